@@ -1,0 +1,50 @@
+// Package source is what a source holds at one moment, before it is parsed.
+package source
+
+import (
+	"path"
+	"strings"
+)
+
+// Limits on what one source may hold.
+const (
+	MaxFileSize  = 8 << 20
+	MaxFiles     = 100_000
+	MaxTotalSize = 256 << 20
+)
+
+// Snapshot is one revision of a source.
+type Snapshot struct {
+	// Revision is the commit id. It is empty for a folder.
+	Revision string
+	// Files are the manifest files, sorted by path.
+	Files []File
+	// Partial means that the user named files, so an absent resource may be declared elsewhere.
+	Partial bool
+	// Open reads another file of the source, such as a function's jar. The
+	// name is slash-separated and relative to the same root as File.Path.
+	Open func(name string) ([]byte, error)
+}
+
+// File is one manifest file.
+type File struct {
+	// Path is the name that messages show. In Git it is relative to the repository's root.
+	Path string
+	Data []byte
+}
+
+// IsManifest reports whether a file's name marks it as a manifest or a manifest template.
+func IsManifest(name string) bool {
+	name = strings.TrimSuffix(strings.ToLower(name), ".tmpl")
+	switch path.Ext(name) {
+	case ".yaml", ".yml", ".json":
+		return true
+	}
+	return false
+}
+
+// IsHidden reports whether a file or folder below the source's root is left
+// unread. That covers .git, editors' lock files and a mounted ConfigMap's ..data.
+func IsHidden(base string) bool {
+	return strings.HasPrefix(base, ".")
+}

@@ -1,0 +1,113 @@
+// Package outcome has the events that pulsync publishes, and a subscriber for them.
+//
+// Events are structured CloudEvents on the topic "outcomes" of the system
+// namespace. Each is delivered at least once, with the same id every time.
+package outcome
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Type is a CloudEvent type.
+type Type string
+
+// The types of event. Resource and policy events carry a Change; RunFinished carries a Run.
+const (
+	ResourceCreated  Type = "io.pulsync.resource.created.v1"
+	ResourceDeleted  Type = "io.pulsync.resource.deleted.v1"
+	ResourceReleased Type = "io.pulsync.resource.released.v1"
+	ResourceFailed   Type = "io.pulsync.resource.failed.v1"
+	ResourceDrifted  Type = "io.pulsync.resource.drifted.v1"
+	PolicySet        Type = "io.pulsync.policy.set.v1"
+	PolicyRemoved    Type = "io.pulsync.policy.removed.v1"
+	PolicyFailed     Type = "io.pulsync.policy.failed.v1"
+	PolicyDrifted    Type = "io.pulsync.policy.drifted.v1"
+	RunFinished      Type = "io.pulsync.run.finished.v1"
+)
+
+// Event is one outcome. Exactly one of Change and Run is set.
+type Event struct {
+	// ID stays the same when the event is sent again.
+	ID   string
+	Type Type
+	// Subject is the Pulsar name of the resource, or the source's name in a RunFinished event.
+	Subject string
+	Time    time.Time
+
+	Change *Change
+	Run    *Run
+}
+
+// Origin tells which run an outcome belongs to.
+type Origin struct {
+	// Source is the configured name of the source.
+	Source string `json:"source"`
+	// Connection is the configured name of the cluster.
+	Connection string `json:"connection"`
+	// Revision is the commit that was applied. A folder has none.
+	Revision string `json:"revision,omitempty"`
+	// Trigger is what started the run, such as push, sweep or cli.
+	Trigger string `json:"trigger"`
+	// RunID is shared by the events and log lines of one run.
+	RunID string `json:"runId"`
+}
+
+// Change is what happened to one resource or to one of its policies.
+type Change struct {
+	Origin
+	// Kind is the kind of Pulsar object, such as tenant, namespace or topic.
+	Kind string `json:"kind"`
+	// Resource is the Pulsar name.
+	Resource string `json:"resource"`
+	// Policy is empty in resource events.
+	Policy string `json:"policy,omitempty"`
+	// Before is what the broker held. Resource events have none.
+	Before *Value `json:"before,omitempty"`
+	// After is what was written, or in a failure or drift what is declared.
+	After *Value `json:"after,omitempty"`
+	// Reason explains a failure or a release.
+	Reason string `json:"reason,omitempty"`
+}
+
+// State tells the three things that a policy can hold apart.
+type State string
+
+// The states of a policy.
+const (
+	Unset   State = "unset"
+	Set     State = "set"
+	Unknown State = "unknown"
+)
+
+// Value is what a policy holds. Secrets in it are redacted.
+type Value struct {
+	State State `json:"state"`
+	// Value is in the admin API's units. It is left out unless State is Set, and when it is very large.
+	Value json.RawMessage `json:"value,omitempty"`
+	// Text is the value as a plan shows it, such as "7d, 10Gi".
+	Text string `json:"text"`
+}
+
+// Run sums up a run that did or found anything.
+type Run struct {
+	Origin
+	// Succeeded is false if anything failed or was blocked.
+	Succeeded bool   `json:"succeeded"`
+	Counts    Counts `json:"counts"`
+	// Errors are the faults in the source, and any that stopped the run.
+	Errors []string `json:"errors,omitempty"`
+	// Warnings include values that may have been retained because they could not be read.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Counts are a run's outcomes by kind.
+type Counts struct {
+	Created  int `json:"created"`
+	Deleted  int `json:"deleted"`
+	Released int `json:"released"`
+	Set      int `json:"set"`
+	Removed  int `json:"removed"`
+	Drifted  int `json:"drifted"`
+	Failed   int `json:"failed"`
+}
