@@ -1,0 +1,87 @@
+package hint
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/google/uuid"
+)
+
+// The CloudEvent types of hints.
+const (
+	TypeGitPushed      = "io.pulsync.git.pushed.v1"
+	TypeSweepRequested = "io.pulsync.sweep.requested.v1"
+	TypeCRChanged      = "io.pulsync.cr.changed.v1"
+)
+
+const maxDeliveryLength = 128
+
+// ErrUnknownType marks a well-formed CloudEvent that is not a hint.
+var ErrUnknownType = errors.New("not a type of hint")
+
+var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepRequested, CR: TypeCRChanged}
+
+// Data is the data of a hint's CloudEvent.
+type Data struct {
+	Source   string `json:"source"`
+	Delivery string `json:"delivery,omitempty"`
+}
+
+// CloudEvent returns h as a CloudEvent. Its id is new each time, so that no
+// queue drops a delivery that a person repeats on purpose.
+func (h Hint) CloudEvent() (event.Event, error) {
+	eventType, known := typeOfTrigger[h.Trigger]
+	if !known {
+		return event.Event{}, fmt.Errorf("hint has the unknown trigger %q", h.Trigger)
+	}
+	if h.Source == "" {
+		return event.Event{}, errors.New("hint names no source")
+	}
+	ce := event.New()
+	ce.SetID(uuid.NewString())
+	ce.SetType(eventType)
+	ce.SetSource("/pulsync/sources/" + url.PathEscape(h.Source))
+	ce.SetSubject(h.Source)
+	ce.SetTime(time.Now())
+	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery}); err != nil {
+		return event.Event{}, fmt.Errorf("encode hint: %w", err)
+	}
+	return ce, nil
+}
+
+// FromCloudEvent reads a hint. It wraps ErrUnknownType for an event of another type.
+func FromCloudEvent(ce event.Event) (Hint, error) {
+	if err := ce.Validate(); err != nil {
+		return Hint{}, fmt.Errorf("not a CloudEvent: %w", err)
+	}
+	for trigger, eventType := range typeOfTrigger {
+		if eventType != ce.Type() {
+			continue
+		}
+		var data Data
+		if err := json.Unmarshal(ce.Data(), &data); err != nil {
+			return Hint{}, fmt.Errorf("the data of a hint must be a JSON object: %w", err)
+		}
+		if data.Source == "" {
+			return Hint{}, errors.New(`the data of a hint must name a "source"`)
+		}
+		return Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery)}, nil
+	}
+	return Hint{}, fmt.Errorf("%w: %q", ErrUnknownType, ce.Type())
+}
+
+// CleanDelivery makes a delivery id from outside short and printable.
+func CleanDelivery(id string) string {
+	id = strings.Map(func(r rune) rune {
+		if r <= ' ' || r > '~' {
+			return -1
+		}
+		return r
+	}, id)
+	return id[:min(len(id), maxDeliveryLength)]
+}
