@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+)
+
+const minimumJava = 17
+
+var javaVersionPattern = regexp.MustCompile(`version "(\d+)`)
+
+// findJava returns the path of a Java that can run the broker.
+func findJava(ctx context.Context, c cache) (string, error) {
+	if java, err := exec.LookPath("java"); err == nil {
+		banner, _ := exec.CommandContext(ctx, java, "-version").CombinedOutput()
+		if javaRelease(string(banner)) >= minimumJava {
+			return java, nil
+		}
+	}
+	return condaTool(ctx, c, "java")
+}
+
+func findMaven(ctx context.Context, c cache) (string, error) {
+	if mvn, err := exec.LookPath("mvn"); err == nil {
+		return mvn, nil
+	}
+	return condaTool(ctx, c, "mvn")
+}
+
+// javaRelease reads the output of "java -version", or returns 0.
+func javaRelease(banner string) int {
+	match := javaVersionPattern.FindStringSubmatch(banner)
+	if match == nil {
+		return 0
+	}
+	release, _ := strconv.Atoi(match[1])
+	return release
+}
+
+// condaTool returns a program from an environment holding Java and Maven.
+func condaTool(ctx context.Context, c cache, program string) (string, error) {
+	dir, err := c.ensure("java", func(dir string) error {
+		for _, name := range []string{"micromamba", "mamba", "conda"} {
+			if conda, err := exec.LookPath(name); err == nil {
+				return runInstaller(ctx, exec.Command(conda, "create", "--yes", "--quiet", "--prefix", dir,
+					"--override-channels", "--channel", "conda-forge", "openjdk="+strconv.Itoa(minimumJava), "maven"))
+			}
+		}
+		return fmt.Errorf("put Java %d or later and Maven on PATH, or install micromamba to have them fetched", minimumJava)
+	})
+	return filepath.Join(dir, "bin", program), err
+}
