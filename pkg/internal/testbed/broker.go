@@ -1,0 +1,87 @@
+// Package testbed connects tests, the demo and benchmarks to the real Pulsar
+// brokers that infra/launch starts.
+package testbed
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+const (
+	brokerVariable   = "PULSYNC_TEST_BROKER"
+	launcherVariable = "PULSYNC_TEST_LAUNCH"
+	superuser        = "admin"
+)
+
+// Broker describes a running broker, whose superuser role is "admin".
+type Broker struct {
+	Cluster        string `json:"cluster"`
+	Version        string `json:"version"`
+	AdminURL       string `json:"adminURL"`
+	BrokerURL      string `json:"brokerURL"`
+	TLSAdminURL    string `json:"tlsAdminURL"`
+	TLSBrokerURL   string `json:"tlsBrokerURL"`
+	CAFile         string `json:"caFile"`
+	ClientCertFile string `json:"clientCertFile"` // authenticates as the superuser
+	ClientKeyFile  string `json:"clientKeyFile"`
+	TokenKey       string `json:"tokenKey"` // base64
+	LibDir         string `json:"libDir"`   // Pulsar's jars
+}
+
+// FromEnv returns the broker that PULSYNC_TEST_BROKER describes.
+func FromEnv() (*Broker, error) {
+	description := os.Getenv(brokerVariable)
+	if description == "" {
+		return nil, errors.New(brokerVariable + " is not set: run make test, or export what make broker prints")
+	}
+	b, err := parseBroker([]byte(description))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", brokerVariable, err)
+	}
+	return b, nil
+}
+
+// Shared returns the broker that all tests use at once, so each must keep to
+// names of its own (see Name). Without one the test fails: a skip would pass
+// for success.
+func Shared(t testing.TB) *Broker {
+	t.Helper()
+	b, err := FromEnv()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func parseBroker(description []byte) (*Broker, error) {
+	var b Broker
+	if err := json.Unmarshal(description, &b); err != nil {
+		return nil, err
+	}
+	if b.AdminURL == "" {
+		return nil, errors.New("adminURL is missing")
+	}
+	if _, err := base64.StdEncoding.DecodeString(b.TokenKey); err != nil {
+		return nil, fmt.Errorf("tokenKey: %w", err)
+	}
+	return &b, nil
+}
+
+// Token returns a JWT that the broker accepts as role.
+func (b *Broker) Token(role string) string {
+	key, err := base64.StdEncoding.DecodeString(b.TokenKey)
+	if err != nil {
+		panic(fmt.Errorf("testbed: TokenKey: %w", err))
+	}
+	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{Subject: role}).SignedString(key)
+	if err != nil {
+		panic(fmt.Errorf("testbed: sign a token: %w", err))
+	}
+	return token
+}

@@ -1,0 +1,54 @@
+package testbed
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// Start runs a broker for this test alone and stops it at clean-up. It costs
+// seconds, so prefer Shared unless the test needs other settings or a second
+// cluster. launchArgs are flags of "launch broker", such as "--cluster", "west".
+// The shared broker's tokens work on it.
+func Start(t testing.TB, launchArgs ...string) *Broker {
+	t.Helper()
+	args := append([]string{"broker", "--key", Shared(t).TokenKey}, launchArgs...)
+	launcher := os.Getenv(launcherVariable)
+	if launcher == "" {
+		t.Fatal(launcherVariable + " is not set: run make test")
+	}
+
+	cmd := exec.Command(launcher, args...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	// The launcher stops when this pipe closes, so also if the test binary dies.
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = stdin.Close()
+		if err := cmd.Wait(); err != nil {
+			t.Errorf("private broker: %v\n%s", err, stderr.String())
+		}
+	})
+
+	description, err := bufio.NewReader(stdout).ReadBytes('\n')
+	if err != nil {
+		t.Fatal("the private broker did not start")
+	}
+	b, err := parseBroker(description)
+	if err != nil {
+		t.Fatalf("private broker: %v", err)
+	}
+	return b
+}
