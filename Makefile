@@ -1,0 +1,58 @@
+export CGO_ENABLED := 0
+
+VERSION     ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PKGS        ?= ./...
+TESTFLAGS   ?=
+TIMEOUT     ?= 15m
+BROKERFLAGS ?= --functions
+
+LINT_VERSION := 2.12.2
+LINT_HOME    := $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)
+LAUNCH       := .cache/bin/launch
+
+.DEFAULT_GOAL := help
+.PHONY: help build test broker demo lint clean launcher linter
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/pulsync
+	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
+
+test: launcher ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
+	$(LAUNCH) run $(BROKERFLAGS) -- go test -count=1 -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
+
+broker: launcher ## Run a broker until Ctrl-C, and print the exports that point go test at it
+	@$(LAUNCH) broker --keep --exports $(BROKERFLAGS)
+
+demo: build launcher ## Show pulsync at work on a throwaway broker
+	go build -o .cache/bin/demo ./pkg/internal/testbed/demo
+	@$(LAUNCH) run -- .cache/bin/demo
+
+lint: export PATH := $(LINT_HOME)/bin:$(PATH)
+lint: linter ## Check formatting, then run go vet and golangci-lint
+	@unformatted=$$(find . -name '.?*' -prune -o -name testdata -prune -o -name '*.go' -exec gofmt -l {} +) || exit; \
+	test -z "$$unformatted" || { echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; } >&2
+	go vet $(PKGS)
+	env golangci-lint run $(PKGS)
+
+clean: ## Delete binaries and everything downloaded, Pulsar included
+	rm -rf bin .cache
+
+launcher:
+	@go build -o $(LAUNCH) ./infra/launch
+
+# "golangci-lint linters" fails on a version 1, or on a build whose Go is older
+# than go.mod's. conda-forge's binary arrives in seconds; compiling takes minutes.
+linter:
+	@usable() { env golangci-lint linters >/dev/null 2>&1; }; \
+	usable && exit; \
+	echo "Installing golangci-lint $(LINT_VERSION) into .cache (once)"; \
+	for conda in micromamba mamba conda; do \
+		command -v $$conda >/dev/null || continue; \
+		rm -rf '$(LINT_HOME)'; \
+		$$conda create --yes --quiet --prefix '$(LINT_HOME)' --override-channels --channel conda-forge \
+			golangci-lint=$(LINT_VERSION) && usable && exit; \
+	done; \
+	rm -rf '$(LINT_HOME)'; \
+	GOBIN='$(LINT_HOME)/bin' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
