@@ -1,0 +1,137 @@
+// Package gitsource reads the head of a Git branch into memory.
+package gitsource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+// limits bound one fetch. The first three cover the whole commit, since go-git cannot fetch a part of one.
+type limits struct {
+	time        time.Duration
+	transferred int64
+	unpacked    int64
+
+	entries   int
+	files     int
+	fileSize  int64
+	totalSize int64
+}
+
+var defaultLimits = limits{
+	time:        2 * time.Minute,
+	transferred: 256 << 20,
+	unpacked:    2 * source.MaxTotalSize,
+	entries:     10 * source.MaxFiles,
+	files:       source.MaxFiles,
+	fileSize:    source.MaxFileSize,
+	totalSize:   source.MaxTotalSize,
+}
+
+// Repository is a branch and path of one remote. It is safe for concurrent use.
+type Repository struct {
+	remote remote
+	// address is the URL without credentials.
+	address string
+	branch  plumbing.ReferenceName
+	// folder is the source's path, or "." for the root.
+	folder string
+	limits limits
+	last   atomic.Pointer[source.Snapshot]
+}
+
+// New checks the settings and the files that they name. It does not contact the remote.
+func New(git config.Git) (*Repository, error) {
+	branch := plumbing.NewBranchReferenceName(git.Branch)
+	if branch.Validate() != nil {
+		return nil, lastingf("%q is not a branch name: check PULSYNC_GIT_BRANCH", git.Branch)
+	}
+	folder := path.Clean(strings.TrimLeft(git.Path, "/"))
+	if !isWithin(".", folder) {
+		return nil, lastingf("the path %q leaves the repository: check PULSYNC_GIT_PATH", git.Path)
+	}
+	remote, address, err := newRemote(git)
+	if err != nil {
+		return nil, lastingError{err}
+	}
+	return &Repository{remote: remote, address: address, branch: branch, folder: folder, limits: defaultLimits}, nil
+}
+
+// Fetch returns the manifests at the head of the branch. While the head stays
+// the same it only lists the refs, and snapshots share their files' bytes: do not change them.
+func (r *Repository) Fetch(ctx context.Context) (*source.Snapshot, error) {
+	ctx, stop := context.WithTimeoutCause(ctx, r.limits.time,
+		fmt.Errorf("not done within %s: check PULSYNC_GIT_URL and the network", r.limits.time))
+	defer stop()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+
+	snapshot, err := r.fetch(ctx, &meter{limit: r.limits.transferred, abort: abort})
+	if err != nil {
+		// go-git flattens the errors of its readers, so the context knows better why one stopped.
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, fmt.Errorf("fetch %s: %w", r.address, err)
+	}
+	own := *snapshot
+	own.Files = slices.Clone(snapshot.Files)
+	return &own, nil
+}
+
+func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot, error) {
+	session, err := r.remote.connect(ctx, meter)
+	if err != nil {
+		return nil, err
+	}
+	defer session.close()
+
+	refs, err := session.listRefs(ctx)
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		refs, err = packp.NewAdvRefs(), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	head, found := refs.References[r.branch.String()]
+	if !found {
+		return nil, lastingf("there is no branch %q: push it, or change PULSYNC_GIT_BRANCH", r.branch.Short())
+	}
+	if last := r.last.Load(); last != nil && last.Revision == head.String() {
+		return last, nil
+	}
+
+	// Asking for the commit by its id makes it the one reported, even if the branch moves meanwhile.
+	pack, err := downloadPack(ctx, session, refs, head)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := unpack(pack, r.limits.unpacked)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := openTree(objects, head, r.folder)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := takeSnapshot(ctx, tree, r.limits)
+	if err != nil {
+		return nil, err
+	}
+	snapshot.Revision = head.String()
+	r.last.Store(snapshot)
+	return snapshot, nil
+}

@@ -1,0 +1,102 @@
+package gitsource
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/go-git/go-git/v5/storage/memory"
+)
+
+// downloadPack asks for one commit, without its history or any tags.
+func downloadPack(ctx context.Context, session session, refs *packp.AdvRefs, commit plumbing.Hash) ([]byte, error) {
+	request := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
+	request.Wants = []plumbing.Hash{commit}
+	for _, wanted := range []capability.Capability{capability.Shallow, capability.NoProgress} {
+		if refs.Capabilities.Supports(wanted) {
+			if err := request.Capabilities.Set(wanted); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if request.Capabilities.Supports(capability.Shallow) {
+		request.Depth = packp.DepthCommits(1)
+	}
+
+	response, err := session.requestPack(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Close() }()
+
+	var stream io.Reader = response
+	switch {
+	case request.Capabilities.Supports(capability.Sideband64k):
+		stream = sideband.NewDemuxer(sideband.Sideband64k, response)
+	case request.Capabilities.Supports(capability.Sideband):
+		stream = sideband.NewDemuxer(sideband.Sideband, response)
+	}
+	pack, err := io.ReadAll(stream)
+	if err != nil {
+		return nil, fmt.Errorf("download the commit: %w", err)
+	}
+	return pack, nil
+}
+
+// unpack uses new storage every time, because go-git cannot reliably fetch into a shallow one.
+func unpack(pack []byte, limit int64) (storer.EncodedObjectStorer, error) {
+	objects := memory.NewStorage()
+	err := checkUnpackedSize(pack, limit)
+	if err == nil {
+		err = packfile.UpdateObjectStorage(objects, bytes.NewReader(pack))
+	}
+	if err != nil && !Lasting(err) {
+		err = fmt.Errorf("unpack the commit: %w", err)
+	}
+	return objects, err
+}
+
+// checkUnpackedSize runs before anything is kept, since a small pack can unpack to more than the machine's memory.
+func checkUnpackedSize(pack []byte, limit int64) error {
+	scanner := packfile.NewScanner(bytes.NewReader(pack))
+	_, count, err := scanner.Header()
+	if err != nil {
+		return err
+	}
+	room := uint64(limit)
+	var delta bytes.Buffer
+	for range count {
+		header, err := scanner.NextObjectHeader()
+		if err != nil {
+			return err
+		}
+		size := uint64(header.Length)
+		if header.Type.IsDelta() && size <= room {
+			delta.Reset()
+			if _, _, err := scanner.NextObject(&delta); err != nil {
+				return err
+			}
+			// A delta opens with the sizes of its base and of its result.
+			_, baseErr := binary.ReadUvarint(&delta)
+			result, resultErr := binary.ReadUvarint(&delta)
+			if err := errors.Join(baseErr, resultErr); err != nil {
+				return err
+			}
+			size = max(size, result)
+		}
+		if size > room {
+			return errTooLarge("unpack", limit)
+		}
+		room -= size
+	}
+	return nil
+}

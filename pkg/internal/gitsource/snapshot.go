@@ -1,0 +1,111 @@
+package gitsource
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+const maxFolderDepth = 256
+
+// collector gathers manifests. It fails on whatever might hide one, since a manifest that is left out looks deleted.
+type collector struct {
+	tree   *tree
+	limits limits
+
+	files   []source.File
+	entries int
+	size    int64
+}
+
+func takeSnapshot(ctx context.Context, tree *tree, limits limits) (*source.Snapshot, error) {
+	c := collector{tree: tree, limits: limits}
+	if err := c.walk(ctx, tree.folder, tree.folder.path, nil); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(c.files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
+	return &source.Snapshot{Files: c.files, Open: opener(tree, limits.totalSize)}, nil
+}
+
+// walk reads dir, which links may have given the other name shownAs. Entered lists the folders that led here.
+func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered []string) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case slices.Contains(entered, dir.path):
+		return errLinkLoop(shownAs)
+	case len(entered) > maxFolderDepth:
+		return lastingf("folders are nested more than %d deep: flatten them, or narrow PULSYNC_GIT_PATH", maxFolderDepth)
+	}
+	listing, err := c.tree.list(dir)
+	if err != nil {
+		return err
+	}
+	if c.entries += len(listing); c.entries > c.limits.entries {
+		return lastingf("the source has more than %d files and folders: narrow PULSYNC_GIT_PATH", c.limits.entries)
+	}
+	entered = append(entered, dir.path)
+
+	for _, base := range slices.Sorted(maps.Keys(listing)) {
+		if source.IsHidden(base) {
+			continue
+		}
+		name, entry := path.Join(shownAs, base), dir.child(listing[base])
+		if entry.mode == filemode.Symlink {
+			if entry, err = c.tree.findInside(dir, base); err != nil {
+				return fmt.Errorf("cannot follow the symbolic link %q: %w: remove it, or point it at something inside PULSYNC_GIT_PATH", name, err)
+			}
+		}
+		switch {
+		case entry.mode == filemode.Submodule:
+			err = errSubmodule(name)
+		case entry.mode == filemode.Dir:
+			err = c.walk(ctx, entry, name, entered)
+		case source.IsManifest(base):
+			err = c.add(entry, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *collector) add(file node, name string) error {
+	if len(c.files) == c.limits.files {
+		return lastingf("the source has more than %d manifest files: narrow PULSYNC_GIT_PATH", c.limits.files)
+	}
+	data, err := c.tree.read(file, c.limits.fileSize)
+	if err != nil {
+		return err
+	}
+	if c.size += int64(len(data)); c.size > c.limits.totalSize {
+		return lastingf("the manifests take more than %s: narrow PULSYNC_GIT_PATH", formatSize(c.limits.totalSize))
+	}
+	c.files = append(c.files, source.File{Path: name, Data: data})
+	return nil
+}
+
+func opener(tree *tree, limit int64) func(string) ([]byte, error) {
+	return func(name string) ([]byte, error) {
+		// Checking the name first keeps a manifest from learning what exists outside its source.
+		if !isWithin(tree.folder.path, path.Clean(name)) {
+			return nil, fmt.Errorf("open %q: %w", name, errOutside)
+		}
+		file, err := tree.findInside(tree.root, path.Clean(name))
+		if err != nil {
+			return nil, fmt.Errorf("open %q: %w", name, err)
+		}
+		if file.mode == filemode.Dir {
+			return nil, lastingf("open %q: it is a folder", name)
+		}
+		return tree.read(file, limit)
+	}
+}
