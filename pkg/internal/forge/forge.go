@@ -1,0 +1,47 @@
+// Package forge hides how each Git host proves and words its webhook deliveries.
+package forge
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Forge reads the deliveries of one kind of Git host.
+type Forge interface {
+	// Verify reports whether the delivery proves that its sender knows secret.
+	Verify(delivery Delivery, secret string) bool
+	// Parse reads a verified delivery. An event of no interest is a Notice with no branches.
+	Parse(delivery Delivery) (Notice, error)
+}
+
+// Delivery is one webhook request, with its body exactly as it was sent.
+type Delivery struct {
+	Header http.Header
+	Body   []byte
+}
+
+// Notice is the little that a delivery is trusted to say.
+type Notice struct {
+	// ID is the forge's id for the delivery. No signature covers it.
+	ID string
+	// Branches are the short names of the branches that were created or moved.
+	Branches []string
+}
+
+const defaultName = "github"
+
+var forges = map[string]Forge{"github": github{}}
+
+// Named returns the forge that configuration names. No name means GitHub.
+func Named(name string) (Forge, error) {
+	forge, known := forges[cmp.Or(name, defaultName)]
+	if !known {
+		return nil, fmt.Errorf("unknown forge %q: set PULSYNC_FORGE to one of: %s",
+			name, strings.Join(slices.Sorted(maps.Keys(forges)), ", "))
+	}
+	return forge, nil
+}

@@ -1,0 +1,125 @@
+// Package webhook turns a forge's deliveries into hints. It reads neither Git
+// nor Pulsar, so it answers at once and needs none of their credentials.
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+// maxBodySize is the largest delivery that a forge sends.
+const maxBodySize = 25 << 20
+
+type handler struct {
+	listeners []listener
+	queue     hint.Queue
+	log       *slog.Logger
+}
+
+// New returns the handler for the Git sources among sources. Each needs a secret and a known forge.
+func New(sources []config.Source, q hint.Queue, log *slog.Logger) (http.Handler, error) {
+	h := &handler{queue: q, log: log}
+	var faults []error
+	for _, source := range sources {
+		if source.Git == nil {
+			continue
+		}
+		listener, err := newListener(source.Name, *source.Git)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("source %s: %w", source.Name, err))
+			continue
+		}
+		h.listeners = append(h.listeners, listener)
+	}
+	if len(faults) > 0 {
+		return nil, errors.Join(faults...)
+	}
+	return h, nil
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		answer(w, http.StatusMethodNotAllowed, "deliveries must be posted")
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodySize))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		answer(w, http.StatusRequestEntityTooLarge, "the body is larger than 25 MB")
+		return
+	}
+	if err != nil {
+		answer(w, http.StatusBadRequest, "the body could not be read")
+		return
+	}
+	status, text := h.receive(r.Context(), forge.Delivery{Header: r.Header, Body: body})
+	answer(w, status, text)
+}
+
+// receive offers the delivery to every source, so that one's trouble does not cost another its hint.
+func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status int, text string) {
+	var authentic, queued, secretUnreadable, queueFailed bool
+	var malformed error
+	for _, l := range h.listeners {
+		secret, err := l.secret()
+		if err != nil {
+			h.log.Error("cannot check a delivery", "source", l.source, "error", err)
+			secretUnreadable = true
+			continue
+		}
+		if !l.forge.Verify(delivery, secret) {
+			continue
+		}
+		authentic = true
+		notice, err := l.forge.Parse(delivery)
+		if err != nil {
+			h.log.Warn("malformed delivery", "source", l.source, "error", err)
+			malformed = err
+			continue
+		}
+		id := hint.CleanDelivery(notice.ID)
+		if !slices.Contains(notice.Branches, l.branch) {
+			h.log.Debug("delivery ignored", "source", l.source, "delivery", id)
+			continue
+		}
+		if err := h.queue.Send(ctx, hint.Hint{Source: l.source, Trigger: hint.Push, Delivery: id}); err != nil {
+			h.log.Error("cannot queue a push", "source", l.source, "delivery", id, "error", err)
+			queueFailed = true
+			continue
+		}
+		h.log.Info("push queued", "source", l.source, "delivery", id)
+		queued = true
+	}
+
+	switch {
+	case queueFailed:
+		return http.StatusServiceUnavailable, "the push could not be queued; deliver it again"
+	case queued:
+		return http.StatusAccepted, "queued"
+	case malformed != nil:
+		return http.StatusBadRequest, malformed.Error()
+	case secretUnreadable:
+		return http.StatusServiceUnavailable, "the signature could not be checked; deliver it again"
+	case authentic:
+		return http.StatusOK, "ignored: not a push to a configured branch"
+	default:
+		h.log.Warn("delivery refused: its signature does not match PULSYNC_WEBHOOK_SECRET")
+		return http.StatusUnauthorized, "the signature is missing or does not match the webhook secret"
+	}
+}
+
+// answer writes a line that the forge shows in its log of deliveries.
+func answer(w http.ResponseWriter, status int, text string) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = fmt.Fprintln(w, text)
+}
