@@ -1,0 +1,61 @@
+package serve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+var (
+	errUnknownSource = errors.New("no such source is configured")
+	errStopping      = errors.New("the host is stopping")
+)
+
+// queue is the set of dirty sources. It holds at most one hint for each, however many arrive.
+type queue struct {
+	workers map[string]*worker
+	metrics *metrics
+	stopped atomic.Bool
+}
+
+// newQueue starts every source dirty, since what arrived while no process ran is lost.
+func newQueue(sources []config.Source, handle hint.Handler, log *slog.Logger, metrics *metrics) *queue {
+	q := &queue{workers: map[string]*worker{}, metrics: metrics}
+	for _, source := range sources {
+		w := newWorker(handle, log.With("source", source.Name), metrics)
+		w.add(hint.Hint{Source: source.Name, Trigger: hint.Sweep})
+		q.workers[source.Name] = w
+	}
+	return q
+}
+
+// Send marks a source dirty and returns at once.
+func (q *queue) Send(_ context.Context, h hint.Hint) error {
+	w, known := q.workers[h.Source]
+	if !known {
+		return fmt.Errorf("%w: %q", errUnknownSource, h.Source)
+	}
+	if q.stopped.Load() {
+		return errStopping
+	}
+	q.metrics.hints.WithLabelValues(h.Source, h.Trigger).Inc()
+	w.add(h)
+	return nil
+}
+
+// run returns when ctx has ended and no handler is running.
+func (q *queue) run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, w := range q.workers {
+		running.Go(func() { w.work(ctx) })
+	}
+	<-ctx.Done()
+	q.stopped.Store(true)
+	running.Wait()
+}

@@ -1,0 +1,90 @@
+// Package serve is the host that runs every function in one process.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+// drainTime is how long requests under way may take after the order to stop.
+const drainTime = 3 * time.Second
+
+// Options are what the host needs from its caller.
+type Options struct {
+	Config *config.Config
+	// Handle does a run. Calls for one source never overlap; calls for different sources do.
+	Handle hint.Handler
+	// Log defaults to slog.Default.
+	Log *slog.Logger
+	// Metrics is served on /metrics, and gains the host's own. It defaults to a new registry.
+	Metrics *prometheus.Registry
+	// Ready, if set, decides the answer of /readyz.
+	Ready func(context.Context) error
+}
+
+// Run serves until ctx ends. It then cancels the runs under way, waits for them, and returns nil.
+func Run(ctx context.Context, options Options) error {
+	if options.Config.Listen == "" {
+		return errors.New("no address to listen on: set PULSYNC_LISTEN or PORT")
+	}
+	options.Log = cmp.Or(options.Log, slog.Default())
+	options.Metrics = cmp.Or(options.Metrics, prometheus.NewRegistry())
+
+	metrics, err := registerMetrics(options.Metrics)
+	if err != nil {
+		return err
+	}
+	queue := newQueue(options.Config.Sources, options.Handle, options.Log, metrics)
+	routes, err := newRoutes(options, queue, metrics)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", options.Config.Listen)
+	if err != nil {
+		return fmt.Errorf("%w: set PULSYNC_LISTEN or PORT to a free address", err)
+	}
+	server := &http.Server{
+		Handler:           routes,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      45 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
+	}
+	options.Log.Info("listening", "address", listener.Addr().String())
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		queue.run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return fmt.Errorf("serve HTTP: %w", err)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		<-ctx.Done()
+		drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
+		defer cancel()
+		if server.Shutdown(drain) != nil {
+			_ = server.Close()
+		}
+		return nil
+	})
+	return group.Wait()
+}

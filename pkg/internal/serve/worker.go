@@ -1,0 +1,129 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+const (
+	// settleTime lets the rest of a burst arrive before a run starts.
+	settleTime   = 50 * time.Millisecond
+	firstRetry   = time.Second
+	longestRetry = time.Minute
+)
+
+// worker does the runs of one source, one after another.
+type worker struct {
+	handle  hint.Handler
+	log     *slog.Logger
+	metrics *metrics
+
+	mu      sync.Mutex
+	pending hint.Hint
+	// dirty holds a token for the hints that arrived since the last take.
+	dirty chan struct{}
+}
+
+func newWorker(handle hint.Handler, log *slog.Logger, metrics *metrics) *worker {
+	return &worker{handle: handle, log: log, metrics: metrics, dirty: make(chan struct{}, 1)}
+}
+
+func (w *worker) add(h hint.Hint) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pending = fold(w.pending, h)
+	select {
+	case w.dirty <- struct{}{}:
+	default:
+	}
+}
+
+func (w *worker) take() hint.Hint {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	select {
+	case <-w.dirty:
+	default:
+	}
+	taken := w.pending
+	w.pending = hint.Hint{}
+	return taken
+}
+
+// fold gives one hint that does the work of two, either of which may be zero.
+// A sweep wins, because it reads the head as a push does and also observes everything.
+func fold(earlier, later hint.Hint) hint.Hint {
+	folded := cmp.Or(later, earlier)
+	folded.Delivery = cmp.Or(later.Delivery, earlier.Delivery)
+	if earlier.Trigger == hint.Sweep {
+		folded.Trigger = hint.Sweep
+	}
+	return folded
+}
+
+func (w *worker) work(ctx context.Context) {
+	// Only this process retries this source, so there is no herd for jitter to spread.
+	delays := &backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2}
+	var unfinished hint.Hint
+	var retry <-chan time.Time
+
+	for w.awaitWork(ctx, retry) {
+		current := fold(unfinished, w.take())
+		unfinished, retry = hint.Hint{}, nil
+
+		err := w.handleSafely(ctx, current)
+		log := w.log.With("trigger", current.Trigger, "delivery", current.Delivery)
+		var result string
+		switch {
+		case err == nil:
+			result = "succeeded"
+			delays.Reset()
+		case ctx.Err() != nil:
+			log.Info("run interrupted", "error", err)
+			return
+		case hint.IsLasting(err):
+			result = "failed"
+			delays.Reset()
+			log.Error("run failed", "error", err)
+		default:
+			result = "retried"
+			delay := delays.NextBackOff()
+			unfinished, retry = current, time.After(delay)
+			log.Warn("run failed and will be retried", "after", delay, "error", err)
+		}
+		w.metrics.runs.WithLabelValues(current.Source, current.Trigger, result).Inc()
+	}
+}
+
+// awaitWork reports whether to run. A new hint does not wait for a retry's delay: it may bring the cure.
+func (w *worker) awaitWork(ctx context.Context, retry <-chan time.Time) bool {
+	select {
+	case <-ctx.Done():
+	case <-retry:
+	case <-w.dirty:
+		select {
+		case <-ctx.Done():
+		case <-time.After(settleTime):
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func (w *worker) handleSafely(ctx context.Context, h hint.Hint) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.log.Error("run panicked", "panic", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	return w.handle(ctx, h)
+}
