@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// describe gives a line such as "policy.set acme/orders retention: 7d, 10Gi → 14d, 10Gi".
+func describe(event outcome.Event) string {
+	name := strings.TrimSuffix(strings.TrimPrefix(string(event.Type), "io.pulsync."), ".v1")
+	line := name + " " + event.Subject
+	if event.Run != nil {
+		line += describeRun(event.Run)
+	} else {
+		line += describeChange(event.Change)
+	}
+	return printable(line)
+}
+
+func describeChange(change *outcome.Change) (text string) {
+	if change.Policy != "" {
+		text = " " + change.Policy
+	}
+	if change.Before != nil || change.After != nil {
+		text += ": " + describeValue(change.Before) + " → " + describeValue(change.After)
+	}
+	if change.Reason != "" {
+		text += " (" + change.Reason + ")"
+	}
+	return text
+}
+
+func describeValue(value *outcome.Value) string {
+	if value == nil {
+		return string(outcome.Unknown)
+	}
+	return cmp.Or(value.Text, string(value.State))
+}
+
+func describeRun(run *outcome.Run) string {
+	origin := run.Trigger
+	if run.Revision != "" {
+		origin += fmt.Sprintf(" %.7s", run.Revision)
+	}
+	result := "succeeded"
+	if !run.Succeeded {
+		result = "failed"
+	}
+	parts := []string{result}
+	count := func(n int, what string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", what))
+		}
+	}
+	count(run.Counts.Created, "created")
+	count(run.Counts.Deleted, "deleted")
+	count(run.Counts.Released, "released")
+	count(run.Counts.Set, "set")
+	count(run.Counts.Removed, "removed")
+	count(run.Counts.Drifted, "drifted")
+	count(run.Counts.Failed, "failed")
+
+	text := fmt.Sprintf(" (%s): %s", origin, strings.Join(parts, ", "))
+	for _, fault := range run.Errors {
+		text += "; error: " + fault
+	}
+	for _, warning := range run.Warnings {
+		text += "; warning: " + warning
+	}
+	return text
+}
+
+// printable keeps text from a manifest from moving the cursor or forging a line.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
