@@ -1,0 +1,186 @@
+package catalog
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/google/go-cmp/cmp"
+	validator "github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+var update = flag.Bool("update", false, "rewrite the schemas and samples from the code")
+
+const (
+	repositoryRoot = "../../../.."
+	githubPush     = "github.push"
+)
+
+func schemaFile(name string) string { return filepath.Join("events", "schemas", name+".json") }
+func sampleFile(name string) string { return filepath.Join("events", "samples", name+".json") }
+
+func TestOutcomes(t *testing.T) {
+	t.Chdir(repositoryRoot)
+	reflector := newReflector(t)
+	for _, want := range sampleOutcomes() {
+		name := string(want.Type)
+		t.Run(name, func(t *testing.T) {
+			ce, err := want.CloudEvent()
+			must(t, err)
+			checkFile(t, sampleFile(name), ce)
+			checkFile(t, schemaFile(name), outcomeSchema(reflector, want))
+
+			var compact bytes.Buffer
+			must(t, json.Compact(&compact, validSample(t, name)))
+			got, err := outcome.Parse(compact.Bytes())
+			must(t, err)
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("the sample parses to another event (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
+
+func TestHints(t *testing.T) {
+	t.Chdir(repositoryRoot)
+	reflector := newReflector(t)
+	for _, want := range sampleHints {
+		ce, err := want.CloudEvent()
+		must(t, err)
+		name := ce.Type()
+		t.Run(name, func(t *testing.T) {
+			ce.SetID(sampleID(name))
+			ce.SetTime(sampleTime)
+			checkFile(t, sampleFile(name), ce)
+			checkFile(t, schemaFile(name), cloudEventSchema(name, reflector.Reflect(hint.Data{})))
+
+			var stored event.Event
+			must(t, json.Unmarshal(validSample(t, name), &stored))
+			if got, err := hint.FromCloudEvent(stored); err != nil || got != want {
+				t.Errorf("the sample parses to %+v, %v; want %+v", got, err, want)
+			}
+		})
+	}
+}
+
+// The sample is not generated, because it also has fields that the code ignores.
+func TestGitHubPush(t *testing.T) {
+	t.Chdir(repositoryRoot)
+	schema := newReflector(t).Reflect(forge.GitHubPush{})
+	schema.Title = githubPush
+	checkFile(t, schemaFile(githubPush), schema)
+
+	github, err := forge.Named("github")
+	must(t, err)
+	notice, err := github.Parse(forge.Delivery{Header: http.Header{"X-Github-Event": {"push"}}, Body: validSample(t, githubPush)})
+	if err != nil || !slices.Equal(notice.Branches, []string{"main"}) {
+		t.Errorf("the sample parses to %+v, %v; want a push to main", notice, err)
+	}
+}
+
+func TestEveryTypeIsCovered(t *testing.T) {
+	t.Chdir(repositoryRoot)
+	declared := declaredTypes(t, "pkg/outcome", "pkg/internal/hint")
+	manual, err := os.ReadFile("docs/events.md")
+	must(t, err)
+	for _, name := range declared {
+		if !bytes.Contains(manual, []byte(name)) {
+			t.Errorf("docs/events.md does not mention %s", name)
+		}
+	}
+
+	want := slices.Sorted(slices.Values(append(declared, githubPush)))
+	for _, dir := range []string{"events/schemas", "events/samples"} {
+		entries, err := os.ReadDir(dir)
+		must(t, err)
+		var got []string
+		for _, entry := range entries {
+			got = append(got, strings.TrimSuffix(entry.Name(), ".json"))
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s/ does not match the types in the code; edit samples_test.go and run go generate ./pkg/outcome/... (-code +files):\n%s", dir, diff)
+		}
+	}
+}
+
+// declaredTypes finds the event types in the source text, since constants cannot be listed at run time.
+func declaredTypes(t *testing.T, dirs ...string) (types []string) {
+	t.Helper()
+	for _, dir := range dirs {
+		names, err := filepath.Glob(filepath.Join(dir, "*.go"))
+		must(t, err)
+		for _, name := range names {
+			if strings.HasSuffix(name, "_test.go") {
+				continue
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
+			must(t, err)
+			for node := range ast.Preorder(file) {
+				if literal, ok := node.(*ast.BasicLit); ok && strings.HasPrefix(literal.Value, `"io.pulsync.`) {
+					eventType, err := strconv.Unquote(literal.Value)
+					must(t, err)
+					types = append(types, eventType)
+				}
+			}
+		}
+	}
+	return types
+}
+
+func checkFile(t *testing.T, name string, content json.Marshaler) {
+	t.Helper()
+	want, err := json.MarshalIndent(content, "", "  ")
+	must(t, err)
+	want = append(want, '\n')
+	if *update {
+		must(t, os.WriteFile(name, want, 0o644))
+	}
+	got, err := os.ReadFile(name)
+	must(t, err)
+	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		t.Errorf("%s is out of date; run go generate ./pkg/outcome/... (-code +file):\n%s", name, diff)
+	}
+}
+
+// validSample returns a stored sample after checking that its schema accepts it and refuses an empty object.
+func validSample(t *testing.T, name string) []byte {
+	t.Helper()
+	compiler := validator.NewCompiler()
+	compiler.AssertFormat()
+	schema, err := compiler.Compile(schemaFile(name))
+	must(t, err)
+	validate := func(text []byte) error {
+		instance, err := validator.UnmarshalJSON(bytes.NewReader(text))
+		must(t, err)
+		return schema.Validate(instance)
+	}
+	sample, err := os.ReadFile(sampleFile(name))
+	must(t, err)
+	must(t, validate(sample))
+	if validate([]byte("{}")) == nil {
+		t.Errorf("the schema of %s accepts an empty object", name)
+	}
+	return sample
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,68 @@
+package catalog
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+var sampleTime = time.Date(2026, time.March, 2, 9, 30, 0, 0, time.UTC)
+
+func sampleID(eventType string) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(eventType)).String()
+}
+
+var sampleHints = []hint.Hint{
+	{Source: "platform", Trigger: hint.Push, Delivery: "5f0c8e1a-7b52-4d36-9c41-2a6e0d93b7f8"},
+	{Source: "platform", Trigger: hint.Sweep},
+	{Source: "team-orders", Trigger: hint.CR},
+}
+
+func sampleOutcomes() []outcome.Event {
+	push := outcome.Origin{
+		Source: "platform", Connection: "production", Trigger: hint.Push,
+		Revision: "9c1f4e7a2b8d60355e1a7c4f0b92d6e83a5f1c07", RunID: "b3d1a6c2-40f7-4e59-8a1d-67c5e2f09b34",
+	}
+	sweep := push
+	sweep.Trigger = hint.Sweep
+
+	week := &outcome.Value{State: outcome.Set, Text: "7d, 10Gi", Value: json.RawMessage(`{"retentionTimeInMinutes":10080,"retentionSizeInMB":10240}`)}
+	fortnight := &outcome.Value{State: outcome.Set, Text: "14d, 10Gi", Value: json.RawMessage(`{"retentionTimeInMinutes":20160,"retentionSizeInMB":10240}`)}
+	unset := &outcome.Value{State: outcome.Unset, Text: "unset"}
+	unknown := &outcome.Value{State: outcome.Unknown, Text: "unknown"}
+
+	topic := func(origin outcome.Origin, reason string) *outcome.Change {
+		return &outcome.Change{Origin: origin, Kind: "topic", Resource: "persistent://acme/orders/placed", Reason: reason}
+	}
+	retention := func(origin outcome.Origin, before, after *outcome.Value, reason string) *outcome.Change {
+		return &outcome.Change{Origin: origin, Kind: "namespace", Resource: "acme/orders", Policy: "retention", Before: before, After: after, Reason: reason}
+	}
+
+	events := []outcome.Event{
+		{Type: outcome.ResourceCreated, Change: topic(push, "")},
+		{Type: outcome.ResourceDeleted, Change: topic(push, "")},
+		{Type: outcome.ResourceReleased, Change: topic(push, "its manifest was removed")},
+		{Type: outcome.ResourceFailed, Change: topic(push, "the namespace acme/orders does not exist")},
+		{Type: outcome.ResourceDrifted, Change: topic(sweep, "")},
+		{Type: outcome.PolicySet, Change: retention(push, week, fortnight, "")},
+		{Type: outcome.PolicyRemoved, Change: retention(push, fortnight, unset, "")},
+		{Type: outcome.PolicyFailed, Change: retention(push, unknown, fortnight, "the broker refused the read with 403")},
+		{Type: outcome.PolicyDrifted, Change: retention(sweep, week, fortnight, "")},
+		{Type: outcome.RunFinished, Subject: push.Source, Run: &outcome.Run{
+			Origin: push, Succeeded: true, Counts: outcome.Counts{Created: 1, Set: 2},
+			Warnings: []string{"acme/orders: bookie affinity could not be read, so a group may be retained"},
+		}},
+	}
+	for i := range events {
+		event := &events[i]
+		event.ID, event.Time = sampleID(string(event.Type)), sampleTime
+		if event.Change != nil {
+			event.Subject = event.Change.Resource
+		}
+	}
+	return events
+}

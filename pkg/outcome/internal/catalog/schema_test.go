@@ -1,0 +1,59 @@
+package catalog
+
+import (
+	"testing"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// newReflector describes fields with their Go comments. It allows unknown
+// fields, so that a subscriber's copy of a schema survives an addition.
+func newReflector(t *testing.T) *jsonschema.Reflector {
+	t.Helper()
+	reflector := &jsonschema.Reflector{Anonymous: true, DoNotReference: true, AllowAdditionalProperties: true}
+	for _, dir := range []string{"pkg/outcome", "pkg/internal/hint", "pkg/internal/forge"} {
+		must(t, reflector.AddGoComments("github.com/pulsync/pulsync", dir))
+	}
+	return reflector
+}
+
+func cloudEventSchema(eventType string, data *jsonschema.Schema) *jsonschema.Schema {
+	data.Version = ""
+	properties := jsonschema.NewProperties()
+	properties.Set("specversion", &jsonschema.Schema{Const: "1.0"})
+	properties.Set("id", &jsonschema.Schema{Type: "string", MinLength: new(uint64(1))})
+	properties.Set("source", &jsonschema.Schema{Type: "string", Format: "uri-reference"})
+	properties.Set("type", &jsonschema.Schema{Const: eventType})
+	properties.Set("subject", &jsonschema.Schema{Type: "string"})
+	properties.Set("time", &jsonschema.Schema{Type: "string", Format: "date-time"})
+	properties.Set("datacontenttype", &jsonschema.Schema{Const: "application/json"})
+	properties.Set("data", data)
+	return &jsonschema.Schema{
+		Version:    jsonschema.Version,
+		Title:      eventType,
+		Type:       "object",
+		Properties: properties,
+		Required:   []string{"specversion", "id", "source", "type", "data"},
+	}
+}
+
+func outcomeSchema(reflector *jsonschema.Reflector, event outcome.Event) *jsonschema.Schema {
+	data := reflector.Reflect(outcome.Run{})
+	if event.Change != nil {
+		data = reflector.Reflect(outcome.Change{})
+		for _, side := range []string{"before", "after"} {
+			state := data.Properties.Value(side).Properties.Value("state")
+			state.Enum = append(state.Enum, outcome.Unset, outcome.Set, outcome.Unknown)
+		}
+		if event.Change.Policy != "" {
+			data.Required = append(data.Required, "policy")
+		}
+	}
+	schema := cloudEventSchema(string(event.Type), data)
+	schema.Properties.Value("source").Pattern = "^/pulsync/sources/[^/]+$"
+	schema.Properties.Set("partitionkey", &jsonschema.Schema{Type: "string", Description: "The same as the subject."})
+	schema.Required = append(schema.Required, "subject", "time", "partitionkey")
+	return schema
+}
