@@ -1,0 +1,99 @@
+// Package decode reads YAML and JSON into typed structs. Unlike a library's
+// decoder, it reports every fault in one pass, each with its line and field.
+package decode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+)
+
+// Limits on one document, counted with its aliases expanded.
+const (
+	maxDepth        = 64
+	maxAliasedNodes = 100_000
+)
+
+// Text returns data as UTF-8, going by its byte-order mark if it has one.
+func Text(data []byte) []byte {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	if err != nil {
+		return data
+	}
+	return text
+}
+
+// Documents parses a file. Empty documents are left out.
+func Documents(file string, data []byte) ([]*yaml.Node, diag.List) {
+	var documents []*yaml.Node
+	var problems diag.List
+	decoder := yaml.NewDecoder(bytes.NewReader(Text(data)))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return documents, problems
+		}
+		if err != nil {
+			return documents, append(problems, syntaxProblem(file, err))
+		}
+		if len(document.Content) == 0 || IsNull(document.Content[0]) {
+			continue
+		}
+		root := document.Content[0]
+		budget := maxAliasedNodes
+		if !withinLimits(root, 0, false, &budget) {
+			problems.Add(diag.Error, diag.Place{File: file, Line: root.Line},
+				fmt.Sprintf("the document nests deeper than %d levels, or its aliases expand to more than %d values", maxDepth, maxAliasedNodes),
+				"flatten it, and check for an alias that refers to itself")
+			continue
+		}
+		documents = append(documents, root)
+	}
+}
+
+func withinLimits(node *yaml.Node, depth int, aliased bool, budget *int) bool {
+	if aliased {
+		*budget--
+	}
+	if depth > maxDepth || *budget < 0 {
+		return false
+	}
+	if node.Kind == yaml.AliasNode {
+		return withinLimits(node.Alias, depth+1, true, budget)
+	}
+	for _, child := range node.Content {
+		if !withinLimits(child, depth+1, aliased, budget) {
+			return false
+		}
+	}
+	return true
+}
+
+var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+func syntaxProblem(file string, err error) diag.Problem {
+	problem := diag.Problem{
+		Severity: diag.Error,
+		Place:    diag.Place{File: file, Line: 1},
+		Message:  "not valid YAML: " + err.Error(),
+		Remedy:   "check indentation (spaces, not tabs), brackets and quotes near this line, and save the file as UTF-8",
+	}
+	if match := syntaxError.FindStringSubmatch(err.Error()); match != nil {
+		if line, err := strconv.Atoi(match[1]); err == nil {
+			problem.Line = line
+		}
+		problem.Message = "not valid YAML: " + match[2]
+	}
+	return problem
+}

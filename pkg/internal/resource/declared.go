@@ -1,0 +1,51 @@
+package resource
+
+import "github.com/pulsync/pulsync/pkg/internal/diag"
+
+// Mode says which policies a manifest claims by omitting them.
+type Mode string
+
+// The modes.
+const (
+	// Owned claims none.
+	Owned Mode = "owned"
+	// Operator claims those that pulsar-resources-operator clears.
+	Operator Mode = "operator"
+	// Authoritative claims all.
+	Authoritative Mode = "authoritative"
+)
+
+// Meta is what a resource's manifests say about it rather than about Pulsar.
+// The ledger keeps it, for when the manifests are gone.
+type Meta struct {
+	// ManifestName is metadata.name.
+	ManifestName string            `json:"manifestName,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	// Files are the base names of the files that declare the resource, sorted.
+	Files []string `json:"files,omitempty"`
+	// CleanUp means that the resource is deleted when its manifest goes.
+	CleanUp     bool `json:"cleanUp,omitempty"`
+	ForceDelete bool `json:"forceDelete,omitempty"`
+}
+
+// Declared is one resource as a source wants it, with its manifests merged.
+type Declared struct {
+	ID         ID
+	Connection string
+	At         diag.Place
+	Meta
+	Annotations map[string]string
+	Mode        Mode
+	Adopt       bool
+
+	Values Values
+	// Content opens the bytes behind a value that is only their digest.
+	Content map[Key]func() ([]byte, error)
+
+	// Refused is why nothing may be written to the resource.
+	Refused string
+	// Invalid are policies that fail while the rest of the resource goes ahead.
+	Invalid map[Key]string
+	// Hold is why no policy may be removed from the resource.
+	Hold string
+}

@@ -1,0 +1,32 @@
+package resource
+
+import "slices"
+
+// Gaps are what could not be seen of a source. What cannot be read is not absent.
+type Gaps struct {
+	// Hold is why anything at all may be declared out of sight.
+	Hold string
+	// HoldAbsent is why a resource that seems gone may only be misspelt.
+	HoldAbsent string
+	// Partial means that only some files were named.
+	Partial bool
+	// Unread are the base names of files that were skipped because they could not be parsed.
+	Unread []string
+}
+
+// Hide returns why something that was declared in the recorded files may still
+// be, out of sight. Seen are the files that declare the resource now.
+func (g Gaps) Hide(recorded, seen []string) string {
+	if g.Hold != "" {
+		return g.Hold
+	}
+	for _, file := range recorded {
+		switch {
+		case slices.Contains(g.Unread, file):
+			return file + " could not be read"
+		case g.Partial && !slices.Contains(seen, file):
+			return file + " was not among the files named"
+		}
+	}
+	return ""
+}

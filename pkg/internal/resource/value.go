@@ -1,0 +1,102 @@
+package resource
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Key names one policy of a resource: "retention", or "properties[owner]" in a family.
+type Key string
+
+// KeyOf names one item of a family of policies.
+func KeyOf(policy, item string) Key { return Key(policy + "[" + item + "]") }
+
+// Policy is the name of the key's table entry.
+func (k Key) Policy() string {
+	policy, _, _ := strings.Cut(string(k), "[")
+	return policy
+}
+
+// Item is the key's name within its family.
+func (k Key) Item() string {
+	_, item, _ := strings.Cut(string(k), "[")
+	return strings.TrimSuffix(item, "]")
+}
+
+// Value is what a policy holds. The zero Value is unset.
+type Value struct {
+	// JSON is the canonical encoding of a set value. Zero and false are values.
+	JSON string
+	// Err makes the value unknown: its read failed.
+	Err error
+}
+
+// Values are a resource's policies. A missing key is unset.
+type Values map[Key]Value
+
+// ValueOf encodes a wire value.
+func ValueOf[W any](wire W) Value {
+	data, err := json.Marshal(wire)
+	if err != nil {
+		return Value{Err: err}
+	}
+	return Value{JSON: string(data)}
+}
+
+// Wire decodes a value. It gives nil unless the value is set.
+func Wire[W any](v Value) *W {
+	var wire W
+	if !v.IsSet() || json.Unmarshal([]byte(v.JSON), &wire) != nil {
+		return nil
+	}
+	return &wire
+}
+
+// IsSet reports whether the policy is known to hold a value.
+func (v Value) IsSet() bool { return v.Err == nil && v.JSON != "" }
+
+// IsUnset reports whether the policy is known to hold nothing.
+func (v Value) IsUnset() bool { return v.Err == nil && v.JSON == "" }
+
+// Digest lets the ledger compare values without holding them.
+func (v Value) Digest() string { return Digest(v.JSON) }
+
+// Digest hashes a sequence of strings.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}
+
+// Live is what was observed of a resource.
+type Live struct {
+	Exists bool
+	// Err means that not even existence is known.
+	Err    error
+	Values Values
+	// Read has an entry for each policy that was asked for: nil, or why the read failed.
+	Read map[string]error
+}
+
+var errNotRead = errors.New("the policy was not read")
+
+// Get returns a policy's live value. One that was not read is unknown, never unset.
+func (l Live) Get(key Key) Value {
+	if l.Err != nil || !l.Exists {
+		return Value{Err: l.Err}
+	}
+	err, asked := l.Read[key.Policy()]
+	switch {
+	case !asked:
+		return Value{Err: errNotRead}
+	case err != nil:
+		return Value{Err: err}
+	}
+	return l.Values[key]
+}

@@ -1,0 +1,40 @@
+// Package manifest has the types of pulsync's manifests.
+//
+// One set of types serves both API groups. A nil field is omitted, which is
+// not the same as zero or false.
+package manifest
+
+// The API versions that pulsync reads.
+const (
+	APIVersion = "pulsync.io/v1alpha1"
+	// OperatorAPIVersion is pulsar-resources-operator's.
+	OperatorAPIVersion = "resource.streamnative.io/v1alpha1"
+)
+
+// Annotations that pulsync reads, in both API groups.
+const (
+	AnnotationMode        = "pulsync.io/mode"
+	AnnotationExclude     = "pulsync.io/exclude"
+	AnnotationAdopt       = "pulsync.io/adopt"
+	AnnotationForceDelete = "pulsync.io/force-delete"
+	AnnotationSuspend     = "pulsync.io/suspend"
+)
+
+// Duration is a length of time such as 90s, 12h, 7d or 1w2d. "0" and "-1" need no unit.
+type Duration string
+
+// Quantity is a number of bytes in Kubernetes notation, such as 500Mi or 10Gi. -1 is no limit.
+type Quantity string
+
+// Reference names another manifest, or a connection in pulsync's configuration.
+type Reference struct {
+	Name string `json:"name" required:"true"`
+}
+
+// Common holds the fields that every kind of resource has.
+type Common struct {
+	// The cluster that holds the resource. It defaults to the source's connection.
+	ConnectionRef *Reference `json:"connectionRef,omitempty"`
+	// What happens to the resource when its manifest is removed.
+	LifecyclePolicy *string `json:"lifecyclePolicy,omitempty" enum:"CleanUpAfterDeletion,KeepAfterDeletion"`
+}

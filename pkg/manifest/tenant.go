@@ -1,0 +1,13 @@
+package manifest
+
+// TenantSpec is the spec of a PulsarTenant.
+type TenantSpec struct {
+	// The tenant's name in Pulsar.
+	Name   string `json:"name" required:"true"`
+	Common `json:",inline"`
+
+	// Roles that administer the tenant.
+	AdminRoles *[]string `json:"adminRoles,omitempty"`
+	// Clusters that the tenant may use. Without it, a new tenant gets every cluster.
+	AllowedClusters *[]string `json:"allowedClusters,omitempty"`
+}
