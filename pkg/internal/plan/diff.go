@@ -1,0 +1,189 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// differ plans one declared resource, a policy at a time:
+//
+//	declared  live       claimed  action
+//	a value   equal      either   none; claim it
+//	a value   different  either   set; claim it once written
+//	a value   unknown    either   fail
+//	omitted   unset      yes      none; drop the claim
+//	omitted   set        yes      remove; drop the claim once removed
+//	omitted   unknown    yes      fail; the claim stays
+//	omitted   any        no       none
+type differ struct {
+	Input
+	*Resource
+	declared *resource.Declared
+	others   []*state.Record
+	// hold is why nothing may be removed.
+	hold string
+}
+
+func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
+	r := &Resource{ID: d.ID, Declared: d, Live: live, Next: in.own(d.ID)}
+	if d.Refused != "" {
+		r.Failure = errors.New(d.Refused)
+		return r
+	}
+	x := differ{Input: in, Resource: r, declared: d, others: in.Book.Others(in.Source, d.ID)}
+	x.hold = cmp.Or(d.Hold, in.Gaps.Hide(r.Next.Files, d.Files))
+	r.Next.Meta = in.meta(d, r.Next)
+	switch {
+	case live.Err != nil:
+		r.Failure = fmt.Errorf("cannot tell whether it exists: %w", live.Err)
+		return r
+	case r.Kind().Attached:
+	case !live.Exists:
+		r.Action, r.Drift = state.Create, r.Next.Holds()
+	case in.Adopt || d.Adopt:
+		r.Next.Owns = true
+	}
+	clear(r.Next.Wants)
+	for _, key := range x.keys() {
+		p := r.Kind().Policy(key)
+		if reason, invalid := d.Invalid[key]; invalid {
+			x.fail(key, x.Live.Get(key), errors.New(reason))
+		} else if d.Values[key].IsSet() {
+			x.declaredValue(p, key)
+		} else {
+			x.omittedValue(p, key)
+		}
+	}
+	r.CloseGate()
+	return r
+}
+
+// keys lists the policies that are declared or claimed, in the table's order.
+func (x differ) keys() []resource.Key {
+	kind := x.Kind()
+	keys := slices.Concat(slices.Collect(maps.Keys(x.declared.Values)), slices.Collect(maps.Keys(x.Next.Claims)))
+	for _, p := range kind.Policies {
+		if !claimedByOmission(x.declared.Mode, p) {
+			continue
+		}
+		if !p.Family || x.Live.Read[p.Name] != nil {
+			keys = append(keys, resource.Key(p.Name))
+		}
+		for key := range x.Live.Values {
+			if key.Policy() == p.Name {
+				keys = append(keys, key)
+			}
+		}
+	}
+	// A later release's claims are kept, and left to it.
+	keys = slices.DeleteFunc(keys, func(key resource.Key) bool { return kind.Policy(key) == nil })
+	slices.SortFunc(keys, func(a, b resource.Key) int {
+		return cmp.Or(slices.Index(kind.Policies, kind.Policy(a))-slices.Index(kind.Policies, kind.Policy(b)), cmp.Compare(a, b))
+	})
+	return slices.Compact(keys)
+}
+
+func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
+	want, live := x.declared.Values[key], x.Live.Get(key)
+	claim := want.Digest()
+	if p.CreateOnly {
+		if x.Action == state.Create {
+			x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, After: want}})
+		}
+		return
+	}
+	if p.WriteOnly && x.Live.Exists {
+		live = x.assumed(key, want)
+	}
+	if rival := x.rival(key, claim); rival != nil {
+		x.Next.Wants[key] = claim
+		x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival.Source))
+		return
+	}
+	if live.Err != nil && !errors.Is(live.Err, ErrNotReturned) {
+		x.fail(key, live, fmt.Errorf("not written, because it could not be read: %w", live.Err))
+		return
+	}
+	if p.Satisfied(want, live) {
+		x.Next.Claims[key] = claim
+		return
+	}
+	change := &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Claim: claim}
+	if x.Live.Exists {
+		change.Drift = x.Next.Claims[key] == claim
+		change.Discards = p.Discards(live, want)
+		change.Failure = p.Allows(live, want)
+	}
+	x.Changes = append(x.Changes, change)
+}
+
+// ErrNotReturned stands for the live value of a policy that the broker never returns.
+var ErrNotReturned = errors.New("the broker does not return it")
+
+// assumed is the live value of a write-only policy: what was last written, or on adoption what is declared.
+func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
+	claim, claimed := x.Next.Claims[key]
+	shared := slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claims[key] == want.Digest() })
+	if claim == want.Digest() || !claimed && (shared || x.Adopt || x.declared.Adopt) {
+		return want
+	}
+	return resource.Value{Err: ErrNotReturned}
+}
+
+// rival finds a source that claims another value, and has not asked for ours.
+func (x differ) rival(key resource.Key, claim string) *state.Record {
+	for _, other := range x.others {
+		if theirs, claimed := other.Claims[key]; claimed && theirs != claim && other.Wants[key] != claim {
+			return other
+		}
+	}
+	return nil
+}
+
+// MayBeRetained ends the warning about an omitted policy whose read was refused.
+const MayBeRetained = "may be retained: it is omitted, but only a superuser can read it"
+
+func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
+	live := x.Live.Get(key)
+	_, claimed := x.Next.Claims[key]
+	switch {
+	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
+		x.Unfinished = true
+		x.warn(key, "is not removed, because "+x.hold)
+	case p.Satisfied(resource.Value{}, live), p.WriteOnly, x.claimedElsewhere(key):
+		delete(x.Next.Claims, key)
+	case p.Stays != "":
+		delete(x.Next.Claims, key)
+		x.warn(key, "is no longer managed and keeps its value: "+p.Stays)
+	case p.GatedRead && api.IsForbidden(live.Err):
+		x.warn(key, MayBeRetained)
+	case live.Err != nil:
+		x.fail(key, live, fmt.Errorf("not removed, because it could not be read: %w", live.Err))
+	default:
+		x.Changes = append(x.Changes, &Change{
+			Edit: policy.Edit{Key: key, Before: live}, Discards: p.Discards(live, resource.Value{}),
+			Drift: !claimed && x.Unchanged(x.declared),
+		})
+	}
+}
+
+// claimedElsewhere reports whether the policy is another source's too, so that it goes with the last claim.
+func (x differ) claimedElsewhere(key resource.Key) bool {
+	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claims[key] != "" })
+}
+
+func (x differ) fail(key resource.Key, live resource.Value, err error) {
+	x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: x.declared.Values[key]}, Failure: err})
+}
+
+func (x differ) warn(key resource.Key, text string) {
+	x.Warnings = append(x.Warnings, string(key)+" "+text)
+}

@@ -1,0 +1,183 @@
+// Package plan decides what to change. It is a pure function of what is
+// declared, what is live and what is claimed: no I/O, clock or logger.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Plan is what a run would do. An apply then notes in it what failed.
+type Plan struct {
+	// Resources are in the order of their writes.
+	Resources []*Resource
+
+	byID map[resource.ID]*Resource
+	// missing are resources that do not exist and that this plan does not create.
+	missing map[resource.ID]bool
+}
+
+// Resource is the plan for one resource.
+type Resource struct {
+	ID resource.ID
+	// Declared is nil when the manifest is gone.
+	Declared *resource.Declared
+	Live     resource.Live
+
+	// Action is Create, Delete, Release or nothing.
+	Action state.Action
+	// Drift means that the resource was applied once and has vanished since.
+	Drift bool
+	// Reason says why a resource is released.
+	Reason string
+	// Failure is why nothing is done to the resource.
+	Failure  error
+	Changes  []*Change
+	Warnings []string
+
+	// Next is the source's record once the claims that need no write are updated.
+	Next *state.Record
+	// Relabelled means that the resource was not observed, and only its record changes.
+	Relabelled bool
+	// Unfinished means that something was put off, so that the next push must look again.
+	Unfinished bool
+}
+
+// Change is the plan for one policy.
+type Change struct {
+	// After is unset for a removal.
+	policy.Edit
+	// Claim is the digest to claim once the write took effect, if any.
+	Claim string
+	// Drift means that the declaration is as last applied, and the broker changed.
+	Drift bool
+	// Discards means that the change can make the broker drop messages.
+	Discards bool
+	// Failure is why the write is not sent, or did not take effect.
+	Failure error
+}
+
+// Action is Set or Remove.
+func (c *Change) Action() state.Action {
+	if c.After.IsUnset() {
+		return state.Remove
+	}
+	return state.Set
+}
+
+// Kind is the resource's table.
+func (r *Resource) Kind() *policy.Kind { return policy.KindOf(r.ID.Kind) }
+
+// Writable lists the changes that have not failed.
+func (r *Resource) Writable() []*Change {
+	if r.Failure != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool { return c.Failure != nil })
+}
+
+// Writes reports whether the resource needs an admin write.
+func (r *Resource) Writes() bool {
+	return r.Failure == nil && (r.Action == state.Create || r.Action == state.Delete || len(r.Writable()) > 0)
+}
+
+// Failures lists what failed in the resource.
+func (r *Resource) Failures() []error {
+	if r.Failure != nil {
+		return []error{r.Failure}
+	}
+	var failures []error
+	for _, change := range r.Changes {
+		if change.Failure != nil {
+			failures = append(failures, change.Failure)
+		}
+	}
+	return failures
+}
+
+// Quiet reports whether there is nothing to do and nothing to say.
+func (r *Resource) Quiet() bool {
+	return r.Action == "" && r.Failure == nil && len(r.Changes) == 0 && len(r.Warnings) == 0
+}
+
+// Resource finds one resource's plan, or nil.
+func (p *Plan) Resource(id resource.ID) *Resource { return p.byID[id] }
+
+// Counts are a plan's outcomes by kind.
+type Counts struct {
+	Created  int `json:"created"`
+	Deleted  int `json:"deleted"`
+	Released int `json:"released"`
+	Set      int `json:"set"`
+	Removed  int `json:"removed"`
+	Drifted  int `json:"drifted"`
+	Failed   int `json:"failed"`
+}
+
+// Changes is how many things the plan does.
+func (c Counts) Changes() int { return c.Created + c.Deleted + c.Released + c.Set + c.Removed }
+
+// Counts tallies the plan.
+func (p *Plan) Counts() Counts {
+	var counts Counts
+	tally := map[state.Action]*int{
+		state.Create: &counts.Created, state.Delete: &counts.Deleted, state.Release: &counts.Released,
+		state.Set: &counts.Set, state.Remove: &counts.Removed, "": new(int),
+	}
+	for _, r := range p.Resources {
+		counts.Failed += len(r.Failures())
+		if r.Drift {
+			counts.Drifted++
+		}
+		if r.Failure == nil {
+			*tally[r.Action]++
+		}
+		for _, change := range r.Writable() {
+			*tally[change.Action()]++
+		}
+		for _, change := range r.Changes {
+			if change.Drift {
+				counts.Drifted++
+			}
+		}
+	}
+	return counts
+}
+
+// Fingerprint is the same for two plans that make the same writes.
+func (p *Plan) Fingerprint() string {
+	var parts []string
+	for _, r := range p.Resources {
+		if r.Failure == nil && r.Action != "" {
+			parts = append(parts, fmt.Sprint(r.Action, r.ID, r.ID.Part))
+		}
+		for _, change := range r.Writable() {
+			parts = append(parts, r.ID.String(), string(change.Key), change.Before.JSON, change.After.JSON)
+		}
+	}
+	return resource.Digest(parts...)
+}
+
+// Phase is the resource's turn: parents are created first, and deleted last.
+func (r *Resource) Phase() int {
+	if r.Declared == nil {
+		return 2*len(policy.Kinds()) - policy.Stage(r.ID.Kind)
+	}
+	return policy.Stage(r.ID.Kind)
+}
+
+func (p *Plan) add(r *Resource) {
+	p.Resources = append(p.Resources, r)
+	p.byID[r.ID] = r
+}
+
+func (p *Plan) sort() {
+	slices.SortFunc(p.Resources, func(a, b *Resource) int {
+		return cmp.Or(cmp.Compare(a.Phase(), b.Phase()), a.ID.Compare(b.ID))
+	})
+}

@@ -1,0 +1,171 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// kinds are in the order of creation: each needs only those before it.
+var kinds = linked(tenantKind, namespaceKind, topicKind)
+
+// Kind is one kind of resource and its policies.
+type Kind struct {
+	Name resource.Kind
+	// Manifest is the kind's name in manifests.
+	Manifest string
+	// Spec is the type of the manifest's spec.
+	Spec     reflect.Type
+	Policies []*Policy
+	// HoldsData means that it is kept by default when its manifest goes.
+	HoldsData bool
+	// Attached means that it is no object of its own, only a policy on its parent.
+	Attached bool
+	// Superuser means that only a superuser may create it.
+	Superuser bool
+
+	// identify names what a manifest declares. It gives nothing after reporting an error.
+	identify func(in *Input) []resource.ID
+	// path is the resource's address in the admin API.
+	path func(id resource.ID) string
+	// marker is a key that the reply at path always has. It tells the record from a proxy's JSON.
+	marker string
+	// exists replaces reading the record at path.
+	exists func(ctx context.Context, t Target) (bool, error)
+	// probe tells existence with fewer privileges, for a parent that is not declared.
+	probe func(ctx context.Context, t Target) (bool, error)
+	// create returns the keys of the values that it sent along.
+	create func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error)
+	// update writes the policies that live in one record, in one request. An unset value is a removal.
+	update func(ctx context.Context, t Target, values resource.Values) error
+	// check finds values that cannot stand together.
+	check func(id resource.ID, values resource.Values) []Conflict
+	// lane names the broker's record that a write goes to, if other resources share it.
+	lane func(id resource.ID) string
+}
+
+// Conflict is a rule across policies that a declaration breaks.
+type Conflict struct {
+	Severity diag.Severity
+	// Keys are the policies at fault, and Field is where to point.
+	Keys            []resource.Key
+	Field           string
+	Message, Remedy string
+}
+
+func linked(all ...*Kind) []*Kind {
+	for _, kind := range all {
+		for _, p := range kind.Policies {
+			p.kind = kind
+		}
+	}
+	return all
+}
+
+// Kinds lists the kinds, parents first.
+func Kinds() []*Kind { return kinds }
+
+// KindOf finds a kind by name. It gives nil for one that this release does not know.
+func KindOf(name resource.Kind) *Kind {
+	if i := Stage(name); i >= 0 {
+		return kinds[i]
+	}
+	return nil
+}
+
+// Stage is a kind's place in the order of creation.
+func Stage(name resource.Kind) int {
+	return slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name })
+}
+
+// Policy finds a key's entry. It gives nil for one that this release does not know.
+func (k *Kind) Policy(key resource.Key) *Policy {
+	name := key.Policy()
+	for _, p := range k.Policies {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// Identify names the resources that a manifest declares.
+func (k *Kind) Identify(in *Input) []resource.ID { return k.identify(in) }
+
+// Check finds declared values that cannot stand together.
+func (k *Kind) Check(id resource.ID, values resource.Values) []Conflict {
+	if k.check == nil {
+		return nil
+	}
+	return k.check(id, values)
+}
+
+// Lane names the broker's record that the resource's writes go to. Writes in
+// one lane must be serial, because the broker can silently lose concurrent ones.
+func (k *Kind) Lane(id resource.ID) string {
+	if k.lane == nil {
+		return id.String()
+	}
+	return k.lane(id)
+}
+
+// record is a resource's own JSON document, with the fields that we do not know kept as they are.
+type record map[string]json.RawMessage
+
+func (k *Kind) record(ctx context.Context, t Target) (record, error) {
+	document, err := api.Get[record](ctx, t.Client, k.path(t.ID), nil)
+	if err == nil && k.marker != "" && document[k.marker] == nil {
+		return nil, api.ErrBadReply
+	}
+	return document, err
+}
+
+// at returns the value at a path of keys, or no bytes.
+func (r record) at(path ...string) (json.RawMessage, error) {
+	value := r[path[0]]
+	if len(path) == 1 || value == nil {
+		return value, nil
+	}
+	var inner record
+	if json.Unmarshal(value, &inner) != nil {
+		return nil, api.ErrBadReply
+	}
+	return inner.at(path[1:]...)
+}
+
+// put stores a value at a path of keys. An unset value deletes the key.
+func (r record) put(value resource.Value, path ...string) {
+	switch {
+	case len(path) > 1:
+		inner := record{}
+		if json.Unmarshal(r[path[0]], &inner) != nil || inner == nil {
+			inner = record{}
+		}
+		inner.put(value, path[1:]...)
+		r.put(resource.ValueOf(inner), path[0])
+	case value.IsSet():
+		r[path[0]] = json.RawMessage(value.JSON)
+	default:
+		delete(r, path[0])
+	}
+}
+
+// store puts each value in its policy's place in the record.
+func (k *Kind) store(into record, values resource.Values) {
+	for key, value := range values {
+		p := k.Policy(key)
+		if value.IsUnset() {
+			value = resource.Value{JSON: p.Reset}
+		}
+		path := p.document
+		if p.Family {
+			path = append(slices.Clone(path), key.Item())
+		}
+		into.put(value, path...)
+	}
+}

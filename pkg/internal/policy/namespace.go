@@ -1,0 +1,68 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+var namespaceKind = func() *Kind {
+	k := &Kind{
+		Name: resource.Namespace, Manifest: "PulsarNamespace", Spec: reflect.TypeFor[manifest.NamespaceSpec](),
+		HoldsData: true,
+		identify:  func(in *Input) []resource.ID { return one(resource.Namespace, namespaceField(in, "name")) },
+		path:      namespacePath,
+		marker:    "auth_policies",
+		check:     checkQuotas,
+		lane:      resource.ID.Namespace,
+		Policies:  namespacePolicies(),
+	}
+	k.exists = func(ctx context.Context, t Target) (bool, error) {
+		document, err := k.record(ctx, t)
+		if string(document["deleted"]) == "true" {
+			return false, errors.New("the namespace is half deleted, and the broker ignores writes to it; finish deleting it")
+		}
+		return api.Present(err)
+	}
+	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+		return createNamespace(ctx, t, k, values)
+	}
+	return k
+}()
+
+// createNamespace sends as many policies along as it can, which spares each a write.
+func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Values) ([]resource.Key, error) {
+	essential, all := resource.Values{}, resource.Values{}
+	gated := false
+	for key, value := range values {
+		p := k.Policy(key)
+		gated = gated || p.Gate
+		if p.CreateOnly {
+			essential[key] = value
+		}
+		if p.document != nil && !p.notAtCreation {
+			all[key] = value
+		}
+	}
+	create := func(carried resource.Values) ([]resource.Key, error) {
+		body := record{}
+		k.store(body, carried)
+		return slices.Collect(maps.Keys(carried)), api.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
+	}
+	if gated || len(all) == len(essential) {
+		return create(essential)
+	}
+	carried, err := create(all)
+	if api.HasStatus(err, http.StatusBadRequest, http.StatusNotAcceptable, http.StatusPreconditionFailed) {
+		// One refused policy must not cost the namespace. Its own request will name it.
+		return create(essential)
+	}
+	return carried, err
+}

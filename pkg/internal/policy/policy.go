@@ -1,0 +1,165 @@
+// Package policy is the table of kinds and policies: for each, where it stands
+// in a manifest, how it is read, compared, written and removed. Diff, apply,
+// export, the reference page and the conformance test all come from it.
+//
+// An entry states only how it departs from the broker's regular pattern: GET,
+// POST and DELETE on one path, with an empty reply for unset.
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/url"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// TableVersion is part of every digest. Raise it when an unchanged manifest
+// comes to mean something else, so that the next push looks at everything.
+const TableVersion = "1"
+
+// Target is a resource and the way to reach it.
+type Target struct {
+	Client api.Client
+	ID     resource.ID
+	// Declared is nil when the resource has no manifest.
+	Declared *resource.Declared
+}
+
+// Policy is one table entry.
+type Policy struct {
+	// Name is the policy's name in plans, events and the ledger. It never changes.
+	Name string
+	// Form converts, compares and shows its values.
+	Form Form
+	// Family makes each key of a map a policy of its own.
+	Family bool
+
+	// Reset is what removal writes where the broker has no DELETE. Holding it counts as unset.
+	Reset string
+	// Stays is why the policy cannot be removed. Omitting it releases it with a warning.
+	Stays string
+	// Superuser means that only a superuser may write it.
+	Superuser bool
+	// GatedRead means that only a superuser may read it, so a refused read of an omitted value is a warning.
+	GatedRead bool
+	// OperatorClears means that mode operator claims it when it is omitted.
+	OperatorClears bool
+	// Gate means that it is written first, and that its failure blocks the resource's other writes and new children.
+	Gate bool
+	// CreateOnly means that it is sent at creation and never looked at again.
+	CreateOnly bool
+	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
+	WriteOnly bool
+	// JudgedBy names the policies that decide what Vet answers.
+	JudgedBy []string
+
+	// field is the spec field, if it is not Name. scope is the object that holds it, if not the spec itself.
+	field, scope string
+	// path follows the resource's own path. It defaults to the field's name.
+	path string
+	// method sets the policy. It defaults to POST.
+	method string
+	// query goes with every request.
+	query url.Values
+	// document is the policy's place in the resource's own record, which spares it a read.
+	document []string
+	// notAtCreation keeps it out of the create body, which the broker barely validates.
+	notAtCreation bool
+	// inRecord means that the kind's update writes it, together with its like.
+	inRecord bool
+
+	// read, set and remove replace the regular requests. Read gives no bytes for unset.
+	read   func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error)
+	set    func(ctx context.Context, t Target, p *Policy, item string, value resource.Value) error
+	remove func(ctx context.Context, t Target, p *Policy, item string) error
+	// before runs ahead of every write.
+	before func(ctx context.Context, t Target) error
+	// allow refuses a change that the broker cannot make.
+	allow func(live, declared resource.Value) error
+	// vet asks the broker whether it would take a value, so that a plan can tell.
+	vet func(ctx context.Context, t Target, declared resource.Value) error
+
+	kind *Kind
+}
+
+// Fields are the policy's paths below spec.
+func (p *Policy) Fields() []string {
+	names := p.Form.fields
+	if names == nil {
+		names = []string{p.fieldName()}
+	}
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, p.scoped(name))
+	}
+	return paths
+}
+
+func (p *Policy) fieldName() string { return cmp.Or(p.field, p.Name) }
+
+func (p *Policy) scoped(name string) string {
+	if p.scope == "" {
+		return name
+	}
+	return p.scope + "." + name
+}
+
+// Satisfied reports whether a live value needs no write to be the wanted one, which may be unset.
+func (p *Policy) Satisfied(want, live resource.Value) bool {
+	switch {
+	case live.Err != nil:
+		return false
+	case want.IsUnset():
+		return live.IsUnset() || p.Reset != "" && p.Satisfied(resource.Value{JSON: p.Reset}, live)
+	case live.IsUnset():
+		return false
+	case p.Form.equal != nil:
+		return p.Form.equal(want, live)
+	}
+	return want.JSON == live.JSON
+}
+
+// Allows refuses a change that the broker cannot make.
+func (p *Policy) Allows(live, declared resource.Value) error {
+	if p.allow == nil {
+		return nil
+	}
+	return p.allow(live, declared)
+}
+
+// Vet asks the broker whether it would take a value. It changes nothing.
+func (p *Policy) Vet(ctx context.Context, t Target, declared resource.Value) error {
+	if p.vet == nil {
+		return nil
+	}
+	return p.vet(ctx, t, declared)
+}
+
+// Discards reports whether a change can make the broker drop messages.
+func (p *Policy) Discards(before, after resource.Value) bool {
+	return p.Form.discards != nil && p.Form.discards(before, after)
+}
+
+// Redact returns a value without its secrets.
+func (p *Policy) Redact(v resource.Value) resource.Value {
+	if p.Form.redact == nil || !v.IsSet() {
+		return v
+	}
+	return p.Form.redact(v)
+}
+
+// Show spells a value for people, without its secrets.
+func (p *Policy) Show(v resource.Value) string {
+	switch {
+	case v.Err != nil:
+		return "unknown"
+	case v.IsUnset():
+		return "unset"
+	case p.Form.show == nil:
+		return showJSON(p.Redact(v))
+	}
+	return p.Form.show(p.Redact(v))
+}

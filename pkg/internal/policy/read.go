@@ -1,0 +1,152 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// Observe reads whether a resource exists, and what the given policies hold.
+func (k *Kind) Observe(ctx context.Context, t Target, policies []*Policy) resource.Live {
+	exists, err := k.Exists(ctx, t)
+	if err != nil || !exists {
+		return resource.Live{Err: err}
+	}
+	return k.Read(ctx, t, policies)
+}
+
+// Exists reports whether a resource exists. Only the broker's own 404 means that it does not.
+func (k *Kind) Exists(ctx context.Context, t Target) (exists bool, err error) {
+	switch {
+	case k.probe != nil && t.Declared == nil:
+		exists, err = k.probe(ctx, t)
+	case k.exists != nil:
+		exists, err = k.exists(ctx, t)
+	default:
+		_, err = k.record(ctx, t)
+		exists, err = api.Present(err)
+	}
+	return exists, explainRefusal(err, k.Superuser)
+}
+
+// Read reads policies of a resource that is known to exist.
+func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.Live {
+	live := resource.Live{Exists: true, Values: resource.Values{}, Read: make(map[string]error, len(policies))}
+	for _, p := range policies {
+		if p.CreateOnly || p.WriteOnly {
+			continue
+		}
+		raw, err := p.fetch(ctx, t)
+		var values resource.Values
+		if err == nil {
+			values, err = p.parse(raw)
+		}
+		live.Read[p.Name] = p.explain(t, err)
+		maps.Copy(live.Values, values)
+	}
+	return live
+}
+
+func (p *Policy) fetch(ctx context.Context, t Target) (json.RawMessage, error) {
+	switch {
+	case p.read != nil:
+		return p.read(ctx, t, p)
+	case p.document != nil:
+		return p.readDocument(ctx, t)
+	}
+	return p.readEndpoint(ctx, t)
+}
+
+func (p *Policy) readDocument(ctx context.Context, t Target) (json.RawMessage, error) {
+	document, err := p.kind.record(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return document.at(p.document...)
+}
+
+func (p *Policy) readEndpoint(ctx context.Context, t Target) (json.RawMessage, error) {
+	return t.Client.Do(ctx, p.request(http.MethodGet, t))
+}
+
+func (p *Policy) request(method string, t Target) api.Request {
+	return api.Request{Method: method, Path: p.kind.path(t.ID) + "/" + cmp.Or(p.path, p.fieldName()), Query: cloneQuery(p.query)}
+}
+
+func cloneQuery(query url.Values) url.Values {
+	clone := url.Values{}
+	maps.Copy(clone, query)
+	return clone
+}
+
+// parse turns JSON into canonical values: one, or for a family one per key.
+func (p *Policy) parse(raw []byte) (resource.Values, error) {
+	items := record{"": raw}
+	if p.Family && !isEmpty(raw) {
+		items = nil
+		if json.Unmarshal(raw, &items) != nil {
+			return nil, api.ErrBadReply
+		}
+	}
+	values := resource.Values{}
+	for item, raw := range items {
+		if isEmpty(raw) {
+			continue
+		}
+		value, err := p.Form.canonical(raw)
+		if err != nil {
+			return nil, api.ErrBadReply
+		}
+		key := resource.Key(p.Name)
+		if p.Family {
+			key = resource.KeyOf(p.Name, item)
+		}
+		if value.IsSet() {
+			values[key] = value
+		}
+	}
+	return values, nil
+}
+
+func isEmpty(raw []byte) bool {
+	raw = bytes.TrimSpace(raw)
+	return len(raw) == 0 || string(raw) == "null"
+}
+
+// explain adds the likely cause and the remedy to the broker's terse refusals.
+func (p *Policy) explain(t Target, err error) error {
+	failure, ok := errors.AsType[*api.Error](err)
+	switch {
+	case !ok:
+		return err
+	case failure.Status == http.StatusMethodNotAllowed && strings.Contains(strings.ToLower(failure.Reason), "topic level polic"):
+		return fmt.Errorf("the broker has topic policies switched off; set topicLevelPoliciesEnabled=true on it, or declare this on the namespace (%w)", err)
+	case failure.Status == http.StatusMethodNotAllowed, failure.Status == http.StatusNotFound && !failure.FromBroker:
+		return fmt.Errorf("this broker's version has no endpoint for %s; upgrade it, or remove the field (%w)", p.Name, err)
+	case api.IsAbsent(err) && t.ID.Kind == resource.Topic && strings.HasPrefix(t.ID.Name, nonPersistent):
+		return fmt.Errorf("this broker keeps no policies on a non-persistent topic without partitions; give it partitions, or declare this on the namespace (%w)", err)
+	case api.IsAbsent(err) && t.ID.Kind == resource.Topic:
+		return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; connect a client to bring partitions back, and set deleteWhileInactive: false (%w)", err)
+	}
+	return explainRefusal(err, p.Superuser)
+}
+
+func explainRefusal(err error, superuser bool) error {
+	switch {
+	case !api.IsForbidden(err):
+		return err
+	case superuser:
+		return fmt.Errorf("not permitted: this needs a superuser (%w)", err)
+	}
+	return fmt.Errorf("not permitted: check the credentials, and that their role is an admin of the tenant (%w)", err)
+}

@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+var tenantKind = func() *Kind {
+	k := &Kind{
+		Name: resource.Tenant, Manifest: "PulsarTenant", Spec: reflect.TypeFor[manifest.TenantSpec](),
+		HoldsData: true, Superuser: true,
+		identify: func(in *Input) []resource.ID { return one(resource.Tenant, plainField(in, "name")) },
+		path:     func(id resource.ID) string { return adminV2 + "tenants/" + id.Name },
+		marker:   "allowedClusters",
+		probe: func(ctx context.Context, t Target) (bool, error) {
+			_, err := api.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+t.ID.Name, nil)
+			return api.Present(err)
+		},
+		Policies: []*Policy{
+			{
+				Name: "adminRoles", Form: names(Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(),
+				document: []string{"adminRoles"}, inRecord: true, Reset: "[]",
+			},
+			{
+				Name: "allowedClusters", Form: nonEmptyNames(Samples{Set: "[standalone]", Changed: "[west, standalone]"}).form(),
+				document: []string{"allowedClusters"}, inRecord: true, Stays: "a tenant needs at least one cluster",
+			},
+		},
+	}
+	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+		body := record{"adminRoles": []byte("[]")}
+		k.store(body, values)
+		if body["allowedClusters"] == nil {
+			clusters, err := api.Get[[]string](ctx, t.Client, adminV2+"clusters", nil)
+			if err != nil {
+				return nil, err
+			}
+			body.put(resource.ValueOf(clusters), "allowedClusters")
+		}
+		return slices.Collect(maps.Keys(values)), api.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
+	}
+	k.update = func(ctx context.Context, t Target, values resource.Values) error {
+		return k.rewriteRecord(ctx, t, http.MethodPost, values)
+	}
+	return k
+}()

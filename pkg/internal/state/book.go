@@ -1,0 +1,73 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// Book is the ledger's content at one moment.
+type Book struct {
+	Cluster Cluster
+	Sources map[string]Source
+
+	// records are sorted by source. Clones of a Book share the slices.
+	records map[resource.ID][]*Record
+}
+
+// NewBook returns an empty book.
+func NewBook() *Book {
+	return &Book{Sources: map[string]Source{}, records: map[resource.ID][]*Record{}}
+}
+
+// Clone returns a book that may be changed without affecting b.
+func (b *Book) Clone() *Book {
+	return &Book{Cluster: b.Cluster, Sources: maps.Clone(b.Sources), records: maps.Clone(b.records)}
+}
+
+// Record returns a source's record of a resource, or nil.
+func (b *Book) Record(source string, id resource.ID) *Record {
+	for _, record := range b.records[id] {
+		if record.Source == source {
+			return record
+		}
+	}
+	return nil
+}
+
+// Others returns the other sources' records of a resource.
+func (b *Book) Others(source string, id resource.ID) []*Record {
+	return slices.DeleteFunc(slices.Clone(b.records[id]), func(r *Record) bool { return r.Source == source })
+}
+
+// Records returns a source's records in order, or with "" everyone's.
+func (b *Book) Records(source string) []*Record {
+	var found []*Record
+	for _, records := range b.records {
+		for _, record := range records {
+			if source == "" || record.Source == source {
+				found = append(found, record)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *Record) int { return cmp.Or(a.Compare(b.ID), cmp.Compare(a.Source, b.Source)) })
+	return found
+}
+
+// Put adds or replaces a record.
+func (b *Book) Put(record *Record) {
+	records := append(b.Others(record.Source, record.ID), record)
+	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Source, b.Source) })
+	b.records[record.ID] = records
+}
+
+// Drop removes a record.
+func (b *Book) Drop(source string, id resource.ID) {
+	if others := b.Others(source, id); len(others) > 0 {
+		b.records[id] = others
+	} else {
+		delete(b.records, id)
+	}
+}

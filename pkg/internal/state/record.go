@@ -1,0 +1,132 @@
+// Package state has the ledger's records and their stored format.
+package state
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// Record is one source's claims on one resource. Records in a Book are never
+// changed in place: Clone one first.
+type Record struct {
+	Source string `json:"source"`
+	resource.ID
+	resource.Meta
+
+	// Nonce is new at every write. It makes the ids of failure and release events repeatable.
+	Nonce string `json:"nonce,omitempty"`
+	// Owns means that this source created or adopted the resource.
+	Owns bool `json:"owns,omitempty"`
+	// Claims holds the digest of each managed policy's declared value.
+	Claims map[resource.Key]string `json:"claims,omitempty"`
+	// Wants holds the digests of values that a conflict held back.
+	Wants map[resource.Key]string `json:"wants,omitempty"`
+	// Digest is that of the last declaration applied in full. It is empty while anything is outstanding.
+	Digest string `json:"digest,omitempty"`
+	// Announced holds digests of the failures and drift that events have told of.
+	Announced []string `json:"announced,omitempty"`
+	// Pending are writes that may have happened but have not been announced.
+	Pending []Intent `json:"pending,omitempty"`
+}
+
+// Action is something that a run does to a resource or a policy.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Delete  Action = "delete"
+	Release Action = "release"
+	Set     Action = "set"
+	Remove  Action = "remove"
+)
+
+// Intent is a write, recorded before it is sent.
+type Intent struct {
+	EventID string       `json:"eventId"`
+	Action  Action       `json:"action"`
+	Key     resource.Key `json:"key,omitempty"`
+	// Before and After are JSON without secrets. Empty is unset.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	// Was and Claim are the digests of the whole live and declared values.
+	Was   string `json:"was,omitempty"`
+	Claim string `json:"claim,omitempty"`
+	Run   Run    `json:"run"`
+}
+
+// Run identifies the run that wrote something.
+type Run struct {
+	ID       string    `json:"id"`
+	Revision string    `json:"revision,omitempty"`
+	Trigger  string    `json:"trigger"`
+	Time     time.Time `json:"time"`
+}
+
+// Source is what the ledger knows of a source as a whole.
+type Source struct {
+	Name string `json:"name"`
+	// Revision is the last one applied in full.
+	Revision string `json:"revision,omitempty"`
+	// Announced is the digest of the faults that the last summary told of.
+	Announced string `json:"announced,omitempty"`
+}
+
+// Cluster is what the ledger knows of itself.
+type Cluster struct {
+	// Writer is the run that may be sending admin writes. It is empty once that run has finished.
+	Writer string `json:"writer,omitempty"`
+	// Protected means that the ledger and the outcomes have had their policies set.
+	Protected bool `json:"protected,omitempty"`
+}
+
+// Clone returns a copy that may be changed.
+func (r *Record) Clone() *Record {
+	clone := *r
+	clone.Claims, clone.Wants = map[resource.Key]string{}, map[resource.Key]string{}
+	maps.Copy(clone.Claims, r.Claims)
+	maps.Copy(clone.Wants, r.Wants)
+	clone.Announced, clone.Pending = slices.Clone(r.Announced), slices.Clone(r.Pending)
+	return &clone
+}
+
+// Same reports whether two records say the same.
+func (r *Record) Same(other *Record) bool {
+	normal := func(r *Record) *Record {
+		r = r.Clone()
+		r.Nonce = ""
+		if len(r.Labels) == 0 {
+			r.Labels = nil
+		}
+		r.Files, r.Announced = append([]string{}, r.Files...), append([]string{}, r.Announced...)
+		r.Pending = append([]Intent{}, r.Pending...)
+		return r
+	}
+	return reflect.DeepEqual(normal(r), normal(other))
+}
+
+// Holds reports whether the record claims anything, or may be about to.
+func (r *Record) Holds() bool {
+	return r.Owns || len(r.Claims) > 0 || r.Digest != "" || len(r.Pending) > 0
+}
+
+// Complete notes that an intent took effect.
+func (r *Record) Complete(intent Intent) {
+	switch intent.Action {
+	case Create:
+		r.Owns = true
+	case Delete:
+		r.Owns = false
+		clear(r.Claims)
+	case Set:
+		if intent.Claim != "" {
+			r.Claims[intent.Key] = intent.Claim
+		}
+	case Remove:
+		delete(r.Claims, intent.Key)
+	}
+}
