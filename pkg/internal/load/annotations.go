@@ -1,0 +1,48 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+var (
+	annotations = []string{manifest.AnnotationMode, manifest.AnnotationAdopt}
+	modes       = []string{string(resource.Owned), string(resource.Operator)}
+)
+
+// settings are what a manifest's annotations ask for.
+type settings struct {
+	// mode is empty if the manifest leaves it to its dialect.
+	mode  resource.Mode
+	adopt bool
+}
+
+func annotationField(name string) string { return "metadata.annotations." + name }
+
+func (d *document) settings() settings {
+	for name := range d.metadata.Annotations {
+		if strings.HasPrefix(name, "pulsync.io/") && !slices.Contains(annotations, name) {
+			d.Report(diag.Error, annotationField(name), "unknown annotation", diag.Suggest(name, annotations))
+		}
+	}
+	mode, given := d.metadata.Annotations[manifest.AnnotationMode]
+	if given && !slices.Contains(modes, mode) {
+		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
+	}
+	return settings{mode: resource.Mode(mode), adopt: d.flag(manifest.AnnotationAdopt)}
+}
+
+func (d *document) flag(annotation string) bool {
+	text, given := d.metadata.Annotations[annotation]
+	value, err := strconv.ParseBool(text)
+	if given && err != nil {
+		d.Report(diag.Error, annotationField(annotation), fmt.Sprintf("%q is not a boolean", text), `write "true" or "false"`)
+	}
+	return value
+}

@@ -1,0 +1,92 @@
+package load
+
+import (
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/decode"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// document is one manifest, decoded.
+type document struct {
+	*decode.Decoder
+	dialect  policy.Dialect
+	kind     *policy.Kind
+	metadata metadata
+	// spec is an addressable struct of the kind's spec type.
+	spec reflect.Value
+}
+
+type envelope struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Metadata   metadata  `json:"metadata"`
+	Spec       yaml.Node `json:"spec" required:"true"`
+	Status     yaml.Node `json:"status"`
+}
+
+// metadata takes all that Kubernetes adds, so that `kubectl get -o yaml` is a valid manifest.
+type metadata struct {
+	Name        string            `json:"name"`
+	Namespace   string            `json:"namespace"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+
+	ClusterName                yaml.Node `json:"clusterName"`
+	CreationTimestamp          yaml.Node `json:"creationTimestamp"`
+	DeletionGracePeriodSeconds yaml.Node `json:"deletionGracePeriodSeconds"`
+	DeletionTimestamp          yaml.Node `json:"deletionTimestamp"`
+	Finalizers                 yaml.Node `json:"finalizers"`
+	GenerateName               yaml.Node `json:"generateName"`
+	Generation                 yaml.Node `json:"generation"`
+	ManagedFields              yaml.Node `json:"managedFields"`
+	OwnerReferences            yaml.Node `json:"ownerReferences"`
+	ResourceVersion            yaml.Node `json:"resourceVersion"`
+	SelfLink                   yaml.Node `json:"selfLink"`
+	UID                        yaml.Node `json:"uid"`
+}
+
+func parse(file string, root *yaml.Node, dialect policy.Dialect, kindName string) *document {
+	kinds := policy.Kinds()
+	doc := &document{
+		Decoder: &decode.Decoder{File: file, Lenient: dialect.Lenient},
+		dialect: dialect,
+		kind:    kinds[slices.IndexFunc(kinds, func(k *policy.Kind) bool { return k.Manifest == kindName })],
+	}
+	var outer envelope
+	decode.Into(doc.Decoder, root, "", &outer)
+	doc.metadata = metadata{Name: outer.Metadata.Name, Namespace: outer.Metadata.Namespace, Labels: outer.Metadata.Labels, Annotations: outer.Metadata.Annotations}
+	doc.spec = reflect.New(doc.kind.Spec).Elem()
+	if !outer.Spec.IsZero() {
+		doc.Value(&outer.Spec, "spec", doc.spec)
+	}
+	return doc
+}
+
+func (d *document) common() manifest.Common {
+	return d.spec.FieldByName("Common").Interface().(manifest.Common)
+}
+
+func (d *document) input() *policy.Input {
+	return &policy.Input{
+		Spec: d.spec, Dialect: d.dialect,
+		Report: func(severity diag.Severity, field, message, remedy string) {
+			d.Report(severity, "spec."+field, message, remedy)
+		},
+	}
+}
+
+// policyPlace locates the first of a policy's fields that the manifest has.
+func (d *document) policyPlace(p *policy.Policy) (diag.Place, bool) {
+	for _, field := range p.Fields() {
+		if d.Has("spec." + field) {
+			return d.Place("spec." + field), true
+		}
+	}
+	return d.Place("spec"), false
+}

@@ -1,0 +1,168 @@
+package load
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// address is where a resource lives. Manifests with one address are merged.
+type address struct {
+	connection string
+	id         resource.ID
+}
+
+// contribution is what one manifest says about a resource.
+type contribution struct {
+	*document
+	settings settings
+	values   resource.Values
+}
+
+// merged is a resource and the manifests that declare it.
+type merged struct {
+	*resource.Declared
+	parts []contribution
+}
+
+func (l *loader) merge(at address, part contribution) {
+	m := l.merged[at]
+	if m == nil {
+		m = &merged{Declared: &resource.Declared{
+			ID: at.id, Connection: at.connection, At: part.Place(""), Values: resource.Values{},
+			Meta: resource.Meta{ManifestName: part.metadata.Name},
+		}}
+		l.merged[at] = m
+		l.order = append(l.order, m)
+	}
+	for _, earlier := range m.parts {
+		disagree(earlier, part)
+	}
+	m.parts = append(m.parts, part)
+	m.Values = union(m.Values, part.values)
+	m.Labels = union(m.Labels, part.metadata.Labels)
+	m.Annotations = union(m.Annotations, part.metadata.Annotations)
+	m.Files = append(m.Files, path.Base(part.File))
+	m.Adopt = m.Adopt || part.settings.adopt
+}
+
+// union adds the keys that into lacks.
+func union[M ~map[K]V, K comparable, V any](into, from M) M {
+	if len(from) == 0 {
+		return into
+	}
+	sum := maps.Clone(from)
+	maps.Copy(sum, into)
+	return sum
+}
+
+// disagree reports where two manifests of one resource say different things.
+func disagree(earlier, later contribution) {
+	report := func(field string, other diag.Place) {
+		later.Report(diag.Error, field, "disagrees with "+other.FileLine()+", which declares the same resource", "make them equal, or keep one")
+	}
+	for key, value := range later.values {
+		if theirs, ok := earlier.values[key]; ok && theirs.JSON != value.JSON {
+			here, _ := later.policyPlace(later.kind.Policy(key))
+			there, _ := earlier.policyPlace(later.kind.Policy(key))
+			report(here.Field, there)
+		}
+	}
+	if a, b := earlier.common().LifecyclePolicy, later.common().LifecyclePolicy; a != nil && b != nil && *a != *b {
+		report("spec.lifecyclePolicy", earlier.Place("spec.lifecyclePolicy"))
+	}
+	if a, b := earlier.settings.mode, later.settings.mode; a != "" && b != "" && a != b {
+		field := annotationField(manifest.AnnotationMode)
+		report(field, earlier.Place(field))
+	}
+}
+
+// finish settles each resource once all its manifests are known.
+func (l *loader) finish() {
+	parents := map[address]bool{}
+	for at := range l.merged {
+		for _, ancestor := range at.id.Ancestors() {
+			parents[address{at.connection, ancestor}] = true
+		}
+	}
+	for _, m := range l.order {
+		m.settle()
+		l.checkConflicts(m, parents[address{m.Connection, m.ID}])
+		l.checkParent(m)
+		l.Resources = append(l.Resources, m.Declared)
+	}
+}
+
+func (m *merged) settle() {
+	slices.Sort(m.Files)
+	m.Files = slices.Compact(m.Files)
+	var stated resource.Mode
+	var lifecycle *string
+	// Where defaults differ, the one that removes less wins.
+	m.Mode, m.CleanUp = resource.Operator, true
+	for _, part := range m.parts {
+		stated, lifecycle = cmp.Or(stated, part.settings.mode), cmp.Or(lifecycle, part.common().LifecyclePolicy)
+		if part.dialect.DefaultMode == resource.Owned {
+			m.Mode = resource.Owned
+		}
+		m.CleanUp = m.CleanUp && (part.dialect.CleansUpData || !part.kind.HoldsData)
+		if part.SawUnknown {
+			m.Hold = part.Place("").FileLine() + " has an unknown field"
+		}
+		if errors := part.Problems.Of(diag.Error); len(errors) > 0 && m.Refused == "" {
+			m.refuse(errors[0])
+		}
+	}
+	m.Mode = cmp.Or(stated, m.Mode)
+	if lifecycle != nil {
+		m.CleanUp = *lifecycle == "CleanUpAfterDeletion"
+	}
+}
+
+func (m *merged) refuse(problem diag.Problem) {
+	m.Refused = "its manifest is refused: " + problem.String()
+	for _, part := range m.parts {
+		for _, p := range part.kind.Policies {
+			if _, mentioned := part.policyPlace(p); mentioned && p.Gate {
+				m.invalidate(resource.Key(p.Name), m.Refused)
+			}
+		}
+	}
+}
+
+func (m *merged) invalidate(key resource.Key, reason string) {
+	m.Invalid = union(m.Invalid, map[resource.Key]string{key: reason})
+}
+
+// checkConflicts applies the rules across policies. A breach refuses the
+// resource, unless others need it to exist: then only the policies at fault fail.
+func (l *loader) checkConflicts(m *merged, isParent bool) {
+	for _, conflict := range m.parts[0].kind.Check(m.ID, m.Values) {
+		field := "spec." + conflict.Field
+		part := m.parts[max(slices.IndexFunc(m.parts, func(part contribution) bool { return part.Has(field) }), 0)]
+		problem := diag.Problem{Severity: conflict.Severity, Place: part.Place(field), Message: conflict.Message, Remedy: conflict.Remedy}
+		l.Problems = append(l.Problems, problem)
+		switch {
+		case conflict.Severity != diag.Error || m.Refused != "":
+		case isParent && len(conflict.Keys) > 0:
+			for _, key := range conflict.Keys {
+				m.invalidate(key, problem.String())
+			}
+		default:
+			m.refuse(problem)
+		}
+	}
+}
+
+func (l *loader) checkParent(m *merged) {
+	parent, hasParent := m.ID.Parent()
+	if l.Offline && hasParent && parent.Kind != resource.Cluster && l.merged[address{m.Connection, parent}] == nil {
+		l.Problems.Add(diag.Warning, m.parts[0].Place("spec.name"), fmt.Sprintf("%s is not declared in these files", parent), "make sure that it exists, or declare it")
+	}
+}
