@@ -15,6 +15,9 @@ type Config struct {
 	Connections []Connection `json:"connections"`
 	Sources     []Source     `json:"sources"`
 
+	// DefaultConnection and DefaultSource serve the commands that name none.
+	DefaultConnection string `json:"-"`
+	DefaultSource     string `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
 	// LockWait bounds how long an apply waits for another writer.

@@ -1,0 +1,100 @@
+package admin
+
+import (
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsaradmin/pkg/admin/auth"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/credentials"
+)
+
+const (
+	dialTimeout   = 5 * time.Second
+	maxRedirects  = 10
+	maxRetryAfter = 10 * time.Second
+)
+
+// exchange carries what rest.Client drops: on the way out the query and the
+// path's escaping, on the way back the reply's headers.
+type exchange struct {
+	request    api.Request
+	isPage     bool
+	retryAfter time.Duration
+}
+
+type exchangeKey struct{}
+
+type transport struct {
+	*http.Transport
+	prefix string
+	token  func() (string, error)
+}
+
+func newTransport(base *url.URL, creds *credentials.Credentials) *transport {
+	return &transport{
+		prefix: strings.TrimSuffix(base.EscapedPath(), "/"),
+		token:  creds.Token,
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			TLSClientConfig:     creds.TLS,
+			TLSHandshakeTimeout: dialTimeout,
+			MaxIdleConnsPerHost: Concurrency,
+			IdleConnTimeout:     20 * time.Second,
+			// Most replies are a few bytes, and gzip costs the broker more than it saves.
+			DisableCompression: true,
+		},
+	}
+}
+
+// credentialError is a failure before anything was sent.
+type credentialError struct{ error }
+
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	x := request.Context().Value(exchangeKey{}).(*exchange)
+	request = request.Clone(request.Context())
+	if isFirstHop := request.Response == nil; isFirstHop {
+		request.URL.RawPath = t.prefix + x.request.Path
+		request.URL.Path, _ = url.PathUnescape(request.URL.RawPath)
+		request.URL.RawQuery = x.request.Query.Encode()
+	}
+	var next http.RoundTripper = t.Transport
+	if t.token != nil {
+		token, err := t.token()
+		if err == nil {
+			next, err = auth.NewAuthenticationToken(token, next)
+		}
+		if err != nil {
+			return nil, credentialError{err}
+		}
+	}
+	response, err := next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	x.isPage = strings.Contains(response.Header.Get("Content-Type"), "html")
+	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
+		x.retryAfter = min(time.Duration(seconds)*time.Second, maxRetryAfter)
+	}
+	return response, nil
+}
+
+var errRedirect = errors.New("redirected in a way that no broker does; set the admin URL to the final address")
+
+// checkRedirect follows a broker's redirect to a topic's owner. Any other would
+// turn a write into a GET, or send the credentials in the clear.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	status := next.Response.StatusCode
+	keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+	if !keepsMethod || len(via) >= maxRedirects || via[0].URL.Scheme == "https" && next.URL.Scheme != "https" {
+		return errRedirect
+	}
+	return nil
+}

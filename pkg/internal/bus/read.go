@@ -1,0 +1,45 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+)
+
+// Reader opens a reader.
+func Reader(ctx context.Context, client pulsar.Client, options pulsar.ReaderOptions) (pulsar.Reader, error) {
+	return Open(ctx, func() (pulsar.Reader, error) { return client.CreateReader(options) }, pulsar.Reader.Close)
+}
+
+// Compare orders message ids of one partition.
+func Compare(a, b pulsar.MessageID) int {
+	return cmp.Or(cmp.Compare(a.LedgerID(), b.LedgerID()), cmp.Compare(a.EntryID(), b.EntryID()), cmp.Compare(max(a.BatchIdx(), 0), max(b.BatchIdx(), 0)))
+}
+
+// Last returns the id of a topic's last message, or nil if it has none.
+func Last(ctx context.Context, reader pulsar.Reader) (pulsar.MessageID, error) {
+	last, err := Open(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
+	if err != nil || last.EntryID() < 0 {
+		return nil, err
+	}
+	return last, nil
+}
+
+// ReadTo visits every message up to last, or fails. The client's own HasNext
+// cannot be used for this: it reports a failure as the end of the topic.
+func ReadTo(ctx context.Context, reader pulsar.Reader, last pulsar.MessageID, visit func(pulsar.Message) error) error {
+	for last != nil {
+		next, cancel := context.WithTimeout(ctx, quietTimeout)
+		message, err := reader.Next(next)
+		cancel()
+		if err != nil {
+			return fmt.Errorf("stopped before message %s: %w", last, err)
+		}
+		if err := visit(message); err != nil || Compare(message.ID(), last) >= 0 {
+			return err
+		}
+	}
+	return nil
+}

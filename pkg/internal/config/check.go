@@ -1,0 +1,101 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Fault is a setting that cannot work. Field is its name in the configuration file.
+type Fault struct{ Field, Message, Remedy string }
+
+var (
+	sourceName    = regexp.MustCompile(`^[\pL\pN][-\pL\pN_.:/@]{0,199}$`)
+	namespaceName = regexp.MustCompile(`^[-=:.\w]+/[-=:.\w]+$`)
+	wordStart     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+)
+
+// CheckSourceName refuses a name that would be awkward in events, URLs and commands.
+func CheckSourceName(name string) error {
+	if !sourceName.MatchString(name) {
+		return fmt.Errorf("%q is not a source name; use letters, digits and - _ . : / @", name)
+	}
+	return nil
+}
+
+// Faults checks a connection's settings.
+func (c Connection) Faults() []Fault {
+	var faults []Fault
+	if !hasScheme(c.AdminURL, "http", "https") {
+		faults = append(faults, Fault{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
+	}
+	if c.BrokerURL != "" && !hasScheme(c.BrokerURL, "pulsar", "pulsar+ssl", "http", "https") {
+		faults = append(faults, Fault{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
+	}
+	if c.SystemNamespace != "" && !namespaceName.MatchString(c.SystemNamespace) {
+		faults = append(faults, Fault{"systemNamespace", fmt.Sprintf("%q is not a namespace name", c.SystemNamespace), "write tenant/namespace"})
+	}
+	if c.Token != "" && c.TokenFile != "" {
+		faults = append(faults, Fault{"tokenFile", "is given beside a token", "keep one"})
+	}
+	return faults
+}
+
+func (s Source) faults() []Fault {
+	var faults []Fault
+	if err := CheckSourceName(s.Name); err != nil {
+		faults = append(faults, Fault{Field: "name", Message: err.Error()})
+	}
+	return faults
+}
+
+func hasScheme(address string, schemes ...string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && parsed.User == nil && slices.Contains(schemes, parsed.Scheme)
+}
+
+// joinFaults names each fault by its environment variable.
+func joinFaults(faults []Fault, prefix string) error {
+	var errs []error
+	for _, fault := range faults {
+		variable := prefix + strings.ToUpper(wordStart.ReplaceAllString(strings.ReplaceAll(fault.Field, ".", "_"), "${1}_$2"))
+		errs = append(errs, fmt.Errorf("%s %s; %s", variable, fault.Message, fault.Remedy))
+	}
+	return errors.Join(errs...)
+}
+
+// complete fills in defaults, and checks what depends on several settings.
+func (c *Config) complete() error {
+	var errs []error
+	seen := map[string]bool{}
+	unique := func(what, name string) {
+		if seen[what+name] {
+			errs = append(errs, fmt.Errorf("two %ss are named %q; rename one", what, name))
+		}
+		seen[what+name] = true
+	}
+	for i := range c.Connections {
+		connection := &c.Connections[i]
+		connection.SystemNamespace = cmp.Or(connection.SystemNamespace, DefaultSystemNamespace)
+		unique("connection", connection.Name)
+	}
+	if c.DefaultConnection == "" && len(c.Connections) == 1 {
+		c.DefaultConnection = c.Connections[0].Name
+	}
+	for i := range c.Sources {
+		source := &c.Sources[i]
+		unique("source", source.Name)
+		if _, known := c.Connection(source.Connection); source.Connection != "" && !known {
+			errs = append(errs, fmt.Errorf("source %q names the connection %q, which is not configured", source.Name, source.Connection))
+		}
+		source.Connection = cmp.Or(source.Connection, c.DefaultConnection)
+		if source.Git != nil {
+			source.Git.Branch = cmp.Or(source.Git.Branch, "main")
+		}
+	}
+	return errors.Join(errs...)
+}

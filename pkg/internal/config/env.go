@@ -1,0 +1,100 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kelseyhightower/envconfig"
+
+	"github.com/pulsync/pulsync/pkg/internal/secret"
+)
+
+// DefaultName is that of the connection and the source when the environment gives none.
+const DefaultName = "default"
+
+// environment spells every name in full. With a prefix, envconfig would fall back to TOKEN for PULSYNC_TOKEN.
+type environment struct {
+	Config string `envconfig:"PULSYNC_CONFIG"`
+
+	Connection      string      `envconfig:"PULSYNC_CONNECTION"`
+	AdminURL        string      `envconfig:"PULSYNC_ADMIN_URL"`
+	BrokerURL       string      `envconfig:"PULSYNC_BROKER_URL"`
+	SystemNamespace string      `envconfig:"PULSYNC_SYSTEM_NAMESPACE"`
+	Token           secret.Text `envconfig:"PULSYNC_TOKEN"`
+	TokenFile       string      `envconfig:"PULSYNC_TOKEN_FILE"`
+
+	Source            string      `envconfig:"PULSYNC_SOURCE"`
+	GitURL            string      `envconfig:"PULSYNC_GIT_URL"`
+	GitBranch         string      `envconfig:"PULSYNC_GIT_BRANCH"`
+	GitPath           string      `envconfig:"PULSYNC_GIT_PATH"`
+	GitUsername       string      `envconfig:"PULSYNC_GIT_USERNAME"`
+	GitToken          secret.Text `envconfig:"PULSYNC_GIT_TOKEN"`
+	GitTokenFile      string      `envconfig:"PULSYNC_GIT_TOKEN_FILE"`
+	GitCAFile         string      `envconfig:"PULSYNC_GIT_CA_FILE"`
+	GitSSHKeyFile     string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE"`
+	GitKnownHostsFile string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
+	Forge             string      `envconfig:"PULSYNC_FORGE"`
+	WebhookSecret     secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
+	WebhookSecretFile string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
+
+	Listen   string `envconfig:"PULSYNC_LISTEN"`
+	Port     string `envconfig:"PORT"`
+	LockWait string `envconfig:"PULSYNC_LOCK_WAIT"`
+}
+
+// Load reads the environment, and the file that PULSYNC_CONFIG names. The
+// environment's one connection and one source join those of the file.
+func Load() (*Config, error) {
+	var env environment
+	if err := envconfig.Process("", &env); err != nil {
+		return nil, err
+	}
+	c := &Config{}
+	if env.Config != "" {
+		if err := c.readFile(env.Config); err != nil {
+			return nil, err
+		}
+	}
+	c.Listen = cmp.Or(env.Listen, ":"+cmp.Or(env.Port, "8080"))
+	var err error
+	if c.LockWait, err = time.ParseDuration(cmp.Or(env.LockWait, "2m")); err != nil {
+		return nil, fmt.Errorf("PULSYNC_LOCK_WAIT: %q is not a duration; write it like 30s or 5m", env.LockWait)
+	}
+	c.DefaultSource, c.DefaultConnection = env.Source, env.Connection
+	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {
+		return nil, err
+	}
+	return c, c.complete()
+}
+
+func (env environment) addConnection(c *Config) error {
+	if env.AdminURL == "" {
+		return nil
+	}
+	c.DefaultConnection = cmp.Or(env.Connection, DefaultName)
+	connection := Connection{
+		Name: c.DefaultConnection, AdminURL: env.AdminURL, BrokerURL: env.BrokerURL, SystemNamespace: env.SystemNamespace,
+		Token: env.Token, TokenFile: env.TokenFile,
+	}
+	c.Connections = append(c.Connections, connection)
+	return joinFaults(connection.Faults(), "PULSYNC_")
+}
+
+func (env environment) addSource(c *Config) error {
+	if env.GitURL == "" {
+		return nil
+	}
+	source := Source{Name: cmp.Or(env.Source, DefaultName), Git: &Git{
+		URL: env.GitURL, Branch: env.GitBranch, Path: env.GitPath,
+		Username: env.GitUsername, Token: env.GitToken, TokenFile: env.GitTokenFile,
+		CAFile: env.GitCAFile, SSHKeyFile: env.GitSSHKeyFile, KnownHostsFile: env.GitKnownHostsFile,
+		Forge: env.Forge, WebhookSecret: env.WebhookSecret, WebhookSecretFile: env.WebhookSecretFile,
+	}}
+	c.Sources = append(c.Sources, source)
+	if err := CheckSourceName(source.Name); err != nil {
+		return fmt.Errorf("PULSYNC_SOURCE: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/decode"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+)
+
+func (c *Config) readFile(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("PULSYNC_CONFIG: %w", err)
+	}
+	documents, problems := decode.Documents(path, data)
+	if len(documents) > 1 {
+		problems.Add(diag.Error, diag.Place{File: path, Line: documents[1].Line}, "a second document", "put all connections and sources in one")
+	}
+	if len(documents) == 1 {
+		decoder := &decode.Decoder{File: path}
+		decode.Into(decoder, documents[0], "", c)
+		for i, connection := range c.Connections {
+			report(decoder, fmt.Sprintf("connections[%d].", i), connection.Faults())
+		}
+		for i, source := range c.Sources {
+			report(decoder, fmt.Sprintf("sources[%d].", i), source.faults())
+		}
+		problems = append(problems, decoder.Problems...)
+	}
+	if problems.HasErrors() {
+		return errors.New(strings.Join(problems.Sorted().Strings(), "\n"))
+	}
+	return nil
+}
+
+func report(decoder *decode.Decoder, prefix string, faults []Fault) {
+	for _, fault := range faults {
+		decoder.Report(diag.Error, prefix+fault.Field, fault.Message, fault.Remedy)
+	}
+}

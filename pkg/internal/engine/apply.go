@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+const (
+	// batchSize is how many resources share one intent and one completion send.
+	batchSize = 256
+	// Grace is how long a stopped run may take to finish the writes that it has begun.
+	Grace = 10 * time.Second
+)
+
+// ErrPlanChanged means that the plan that a person confirmed no longer holds.
+var ErrPlanChanged = errors.New("the cluster or the files changed since the plan was shown, so nothing was written; run it again")
+
+// ErrStopped marks what a run did not get to before it was told to stop.
+var ErrStopped = errors.New("not attempted, because the run was stopped")
+
+// apply is a run that holds the lock.
+type apply struct {
+	*run
+	lock      *ledger.Lock
+	fenced    api.Client
+	publisher *publisher
+	// stop ends when no further resource may be begun.
+	stop  context.Context
+	lanes sync.Map
+	// news means that the run did or found something that was not known.
+	news        bool
+	done, total atomic.Int64
+}
+
+// Apply makes the cluster match the source. It returns a result even with an
+// error. When ctx ends, it finishes and announces the writes that it has begun.
+func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
+	r := e.newRun(request)
+	isNew, err := e.createSystem(ctx)
+	if err != nil {
+		return r.result, err
+	}
+	host, _ := os.Hostname()
+	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(request.Source), url.QueryEscape(host), r.result.Run.ID)
+	lock, err := e.ledger.Lock(ctx, holder, request.LockWait)
+	if err != nil {
+		return r.result, err
+	}
+	defer lock.Release()
+
+	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(Grace, cancel) })()
+	a := &apply{run: r, lock: lock, fenced: e.admin.Fenced(lock.Confirm), publisher: &publisher{run: r}, stop: ctx}
+	defer a.publisher.close()
+
+	if err := a.awaitPredecessor(ctx); err != nil {
+		return r.result, err
+	}
+	err = a.converge(work, isNew)
+	if lost := lock.Lost(); lost != nil {
+		return r.result, lost
+	}
+	return r.result, errors.Join(err, a.finish(work, err))
+}
+
+// awaitPredecessor lets the last writes of a run that did not finish land before anything is observed.
+func (a *apply) awaitPredecessor(ctx context.Context) error {
+	if a.lock.Book.Cluster.Writer == "" {
+		return nil
+	}
+	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.lock.Book.Cluster.Writer)
+	return sleep(ctx, ledger.HandOver)
+}
+
+func (a *apply) converge(ctx context.Context, isNew bool) error {
+	if isNew || !a.lock.Book.Cluster.Protected || !a.SkipUnchanged {
+		if err := a.protect(ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.announceUnfinished(ctx); err != nil {
+		return err
+	}
+	if _, err := a.plan(a.stop, a.lock.Book); err != nil {
+		return err
+	}
+	if a.Confirmed != "" && a.Confirmed != a.result.Plan.Fingerprint() {
+		a.result.Plan = &plan.Plan{}
+		return ErrPlanChanged
+	}
+	return a.execute(ctx)
+}
+
+// execute works through the plan a phase at a time, so that parents go first.
+func (a *apply) execute(ctx context.Context) error {
+	rest := a.result.Plan.Resources
+	for _, r := range rest {
+		if r.Writes() {
+			a.total.Add(1)
+		}
+	}
+	for len(rest) > 0 {
+		size := slices.IndexFunc(rest, func(r *plan.Resource) bool { return r.Phase() != rest[0].Phase() })
+		if size < 0 {
+			size = len(rest)
+		}
+		size = min(size, batchSize)
+		err := a.stop.Err()
+		if err == nil {
+			err = a.batch(ctx, rest[:size])
+			rest = rest[size:]
+		}
+		if err != nil {
+			abandon(rest)
+			return err
+		}
+	}
+	return a.stop.Err()
+}
+
+// abandon marks resources that the run will not get to.
+func abandon(resources []*plan.Resource) {
+	for _, r := range resources {
+		if r.Failure == nil && (r.Writes() || r.Action == state.Release) {
+			r.Failure = ErrStopped
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}

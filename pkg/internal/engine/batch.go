@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// batch takes resources of one phase through the four steps that make a kill
+// harmless at any point: record intent, write and read back, announce, record
+// completion. A run that finds an intent announces it again, with the same id.
+func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
+	intents := make([][]state.Intent, len(resources))
+	var entries []state.Entry
+	for i, r := range resources {
+		a.result.Plan.Block(r)
+		if r.Writes() {
+			intents[i] = a.intents(r)
+			record := a.lastRecord(r)
+			record.Digest, record.Pending = "", append(record.Pending, intents[i]...)
+			entries = append(entries, record.Entry())
+		}
+	}
+	if cluster := a.lock.Book.Cluster; len(entries) > 0 && cluster.Writer != a.result.Run.ID {
+		cluster.Writer = a.result.Run.ID
+		entries = slices.Insert(entries, 0, cluster.Entry())
+	}
+	if err := a.lock.Append(ctx, entries...); err != nil {
+		abandon(resources)
+		return err
+	}
+
+	unsure := make([]doubts, len(resources))
+	each(resources, func(i int, r *plan.Resource) {
+		if !r.Writes() {
+			return
+		}
+		if a.stop.Err() != nil {
+			r.Failure = ErrStopped
+			return
+		}
+		unsure[i] = a.write(ctx, r)
+		a.Progress("writing", int(a.done.Add(1)), int(a.total.Load()))
+	})
+	if err := a.lock.Lost(); err != nil {
+		return err
+	}
+
+	var events []outcome.Event
+	entries = nil
+	for i, r := range resources {
+		told, changed := a.complete(r, intents[i], unsure[i])
+		events, entries = append(events, told...), append(entries, changed...)
+	}
+	if err := a.announce(ctx, events); err != nil {
+		return err
+	}
+	return a.lock.Append(ctx, entries...)
+}
+
+// lastRecord is a changeable copy of the record that the resource has until its writes are done.
+func (a *apply) lastRecord(r *plan.Resource) *state.Record {
+	return cmp.Or(r.Next, a.lock.Book.Record(a.Source, r.ID)).Clone()
+}
+
+func (a *apply) intents(r *plan.Resource) []state.Intent {
+	var intents []state.Intent
+	if r.Action == state.Create || r.Action == state.Delete {
+		intents = append(intents, state.Intent{EventID: uuid.NewString(), Action: r.Action, Run: a.result.Run})
+	}
+	for _, change := range r.Writable() {
+		intent := intentOf(r, change)
+		intent.EventID, intent.Run = uuid.NewString(), a.result.Run
+		intents = append(intents, intent)
+	}
+	return intents
+}
+
+func intentOf(r *plan.Resource, change *plan.Change) state.Intent {
+	p := r.Kind().Policy(change.Key)
+	return state.Intent{
+		Action: change.Action(), Key: change.Key, Before: p.Redact(change.Before).JSON, After: p.Redact(change.After).JSON,
+		Was: change.Before.Digest(), Claim: change.Claim,
+	}
+}
+
+// complete returns a resource's events, and the entries that record how it ended.
+func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts) ([]outcome.Event, []state.Entry) {
+	record := a.lastRecord(r)
+	record.Pending = slices.DeleteFunc(record.Pending, func(i state.Intent) bool { return i.Run.ID == a.result.Run.ID })
+	events := a.findings(r, record)
+	for _, intent := range intents {
+		switch change := changeOf(r, intent.Key); {
+		case unsure[intent.Key]:
+			record.Pending = append(record.Pending, intent)
+		case r.Failure != nil:
+		case intent.Key == "" && intent.Action == r.Action:
+			record.Complete(intent)
+			events = append(events, a.eventOf(r.ID, intent))
+		case change != nil && change.Failure == nil:
+			// What it replaced may differ from the plan, if another writer created the resource first.
+			intent.Before = intentOf(r, change).Before
+			record.Complete(intent)
+			events = append(events, a.eventOf(r.ID, intent))
+		}
+	}
+
+	stored := a.lock.Book.Record(a.Source, r.ID)
+	if r.Next == nil && len(r.Failures()) == 0 && len(record.Pending) == 0 {
+		return events, []state.Entry{record.Tombstone()}
+	}
+	record.Digest = ""
+	if r.Declared != nil && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
+		record.Digest = plan.Digest(r.Declared)
+	}
+	if stored != nil && stored.Same(record) || stored == nil && errors.Is(r.Failure, ErrStopped) {
+		return events, nil
+	}
+	record.Nonce = resource.Digest(uuid.NewString())
+	return events, []state.Entry{record.Entry()}
+}
+
+func changeOf(r *plan.Resource, key resource.Key) *plan.Change {
+	for _, change := range r.Changes {
+		if change.Key == key {
+			return change
+		}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+// Package engine runs a source against one cluster: it observes, plans, writes and announces.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/admin"
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/bus"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/credentials"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Engine serves one connection. It keeps the ledger warm between runs, and is safe for concurrent use.
+type Engine struct {
+	connection config.Connection
+	admin      *admin.Client
+	client     pulsar.Client
+	ledger     *ledger.Ledger
+	log        *slog.Logger
+}
+
+// New returns an engine. It sends nothing yet.
+func New(connection config.Connection, log *slog.Logger) (*Engine, error) {
+	creds, err := credentials.For(connection)
+	if err != nil {
+		return nil, err
+	}
+	adminClient, err := admin.New(connection.AdminURL, creds)
+	if err != nil {
+		return nil, err
+	}
+	client, err := bus.Dial(connection, creds)
+	if err != nil {
+		return nil, err
+	}
+	ledgerTopic, _ := policy.SystemTopics(connection.SystemNamespace)
+	return &Engine{
+		connection: connection, admin: adminClient, client: client,
+		ledger: ledger.New(client, ledgerTopic.Name), log: log.With("connection", connection.Name),
+	}, nil
+}
+
+// Close ends the engine's connections.
+func (e *Engine) Close() {
+	e.client.Close()
+	e.admin.Close()
+}
+
+// Request is what a run is asked to do.
+type Request struct {
+	// Source may be empty in a plan, which then knows no claims.
+	Source  string
+	Trigger string
+	// Load reads the source. An apply calls it under the lock, so that it never applies an older head than the run before it.
+	Load func(context.Context) (*load.Result, error)
+
+	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
+	SkipUnchanged bool
+	Adopt         bool
+	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
+	Confirmed string
+	// LockWait is how long to wait for another writer.
+	LockWait time.Duration
+	// Progress may be called from several goroutines.
+	Progress func(stage string, done, total int)
+}
+
+// Result is what a run did or would do.
+type Result struct {
+	Source, Connection string
+	Run                state.Run
+	Plan               *plan.Plan
+	// Problems are those of the source's files.
+	Problems diag.List
+	// Warnings are about the cluster rather than one resource.
+	Warnings []string
+}
+
+// Failed reports whether anything failed or was blocked.
+func (r *Result) Failed() bool { return r.Problems.HasErrors() || r.Plan.Counts().Failed > 0 }
+
+// MayPass reports whether something failed that another run may fix with nothing changed.
+func (r *Result) MayPass() bool {
+	return slices.ContainsFunc(r.Plan.Resources, func(resource *plan.Resource) bool {
+		return slices.ContainsFunc(resource.Failures(), api.IsPassing)
+	})
+}
+
+// run is one plan or apply.
+type run struct {
+	*Engine
+	Request
+	result *Result
+	log    *slog.Logger
+	// look is the cluster as it was before this run wrote to it.
+	look *api.Cache
+}
+
+func (e *Engine) newRun(request Request) *run {
+	if request.Progress == nil {
+		request.Progress = func(string, int, int) {}
+	}
+	id := uuid.NewString()
+	return &run{
+		Engine: e, Request: request, log: e.log.With("source", request.Source, "run", id), look: api.NewCache(e.admin),
+		result: &Result{
+			Source: request.Source, Connection: e.connection.Name, Plan: &plan.Plan{},
+			Run: state.Run{ID: id, Trigger: request.Trigger, Time: time.Now().UTC()},
+		},
+	}
+}
+
+// Plan says what an apply would do. It takes no lock and sends no write.
+func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
+	r := e.newRun(request)
+	book := state.NewBook()
+	if request.Source != "" {
+		var err error
+		if book, err = e.Book(ctx); err != nil {
+			return r.result, err
+		}
+		for _, settled := range r.settle(ctx, book) {
+			book.Put(settled.record)
+		}
+	}
+	input, err := r.plan(ctx, book)
+	if err != nil {
+		return r.result, err
+	}
+	r.vet(ctx)
+	r.warnOfIdleDeletion(ctx, input)
+	return r.result, ctx.Err()
+}
+
+// plan loads the source, observes what it needs, and stores the plan in the result.
+func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
+	source, err := r.Load(ctx)
+	if err != nil {
+		return plan.Input{}, err
+	}
+	r.result.Run.Revision, r.result.Problems = source.Revision, source.Problems
+	if source.Unusable {
+		return plan.Input{}, nil
+	}
+	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Adopt: r.Adopt}
+	live := r.observe(ctx, input)
+	if ctx.Err() != nil {
+		return input, ctx.Err()
+	}
+	r.result.Plan = plan.Make(input, live)
+	return input, nil
+}

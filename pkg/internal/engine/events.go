@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// Intermediaries need only pass events of 64 KiB, so their parts are bounded.
+const (
+	maxValueBytes = 16 << 10
+	maxTextBytes  = 1 << 10
+)
+
+var eventTypes = map[state.Action]outcome.Type{
+	state.Create: outcome.ResourceCreated, state.Delete: outcome.ResourceDeleted, state.Release: outcome.ResourceReleased,
+	state.Set: outcome.PolicySet, state.Remove: outcome.PolicyRemoved,
+}
+
+func (r *run) origin(of state.Run) outcome.Origin {
+	return outcome.Origin{Source: r.Source, Connection: r.connection.Name, Revision: of.Revision, Trigger: of.Trigger, RunID: of.ID}
+}
+
+// eventOf announces an intent that took effect. It is the same event whichever run sends it.
+func (r *run) eventOf(id resource.ID, intent state.Intent) outcome.Event {
+	event := r.event(eventTypes[intent.Action], id, policy.Edit{Key: intent.Key, Before: resource.Value{JSON: intent.Before}, After: resource.Value{JSON: intent.After}})
+	event.ID, event.Time, event.Change.Origin = intent.EventID, intent.Run.Time, r.origin(intent.Run)
+	if intent.Key != "" && policy.KindOf(id.Kind).Policy(intent.Key).WriteOnly {
+		event.Change.Before = &outcome.Value{State: outcome.Unknown, Text: string(outcome.Unknown)}
+	}
+	return event
+}
+
+func (r *run) event(eventType outcome.Type, id resource.ID, edit policy.Edit) outcome.Event {
+	change := &outcome.Change{Origin: r.origin(r.result.Run), Kind: string(id.Kind), Resource: id.Subject(), Policy: string(edit.Key)}
+	if edit.Key != "" {
+		p := policy.KindOf(id.Kind).Policy(edit.Key)
+		change.Before, change.After = Public(p, edit.Before), Public(p, edit.After)
+	}
+	return outcome.Event{Type: eventType, Subject: id.Subject(), Time: time.Now().UTC(), Change: change}
+}
+
+// Public is a value as events and JSON plans give it.
+func Public(p *policy.Policy, v resource.Value) *outcome.Value {
+	public := &outcome.Value{State: outcome.Set, Text: clip(p.Show(v))}
+	switch redacted := p.Redact(v); {
+	case v.Err != nil:
+		public.State = outcome.Unknown
+	case v.IsUnset():
+		public.State = outcome.Unset
+	case len(redacted.JSON) <= maxValueBytes:
+		public.Value = json.RawMessage(redacted.JSON)
+	}
+	return public
+}
+
+func clip(text string) string {
+	if len(text) <= maxTextBytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
+}
+
+// findings returns the events about a resource that follow from no write: its
+// drift, failures and release. It notes in the record those that still stand, so
+// that they are announced again only when they change.
+func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event {
+	if errors.Is(r.Failure, ErrStopped) || r.Relabelled {
+		return nil
+	}
+	var events []outcome.Event
+	announced, nonce := record.Announced, cmp.Or(record.Nonce, uuid.NewString())
+	record.Announced = nil
+	tell := func(eventType outcome.Type, edit policy.Edit, reason string, stands bool) {
+		digest := resource.Digest(string(eventType), string(edit.Key), edit.Before.JSON, edit.After.JSON, reason)
+		if stands {
+			record.Announced = append(record.Announced, digest)
+		}
+		if !slices.Contains(announced, digest) {
+			event := a.event(eventType, r.ID, edit)
+			event.ID, event.Change.Reason = uuid.NewSHA1(uuid.Nil, []byte(nonce+digest)).String(), clip(reason)
+			events = append(events, event)
+		}
+	}
+
+	if r.Drift {
+		tell(outcome.ResourceDrifted, policy.Edit{}, "it was deleted outside pulsync", r.Failure != nil)
+	}
+	if r.Failure != nil {
+		tell(outcome.ResourceFailed, policy.Edit{}, r.Failure.Error(), true)
+	} else if r.Action == state.Release {
+		tell(outcome.ResourceReleased, policy.Edit{}, r.Reason, false)
+	}
+	for _, change := range r.Changes {
+		if change.Drift {
+			tell(outcome.PolicyDrifted, change.Edit, "", change.Failure != nil || r.Failure != nil)
+		}
+		if change.Failure != nil && r.Failure == nil {
+			tell(outcome.PolicyFailed, change.Edit, change.Failure.Error(), true)
+		}
+	}
+	// Warnings have no event of their own. A new one calls for a summary.
+	for _, warning := range r.Warnings {
+		digest := resource.Digest(warning)
+		a.news = a.news || !slices.Contains(announced, digest)
+		record.Announced = append(record.Announced, digest)
+	}
+	return events
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pulsync/pulsync/pkg/internal/admin"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// each runs work on every item, a bounded number at a time.
+func each[T any](items []T, work func(i int, item T)) {
+	var group errgroup.Group
+	group.SetLimit(admin.Concurrency)
+	for i, item := range items {
+		group.Go(func() error {
+			work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// observation reads what a plan needs, and no more.
+type observation struct {
+	*run
+	input    plan.Input
+	declared map[resource.ID]*resource.Declared
+	live     map[resource.ID]resource.Live
+	done     atomic.Int64
+	total    int
+}
+
+func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]resource.Live {
+	o := &observation{run: r, input: input, declared: map[resource.ID]*resource.Declared{}, live: map[resource.ID]resource.Live{}}
+	wanted := make([][]resource.ID, len(policy.Kinds()))
+	for _, d := range input.Declared {
+		o.declared[d.ID] = d
+		if d.Refused == "" && (!r.SkipUnchanged || !input.Unchanged(d)) {
+			stage := policy.Stage(d.ID.Kind)
+			wanted[stage] = append(wanted[stage], d.ID)
+			o.total++
+		}
+	}
+	// Parents go first, because what a missing one would hold needs no read.
+	for _, ids := range wanted {
+		o.read(ctx, ids)
+	}
+	for parents := o.unseenParents(); len(parents) > 0; parents = o.unseenParents() {
+		o.total += len(parents)
+		o.read(ctx, parents)
+	}
+	// What was skipped as unchanged has gone with its parent, if that has.
+	for _, d := range input.Declared {
+		if _, seen := o.live[d.ID]; !seen && o.inMissingParent(d.ID) {
+			o.live[d.ID] = resource.Live{}
+		}
+	}
+	return o.live
+}
+
+func (o *observation) read(ctx context.Context, ids []resource.ID) {
+	found := make([]resource.Live, len(ids))
+	each(ids, func(i int, id resource.ID) {
+		if !o.inMissingParent(id) {
+			found[i] = o.readOne(ctx, id)
+		}
+		o.Progress("reading", int(o.done.Add(1)), o.total)
+	})
+	for i, id := range ids {
+		o.live[id] = found[i]
+	}
+}
+
+func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live {
+	if ctx.Err() != nil {
+		return resource.Live{Err: ctx.Err()}
+	}
+	target := policy.Target{Client: o.look, ID: id}
+	var policies []*policy.Policy
+	if d := o.declared[id]; d != nil && d.Refused == "" {
+		target.Declared, policies = d, o.input.Reads(d)
+	}
+	return policy.KindOf(id.Kind).Observe(ctx, target, policies)
+}
+
+func (o *observation) isMissing(id resource.ID) bool {
+	live, seen := o.live[id]
+	return seen && live.Err == nil && !live.Exists
+}
+
+func (o *observation) inMissingParent(id resource.ID) bool {
+	return slices.ContainsFunc(id.Ancestors(), o.isMissing)
+}
+
+// unseenParents are those that a declared, missing resource needs and that have not been looked at.
+func (o *observation) unseenParents() []resource.ID {
+	var parents []resource.ID
+	for id := range o.live {
+		parent, hasParent := id.Parent()
+		if _, seen := o.live[parent]; hasParent && !seen && o.declared[id] != nil && o.isMissing(id) && policy.KindOf(parent.Kind) != nil {
+			parents = append(parents, parent)
+		}
+	}
+	slices.SortFunc(parents, resource.ID.Compare)
+	return slices.Compact(parents)
+}

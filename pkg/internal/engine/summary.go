@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// maxListed bounds each list in a summary event.
+const maxListed = 25
+
+// finish announces the run if it did or found anything, and records that it writes no more.
+func (a *apply) finish(ctx context.Context, runErr error) error {
+	summary := a.summary(runErr)
+	before := a.lock.Book.Sources[a.Source]
+	source := before
+	source.Name, source.Announced = a.Source, ""
+	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings()); len(faults) > 0 {
+		source.Announced = resource.Digest(faults...)
+	}
+	if summary.Succeeded {
+		source.Revision = a.result.Run.Revision
+	}
+	if errors.Is(runErr, ErrPlanChanged) {
+		source.Announced = before.Announced
+	}
+	if a.news || source.Announced != before.Announced {
+		event := outcome.Event{ID: a.result.Run.ID, Type: outcome.RunFinished, Subject: a.Source, Time: time.Now().UTC(), Run: summary}
+		if err := a.announce(ctx, []outcome.Event{event}); err != nil {
+			return err
+		}
+	}
+
+	var entries []state.Entry
+	if source != before {
+		entries = append(entries, source.Entry())
+	}
+	if cluster := a.lock.Book.Cluster; cluster.Writer != "" {
+		cluster.Writer = ""
+		entries = append(entries, cluster.Entry())
+	}
+	return a.lock.Append(ctx, entries...)
+}
+
+func (a *apply) summary(runErr error) *outcome.Run {
+	errs := a.result.Problems.Of(diag.Error).Strings()
+	if runErr != nil {
+		errs = slices.Insert(errs, 0, runErr.Error())
+	}
+	var warnings []string
+	for _, r := range a.result.Plan.Resources {
+		for _, warning := range r.Warnings {
+			warnings = append(warnings, r.ID.String()+": "+warning)
+		}
+	}
+	warnings = slices.Concat(warnings, a.result.Warnings, a.result.Problems.Of(diag.Warning).Strings())
+	return &outcome.Run{
+		Origin: a.origin(a.result.Run), Succeeded: runErr == nil && !a.result.Failed(),
+		Counts: outcome.Counts(a.result.Plan.Counts()), Errors: bounded(errs), Warnings: bounded(warnings),
+	}
+}
+
+func bounded(lines []string) []string {
+	var kept []string
+	for _, line := range lines[:min(len(lines), maxListed)] {
+		kept = append(kept, clip(line))
+	}
+	if len(lines) > maxListed {
+		kept = append(kept, fmt.Sprintf("and %d more", len(lines)-maxListed))
+	}
+	return kept
+}

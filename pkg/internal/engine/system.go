@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Book reads the ledger, without creating it.
+func (e *Engine) Book(ctx context.Context) (*state.Book, error) {
+	ledgerTopic, _ := policy.SystemTopics(e.connection.SystemNamespace)
+	missing, err := e.missingTopics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(missing, ledgerTopic) {
+		return state.NewBook(), nil
+	}
+	return e.ledger.Read(ctx)
+}
+
+// missingTopics lists those of pulsync's own topics that do not exist.
+func (e *Engine) missingTopics(ctx context.Context) ([]resource.ID, error) {
+	namespace := e.connection.SystemNamespace
+	ledgerTopic, outcomes := policy.SystemTopics(namespace)
+	listed, err := api.Get[[]string](ctx, e.admin, "/admin/v2/persistent/"+namespace, nil)
+	switch {
+	case api.IsForbidden(err):
+		return nil, fmt.Errorf("not permitted in the system namespace %s; check the token, or as a tenant admin set PULSYNC_SYSTEM_NAMESPACE to a namespace in your tenant (%w)", namespace, err)
+	case api.HasStatus(err, http.StatusNotFound) && !api.IsAbsent(err):
+		return nil, fmt.Errorf("no Pulsar admin API answers; check PULSYNC_ADMIN_URL (%w)", err)
+	case err != nil && !api.IsAbsent(err):
+		return nil, err
+	}
+	var missing []resource.ID
+	for _, topic := range []resource.ID{ledgerTopic, outcomes} {
+		if slices.Contains(listed, topic.Name+"-partition-0") {
+			return nil, &api.Error{Method: http.MethodGet, Path: topic.Name, Reason: "pulsync's own topics must not be partitioned; delete it, or choose another system namespace"}
+		}
+		if !slices.Contains(listed, topic.Name) {
+			missing = append(missing, topic)
+		}
+	}
+	return missing, nil
+}
+
+// createSystem creates whichever of pulsync's own topics are missing, and reports whether any was.
+func (e *Engine) createSystem(ctx context.Context) (bool, error) {
+	missing, err := e.missingTopics(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, topic := range missing {
+		if err := e.createWithParents(ctx, topic); err != nil {
+			return false, fmt.Errorf("create %s: %w", topic, err)
+		}
+	}
+	return len(missing) > 0, nil
+}
+
+// createWithParents touches the tenant only if the broker says that it is missing, so a tenant admin never does.
+func (e *Engine) createWithParents(ctx context.Context, id resource.ID) error {
+	create := func() error {
+		var values resource.Values
+		if id.Kind == resource.Namespace {
+			// This protects the ledger where topic policies are switched off.
+			values = policy.LedgerProtection()
+		}
+		_, err := policy.KindOf(id.Kind).Create(ctx, policy.Target{Client: e.admin, ID: id}, values)
+		if api.HasStatus(err, http.StatusConflict) {
+			return nil
+		}
+		return err
+	}
+	err := create()
+	if parent, hasParent := id.Parent(); hasParent && api.IsAbsent(err) {
+		if err = e.createWithParents(ctx, parent); err == nil {
+			err = create()
+		}
+	}
+	return err
+}
+
+// protect gives pulsync's own topics the policies that keep them safe. They are
+// set on the topics, because the namespace may be one that holds other things.
+func (a *apply) protect(ctx context.Context) error {
+	ledgerTopic, outcomes := policy.SystemTopics(a.connection.SystemNamespace)
+	input := plan.Input{Book: state.NewBook(), Declared: []*resource.Declared{
+		{ID: ledgerTopic, Values: policy.LedgerProtection()},
+		{ID: outcomes, Values: policy.OutcomesProtection()},
+	}}
+	quiet := a.newRun(Request{})
+	protection := plan.Make(input, quiet.observe(ctx, input))
+	each(protection.Resources, func(_ int, topic *plan.Resource) { a.write(ctx, topic) })
+
+	var failures []error
+	for _, topic := range protection.Resources {
+		failures = append(failures, topic.Failures()...)
+	}
+	failures = slices.DeleteFunc(failures, func(err error) bool { return api.HasStatus(err, http.StatusMethodNotAllowed) })
+	cluster := a.lock.Book.Cluster
+	switch {
+	case len(failures) > 0 && cluster.Protected:
+		a.result.Warnings = append(a.result.Warnings, "could not check the policies of pulsync's own topics: "+failures[0].Error())
+	case len(failures) > 0:
+		return fmt.Errorf("protect pulsync's own topics: %w", errors.Join(failures...))
+	case !cluster.Protected:
+		cluster.Protected = true
+		return a.lock.Append(ctx, cluster.Entry())
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/pulsync/pulsync/pkg/internal/bus"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// The lock fences the ledger but not admin calls, and a topic unload can hand
+// it to another writer unnoticed. So an admin write needs a ledger send that was
+// acknowledged within Lease, and the successor of an unfinished run waits
+// HandOver before it observes, by when the last such write has landed.
+const (
+	Lease    = 2 * time.Second
+	HandOver = 2 * Lease
+
+	busyPause = 150 * time.Millisecond
+)
+
+// BusyError means that another run holds the lock.
+type BusyError struct{ Holder string }
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("another run holds the lock (%s); try again when it has finished", e.Holder)
+}
+
+// Lock is the right to write, and the ledger as its holder knows it.
+type Lock struct {
+	// Book has every entry that Append has stored.
+	Book *state.Book
+
+	ledger   *Ledger
+	producer pulsar.Producer
+
+	mu        sync.Mutex
+	confirmed time.Time
+	last      pulsar.MessageID
+	lost      error
+}
+
+var holderName = regexp.MustCompile(`pulsync [^\s\]'",]+ [^\s\]'",]+ [^\s\]'",]+`)
+
+// Lock takes the lock, waiting up to patience for it, and then reads the ledger.
+// Holder is three words by which a waiting writer can tell who has it.
+func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration) (*Lock, error) {
+	options := pulsar.ProducerOptions{Topic: l.topic, Name: "pulsync " + holder, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
+	for deadline := time.Now().Add(patience); ; {
+		producer, err := bus.Producer(ctx, l.client, options)
+		if err == nil {
+			book, err := l.Read(ctx)
+			if err != nil {
+				producer.Close()
+				return nil, err
+			}
+			return &Lock{Book: book, ledger: l, producer: producer}, nil
+		}
+		if !strings.Contains(err.Error(), "ProducerFenced") && !strings.Contains(err.Error(), "ProducerBusy") {
+			return nil, fmt.Errorf("take the lock: %w", Unreachable(err))
+		}
+		busy := &BusyError{Holder: strings.TrimPrefix(holderName.FindString(err.Error()), "pulsync ")}
+		if time.Now().After(deadline) {
+			return nil, busy
+		}
+		select {
+		case <-ctx.Done():
+			return nil, errors.Join(busy, ctx.Err())
+		case <-time.After(busyPause + rand.N(busyPause)):
+		}
+	}
+}
+
+// Append stores entries. After one failure the lock counts as lost.
+func (k *Lock) Append(ctx context.Context, entries ...state.Entry) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err := k.send(ctx, entries); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := k.Book.Apply(entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (k *Lock) send(ctx context.Context, entries []state.Entry) error {
+	if k.lost != nil || len(entries) == 0 {
+		return k.lost
+	}
+	messages := make([]*pulsar.ProducerMessage, len(entries))
+	for i, entry := range entries {
+		messages[i] = &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}
+	}
+	began := time.Now()
+	last, err := bus.Send(ctx, k.producer, messages)
+	if err != nil {
+		k.lost = fmt.Errorf("the lock was lost, and the next run will finish the work: %w", err)
+		return k.lost
+	}
+	k.confirmed, k.last = began, last
+	return nil
+}
+
+// Confirm succeeds only if the lock is known to have been held within Lease.
+func (k *Lock) Confirm(ctx context.Context) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	// The monotonic clock may stand still while a host is frozen, so the wall clock is asked too.
+	for k.lost == nil && max(time.Since(k.confirmed), time.Since(k.confirmed.Round(0))) > Lease {
+		if err := errors.Join(ctx.Err(), k.send(ctx, []state.Entry{k.Book.Cluster.Entry()})); err != nil {
+			return err
+		}
+	}
+	return k.lost
+}
+
+// Lost returns why the lock is no longer held, if that is known.
+func (k *Lock) Lost() error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.lost
+}
+
+// Release gives the lock up.
+func (k *Lock) Release() {
+	if k.Lost() == nil && k.last != nil {
+		k.ledger.remember(&snapshot{book: k.Book.Clone(), last: k.last})
+	}
+	k.producer.Close()
+}
