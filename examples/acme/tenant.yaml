@@ -1,0 +1,7 @@
+apiVersion: pulsync.io/v1alpha1
+kind: PulsarTenant
+metadata:
+  name: acme
+spec:
+  name: acme
+  adminRoles: [acme-admin]

@@ -1,0 +1,59 @@
+// Package app runs a source against every cluster that it addresses. Each connection is a run of its own.
+package app
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+)
+
+// ErrNoConnection means that no cluster is configured.
+var ErrNoConnection = errors.New("no cluster is configured; set PULSYNC_ADMIN_URL, or name a file of connections in PULSYNC_CONFIG")
+
+// App holds a process's configuration and its engines.
+type App struct {
+	Config *config.Config
+	Log    *slog.Logger
+
+	mu      sync.Mutex
+	engines map[string]*engine.Engine
+}
+
+// New returns an app. It connects to nothing yet.
+func New(c *config.Config, log *slog.Logger) *App {
+	return &App{Config: c, Log: log, engines: map[string]*engine.Engine{}}
+}
+
+// Engine returns the engine of a configured connection.
+func (a *App) Engine(name string) (*engine.Engine, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if e := a.engines[name]; e != nil {
+		return e, nil
+	}
+	connection, known := a.Config.Connection(name)
+	switch {
+	case len(a.Config.Connections) == 0:
+		return nil, ErrNoConnection
+	case !known:
+		return nil, errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one")
+	}
+	e, err := engine.New(connection, a.Log)
+	if err == nil {
+		a.engines[name] = e
+	}
+	return e, err
+}
+
+// Close ends every connection. The app may be used again.
+func (a *App) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, e := range a.engines {
+		e.Close()
+	}
+	clear(a.engines)
+}

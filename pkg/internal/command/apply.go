@@ -1,0 +1,69 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+)
+
+func newApply() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply PATH... --source NAME",
+		Short: "Make the cluster match the manifests",
+		Long: "Make the cluster match the manifests, writing only what differs.\n" +
+			"A folder is the whole source. Naming files leaves alone what they do not mention.",
+		Example: "  pulsync apply ./pulsar --source platform",
+	}
+	var flags planFlags
+	flags.register(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask before writing")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
+		job, err := flags.job(a, paths)
+		switch {
+		case err != nil:
+			return err
+		case job.Source.Name == "":
+			return usage(errors.New("apply needs --source NAME, under which it records what it manages; use the same name every time"))
+		case !*yes && !isTerminal(os.Stdin):
+			return usage(errors.New("there is no terminal to ask on; add --yes to apply without asking"))
+		}
+		if !*yes {
+			job.Confirmed = run(ctx, a.Plan, job)
+			if job.Confirmed.Err != nil {
+				return flags.conclude(job.Confirmed, false)
+			}
+			if err := ask(ctx, job.Confirmed); err != nil {
+				return err
+			}
+		}
+		outcome := run(ctx, a.Apply, job)
+		if !*yes && flags.output.value == "text" && !outcome.Failed() && !flags.exitCode {
+			// The changes have just been shown.
+			fmt.Println(report.Of(outcome, true).Summary())
+			return nil
+		}
+		return flags.conclude(outcome, true)
+	})
+	return cmd
+}
+
+// ask shows a plan that has changes, and fails unless the user agrees to it.
+func ask(ctx context.Context, planned *app.Outcome) error {
+	if planned.Counts().Changes() == 0 {
+		return nil
+	}
+	if err := report.Of(planned, false).Text(os.Stderr, coloured(os.Stderr)); err != nil {
+		return err
+	}
+	if !confirm(ctx, "Apply?") {
+		return errors.New("not confirmed, so nothing was written")
+	}
+	return nil
+}

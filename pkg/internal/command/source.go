@@ -1,0 +1,42 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+// sourceFlags say which source the files on the command line are.
+type sourceFlags struct {
+	name string
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	cmd.Args = cobra.MinimumNArgs(1)
+	cmd.Flags().StringVar(&f.name, "source", "", "the name under which these files claim what they manage (default $PULSYNC_SOURCE)")
+}
+
+// job reads the files. If the source is configured, its settings apply to them.
+func (f *sourceFlags) job(a *app.App, paths []string) (app.Job, error) {
+	name := cmp.Or(f.name, a.Config.DefaultSource)
+	if err := config.CheckSourceName(name); name != "" && err != nil {
+		return app.Job{}, usage(fmt.Errorf("--source: %w", err))
+	}
+	settings, configured := a.Config.Source(name)
+	if !configured {
+		settings = config.Source{Name: name, Connection: a.Config.DefaultConnection}
+	}
+	snapshot, err := load.Paths(paths)
+	return app.Job{
+		Source: settings, Local: true, Request: engine.Request{Trigger: "cli"},
+		Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil },
+	}, err
+}

@@ -1,0 +1,51 @@
+// Package gitpush is the function that reconciles a Git source when it is told that it may have changed.
+package gitpush
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/gitsource"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+// New returns the handler of every configured Git source.
+func New(a *app.App) (hint.Handler, error) {
+	repositories := map[string]*gitsource.Repository{}
+	for _, source := range a.Config.Sources {
+		if source.Git == nil {
+			continue
+		}
+		repository, err := gitsource.New(*source.Git)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		repositories[source.Name] = repository
+	}
+	switch {
+	case len(a.Config.Connections) == 0:
+		return nil, app.ErrNoConnection
+	case len(repositories) == 0:
+		return nil, errors.New("no Git source is configured; set PULSYNC_GIT_URL, or name a file of sources in PULSYNC_CONFIG")
+	}
+
+	return func(ctx context.Context, h hint.Hint) error {
+		source, _ := a.Config.Source(h.Source)
+		repository := repositories[h.Source]
+		if repository == nil {
+			return hint.Lasting(fmt.Errorf("no Git source is named %q", h.Source))
+		}
+		outcome := a.Apply(ctx, app.Job{
+			Source: source, Fetch: repository.Fetch,
+			Request: engine.Request{Trigger: h.Trigger, SkipUnchanged: h.Trigger != hint.Sweep},
+		})
+		err := a.Conclude(outcome, h)
+		if gitsource.Lasting(err) {
+			return hint.Lasting(err)
+		}
+		return err
+	}, nil
+}

@@ -1,0 +1,46 @@
+package report
+
+import (
+	"strings"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+const shortRevision = 8
+
+// ShortType is an event's type without what all of them share: policy.set.
+func ShortType(t outcome.Type) string {
+	return strings.TrimSuffix(strings.TrimPrefix(string(t), "io.pulsync."), ".v1")
+}
+
+// Event spells an event on one line.
+func Event(event outcome.Event) string {
+	parts := []string{event.Time.UTC().Format(time.RFC3339), ShortType(event.Type), event.Subject}
+	var origin outcome.Origin
+	if change := event.Change; change != nil {
+		origin = change.Origin
+		if change.Before != nil && change.After != nil {
+			parts = append(parts, change.Policy+": "+change.Before.Text+" → "+change.After.Text)
+		}
+		if change.Reason != "" {
+			parts = append(parts, "("+change.Reason+")")
+		}
+	} else {
+		origin = event.Run.Origin
+		parts = append(parts, (&Report{Applied: true, Counts: plan.Counts(event.Run.Counts)}).Summary())
+		for _, text := range event.Run.Errors {
+			parts = append(parts, "(error: "+text+")")
+		}
+		for _, text := range event.Run.Warnings {
+			parts = append(parts, "(warning: "+text+")")
+		}
+	}
+	by := origin.Source
+	if origin.Revision != "" {
+		by += "@" + origin.Revision[:min(len(origin.Revision), shortRevision)]
+	}
+	return diag.Printable(strings.Join(append(parts, "["+by+", "+origin.Trigger+"]"), " "))
+}

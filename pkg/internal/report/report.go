@@ -1,0 +1,153 @@
+// Package report shows plans and results to people and programs.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// Report is a plan or a result, without secrets. Its JSON is what `-o json` prints.
+type Report struct {
+	Source   string `json:"source,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Applied is false for a plan.
+	Applied   bool        `json:"applied"`
+	Succeeded bool        `json:"succeeded"`
+	Counts    plan.Counts `json:"counts"`
+	Resources []Resource  `json:"resources"`
+	Problems  diag.List   `json:"problems"`
+	Warnings  []string    `json:"warnings,omitempty"`
+	// Error is what stopped the run.
+	Error string `json:"error,omitempty"`
+
+	severalClusters bool
+}
+
+// Resource is one resource that there is something to say about.
+type Resource struct {
+	Connection string       `json:"connection"`
+	Kind       string       `json:"kind"`
+	Name       string       `json:"name"`
+	Action     state.Action `json:"action,omitempty"`
+	Drift      bool         `json:"drift,omitempty"`
+	Reason     string       `json:"reason,omitempty"`
+	Failure    string       `json:"failure,omitempty"`
+	Changes    []Change     `json:"changes,omitempty"`
+	Warnings   []string     `json:"warnings,omitempty"`
+}
+
+// Change is one policy.
+type Change struct {
+	Policy           string         `json:"policy"`
+	Action           state.Action   `json:"action"`
+	Before           *outcome.Value `json:"before"`
+	After            *outcome.Value `json:"after"`
+	Drift            bool           `json:"drift,omitempty"`
+	DiscardsMessages bool           `json:"discardsMessages,omitempty"`
+	Failure          string         `json:"failure,omitempty"`
+}
+
+// Of describes a job's outcome.
+func Of(o *app.Outcome, applied bool) *Report {
+	report := &Report{
+		Source: o.Source, Revision: o.Revision, Applied: applied, Succeeded: !o.Failed(), Counts: o.Counts(),
+		Resources: []Resource{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,
+	}
+	for _, run := range o.Runs {
+		report.Warnings = append(report.Warnings, run.Warnings...)
+		for _, r := range run.Plan.Resources {
+			if !r.Quiet() {
+				report.Resources = append(report.Resources, describe(run.Connection, r))
+			}
+		}
+	}
+	return report
+}
+
+func describe(connection string, r *plan.Resource) Resource {
+	described := Resource{
+		Connection: connection, Kind: string(r.ID.Kind), Name: r.ID.Subject(),
+		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Warnings: r.Warnings,
+	}
+	if r.Failure != nil {
+		return described
+	}
+	for _, change := range r.Changes {
+		p := r.Kind().Policy(change.Key)
+		described.Changes = append(described.Changes, Change{
+			Policy: string(change.Key), Action: change.Action(), Before: engine.Public(p, change.Before), After: engine.Public(p, change.After),
+			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure),
+		})
+	}
+	return described
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// JSON writes the report for programs.
+func (r *Report) JSON(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// Summary is the report in one line.
+func (r *Report) Summary() string {
+	var parts []string
+	for _, item := range []struct {
+		count         int
+		planned, done string
+	}{
+		{r.Counts.Created, "to create", "created"},
+		{r.Counts.Set, "to set", "set"},
+		{r.Counts.Removed, "to remove", "removed"},
+		{r.Counts.Deleted, "to delete", "deleted"},
+		{r.Counts.Released, "to release", "released"},
+		{r.Counts.Drifted, "drifted", "drifted"},
+		{r.Counts.Failed, "failing", "failed"},
+	} {
+		if item.count > 0 && r.Applied {
+			parts = append(parts, fmt.Sprintf("%d %s", item.count, item.done))
+		} else if item.count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", item.count, item.planned))
+		}
+	}
+	if errors := len(r.Problems.Of(diag.Error)); errors > 0 {
+		parts = append(parts, Plural(errors, "error")+" in the files")
+	}
+	if r.Error != "" {
+		parts = append(parts, "stopped by an error")
+	}
+	switch {
+	case len(parts) == 0:
+		return "No changes."
+	case !r.Applied:
+		return "Plan: " + strings.Join(parts, ", ") + "."
+	case r.Counts.Changes() == 0:
+		return "Nothing applied: " + strings.Join(parts, ", ") + "."
+	}
+	return "Applied: " + strings.Join(parts, ", ") + "."
+}
+
+// Plural counts a noun.
+func Plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

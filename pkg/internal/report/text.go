@@ -1,0 +1,113 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"github.com/fatih/color"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// line is one line of a diff, before it is coloured or fenced. Its text is not yet escaped.
+type line struct {
+	mark   string
+	indent bool
+	text   string
+}
+
+var colours = map[string]color.Attribute{
+	"+": color.FgGreen, "~": color.FgYellow, "-": color.FgRed, "!": color.FgHiRed, "=": color.FgCyan, "?": color.FgMagenta,
+}
+
+func (r *Report) lines(resource Resource) []line {
+	head := line{mark: "~", text: resource.Kind + " " + resource.Name}
+	if r.severalClusters {
+		head.text += " on " + resource.Connection
+	}
+	switch {
+	case resource.Failure != "":
+		head.mark, head.text = "!", head.text+": "+resource.Failure
+	case resource.Action == state.Create && resource.Drift:
+		head.mark, head.text = "+", head.text+" (drift: it was deleted outside pulsync)"
+	case resource.Action == state.Create:
+		head.mark = "+"
+	case resource.Action == state.Delete:
+		head.mark, head.text = "-", head.text+" (delete)"
+	case resource.Action == state.Release:
+		head.mark, head.text = "=", head.text+" (release: "+resource.Reason+")"
+	case len(resource.Changes) == 0:
+		head.mark = "?"
+	}
+	lines := []line{head}
+	for _, change := range resource.Changes {
+		lines = append(lines, change.line())
+	}
+	for _, warning := range resource.Warnings {
+		lines = append(lines, line{"?", true, "warning: " + warning})
+	}
+	return lines
+}
+
+func (c Change) line() line {
+	l := line{"~", true, c.Policy + ": " + c.Before.Text + " → " + c.After.Text}
+	if c.Drift {
+		l.text += " (drift)"
+	}
+	if c.DiscardsMessages {
+		l.text += " (can discard messages)"
+	}
+	switch {
+	case c.Failure != "":
+		l.mark, l.text = "!", l.text+": "+c.Failure
+	case c.Action == state.Remove:
+		l.mark = "-"
+	case c.Before.State == outcome.Unset:
+		l.mark = "+"
+	}
+	return l
+}
+
+func paint(text string, attribute color.Attribute, coloured bool) string {
+	if !coloured {
+		return text
+	}
+	brush := color.New(attribute)
+	brush.EnableColor()
+	return brush.Sprint(text)
+}
+
+// Text writes the report for a terminal.
+func (r *Report) Text(out io.Writer, coloured bool) error {
+	var text strings.Builder
+	for _, resource := range r.Resources {
+		for _, l := range r.lines(resource) {
+			if l.indent {
+				text.WriteString("    ")
+			}
+			text.WriteString(paint(l.mark+" "+diag.Printable(l.text), colours[l.mark], coloured) + "\n")
+		}
+	}
+	text.WriteString(Problems(r.Problems, coloured))
+	for _, warning := range r.Warnings {
+		text.WriteString(Problems(diag.List{{Severity: diag.Warning, Message: warning}}, coloured))
+	}
+	if text.Len() > 0 {
+		text.WriteString("\n")
+	}
+	_, err := io.WriteString(out, text.String()+paint(r.Summary(), color.Bold, coloured)+"\n")
+	return err
+}
+
+var severityColours = map[diag.Severity]color.Attribute{diag.Error: color.FgHiRed, diag.Warning: color.FgMagenta, diag.Note: color.Faint}
+
+// Problems spells problems for a terminal, one a line.
+func Problems(problems diag.List, coloured bool) string {
+	var text strings.Builder
+	for _, problem := range problems {
+		text.WriteString(paint(string(problem.Severity)+":", severityColours[problem.Severity], coloured) + " " + diag.Printable(problem.String()) + "\n")
+	}
+	return text.String()
+}

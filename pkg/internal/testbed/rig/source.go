@@ -1,0 +1,97 @@
+package rig
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+// Source is a folder of manifests under a name.
+type Source struct {
+	rig *Rig
+	Dir string
+	// Job is what every run starts from. A test may change it.
+	Job app.Job
+}
+
+// Source returns a new, empty source.
+func (r *Rig) Source(name string) *Source {
+	s := &Source{rig: r, Dir: r.T.TempDir()}
+	s.Job = app.Job{
+		Source: config.Source{Name: name, Connection: config.DefaultName}, Local: true, Request: engine.Request{Trigger: "cli"},
+		Fetch: func(context.Context) (*source.Snapshot, error) { return load.Paths([]string{s.Dir}) },
+	}
+	return s
+}
+
+// File writes one file. Empty text deletes it.
+func (s *Source) File(name, text string) *Source {
+	s.rig.T.Helper()
+	path := filepath.Join(s.Dir, name)
+	if text == "" {
+		s.rig.check(os.RemoveAll(path))
+		return s
+	}
+	s.rig.check(os.MkdirAll(filepath.Dir(path), 0o750))
+	s.rig.check(os.WriteFile(path, []byte(s.rig.Expand(text)), 0o600))
+	return s
+}
+
+// Declare makes the manifests the content of the source's main file.
+func (s *Source) Declare(manifests ...Manifest) *Source {
+	s.rig.T.Helper()
+	return s.File("main.yaml", YAML(manifests...))
+}
+
+// Plan plans, and demands that no write is sent.
+func (s *Source) Plan() *Run {
+	s.rig.T.Helper()
+	run := s.rig.record(false, func() *app.Outcome { return s.rig.App.Plan(context.Background(), s.Job) })
+	if writes := run.All.Writes(); len(writes) > 0 {
+		s.rig.T.Fatalf("a plan sent writes: %v", writes.Strings())
+	}
+	return run
+}
+
+// Try applies, and demands nothing.
+func (s *Source) Try() *Run { return s.try(s.Job) }
+
+func (s *Source) try(job app.Job) *Run {
+	return s.rig.record(true, func() *app.Outcome { return s.rig.App.Apply(context.Background(), job) })
+}
+
+// Apply applies, demands success, plans again and demands an empty plan.
+func (s *Source) Apply() *Run {
+	s.rig.T.Helper()
+	return s.converged(s.Try())
+}
+
+// Push is Apply as a Git push runs it: unchanged resources are skipped.
+func (s *Source) Push() *Run {
+	s.rig.T.Helper()
+	return s.converged(s.TryPush())
+}
+
+// TryPush is Try as a Git push runs it.
+func (s *Source) TryPush() *Run {
+	job := s.Job
+	job.Local, job.Request.Trigger, job.Request.SkipUnchanged = false, "push", true
+	return s.try(job)
+}
+
+func (s *Source) converged(run *Run) *Run {
+	s.rig.T.Helper()
+	if !run.Succeeded {
+		s.rig.T.Fatalf("the apply failed:\n%s", run)
+	}
+	if again := s.Plan(); !again.Succeeded || again.Counts.Changes() > 0 {
+		s.rig.T.Fatalf("the plan after an apply is not empty:\n%s", again)
+	}
+	return run
+}
