@@ -4,6 +4,7 @@ package decode
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -33,11 +34,27 @@ func Text(data []byte) []byte {
 	return text
 }
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// jsonAsYAML respells the two escapes that JSON has and the YAML parser lacks: \/ and surrogate pairs.
+func jsonAsYAML(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonString.ReplaceAllFunc(text, func(literal []byte) []byte {
+		var value string
+		if json.Unmarshal(literal, &value) != nil {
+			return literal
+		}
+		return []byte(strconv.Quote(value))
+	})
+}
+
 // Documents parses a file. Empty documents are left out.
 func Documents(file string, data []byte) ([]*yaml.Node, diag.List) {
 	var documents []*yaml.Node
 	var problems diag.List
-	decoder := yaml.NewDecoder(bytes.NewReader(Text(data)))
+	decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(Text(data))))
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)

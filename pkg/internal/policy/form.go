@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
@@ -84,6 +86,9 @@ func (w wire[W]) form() Form {
 		if err := json.Unmarshal(raw, value); err != nil {
 			return resource.Value{}, err
 		}
+		if isForeign(raw, reflect.TypeFor[W]()) {
+			return resource.Value{}, api.ErrBadReply
+		}
 		if w.tidy != nil {
 			value = w.tidy(*value)
 		}
@@ -111,6 +116,15 @@ func (w wire[W]) form() Form {
 		}
 	}
 	return form
+}
+
+// isForeign reports whether a JSON object has keys, and none that the struct knows. It would decode as zeros.
+func isForeign(raw []byte, wire reflect.Type) bool {
+	var object record
+	if wire.Kind() != reflect.Struct || json.Unmarshal(raw, &object) != nil || len(object) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(decode.Fields(wire), func(field decode.Field) bool { return object[field.Name] != nil })
 }
 
 func optional[W any](w *W) resource.Value {

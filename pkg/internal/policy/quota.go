@@ -165,6 +165,9 @@ func quota(name string, form Form, quotaType string) *Policy {
 			query := cloneQuery(p.query)
 			query.Del("backlogQuotaType")
 			quotas, err := api.Get[record](ctx, t.Client, p.kind.path(t.ID)+"/backlogQuotaMap", query)
+			if len(quotas) > 0 && quotas[sizeQuotaType] == nil && quotas[timeQuotaType] == nil {
+				return nil, api.ErrBadReply
+			}
 			return quotas[quotaType], err
 		},
 	}

@@ -1,0 +1,2 @@
+// Package acceptance tests pulsync's promises against a real broker, as histories of edits and runs.
+package acceptance

@@ -1,0 +1,155 @@
+package load
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const native, operator = manifest.APIVersion, manifest.OperatorAPIVersion
+
+func doc(apiVersion, kind, spec string) string {
+	return "---\napiVersion: " + apiVersion + "\nkind: " + kind + "\nspec: {" + spec + "}\n"
+}
+
+func loadText(texts ...string) *Result {
+	snapshot := &source.Snapshot{}
+	for i, text := range texts {
+		snapshot.Files = append(snapshot.Files, source.File{Path: string(rune('a'+i)) + ".yaml", Data: []byte(text)})
+	}
+	return Load(snapshot, Options{Connection: "main", SystemNamespaces: map[string]string{"main": "pulsync/system"}})
+}
+
+func valuesOf(t *testing.T, result *Result) map[resource.Key]string {
+	t.Helper()
+	if result.Problems.HasErrors() || len(result.Resources) != 1 {
+		t.Fatalf("want one valid resource, got %d and %v", len(result.Resources), result.Problems.Strings())
+	}
+	values := map[resource.Key]string{}
+	for key, value := range result.Resources[0].Values {
+		values[key] = value.JSON
+	}
+	return values
+}
+
+func TestDialects(t *testing.T) {
+	spec := "name: a/b, retentionSize: 1Gi, backlogQuotaLimitSize: 1Mi, backlogQuotaLimitTime: 1h, backlogQuotaRetentionPolicy: producer_exception"
+	size := `{"limitSize":1048576,"limitTime":-1,"policy":"producer_exception"}`
+	for _, c := range []struct {
+		apiVersion string
+		values     map[resource.Key]string
+		mode       resource.Mode
+		cleanUp    bool
+		warnings   int
+	}{
+		{native, map[resource.Key]string{
+			"retention": `{"retentionTimeInMinutes":-1,"retentionSizeInMB":1024}`, "backlogQuotaSize": size,
+			"backlogQuotaTime": `{"limitSize":-1,"limitTime":3600,"policy":"producer_exception"}`,
+		}, resource.Owned, false, 0},
+		{operator, map[resource.Key]string{
+			"retention": `{"retentionTimeInMinutes":-1,"retentionSizeInMB":1074}`, "backlogQuotaSize": size,
+		}, resource.Operator, true, 1},
+	} {
+		result := loadText(doc(c.apiVersion, "PulsarNamespace", spec))
+		if diff := cmp.Diff(c.values, valuesOf(t, result)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", c.apiVersion, diff)
+		}
+		if d := result.Resources[0]; d.Mode != c.mode || d.CleanUp != c.cleanUp || len(result.Problems) != c.warnings {
+			t.Errorf("%s: mode %s, cleanUp %v, problems %v", c.apiVersion, d.Mode, d.CleanUp, result.Problems.Strings())
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for spec, want := range map[string]string{
+		"name: a/b, retentionTime: 30s, retentionSize: 1Gi": "spec.retentionTime: 30s rounds to 0",
+		`name: a/b, retentionTime: "0"`:                     "must both be 0, or neither",
+		"name: a/b, retentionSize: 1024":                    "less than the 1Mi",
+		"name: a/b, messageTTL: 500ms":                      "rounds to 0",
+		"name: a/b, messageTTL: 99999d":                     "longer than the broker can store",
+		"name: a/b, messageTtl: 1h":                         `spec.messageTtl: unknown field; did you mean "messageTTL"?`,
+		"name: a/b, messageTTL: 1h, messageTTL: 2h":         "duplicate key",
+		"name: a/b, maxProducersPerTopic: -1":               "use 0 or more",
+		"name: a/b, maxProducersPerTopic: 010":              "leading zero",
+		"name: a/b, maxProducersPerTopic: 9999999999":       "out of range",
+		"name: a/b, deduplication: maybe":                   "write true or false",
+		"name: a/b, backlogQuotaLimitSize: 1Gi":             "spec.backlogQuotaRetentionPolicy: is required",
+		"name: a/b, topicAutoCreationConfig: {allow: true}": "topicAutoCreationConfig.type: is required",
+		"name: a/b, lifecyclePolicy: KeepAfterDelete":       `did you mean "KeepAfterDeletion"?`,
+		"name: a/b, connectionRef: {name: mian}":            `did you mean "main"?`,
+		"name: a/b/c":                                       "write tenant/namespace",
+		"name: ../b":                                        "write tenant/namespace",
+		"messageTTL: 1h":                                    "spec.name: is required",
+	} {
+		result := loadText(doc(native, "PulsarNamespace", spec))
+		errors := result.Problems.Of(diag.Error)
+		if len(errors) != 1 || !strings.Contains(errors[0].String(), want) || errors[0].Line != 4 || errors[0].Remedy == "" {
+			t.Errorf("%s: got %q, want one error on line 4 with %q", spec, errors.Strings(), want)
+		}
+		if !result.Unusable && result.Resources[0].Refused == "" {
+			t.Errorf("%s: the resource is not refused", spec)
+		}
+	}
+}
+
+func TestManifestsMergeByPulsarName(t *testing.T) {
+	topic := func(spec string) string { return doc(native, "PulsarTopic", spec) }
+	merged := loadText(topic("name: a/b/c, messageTTL: 60m"), topic("name: persistent://a/b/c, messageTTL: 1h, maxProducers: 0"))
+	if diff := cmp.Diff(map[resource.Key]string{"messageTTL": "3600", "maxProducers": "0"}, valuesOf(t, merged)); diff != "" {
+		t.Error(diff)
+	}
+	conflicting := loadText(topic("name: a/b/c, messageTTL: 1h"), topic("name: a/b/c, messageTTL: 2h"))
+	want := "b.yaml:4: spec.messageTTL: disagrees with a.yaml:4, which declares the same resource; make them equal, or keep one"
+	if !slices.Equal(conflicting.Problems.Strings(), []string{want}) || conflicting.Resources[0].Refused == "" {
+		t.Errorf("got %q", conflicting.Problems.Strings())
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	clean := "apiVersion: pulsync.io/v1alpha1\nkind: PulsarTopic\nmetadata:\n  name: c\nspec:\n  name: a/b/é\n  messageTTL: 1h\n  deduplication: false\n"
+	utf16 := []byte{0xff, 0xfe}
+	for _, r := range clean {
+		utf16 = append(utf16, byte(r), byte(r>>8))
+	}
+	indented := "  " + strings.ReplaceAll(clean, "\n", "\n  ")
+	for variant, text := range map[string]string{
+		"a byte-order mark": "\ufeff" + clean,
+		"UTF-16":            string(utf16),
+		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"empty documents":   "\n---\n# nothing\n---\n" + clean + "---\n",
+		"YAML 1.1's no":     strings.Replace(clean, "false", "no", 1),
+		"a null field":      clean + "  maxProducers:\n",
+		"a merge key":       strings.Replace(clean, "  messageTTL: 1h\n", "  <<: {messageTTL: 1h, deduplication: true}\n", 1),
+		"an alias":          strings.NewReplacer("name: c", "name: &ttl 1h", "messageTTL: 1h", "messageTTL: *ttl").Replace(clean),
+		"a List":            "apiVersion: v1\nkind: List\nitems:\n-\n" + indented,
+		"kubectl's output":  strings.Replace(clean, "  name: c\n", "  name: c\n  uid: x\n  generation: 2\n  finalizers: [f]\n", 1) + "status: {conditions: []}\n",
+		"other tools":       "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n---\nreplicas: 2\n---\n" + clean,
+		"JSON with tabs":    "{\n\t\"apiVersion\": \"pulsync.io/v1alpha1\",\n\t\"kind\": \"PulsarTopic\",\n\t\"spec\": {\"name\": \"a\\/b\\/\\u00e9\", \"messageTTL\": \"1h\", \"deduplication\": false}\n}",
+	} {
+		t.Run(variant, func(t *testing.T) {
+			result := loadText(text)
+			if diff := cmp.Diff(valuesOf(t, loadText(clean)), valuesOf(t, result)); diff != "" || result.Resources[0].ID.Name != "persistent://a/b/é" {
+				t.Errorf("%s\n%s", result.Resources[0].ID, diff)
+			}
+		})
+	}
+}
+
+func TestAliasesCannotExplode(t *testing.T) {
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	for level := '1'; level <= '9'; level++ {
+		bomb += "a" + string(level) + ": &a" + string(level) + " [" + strings.Repeat("*a"+string(level-1)+", ", 10) + "]\n"
+	}
+	for _, text := range []string{bomb, "a: &a [*a]"} {
+		if result := loadText(text); !result.Unusable || !strings.Contains(result.Problems[0].Message, "aliases expand") {
+			t.Errorf("got %v", result.Problems.Strings())
+		}
+	}
+}
