@@ -9,7 +9,8 @@ type NamespaceSpec struct {
 	// The number of bundles to create the namespace with. The broker may split them later.
 	Bundles *int32 `json:"bundles,omitempty" min:"1"`
 
-	SharedPolicies `json:",inline"`
+	SharedPolicies       `json:",inline"`
+	NamespaceReplication `json:",inline"`
 
 	// The most producers on one topic. 0 is no limit.
 	MaxProducersPerTopic *int32 `json:"maxProducersPerTopic,omitempty" min:"0"`

@@ -8,6 +8,6 @@ type TenantSpec struct {
 
 	// Roles that administer the tenant.
 	AdminRoles *[]string `json:"adminRoles,omitempty"`
-	// Clusters that the tenant may use. Without it, a new tenant gets every cluster.
-	AllowedClusters *[]string `json:"allowedClusters,omitempty"`
+
+	TenantReplication `json:",inline"`
 }

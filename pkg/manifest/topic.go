@@ -16,7 +16,8 @@ type TopicSpec struct {
 
 // TopicPolicies override those of the topic's namespace.
 type TopicPolicies struct {
-	SharedPolicies `json:",inline"`
+	SharedPolicies   `json:",inline"`
+	TopicReplication `json:",inline"`
 
 	// The most producers. 0 is no limit.
 	MaxProducers *int32 `json:"maxProducers,omitempty" min:"0"`

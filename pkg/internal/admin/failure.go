@@ -33,6 +33,9 @@ func (x *exchange) describe(err error) *api.Error {
 	isFinal := slices.ContainsFunc(x.request.Final, func(text string) bool { return strings.Contains(reply.Reason, text) })
 	switch {
 	case isFinal, reply.Code == http.StatusNotImplemented:
+	case strings.Contains(reply.Reason, "BadVersionException"):
+		// The metadata store refused it in favour of another writer.
+		failure.Passing = true
 	case reply.Code >= http.StatusInternalServerError:
 		failure.Passing, failure.MayHaveLanded = true, x.request.Writes()
 	case reply.Code == http.StatusConflict:

@@ -13,9 +13,10 @@ import (
 // declare converts one manifest, and merges it into the resources that it names.
 func (l *loader) declare(doc *document) {
 	in := doc.input()
+	in.Content = map[resource.Key]func() ([]byte, error){}
 	ids := doc.kind.Identify(in)
 	connection, resolved := l.connectionOf(doc)
-	part := contribution{document: doc, settings: doc.settings(), values: resource.Values{}}
+	part := contribution{document: doc, settings: doc.settings(), values: resource.Values{}, content: in.Content}
 	for _, p := range doc.kind.Policies {
 		maps.Copy(part.values, p.Declare(in))
 	}

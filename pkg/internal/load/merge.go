@@ -23,6 +23,7 @@ type contribution struct {
 	*document
 	settings settings
 	values   resource.Values
+	content  map[resource.Key]func() ([]byte, error)
 }
 
 // merged is a resource and the manifests that declare it.
@@ -46,6 +47,7 @@ func (l *loader) merge(at address, part contribution) {
 	}
 	m.parts = append(m.parts, part)
 	m.Values = union(m.Values, part.values)
+	m.Content = union(m.Content, part.content)
 	m.Labels = union(m.Labels, part.metadata.Labels)
 	m.Annotations = union(m.Annotations, part.metadata.Annotations)
 	m.Files = append(m.Files, path.Base(part.File))

@@ -42,6 +42,9 @@ type Input struct {
 	Dialect Dialect
 	// Report takes a field's path below spec.
 	Report func(severity diag.Severity, field, message, remedy string)
+	Surroundings
+	// Content receives the ways to read what values give only the digest of. It becomes Declared.Content.
+	Content map[resource.Key]func() ([]byte, error)
 }
 
 func (in *Input) fail(field, message, remedy string) { in.Report(diag.Error, field, message, remedy) }
@@ -135,29 +138,4 @@ func (p *Policy) Declare(in *Input) resource.Values {
 	}
 	values, _ := p.parse([]byte(value.JSON))
 	return values
-}
-
-// Export writes a policy's live values into a spec, in our own dialect.
-func (p *Policy) Export(spec reflect.Value, live resource.Values) {
-	items, whole := record{}, resource.Value{}
-	for key, value := range live {
-		if key.Policy() == p.Name && !p.Satisfied(resource.Value{}, value) {
-			items.put(value, key.Item())
-			whole = value
-		}
-	}
-	if len(items) == 0 || p.Form.export == nil {
-		return
-	}
-	if p.Family {
-		whole = resource.ValueOf(items)
-	}
-	if p.scope != "" {
-		object := fieldOf(spec, p.scope, true)
-		if object.IsNil() {
-			object.Set(reflect.New(object.Type().Elem()))
-		}
-		spec = object.Elem()
-	}
-	p.Form.export(spec, p.fieldName(), whole)
 }

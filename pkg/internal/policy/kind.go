@@ -12,7 +12,7 @@ import (
 )
 
 // kinds are in the order of creation: each needs only those before it.
-var kinds = linked(tenantKind, namespaceKind, topicKind)
+var kinds = linked(slices.Concat(clusterKinds(), []*Kind{tenantKind, namespaceKind, topicKind}, accessKinds(), computeKinds())...)
 
 // Kind is one kind of resource and its policies.
 type Kind struct {
@@ -31,6 +31,10 @@ type Kind struct {
 
 	// identify names what a manifest declares. It gives nothing after reporting an error.
 	identify func(in *Input) []resource.ID
+	// name is the reverse of identify. By default it fills spec.name.
+	name func(spec reflect.Value, id resource.ID)
+	// list finds the live resources in a parent, or all if the kind has none.
+	list func(ctx context.Context, client api.Client, parent resource.ID) ([]resource.ID, error)
 	// path is the resource's address in the admin API.
 	path func(id resource.ID) string
 	// marker is a key that the reply at path always has. It tells the record from a proxy's JSON.

@@ -53,6 +53,8 @@ type Policy struct {
 	CreateOnly bool
 	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
 	WriteOnly bool
+	// Approval means that a change which discards messages needs a person's approval, as a deletion over budget does.
+	Approval bool
 	// JudgedBy names the policies that decide what Vet answers.
 	JudgedBy []string
 
@@ -77,6 +79,8 @@ type Policy struct {
 	remove func(ctx context.Context, t Target, p *Policy, item string) error
 	// before runs ahead of every write.
 	before func(ctx context.Context, t Target) error
+	// rank moves a write before (-1) or after (1) the others, as the change needs.
+	rank func(edit Edit, live resource.Live) int
 	// allow refuses a change that the broker cannot make.
 	allow func(live, declared resource.Value) error
 	// vet asks the broker whether it would take a value, so that a plan can tell.

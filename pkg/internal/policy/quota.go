@@ -155,7 +155,7 @@ func quotaAction(in *Input, field string) string {
 // quota is the table entry of one quota type. A topic has no record, so it reads the map of both.
 func quota(name string, form Form, quotaType string) *Policy {
 	return &Policy{
-		Name: name, Form: form, path: "backlogQuota",
+		Name: name, Form: form, path: "backlogQuota", rank: quotaRank,
 		query:    url.Values{"backlogQuotaType": {quotaType}},
 		document: []string{"backlog_quota_map", quotaType},
 		read: func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
@@ -219,10 +219,7 @@ func checkQuotas(id resource.ID, values resource.Values) []Conflict {
 // the other, so a quota goes first if it fits the retention that is live, and
 // otherwise after the new retention has made room.
 func quotaRank(edit Edit, live resource.Live) int {
-	retentionKey, isQuota := retentionFor(edit.Key)
-	if !isQuota {
-		return 0
-	}
+	retentionKey, _ := retentionFor(edit.Key)
 	q, r := resource.Wire[quotaWire](edit.After), resource.Wire[retentionWire](live.Get(retentionKey))
 	// With no retention of its own, one that is inherited may apply. Then a quota that shrinks is safe first.
 	was := resource.Wire[quotaWire](edit.Before)

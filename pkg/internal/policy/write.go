@@ -25,14 +25,16 @@ func (k *Kind) Create(ctx context.Context, t Target, values resource.Values) ([]
 // Steps groups edits into requests, in the order that the broker needs.
 func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 	rank := func(edit Edit) int {
-		switch {
-		case k.Policy(edit.Key).Gate:
+		switch p := k.Policy(edit.Key); {
+		case p.Gate:
 			return -3
 		case edit.After.IsUnset():
 			// What is gone cannot be in the way.
 			return -2
+		case p.rank != nil:
+			return p.rank(edit, live)
 		}
-		return quotaRank(edit, live)
+		return 0
 	}
 	position := func(edit Edit) int { return slices.Index(k.Policies, k.Policy(edit.Key)) }
 	edits = slices.Clone(edits)

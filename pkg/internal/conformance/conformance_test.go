@@ -1,0 +1,200 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/decode"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
+)
+
+// subject is how the test gets a resource of one kind.
+type subject struct {
+	// prepare makes what the kind's resources and samples need, by hand. $T/ns exists.
+	prepare func(r *rig.Rig)
+	// spec gives the least fields that declare a resource of that name. A sample overrides them.
+	spec func(r *rig.Rig, name string, p *policy.Policy) string
+	// hand replaces the table's own write as the edit by hand, for a policy that it cannot serve.
+	hand func(r *rig.Rig, id resource.ID, p *policy.Policy) (handled bool)
+}
+
+// subjects has an entry for every kind, added by the file that knows it.
+var subjects = map[resource.Kind]subject{}
+
+func TestEveryEntry(t *testing.T) {
+	for _, kind := range policy.Kinds() {
+		t.Run(string(kind.Name), func(t *testing.T) {
+			t.Parallel()
+			s, known := subjects[kind.Name]
+			if !known {
+				t.Fatal("the kind has no subject")
+			}
+			r := rig.New(t)
+			r.Hand("PUT", "namespaces/$T/ns", "")
+			r.EnsureCluster("west")
+			r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
+			if s.prepare != nil {
+				s.prepare(r)
+			}
+			for i, p := range kind.Policies {
+				t.Run(p.Name, func(t *testing.T) {
+					name := fmt.Sprint("e", i)
+					r.T = t
+					(&life{Rig: r, subject: s, kind: kind, policy: p, name: name, source: r.Source(name)}).run()
+				})
+			}
+			r.T = t
+		})
+	}
+}
+
+// life is one entry's way from unset to removed. Push demands an empty plan after each step.
+type life struct {
+	*rig.Rig
+	subject
+	kind   *policy.Kind
+	policy *policy.Policy
+	name   string
+	source *rig.Source
+}
+
+func (l *life) run() {
+	samples := l.policy.Form.Samples
+	switch {
+	case l.policy.Fields() == nil:
+		// Another kind's manifests declare it, and that kind's entry tests it.
+		return
+	case samples.Set == "" || samples.Changed == "":
+		l.T.Fatal("the entry has no test values")
+	case samples.Needs != "":
+		// A stock broker lacks the plug-in, so all that can be shown is that it fails, and says why.
+		l.declare("").Push()
+		l.declare(samples.Set).TryPush().Fails(l.policy.Name)
+		l.declare("").Push()
+		return
+	case l.policy.CreateOnly:
+		l.declare(samples.Set).Push().Says(l.policy.Name + ": unset")
+		l.declare(samples.Changed).Push().Wrote()
+		return
+	}
+
+	if !l.policy.Gate || l.policy.Stays == "" {
+		l.declare("").Push()
+	}
+	first := l.step(samples.Set)
+	if samples.Zero != "" {
+		l.step(samples.Zero)
+	}
+	last := l.step(samples.Changed)
+	if !l.policy.WriteOnly && l.policy.Stays == "" {
+		l.editByHand(first, last)
+	}
+	l.remove(last)
+}
+
+func (l *life) declare(sample string) *rig.Source {
+	fields := "<<: {" + l.spec(l.Rig, l.name, l.policy) + "}"
+	if sample != "" {
+		fields = "<<: [" + l.policy.Snippet(sample) + ", {" + l.spec(l.Rig, l.name, l.policy) + "}]"
+	}
+	return l.source.Declare(rig.Kind(l.kind.Manifest, fields))
+}
+
+// step applies a sample, demands that the broker holds it, and returns the declaration.
+func (l *life) step(sample string) *resource.Declared {
+	run := l.declare(sample).Push()
+	d := l.declared(run)
+	if len(run.Writes()) == 0 {
+		l.T.Fatalf("%s changed nothing:\n%s", sample, run)
+	}
+	live, checked := l.live(d), 0
+	for key, want := range d.Values {
+		if key.Policy() == l.policy.Name {
+			checked++
+			if !l.policy.WriteOnly && !l.policy.Satisfied(want, live.Get(key)) {
+				l.T.Fatalf("after %s the broker holds %+v", sample, live.Get(key))
+			}
+		}
+	}
+	if checked == 0 {
+		l.T.Fatalf("%s does not declare the policy", sample)
+	}
+	return d
+}
+
+func (l *life) declared(run *rig.Run) *resource.Declared {
+	for _, r := range run.Outcome.Runs[0].Plan.Resources {
+		if r.Declared != nil {
+			return r.Declared
+		}
+	}
+	l.T.Fatalf("the run looked at nothing:\n%s", run)
+	return nil
+}
+
+func (l *life) target(d *resource.Declared) policy.Target {
+	return policy.Target{Client: l.Admin(), ID: d.ID, Declared: d}
+}
+
+func (l *life) live(d *resource.Declared) resource.Live {
+	return l.kind.Observe(context.Background(), l.target(d), []*policy.Policy{l.policy})
+}
+
+// editByHand puts the first value back behind pulsync's back, or takes the policy away if that is the last value too.
+func (l *life) editByHand(first, last *resource.Declared) {
+	if l.hand == nil || !l.hand(l.Rig, last.ID, l.policy) {
+		for key, value := range last.Values {
+			if key.Policy() != l.policy.Name {
+				continue
+			}
+			edit := policy.Edit{Key: key, After: first.Values[key]}
+			if edit.After.JSON == value.JSON {
+				edit.After = resource.Value{}
+			}
+			if err := l.kind.Write(context.Background(), l.target(last), []policy.Edit{edit}); err != nil {
+				l.T.Fatal(err)
+			}
+		}
+	}
+	if run := l.source.Apply(); run.Counts.Drifted == 0 || len(run.Writes()) == 0 {
+		l.T.Fatalf("an edit by hand was not repaired:\n%s", run)
+	}
+}
+
+func (l *life) remove(last *resource.Declared) {
+	run := l.declare("").Push()
+	base, live := l.declared(run), l.live(last)
+	for key := range last.Values {
+		switch {
+		case key.Policy() != l.policy.Name, l.policy.WriteOnly:
+		case l.policy.Stays != "" && !base.Values[key].IsSet():
+			run.Wrote().Says(l.policy.Stays)
+		case !l.policy.Satisfied(base.Values[key], live.Get(key)):
+			l.T.Fatalf("after its removal the broker holds %+v", live.Get(key))
+		}
+	}
+}
+
+func TestEveryFieldHasAnEntry(t *testing.T) {
+	// These name the resource, or say how another field is to be read.
+	naming := []string{"name", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType"}
+	for _, kind := range []*policy.Kind{policy.KindOf(resource.Tenant), policy.KindOf(resource.Namespace), policy.KindOf(resource.Topic)} {
+		covered := slices.Clone(naming)
+		for _, p := range kind.Policies {
+			for _, field := range p.Fields() {
+				head, _, _ := strings.Cut(field, ".")
+				covered = append(covered, head)
+			}
+		}
+		for _, field := range decode.FieldNames(kind.Spec) {
+			if !slices.Contains(covered, field) {
+				t.Errorf("%s: spec.%s would be accepted and ignored", kind.Manifest, field)
+			}
+		}
+	}
+}

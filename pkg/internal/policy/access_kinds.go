@@ -1,0 +1,3 @@
+package policy
+
+func accessKinds() []*Kind { return nil }

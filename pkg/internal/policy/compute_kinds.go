@@ -1,0 +1,3 @@
+package policy
+
+func computeKinds() []*Kind { return nil }

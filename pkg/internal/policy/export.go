@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// List returns the live resources of a kind in their parent, or for a kind without one on the whole cluster.
+func (k *Kind) List(ctx context.Context, client api.Client, parent resource.ID) ([]resource.ID, error) {
+	if k.list == nil {
+		return nil, nil
+	}
+	return k.list(ctx, client, parent)
+}
+
+// NewSpec returns an addressable spec that names a resource and declares nothing else.
+func (k *Kind) NewSpec(id resource.ID) reflect.Value {
+	spec := reflect.New(k.Spec).Elem()
+	if k.name == nil {
+		put(spec, "name", id.Name)
+	} else {
+		k.name(spec, id)
+	}
+	return spec
+}
+
+// Export writes a policy's live values into a spec, in our own dialect.
+func (p *Policy) Export(spec reflect.Value, live resource.Values) {
+	items, whole := record{}, resource.Value{}
+	for key, value := range live {
+		if key.Policy() == p.Name && !p.Satisfied(resource.Value{}, value) {
+			items.put(value, key.Item())
+			whole = value
+		}
+	}
+	if len(items) == 0 || p.Form.export == nil {
+		return
+	}
+	if p.Family {
+		whole = resource.ValueOf(items)
+	}
+	if p.scope != "" {
+		object := fieldOf(spec, p.scope, true)
+		if object.IsNil() {
+			object.Set(reflect.New(object.Type().Elem()))
+		}
+		spec = object.Elem()
+	}
+	p.Form.export(spec, p.fieldName(), whole)
+}

@@ -1,0 +1,32 @@
+package rig
+
+import (
+	"net/http"
+
+	"github.com/pulsync/pulsync/pkg/internal/admin"
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/credentials"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
+)
+
+// Admin is a superuser's client, past the proxy.
+func (r *Rig) Admin() api.Client {
+	r.T.Helper()
+	creds, err := credentials.For(config.Connection{Token: secret.Text(r.Broker.Token("admin"))})
+	r.check(err)
+	client, err := admin.New(r.Broker.AdminURL, creds)
+	r.check(err)
+	r.T.Cleanup(client.Close)
+	return client
+}
+
+// EnsureCluster registers a cluster record for tests that only need its name.
+// It points at the broker itself, so that nothing else is ever dialled.
+func (r *Rig) EnsureCluster(name string) {
+	r.T.Helper()
+	body := `{"serviceUrl":"` + r.Broker.AdminURL + `","brokerServiceUrl":"` + r.Broker.BrokerURL + `"}`
+	// Another test may be registering it too.
+	r.Broker.Call(r.T, http.MethodPut, "/admin/v2/clusters/"+name, body)
+	r.Hand(http.MethodGet, "clusters/"+name, "")
+}
