@@ -1,0 +1,2 @@
+// Package hosttest tests the real `pulsync serve` process from end to end, with real Git and a real broker.
+package hosttest

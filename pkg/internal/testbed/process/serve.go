@@ -1,0 +1,100 @@
+package process
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+const (
+	listening   = "listening"
+	runFinished = "run finished"
+)
+
+// Server is a running `pulsync serve`.
+type Server struct {
+	*Process
+	// URL is like http://127.0.0.1:41234.
+	URL string
+}
+
+// Run is what a "run finished" log line says.
+type Run struct {
+	Trigger   string `json:"trigger"`
+	Delivery  string `json:"delivery"`
+	Revision  string `json:"revision"`
+	Succeeded bool   `json:"succeeded"`
+	outcome.Counts
+}
+
+type logLine struct {
+	Message string `json:"msg"`
+	Address string `json:"address"`
+	Run
+}
+
+// parseLog gives the zero value for a line that is not from the logger, such as a panic's.
+func parseLog(line string) logLine {
+	var parsed logLine
+	_ = json.Unmarshal([]byte(line), &parsed)
+	return parsed
+}
+
+// StartServe starts `pulsync serve` on a free loopback port, without waiting for it to listen.
+func StartServe(binary string, env []string) (*Process, error) {
+	return Start(slices.Concat(env, []string{"PULSYNC_LISTEN=127.0.0.1:0", "PULSYNC_LOG_FORMAT=json"}), binary, "serve")
+}
+
+// Serve is StartServe that returns once the server listens. ctx bounds only that wait.
+func Serve(ctx context.Context, binary string, env []string) (*Server, error) {
+	p, err := StartServe(binary, env)
+	if err != nil {
+		return nil, err
+	}
+	lines, err := p.Await(ctx, func(line string) bool { return parseLog(line).Message == listening })
+	if err != nil {
+		_ = p.Stop()
+		return nil, err
+	}
+	return &Server{Process: p, URL: "http://" + parseLog(lines[len(lines)-1]).Address}, nil
+}
+
+// WebhookURL is where a forge delivers.
+func (s *Server) WebhookURL() string { return s.URL + "/webhook" }
+
+// Runs lists the runs that have finished.
+func (s *Server) Runs() []Run {
+	var runs []Run
+	for _, line := range s.Lines() {
+		if parsed := parseLog(line); parsed.Message == runFinished {
+			runs = append(runs, parsed.Run)
+		}
+	}
+	return runs
+}
+
+// AwaitRun returns the nth run to finish. Run 0 is the sweep at start-up.
+func (s *Server) AwaitRun(ctx context.Context, n int) (Run, error) {
+	return s.awaitRun(ctx, func(i int, _ Run) bool { return i == n })
+}
+
+// AwaitDelivery returns the first run that a delivery caused. Of a folded burst, only the last has one.
+func (s *Server) AwaitDelivery(ctx context.Context, id string) (Run, error) {
+	return s.awaitRun(ctx, func(_ int, run Run) bool { return run.Delivery == id })
+}
+
+func (s *Server) awaitRun(ctx context.Context, matches func(n int, run Run) bool) (Run, error) {
+	var run Run
+	n := -1
+	_, err := s.Await(ctx, func(line string) bool {
+		parsed := parseLog(line)
+		if parsed.Message != runFinished {
+			return false
+		}
+		n, run = n+1, parsed.Run
+		return matches(n, run)
+	})
+	return run, err
+}
