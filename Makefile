@@ -26,8 +26,8 @@ broker: launcher ## Run a broker until Ctrl-C, and print the exports that point 
 	@$(LAUNCH) broker --keep --exports $(BROKERFLAGS)
 
 demo: build launcher ## Show pulsync at work on a throwaway broker
-	go build -o .cache/bin/demo ./pkg/internal/testbed/demo
-	@$(LAUNCH) run -- .cache/bin/demo
+	@go build -o .cache/bin/ ./pkg/internal/testbed/demo ./examples/subscriber
+	@$(LAUNCH) run -- .cache/bin/demo -pulsync bin/pulsync -subscriber .cache/bin/subscriber -manifests examples/acme
 
 lint: export PATH := $(LINT_HOME)/bin:$(PATH)
 lint: linter ## Check formatting, then run go vet and golangci-lint
