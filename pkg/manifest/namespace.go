@@ -16,6 +16,8 @@ type NamespaceSpec struct {
 	MaxProducersPerTopic *int32 `json:"maxProducersPerTopic,omitempty" min:"0"`
 	// The most consumers on one topic. 0 is no limit.
 	MaxConsumersPerTopic *int32 `json:"maxConsumersPerTopic,omitempty" min:"0"`
+	// Whether producers without a schema are refused on topics that have one.
+	SchemaValidationEnforced *bool `json:"schemaValidationEnforced,omitempty"`
 	// Whether clients may create topics by using them.
 	TopicAutoCreationConfig *TopicAutoCreation `json:"topicAutoCreationConfig,omitempty"`
 	// The bookie groups that store the namespace's data.

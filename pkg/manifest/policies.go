@@ -24,8 +24,6 @@ type SharedPolicies struct {
 	MaxConsumersPerSubscription *int32 `json:"maxConsumersPerSubscription,omitempty" min:"0"`
 	// Whether the broker drops messages that a producer sends twice.
 	Deduplication *bool `json:"deduplication,omitempty"`
-	// Whether producers without a schema are refused on topics that have one.
-	SchemaValidationEnforced *bool `json:"schemaValidationEnforced,omitempty"`
 	// The backlog, in bytes, at which a topic is compacted. 0 is never.
 	CompactionThreshold *int64 `json:"compactionThreshold,omitempty" min:"0"`
 	// Whether and when the broker deletes idle topics.

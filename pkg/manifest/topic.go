@@ -12,6 +12,11 @@ type TopicSpec struct {
 	Partitions *int32 `json:"partitions,omitempty" min:"0"`
 
 	TopicPolicies `json:",inline"`
+	// Policies for every cluster that the topic is replicated to. A cluster's local ones override them.
+	Global *TopicPolicies `json:"global,omitempty"`
+
+	// Whether producers without a schema are refused if the topic has one.
+	SchemaValidationEnforced *bool `json:"schemaValidationEnforced,omitempty"`
 }
 
 // TopicPolicies override those of the topic's namespace.

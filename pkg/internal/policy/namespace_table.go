@@ -3,7 +3,7 @@ package policy
 import "net/http"
 
 func namespacePolicies() []*Policy {
-	return []*Policy{
+	return append([]*Policy{
 		{Name: "bundles", Form: count, CreateOnly: true, document: place("bundles", "numBundles")},
 		{
 			Name: "bookieAffinity", field: "bookieAffinityGroup", Form: bookieAffinity, path: "persistence/bookieAffinity",
@@ -31,7 +31,7 @@ func namespacePolicies() []*Policy {
 		},
 		{Name: "compactionThreshold", Form: byteCount, method: http.MethodPut, document: place("compaction_threshold")},
 		{Name: inactiveTopicsName, Form: inactiveTopics, document: place("inactive_topic_policies"), OperatorClears: true},
-	}
+	}, namespaceReplication()...)
 }
 
 // place is a spot in a resource's record.
