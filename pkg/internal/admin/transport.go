@@ -2,6 +2,7 @@ package admin
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -34,13 +35,13 @@ type exchangeKey struct{}
 type transport struct {
 	*http.Transport
 	prefix string
-	token  func() (string, error)
+	*credentials.Credentials
 }
 
 func newTransport(base *url.URL, creds *credentials.Credentials) *transport {
 	return &transport{
-		prefix: strings.TrimSuffix(base.EscapedPath(), "/"),
-		token:  creds.Token,
+		prefix:      strings.TrimSuffix(base.EscapedPath(), "/"),
+		Credentials: creds,
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
@@ -66,8 +67,11 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.URL.RawQuery = x.request.Query.Encode()
 	}
 	var next http.RoundTripper = t.Transport
-	if t.token != nil {
-		token, err := t.token()
+	if err := t.Allow(request.URL.String()); err != nil {
+		return nil, fmt.Errorf("%w: %w", errRedirect, err)
+	}
+	if t.Token != nil {
+		token, err := t.Token()
 		if err == nil {
 			next, err = auth.NewAuthenticationToken(token, next)
 		}

@@ -2,16 +2,18 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/credentials"
 )
@@ -23,28 +25,107 @@ const (
 	quietTimeout = 30 * time.Second
 )
 
-// Dial returns a client. It connects on first use. Without a broker URL it looks the address up over HTTP.
-func Dial(connection config.Connection, creds *credentials.Credentials) (pulsar.Client, error) {
-	options := pulsar.ClientOptions{
-		URL:               cmp.Or(connection.BrokerURL, connection.AdminURL),
-		ConnectionTimeout: connectTimeout,
-		OperationTimeout:  operationTimeout,
-		TLSConfig:         creds.TLS,
-		Logger:            log.DefaultNopLogger(),
-		MetricsRegisterer: prometheus.NewRegistry(),
-	}
-	if creds.Token != nil {
-		options.Authentication = pulsar.NewAuthenticationTokenFromSupplier(creds.Token)
-	}
-	client, err := pulsar.NewClient(options)
-	if err != nil {
-		return nil, fmt.Errorf("%w; check PULSYNC_BROKER_URL", err)
-	}
-	return client, nil
+// Bus is one cluster's binary protocol. It connects on first use.
+type Bus struct {
+	connection config.Connection
+	creds      *credentials.Credentials
+	admin      api.Client
+
+	mu     sync.Mutex
+	client pulsar.Client
 }
 
-// Open runs one of the client's constructors, which take no context, until ctx ends.
-func Open[T any](ctx context.Context, open func() (T, error), discard func(T)) (T, error) {
+// New returns a bus. Without a broker URL it looks the address up through admin.
+func New(connection config.Connection, creds *credentials.Credentials, admin api.Client) *Bus {
+	return &Bus{connection: connection, creds: creds, admin: admin}
+}
+
+// Close ends the bus's connections.
+func (b *Bus) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.client != nil {
+		b.client.Close()
+		b.client = nil
+	}
+}
+
+func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.client != nil {
+		return b.client, nil
+	}
+	address, err := b.address(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	options := pulsar.ClientOptions{
+		URL: address, ConnectionTimeout: connectTimeout, OperationTimeout: operationTimeout,
+		TLSConfig: b.creds.TLS, Logger: log.DefaultNopLogger(), MetricsRegisterer: prometheus.NewRegistry(),
+	}
+	if b.creds.Token != nil {
+		options.Authentication = pulsar.NewAuthenticationTokenFromSupplier(b.creds.Token)
+	} else if b.creds.Certificate != nil {
+		options.Authentication = pulsar.NewAuthenticationFromTLSCertSupplier(b.creds.Certificate)
+	}
+	b.client, err = pulsar.NewClient(options)
+	return b.client, err
+}
+
+// address does the look-up itself. Given an HTTP URL, the client would put this
+// connection's TLS settings on http.DefaultTransport, for the whole process.
+func (b *Bus) address(ctx context.Context, topic string) (string, error) {
+	if !b.looksUp() {
+		return b.connection.BrokerURL, nil
+	}
+	owner, err := api.Get[struct {
+		Plain  string `json:"brokerUrl"`
+		Secure string `json:"brokerUrlTls"`
+	}](ctx, b.admin, "/lookup/v2/topic/"+strings.Replace(topic, "://", "/", 1), nil)
+	address := owner.Plain
+	if b.connection.UsesTLS() {
+		address = owner.Secure
+	}
+	if err == nil && address == "" {
+		err = errors.New("the broker advertises no binary port that matches the admin URL's scheme")
+	}
+	if err != nil {
+		return "", err
+	}
+	return address, b.creds.Allow(address)
+}
+
+func (b *Bus) looksUp() bool { return !strings.HasPrefix(b.connection.BrokerURL, "pulsar") }
+
+// open makes a producer or a reader.
+func open[T interface{ Close() }](ctx context.Context, b *Bus, topic string, create func(pulsar.Client) (T, error)) (T, error) {
+	client, err := b.dial(ctx, topic)
+	if err != nil {
+		return *new(T), unreachable(err)
+	}
+	opened, err := await(ctx, func() (T, error) { return create(client) }, T.Close)
+	if err == nil || IsBusy(err) || ctx.Err() != nil {
+		return opened, err
+	}
+	if b.looksUp() {
+		// The broker that was looked up may be gone for good.
+		b.Close()
+	}
+	return opened, unreachable(err)
+}
+
+func unreachable(err error) error {
+	return fmt.Errorf("%w; check that the broker's binary port can be reached, or set PULSYNC_BROKER_URL", err)
+}
+
+// IsBusy reports whether another producer holds the topic exclusively.
+func IsBusy(err error) bool {
+	return strings.Contains(err.Error(), "ProducerFenced") || strings.Contains(err.Error(), "ProducerBusy")
+}
+
+// await runs one of the client's constructors, which take no context, until ctx ends.
+func await[T any](ctx context.Context, open func() (T, error), discard func(T)) (T, error) {
 	type opened struct {
 		value T
 		err   error
@@ -66,41 +147,4 @@ func Open[T any](ctx context.Context, open func() (T, error), discard func(T)) (
 	case <-ctx.Done():
 		return *new(T), ctx.Err()
 	}
-}
-
-// Producer opens a producer.
-func Producer(ctx context.Context, client pulsar.Client, options pulsar.ProducerOptions) (pulsar.Producer, error) {
-	return Open(ctx, func() (pulsar.Producer, error) { return client.CreateProducer(options) }, pulsar.Producer.Close)
-}
-
-// Send publishes messages in batches, and returns the last one's id once all are acknowledged.
-func Send(ctx context.Context, producer pulsar.Producer, messages []*pulsar.ProducerMessage) (pulsar.MessageID, error) {
-	ctx, cancel := context.WithTimeout(ctx, quietTimeout)
-	defer cancel()
-	type receipt struct {
-		id  pulsar.MessageID
-		err error
-	}
-	receipts := make([]chan receipt, len(messages))
-	for i, message := range messages {
-		// State and outcomes are about this cluster alone.
-		message.DisableReplication = true
-		receipts[i] = make(chan receipt, 1)
-		producer.SendAsync(ctx, message, func(id pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { receipts[i] <- receipt{id, err} })
-	}
-	// Flushing can block while the producer reconnects, and the receipts tell all that it could.
-	go func() { _ = producer.FlushWithCtx(ctx) }()
-	var last pulsar.MessageID
-	for _, next := range receipts {
-		select {
-		case r := <-next:
-			if r.err != nil {
-				return nil, r.err
-			}
-			last = r.id
-		case <-ctx.Done():
-			return nil, errors.Join(errors.New("the broker did not acknowledge"), ctx.Err())
-		}
-	}
-	return last, nil
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // Reader opens a reader.
-func Reader(ctx context.Context, client pulsar.Client, options pulsar.ReaderOptions) (pulsar.Reader, error) {
-	return Open(ctx, func() (pulsar.Reader, error) { return client.CreateReader(options) }, pulsar.Reader.Close)
+func (b *Bus) Reader(ctx context.Context, options pulsar.ReaderOptions) (pulsar.Reader, error) {
+	return open(ctx, b, options.Topic, func(client pulsar.Client) (pulsar.Reader, error) { return client.CreateReader(options) })
 }
 
 // Compare orders message ids of one partition.
@@ -20,7 +20,7 @@ func Compare(a, b pulsar.MessageID) int {
 
 // Last returns the id of a topic's last message, or nil if it has none.
 func Last(ctx context.Context, reader pulsar.Reader) (pulsar.MessageID, error) {
-	last, err := Open(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
+	last, err := await(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
 	if err != nil || last.EntryID() < 0 {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func Main() int {
 	if ended.err != nil {
 		prefix := "pulsync: "
 		for text := range strings.SplitSeq(ended.err.Error(), "\n") {
-			fmt.Fprintln(os.Stderr, prefix+diag.Printable(text))
+			fmt.Fprintln(os.Stderr, prefix+diag.Printable(strings.ReplaceAll(text, "\t", "  ")))
 			prefix = ""
 		}
 	}
@@ -70,7 +70,7 @@ func newRoot() *cobra.Command {
 		Long: "pulsync reads what a Pulsar cluster has, writes only what differs from your manifests,\n" +
 			"and publishes each outcome as a CloudEvent.\n\n" +
 			"It finds the cluster through PULSYNC_ADMIN_URL and PULSYNC_TOKEN, or the file in PULSYNC_CONFIG.\n" +
-			"Exit codes: 0 done, 1 something failed or was blocked, 2 usage, 3 plan --exit-code found changes.",
+			"Exit codes: 0 done, 1 something failed or was blocked, 2 usage, 3 --exit-code found changes.",
 		Version:       version.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -80,6 +80,11 @@ func newRoot() *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println("pulsync", version.Version) },
 	})
+	// Left alone, cobra prints its help for an unknown shell, and exits with 0.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 	return root
 }
 

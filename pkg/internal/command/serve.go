@@ -11,6 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/gitpush"
 	"github.com/pulsync/pulsync/pkg/internal/serve"
+	"github.com/pulsync/pulsync/pkg/internal/webhook"
 )
 
 func newServe() *cobra.Command {
@@ -23,6 +24,9 @@ func newServe() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: withApp(slog.LevelInfo, func(ctx context.Context, a *app.App, _ []string) error {
 			handle, err := gitpush.New(a)
+			if err == nil {
+				_, err = webhook.New(a.Config.Sources, nil, a.Log)
+			}
 			if err != nil {
 				return usage(err)
 			}

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,12 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
-	cmd.Args = cobra.MinimumNArgs(1)
+	cmd.Args = func(_ *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return errors.New("name at least one PATH: a folder or file of manifests")
+		}
+		return nil
+	}
 	cmd.Flags().StringVar(&f.name, "source", "", "the name under which these files claim what they manage (default $PULSYNC_SOURCE)")
 }
 

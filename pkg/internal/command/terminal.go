@@ -24,44 +24,75 @@ func coloured(file *os.File) bool {
 
 // progress draws a bar on standard error, if that is a terminal and the run is long.
 type progress struct {
-	mu      sync.Mutex
-	started time.Time
-	stage   string
-	bar     *progressbar.ProgressBar
+	mu          sync.Mutex
+	stage       string
+	done, total int
+
+	stop, stopped chan struct{}
 }
 
 func newProgress() *progress {
-	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
-		return nil
-	}
-	return &progress{started: time.Now()}
+	p := &progress{stage: "connecting", stop: make(chan struct{}), stopped: make(chan struct{})}
+	go func() {
+		defer close(p.stopped)
+		if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
+			p.draw()
+		}
+	}()
+	return p
 }
 
 func (p *progress) update(stage string, done, total int) {
-	if p == nil || time.Since(p.started) < longRun {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar == nil || p.stage != stage || p.bar.GetMax() != total {
-		p.clear()
-		theme := progressbar.ThemeASCII
-		if coloured(os.Stderr) {
-			theme.Saucer, theme.SaucerHead = "[green]=[reset]", "[green]>[reset]"
+	p.stage, p.done, p.total = stage, done, total
+}
+
+func (p *progress) draw() {
+	var bar *progressbar.ProgressBar
+	var drawn string
+	for wait := longRun; ; wait = 100 * time.Millisecond {
+		select {
+		case <-p.stop:
+			if bar != nil {
+				_ = bar.Clear()
+			}
+			return
+		case <-time.After(wait):
 		}
-		p.stage, p.bar = stage, progressbar.NewOptions(total,
-			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage), progressbar.OptionSetTheme(theme),
-			progressbar.OptionEnableColorCodes(coloured(os.Stderr)), progressbar.OptionShowCount(),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		p.mu.Lock()
+		stage, done, total := p.stage, p.done, p.total
+		p.mu.Unlock()
+		if current := fmt.Sprint(stage, total); current != drawn {
+			if bar != nil {
+				_ = bar.Clear()
+			}
+			bar, drawn = newBar(stage, total), current
+		}
+		_ = bar.Set(done)
 	}
-	_ = p.bar.Set(done)
+}
+
+// newBar is a spinner when there is nothing to count.
+func newBar(stage string, total int) *progressbar.ProgressBar {
+	theme := progressbar.ThemeASCII
+	if coloured(os.Stderr) {
+		theme.Saucer, theme.SaucerHead = "[green]=[reset]", "[green]>[reset]"
+	}
+	options := []progressbar.Option{
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage), progressbar.OptionSetTheme(theme),
+		progressbar.OptionEnableColorCodes(coloured(os.Stderr)), progressbar.OptionSetPredictTime(false),
+		progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0),
+	}
+	if total == 0 {
+		return progressbar.NewOptions(-1, options...)
+	}
+	return progressbar.NewOptions(total, append(options, progressbar.OptionShowCount())...)
 }
 
 func (p *progress) clear() {
-	if p != nil && p.bar != nil {
-		_ = p.bar.Clear()
-		p.bar = nil
-	}
+	close(p.stop)
+	<-p.stopped
 }
 
 // confirm asks on the terminal. Anything but a yes is a no.

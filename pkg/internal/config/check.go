@@ -33,7 +33,7 @@ func (c Connection) Faults() []Fault {
 	if !hasScheme(c.AdminURL, "http", "https") {
 		faults = append(faults, Fault{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
 	}
-	if c.BrokerURL != "" && !hasScheme(c.BrokerURL, "pulsar", "pulsar+ssl", "http", "https") {
+	if c.BrokerURL != "" && !hasScheme(c.BrokerURL, "pulsar", "pulsar+ssl") {
 		faults = append(faults, Fault{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
 	}
 	if c.SystemNamespace != "" && !namespaceName.MatchString(c.SystemNamespace) {
@@ -41,6 +41,18 @@ func (c Connection) Faults() []Fault {
 	}
 	if c.Token != "" && c.TokenFile != "" {
 		faults = append(faults, Fault{"tokenFile", "is given beside a token", "keep one"})
+	}
+	if (c.CertFile == "") != (c.KeyFile == "") {
+		faults = append(faults, Fault{"certFile", "and the key file go together", "give both"})
+	}
+	switch o := c.OAuth2; {
+	case o == nil:
+	case c.Token != "" || c.TokenFile != "":
+		faults = append(faults, Fault{"oauth2.issuerURL", "is given beside a token", "keep one"})
+	case !hasScheme(o.IssuerURL, "http", "https"):
+		faults = append(faults, Fault{"oauth2.issuerURL", "is not an HTTP address", "write it like https://auth.example.com"})
+	case o.Key == "" && o.KeyFile == "" && (o.ClientID == "" || o.ClientSecret == "" && o.ClientSecretFile == ""):
+		faults = append(faults, Fault{"oauth2.keyFile", "is missing", "give it, or a client id and secret"})
 	}
 	return faults
 }

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"strings"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/secret"
@@ -33,6 +34,34 @@ type Connection struct {
 
 	Token     secret.Text `json:"token"`
 	TokenFile string      `json:"tokenFile"`
+	OAuth2    *OAuth2     `json:"oauth2"`
+	CertFile  string      `json:"certFile"`
+	KeyFile   string      `json:"keyFile"`
+	CAFile    string      `json:"caFile"`
+	// Insecure switches certificate checks off.
+	Insecure bool `json:"insecure"`
+
+	// ClusterName is the cluster's name in Pulsar.
+	ClusterName string `json:"clusterName"`
+	// LendsCredentials lets a PulsarGeoReplication copy the credentials into another cluster's record of this one.
+	LendsCredentials bool `json:"lendsCredentials"`
+	// Hosts bounds a connection that a manifest defines. It is nil for any other.
+	Hosts *Hosts `json:"-"`
+}
+
+// UsesTLS reports whether the admin API is reached over TLS.
+func (c Connection) UsesTLS() bool { return strings.HasPrefix(c.AdminURL, "https:") }
+
+// OAuth2 is the client-credentials flow, with either a client secret or Pulsar's JSON key.
+type OAuth2 struct {
+	IssuerURL        string      `json:"issuerURL" required:"true"`
+	Audience         string      `json:"audience"`
+	Scope            string      `json:"scope"`
+	ClientID         string      `json:"clientID"`
+	ClientSecret     secret.Text `json:"clientSecret"`
+	ClientSecretFile string      `json:"clientSecretFile"`
+	Key              secret.Text `json:"key"`
+	KeyFile          string      `json:"keyFile"`
 }
 
 // Source is a named place that declares resources.
@@ -41,6 +70,10 @@ type Source struct {
 	// Connection serves the manifests that have no connectionRef.
 	Connection string `json:"connection"`
 	Git        *Git   `json:"git"`
+
+	// DefinesConnections lets the source's PulsarConnection manifests be used.
+	DefinesConnections bool  `json:"definesConnections"`
+	Hosts              Hosts `json:"hosts"`
 }
 
 // Git is a branch and path, and the forge that announces pushes to it.

@@ -24,6 +24,18 @@ type environment struct {
 	SystemNamespace string      `envconfig:"PULSYNC_SYSTEM_NAMESPACE"`
 	Token           secret.Text `envconfig:"PULSYNC_TOKEN"`
 	TokenFile       string      `envconfig:"PULSYNC_TOKEN_FILE"`
+	CAFile          string      `envconfig:"PULSYNC_CA_FILE"`
+	CertFile        string      `envconfig:"PULSYNC_CERT_FILE"`
+	KeyFile         string      `envconfig:"PULSYNC_KEY_FILE"`
+	ClusterName     string      `envconfig:"PULSYNC_CLUSTER_NAME"`
+
+	IssuerURL        string      `envconfig:"PULSYNC_OAUTH2_ISSUER_URL"`
+	Audience         string      `envconfig:"PULSYNC_OAUTH2_AUDIENCE"`
+	Scope            string      `envconfig:"PULSYNC_OAUTH2_SCOPE"`
+	ClientID         string      `envconfig:"PULSYNC_OAUTH2_CLIENT_ID"`
+	ClientSecret     secret.Text `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET"`
+	ClientSecretFile string      `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET_FILE"`
+	OAuth2KeyFile    string      `envconfig:"PULSYNC_OAUTH2_KEY_FILE"`
 
 	Source            string      `envconfig:"PULSYNC_SOURCE"`
 	GitURL            string      `envconfig:"PULSYNC_GIT_URL"`
@@ -35,6 +47,7 @@ type environment struct {
 	GitCAFile         string      `envconfig:"PULSYNC_GIT_CA_FILE"`
 	GitSSHKeyFile     string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE"`
 	GitKnownHostsFile string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
+	Hosts             []string    `envconfig:"PULSYNC_HOSTS"`
 	Forge             string      `envconfig:"PULSYNC_FORGE"`
 	WebhookSecret     secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
 	WebhookSecretFile string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
@@ -76,7 +89,14 @@ func (env environment) addConnection(c *Config) error {
 	c.DefaultConnection = cmp.Or(env.Connection, DefaultName)
 	connection := Connection{
 		Name: c.DefaultConnection, AdminURL: env.AdminURL, BrokerURL: env.BrokerURL, SystemNamespace: env.SystemNamespace,
-		Token: env.Token, TokenFile: env.TokenFile,
+		Token: env.Token, TokenFile: env.TokenFile, CAFile: env.CAFile, CertFile: env.CertFile, KeyFile: env.KeyFile, ClusterName: env.ClusterName,
+	}
+	oauth2 := OAuth2{
+		IssuerURL: env.IssuerURL, Audience: env.Audience, Scope: env.Scope,
+		ClientID: env.ClientID, ClientSecret: env.ClientSecret, ClientSecretFile: env.ClientSecretFile, KeyFile: env.OAuth2KeyFile,
+	}
+	if oauth2 != (OAuth2{}) {
+		connection.OAuth2 = &oauth2
 	}
 	c.Connections = append(c.Connections, connection)
 	return joinFaults(connection.Faults(), "PULSYNC_")
@@ -86,7 +106,7 @@ func (env environment) addSource(c *Config) error {
 	if env.GitURL == "" {
 		return nil
 	}
-	source := Source{Name: cmp.Or(env.Source, DefaultName), Git: &Git{
+	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, Git: &Git{
 		URL: env.GitURL, Branch: env.GitBranch, Path: env.GitPath,
 		Username: env.GitUsername, Token: env.GitToken, TokenFile: env.GitTokenFile,
 		CAFile: env.GitCAFile, SSHKeyFile: env.GitSSHKeyFile, KnownHostsFile: env.GitKnownHostsFile,

@@ -3,26 +3,71 @@ package credentials
 
 import (
 	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"os"
+	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
-// Credentials belong to one connection.
+// Credentials belong to one connection. Files are read again on use, so they may rotate.
 type Credentials struct {
 	// Token gives the current bearer token. It is nil if the connection has none.
 	Token func() (string, error)
-	TLS   *tls.Config
+	// Certificate gives the current client certificate. It is nil if the connection has none.
+	Certificate func() (*tls.Certificate, error)
+	TLS         *tls.Config
+	// Allow refuses an address that the connection may not reach.
+	Allow func(address string) error
 }
 
 // For returns a connection's credentials.
 func For(connection config.Connection) (*Credentials, error) {
-	c := &Credentials{TLS: &tls.Config{MinVersion: tls.VersionTLS12}}
-	if connection.Token != "" || connection.TokenFile != "" {
-		c.Token = func() (string, error) { return secret.Resolve(connection.Token, connection.TokenFile) }
-		if _, err := c.Token(); err != nil {
+	c := &Credentials{
+		TLS:   &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: connection.Insecure},
+		Allow: func(string) error { return nil },
+	}
+	if connection.Hosts != nil {
+		c.Allow = connection.Hosts.Allow
+	}
+	if connection.CAFile != "" {
+		pem, err := os.ReadFile(connection.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("read the CA file: %w", err)
+		}
+		if c.TLS.RootCAs = x509.NewCertPool(); !c.TLS.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("the CA file %s has no PEM certificate", connection.CAFile)
+		}
+	}
+	if connection.CertFile != "" {
+		c.Certificate = func() (*tls.Certificate, error) {
+			certificate, err := tls.LoadX509KeyPair(connection.CertFile, connection.KeyFile)
+			if err != nil {
+				return nil, fmt.Errorf("read the client certificate: %w", err)
+			}
+			return &certificate, nil
+		}
+		c.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return c.Certificate() }
+		if _, err := c.Certificate(); err != nil {
 			return nil, err
 		}
 	}
+	switch {
+	case connection.Token != "" || connection.TokenFile != "":
+		c.Token = func() (string, error) { return token(connection) }
+		if _, err := c.Token(); err != nil {
+			return nil, err
+		}
+	case connection.OAuth2 != nil:
+		c.Token = newIssuer(connection, c.Allow).token
+	}
 	return c, nil
+}
+
+// token takes the form that Pulsar's client.conf has too: token:<JWT>.
+func token(connection config.Connection) (string, error) {
+	text, err := secret.Resolve(connection.Token, connection.TokenFile)
+	return strings.TrimPrefix(text, "token:"), err
 }

@@ -54,6 +54,7 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 	}
 	host, _ := os.Hostname()
 	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(request.Source), url.QueryEscape(host), r.result.Run.ID)
+	r.Progress("waiting for the lock", 0, 0)
 	lock, err := e.ledger.Lock(ctx, holder, request.LockWait)
 	if err != nil {
 		return r.result, err
@@ -112,6 +113,7 @@ func (a *apply) execute(ctx context.Context) error {
 			a.total.Add(1)
 		}
 	}
+	a.Progress("writing", 0, int(a.total.Load()))
 	for len(rest) > 0 {
 		size := slices.IndexFunc(rest, func(r *plan.Resource) bool { return r.Phase() != rest[0].Phase() })
 		if size < 0 {

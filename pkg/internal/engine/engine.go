@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/google/uuid"
 
 	"github.com/pulsync/pulsync/pkg/internal/admin"
@@ -27,7 +26,7 @@ import (
 type Engine struct {
 	connection config.Connection
 	admin      *admin.Client
-	client     pulsar.Client
+	bus        *bus.Bus
 	ledger     *ledger.Ledger
 	log        *slog.Logger
 }
@@ -42,20 +41,17 @@ func New(connection config.Connection, log *slog.Logger) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := bus.Dial(connection, creds)
-	if err != nil {
-		return nil, err
-	}
+	binary := bus.New(connection, creds, adminClient)
 	ledgerTopic, _ := policy.SystemTopics(connection.SystemNamespace)
 	return &Engine{
-		connection: connection, admin: adminClient, client: client,
-		ledger: ledger.New(client, ledgerTopic.Name), log: log.With("connection", connection.Name),
+		connection: connection, admin: adminClient, bus: binary,
+		ledger: ledger.New(binary, ledgerTopic.Name), log: log.With("connection", connection.Name),
 	}, nil
 }
 
 // Close ends the engine's connections.
 func (e *Engine) Close() {
-	e.client.Close()
+	e.bus.Close()
 	e.admin.Close()
 }
 
@@ -66,6 +62,9 @@ type Request struct {
 	Trigger string
 	// Load reads the source. An apply calls it under the lock, so that it never applies an older head than the run before it.
 	Load func(context.Context) (*load.Result, error)
+
+	// LedgerOf returns the id of another connection's ledger.
+	LedgerOf func(ctx context.Context, connection string) (string, error)
 
 	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
 	SkipUnchanged bool
@@ -156,6 +155,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 		return plan.Input{}, nil
 	}
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Adopt: r.Adopt}
+	r.findSiblings(ctx, source, &input)
 	live := r.observe(ctx, input)
 	if ctx.Err() != nil {
 		return input, ctx.Err()

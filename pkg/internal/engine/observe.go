@@ -47,6 +47,13 @@ func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]res
 			o.total++
 		}
 	}
+	for _, record := range input.Gone() {
+		if stage := policy.Stage(record.Kind); input.Ends(record) {
+			wanted[stage] = append(wanted[stage], record.ID)
+			o.total++
+		}
+	}
+	r.Progress("reading", 0, o.total)
 	// Parents go first, because what a missing one would hold needs no read.
 	for _, ids := range wanted {
 		o.read(ctx, ids)
@@ -85,6 +92,8 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 	var policies []*policy.Policy
 	if d := o.declared[id]; d != nil && d.Refused == "" {
 		target.Declared, policies = d, o.input.Reads(d)
+	} else if policy.KindOf(id.Kind).Attached {
+		policies = o.input.Reads(&resource.Declared{ID: id})
 	}
 	return policy.KindOf(id.Kind).Observe(ctx, target, policies)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/bus"
-	"github.com/pulsync/pulsync/pkg/internal/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
@@ -35,7 +34,7 @@ func (a *apply) announce(ctx context.Context, events []outcome.Event) error {
 func (p *publisher) publish(ctx context.Context, events []outcome.Event) error {
 	if p.producer == nil {
 		// Batching by key keeps Key_Shared subscriptions in order.
-		producer, err := bus.Producer(ctx, p.client, pulsar.ProducerOptions{
+		producer, err := p.bus.Producer(ctx, pulsar.ProducerOptions{
 			Topic: outcome.Topic(p.connection.SystemNamespace), BatcherBuilderType: pulsar.KeyBasedBatchBuilder,
 		})
 		if err != nil {
@@ -93,9 +92,9 @@ func (e *Engine) Events(ctx context.Context, stored, follow bool, visit func(pay
 	if stored {
 		start = pulsar.EarliestMessageID()
 	}
-	reader, err := bus.Reader(ctx, e.client, pulsar.ReaderOptions{Topic: outcomes.Name, StartMessageID: start})
+	reader, err := e.bus.Reader(ctx, pulsar.ReaderOptions{Topic: outcomes.Name, StartMessageID: start})
 	if err != nil {
-		return ledger.Unreachable(err)
+		return err
 	}
 	defer reader.Close()
 	for follow {

@@ -113,7 +113,7 @@ func (a *apply) protect(ctx context.Context) error {
 	case len(failures) > 0:
 		return fmt.Errorf("protect pulsync's own topics: %w", errors.Join(failures...))
 	case !cluster.Protected:
-		cluster.Protected = true
+		cluster.ID, cluster.Protected = a.result.Run.ID, true
 		return a.lock.Append(ctx, cluster.Entry())
 	}
 	return nil

@@ -17,8 +17,8 @@ import (
 
 // Ledger reads and locks one ledger topic, which must exist: opening it would create it.
 type Ledger struct {
-	client pulsar.Client
-	topic  string
+	bus   *bus.Bus
+	topic string
 
 	mu sync.Mutex
 	// warm is the last read, so that the next one needs only the tail.
@@ -37,8 +37,8 @@ type UnreadableError struct{ error }
 var errReplaced = errors.New("the topic no longer has the message that was read last")
 
 // New returns the ledger in a topic.
-func New(client pulsar.Client, topic string) *Ledger {
-	return &Ledger{client: client, topic: topic}
+func New(b *bus.Bus, topic string) *Ledger {
+	return &Ledger{bus: b, topic: topic}
 }
 
 // Read returns everything written so far, or fails. It takes no lock.
@@ -71,9 +71,9 @@ func (l *Ledger) read(ctx context.Context, from *snapshot) (*snapshot, error) {
 		options = pulsar.ReaderOptions{Topic: l.topic, StartMessageID: from.last, StartMessageIDInclusive: true}
 		next.book, expect = from.book.Clone(), from.last
 	}
-	reader, err := bus.Reader(ctx, l.client, options)
+	reader, err := l.bus.Reader(ctx, options)
 	if err != nil {
-		return nil, Unreachable(err)
+		return nil, err
 	}
 	defer reader.Close()
 	if next.last, err = bus.Last(ctx, reader); err != nil {
@@ -105,12 +105,4 @@ func (l *Ledger) read(ctx context.Context, from *snapshot) (*snapshot, error) {
 		return nil, UnreadableError{unreadable[slices.Min(slices.Collect(maps.Keys(unreadable)))]}
 	}
 	return next, nil
-}
-
-// Unreachable adds the likely remedy to a failure to open one of pulsync's topics.
-func Unreachable(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return err
-	}
-	return fmt.Errorf("%w; check that the broker's binary port can be reached, or set PULSYNC_BROKER_URL", err)
 }

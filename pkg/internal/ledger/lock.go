@@ -55,7 +55,7 @@ var holderName = regexp.MustCompile(`pulsync [^\s\]'",]+ [^\s\]'",]+ [^\s\]'",]+
 func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration) (*Lock, error) {
 	options := pulsar.ProducerOptions{Topic: l.topic, Name: "pulsync " + holder, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
 	for deadline := time.Now().Add(patience); ; {
-		producer, err := bus.Producer(ctx, l.client, options)
+		producer, err := l.bus.Producer(ctx, options)
 		if err == nil {
 			book, err := l.Read(ctx)
 			if err != nil {
@@ -64,8 +64,8 @@ func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration
 			}
 			return &Lock{Book: book, ledger: l, producer: producer}, nil
 		}
-		if !strings.Contains(err.Error(), "ProducerFenced") && !strings.Contains(err.Error(), "ProducerBusy") {
-			return nil, fmt.Errorf("take the lock: %w", Unreachable(err))
+		if !bus.IsBusy(err) {
+			return nil, fmt.Errorf("take the lock: %w", err)
 		}
 		busy := &BusyError{Holder: strings.TrimPrefix(holderName.FindString(err.Error()), "pulsync ")}
 		if time.Now().After(deadline) {

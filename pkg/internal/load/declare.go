@@ -1,10 +1,12 @@
 package load
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -12,55 +14,67 @@ import (
 
 // declare converts one manifest, and merges it into the resources that it names.
 func (l *loader) declare(doc *document) {
-	in := doc.input()
-	in.Content = map[resource.Key]func() ([]byte, error){}
-	ids := doc.kind.Identify(in)
 	connection, resolved := l.connectionOf(doc)
-	part := contribution{document: doc, settings: doc.settings(), values: resource.Values{}, content: in.Content}
+	in := doc.input()
+	in.Surroundings, in.Content = surroundings{l, doc, connection.Name}, map[resource.Key]func() ([]byte, error){}
+	ids := doc.kind.Identify(in)
+	values := resource.Values{}
 	for _, p := range doc.kind.Policies {
-		maps.Copy(part.values, p.Declare(in))
+		maps.Copy(values, p.Declare(in))
 	}
+	part := contribution{document: doc, settings: doc.settings(), values: values, content: in.Content}
 	for _, id := range ids {
-		protectSystem(doc, id, l.SystemNamespaces[connection])
+		protectSystem(doc, id, cmp.Or(connection.SystemNamespace, config.DefaultSystemNamespace))
 	}
 	switch {
 	case len(ids) == 0 && doc.Problems.HasErrors():
-		l.unusable(doc.Problems...)
-		return
+		l.unusable()
 	case !resolved:
 		// Its resource may be one that another connection's run finds absent or incomplete.
-		l.Gaps.Hold = doc.Place("").FileLine() + " names an unknown connection"
+		l.Gaps.Hold = doc.Place("").FileLine() + " names a connection that cannot be used"
 	}
 	for _, id := range ids {
-		l.merge(address{connection, id}, part)
+		if doc.kind.Attached {
+			part.values = resource.Values{}
+			if key := resource.Key(id.Part); values[key].IsSet() {
+				part.values[key] = values[key]
+			}
+		}
+		if id.Kind == resource.Cluster {
+			l.clusters[doc] = id.Name
+		}
+		l.merge(address{connection.Name, id}, part)
 	}
-	l.Problems = append(l.Problems, doc.Problems...)
 }
 
-func (l *loader) connectionOf(doc *document) (name string, resolved bool) {
-	ref := doc.common().ConnectionRef
-	if ref == nil && !doc.HasErrorAt("spec.connectionRef") {
-		if l.Connection == "" && !l.Offline {
-			doc.Report(diag.Error, "spec.connectionRef", "is omitted, and the source has no connection", "set PULSYNC_ADMIN_URL, or name a connection")
-			return "", false
+// connectionOf never falls back to the default for a name that does not resolve.
+func (l *loader) connectionOf(doc *document) (connection config.Connection, resolved bool) {
+	name := doc.connectionName(l.Source.Connection)
+	switch {
+	case doc.HasErrorAt("spec.connectionRef.name"):
+		return config.Connection{}, false
+	case l.Offline && name == l.Source.Connection:
+		connection, _ = l.Config.Connection(name)
+		connection.Name = name
+		return connection, true
+	case name == "":
+		doc.Report(diag.Error, "spec.connectionRef", "is omitted, and the source has no connection", "set PULSYNC_ADMIN_URL, or name a connection")
+		return config.Connection{}, false
+	}
+	connection, err := l.connectionNamed(name, doc)
+	if err != nil {
+		severity := diag.Error
+		if errors.Is(err, policy.ErrOffline) {
+			severity = diag.Warning
 		}
-		return l.Connection, true
+		doc.Report(severity, "spec.connectionRef.name", err.Error(), "")
+		return config.Connection{Name: name}, severity == diag.Warning
 	}
-	if ref == nil {
-		return "", false
+	isNamed := func(c config.Connection) bool { return c.Name == connection.Name }
+	if !slices.ContainsFunc(l.Config.Connections, isNamed) && !slices.ContainsFunc(l.Connections, isNamed) {
+		l.Connections = append(l.Connections, connection)
 	}
-	if _, known := l.SystemNamespaces[ref.Name]; known {
-		return ref.Name, true
-	}
-	severity, remedy := diag.Error, "set PULSYNC_CONNECTION="+ref.Name+" if it means the configured cluster, or define it"
-	if l.Offline {
-		severity = diag.Warning
-	}
-	if nearest, ok := diag.Nearest(ref.Name, slices.Sorted(maps.Keys(l.SystemNamespaces))); ok {
-		remedy = fmt.Sprintf("did you mean %q?", nearest)
-	}
-	doc.Report(severity, "spec.connectionRef.name", fmt.Sprintf("no connection is named %q here", ref.Name), remedy)
-	return ref.Name, l.Offline
+	return connection, true
 }
 
 // protectSystem refuses what could harm the ledger or the outcomes. Subscribing to outcomes, and granting that, is fine.

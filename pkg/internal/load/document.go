@@ -2,7 +2,6 @@ package load
 
 import (
 	"reflect"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,7 +14,8 @@ import (
 // document is one manifest, decoded.
 type document struct {
 	*decode.Decoder
-	dialect  policy.Dialect
+	dialect policy.Dialect
+	// kind is nil for a manifest that declares no resource.
 	kind     *policy.Kind
 	metadata metadata
 	// spec is an addressable struct of the kind's spec type.
@@ -52,16 +52,17 @@ type metadata struct {
 }
 
 func parse(file string, root *yaml.Node, dialect policy.Dialect, kindName string) *document {
-	kinds := policy.Kinds()
-	doc := &document{
-		Decoder: &decode.Decoder{File: file, Lenient: dialect.Lenient},
-		dialect: dialect,
-		kind:    kinds[slices.IndexFunc(kinds, func(k *policy.Kind) bool { return k.Manifest == kindName })],
+	doc := &document{Decoder: &decode.Decoder{File: file, Lenient: dialect.Lenient}, dialect: dialect}
+	specType := reflect.TypeFor[manifest.ConnectionSpec]()
+	for _, kind := range policy.Kinds() {
+		if kind.Manifest == kindName {
+			doc.kind, specType = kind, kind.Spec
+		}
 	}
 	var outer envelope
 	decode.Into(doc.Decoder, root, "", &outer)
 	doc.metadata = metadata{Name: outer.Metadata.Name, Namespace: outer.Metadata.Namespace, Labels: outer.Metadata.Labels, Annotations: outer.Metadata.Annotations}
-	doc.spec = reflect.New(doc.kind.Spec).Elem()
+	doc.spec = reflect.New(specType).Elem()
 	if !outer.Spec.IsZero() {
 		doc.Value(&outer.Spec, "spec", doc.spec)
 	}
@@ -70,6 +71,24 @@ func parse(file string, root *yaml.Node, dialect policy.Dialect, kindName string
 
 func (d *document) common() manifest.Common {
 	return d.spec.FieldByName("Common").Interface().(manifest.Common)
+}
+
+// parseSecret keeps a Kubernetes Secret for connections to refer to. Its faults are not ours to report.
+func parseSecret(file string, root *yaml.Node) *document {
+	doc := &document{Decoder: &decode.Decoder{File: file}}
+	var values secretSpec
+	decode.Into(doc.Decoder, decode.Child(root, "metadata"), "metadata", &doc.metadata)
+	decode.Into(doc.Decoder, decode.Child(root, "data"), "data", &values.data)
+	decode.Into(doc.Decoder, decode.Child(root, "stringData"), "stringData", &values.stringData)
+	doc.spec = reflect.ValueOf(values)
+	return doc
+}
+
+func (d *document) connectionName(fallback string) string {
+	if ref := d.common().ConnectionRef; ref != nil {
+		return ref.Name
+	}
+	return fallback
 }
 
 func (d *document) input() *policy.Input {

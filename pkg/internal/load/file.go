@@ -90,6 +90,8 @@ func (l *loader) readDocument(file string, root *yaml.Node) []*document {
 	_, nearlyKnown := diag.Nearest(kind, kindNames())
 	nearlyKnown = nearlyKnown && strings.HasPrefix(strings.ToLower(kind), "pul")
 	switch {
+	case apiVersion == "v1" && kind == "Secret":
+		l.secrets = append(l.secrets, parseSecret(file, root))
 	case apiVersion == manifest.OperatorAPIVersion && slices.Contains(cloudKinds, kind):
 		l.Problems.Add(diag.Note, at("kind"), fmt.Sprintf("skipped: %s is about StreamNative Cloud, not Pulsar", kind), "")
 	case dialect >= 0:
@@ -119,7 +121,7 @@ func hasOurVersion(root *yaml.Node) bool {
 }
 
 func kindNames() []string {
-	var names []string
+	names := []string{connectionKind}
 	for _, kind := range policy.Kinds() {
 		names = append(names, kind.Manifest)
 	}

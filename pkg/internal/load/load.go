@@ -2,19 +2,24 @@
 package load
 
 import (
+	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 // Options are what trusted configuration says about a source.
 type Options struct {
-	// Connection serves the manifests that name none.
-	Connection string
-	// SystemNamespaces has an entry for each connection that manifests may name.
-	SystemNamespaces map[string]string
-	// Offline makes a reference to something outside the files a warning.
+	Config *config.Config
+	Source config.Source
+	// Local means that the files are a person's own, so they may name any file, host or connection.
+	Local bool
+	// Offline makes a reference to something outside the files a warning, and keeps off the network.
 	Offline bool
+	// Secret, if set, resolves a secretRef in place of the Secrets among the files.
+	Secret func(name, key string) (secret.Text, error)
 }
 
 // Result is a source as it is declared.
@@ -22,8 +27,12 @@ type Result struct {
 	Revision string
 	// Resources include the refused ones, which say why.
 	Resources []*resource.Declared
-	Problems  diag.List
-	Gaps      resource.Gaps
+	// Connections are those that manifests define, and that can be used.
+	Connections []config.Connection
+	// HasConnections means that the source has a PulsarConnection, usable or not.
+	HasConnections bool
+	Problems       diag.List
+	Gaps           resource.Gaps
 	// Unusable means that something could not be read far enough to tell what
 	// it declares. It could be about any resource, so none may be written.
 	Unusable bool
@@ -45,16 +54,31 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	l := &loader{
 		Options: options,
 		Result:  &Result{Revision: snapshot.Revision, Gaps: resource.Gaps{Partial: snapshot.Partial}},
-		merged:  map[address]*merged{},
+		open:    snapshot.Open, merged: map[address]*merged{},
+		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{},
 	}
 	var documents []*document
 	for _, file := range snapshot.Files {
 		documents = append(documents, l.readFile(file)...)
 	}
 	for _, doc := range documents {
-		l.declare(doc)
+		if doc.kind == nil {
+			l.define(doc)
+		} else {
+			l.documentsByKind[doc.kind.Name] = append(l.documentsByKind[doc.kind.Name], doc)
+		}
+	}
+	// A manifest may depend on what one of an earlier kind declares.
+	for _, kind := range policy.Kinds() {
+		for _, doc := range l.documentsByKind[kind.Name] {
+			l.declare(doc)
+		}
 	}
 	l.finish()
+	l.keepUnusedConnections()
+	for _, doc := range documents {
+		l.Problems = append(l.Problems, doc.Problems...)
+	}
 	if l.Problems.HasErrors() {
 		l.Gaps.HoldAbsent = "the source has errors"
 	}
@@ -67,6 +91,13 @@ type loader struct {
 	*Result
 	merged map[address]*merged
 	order  []*merged
+
+	open            func(name string) ([]byte, error)
+	documentsByKind map[resource.Kind][]*document
+	definitions     []*definition
+	secrets         []*document
+	// clusters are the names that PulsarGeoReplication manifests declare.
+	clusters map[*document]string
 }
 
 // unusable reports a fault that leaves it unknown what is declared.

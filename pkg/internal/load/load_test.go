@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -24,7 +25,7 @@ func loadText(texts ...string) *Result {
 	for i, text := range texts {
 		snapshot.Files = append(snapshot.Files, source.File{Path: string(rune('a'+i)) + ".yaml", Data: []byte(text)})
 	}
-	return Load(snapshot, Options{Connection: "main", SystemNamespaces: map[string]string{"main": "pulsync/system"}})
+	return Load(snapshot, Options{Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}})
 }
 
 func valuesOf(t *testing.T, result *Result) map[resource.Key]string {
@@ -90,7 +91,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		result := loadText(doc(native, "PulsarNamespace", spec))
 		errors := result.Problems.Of(diag.Error)
-		if len(errors) != 1 || !strings.Contains(errors[0].String(), want) || errors[0].Line != 4 || errors[0].Remedy == "" {
+		if len(errors) != 1 || !strings.Contains(errors[0].String(), want) || errors[0].Line != 4 || !strings.Contains(errors[0].String(), "; ") {
 			t.Errorf("%s: got %q, want one error on line 4 with %q", spec, errors.Strings(), want)
 		}
 		if !result.Unusable && result.Resources[0].Refused == "" {

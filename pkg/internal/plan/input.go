@@ -15,6 +15,8 @@ type Input struct {
 	Source string
 	// Declared is the whole source, as far as it is about this cluster.
 	Declared []*resource.Declared
+	// Siblings are declared under another connection to the same ledger, so they are not gone.
+	Siblings map[resource.ID]bool
 	Gaps     resource.Gaps
 	Book     *state.Book
 	// Adopt claims the existence of declared resources that exist already.
@@ -24,9 +26,7 @@ type Input struct {
 // Make plans every declared resource that was observed, and every claimed one that is no longer declared.
 func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 	p := &Plan{byID: map[resource.ID]*Resource{}, missing: map[resource.ID]bool{}}
-	declared := make(map[resource.ID]bool, len(in.Declared))
 	for _, d := range in.Declared {
-		declared[d.ID] = true
 		observed, ok := live[d.ID]
 		if ok || d.Refused != "" {
 			p.add(in.diff(d, observed))
@@ -34,10 +34,8 @@ func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 			p.add(r)
 		}
 	}
-	for _, record := range in.Book.Records(in.Source) {
-		if in.Source != "" && !declared[record.ID] && policy.KindOf(record.Kind) != nil && !in.Gaps.Partial {
-			p.add(in.absent(record))
-		}
+	for _, record := range in.Gone() {
+		p.add(in.absent(record, live[record.ID]))
 	}
 	for id, observed := range live {
 		if r := p.byID[id]; observed.Err == nil && !observed.Exists && (r == nil || r.Action != state.Create) {

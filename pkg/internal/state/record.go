@@ -78,6 +78,8 @@ type Source struct {
 
 // Cluster is what the ledger knows of itself.
 type Cluster struct {
+	// ID tells whether two connections lead to the same ledger.
+	ID string `json:"id,omitempty"`
 	// Writer is the run that may be sending admin writes. It is empty once that run has finished.
 	Writer string `json:"writer,omitempty"`
 	// Protected means that the ledger and the outcomes have had their policies set.

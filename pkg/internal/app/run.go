@@ -1,0 +1,155 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+type runFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Result, error)
+
+// running is a job under way.
+type running struct {
+	*App
+	job      Job
+	outcome  *Outcome
+	snapshot *source.Snapshot
+	loaded   *load.Result
+	// defined are the engines of the connections that manifests define. They last for this job only.
+	defined map[string]*engine.Engine
+}
+
+func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
+	r := &running{App: a, job: job, outcome: &Outcome{Source: job.Source.Name}, defined: map[string]*engine.Engine{}}
+	defer func() {
+		for _, e := range r.defined {
+			e.Close()
+		}
+	}()
+	request := job.Request
+	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
+	request.LedgerOf = func(ctx context.Context, connection string) (string, error) {
+		book, err := r.book(ctx, connection)
+		if err != nil {
+			return "", err
+		}
+		return book.Cluster.ID, nil
+	}
+
+	connections, err := r.addressed(ctx)
+	errs := []error{err}
+	for _, name := range connections {
+		e, err := r.engine(name)
+		if err == nil {
+			var result *engine.Result
+			request.Confirmed = job.Confirmed.fingerprint(name)
+			result, err = run(e, ctx, request)
+			r.outcome.Runs = append(r.outcome.Runs, result)
+		}
+		if err != nil && len(connections) > 1 {
+			err = fmt.Errorf("connection %s: %w", name, err)
+		}
+		errs = append(errs, err)
+	}
+	r.outcome.Err = errors.Join(errs...)
+	return r.outcome
+}
+
+func (r *running) load(ctx context.Context) (*load.Result, error) {
+	head, err := r.job.Fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if head != r.snapshot {
+		r.snapshot, r.loaded = head, load.Load(head, r.loadOptions(r.job))
+		r.outcome.Revision, r.outcome.Problems = r.loaded.Revision, r.loaded.Problems
+	}
+	return r.loaded, nil
+}
+
+func (r *running) engine(name string) (*engine.Engine, error) {
+	if e := r.defined[name]; e != nil {
+		return e, nil
+	}
+	for _, connection := range cmp.Or(r.loaded, &load.Result{}).Connections {
+		if connection.Name == name {
+			e, err := engine.New(connection, r.Log)
+			if err == nil {
+				r.defined[name] = e
+			}
+			return e, err
+		}
+	}
+	return r.Engine(name)
+}
+
+func (r *running) book(ctx context.Context, connection string) (*state.Book, error) {
+	e, err := r.engine(connection)
+	if err != nil {
+		return nil, err
+	}
+	return e.Book(ctx)
+}
+
+func (o *Outcome) fingerprint(connection string) string {
+	if o == nil {
+		return ""
+	}
+	for _, run := range o.Runs {
+		if run.Connection == connection {
+			return run.Plan.Fingerprint()
+		}
+	}
+	return new(plan.Plan).Fingerprint()
+}
+
+// addressed lists the connections that a source declares anything on, or has claims on.
+func (r *running) addressed(ctx context.Context) ([]string, error) {
+	settings := r.job.Source
+	if !r.job.Local && !settings.DefinesConnections && len(r.Config.Connections) == 1 {
+		return []string{r.Config.Connections[0].Name}, nil
+	}
+	loaded, err := r.load(ctx)
+	usable := err == nil && !loaded.Unusable &&
+		(!loaded.Problems.HasErrors() || slices.ContainsFunc(loaded.Resources, func(d *resource.Declared) bool { return d.Refused == "" }))
+	switch {
+	case err == nil && len(r.Config.Connections) == 0 && !loaded.HasConnections:
+		return nil, ErrNoConnection
+	case !usable && (r.job.Local || settings.Connection == ""):
+		return nil, err
+	case !usable:
+		// The run meets the same fault, and announces it.
+		return []string{settings.Connection}, nil
+	}
+	var names []string
+	for _, connection := range slices.Concat(r.Config.Connections, loaded.Connections) {
+		if len(loaded.On(connection.Name)) > 0 || !r.job.Local && connection.Name == settings.Connection || r.hasClaims(ctx, connection.Name) {
+			names = append(names, connection.Name)
+		}
+	}
+	if len(names) == 0 && settings.Connection != "" {
+		names = append(names, settings.Connection)
+	}
+	return names, nil
+}
+
+// hasClaims finds a cluster from which the source's last manifest has gone.
+func (r *running) hasClaims(ctx context.Context, connection string) bool {
+	if r.job.Source.Name == "" {
+		return false
+	}
+	book, err := r.book(ctx, connection)
+	if err != nil {
+		r.Log.Warn("could not look for claims on a cluster that the source does not mention", "source", r.job.Source.Name, "connection", connection, "error", err)
+	}
+	return err == nil && len(book.Records(r.job.Source.Name)) > 0
+}

@@ -1,0 +1,78 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+)
+
+// Limits on code that is downloaded.
+const (
+	maxDownload     = 512 << 20
+	downloadTimeout = 3 * time.Minute
+	maxRedirects    = 10
+)
+
+func (s surroundings) Open(location string) (func() ([]byte, error), error) {
+	address, err := url.Parse(location)
+	if err != nil || len(address.Scheme) < 2 {
+		// It is a path, perhaps with a drive letter.
+		address = &url.URL{Path: location}
+	}
+	switch isPath := address.Scheme == ""; {
+	case isPath && !path.IsAbs(location) && !filepath.IsAbs(location) && s.open != nil:
+		name, open := path.Join(path.Dir(s.doc.File), location), s.open
+		return func() ([]byte, error) { return open(name) }, nil
+	case (isPath || address.Scheme == "file") && !s.Local:
+		return nil, errors.New("names a file outside the source, which only a local folder may do; use a path relative to the manifest, or an https URL")
+	case isPath || address.Scheme == "file":
+		return func() ([]byte, error) { return os.ReadFile(filepath.FromSlash(address.Path)) }, nil
+	case address.Scheme != "http" && address.Scheme != "https":
+		return nil, fmt.Errorf("pulsync cannot fetch %s:// URLs; use an https URL, or a path relative to the manifest", address.Scheme)
+	}
+	allow := s.Source.Hosts.Allow
+	if s.Local {
+		allow = func(string) error { return nil }
+	}
+	if s.Offline {
+		return func() ([]byte, error) { return nil, policy.ErrOffline }, allow(location)
+	}
+	return func() ([]byte, error) { return download(address, allow) }, allow(location)
+}
+
+func download(address *url.URL, allow func(string) error) ([]byte, error) {
+	client := &http.Client{Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		if len(via) >= maxRedirects {
+			return errors.New("too many redirects")
+		}
+		return allow(next.URL.String())
+	}}
+	// The rest of a URL may be a credential.
+	failed := func(err error) error { return fmt.Errorf("download from %s%s: %w", address.Host, address.Path, err) }
+	response, err := client.Get(address.String())
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return nil, failed(wrapped.Err)
+	} else if err != nil {
+		return nil, failed(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, failed(fmt.Errorf("%s; check the URL", response.Status))
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxDownload+1))
+	if len(data) > maxDownload {
+		err = fmt.Errorf("larger than %d MiB", maxDownload>>20)
+	}
+	if err != nil {
+		return nil, failed(err)
+	}
+	return data, nil
+}
