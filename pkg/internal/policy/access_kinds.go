@@ -1,3 +1,3 @@
 package policy
 
-func accessKinds() []*Kind { return nil }
+func accessKinds() []*Kind { return []*Kind{permissionKind(), subscriptionKind()} }

@@ -1,0 +1,17 @@
+package manifest
+
+// PermissionSpec is the spec of a PulsarPermission.
+type PermissionSpec struct {
+	// What the roles get access to.
+	ResourceType string `json:"resourceType" required:"true" enum:"namespace,topic,subscription"`
+	// The namespace or the topic. For a subscription it is the namespace, since the grant covers all its topics.
+	ResourceName string `json:"resourceName" required:"true"`
+	// The subscription that only these and other granted roles may use. Required when resourceType is subscription.
+	Subscription *string `json:"subscription,omitempty" minLength:"1"`
+	Common       `json:",inline"`
+
+	// The roles. One that leaves the list is revoked, and those that others granted stay.
+	Roles []string `json:"roles" required:"true"`
+	// What each role may do on the namespace or topic.
+	Actions *[]string `json:"actions,omitempty" enum:"produce,consume,functions,sources,sinks,packages"`
+}

@@ -1,0 +1,17 @@
+package manifest
+
+// SubscriptionSpec is the spec of a PulsarSubscription.
+type SubscriptionSpec struct {
+	// The persistent topic: tenant/namespace/topic, with or without persistent://.
+	Topic string `json:"topic" required:"true"`
+	// The subscription's name in Pulsar.
+	Name   string `json:"name" required:"true"`
+	Common `json:",inline"`
+
+	// Where a new subscription starts. Defaults to Latest. An existing cursor is never moved.
+	InitialPosition *string `json:"initialPosition,omitempty" enum:"Earliest,Latest"`
+	// Whether the cursor is kept in step across the topic's replication clusters.
+	Replicated *bool `json:"replicated,omitempty"`
+	// Free-form metadata. Each key is managed on its own.
+	Properties map[string]string `json:"properties,omitempty"`
+}
