@@ -23,6 +23,8 @@ const (
 	operationTimeout = 8 * time.Second
 	// quietTimeout bounds the wait for a message or an acknowledgement that is known to be due.
 	quietTimeout = 30 * time.Second
+	// longestIdle is less than the broker waits for a silent client, such as one whose host is frozen.
+	longestIdle = 25 * time.Second
 )
 
 // Bus is one cluster's binary protocol. It connects on first use.
@@ -33,11 +35,42 @@ type Bus struct {
 
 	mu     sync.Mutex
 	client pulsar.Client
+	// token is the one that the client's connections were opened with.
+	token    string
+	stale    bool
+	users    int
+	lastUsed time.Time
 }
 
 // New returns a bus. Without a broker URL it looks the address up through admin.
 func New(connection config.Connection, creds *credentials.Credentials, admin api.Client) *Bus {
 	return &Bus{connection: connection, creds: creds, admin: admin}
+}
+
+// Use brackets a piece of work. If nothing else is under way, it first drops
+// connections that failed, may have died, or were opened with another token.
+func (b *Bus) Use() (done func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.users == 0 && b.client != nil && (b.stale || time.Since(b.lastUsed) > longestIdle || b.token != b.currentToken()) {
+		go b.client.Close()
+		b.client = nil
+	}
+	b.users++
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		// Only the wall clock is sure to run while the host is frozen.
+		b.users, b.lastUsed = b.users-1, time.Now().Round(0)
+	}
+}
+
+func (b *Bus) currentToken() string {
+	if b.creds.Token == nil {
+		return ""
+	}
+	token, _ := b.creds.Token()
+	return token
 }
 
 // Close ends the bus's connections.
@@ -69,6 +102,7 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 	} else if b.creds.Certificate != nil {
 		options.Authentication = pulsar.NewAuthenticationFromTLSCertSupplier(b.creds.Certificate)
 	}
+	b.token, b.stale = b.currentToken(), false
 	b.client, err = pulsar.NewClient(options)
 	return b.client, err
 }
@@ -76,7 +110,7 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 // address does the look-up itself. Given an HTTP URL, the client would put this
 // connection's TLS settings on http.DefaultTransport, for the whole process.
 func (b *Bus) address(ctx context.Context, topic string) (string, error) {
-	if !b.looksUp() {
+	if b.connection.BrokerURL != "" {
 		return b.connection.BrokerURL, nil
 	}
 	owner, err := api.Get[struct {
@@ -96,8 +130,6 @@ func (b *Bus) address(ctx context.Context, topic string) (string, error) {
 	return address, b.creds.Allow(address)
 }
 
-func (b *Bus) looksUp() bool { return !strings.HasPrefix(b.connection.BrokerURL, "pulsar") }
-
 // open makes a producer or a reader.
 func open[T interface{ Close() }](ctx context.Context, b *Bus, topic string, create func(pulsar.Client) (T, error)) (T, error) {
 	client, err := b.dial(ctx, topic)
@@ -108,14 +140,16 @@ func open[T interface{ Close() }](ctx context.Context, b *Bus, topic string, cre
 	if err == nil || IsBusy(err) || ctx.Err() != nil {
 		return opened, err
 	}
-	if b.looksUp() {
-		// The broker that was looked up may be gone for good.
-		b.Close()
-	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stale = true
 	return opened, unreachable(err)
 }
 
 func unreachable(err error) error {
+	if text := err.Error(); strings.Contains(text, "AuthorizationError") || strings.Contains(text, "AuthenticationError") {
+		return fmt.Errorf("%w; check the credentials, and that their role may use the topics of the system namespace", err)
+	}
 	return fmt.Errorf("%w; check that the broker's binary port can be reached, or set PULSYNC_BROKER_URL", err)
 }
 

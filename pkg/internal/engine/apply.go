@@ -47,6 +47,7 @@ type apply struct {
 // Apply makes the cluster match the source. It returns a result even with an
 // error. When ctx ends, it finishes and announces the writes that it has begun.
 func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
+	defer e.bus.Use()()
 	r := e.newRun(request)
 	isNew, err := e.createSystem(ctx)
 	if err != nil {

@@ -88,6 +88,7 @@ func (e *Engine) Events(ctx context.Context, stored, follow bool, visit func(pay
 			return err
 		}
 	}
+	defer e.bus.Use()()
 	start := pulsar.LatestMessageID()
 	if stored {
 		start = pulsar.EarliestMessageID()

@@ -24,6 +24,7 @@ func (e *Engine) Book(ctx context.Context) (*state.Book, error) {
 	if slices.Contains(missing, ledgerTopic) {
 		return state.NewBook(), nil
 	}
+	defer e.bus.Use()()
 	return e.ledger.Read(ctx)
 }
 

@@ -1,0 +1,76 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func loadWith(t *testing.T, file string, env ...string) (*Config, error) {
+	t.Helper()
+	for _, pair := range os.Environ() {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "PULSYNC_") || name == "PORT" {
+			t.Setenv(name, "")
+		}
+	}
+	if file != "" {
+		path := filepath.Join(t.TempDir(), "pulsync.yaml")
+		if err := os.WriteFile(path, []byte(file), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv("PULSYNC_CONFIG", path)
+	}
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	return Load()
+}
+
+func TestTheEnvironmentAloneIsEnough(t *testing.T) {
+	c, err := loadWith(t, "", "PULSYNC_ADMIN_URL=http://pulsar.invalid", "PULSYNC_TOKEN=MARKER\n", "TOKEN_FILE=x", "PULSYNC_GIT_URL=file:///r", "PORT=9000")
+	if err != nil {
+		t.Fatal(err)
+	}
+	connection, source := c.Connections[0], c.Sources[0]
+	got := fmt.Sprintln(connection.Name, connection.SystemNamespace, connection.Token.Reveal(), source.Name, source.Connection, source.Git.Branch, c.Listen)
+	if want := "default pulsync/system MARKER default default main :9000\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if printed := fmt.Sprintf("%v %+v %#v", c, c, c); strings.Contains(printed, "MARKER") {
+		t.Errorf("printing the configuration shows the token: %s", printed)
+	}
+}
+
+func TestFaultsNameTheirSetting(t *testing.T) {
+	for _, c := range []struct {
+		file string
+		env  []string
+		want string
+	}{
+		{env: []string{"PULSYNC_ADMIN_URL=pulsar://host:6650"}, want: "PULSYNC_ADMIN_URL is not an HTTP address"},
+		{env: []string{"PULSYNC_ADMIN_URL=http://h", "PULSYNC_SYSTEM_NAMESPACE=system"}, want: "PULSYNC_SYSTEM_NAMESPACE"},
+		{env: []string{"PULSYNC_ADMIN_URL=http://h", "PULSYNC_OAUTH2_AUDIENCE=a"}, want: "PULSYNC_OAUTH2_ISSUER_URL is not"},
+		{file: "connections:\n- name: a\n  adminUrl: http://h\n", want: `pulsync.yaml:3: connections[0].adminUrl: unknown field; did you mean "adminURL"?`},
+		{file: "connections:\n- {name: a, adminURL: 'http://h'}\n- {name: a, adminURL: 'http://i'}\n", want: `two connections are named "a"`},
+		{file: "sources:\n- {name: s, connection: b}\n", want: `names the connection "b", which is not configured`},
+	} {
+		if _, err := loadWith(t, c.file, c.env...); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+func TestHosts(t *testing.T) {
+	hosts := Hosts{"*.example.com", "repo.test:8443"}
+	for address, allowed := range map[string]bool{
+		"https://A.example.com/x": true, "https://repo.test:8443": true, "https://repo.test": false,
+		"https://example.com.evil.test": false, "https://a.example.com@evil.test": false, "": false,
+	} {
+		if err := hosts.Allow(address); (err == nil) != allowed {
+			t.Errorf("Allow(%q) = %v", address, err)
+		}
+	}
+}
