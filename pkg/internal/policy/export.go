@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -50,4 +51,40 @@ func (p *Policy) Export(spec reflect.Value, live resource.Values) {
 		spec = object.Elem()
 	}
 	p.Form.export(spec, p.fieldName(), whole)
+}
+
+// stockBundles is how many bundles a namespace gets unless someone asks for more.
+const stockBundles = "4"
+
+// Overrides observes all that a manifest needs to rebuild a resource, less what omitting a field gives anyway.
+func (k *Kind) Overrides(ctx context.Context, t Target) resource.Live {
+	live := k.Observe(ctx, t, k.Policies)
+	if !live.Exists {
+		return live
+	}
+	switch k.Name {
+	case resource.Topic:
+		if !IsPartitioned(live.Values) {
+			delete(live.Values, partitionsName)
+		}
+	case resource.Namespace:
+		// No plan reads it, since it only applies at creation.
+		bundles := k.Policy("bundles")
+		raw, err := bundles.readDocument(ctx, t)
+		if live.Read[bundles.Name] = err; !isEmpty(raw) && string(raw) != stockBundles {
+			live.Values[resource.Key(bundles.Name)] = resource.Value{JSON: string(raw)}
+		}
+	}
+	return live
+}
+
+// ParentKinds are the kinds that a kind's resources live in. A cluster-wide kind has none.
+func (k *Kind) ParentKinds() []resource.Kind {
+	var parents []resource.Kind
+	for _, name := range []string{"tenant/namespace", persistent + "tenant/namespace/topic"} {
+		if parent, ok := (resource.ID{Kind: k.Name, Name: name}).Parent(); ok {
+			parents = append(parents, parent.Kind)
+		}
+	}
+	return slices.Compact(parents)
 }

@@ -1,0 +1,75 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/admin"
+	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/credentials"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/export"
+)
+
+func newExport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [TENANT[/NAMESPACE]...]",
+		Short: "Print what a cluster has as manifests",
+		Long: "Print the whole cluster, or some tenants and namespaces, as manifests. Nothing is written to the cluster.\n" +
+			"Only overrides are exported. Secrets, system topics and system namespaces are left out.",
+		Example: "  pulsync export acme --out ./pulsar",
+	}
+	out := cmd.Flags().String("out", "", "write one file for each tenant and namespace into this `folder`, overwriting nothing")
+	cobra.CheckErr(cmd.MarkFlagDirname("out"))
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, names []string) error {
+		if cmd.Flags().Changed("out") && *out == "" {
+			return usage(errors.New("--out is empty; name a folder"))
+		}
+		exported, err := readExport(ctx, a, names)
+		if err != nil {
+			return err
+		}
+		for _, warning := range exported.Warnings {
+			fmt.Fprintln(os.Stderr, "warning:", diag.Printable(warning))
+		}
+		if *out == "" {
+			_, err = fmt.Print(exported.Text())
+			return err
+		}
+		return exported.WriteTo(*out)
+	})
+	return cmd
+}
+
+func readExport(ctx context.Context, a *app.App, names []string) (*export.Export, error) {
+	connection, known := a.Config.Connection(a.Config.DefaultConnection)
+	scope := export.Scope{SystemNamespace: connection.SystemNamespace}
+	for _, name := range names {
+		root, err := export.Root(name)
+		if err != nil {
+			return nil, usage(err)
+		}
+		scope.Roots = append(scope.Roots, root)
+	}
+	switch {
+	case len(a.Config.Connections) == 0:
+		return nil, app.ErrNoConnection
+	case !known:
+		return nil, usage(errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one"))
+	}
+	creds, err := credentials.For(connection)
+	if err != nil {
+		return nil, err
+	}
+	client, err := admin.New(connection.AdminURL, creds)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	return export.Read(ctx, client, scope)
+}

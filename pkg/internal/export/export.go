@@ -1,0 +1,65 @@
+// Package export turns what a cluster holds into manifests. It only reads.
+package export
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// Scope says what to export.
+type Scope struct {
+	// Roots are exported with all that they hold. None means the whole cluster.
+	Roots []resource.ID
+	// SystemNamespace is pulsync's own, and is left out.
+	SystemNamespace string
+}
+
+// Export is a scope's manifests.
+type Export struct {
+	// Files has one for each tenant and namespace, and one for what is cluster-wide.
+	Files []File
+	// Warnings say what was left out.
+	Warnings []string
+}
+
+// File is a stream of manifests.
+type File struct {
+	// Path is relative, with slashes.
+	Path string
+	Text string
+}
+
+// Root reads TENANT or TENANT/NAMESPACE.
+func Root(name string) (resource.ID, error) {
+	switch {
+	case policy.IsNamespaceName(name):
+		return resource.ID{Kind: resource.Namespace, Name: name}, nil
+	case policy.IsNamespaceName(name + "/any"):
+		return resource.ID{Kind: resource.Tenant, Name: name}, nil
+	}
+	return resource.ID{}, fmt.Errorf("%q is not a tenant or a namespace; write TENANT or TENANT/NAMESPACE", name)
+}
+
+// Read exports a scope in full, or fails.
+func Read(ctx context.Context, client api.Client, scope Scope) (*Export, error) {
+	w := &walk{Scope: scope, client: api.NewCache(client)}
+	if err := w.run(ctx); err != nil {
+		return nil, err
+	}
+	files, err := render(mergeGrants(w.documents()))
+	return &Export{Files: files, Warnings: w.warnings()}, err
+}
+
+// Text is all the manifests as one stream.
+func (e *Export) Text() string {
+	var texts []string
+	for _, file := range e.Files {
+		texts = append(texts, file.Text)
+	}
+	return strings.Join(texts, separator)
+}

@@ -1,0 +1,136 @@
+package export
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	separator = "---\n"
+	// clusterFile has a character that no tenant's name has.
+	clusterFile = "@cluster.yaml"
+)
+
+// render takes sorted documents.
+func render(documents []*document) ([]File, error) {
+	var paths []string
+	texts, named := map[string][]string{}, names(documents)
+	for _, d := range documents {
+		text, err := d.yaml(named[d])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", d.id, err)
+		}
+		path := fileOf(d.id)
+		if texts[path] == nil {
+			paths = append(paths, path)
+		}
+		texts[path] = append(texts[path], text)
+	}
+	var files []File
+	for _, path := range paths {
+		files = append(files, File{path, strings.Join(texts[path], separator)})
+	}
+	return files, nil
+}
+
+// awkward escapes a leading dot, which would hide a file from pulsync, and the colon, which Windows refuses.
+var awkward = strings.NewReplacer("/.", "/%2E", ":", "%3A")
+
+func fileOf(id resource.ID) string {
+	name := id.Namespace()
+	if name == "" {
+		name = id.Tenant()
+	}
+	if name == "" {
+		return clusterFile
+	}
+	return awkward.Replace("/" + name)[1:] + ".yaml"
+}
+
+func (d *document) yaml(name string) (string, error) {
+	spec, err := json.Marshal(d.spec.Addr().Interface())
+	if err != nil {
+		return "", err
+	}
+	tokens := json.NewDecoder(bytes.NewReader(spec))
+	tokens.UseNumber()
+	specNode, err := nodeOf(tokens)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	for _, o := range d.omissions {
+		fmt.Fprintf(&out, "# %s is left out: %s.\n", diag.Printable(o.what), o.why)
+	}
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err = encoder.Encode(mapping(
+		text("apiVersion"), text(manifest.APIVersion), text("kind"), text(d.kind.Manifest),
+		text("metadata"), mapping(text("name"), text(name)), text("spec"), specNode,
+	))
+	if err == nil {
+		err = encoder.Close()
+	}
+	return out.String(), err
+}
+
+func mapping(content ...*yaml.Node) *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: content}
+}
+
+// misread matches text that needs quotes although the encoder would give it none: YAML 1.1's booleans,
+// base 60 numbers and merge key, and lines that a block would not keep as they are.
+var misread = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|<<|=|[-+]?\d+(:[\d.]+)+)$|\n`)
+
+func text(value string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	if misread.MatchString(value) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
+
+// inlineItems is the longest list that goes on one line.
+const inlineItems = 6
+
+// nodeOf converts the next JSON value, and keeps the order of its keys.
+func nodeOf(tokens *json.Decoder) (*yaml.Node, error) {
+	token, err := tokens.Token()
+	if err != nil {
+		return nil, err
+	}
+	switch token := token.(type) {
+	case string:
+		return text(token), nil
+	case nil:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}, nil
+	case json.Delim:
+		node := mapping()
+		for tokens.More() {
+			child, err := nodeOf(tokens)
+			if err != nil {
+				return nil, err
+			}
+			node.Content = append(node.Content, child)
+		}
+		if token == '[' {
+			node.Kind = yaml.SequenceNode
+			if len(node.Content) <= inlineItems && !slices.ContainsFunc(node.Content, func(n *yaml.Node) bool { return n.Kind != yaml.ScalarNode }) {
+				node.Style = yaml.FlowStyle
+			}
+		}
+		_, err = tokens.Token()
+		return node, err
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token)}, nil
+}
