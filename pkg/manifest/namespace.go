@@ -24,6 +24,32 @@ type NamespaceSpec struct {
 	BookieAffinityGroup *BookieAffinityGroup `json:"bookieAffinityGroup,omitempty"`
 	// Namespaces of one group are spread over different brokers.
 	AntiAffinityGroup *string `json:"antiAffinityGroup,omitempty" minLength:"1"`
+	// The most topics, where each partition counts. 0 is no limit.
+	MaxTopicsPerNamespace *int32 `json:"maxTopicsPerNamespace,omitempty" min:"0"`
+	// The resource group whose rate limits the namespace shares. It must exist.
+	ResourceGroup *string `json:"resourceGroup,omitempty" minLength:"1"`
+	// Whether producers must encrypt their messages.
+	EncryptionRequired *bool `json:"encryptionRequired,omitempty"`
+	// With Prefix, a subscription's name must start with its consumer's role.
+	SubscriptionAuthMode *string `json:"subscriptionAuthMode,omitempty" enum:"None,Prefix"`
+	// Whether clients may register new schemas.
+	IsAllowAutoUpdateSchema *bool `json:"isAllowAutoUpdateSchema,omitempty"`
+	// Which changes of schema the broker accepts. UNDEFINED inherits.
+	SchemaCompatibilityStrategy *string `json:"schemaCompatibilityStrategy,omitempty" enum:"UNDEFINED,ALWAYS_INCOMPATIBLE,ALWAYS_COMPATIBLE,BACKWARD,FORWARD,FULL,BACKWARD_TRANSITIVE,FORWARD_TRANSITIVE,FULL_TRANSITIVE"`
+	// The older form of schemaCompatibilityStrategy, which overrides it.
+	SchemaAutoUpdateCompatibilityStrategy *string `json:"schemaAutoUpdateCompatibilityStrategy,omitempty" enum:"AutoUpdateDisabled,Backward,Forward,Full,AlwaysCompatible,BackwardTransitive,ForwardTransitive,FullTransitive"`
+	// The age above which data is offloaded. 0 is at once, and -1 never.
+	OffloadThresholdTime *Duration `json:"offloadThresholdTime,omitempty"`
+	// The size of a topic above which its data is offloaded. 0 is at once, and -1 never.
+	OffloadThresholdSize *Quantity `json:"offloadThresholdSize,omitempty"`
+	// How long offloaded data stays on the bookies too.
+	OffloadDeletionLag *Duration `json:"offloadDeletionLag,omitempty"`
+	// The topic properties that become labels of metrics. It needs Pulsar 4.2.
+	AllowedTopicPropertyKeysForMetrics *[]string `json:"allowedTopicPropertyKeysForMetrics,omitempty"`
+	// Free text by key. Each key is managed on its own, and other keys are left alone.
+	Properties map[string]string `json:"properties,omitempty"`
+	// Has no effect: Pulsar has no such policy.
+	ValidateProducerName *bool `json:"validateProducerName,omitempty"`
 }
 
 // TopicAutoCreation says whether and how clients create topics.

@@ -17,6 +17,14 @@ type TopicSpec struct {
 
 	// Whether producers without a schema are refused if the topic has one.
 	SchemaValidationEnforced *bool `json:"schemaValidationEnforced,omitempty"`
+	// Which changes of schema the broker accepts. UNDEFINED inherits.
+	SchemaCompatibilityStrategy *string `json:"schemaCompatibilityStrategy,omitempty" enum:"UNDEFINED,ALWAYS_INCOMPATIBLE,ALWAYS_COMPATIBLE,BACKWARD,FORWARD,FULL,BACKWARD_TRANSITIVE,FORWARD_TRANSITIVE,FULL_TRANSITIVE"`
+	// The topic's schema. It is never removed.
+	SchemaInfo *SchemaInfo `json:"schemaInfo,omitempty"`
+	// Existing topics that serve this one's messages from its storage.
+	ShadowTopics *[]string `json:"shadowTopics,omitempty"`
+	// Free text by key. Each key is managed on its own, and other keys are left alone.
+	Properties map[string]string `json:"properties,omitempty"`
 }
 
 // TopicPolicies override those of the topic's namespace.
@@ -28,4 +36,18 @@ type TopicPolicies struct {
 	MaxProducers *int32 `json:"maxProducers,omitempty" min:"0"`
 	// The most consumers. 0 is no limit.
 	MaxConsumers *int32 `json:"maxConsumers,omitempty" min:"0"`
+	// The largest message, in bytes. It cannot exceed the broker's own limit, which 0 stands for.
+	MaxMessageSize *int32 `json:"maxMessageSize,omitempty" min:"0"`
+	// Dispatch rates by the name of a subscription, which need not exist yet. Each overrides subscriptionDispatchRate.
+	SubscriptionDispatchRates map[string]DispatchRate `json:"subscriptionDispatchRates,omitempty"`
+}
+
+// SchemaInfo is a schema as Pulsar's registry takes it.
+type SchemaInfo struct {
+	// The kind of schema.
+	Type string `json:"type" required:"true" enum:"AVRO,JSON,PROTOBUF,PROTOBUF_NATIVE,KEY_VALUE,STRING,BOOLEAN,INT8,INT16,INT32,INT64,FLOAT,DOUBLE,DATE,TIME,TIMESTAMP,INSTANT,LOCAL_DATE,LOCAL_TIME,LOCAL_DATE_TIME,BYTES"`
+	// The definition, as JSON text. A primitive type has none. That of KEY_VALUE is {"key": …, "value": …}, with "" for a primitive.
+	Schema *string `json:"schema,omitempty"`
+	// Stored with a new definition only. KEY_VALUE needs key.schema.type, value.schema.type and kv.encoding.type.
+	Properties map[string]string `json:"properties,omitempty"`
 }

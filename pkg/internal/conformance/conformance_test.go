@@ -3,11 +3,13 @@ package conformance
 import (
 	"context"
 	"fmt"
+	"go/version"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/decode"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -71,10 +73,13 @@ func (l *life) run() {
 		return
 	case samples.Set == "" || samples.Changed == "":
 		l.T.Fatal("the entry has no test values")
-	case samples.Needs != "":
-		// A stock broker lacks the plug-in, so all that can be shown is that it fails, and says why.
+	case !l.brokerHas(samples.Needs):
+		// All that can be shown is that it fails, and says why.
 		l.declare("").Push()
-		l.declare(samples.Set).TryPush().Fails(l.policy.Name)
+		run := l.declare(samples.Set).TryPush().Fails(l.policy.Name)
+		if strings.HasPrefix(samples.Needs, release) {
+			run.Says("this broker's version has no endpoint for " + l.policy.Name)
+		}
 		l.declare("").Push()
 		return
 	case l.policy.CreateOnly:
@@ -97,6 +102,15 @@ func (l *life) run() {
 	l.remove(last)
 }
 
+// release starts the Needs of a policy that older brokers lack.
+const release = "Pulsar "
+
+// brokerHas reports whether the broker meets a sample's needs. It has no plug-ins.
+func (l *life) brokerHas(needs string) bool {
+	least, isRelease := strings.CutPrefix(needs, release)
+	return needs == "" || isRelease && version.Compare("go"+l.Broker.Version, "go"+least) >= 0
+}
+
 func (l *life) declare(sample string) *rig.Source {
 	fields := "<<: {" + l.spec(l.Rig, l.name, l.policy) + "}"
 	if sample != "" {
@@ -112,6 +126,7 @@ func (l *life) step(sample string) *resource.Declared {
 	if len(run.Writes()) == 0 {
 		l.T.Fatalf("%s changed nothing:\n%s", sample, run)
 	}
+	l.exportsFaithfully(d)
 	live, checked := l.live(d), 0
 	for key, want := range d.Values {
 		if key.Policy() == l.policy.Name {
@@ -124,7 +139,39 @@ func (l *life) step(sample string) *resource.Declared {
 	if checked == 0 {
 		l.T.Fatalf("%s does not declare the policy", sample)
 	}
+	l.leavesLocalScope(d)
 	return d
+}
+
+// exportsFaithfully demands that a namespace's or topic's live value, exported and declared again, needs no write.
+func (l *life) exportsFaithfully(d *resource.Declared) {
+	if l.kind.Name != resource.Namespace && l.kind.Name != resource.Topic {
+		return
+	}
+	live, spec := l.live(d), l.kind.NewSpec(d.ID)
+	l.policy.Export(spec, live.Values)
+	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Report: func(_ diag.Severity, field, message, _ string) {
+		l.T.Errorf("the export's %s: %s", field, message)
+	}})
+	for key, value := range live.Values {
+		if !l.policy.Satisfied(again[key], value) {
+			l.T.Fatalf("%s holds %s, but is exported as %s", key, value.JSON, again[key].JSON)
+		}
+	}
+}
+
+// leavesLocalScope catches an endpoint that takes isGlobal and ignores it.
+func (l *life) leavesLocalScope(d *resource.Declared) {
+	name, isGlobal := strings.CutPrefix(l.policy.Name, "global.")
+	if !isGlobal {
+		return
+	}
+	local := l.kind.Policy(resource.Key(name))
+	for key, value := range l.kind.Read(context.Background(), l.target(d), []*policy.Policy{local}).Values {
+		if !local.Satisfied(resource.Value{}, value) {
+			l.T.Fatalf("a global write set the local %s to %s", key, value.JSON)
+		}
+	}
 }
 
 func (l *life) declared(run *rig.Run) *resource.Declared {
@@ -182,7 +229,7 @@ func (l *life) remove(last *resource.Declared) {
 
 func TestEveryFieldHasAnEntry(t *testing.T) {
 	// These name the resource, or say how another field is to be read.
-	naming := []string{"name", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType"}
+	naming := []string{"name", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType", "validateProducerName"}
 	for _, kind := range []*policy.Kind{policy.KindOf(resource.Tenant), policy.KindOf(resource.Namespace), policy.KindOf(resource.Topic)} {
 		covered := slices.Clone(naming)
 		for _, p := range kind.Policies {

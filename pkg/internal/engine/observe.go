@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -92,6 +93,9 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 	var policies []*policy.Policy
 	if d := o.declared[id]; d != nil && d.Refused == "" {
 		target.Declared, policies = d, o.input.Reads(d)
+		if record := o.input.Book.Record(o.input.Source, id); record != nil {
+			target.Recorded = slices.Collect(maps.Keys(record.Claims))
+		}
 	} else if policy.KindOf(id.Kind).Attached {
 		policies = o.input.Reads(&resource.Declared{ID: id})
 	}

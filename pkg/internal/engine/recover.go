@@ -26,12 +26,14 @@ func (r *run) settle(ctx context.Context, book *state.Book) []settled {
 	each(records, func(i int, record *state.Record) {
 		kind := policy.KindOf(record.Kind)
 		var policies []*policy.Policy
+		target := policy.Target{Client: r.look, ID: record.ID}
 		for _, intent := range record.Pending {
+			target.Recorded = append(target.Recorded, intent.Key)
 			if p := kind.Policy(intent.Key); p != nil {
 				policies = append(policies, p)
 			}
 		}
-		live := kind.Observe(ctx, policy.Target{Client: r.look, ID: record.ID}, policies)
+		live := kind.Observe(ctx, target, policies)
 		created := live.Exists && record.Pending[0].Action == state.Create
 		next := record.Clone()
 		next.Pending = nil

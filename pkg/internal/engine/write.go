@@ -45,6 +45,9 @@ func (a *apply) write(ctx context.Context, r *plan.Resource) doubts {
 	defer lane.(*sync.Mutex).Unlock()
 
 	w := &writer{Resource: r, target: policy.Target{Client: a.fenced, ID: r.ID, Declared: r.Declared}, unsure: doubts{}, sent: map[resource.Key]bool{}}
+	for _, change := range r.Changes {
+		w.target.Recorded = append(w.target.Recorded, change.Key)
+	}
 	if r.Action == state.Create {
 		w.create(ctx)
 	}

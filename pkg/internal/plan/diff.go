@@ -113,6 +113,9 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 		return
 	}
 	if p.Satisfied(want, live) {
+		if caveat := p.Caveat(want, live); caveat != "" {
+			x.warn(key, caveat)
+		}
 		x.Next.Claims[key] = claim
 		return
 	}

@@ -24,13 +24,18 @@ type Form struct {
 	// Those of a form with one field are relative to that field.
 	parts map[string]string
 
+	// absent is a value that a manifest may give to ask for unset.
+	absent string
+
 	declare func(in *Input, field string) resource.Value
 	export  func(spec reflect.Value, field string, v resource.Value)
 	// canonical re-encodes JSON so that equal values have equal text. It may find that the JSON means unset.
 	canonical func(raw []byte) (resource.Value, error)
 	show      func(v resource.Value) string
 	// equal replaces comparing the canonical text.
-	equal    func(declared, live resource.Value) bool
+	equal func(declared, live resource.Value) bool
+	// caveat tells how a live value that counts as equal still differs, if it does.
+	caveat   func(declared, live resource.Value) string
 	discards func(before, after resource.Value) bool
 	redact   func(v resource.Value) resource.Value
 }
@@ -60,6 +65,51 @@ func (p *Policy) Snippet(sample string) string {
 func (f Form) with(samples Samples) Form {
 	f.Samples = samples
 	return f
+}
+
+// pulsar42 is the Needs of a policy that came with that release.
+const pulsar42 = "Pulsar 4.2"
+
+// needing marks a form's samples as needing more than a stock broker.
+func (f Form) needing(what string) Form {
+	f.Samples.Needs = what
+	return f
+}
+
+// meant turns the value that asks for unset into unset.
+func (f Form) meant(v resource.Value) resource.Value {
+	if v.IsSet() && v.JSON == f.absent {
+		return resource.Value{}
+	}
+	return v
+}
+
+// Caveat is a warning about a live value that satisfies the declared one, or empty.
+func (p *Policy) Caveat(declared, live resource.Value) string {
+	if p.Form.caveat == nil {
+		return ""
+	}
+	return p.Form.caveat(declared, live)
+}
+
+// family is the form of a map whose items have the given form, and type F in a manifest.
+func family[F, W any](item wire[W], declare func(in *Input, field, key string, value F) *W, export func(W) F) Form {
+	form := item.form()
+	form.declare = func(in *Input, field string) resource.Value {
+		declared, items := or(get[map[string]F](in, field), nil), map[string]*W{}
+		for _, key := range slices.Sorted(maps.Keys(declared)) {
+			items[key] = declare(in, decode.Join(field, key), key, declared[key])
+		}
+		return resource.ValueOf(items)
+	}
+	form.export = func(spec reflect.Value, field string, v resource.Value) {
+		items := map[string]F{}
+		for key, value := range *resource.Wire[map[string]W](v) {
+			items[key] = export(value)
+		}
+		put(spec, field, items)
+	}
+	return form
 }
 
 // wire is the typed description of a form whose values have type W in the admin API.

@@ -23,6 +23,18 @@ var (
 	flag  = verbatim[bool]("boolean", Samples{Set: "true", Zero: "false", Changed: "true"}).form()
 )
 
+var secondCount = func() Form {
+	w := verbatim[int32]("seconds", Samples{Set: "60", Zero: "0", Changed: "120"})
+	w.show = func(seconds int32) string { return units.Seconds(int64(seconds)) }
+	return w.form()
+}()
+
+var messageSize = func() Form {
+	w := verbatim[int32]("bytes", byteCount.Samples)
+	w.show = func(size int32) string { return units.Bytes(int64(size)) }
+	return w.form()
+}()
+
 // names is a list that compares as a set.
 func names(samples Samples) wire[[]string] {
 	w := verbatim[[]string]("set of names", samples)
@@ -74,15 +86,40 @@ var timeToLive = wire[int64]{
 	export: func(spec reflect.Value, field string, seconds int64) {
 		put(spec, field, manifest.Duration(units.Seconds(seconds)))
 	},
-	show: units.Seconds,
-	discards: func(before, after *int64) bool {
-		if after == nil {
-			// An inherited TTL takes over.
-			return or(before, 1) == 0
-		}
-		return *after > 0 && (or(before, 0) == 0 || *after < *before)
-	},
+	show:     units.Seconds,
+	discards: expiresSooner,
 }.form()
+
+var subscriptionExpiry = func() Form {
+	spell := func(minutes int64) string { return units.Seconds(minutes * 60) }
+	form := wire[int64]{
+		unit:    "duration, in whole minutes",
+		samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
+		declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
+			minutes := wholeUnits(in, field, text, time.Minute)
+			if minutes != nil && *minutes == units.Unlimited && !in.Dialect.expiryInherits {
+				*minutes = 0
+			}
+			return minutes
+		}),
+		export: func(spec reflect.Value, field string, minutes int64) {
+			put(spec, field, manifest.Duration(spell(minutes)))
+		},
+		show:     spell,
+		discards: expiresSooner,
+	}.form()
+	form.absent = "-1"
+	return form
+}()
+
+// expiresSooner compares lifetimes, of which 0 is for ever.
+func expiresSooner(before, after *int64) bool {
+	if or(after, -1) < 0 {
+		// An inherited one takes over.
+		return or(before, 1) == 0
+	}
+	return *after > 0 && (or(before, 0) == 0 || *after < *before)
+}
 
 // wholeUnits converts a duration to the broker's unit, which it keeps in 32 bits.
 func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Duration) *int64 {

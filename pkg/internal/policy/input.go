@@ -24,6 +24,12 @@ type Dialect struct {
 	retentionUnit int64
 	// oneQuota means that a manifest gives one backlog quota at most.
 	oneQuota bool
+	// zeroTopicRates means that a topic's rate has 0 for an omitted limit, not -1. Both are no limit.
+	zeroTopicRates bool
+	// expiryInherits means that a subscriptionExpirationTime of -1 removes the policy.
+	expiryInherits bool
+	// ticksInSeconds means that the operator sends a thousandth of tickTimeMillis, and 0 if it is omitted.
+	ticksInSeconds bool
 }
 
 // The dialects.
@@ -32,6 +38,7 @@ var (
 	Operator = Dialect{
 		APIVersion: manifest.OperatorAPIVersion, DefaultMode: resource.Operator,
 		Lenient: true, CleansUpData: true, retentionUnit: 1_000_000, oneQuota: true,
+		zeroTopicRates: true, expiryInherits: true, ticksInSeconds: true,
 	}
 )
 

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,7 +18,7 @@ var namespaceKind = func() *Kind {
 	k := &Kind{
 		Name: resource.Namespace, Manifest: "PulsarNamespace", Spec: reflect.TypeFor[manifest.NamespaceSpec](),
 		HoldsData: true,
-		identify:  func(in *Input) []resource.ID { return one(resource.Namespace, namespaceField(in, "name")) },
+		identify:  identifyNamespace,
 		path:      namespacePath,
 		marker:    "auth_policies",
 		check:     checkQuotas,
@@ -37,6 +38,25 @@ var namespaceKind = func() *Kind {
 	return k
 }()
 
+func identifyNamespace(in *Input) []resource.ID {
+	if get[bool](in, "validateProducerName") != nil {
+		in.warn("validateProducerName", "has no effect, because Pulsar has no such policy", "remove it")
+	}
+	return one(resource.Namespace, namespaceField(in, "name"))
+}
+
+// removeByEmptyWrite clears a policy that has no DELETE, but whose setter takes nothing for a value.
+func removeByEmptyWrite(ctx context.Context, t Target, p *Policy, _ string) error {
+	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t))
+}
+
+// setByPath sends a name as the last segment of the path.
+func setByPath(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	request := p.request(http.MethodPost, t)
+	request.Path += "/" + api.Escape(*resource.Wire[string](value))
+	return send(ctx, t, request)
+}
+
 // createNamespace sends as many policies along as it can, which spares each a write.
 func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Values) ([]resource.Key, error) {
 	essential, all := resource.Values{}, resource.Values{}
@@ -47,7 +67,7 @@ func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Val
 		if p.CreateOnly {
 			essential[key] = value
 		}
-		if p.document != nil && !p.notAtCreation {
+		if p.document != nil && !p.notAtCreation && p.Form.meant(value).IsSet() {
 			all[key] = value
 		}
 	}

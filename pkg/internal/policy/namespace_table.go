@@ -31,6 +31,44 @@ func namespacePolicies() []*Policy {
 		},
 		{Name: "compactionThreshold", Form: byteCount, method: http.MethodPut, document: place("compaction_threshold")},
 		{Name: inactiveTopicsName, Form: inactiveTopics, document: place("inactive_topic_policies"), OperatorClears: true},
+		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry, document: place("subscription_expiration_time_minutes")},
+		{Name: "maxTopicsPerNamespace", Form: count, document: place("max_topics_per_namespace")},
+		{Name: "maxSubscriptionsPerTopic", Form: count, document: place("max_subscriptions_per_topic")},
+		{Name: "maxUnAckedMessagesPerConsumer", Form: count, path: "maxUnackedMessagesPerConsumer", document: place("max_unacked_messages_per_consumer")},
+		{Name: "maxUnAckedMessagesPerSubscription", Form: count, path: "maxUnackedMessagesPerSubscription", document: place("max_unacked_messages_per_subscription")},
+		{Name: "deduplicationSnapshotInterval", Form: secondCount, document: place("deduplicationSnapshotIntervalSeconds"), remove: removeByEmptyWrite},
+		{Name: "autoSubscriptionCreation", Form: autoSubscriptionCreation, document: place("autoSubscriptionCreationOverride")},
+		{Name: "subscriptionTypesEnabled", Form: subscriptionTypes, document: place("subscription_types_enabled")},
+		{Name: "subscriptionAuthMode", Form: subscriptionAuthMode, document: place("subscription_auth_mode"), Reset: `"None"`},
+		{Name: "encryptionRequired", Form: flag, document: place("encryption_required"), Reset: "false"},
+		{
+			Name: "delayedDelivery", Form: delayedDelivery, document: place("delayed_delivery_policies"),
+			// The create body would let a tenant admin set what they can neither change nor remove.
+			Superuser: true, notAtCreation: true,
+		},
+		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, document: place("dispatcherPauseOnAckStatePersistentEnabled"), Reset: "false", set: setByMethod},
+		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence", document: place("persistence")},
+		{Name: "offload", Form: namespaceOffload, read: readNamespaceOffload, set: setNamespaceOffload, remove: removeNamespaceOffload},
+
+		// The record keys rates by the cluster's name, which their own endpoints do without.
+		{Name: "dispatchRate", Form: dispatchRate(noLimit)},
+		{Name: "subscriptionDispatchRate", Form: dispatchRate(noLimit)},
+		{Name: "replicatorDispatchRate", Form: dispatchRate(noLimit)},
+		{Name: "publishRate", Form: publishRate(noLimit)},
+		{Name: "subscribeRate", Form: subscribeRate},
+
+		// Only their own endpoints check that the broker knows the name, or the policy.
+		{Name: "resourceGroup", Form: resourceGroupChoice, path: "resourcegroup", document: place("resource_group_name"), notAtCreation: true, set: setByPath},
+		{Name: "entryFilters", Form: entryFilters, document: place("entryFilters"), notAtCreation: true},
+		{Name: "allowedTopicPropertyKeysForMetrics", Form: metricKeys, document: place("allowed_topic_property_keys_for_metrics"), notAtCreation: true},
+
+		{Name: strategyName, Form: schemaStrategy, method: http.MethodPut, document: place("schema_compatibility_strategy"), Reset: undefinedStrategy},
+		{Name: olderStrategyName, Form: olderSchemaStrategy, method: http.MethodPut, document: place("schema_auto_update_compatibility_strategy"), remove: removeByEmptyWrite},
+		{
+			Name: "isAllowAutoUpdateSchema", Form: flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}), document: place("is_allow_auto_update_schema"),
+			Reset: "true", Stays: "a namespace cannot go back to the broker's own setting",
+		},
+		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, document: place("properties"), set: setProperty, remove: removeNamespaceProperty},
 	}, namespaceReplication()...)
 }
 

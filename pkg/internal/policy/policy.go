@@ -26,6 +26,8 @@ type Target struct {
 	ID     resource.ID
 	// Declared is nil when the resource has no manifest.
 	Declared *resource.Declared
+	// Recorded are the keys that the ledger has for it. They name the items of a family that the broker cannot list.
+	Recorded []resource.Key
 }
 
 // Policy is one table entry.
@@ -116,11 +118,16 @@ func (p *Policy) Satisfied(want, live resource.Value) bool {
 	switch {
 	case live.Err != nil:
 		return false
-	case want.IsUnset():
-		return live.IsUnset() || p.Reset != "" && p.Satisfied(resource.Value{JSON: p.Reset}, live)
+	case p.Form.meant(want).IsUnset():
+		return live.IsUnset() || p.Reset != "" && p.equal(resource.Value{JSON: p.Reset}, live)
 	case live.IsUnset():
 		return false
-	case p.Form.equal != nil:
+	}
+	return p.equal(want, live)
+}
+
+func (p *Policy) equal(want, live resource.Value) bool {
+	if p.Form.equal != nil {
 		return p.Form.equal(want, live)
 	}
 	return want.JSON == live.JSON

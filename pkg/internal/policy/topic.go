@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,6 +45,9 @@ func identifyTopic(in *Input) []resource.ID {
 	if strings.Contains(name, "-partition-") && or(get[int32](in, partitionsName), 0) > 0 {
 		in.fail("name", "a partitioned topic's name cannot contain -partition-", "choose another name")
 	}
+	if strings.HasPrefix(name, nonPersistent) && len(or(get[map[string]string](in, propertiesName), nil)) > 0 {
+		in.fail(propertiesName, "a non-persistent topic cannot hold properties", "remove them")
+	}
 	return one(resource.Topic, name)
 }
 
@@ -62,13 +67,31 @@ func IsPartitioned(values resource.Values) bool {
 	return or(resource.Wire[int32](values[partitionsName]), 0) > 0
 }
 
+// createTopic sends the properties along, because some count only at creation, such as a shadow topic's source.
 func createTopic(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	carried, properties := []resource.Key{partitionsName}, record{}
+	for key, value := range values {
+		if key.Policy() == propertiesName && value.IsSet() {
+			carried = append(carried, key)
+			properties.put(value, key.Item())
+		}
+	}
 	request := api.Request{Method: http.MethodPut, Path: topicPath(t.ID)}
+	body := resource.Value{}
+	if len(properties) > 0 {
+		body = resource.ValueOf(properties)
+	}
 	if IsPartitioned(values) {
 		request.Path += "/partitions"
-		request.Body = []byte(values[partitionsName].JSON)
+		if body.IsSet() {
+			request.ContentType = "application/vnd.partitioned-topic-metadata+json"
+			body = resource.ValueOf(record{partitionsName: []byte(values[partitionsName].JSON), propertiesName: []byte(body.JSON)})
+		} else {
+			body = values[partitionsName]
+		}
 	}
-	return []resource.Key{partitionsName}, send(ctx, t, request)
+	request.Body = []byte(body.JSON)
+	return carried, send(ctx, t, request)
 }
 
 func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
@@ -94,6 +117,41 @@ func setByQuery(ctx context.Context, t Target, p *Policy, _ string, value resour
 	request := p.request(http.MethodPost, t)
 	request.Query.Set(p.fieldName(), value.JSON)
 	return send(ctx, t, request)
+}
+
+// setByQueryAndBody is for an endpoint that has taken the value in either place.
+func setByQueryAndBody(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	request := p.request(http.MethodPost, t)
+	request.Query.Set(p.fieldName(), value.JSON)
+	request.Body = []byte(value.JSON)
+	return send(ctx, t, request)
+}
+
+// setByMethod writes a flag whose POST means true whatever the body, and whose DELETE stores false.
+func setByMethod(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	if value.JSON == "true" {
+		return send(ctx, t, p.request(http.MethodPost, t))
+	}
+	return send(ctx, t, p.request(http.MethodDelete, t))
+}
+
+// readRecent reads an endpoint that older brokers lack. That is no fault in a
+// look at every policy, as long as nobody declares or claims this one.
+func readRecent(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if api.HasStatus(err, http.StatusNotFound) && !api.IsAbsent(err) && len(t.keysOf(p)) == 0 {
+		return nil, nil
+	}
+	return raw, err
+}
+
+// keysOf lists a policy's keys that are declared or recorded.
+func (t Target) keysOf(p *Policy) []resource.Key {
+	keys := slices.Clone(t.Recorded)
+	if t.Declared != nil {
+		keys = slices.AppendSeq(keys, maps.Keys(t.Declared.Values))
+	}
+	return slices.DeleteFunc(keys, func(key resource.Key) bool { return key.Policy() != p.Name })
 }
 
 // readOverridingFlag reads a flag whose GET says false when it is unset. If

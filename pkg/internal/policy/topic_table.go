@@ -1,6 +1,9 @@
 package policy
 
-import "slices"
+import (
+	"net/http"
+	"slices"
+)
 
 func topicPolicies() []*Policy {
 	return slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globally(scopedTopicPolicies()))
@@ -14,6 +17,13 @@ func localTopicPolicies() []*Policy {
 			Stays: "partitions cannot be taken away", read: readPartitions, allow: onlyGrow,
 		},
 		{Name: "schemaValidationEnforced", Form: flag, Reset: "false", read: readOverridingFlag},
+		{Name: strategyName, Form: schemaStrategy, method: http.MethodPut},
+		{
+			Name: "schema", field: "schemaInfo", Form: topicSchema, Stays: "stored messages need their schema",
+			JudgedBy: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, vet: vetSchema,
+		},
+		{Name: "shadowTopics", Form: shadowTopics, method: http.MethodPut},
+		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, read: readTopicProperties, set: setProperty, remove: removeTopicProperty},
 	}
 }
 
@@ -30,6 +40,28 @@ func scopedTopicPolicies() []*Policy {
 		{Name: "deduplication", Form: flag, path: "deduplicationEnabled"},
 		{Name: "compactionThreshold", Form: byteCount},
 		{Name: inactiveTopicsName, Form: inactiveTopics},
+		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry.needing(pulsar42), read: readRecent, set: setByQueryAndBody},
+		{Name: "maxMessageSize", Form: messageSize},
+		{Name: "maxSubscriptionsPerTopic", Form: count},
+		{Name: "maxUnAckedMessagesPerConsumer", Form: count, path: "maxUnackedMessagesOnConsumer"},
+		{Name: "maxUnAckedMessagesPerSubscription", Form: count, path: "maxUnackedMessagesOnSubscription"},
+		{Name: "deduplicationSnapshotInterval", Form: secondCount},
+		{Name: "autoSubscriptionCreation", Form: autoSubscriptionCreation},
+		{Name: "subscriptionTypesEnabled", Form: subscriptionTypes},
+		{Name: "delayedDelivery", Form: delayedDelivery},
+		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, Reset: "false", read: readRecent, set: setByMethod},
+		{Name: "entryFilters", Form: entryFilters},
+		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence"},
+		{Name: "offload", field: offloadField, Form: topicOffload, set: setTopicOffload},
+		{Name: "dispatchRate", Form: dispatchRate(noTopicLimit)},
+		{Name: "subscriptionDispatchRate", Form: dispatchRate(noTopicLimit)},
+		{Name: "replicatorDispatchRate", Form: dispatchRate(noTopicLimit)},
+		{Name: "publishRate", Form: publishRate(noTopicLimit)},
+		{Name: "subscribeRate", Form: subscribeRate},
+		{
+			Name: "subscriptionDispatchRates", Form: subscriptionRates, Family: true,
+			read: readSubscriptionRates, set: setSubscriptionRate, remove: removeSubscriptionRate,
+		},
 	}, topicReplication()...)
 }
 

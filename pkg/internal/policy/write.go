@@ -76,7 +76,7 @@ func (p *Policy) write(ctx context.Context, t Target, item string, value resourc
 			return err
 		}
 	}
-	if value.IsUnset() && p.remove == nil {
+	if value = p.Form.meant(value); value.IsUnset() && p.remove == nil {
 		value = resource.Value{JSON: p.Reset}
 	}
 	switch {

@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// usualTick is the broker's own precision of delays, in milliseconds.
+const usualTick = 1000
+
+type delayWire struct {
+	Active   bool  `json:"active"`
+	Tick     int64 `json:"tickTime"`
+	MaxDelay int64 `json:"maxDeliveryDelayInMillis"`
+}
+
+var delayedDelivery = wire[delayWire]{
+	unit:    "object, in milliseconds",
+	samples: Samples{Set: "{active: true, tickTimeMillis: 500}", Zero: "{active: false}", Changed: "{active: true, maxDeliveryDelayInMillis: 60000}"},
+	parts:   map[string]string{"active": "active", "tickTimeMillis": "tickTime", "maxDeliveryDelayInMillis": "maxDeliveryDelayInMillis"},
+	declare: converted(declareDelay),
+	export: func(spec reflect.Value, field string, w delayWire) {
+		put(spec, field, manifest.DelayedDelivery{Active: &w.Active, TickTimeMillis: unless(w.Tick, usualTick), MaxDeliveryDelayInMillis: nonZero(w.MaxDelay)})
+	},
+	show: func(w delayWire) string {
+		text := fmt.Sprintf("off, tick %dms", w.Tick)
+		if w.Active {
+			text = fmt.Sprintf("on, tick %dms", w.Tick)
+		}
+		if w.MaxDelay > 0 {
+			text += fmt.Sprintf(", at most %dms", w.MaxDelay)
+		}
+		return text
+	},
+}.form()
+
+func declareDelay(in *Input, field string, delay manifest.DelayedDelivery) *delayWire {
+	if delay.Active == nil {
+		in.fail(field+".active", "is required", "add it: true or false")
+		return nil
+	}
+	w := delayWire{*delay.Active, or(delay.TickTimeMillis, usualTick), or(delay.MaxDeliveryDelayInMillis, 0)}
+	switch {
+	case !in.Dialect.ticksInSeconds:
+	case delay.TickTimeMillis == nil:
+		w.Tick = 0
+	case w.Tick > 0:
+		in.warn(field+".tickTimeMillis", fmt.Sprintf("%d is sent as it is, where the operator sends %d, which the broker reads as milliseconds", w.Tick, w.Tick/1000),
+			fmt.Sprintf("write %d if you rely on that", w.Tick/1000))
+	}
+	return &w
+}
+
+type autoSubscriptionWire struct {
+	Allow bool `json:"allowAutoSubscriptionCreation"`
+}
+
+var autoSubscriptionCreation = wire[autoSubscriptionWire]{
+	unit: "object",
+	samples: Samples{
+		Set: "{allowAutoSubscriptionCreation: true}", Zero: "{allowAutoSubscriptionCreation: false}", Changed: "{allowAutoSubscriptionCreation: true}",
+	},
+	parts: sameNames("allowAutoSubscriptionCreation"),
+	declare: converted(func(_ *Input, _ string, creation manifest.AutoSubscriptionCreation) *autoSubscriptionWire {
+		return &autoSubscriptionWire{or(creation.AllowAutoSubscriptionCreation, false)}
+	}),
+	export: func(spec reflect.Value, field string, w autoSubscriptionWire) {
+		put(spec, field, manifest.AutoSubscriptionCreation{AllowAutoSubscriptionCreation: &w.Allow})
+	},
+	show: func(w autoSubscriptionWire) string {
+		if w.Allow {
+			return "allowed"
+		}
+		return "not allowed"
+	},
+}.form()
