@@ -1,9 +1,13 @@
 package acceptance
 
 import (
+	"maps"
 	"net/http"
+	"slices"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -82,14 +86,25 @@ func TestIdlePartitionedTopicIsNotCreatedAgain(t *testing.T) {
 	s.Try().Fails("its partitions were deleted").Wrote()
 }
 
-func TestAuthoritativeModeReadsEveryPolicy(t *testing.T) {
+func TestALookAtEveryTopicPolicyFindsOnlyWhatIsSet(t *testing.T) {
 	r, s := policyRig(t)
-	const mode = "pulsync.io/mode: authoritative"
-	s.Declare(rig.Namespace("").Annotated(mode), rig.Topic("a", "partitions: 2, properties: {kept: x}").Annotated(mode)).Apply().Wrote("PUT persistent/$T/ns/a/partitions")
+	s.Declare(rig.Topic("a", "partitions: 2, properties: {owner: shop}")).Apply().Wrote("PUT persistent/$T/ns/a/partitions")
 	r.Hand(http.MethodPut, "persistent/$T/ns/a/subscription/s", "")
 	r.Hand(http.MethodPost, "persistent/$T/ns/a/s/dispatchRate", `{"dispatchThrottlingRateInMsg":5,"ratePeriodInSecond":1}`)
-	r.Hand(http.MethodPut, "persistent/$T/ns/a/properties", `{"stray":"y"}`)
-	s.Apply().Wrote("DELETE persistent/$T/ns/a/properties?key=stray", "DELETE persistent/$T/ns/a/s/dispatchRate")
+
+	kind, id := policy.KindOf(resource.Topic), resource.ID{Kind: resource.Topic, Name: r.Expand("persistent://$T/ns/a")}
+	live := kind.Observe(t.Context(), policy.Target{Client: r.Admin(), ID: id}, kind.Policies)
+	for name, err := range live.Read {
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	found := slices.DeleteFunc(slices.Sorted(maps.Keys(live.Values)), func(key resource.Key) bool {
+		return kind.Policy(key).Satisfied(resource.Value{}, live.Values[key])
+	})
+	if want := []resource.Key{"partitions", "properties[owner]", "subscriptionDispatchRates[s]"}; !slices.Equal(found, want) {
+		t.Errorf("found %v, want %v", found, want)
+	}
 }
 
 func TestDroppedItemsLeaveTheBroker(t *testing.T) {

@@ -154,7 +154,14 @@ func readSchema(ctx context.Context, t Target, _ *Policy) (json.RawMessage, erro
 var schemaVerdicts = []string{"schema compatibility check", "Incompatible schema", "IncompatibleSchemaException", "Invalid schema definition"}
 
 func uploadSchema(ctx context.Context, t Target, _ *Policy, _ string, value resource.Value) error {
-	return explainSchema(send(ctx, t, api.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaVerdicts}))
+	err := send(ctx, t, api.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaVerdicts})
+	if api.HasStatus(err, http.StatusConflict) {
+		// The refusal may not say what is incompatible, and the check does.
+		if verdict := vetSchema(ctx, t, value); verdict != nil && !api.IsPassing(verdict) {
+			return verdict
+		}
+	}
+	return explainSchema(err)
 }
 
 func vetSchema(ctx context.Context, t Target, declared resource.Value) error {
