@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/export"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -20,6 +21,7 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 			t.Parallel()
 			original := stage(t, kind)
 			declared := declarations(original.Source("samples").Declare(everySample(original, kind)...).Apply())
+			subscribeWhereRated(original, declared)
 			first := exportOf(original, declared)
 
 			again := original.Source("export").File("export.yaml", first).Apply().Wrote()
@@ -47,6 +49,18 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 				t.Fatalf("the rebuilt cluster differs (-first +second):\n%s", diff)
 			}
 		})
+	}
+}
+
+// subscribeWhereRated creates the subscriptions that have a rate. The broker lists no rates, so an export finds them by those.
+func subscribeWhereRated(r *rig.Rig, declared map[resource.ID]*resource.Declared) {
+	for id, d := range declared {
+		for key := range d.Values {
+			if strings.HasSuffix(key.Policy(), "subscriptionDispatchRates") {
+				// This endpoint decodes the name twice.
+				r.Hand("PUT", "persistent/"+id.Path()+"/subscription/"+api.Escape(api.Escape(key.Item())), "")
+			}
+		}
 	}
 }
 
