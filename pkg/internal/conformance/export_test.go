@@ -17,6 +17,9 @@ import (
 
 func TestExportRebuildsEveryEntry(t *testing.T) {
 	for _, kind := range policy.Kinds() {
+		if kind.HasCode() {
+			continue
+		}
 		t.Run(string(kind.Name), func(t *testing.T) {
 			t.Parallel()
 			original := stage(t, kind)
@@ -59,6 +62,39 @@ func subscribeWhereRated(r *rig.Rig, declared map[resource.ID]*resource.Declared
 			if strings.HasSuffix(key.Policy(), "subscriptionDispatchRates") {
 				// This endpoint decodes the name twice.
 				r.Hand("PUT", "persistent/"+id.Path()+"/subscription/"+api.Escape(api.Escape(key.Item())), "")
+			}
+		}
+	}
+}
+
+// What has code cannot be rebuilt, so its values go into a spec and back without being deployed.
+func TestExportSpellsEveryEntry(t *testing.T) {
+	r := rig.New(t)
+	r.Hand("PUT", "namespaces/$T/ns", "")
+	s := r.Source("s").File("base.jar", "base").File("first.jar", "first")
+	for _, kind := range slices.DeleteFunc(slices.Clone(policy.Kinds()), func(k *policy.Kind) bool { return !k.HasCode() }) {
+		declared := declarations(s.Declare(everySample(r, kind)...).Plan())
+		var manifests []rig.Manifest
+		for id, d := range declared {
+			spec := kind.NewSpec(id)
+			for _, p := range kind.Policies {
+				p.Export(spec, d.Values)
+			}
+			fields := resource.ValueOf(spec.Interface()).JSON
+			manifests = append(manifests, rig.Kind(kind.Manifest, fields[1:len(fields)-1]))
+		}
+		run := s.Declare(manifests...).Plan()
+		exported := declarations(run)
+		for id, d := range declared {
+			if d.Refused != "" || exported[id] == nil || exported[id].Refused != "" {
+				t.Fatalf("%s is refused: %s\n%s", id, d.Refused, run)
+			}
+			for key, want := range d.Values {
+				p, got := kind.Policy(key), exported[id].Values[key]
+				isOfCode := p.CreateOnly || p.WriteOnly || kind.Name == resource.Package && p.Stays != ""
+				if !isOfCode && p.Redact(want).JSON == want.JSON && !p.Satisfied(want, got) && !p.Satisfied(resource.Value{}, want) {
+					t.Errorf("%s of %s is exported as %s, want %s", key, id, got.JSON, want.JSON)
+				}
 			}
 		}
 	}

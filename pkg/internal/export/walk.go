@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -127,6 +126,9 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 		return nil
 	}
 	d := &document{id: id, kind: kind, spec: kind.NewSpec(id)}
+	if kind.HasCode() {
+		d.omissions = append(d.omissions, omission{"code", "add its location before applying this to another cluster"})
+	}
 	for _, p := range kind.Policies {
 		switch err := live.Read[p.Name]; {
 		case err == nil:
@@ -148,7 +150,7 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 		w.omitted[omission{id.String(), needsSuperuser}]++
 	}
 	for _, o := range d.omissions {
-		w.omitted[omission{fmt.Sprintf("the %s policy %s", kind.Name, o.what), o.why}]++
+		w.omitted[omission{fmt.Sprintf("%s of a %s", o.what, kind.Manifest), o.why}]++
 	}
 	return nil
 }
@@ -171,7 +173,7 @@ func (w *walk) documents() []*document {
 
 func (w *walk) warnings() []string {
 	var warnings []string
-	for o := range maps.Keys(w.omitted) {
+	for o := range w.omitted {
 		times := ""
 		if w.omitted[o] > 1 {
 			times = fmt.Sprintf(" %d times", w.omitted[o])

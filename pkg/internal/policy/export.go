@@ -88,3 +88,8 @@ func (k *Kind) ParentKinds() []resource.Kind {
 	}
 	return slices.Compact(parents)
 }
+
+// HasCode reports whether a kind's resources hold code, which an export cannot get back.
+func (k *Kind) HasCode() bool {
+	return slices.Contains([]resource.Kind{resource.Package, resource.Function, resource.Sink, resource.Source}, k.Name)
+}
