@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -48,7 +49,7 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 
 			empty := stage(t, kind)
 			rebuilt := declarations(empty.Source("export").File("export.yaml", first).Apply())
-			if diff := cmp.Diff(first, exportOf(empty, rebuilt)); diff != "" {
+			if diff := cmp.Diff(secretLeftOut.ReplaceAllString(first, ""), exportOf(empty, rebuilt)); diff != "" {
 				t.Fatalf("the rebuilt cluster differs (-first +second):\n%s", diff)
 			}
 		})
@@ -66,6 +67,8 @@ func subscribeWhereRated(r *rig.Rig, declared map[resource.ID]*resource.Declared
 		}
 	}
 }
+
+var secretLeftOut = regexp.MustCompile(`(?m)^# .* it may hold a secret\.\n`)
 
 // What has code cannot be rebuilt, so its values go into a spec and back without being deployed.
 func TestExportSpellsEveryEntry(t *testing.T) {

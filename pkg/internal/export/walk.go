@@ -49,6 +49,9 @@ func (w *walk) run(ctx context.Context) error {
 		if err == nil {
 			err = each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.read(ctx, kind, id) })
 		}
+		if api.IsForbidden(err) && kind.Superuser && len(w.Roots) == 0 {
+			return fmt.Errorf("only a superuser can export the whole cluster; check the credentials, or name a tenant (%w)", err)
+		}
 		if err != nil {
 			return err
 		}
@@ -96,8 +99,6 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 			ids = append(ids, listed...)
 		case isUnserved(err) && !kind.HoldsData && !kind.Attached:
 			w.omitted[omission{"every " + kind.Manifest, lacksEndpoint}] = 1
-		case parent.Kind == "" && api.IsForbidden(err):
-			return fmt.Errorf("only a superuser can export the whole cluster; check the credentials, or name a tenant (%w)", err)
 		case parent.Kind == "":
 			return fmt.Errorf("cannot list every %s: %w", kind.Name, err)
 		default:
