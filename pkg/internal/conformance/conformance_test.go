@@ -23,6 +23,8 @@ type subject struct {
 	spec func(r *rig.Rig, name string, p *policy.Policy) string
 	// hand replaces the table's own write as the edit by hand, for a policy that it cannot serve.
 	hand func(r *rig.Rig, id resource.ID, p *policy.Policy) (handled bool)
+	// begin runs ahead of each entry's life, and may take it through one of its own instead.
+	begin func(l *life) (handled bool)
 }
 
 // subjects has an entry for every kind, added by the file that knows it.
@@ -66,6 +68,9 @@ type life struct {
 }
 
 func (l *life) run() {
+	if l.begin != nil && l.begin(l) {
+		return
+	}
 	samples := l.policy.Form.Samples
 	switch {
 	case l.policy.Fields() == nil:
