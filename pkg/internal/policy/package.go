@@ -1,0 +1,269 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/decode"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	packageFileName    = "file"
+	packageContentName = "content"
+	packageProperties  = "properties"
+
+	// These properties are pulsar-resources-operator's, so that a package that it uploaded is not uploaded again.
+	reservedProperty = "pulsarpackages.resource.streamnative.io/"
+	checksumProperty = reservedProperty + "file-checksum"
+	sizeProperty     = reservedProperty + "file-size"
+)
+
+var packageTypes = []string{"function", "sink", "source"}
+
+func packageKind() *Kind {
+	note := verbatim[string]("text", Samples{Set: "first", Zero: `""`, Changed: "second"}).form()
+	k := &Kind{
+		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
+		identify: func(in *Input) []resource.ID {
+			return one(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
+		},
+		name: func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
+		list: listPackages,
+		path: packagePath,
+		exists: func(ctx context.Context, t Target) (bool, error) {
+			_, err := packageMetadata(ctx, t.Client, t.ID)
+			return api.Present(err)
+		},
+		Policies: []*Policy{
+			{Name: packageFileName, Form: packageFile, CreateOnly: true},
+			{
+				Name: packageContentName, Form: packageContent, document: []string{packageProperties, checksumProperty},
+				read: readPackageField, inRecord: true, Stays: "only syncPolicy Always replaces a package's content",
+			},
+			{Name: "description", Form: note, document: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: "contact", Form: note, document: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: packageProperties, Form: packageProperty, Family: true, document: []string{packageProperties}, read: readPackageProperties, inRecord: true},
+		},
+	}
+	k.create, k.update = k.createPackage, k.updatePackage
+	return k
+}
+
+func isPackageURL(location string) bool {
+	scheme, _, found := strings.Cut(location, "://")
+	return found && slices.Contains(packageTypes, scheme)
+}
+
+// packageName checks a package's name and returns it with its version. It gives "" after an error.
+func packageName(in *Input, field, name string) string {
+	full := name
+	if !strings.Contains(name, "@") {
+		full += "@latest"
+	}
+	id := resource.ID{Name: full}
+	local, version := packageVersion(id)
+	if !isPackageURL(full) || !IsNamespaceName(id.Namespace()) || !isFreeName(local) || !isFreeName(version) || strings.ContainsAny(local+version, "/@") {
+		in.fail(field, fmt.Sprintf("%q is not a package's name", withoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
+		return ""
+	}
+	return full
+}
+
+func packageVersion(id resource.ID) (local, version string) {
+	local, version, _ = strings.Cut(strings.TrimPrefix(id.Path(), id.Namespace()+"/"), "@")
+	return local, version
+}
+
+// packagePath is the address of the content. The record is below it.
+func packagePath(id resource.ID) string {
+	scheme, _, _ := strings.Cut(id.Name, "://")
+	local, version := packageVersion(id)
+	return workerAPI + "packages/" + scheme + "/" + id.Namespace() + "/" + api.Escape(local) + "/" + api.Escape(version)
+}
+
+func packageMetadataPath(id resource.ID) string { return packagePath(id) + "/metadata" }
+
+func packageMetadata(ctx context.Context, client api.Client, id resource.ID) (record, error) {
+	metadata, err := api.Get[record](ctx, client, packageMetadataPath(id), nil)
+	if err == nil && metadata["createTime"] == nil {
+		return nil, api.ErrBadReply
+	}
+	return metadata, err
+}
+
+func readPackageField(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	return metadata.at(p.document...)
+}
+
+func readPackageProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := readPackageField(ctx, t, p)
+	var properties record
+	if err != nil || json.Unmarshal(raw, &properties) != nil {
+		return raw, err
+	}
+	maps.DeleteFunc(properties, func(key string, _ json.RawMessage) bool { return strings.HasPrefix(key, reservedProperty) })
+	return json.Marshal(properties)
+}
+
+func listPackages(ctx context.Context, client api.Client, parent resource.ID) ([]resource.ID, error) {
+	var ids []resource.ID
+	for _, scheme := range packageTypes {
+		collection := workerAPI + "packages/" + scheme + "/" + parent.Name
+		locals, err := listAtWorker(ctx, client, collection)
+		if err != nil {
+			return nil, err
+		}
+		for _, local := range locals {
+			versions, err := listAtWorker(ctx, client, collection+"/"+api.Escape(local))
+			if err != nil {
+				return nil, err
+			}
+			for _, version := range versions {
+				id := resource.ID{Kind: resource.Package, Name: scheme + "://" + parent.Name + "/" + local + "@" + version}
+				switch metadata, err := packageMetadata(ctx, client, id); {
+				case api.IsAbsent(err):
+					// A deleted package stays in the lists.
+				case err != nil:
+					return nil, err
+				case !isWorkersPackage(version, metadata) && !strings.HasPrefix(version, stagedVersion):
+					ids = append(ids, id)
+				}
+			}
+		}
+	}
+	return ids, nil
+}
+
+// isWorkersPackage recognises where the worker stores uploaded code. That can outlive its function.
+func isWorkersPackage(version string, metadata record) bool {
+	_, err := strconv.ParseUint(version, 10, 64)
+	return err == nil && isEmpty(metadata["description"]) && isEmpty(metadata["contact"]) && isEmpty(metadata[packageProperties])
+}
+
+func syncPolicy(in *Input) string {
+	if strings.HasSuffix(or(get[string](in, "packageURL"), ""), "@latest") {
+		return or(get[string](in, "syncPolicy"), "Always")
+	}
+	return or(get[string](in, "syncPolicy"), "IfNotPresent")
+}
+
+// packageFile is where a missing package is uploaded from. Nothing is read until then.
+var packageFile = concealed(wire[string]{
+	unit: "path or URL", fields: []string{"fileURL"}, samples: Samples{Set: "{fileURL: first.jar}", Changed: "{fileURL: second.jar}"},
+	declare: func(in *Input, _ string) *string {
+		const field = "fileURL"
+		location := or(get[string](in, field), "")
+		scheme, _, isURL := strings.Cut(location, "://")
+		switch {
+		case location == "" && or(get[string](in, "syncPolicy"), "") == "Always":
+			in.fail("syncPolicy", "Always needs a file to compare the package with", "add fileURL")
+			return nil
+		case location == "", syncPolicy(in) == "Never":
+			return nil
+		case isURL && !slices.Contains([]string{"file", "http", "https"}, strings.ToLower(scheme)):
+			in.fail(field, fmt.Sprintf("%s:// cannot be read", scheme), "write an https:// URL, such as a pre-signed one, or a path relative to the manifest")
+			return nil
+		}
+		read, err := in.Open(location)
+		if !in.resolved(field, err) {
+			return nil
+		}
+		in.Content[packageFileName] = sync.OnceValues(read)
+		return &location
+	},
+}.form(), masking(func(location *string) { *location = withoutCredentials(*location) }))
+
+// packageContent is the checksum of packageFile, which is declared first, if the package must follow it.
+var packageContent = wire[string]{
+	unit: "SHA-256 of the file", fields: []string{"fileURL", "syncPolicy"},
+	samples: Samples{Set: "{fileURL: first.jar, syncPolicy: Always}", Changed: "{fileURL: second.jar, syncPolicy: Always}"},
+	declare: func(in *Input, _ string) *string {
+		read := in.Content[packageFileName]
+		if read == nil || syncPolicy(in) != "Always" {
+			return nil
+		}
+		content, err := read()
+		if !in.resolved("fileURL", err) {
+			return nil
+		}
+		return new(checksumOf(content))
+	},
+	show: shortChecksum,
+}.form()
+
+var packageProperty = func() Form {
+	form := wire[string]{unit: "text, by key", samples: Samples{Set: "{team: a}", Zero: `{team: ""}`, Changed: "{team: b, tier: gold}"}}.form()
+	form.declare = func(in *Input, field string) resource.Value {
+		properties := get[map[string]string](in, field)
+		for _, key := range slices.Sorted(maps.Keys(or(properties, nil))) {
+			if !isFreeName(key) || strings.HasPrefix(key, reservedProperty) {
+				in.fail(decode.Join(field, key), "is reserved, empty or has spaces around it", "choose another key")
+			}
+		}
+		return optional(properties)
+	}
+	form.export = func(spec reflect.Value, field string, v resource.Value) {
+		put(spec, field, or(resource.Wire[map[string]string](v), nil))
+	}
+	return form
+}()
+
+func (k *Kind) createPackage(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	if !values[packageFileName].IsSet() {
+		return nil, errors.New("it does not exist, and the manifest has nothing to upload; give a fileURL, and a syncPolicy other than Never")
+	}
+	content, err := declaredContent(t, packageFileName, "")
+	if err != nil {
+		return nil, err
+	}
+	metadata, fields := record{}, maps.Clone(values)
+	delete(fields, packageFileName)
+	k.store(metadata, fields)
+	return slices.Collect(maps.Keys(values)), uploadPackage(ctx, t, metadata, content)
+}
+
+func (k *Kind) updatePackage(ctx context.Context, t Target, values resource.Values) error {
+	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	if err != nil {
+		return err
+	}
+	k.store(metadata, values)
+	checksum := resource.Wire[string](values[packageContentName])
+	if checksum == nil {
+		return api.Send(ctx, t.Client, http.MethodPut, packageMetadataPath(t.ID), metadata)
+	}
+	content, err := declaredContent(t, packageFileName, *checksum)
+	if err != nil {
+		return err
+	}
+	// The broker cannot overwrite a package. If the run dies in between, the next finds it missing and uploads it.
+	if err := goneIsDone(send(ctx, t, api.Request{Method: http.MethodDelete, Path: packagePath(t.ID)})); err != nil {
+		return err
+	}
+	if err := uploadPackage(ctx, t, metadata, content); err != nil {
+		return fmt.Errorf("the old content is gone and the new was not stored; apply again: %w", err)
+	}
+	return nil
+}
+
+func uploadPackage(ctx context.Context, t Target, metadata record, content []byte) error {
+	metadata.put(resource.ValueOf(checksumOf(content)), packageProperties, checksumProperty)
+	metadata.put(resource.ValueOf(strconv.Itoa(len(content))), packageProperties, sizeProperty)
+	return sendForm(ctx, t.Client, http.MethodPost, packagePath(t.ID), jsonFormPart("metadata", metadata), formPart{name: "file", file: "package", content: content})
+}
