@@ -18,21 +18,16 @@ var tenantKind = func() *Kind {
 		HoldsData: true, Superuser: true,
 		identify: func(in *Input) []resource.ID { return one(resource.Tenant, plainField(in, "name")) },
 		path:     func(id resource.ID) string { return adminV2 + "tenants/" + id.Name },
+		list:     listClusterWide(resource.Tenant, "tenants"),
 		marker:   "allowedClusters",
 		probe: func(ctx context.Context, t Target) (bool, error) {
 			_, err := api.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+t.ID.Name, nil)
 			return api.Present(err)
 		},
-		Policies: []*Policy{
-			{
-				Name: "adminRoles", Form: names(Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(),
-				document: []string{"adminRoles"}, inRecord: true, Reset: "[]",
-			},
-			{
-				Name: "allowedClusters", Form: nonEmptyNames(Samples{Set: "[standalone]", Changed: "[west, standalone]"}).form(),
-				document: []string{"allowedClusters"}, inRecord: true, Stays: "a tenant needs at least one cluster",
-			},
-		},
+		Policies: append([]*Policy{{
+			Name: "adminRoles", Form: names(Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(),
+			document: []string{"adminRoles"}, inRecord: true, Reset: "[]",
+		}}, tenantReplication()...),
 	}
 	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 		body := record{"adminRoles": []byte("[]")}
