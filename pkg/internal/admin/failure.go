@@ -47,7 +47,7 @@ func (x *exchange) describe(err error) *api.Error {
 }
 
 // brokerAbsence matches the broker's ways to say that something is not there, which all name the thing.
-var brokerAbsence = regexp.MustCompile(`(?is)(tenant|namespace|topic|cluster|polic|group|schema|subscription|function|sink|source|package|role).*(exist|not found|deleted)|not found.*(topic|schema)`)
+var brokerAbsence = regexp.MustCompile(`(?is)(tenant|namespace|topic|cluster|polic|group|schema|subscription|function|sink|source|package|role).*(exist|not found|deleted)|not found.*(topic|schema)|cannot find NamespaceIsolationPolicy`)
 
 func describeSilence(failure *api.Error, err error) {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
