@@ -44,7 +44,8 @@ func clusterKind() *Kind {
 			clusterField(authParametersField, clusterText("secret", "file:///etc/pulsar/west.jwt", "file:///run/west.jwt")).keyed("authenticationParameters").concealed(),
 			clusterField(peersName, names(Samples{Set: "[west]", Zero: "[]", Changed: "[west, standalone]"})).resetTo("[]"),
 			clusterField("proxyServiceURL", clusterURL("6651", "pulsar+ssl", "pulsar")).keyed("proxyServiceUrl"),
-			clusterField("proxyProtocol", clusterText("word", "SNI", "SNI")),
+			// There is only one protocol, so its second sample changes the proxy instead.
+			clusterField("proxyProtocol", verbatim[string]("word", Samples{Set: "SNI", Changed: `SNI, proxyServiceURL: "pulsar+ssl://west.invalid:6651"`})),
 			clusterField("listenerName", clusterText("name", "internal", "external")),
 			clusterField(clusterTLSName, toggle).resetTo("false"),
 			clusterField("tlsAllowInsecureConnection", toggle).resetTo("false"),

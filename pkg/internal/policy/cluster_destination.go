@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -70,6 +71,10 @@ func checkDestination(in *Input, spec manifest.GeoReplicationSpec, peer Peer) {
 
 // inheritParams fills in from a connection the secure URLs if both are known, and otherwise the plain ones.
 func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) manifest.ClusterParams {
+	if strings.HasPrefix(peer.ServiceURL, "https:") {
+		// A connection may have it there, but a cluster record may not.
+		peer.ServiceURL, peer.ServiceURLTLS = "", cmp.Or(peer.ServiceURLTLS, peer.ServiceURL)
+	}
 	service := cmp.Or(params.ServiceSecureURL, nonZero(peer.ServiceURLTLS))
 	broker := cmp.Or(params.BrokerServiceSecureURL, nonZero(peer.BrokerURLTLS))
 	// The operator drops the overrides of the other sort, and a migration must change nothing.

@@ -1,0 +1,24 @@
+apiVersion: pulsync.io/v1alpha1
+kind: PulsarTenant
+metadata:
+  name: bank
+spec:
+  name: bank
+  allowedClusters: [standalone]
+---
+apiVersion: pulsync.io/v1alpha1
+kind: PulsarNamespace
+metadata:
+  name: payments
+spec:
+  name: bank/payments
+  bookieAffinityGroup:
+    bookkeeperAffinityGroupPrimary: payments
+    bookkeeperAffinityGroupSecondary: payments-spare
+---
+apiVersion: pulsync.io/v1alpha1
+kind: PulsarTopic
+metadata:
+  name: transfers
+spec:
+  name: bank/payments/transfers

@@ -1,0 +1,35 @@
+package conformance
+
+import (
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
+)
+
+func init() {
+	subjects[resource.Cluster] = subject{
+		prepare: aimSamplesAtBroker,
+		// All entries share one record, since records are never deleted from the shared broker.
+		spec: func(*rig.Rig, string, *policy.Policy) string { return `clusterName: "$T"` },
+	}
+	subjects[resource.IsolationPolicy] = subject{spec: func(_ *rig.Rig, name string, _ *policy.Policy) string {
+		return `name: "$T-` + name + `", cluster: west, namespaces: ["$T/.*"], primary: [reserved], ` +
+			`autoFailoverPolicyParams: {min_limit: "1", usage_threshold: "80"}`
+	}}
+	subjects[resource.ResourceGroup] = subject{spec: named("$T-")}
+}
+
+// aimSamplesAtBroker puts two spellings of the broker's own addresses in place of the samples' hosts.
+func aimSamplesAtBroker(r *rig.Rig) {
+	var pairs []string
+	for port, url := range map[string]string{"8080": r.Broker.AdminURL, "8443": r.Broker.TLSAdminURL, "6650": r.Broker.BrokerURL, "6651": r.Broker.TLSBrokerURL} {
+		own := url[strings.LastIndex(url, ":"):]
+		pairs = append(pairs, "west.invalid:"+port, "127.0.0.1"+own, "west-2.invalid:"+port, "localhost"+own)
+	}
+	aim := strings.NewReplacer(pairs...)
+	for _, p := range policy.KindOf(resource.Cluster).Policies {
+		p.Form.Samples.Set, p.Form.Samples.Changed = aim.Replace(p.Form.Samples.Set), aim.Replace(p.Form.Samples.Changed)
+	}
+}

@@ -1,0 +1,73 @@
+package geotest
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/log"
+
+	"github.com/pulsync/pulsync/pkg/internal/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
+)
+
+func connect(t *testing.T, b *testbed.Broker) pulsar.Client {
+	t.Helper()
+	client, err := pulsar.NewClient(pulsar.ClientOptions{
+		URL: b.BrokerURL, Authentication: pulsar.NewAuthenticationToken(b.Token("admin")), Logger: log.DefaultNopLogger(),
+	})
+	must(t, err)
+	t.Cleanup(client.Close)
+	return client
+}
+
+// wantDelivery demands that a message which is sent to one broker arrives from the other.
+func wantDelivery(t *testing.T, topic string, from, to *testbed.Broker) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	consumer, err := connect(t, to).Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: "test"})
+	must(t, err)
+	defer consumer.Close()
+	producer, err := connect(t, from).CreateProducer(pulsar.ProducerOptions{Topic: topic})
+	must(t, err)
+	defer producer.Close()
+	_, err = producer.Send(ctx, &pulsar.ProducerMessage{Payload: []byte("from " + from.Cluster)})
+	must(t, err)
+	message, err := consumer.Receive(ctx)
+	must(t, err)
+	if string(message.Payload()) != "from "+from.Cluster || message.IsReplicated() != (from != to) {
+		t.Fatalf("received %q, replicated from %q", message.Payload(), message.GetReplicatedFrom())
+	}
+}
+
+func TestOneSourceReplicatesBetweenTwoClusters(t *testing.T) {
+	east := rig.With(t, rig.Options{Broker: testbed.Start(t, "--cluster", "east"), NoTenant: true})
+	west := rig.With(t, rig.Options{Broker: testbed.Start(t, "--cluster", "west"), NoTenant: true})
+	west.Tenant = east.Tenant
+	connections := append(east.Config.Connections, west.Config.Connections...)
+	var manifests []rig.Manifest
+	for i, names := range [][2]string{{"east", "west"}, {"west", "east"}} {
+		here, there := names[0], names[1]
+		connections[i].Name, connections[i].ClusterName, connections[i].LendsCredentials = here, here, true
+		on := "connectionRef: {name: " + here + "}, "
+		refs := on + "geoReplicationRefs: [{name: to-" + there + "}]"
+		manifests = append(manifests, geo(on+"destinationConnectionRef: {name: "+there+"}").Named("to-"+there),
+			rig.Tenant(refs), rig.Namespace(refs), rig.Topic("orders", refs), rig.Topic("replies", on))
+	}
+
+	east.Config.Connections, east.Config.DefaultConnection = connections, "east"
+	s := east.Source("s").Declare(manifests...)
+	s.Job.Source.Connection = "east"
+
+	s.Apply()
+	wantDelivery(t, east.Expand("$T/ns/orders"), east.Broker, west.Broker)
+	wantDelivery(t, east.Expand("$T/ns/replies"), west.Broker, east.Broker)
+
+	west.Proxy.Take()
+	s.Apply().Wrote()
+	if writes := west.Proxy.Take().Writes(); len(writes) > 0 {
+		t.Fatalf("a second run wrote to west: %v", writes.Strings())
+	}
+}

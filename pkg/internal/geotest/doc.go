@@ -1,0 +1,2 @@
+// Package geotest tests cluster records, replication and isolation on real brokers.
+package geotest
