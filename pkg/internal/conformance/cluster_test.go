@@ -33,3 +33,12 @@ func aimSamplesAtBroker(r *rig.Rig) {
 		p.Form.Samples.Set, p.Form.Samples.Changed = aim.Replace(p.Form.Samples.Set), aim.Replace(p.Form.Samples.Changed)
 	}
 }
+
+// topicFor names a topic. The broker takes a global list of clusters only in a replicated namespace.
+func topicFor(r *rig.Rig, name string, p *policy.Policy) string {
+	if p.Name != "global.replicationClusters" {
+		return named("$T/ns/")(r, name, p)
+	}
+	ensure(r, r.Expand("namespaces/$T/replicated"), `{"replication_clusters":["standalone","west"]}`)
+	return named("$T/replicated/")(r, name, p)
+}

@@ -27,7 +27,7 @@ func init() {
 		ensure(r, "resourcegroups/sample-gold", "{}")
 		ensure(r, "resourcegroups/sample-silver", "{}")
 	}}
-	subjects[resource.Topic] = subject{spec: named("$T/ns/"), prepare: func(r *rig.Rig) {
+	subjects[resource.Topic] = subject{spec: topicFor, prepare: func(r *rig.Rig) {
 		ensure(r, "tenants/sample", `{"allowedClusters":["`+r.Broker.Cluster+`"]}`)
 		ensure(r, "namespaces/sample/shadows", `{"inactive_topic_policies":{"deleteWhileInactive":false}}`)
 		ensure(r, "persistent/sample/shadows/a", "")
