@@ -14,8 +14,13 @@ func init() {
 		// All entries share one record, since records are never deleted from the shared broker.
 		spec: func(*rig.Rig, string, *policy.Policy) string { return `clusterName: "$T"` },
 	}
-	subjects[resource.IsolationPolicy] = subject{spec: func(_ *rig.Rig, name string, _ *policy.Policy) string {
-		return `name: "$T-` + name + `", cluster: west, namespaces: ["$T/.*"], primary: [reserved], ` +
+	subjects[resource.IsolationPolicy] = subject{spec: func(_ *rig.Rig, name string, p *policy.Policy) string {
+		scope := ""
+		if p.Name != "unloadScope" {
+			// Otherwise each write makes the broker list every tenant's namespaces.
+			scope = "unloadScope: none, "
+		}
+		return scope + `name: "$T-` + name + `", cluster: west, namespaces: ["$T/.*"], primary: [reserved], ` +
 			`autoFailoverPolicyParams: {min_limit: "1", usage_threshold: "80"}`
 	}}
 	subjects[resource.ResourceGroup] = subject{spec: named("$T-")}
