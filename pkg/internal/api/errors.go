@@ -43,6 +43,11 @@ func IsAbsent(err error) bool {
 	return ok && failure.Status == http.StatusNotFound && failure.FromBroker
 }
 
+// IsUnserved reports an endpoint that the broker's version lacks, or a service that it has switched off.
+func IsUnserved(err error) bool {
+	return HasStatus(err, http.StatusMethodNotAllowed) || HasStatus(err, http.StatusNotFound) && !IsAbsent(err)
+}
+
 // IsForbidden reports a refusal. The broker sends 401 for a missing privilege too.
 func IsForbidden(err error) bool {
 	return HasStatus(err, http.StatusUnauthorized, http.StatusForbidden)

@@ -37,6 +37,8 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	}()
 	request := job.Request
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
+	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
+	request.ApproveCommand = cmp.Or(request.ApproveCommand, "pulsync apply --source "+job.Source.Name+" --approve ")
 	request.LedgerOf = func(ctx context.Context, connection string) (string, error) {
 		book, err := r.book(ctx, connection)
 		if err != nil {

@@ -5,10 +5,14 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -17,20 +21,46 @@ type planFlags struct {
 	sourceFlags
 	output   *choice
 	exitCode bool
-	adopt    bool
+	options  plan.Options
+	cmd      *cobra.Command
 }
 
 func (f *planFlags) register(cmd *cobra.Command) {
 	f.sourceFlags.register(cmd)
 	f.output = outputFlag(cmd, "text", "json", "markdown")
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with 3 if there are changes")
-	cmd.Flags().BoolVar(&f.adopt, "adopt", false, "claim resources that exist already, so that removing their manifests may delete them")
+	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "claim resources that exist already, so that removing their manifests may delete them")
+	cmd.Flags().BoolVar(&f.options.TakeOver, "take-over", false, "move other sources' conflicting claims to this one")
+	cmd.Flags().StringSliceVar(&f.options.Approved, "approve", nil, "approve the deletions of the plan with this `id`")
+	f.cmd = cmd
 }
 
 func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
 	job, err := f.sourceFlags.job(a, paths)
-	job.Request.Adopt = f.adopt
+	job.Request.Options = f.options
+	job.Request.ApproveCommand = f.approveCommand(job.Source.Name, paths)
 	return job, err
+}
+
+// approveCommand is the command line that makes the same plan, and approves it.
+func (f *planFlags) approveCommand(source string, paths []string) string {
+	words := append(append([]string{"pulsync", "apply"}, paths...), "--source", source)
+	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			switch {
+			case slices.Contains([]string{"source", "output", "exit-code", "unmanaged", "approve"}, flag.Name):
+			case flag.Value.Type() == "bool" && value == "true":
+				words = append(words, "--"+flag.Name)
+			default:
+				words = append(words, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return shellquote.Join(words...) + " --approve "
 }
 
 // run does a job behind a progress bar.

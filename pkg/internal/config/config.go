@@ -11,6 +11,9 @@ import (
 // DefaultSystemNamespace holds the ledger and the outcomes unless a connection names another.
 const DefaultSystemNamespace = "pulsync/system"
 
+// DefaultDeletionBudget is how many deletions may be pending without approval, unless configuration says otherwise.
+const DefaultDeletionBudget = 10
+
 // Config is everything that a process is told from outside.
 type Config struct {
 	Connections []Connection `json:"connections"`
@@ -19,6 +22,8 @@ type Config struct {
 	// DefaultConnection and DefaultSource serve the commands that name none.
 	DefaultConnection string `json:"-"`
 	DefaultSource     string `json:"-"`
+	// DeletionBudget serves the sources that state none.
+	DeletionBudget int `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
 	// LockWait bounds how long an apply waits for another writer.
@@ -71,6 +76,8 @@ type Source struct {
 	Connection string `json:"connection"`
 	Git        *Git   `json:"git"`
 
+	// DeletionBudget is how many deletions may be pending without a person's approval.
+	DeletionBudget *int `json:"deletionBudget" min:"0"`
 	// DefinesConnections lets the source's PulsarConnection manifests be used.
 	DefinesConnections bool  `json:"definesConnections"`
 	Hosts              Hosts `json:"hosts"`

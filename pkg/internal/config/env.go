@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/kelseyhightower/envconfig"
@@ -54,6 +55,7 @@ type environment struct {
 
 	Listen   string `envconfig:"PULSYNC_LISTEN"`
 	Port     string `envconfig:"PORT"`
+	Budget   string `envconfig:"PULSYNC_DELETION_BUDGET"`
 	LockWait string `envconfig:"PULSYNC_LOCK_WAIT"`
 }
 
@@ -74,6 +76,9 @@ func Load() (*Config, error) {
 	var err error
 	if c.LockWait, err = time.ParseDuration(cmp.Or(env.LockWait, "2m")); err != nil {
 		return nil, fmt.Errorf("PULSYNC_LOCK_WAIT: %q is not a duration; write it like 30s or 5m", env.LockWait)
+	}
+	if c.DeletionBudget, err = strconv.Atoi(cmp.Or(env.Budget, strconv.Itoa(DefaultDeletionBudget))); err != nil || c.DeletionBudget < 0 {
+		return nil, fmt.Errorf("PULSYNC_DELETION_BUDGET: %q is not a count; write 0 or more", env.Budget)
 	}
 	c.DefaultSource, c.DefaultConnection = env.Source, env.Connection
 	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {

@@ -58,7 +58,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 	entries = nil
 	for i, r := range resources {
 		told, changed := a.complete(r, intents[i], unsure[i])
-		events, entries = append(events, told...), append(entries, changed...)
+		events, entries = append(events, told...), append(append(entries, changed...), a.takeOver(r)...)
 	}
 	if err := a.announce(ctx, events); err != nil {
 		return err
@@ -68,7 +68,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 
 // lastRecord is a changeable copy of the record that the resource has until its writes are done.
 func (a *apply) lastRecord(r *plan.Resource) *state.Record {
-	return cmp.Or(r.Next, a.lock.Book.Record(a.Source, r.ID)).Clone()
+	return cmp.Or(r.Next, a.lock.Book.Record(a.Source, r.ID), &state.Record{Source: a.Source, ID: r.ID}).Clone()
 }
 
 func (a *apply) intents(r *plan.Resource) []state.Intent {
@@ -88,7 +88,7 @@ func intentOf(r *plan.Resource, change *plan.Change) state.Intent {
 	p := r.Kind().Policy(change.Key)
 	return state.Intent{
 		Action: change.Action(), Key: change.Key, Before: p.Redact(change.Before).JSON, After: p.Redact(change.After).JSON,
-		Was: change.Before.Digest(), Claim: change.Claim,
+		Was: change.Before.Digest(), Claim: change.Claim, Seeds: change.Seeds,
 	}
 }
 
@@ -117,8 +117,10 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 	if r.Next == nil && len(r.Failures()) == 0 && len(record.Pending) == 0 {
 		return events, []state.Entry{record.Tombstone()}
 	}
-	record.Digest = ""
-	if r.Declared != nil && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
+	if !r.Relabelled {
+		record.Digest = ""
+	}
+	if r.Declared != nil && !r.Relabelled && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
 		record.Digest = plan.Digest(r.Declared)
 	}
 	if stored != nil && stored.Same(record) || stored == nil && errors.Is(r.Failure, ErrStopped) {
@@ -126,6 +128,22 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 	}
 	record.Nonce = resource.Digest(uuid.NewString())
 	return events, []state.Entry{record.Entry()}
+}
+
+// takeOver drops the other sources' claims on the policies that are now ours.
+func (a *apply) takeOver(r *plan.Resource) []state.Entry {
+	var entries []state.Entry
+	for source, keys := range r.Taken {
+		theirs := a.lock.Book.Record(source, r.ID).Clone()
+		for _, key := range keys {
+			if change := changeOf(r, key); r.Failure == nil && (change == nil || change.Failure == nil) {
+				delete(theirs.Claims, key)
+				theirs.Digest = ""
+			}
+		}
+		entries = append(entries, theirs.Entry())
+	}
+	return entries
 }
 
 func changeOf(r *plan.Resource, key resource.Key) *plan.Change {

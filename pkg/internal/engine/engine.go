@@ -68,7 +68,7 @@ type Request struct {
 
 	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
 	SkipUnchanged bool
-	Adopt         bool
+	plan.Options
 	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
 	Confirmed string
 	// LockWait is how long to wait for another writer.
@@ -154,7 +154,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	if source.Unusable {
 		return plan.Input{}, nil
 	}
-	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Adopt: r.Adopt}
+	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
 	r.findSiblings(ctx, source, &input)
 	live := r.observe(ctx, input)
 	if ctx.Err() != nil {

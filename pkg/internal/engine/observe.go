@@ -12,6 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
 // each runs work on every item, a bounded number at a time.
@@ -30,28 +31,35 @@ func each[T any](items []T, work func(i int, item T)) {
 // observation reads what a plan needs, and no more.
 type observation struct {
 	*run
-	input    plan.Input
+	input plan.Input
+	// declared and ending hold only what is selected.
 	declared map[resource.ID]*resource.Declared
+	ending   map[resource.ID]*state.Record
 	live     map[resource.ID]resource.Live
 	done     atomic.Int64
 	total    int
 }
 
 func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]resource.Live {
-	o := &observation{run: r, input: input, declared: map[resource.ID]*resource.Declared{}, live: map[resource.ID]resource.Live{}}
+	o := &observation{run: r, input: input, declared: map[resource.ID]*resource.Declared{}, ending: map[resource.ID]*state.Record{}, live: map[resource.ID]resource.Live{}}
 	wanted := make([][]resource.ID, len(policy.Kinds()))
+	want := func(id resource.ID) {
+		wanted[policy.Stage(id.Kind)] = append(wanted[policy.Stage(id.Kind)], id)
+		o.total++
+	}
 	for _, d := range input.Declared {
+		if !input.Selected(d) {
+			continue
+		}
 		o.declared[d.ID] = d
 		if d.Refused == "" && (!r.SkipUnchanged || !input.Unchanged(d)) {
-			stage := policy.Stage(d.ID.Kind)
-			wanted[stage] = append(wanted[stage], d.ID)
-			o.total++
+			want(d.ID)
 		}
 	}
-	for _, record := range input.Gone() {
-		if stage := policy.Stage(record.Kind); input.Ends(record) {
-			wanted[stage] = append(wanted[stage], record.ID)
-			o.total++
+	for _, fate := range input.Fates() {
+		if fate.Selected && fate.Ends() {
+			o.ending[fate.Record.ID] = fate.Record
+			want(fate.Record.ID)
 		}
 	}
 	r.Progress("reading", 0, o.total)
@@ -63,6 +71,7 @@ func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]res
 		o.total += len(parents)
 		o.read(ctx, parents)
 	}
+	o.readGrants(ctx)
 	// What was skipped as unchanged has gone with its parent, if that has.
 	for _, d := range input.Declared {
 		if _, seen := o.live[d.ID]; !seen && o.inMissingParent(d.ID) {
@@ -89,17 +98,42 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 	if ctx.Err() != nil {
 		return resource.Live{Err: ctx.Err()}
 	}
-	target := policy.Target{Client: o.look, ID: id}
-	var policies []*policy.Policy
+	kind, target := policy.KindOf(id.Kind), policy.Target{Client: o.look, ID: id}
 	if d := o.declared[id]; d != nil && d.Refused == "" {
-		target.Declared, policies = d, o.input.Reads(d)
+		target.Declared = d
 		if record := o.input.Book.Record(o.input.Source, id); record != nil {
 			target.Recorded = slices.Collect(maps.Keys(record.Claims))
 		}
-	} else if policy.KindOf(id.Kind).Attached {
-		policies = o.input.Reads(&resource.Declared{ID: id})
+		return kind.Observe(ctx, target, o.input.Reads(d))
 	}
-	return policy.KindOf(id.Kind).Observe(ctx, target, policies)
+	if kind.Attached {
+		return kind.Observe(ctx, target, []*policy.Policy{kind.Policy(resource.Key(id.Part))})
+	}
+	live := kind.Observe(ctx, target, nil)
+	if record := o.ending[id]; record != nil && live.Exists && (!record.ForceDelete || id.Kind != resource.Topic && id.Kind != resource.Subscription) {
+		live.Use, live.Err = kind.Use(ctx, target)
+	}
+	return live
+}
+
+// readGrants reads the grants that nobody declares on resources that claim them all.
+func (o *observation) readGrants(ctx context.Context) {
+	var grants []resource.ID
+	for id, live := range o.live {
+		if !live.Exists || !plan.ClaimsGrants(o.declared[id]) {
+			continue
+		}
+		listed, err := policy.KindOf(resource.Permission).List(ctx, o.look, id)
+		if err != nil {
+			o.live[id] = resource.Live{Err: err}
+		}
+		grants = append(grants, slices.DeleteFunc(listed, func(grant resource.ID) bool {
+			_, seen := o.live[grant]
+			return seen || grant.Name != id.Name
+		})...)
+	}
+	o.total += len(grants)
+	o.read(ctx, grants)
 }
 
 func (o *observation) isMissing(id resource.ID) bool {

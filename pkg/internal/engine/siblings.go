@@ -29,6 +29,8 @@ func (r *run) findSiblings(ctx context.Context, source *load.Result, input *plan
 			}
 			sameLedger[d.Connection] = id == input.Book.Cluster.ID
 		}
-		input.Siblings[d.ID] = input.Siblings[d.ID] || sameLedger[d.Connection]
+		if sameLedger[d.Connection] {
+			input.Siblings[d.ID] = true
+		}
 	}
 }

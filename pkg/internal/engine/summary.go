@@ -54,6 +54,9 @@ func (a *apply) summary(runErr error) *outcome.Run {
 	if runErr != nil {
 		errs = slices.Insert(errs, 0, runErr.Error())
 	}
+	if approval := a.result.Plan.Approval; approval != nil && !approval.Given {
+		errs = append(errs, approval.Explain())
+	}
 	var warnings []string
 	for _, r := range a.result.Plan.Resources {
 		for _, warning := range r.Warnings {

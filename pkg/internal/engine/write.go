@@ -48,8 +48,11 @@ func (a *apply) write(ctx context.Context, r *plan.Resource) doubts {
 	for _, change := range r.Changes {
 		w.target.Recorded = append(w.target.Recorded, change.Key)
 	}
-	if r.Action == state.Create {
+	switch r.Action {
+	case state.Create:
 		w.create(ctx)
+	case state.Delete:
+		w.delete(ctx)
 	}
 	isGate := func(c *plan.Change) bool { return r.Kind().Policy(c.Key).Gate && c.After.IsSet() }
 	gates := slices.DeleteFunc(r.Writable(), func(c *plan.Change) bool { return !isGate(c) || w.sent[c.Key] })
@@ -129,8 +132,8 @@ func (w *writer) joinExisting(live resource.Live) {
 			return true
 		case change.Before.Err != nil:
 			change.Failure = fmt.Errorf("not written, because it could not be read: %w", change.Before.Err)
-		case p.Satisfied(change.After, change.Before):
-			w.Next.Claims[change.Key] = change.Claim
+		case p.Satisfied(change.After, change.Before), change.Seeds && change.Before.IsSet():
+			w.Next.Complete(intentOf(w.Resource, change))
 			return true
 		default:
 			change.Failure = p.Allows(change.Before, change.After)

@@ -7,20 +7,22 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/fieldpath"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
 var (
-	annotations = []string{manifest.AnnotationMode, manifest.AnnotationAdopt}
-	modes       = []string{string(resource.Owned), string(resource.Operator)}
+	annotations = []string{manifest.AnnotationMode, manifest.AnnotationAdopt, manifest.AnnotationExclude, manifest.AnnotationForceDelete}
+	modes       = []string{string(resource.Owned), string(resource.Operator), string(resource.Authoritative)}
 )
 
 // settings are what a manifest's annotations ask for.
 type settings struct {
 	// mode is empty if the manifest leaves it to its dialect.
-	mode  resource.Mode
-	adopt bool
+	mode               resource.Mode
+	adopt, forceDelete bool
+	excluded           resource.Exclusions
 }
 
 func annotationField(name string) string { return "metadata.annotations." + name }
@@ -35,7 +37,22 @@ func (d *document) settings() settings {
 	if given && !slices.Contains(modes, mode) {
 		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
 	}
-	return settings{mode: resource.Mode(mode), adopt: d.flag(manifest.AnnotationAdopt)}
+	return settings{mode: resource.Mode(mode), adopt: d.flag(manifest.AnnotationAdopt), forceDelete: d.flag(manifest.AnnotationForceDelete), excluded: d.exclusions()}
+}
+
+func (d *document) exclusions() resource.Exclusions {
+	excluded := resource.Exclusions{}
+	paths, err := fieldpath.Parse(d.metadata.Annotations[manifest.AnnotationExclude])
+	errs := []error{err}
+	for _, path := range append(paths, d.excludedPaths...) {
+		errs = append(errs, d.kind.Exclude(path, excluded))
+	}
+	for _, err := range errs {
+		if err != nil {
+			d.Problems.Add(diag.Error, d.Place(annotationField(manifest.AnnotationExclude)), err.Error(), "")
+		}
+	}
+	return excluded
 }
 
 func (d *document) flag(annotation string) bool {

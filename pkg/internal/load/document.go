@@ -7,6 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/fieldpath"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
@@ -20,6 +21,9 @@ type document struct {
 	metadata metadata
 	// spec is an addressable struct of the kind's spec type.
 	spec reflect.Value
+	// generated means that a PulsarTemplate rendered it, with excludedPaths of its own.
+	generated     bool
+	excludedPaths []fieldpath.Path
 }
 
 type envelope struct {

@@ -2,9 +2,11 @@ package load
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
@@ -36,7 +38,7 @@ func (l *loader) merge(at address, part contribution) {
 	m := l.merged[at]
 	if m == nil {
 		m = &merged{Declared: &resource.Declared{
-			ID: at.id, Connection: at.connection, At: part.Place(""), Values: resource.Values{},
+			ID: at.id, Connection: at.connection, At: part.Place(""), APIVersion: part.dialect.APIVersion, Values: resource.Values{},
 			Meta: resource.Meta{ManifestName: part.metadata.Name},
 		}}
 		l.merged[at] = m
@@ -51,7 +53,13 @@ func (l *loader) merge(at address, part contribution) {
 	m.Labels = union(m.Labels, part.metadata.Labels)
 	m.Annotations = union(m.Annotations, part.metadata.Annotations)
 	m.Files = append(m.Files, path.Base(part.File))
-	m.Adopt = m.Adopt || part.settings.adopt
+	m.Adopt, m.ForceDelete = m.Adopt || part.settings.adopt, m.ForceDelete || part.settings.forceDelete
+	for key, parts := range part.settings.excluded {
+		if m.Excluded == nil {
+			m.Excluded = resource.Exclusions{}
+		}
+		m.Excluded.Add(key, parts...)
+	}
 }
 
 // union adds the keys that into lacks.
@@ -106,14 +114,19 @@ func (m *merged) settle() {
 	m.Files = slices.Compact(m.Files)
 	var stated resource.Mode
 	var lifecycle *string
+	var specs []reflect.Value
 	// Where defaults differ, the one that removes less wins.
 	m.Mode, m.CleanUp = resource.Operator, true
 	for _, part := range m.parts {
 		stated, lifecycle = cmp.Or(stated, part.settings.mode), cmp.Or(lifecycle, part.common().LifecyclePolicy)
-		if part.dialect.DefaultMode == resource.Owned {
-			m.Mode = resource.Owned
+		// A template that adds to a declared resource leaves its defaults alone.
+		if !part.generated || m.parts[0].generated {
+			m.CleanUp = m.CleanUp && (part.dialect.CleansUpData || !part.kind.HoldsData)
+			if part.dialect.DefaultMode == resource.Owned {
+				m.Mode = resource.Owned
+			}
 		}
-		m.CleanUp = m.CleanUp && (part.dialect.CleansUpData || !part.kind.HoldsData)
+		specs = append(specs, part.spec)
 		if part.SawUnknown {
 			m.Hold = part.Place("").FileLine() + " has an unknown field"
 		}
@@ -121,10 +134,19 @@ func (m *merged) settle() {
 			m.refuse(errors[0])
 		}
 	}
-	m.Mode = cmp.Or(stated, m.Mode)
+	m.Mode, m.Spec = cmp.Or(stated, m.Mode), func() json.RawMessage { return joinSpecs(specs) }
 	if lifecycle != nil {
 		m.CleanUp = *lifecycle == "CleanUpAfterDeletion"
 	}
+}
+
+// joinSpecs gives specs as one JSON object. The first to have a field decides it.
+func joinSpecs(specs []reflect.Value) json.RawMessage {
+	var joined map[string]json.RawMessage
+	for _, spec := range specs {
+		joined = union(joined, *resource.Wire[map[string]json.RawMessage](resource.ValueOf(spec.Interface())))
+	}
+	return json.RawMessage(resource.ValueOf(joined).JSON)
 }
 
 func (m *merged) refuse(problem diag.Problem) {

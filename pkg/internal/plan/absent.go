@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
@@ -10,7 +11,18 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
-// Gone lists the source's records of resources that it no longer declares.
+// Fate is what becomes of a resource that the source has a record of and no longer declares.
+type Fate struct {
+	Record   *state.Record
+	Selected bool
+	// Held is why nothing happens yet. Released is why it is left on the broker. Without either, it ends.
+	Held, Released string
+}
+
+// Ends reports whether the resource is to be taken off the broker.
+func (f Fate) Ends() bool { return f.Held == "" && f.Released == "" }
+
+// Gone lists the source's records of resources that it no longer declares, selected or not.
 func (in Input) Gone() []*state.Record {
 	if in.Source == "" || in.Gaps.Partial {
 		return nil
@@ -24,6 +36,66 @@ func (in Input) Gone() []*state.Record {
 	})
 }
 
+// Fates decides what becomes of each gone resource, as far as the ledger can tell.
+func (in Input) Fates() []Fate {
+	gone := in.Gone()
+	if len(gone) == 0 {
+		return nil
+	}
+	// needed says why a resource must stay, and waiting why it must for now.
+	needed, waiting := map[resource.ID]string{}, map[resource.ID]string{}
+	mark := func(reasons map[resource.ID]string, ids []resource.ID, reason string) {
+		for _, id := range ids {
+			reasons[id] = cmp.Or(reasons[id], reason)
+		}
+	}
+	for _, other := range in.Book.Records("") {
+		if other.Source != in.Source && other.Holds() {
+			mark(needed, []resource.ID{other.ID}, fmt.Sprintf("source %q claims it too", other.Source))
+			mark(needed, other.Ancestors(), fmt.Sprintf("source %q claims %s", other.Source, other.ID))
+		}
+	}
+	grantLists := map[string]bool{}
+	for _, id := range slices.SortedFunc(maps.Keys(in.Siblings), resource.ID.Compare) {
+		mark(needed, id.Ancestors(), id.String()+" is still declared")
+	}
+	for _, d := range in.Declared {
+		mark(needed, d.ID.Ancestors(), d.ID.String()+" is still declared")
+		if d.ID.Kind == resource.Permission && d.ManifestName != "" {
+			grantLists[d.ManifestName] = true
+		}
+	}
+
+	// Children are decided first.
+	slices.SortStableFunc(gone, func(a, b *state.Record) int { return policy.Stage(b.Kind) - policy.Stage(a.Kind) })
+	fates := make([]Fate, len(gone))
+	for i, record := range gone {
+		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
+		struck := record.Kind == resource.Permission && grantLists[record.ManifestName]
+		fate := Fate{Record: record, Selected: in.SelectedGone(record), Held: in.held(record)}
+		switch {
+		case !record.CleanUp && !struck:
+			fate.Released = "its lifecycle says to keep it"
+		case !record.Owns && !policy.KindOf(record.Kind).Attached:
+			fate.Released = "this source neither created nor adopted it"
+		case needed[record.ID] != "":
+			fate.Released = needed[record.ID]
+		default:
+			fate.Held = cmp.Or(fate.Held, waiting[record.ID])
+		}
+		fates[i] = fate
+		// Grants and subscriptions go with what they are on, unless they are out of this run's reach.
+		goesWithParent := record.Kind == resource.Permission || record.Kind == resource.Subscription
+		switch {
+		case fate.Held != "" || !fate.Selected:
+			mark(waiting, record.Ancestors(), "this run does not settle "+record.ID.String())
+		case fate.Released != "" && !goesWithParent && record.Holds():
+			mark(needed, record.Ancestors(), record.ID.String()+" is kept")
+		}
+	}
+	return fates
+}
+
 // held is why a record's resource may not be taken for gone.
 func (in Input) held(record *state.Record) string {
 	if len(record.Pending) > 0 {
@@ -32,31 +104,24 @@ func (in Input) held(record *state.Record) string {
 	return cmp.Or(in.Gaps.Hide(record.Files, nil), in.Gaps.HoldAbsent)
 }
 
-// Ends reports whether a gone resource is to be taken off the broker, so that it must be observed.
-func (in Input) Ends(record *state.Record) bool {
-	if in.held(record) != "" || !policy.KindOf(record.Kind).Attached {
-		return false
-	}
-	// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
-	struck := record.ManifestName != "" && slices.ContainsFunc(in.Declared, func(d *resource.Declared) bool {
-		return d.ID.Kind == record.Kind && d.ManifestName == record.ManifestName && slices.Equal(d.Files, record.Files)
-	})
-	return len(record.Claims) > 0 && (record.CleanUp || struck)
-}
-
-// absent plans a resource that the source has a record of and no longer declares.
-func (in Input) absent(record *state.Record, live resource.Live) *Resource {
-	r := &Resource{ID: record.ID, Live: live}
-	switch hold := in.held(record); {
-	case hold != "":
+func (in Input) absent(fate Fate, live resource.Live) *Resource {
+	record := fate.Record
+	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete}
+	switch {
+	case fate.Held != "":
 		r.Next, r.Unfinished = record.Clone(), true
-		r.Warnings = append(r.Warnings, "no manifest was found, but it stays managed because "+hold)
-	case in.Ends(record) && live.Err != nil:
-		r.Failure = fmt.Errorf("cannot tell whether it exists: %w", live.Err)
-	case in.Ends(record):
+		r.Warnings = append(r.Warnings, "no manifest was found, but it stays managed because "+fate.Held)
+	case !record.Holds():
+	case fate.Released != "":
+		r.Action, r.Reason = state.Release, fate.Released
+	case live.Err != nil:
+		r.Failure = fmt.Errorf("not deleted, because it could not be read: %w", live.Err)
+	case r.Kind().Attached:
 		r.Changes = in.diff(&resource.Declared{ID: record.ID, Meta: record.Meta}, live).Changes
-	case record.Holds():
-		r.Action, r.Reason = state.Release, "its manifest is gone; it stays as it is"
+	case !live.Exists:
+		r.Action, r.Reason = state.Release, "it no longer exists"
+	default:
+		r.Action = state.Delete
 	}
 	return r
 }

@@ -53,16 +53,19 @@ func (r *Resource) failedGate() (resource.Key, error) {
 	return "", nil
 }
 
-// Block fails a resource that cannot be created because of its parent. An
-// apply calls it again when the resource's turn comes.
+// Block fails a resource that cannot be created because of its parent, or deleted
+// because of a child. An apply calls it again when the resource's turn comes.
 func (p *Plan) Block(r *Resource) {
+	if r.Action == state.Delete && r.Failure == nil {
+		p.blockDeletion(r)
+	}
 	parentID, hasParent := r.ID.Parent()
 	if !hasParent || r.Declared == nil || r.Live.Exists || !r.Writes() {
 		return
 	}
 	parent := p.byID[parentID]
 	switch {
-	case p.missing[parentID] && (parent == nil || parent.Declared == nil):
+	case p.missing[parentID] && (parent == nil || parent.Declared == nil || parent.Relabelled):
 		r.Failure = fmt.Errorf("%s does not exist; declare it, or create it first", parentID)
 	case parent == nil:
 	case parent.Failure != nil && (p.missing[parentID] || parent.Action == state.Create):

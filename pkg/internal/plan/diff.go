@@ -33,7 +33,7 @@ type differ struct {
 }
 
 func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
-	r := &Resource{ID: d.ID, Declared: d, Live: live, Next: in.own(d.ID)}
+	r := &Resource{ID: d.ID, Declared: d, Subject: SubjectOf(d), Live: live, Next: in.own(d.ID)}
 	if d.Refused != "" {
 		r.Failure = errors.New(d.Refused)
 		return r
@@ -52,13 +52,17 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		r.Next.Owns = true
 	}
 	clear(r.Next.Wants)
+	r.Next.Seeded = slices.DeleteFunc(r.Next.Seeded, func(key resource.Key) bool { return !live.Exists || !d.Excluded.Whole(key) })
 	for _, key := range x.keys() {
 		p := r.Kind().Policy(key)
-		if reason, invalid := d.Invalid[key]; invalid {
-			x.fail(key, x.Live.Get(key), errors.New(reason))
-		} else if d.Values[key].IsSet() {
+		switch declared := d.Values[key].IsSet(); {
+		case d.Invalid[key] != "":
+			x.fail(key, x.Live.Get(key), errors.New(d.Invalid[key]))
+		case !p.CreateOnly && (d.Excluded.Whole(key) || !declared && d.Excluded[key] != nil):
+			x.excludedValue(p, key)
+		case declared:
 			x.declaredValue(p, key)
-		} else {
+		default:
 			x.omittedValue(p, key)
 		}
 	}
@@ -94,6 +98,12 @@ func (x differ) keys() []resource.Key {
 func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 	want, live := x.declared.Values[key], x.Live.Get(key)
 	claim := want.Digest()
+	if parts := x.declared.Excluded[key]; parts != nil {
+		claim = p.Keeping(want, parts, resource.Value{}).Digest()
+		if live.IsSet() {
+			want = p.Keeping(want, parts, live)
+		}
+	}
 	if p.CreateOnly {
 		if x.Action == state.Create {
 			x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, After: want}})
@@ -103,10 +113,17 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 	if p.WriteOnly && x.Live.Exists {
 		live = x.assumed(key, want)
 	}
-	if rival := x.rival(key, claim); rival != nil {
-		x.Next.Wants[key] = claim
-		x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival.Source))
-		return
+	for _, rival := range x.rivals(key, claim) {
+		if !x.TakeOver {
+			x.Next.Wants[key] = claim
+			x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival))
+			return
+		}
+		if x.Taken == nil {
+			x.Taken = map[string][]resource.Key{}
+		}
+		x.Taken[rival] = append(x.Taken[rival], key)
+		x.warn(key, fmt.Sprintf("is taken over from source %q, whose runs fail until it stops declaring it", rival))
 	}
 	if live.Err != nil && !errors.Is(live.Err, ErrNotReturned) {
 		x.fail(key, live, fmt.Errorf("not written, because it could not be read: %w", live.Err))
@@ -141,14 +158,15 @@ func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
 	return resource.Value{Err: ErrNotReturned}
 }
 
-// rival finds a source that claims another value, and has not asked for ours.
-func (x differ) rival(key resource.Key, claim string) *state.Record {
+// rivals are the sources that claim another value, and have not asked for ours.
+func (x differ) rivals(key resource.Key, claim string) []string {
+	var sources []string
 	for _, other := range x.others {
 		if theirs, claimed := other.Claims[key]; claimed && theirs != claim && other.Wants[key] != claim {
-			return other
+			sources = append(sources, other.Source)
 		}
 	}
-	return nil
+	return sources
 }
 
 // MayBeRetained ends the warning about an omitted policy whose read was refused.
@@ -158,10 +176,12 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	live := x.Live.Get(key)
 	_, claimed := x.Next.Claims[key]
 	switch {
+	case !claimed && !p.OperatorClears && api.IsUnserved(live.Err):
+		// What the broker does not have needs no removal.
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
 		x.Unfinished = true
 		x.warn(key, "is not removed, because "+x.hold)
-	case p.Satisfied(resource.Value{}, live), p.WriteOnly, x.claimedElsewhere(key):
+	case p.Satisfied(resource.Value{}, live), p.WriteOnly, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
 		delete(x.Next.Claims, key)
 	case p.Stays != "":
 		delete(x.Next.Claims, key)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -19,34 +20,73 @@ type Input struct {
 	Siblings map[resource.ID]bool
 	Gaps     resource.Gaps
 	Book     *state.Book
-	// Adopt claims the existence of declared resources that exist already.
-	Adopt bool
+	// Empty means that the source declares nothing, on any cluster.
+	Empty bool
+	Options
 }
 
-// Make plans every declared resource that was observed, and every claimed one that is no longer declared.
+// Make plans every selected resource that is declared and was observed, or is claimed and no longer declared.
 func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 	p := &Plan{byID: map[resource.ID]*Resource{}, missing: map[resource.ID]bool{}}
+	declared := make(map[resource.ID]*resource.Declared, len(in.Declared))
 	for _, d := range in.Declared {
+		declared[d.ID] = d
 		observed, ok := live[d.ID]
-		if ok || d.Refused != "" {
+		if (ok || d.Refused != "") && in.Selected(d) {
 			p.add(in.diff(d, observed))
 		} else if r := in.relabel(d); r != nil {
 			p.add(r)
 		}
 	}
-	for _, record := range in.Gone() {
-		p.add(in.absent(record, live[record.ID]))
+	unselected := 0
+	for _, fate := range in.Fates() {
+		if fate.Selected {
+			p.add(in.absent(fate, live[fate.Record.ID]))
+		} else if fate.Released == "" && fate.Record.Owns {
+			unselected++
+		}
 	}
 	for id, observed := range live {
 		if r := p.byID[id]; observed.Err == nil && !observed.Exists && (r == nil || r.Action != state.Create) {
 			p.missing[id] = true
 		}
+		if parent, _ := id.Parent(); declared[id] == nil && id.Kind == resource.Permission && p.byID[parent] != nil {
+			p.addStray(in, id, observed, p.byID[parent])
+		}
 	}
 	p.sort()
+	for _, r := range p.Resources {
+		if in.Guard != nil && !r.Relabelled {
+			in.Guard(r)
+			r.CloseGate()
+		}
+	}
+	p.guardDeletions()
+	p.requireApproval(in, unselected)
 	for _, r := range p.Resources {
 		p.Block(r)
 	}
 	return p
+}
+
+// ClaimsGrants reports whether a resource claims the grants on it that nobody declares.
+func ClaimsGrants(d *resource.Declared) bool {
+	return d != nil && d.Mode == resource.Authoritative && d.Refused == "" && (d.ID.Kind == resource.Namespace || d.ID.Kind == resource.Topic)
+}
+
+// addStray revokes a grant that no source claims, on a resource in mode authoritative.
+func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Resource) {
+	if !ClaimsGrants(parent.Declared) || in.Siblings[id] || in.Book.Record(in.Source, id) != nil {
+		return
+	}
+	stray := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}
+	if in.Gaps.Partial {
+		stray.Hold = "only some files were named"
+	}
+	if r := in.diff(stray, live); len(r.Changes) > 0 || r.Failure != nil {
+		r.Declared, r.Next, r.Subject.Labels = nil, nil, parent.Subject.Labels
+		p.add(r)
+	}
 }
 
 // own is a changeable copy of the source's record of a resource.
@@ -58,11 +98,11 @@ func (in Input) own(id resource.ID) *state.Record {
 	return record.Clone()
 }
 
-// relabel notes changed labels and files of a resource that is otherwise as last applied.
+// relabel notes the labels and files of a resource that the run skips, so that a selector does not judge it by old ones once it is gone.
 func (in Input) relabel(d *resource.Declared) *Resource {
 	recorded, next := in.Book.Record(in.Source, d.ID), in.own(d.ID)
 	next.Meta = in.meta(d, next)
-	if recorded == nil || recorded.Same(next) {
+	if recorded == nil || d.Refused != "" || recorded.Same(next) {
 		return nil
 	}
 	return &Resource{ID: d.ID, Declared: d, Next: next, Relabelled: true}
@@ -90,23 +130,27 @@ func Digest(d *resource.Declared) string {
 	for _, key := range slices.Sorted(maps.Keys(d.Values)) {
 		parts = append(parts, string(key), d.Values[key].JSON)
 	}
+	for _, key := range slices.Sorted(maps.Keys(d.Excluded)) {
+		parts = append(append(parts, "excluded", string(key)), d.Excluded[key]...)
+	}
 	return resource.Digest(parts...)
 }
 
 // Reads lists the policies whose live values the plan needs. No request is spent on any other.
 func (in Input) Reads(d *resource.Declared) []*policy.Policy {
 	needed := map[string]bool{}
+	record := cmp.Or(in.Book.Record(in.Source, d.ID), &state.Record{})
 	for key := range d.Values {
-		needed[key.Policy()] = true
-	}
-	if record := in.Book.Record(in.Source, d.ID); record != nil {
-		for key := range record.Claims {
+		if !d.Excluded.Whole(key) || !slices.Contains(record.Seeded, key) {
 			needed[key.Policy()] = true
 		}
 	}
+	for key := range record.Claims {
+		needed[key.Policy()] = true
+	}
 	var policies []*policy.Policy
 	for _, p := range policy.KindOf(d.ID.Kind).Policies {
-		if needed[p.Name] || claimedByOmission(d.Mode, p) {
+		if needed[p.Name] || claimedByOmission(d.Mode, p) && !d.Excluded.Whole(resource.Key(p.Name)) {
 			policies = append(policies, p)
 		}
 	}

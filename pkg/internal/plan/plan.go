@@ -16,6 +16,8 @@ import (
 type Plan struct {
 	// Resources are in the order of their writes.
 	Resources []*Resource
+	// Approval is nil unless some of the plan needs it.
+	Approval *Approval
 
 	byID map[resource.ID]*Resource
 	// missing are resources that do not exist and that this plan does not create.
@@ -27,12 +29,15 @@ type Resource struct {
 	ID resource.ID
 	// Declared is nil when the manifest is gone.
 	Declared *resource.Declared
+	Subject  resource.Subject
 	Live     resource.Live
 
 	// Action is Create, Delete, Release or nothing.
 	Action state.Action
 	// Drift means that the resource was applied once and has vanished since.
 	Drift bool
+	// Force lets a deletion go ahead over unread messages and connected clients.
+	Force bool
 	// Reason says why a resource is released.
 	Reason string
 	// Failure is why nothing is done to the resource.
@@ -42,6 +47,8 @@ type Resource struct {
 
 	// Next is the source's record once the claims that need no write are updated.
 	Next *state.Record
+	// Taken are the claims that this plan moves here, by the source that has them.
+	Taken map[string][]resource.Key
 	// Relabelled means that the resource was not observed, and only its record changes.
 	Relabelled bool
 	// Unfinished means that something was put off, so that the next push must look again.
@@ -54,6 +61,8 @@ type Change struct {
 	policy.Edit
 	// Claim is the digest to claim once the write took effect, if any.
 	Claim string
+	// Seeds means that the policy is excluded, and written only this once.
+	Seeds bool
 	// Drift means that the declaration is as last applied, and the broker changed.
 	Drift bool
 	// Discards means that the change can make the broker drop messages.

@@ -30,6 +30,7 @@ func (r *Report) Markdown(out io.Writer) error {
 	for _, warning := range r.Warnings {
 		notes = append(notes, "warning: "+warning)
 	}
+	notes = append(notes, r.asks()...)
 	_, err := io.WriteString(out, "**"+r.Summary()+"**\n"+fenced("diff", diff)+fenced("text", notes))
 	return err
 }

@@ -26,6 +26,8 @@ type Report struct {
 	Resources []Resource  `json:"resources"`
 	Problems  diag.List   `json:"problems"`
 	Warnings  []string    `json:"warnings,omitempty"`
+	// Approvals has one entry for each connection whose plan needs approval.
+	Approvals []*plan.Approval `json:"approvals,omitempty"`
 	// Error is what stopped the run.
 	Error string `json:"error,omitempty"`
 
@@ -64,6 +66,9 @@ func Of(o *app.Outcome, applied bool) *Report {
 	}
 	for _, run := range o.Runs {
 		report.Warnings = append(report.Warnings, run.Warnings...)
+		if run.Plan.Approval != nil {
+			report.Approvals = append(report.Approvals, run.Plan.Approval)
+		}
 		for _, r := range run.Plan.Resources {
 			if !r.Quiet() {
 				report.Resources = append(report.Resources, describe(run.Connection, r))
@@ -142,6 +147,17 @@ func (r *Report) Summary() string {
 		return "Nothing applied: " + strings.Join(parts, ", ") + "."
 	}
 	return "Applied: " + strings.Join(parts, ", ") + "."
+}
+
+// asks lists what a person must do about the approvals that are missing.
+func (r *Report) asks() []string {
+	var lines []string
+	for _, approval := range r.Approvals {
+		if !approval.Given {
+			lines = append(lines, "Approval is needed, because "+strings.Join(approval.Reasons, "; ")+". To approve:", "  "+approval.Command)
+		}
+	}
+	return lines
 }
 
 // Plural counts a noun.

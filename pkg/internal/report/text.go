@@ -28,6 +28,8 @@ func (r *Report) lines(resource Resource) []line {
 		head.text += " on " + resource.Connection
 	}
 	switch {
+	case resource.Failure != "" && resource.Action != "":
+		head.mark, head.text = "!", head.text+" ("+string(resource.Action)+"): "+resource.Failure
 	case resource.Failure != "":
 		head.mark, head.text = "!", head.text+": "+resource.Failure
 	case resource.Action == state.Create && resource.Drift:
@@ -93,6 +95,9 @@ func (r *Report) Text(out io.Writer, coloured bool) error {
 	text.WriteString(Problems(r.Problems, coloured))
 	for _, warning := range r.Warnings {
 		text.WriteString(Problems(diag.List{{Severity: diag.Warning, Message: warning}}, coloured))
+	}
+	for _, ask := range r.asks() {
+		text.WriteString(paint(diag.Printable(ask), color.Bold, coloured) + "\n")
 	}
 	if text.Len() > 0 {
 		text.WriteString("\n")

@@ -1,6 +1,10 @@
 package resource
 
-import "github.com/pulsync/pulsync/pkg/internal/diag"
+import (
+	"encoding/json"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+)
 
 // Mode says which policies a manifest claims by omitting them.
 type Mode string
@@ -34,9 +38,13 @@ type Declared struct {
 	Connection string
 	At         diag.Place
 	Meta
+	APIVersion  string
 	Annotations map[string]string
-	Mode        Mode
-	Adopt       bool
+	// Spec gives the manifests' specs as one JSON object.
+	Spec     func() json.RawMessage
+	Mode     Mode
+	Adopt    bool
+	Excluded Exclusions
 
 	Values Values
 	// Content opens the bytes behind a value that is only their digest.

@@ -82,6 +82,18 @@ type Live struct {
 	Values Values
 	// Read has an entry for each policy that was asked for: nil, or why the read failed.
 	Read map[string]error
+	// Use is read only of a resource that is to be deleted.
+	Use Use
+}
+
+// Use is what stands in the way of a deletion.
+type Use struct {
+	// Children must be deleted first.
+	Children []ID
+	// Busy says who would lose messages or their connection.
+	Busy string
+	// Risk is why a person must approve.
+	Risk string
 }
 
 var errNotRead = errors.New("the policy was not read")

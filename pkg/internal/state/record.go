@@ -21,6 +21,10 @@ type Record struct {
 	Nonce string `json:"nonce,omitempty"`
 	// Owns means that this source created or adopted the resource.
 	Owns bool `json:"owns,omitempty"`
+	// Since is the id of the run that created it.
+	Since string `json:"since,omitempty"`
+	// Seeded are excluded policies that have been set once. They are not claimed.
+	Seeded []resource.Key `json:"seeded,omitempty"`
 	// Claims holds the digest of each managed policy's declared value.
 	Claims map[resource.Key]string `json:"claims,omitempty"`
 	// Wants holds the digests of values that a conflict held back.
@@ -56,7 +60,9 @@ type Intent struct {
 	// Was and Claim are the digests of the whole live and declared values.
 	Was   string `json:"was,omitempty"`
 	Claim string `json:"claim,omitempty"`
-	Run   Run    `json:"run"`
+	// Seeds means that the policy is excluded, and written only this once.
+	Seeds bool `json:"seeds,omitempty"`
+	Run   Run  `json:"run"`
 }
 
 // Run identifies the run that wrote something.
@@ -93,6 +99,7 @@ func (r *Record) Clone() *Record {
 	maps.Copy(clone.Claims, r.Claims)
 	maps.Copy(clone.Wants, r.Wants)
 	clone.Announced, clone.Pending = slices.Clone(r.Announced), slices.Clone(r.Pending)
+	clone.Seeded = slices.Clone(r.Seeded)
 	return &clone
 }
 
@@ -105,7 +112,7 @@ func (r *Record) Same(other *Record) bool {
 			r.Labels = nil
 		}
 		r.Files, r.Announced = append([]string{}, r.Files...), append([]string{}, r.Announced...)
-		r.Pending = append([]Intent{}, r.Pending...)
+		r.Pending, r.Seeded = append([]Intent{}, r.Pending...), append([]resource.Key{}, r.Seeded...)
 		return r
 	}
 	return reflect.DeepEqual(normal(r), normal(other))
@@ -120,15 +127,23 @@ func (r *Record) Holds() bool {
 func (r *Record) Complete(intent Intent) {
 	switch intent.Action {
 	case Create:
-		r.Owns = true
+		r.Owns, r.Since = true, intent.Run.ID
 	case Delete:
-		r.Owns = false
+		r.Owns, r.Seeded = false, nil
 		clear(r.Claims)
 	case Set:
+		if intent.Seeds {
+			r.Seed(intent.Key)
+		}
 		if intent.Claim != "" {
 			r.Claims[intent.Key] = intent.Claim
 		}
 	case Remove:
 		delete(r.Claims, intent.Key)
 	}
+}
+
+// Seed notes that an excluded policy has had its one chance to be written.
+func (r *Record) Seed(key resource.Key) {
+	r.Seeded = slices.Compact(slices.Sorted(slices.Values(append(r.Seeded, key))))
 }

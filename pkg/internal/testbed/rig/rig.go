@@ -72,7 +72,7 @@ func With(t testing.TB, options Options) *Rig {
 		r.Hand(http.MethodPut, "tenants/$T", `{"adminRoles":["$T-admin"],"allowedClusters":["`+r.Broker.Cluster+`"]}`)
 	}
 	r.Config = &config.Config{
-		DefaultConnection: config.DefaultName, LockWait: time.Minute,
+		DefaultConnection: config.DefaultName, LockWait: time.Minute, DeletionBudget: config.DefaultDeletionBudget,
 		Connections: []config.Connection{{
 			Name: config.DefaultName, AdminURL: r.Proxy.URL(), BrokerURL: r.Broker.BrokerURL,
 			SystemNamespace: system, Token: secret.Text(r.Broker.Token(role)),

@@ -1,0 +1,61 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+const (
+	// deleteAttempts and deletePause bound the wait for the broker to notice that a deleted child or client has gone.
+	deleteAttempts = 5
+	deletePause    = 200 * time.Millisecond
+)
+
+func (w *writer) delete(ctx context.Context) {
+	for attempt := 1; ; attempt++ {
+		again := w.tryDelete(ctx)
+		if !again || attempt == deleteAttempts || sleep(ctx, deletePause*time.Duration(attempt)) != nil {
+			return
+		}
+	}
+}
+
+// tryDelete reports whether the obstacle may be gone in a moment.
+func (w *writer) tryDelete(ctx context.Context) (again bool) {
+	if holdsMessages := w.ID.Kind == resource.Topic || w.ID.Kind == resource.Subscription; holdsMessages && !w.Force {
+		// Time has passed since the plan looked.
+		use, err := w.Kind().Use(ctx, w.fresh())
+		switch {
+		case err != nil && !api.IsAbsent(err):
+			w.Failure = fmt.Errorf("not deleted, because its backlog could not be read: %w", err)
+			return false
+		case use.Busy != "":
+			w.Failure = plan.InUse(use.Busy)
+			return true
+		}
+	}
+	refusal := w.Kind().Delete(ctx, w.target, w.Force)
+	if refusal != nil && !api.MayHaveLanded(refusal) {
+		w.Failure = refusal
+		return api.HasStatus(refusal, http.StatusConflict)
+	}
+	exists, err := w.Kind().Exists(ctx, w.fresh())
+	w.unsure[""] = err != nil || exists
+	switch {
+	case !w.unsure[""]:
+		w.Failure = nil
+	case refusal != nil:
+		w.Failure = refusal
+	case err != nil:
+		w.Failure = fmt.Errorf("deleted, but that could not be confirmed: %w", err)
+	default:
+		w.Failure = fmt.Errorf("%w: the broker accepted the deletion, but it still exists; a client may have created it again", errNotConverged)
+	}
+	return false
+}

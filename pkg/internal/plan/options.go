@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Options are what a person or trusted configuration asks of a plan.
+type Options struct {
+	// Adopt claims the existence of declared resources that exist already.
+	Adopt bool
+	// TakeOver moves the claims that conflict with ours.
+	TakeOver bool
+
+	// Selects narrows the run. Nil selects everything.
+	Selects func(resource.Subject) bool
+	// Guard may fail a resource's plan or parts of it, or add warnings.
+	Guard func(*Resource)
+
+	// Budget is how many deletions may be pending without approval.
+	Budget int
+	// Approved are the ids of plans that a person has approved.
+	Approved []string
+	// ApproveCommand is how a person approves: the plan's id is put at its end.
+	ApproveCommand string
+}
+
+// SubjectOf is a declared resource as selectors and rules see it.
+func SubjectOf(d *resource.Declared) resource.Subject {
+	return resource.Subject{
+		ID: d.ID, Kind: policy.KindOf(d.ID.Kind).Manifest, ManifestName: d.ManifestName, Labels: d.Labels,
+		APIVersion: d.APIVersion, Annotations: d.Annotations, Spec: d.Spec,
+	}
+}
+
+func subjectOfGone(record *state.Record) resource.Subject {
+	return resource.Subject{ID: record.ID, Kind: policy.KindOf(record.Kind).Manifest, ManifestName: record.ManifestName, Labels: record.Labels, Gone: true}
+}
+
+// Selected reports whether the run is about a declared resource.
+func (o Options) Selected(d *resource.Declared) bool {
+	return o.Selects == nil || o.Selects(SubjectOf(d))
+}
+
+// SelectedGone reports whether the run is about a resource whose manifest is gone, by what the ledger recorded.
+func (o Options) SelectedGone(record *state.Record) bool {
+	return o.Selects == nil || o.Selects(subjectOfGone(record))
+}

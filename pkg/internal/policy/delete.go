@@ -1,0 +1,141 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+// Delete removes a resource. Force applies to topics and subscriptions only: a namespace or tenant must be empty.
+func (k *Kind) Delete(ctx context.Context, t Target, force bool) error {
+	request := api.Request{Method: http.MethodDelete, Path: k.path(t.ID)}
+	if force && (k.Name == resource.Topic || k.Name == resource.Subscription) {
+		request.Query = url.Values{"force": {"true"}}
+	}
+	if k.Name == resource.Topic {
+		partitions, err := PartitionCount(ctx, t)
+		if err != nil {
+			return goneIsDone(err)
+		}
+		if partitions > 0 {
+			request.Path += "/partitions"
+		}
+	}
+	return explainRefusal(goneIsDone(send(ctx, t, request)), k.Superuser)
+}
+
+// occupants are the kinds of child that the broker refuses to delete with their parent.
+var occupants = map[resource.Kind]resource.Kind{
+	resource.Cluster: resource.IsolationPolicy, resource.Tenant: resource.Namespace, resource.Namespace: resource.Topic,
+}
+
+// Use reads what stands in the way of deleting a resource that exists.
+func (k *Kind) Use(ctx context.Context, t Target) (use resource.Use, err error) {
+	if child, has := occupants[k.Name]; has {
+		if use.Children, err = KindOf(child).List(ctx, t.Client, t.ID); err != nil {
+			return use, err
+		}
+	}
+	switch k.Name {
+	case resource.Topic, resource.Subscription:
+		use.Busy, err = traffic(ctx, t)
+	case resource.Cluster:
+		use.Risk, err = replicationTo(ctx, t)
+	}
+	return use, err
+}
+
+type topicStats struct {
+	Publishers    []struct{} `json:"publishers"`
+	Subscriptions map[string]struct {
+		Backlog   int64      `json:"msgBacklog"`
+		Consumers []struct{} `json:"consumers"`
+	} `json:"subscriptions"`
+	Replication map[string]struct {
+		Backlog int64 `json:"replicationBacklog"`
+	} `json:"replication"`
+}
+
+// traffic says who would lose by a topic's or a subscription's deletion. The broker deletes unread messages without complaint.
+// The text has no counts, so that it stays the same while it stays true.
+func traffic(ctx context.Context, t Target) (string, error) {
+	partitions, err := PartitionCount(ctx, t)
+	if err != nil {
+		return "", err
+	}
+	// The broker's own sum over partitions leaves out those that fail to answer.
+	for partition := range max(partitions, 1) {
+		id := t.ID
+		if partitions > 0 {
+			id.Name += fmt.Sprint("-partition-", partition)
+		}
+		stats, err := api.Get[topicStats](ctx, t.Client, topicPath(id)+"/stats", url.Values{"getPreciseBacklog": {"true"}})
+		switch {
+		case api.IsAbsent(err):
+			continue
+		case err != nil:
+			return "", err
+		case stats.Subscriptions == nil:
+			return "", api.ErrBadReply
+		}
+		if busy := stats.busy(t.ID.Part); busy != "" {
+			return busy, nil
+		}
+	}
+	return "", nil
+}
+
+// busy looks at one subscription, or with "" at the whole topic.
+func (s topicStats) busy(only string) string {
+	for _, name := range slices.Sorted(maps.Keys(s.Subscriptions)) {
+		switch subscription := s.Subscriptions[name]; {
+		case only != "" && name != only, isBrokerCursor(name):
+		case subscription.Backlog > 0:
+			return fmt.Sprintf("subscription %q has unread messages", name)
+		case len(subscription.Consumers) > 0:
+			return fmt.Sprintf("subscription %q has a connected consumer", name)
+		}
+	}
+	if only != "" {
+		return ""
+	}
+	for _, cluster := range slices.Sorted(maps.Keys(s.Replication)) {
+		if s.Replication[cluster].Backlog > 0 {
+			return fmt.Sprintf("it has messages that have not reached cluster %s", cluster)
+		}
+	}
+	if len(s.Publishers) > 0 {
+		return "it has a connected producer"
+	}
+	return ""
+}
+
+// replicationTo names a namespace that still replicates to a cluster. The broker deletes the record regardless.
+func replicationTo(ctx context.Context, t Target) (string, error) {
+	tenants, err := api.Get[[]string](ctx, t.Client, adminV2+"tenants", nil)
+	if err != nil {
+		return "", err
+	}
+	for _, tenant := range slices.Sorted(slices.Values(tenants)) {
+		namespaces, err := api.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+tenant, nil)
+		if err != nil && !api.IsAbsent(err) {
+			return "", err
+		}
+		for _, namespace := range slices.Sorted(slices.Values(namespaces)) {
+			clusters, err := api.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+namespace+"/replication", nil)
+			if err != nil && !api.IsAbsent(err) {
+				return "", err
+			}
+			if slices.Contains(clusters, t.ID.Name) {
+				return "namespace " + namespace + " still replicates to it", nil
+			}
+		}
+	}
+	return "", nil
+}
