@@ -17,6 +17,7 @@ var (
 	sourceName    = regexp.MustCompile(`^[\pL\pN][-\pL\pN_.:/@]{0,199}$`)
 	namespaceName = regexp.MustCompile(`^[-=:.\w]+/[-=:.\w]+$`)
 	wordStart     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	tenantPattern = regexp.MustCompile(`^[-=:.\w*?^\[\]]+$`)
 )
 
 // CheckSourceName refuses a name that would be awkward in events, URLs and commands.
@@ -58,7 +59,7 @@ func (c Connection) Faults() []Fault {
 }
 
 func (s Source) faults() []Fault {
-	var faults []Fault
+	faults := s.Scope.faults()
 	if err := CheckSourceName(s.Name); err != nil {
 		faults = append(faults, Fault{Field: "name", Message: err.Error()})
 	}

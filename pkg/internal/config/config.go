@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
@@ -18,12 +19,19 @@ const DefaultDeletionBudget = 10
 type Config struct {
 	Connections []Connection `json:"connections"`
 	Sources     []Source     `json:"sources"`
+	// Rules hold for every source, configured or not.
+	Rules []Rule `json:"rules"`
+
+	// Origin locates a field of the configuration file. It is nil without a file.
+	Origin func(field string) diag.Place `json:"-"`
 
 	// DefaultConnection and DefaultSource serve the commands that name none.
 	DefaultConnection string `json:"-"`
 	DefaultSource     string `json:"-"`
 	// DeletionBudget serves the sources that state none.
 	DeletionBudget int `json:"-"`
+	// Selector narrows every run of the process.
+	Selector string `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
 	// LockWait bounds how long an apply waits for another writer.
@@ -75,6 +83,12 @@ type Source struct {
 	// Connection serves the manifests that have no connectionRef.
 	Connection string `json:"connection"`
 	Git        *Git   `json:"git"`
+
+	// Selectors narrow every run, and SelectorMatch says how they combine.
+	Selectors     []string `json:"selectors"`
+	SelectorMatch string   `json:"selectorMatch"`
+	Scope         Scope    `json:"scope"`
+	Rules         []Rule   `json:"rules"`
 
 	// DeletionBudget is how many deletions may be pending without a person's approval.
 	DeletionBudget *int `json:"deletionBudget" min:"0"`

@@ -49,6 +49,7 @@ type environment struct {
 	GitSSHKeyFile     string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE"`
 	GitKnownHostsFile string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
 	Hosts             []string    `envconfig:"PULSYNC_HOSTS"`
+	Selector          string      `envconfig:"PULSYNC_SELECTOR"`
 	Forge             string      `envconfig:"PULSYNC_FORGE"`
 	WebhookSecret     secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
 	WebhookSecretFile string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
@@ -80,7 +81,7 @@ func Load() (*Config, error) {
 	if c.DeletionBudget, err = strconv.Atoi(cmp.Or(env.Budget, strconv.Itoa(DefaultDeletionBudget))); err != nil || c.DeletionBudget < 0 {
 		return nil, fmt.Errorf("PULSYNC_DELETION_BUDGET: %q is not a count; write 0 or more", env.Budget)
 	}
-	c.DefaultSource, c.DefaultConnection = env.Source, env.Connection
+	c.DefaultSource, c.DefaultConnection, c.Selector = env.Source, env.Connection, env.Selector
 	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ func (c *Config) readFile(path string) error {
 	if len(documents) == 1 {
 		decoder := &decode.Decoder{File: path}
 		decode.Into(decoder, documents[0], "", c)
+		c.Origin = decoder.Place
 		for i, connection := range c.Connections {
 			report(decoder, fmt.Sprintf("connections[%d].", i), connection.Faults())
 		}

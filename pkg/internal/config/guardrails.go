@@ -1,0 +1,70 @@
+package config
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+)
+
+// Scope is what a source may touch. An omitted list is everything, and an empty one nothing.
+type Scope struct {
+	Connections []string `json:"connections"`
+	// Tenants are glob patterns.
+	Tenants []string `json:"tenants"`
+	// Kinds are those of manifests, such as PulsarTopic.
+	Kinds []string `json:"kinds"`
+}
+
+// HasConnection reports whether the source may use a connection.
+func (s Scope) HasConnection(name string) bool {
+	return s.Connections == nil || slices.Contains(s.Connections, name)
+}
+
+// HasTenant reports whether the source may touch or name a tenant.
+func (s Scope) HasTenant(tenant string) bool {
+	return s.Tenants == nil || slices.ContainsFunc(s.Tenants, func(pattern string) bool {
+		matched, _ := path.Match(pattern, tenant)
+		return matched
+	})
+}
+
+// HasKind reports whether the source may declare a kind. One that is bound to tenants has a cluster-wide kind only by name.
+func (s Scope) HasKind(kind string, clusterWide bool) bool {
+	return slices.Contains(s.Kinds, kind) || s.Kinds == nil && (!clusterWide || s.Tenants == nil)
+}
+
+// Has reports whether a resource is in scope. A cluster-wide one has no tenant.
+func (s Scope) Has(kind, tenant string) bool {
+	return s.HasKind(kind, tenant == "") && (tenant == "" || s.HasTenant(tenant))
+}
+
+// Rule is a condition in CEL on resources and their changes.
+type Rule struct {
+	Name string `json:"name" required:"true"`
+	// Expression must hold wherever When does.
+	Expression string `json:"expression" required:"true"`
+	When       string `json:"when"`
+	// Severity is fail, the default, or warn.
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+}
+
+// Place locates a field of the configuration file, as far as it is known.
+func (c *Config) Place(field string) diag.Place {
+	if c.Origin == nil {
+		return diag.Place{Field: field}
+	}
+	return c.Origin(field)
+}
+
+func (s Scope) faults() []Fault {
+	var faults []Fault
+	for i, pattern := range s.Tenants {
+		if _, err := path.Match(pattern, ""); err != nil || !tenantPattern.MatchString(pattern) {
+			faults = append(faults, Fault{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
+		}
+	}
+	return faults
+}
