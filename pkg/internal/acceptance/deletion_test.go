@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
 
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -184,6 +186,18 @@ func TestDroppingAReplicationClusterNeedsApproval(t *testing.T) {
 		Fails("drops a replication cluster").Wrote("POST " + ns + "/messageTTL")
 	s.Job.Request.Approved = []string{blocked.Approvals[0].ID}
 	s.Apply().Wrote("POST " + ns + "/replication")
-	s.Declare(rig.Tenant("allowedClusters: [standalone]"), rig.Namespace("replicationClusters: [standalone], messageTTL: 1h")).Push().
+	s.Declare(rig.Tenant("allowedClusters: [standalone]"), rig.Namespace("replicationClusters: [standalone], messageTTL: 1h")).Approve().Push().
 		Wrote("POST tenants/$T", "DELETE clusters/$T-far")
+}
+
+func TestSelectorsCannotDrainTheBudget(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	budget := 2
+	s := r.Source("s").Declare(manyTopics(3, "")...)
+	s.Job.Source.DeletionBudget = &budget
+	s.Push()
+	s.Job.Request.Selects = func(subject resource.Subject) bool { return strings.HasSuffix(subject.ID.Name, "/t0") }
+	s.Declare(manyTopics(0, "")...).Try().Fails("3 deletions are pending, and the budget is 2").Wrote()
+	s.Approve().Apply().Wrote("DELETE " + topics + "t0/partitions")
 }

@@ -30,7 +30,9 @@ func TestAnExcludedPathIsSetOnceAndLeftAlone(t *testing.T) {
 func TestAnExcludedPartKeepsItsLiveValue(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s")
-	declare := func(fields string) *rig.Source { return s.Declare(excluding("spec.messageTTL, spec.retentionSize", rig.Namespace(fields))) }
+	declare := func(fields string) *rig.Source {
+		return s.Declare(excluding("spec.messageTTL, spec.retentionSize", rig.Namespace(fields)))
+	}
 	declare("retentionTime: 1d, retentionSize: 1Gi, messageTTL: 1h").Apply()
 	r.Hand(http.MethodPost, ns+"/retention", `{"retentionTimeInMinutes":1440,"retentionSizeInMB":5120}`)
 	s.Apply().Wrote()

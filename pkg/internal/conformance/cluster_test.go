@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -10,8 +11,8 @@ import (
 
 func init() {
 	subjects[resource.Cluster] = subject{
-		prepare: aimSamplesAtBroker,
-		// All entries share one record, since records are never deleted from the shared broker.
+		prepare: func(r *rig.Rig) { aimOnce.Do(func() { aimSamplesAtBroker(r) }) },
+		// All entries share one record.
 		spec: func(*rig.Rig, string, *policy.Policy) string { return `clusterName: "$T"` },
 	}
 	subjects[resource.IsolationPolicy] = subject{spec: func(_ *rig.Rig, name string, p *policy.Policy) string {
@@ -25,6 +26,8 @@ func init() {
 	}}
 	subjects[resource.ResourceGroup] = subject{spec: named("$T-")}
 }
+
+var aimOnce sync.Once
 
 // aimSamplesAtBroker puts two spellings of the broker's own addresses in place of the samples' hosts.
 func aimSamplesAtBroker(r *rig.Rig) {

@@ -34,17 +34,7 @@ func TestEveryEntry(t *testing.T) {
 	for _, kind := range policy.Kinds() {
 		t.Run(string(kind.Name), func(t *testing.T) {
 			t.Parallel()
-			s, known := subjects[kind.Name]
-			if !known {
-				t.Fatal("the kind has no subject")
-			}
-			r := rig.New(t)
-			r.Hand("PUT", "namespaces/$T/ns", "")
-			r.EnsureCluster("west")
-			r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
-			if s.prepare != nil {
-				s.prepare(r)
-			}
+			r, s := prepared(t, kind)
 			for i, p := range kind.Policies {
 				t.Run(p.Name, func(t *testing.T) {
 					name := fmt.Sprint("e", i)
@@ -55,6 +45,21 @@ func TestEveryEntry(t *testing.T) {
 			r.T = t
 		})
 	}
+}
+
+func prepared(t *testing.T, kind *policy.Kind) (*rig.Rig, subject) {
+	s, known := subjects[kind.Name]
+	if !known {
+		t.Fatal("the kind has no subject")
+	}
+	r := rig.New(t)
+	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.EnsureCluster("west")
+	r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
+	if s.prepare != nil {
+		s.prepare(r)
+	}
+	return r, s
 }
 
 // life is one entry's way from unset to removed. Push demands an empty plan after each step.
@@ -116,12 +121,23 @@ func (l *life) brokerHas(needs string) bool {
 	return needs == "" || isRelease && version.Compare("go"+l.Broker.Version, "go"+least) >= 0
 }
 
-func (l *life) declare(sample string) *rig.Source {
-	fields := "<<: {" + l.spec(l.Rig, l.name, l.policy) + "}"
-	if sample != "" {
-		fields = "<<: [" + l.policy.Snippet(sample) + ", {" + l.spec(l.Rig, l.name, l.policy) + "}]"
+func (l *life) fields(sample string) string {
+	if sample == "" {
+		return "<<: {" + l.spec(l.Rig, l.name, l.policy) + "}"
 	}
-	return l.source.Declare(rig.Kind(l.kind.Manifest, fields))
+	return "<<: [" + l.policy.Snippet(sample) + ", {" + l.spec(l.Rig, l.name, l.policy) + "}]"
+}
+
+func (l *life) declare(sample string) *rig.Source {
+	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields(sample)))
+	return l.approved()
+}
+
+func (l *life) approved() *rig.Source {
+	if l.policy.Approval {
+		l.source.Approve()
+	}
+	return l.source
 }
 
 // step applies a sample, demands that the broker holds it, and returns the declaration.
@@ -213,7 +229,7 @@ func (l *life) editByHand(first, last *resource.Declared) {
 			}
 		}
 	}
-	if run := l.source.Apply(); run.Counts.Drifted == 0 || len(run.Writes()) == 0 {
+	if run := l.approved().Apply(); run.Counts.Drifted == 0 || len(run.Writes()) == 0 {
 		l.T.Fatalf("an edit by hand was not repaired:\n%s", run)
 	}
 }

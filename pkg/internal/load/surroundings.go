@@ -65,7 +65,8 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 	}
 	peer := policy.Peer{ClusterName: connection.ClusterName}
 	_, configured := s.Config.Connection(name)
-	if defined := s.definitionOf(name, s.doc); defined != nil {
+	peer.Lent = configured && connection.LendsCredentials
+	if defined := s.definitionOf(name, s.doc); defined != nil && !peer.Lent {
 		// Configuration says how pulsync reaches the cluster. The manifest still says how brokers do.
 		spec := defined.spec
 		peer.ClusterName = cmp.Or(peer.ClusterName, spec.ClusterName)

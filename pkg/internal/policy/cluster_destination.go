@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -108,6 +109,10 @@ func withDestination(in *Input, field string) *Input {
 	params := inheritParams(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), peer, in.Dialect)
 	if params.Authentication == nil && peer.Authentication != nil && (field == authPluginField || field == authParametersField) {
 		plugin, parameters, err := peer.Authentication()
+		if stated := or(spec.ClusterParamsOverride, manifest.ClusterParams{}); err == nil && plugin != "" && peer.Lent &&
+			cmp.Or(stated.ServiceURL, stated.ServiceSecureURL, stated.BrokerServiceURL, stated.BrokerServiceSecureURL, stated.ProxyServiceURL) != nil {
+			err = errors.New("configured credentials go only to the connection's own URLs; remove the overriding URLs, or give clusterParamsOverride.authentication")
+		}
 		if err == nil {
 			params.Authentication = &manifest.ClusterAuthentication{AuthPlugin: nonZero(plugin), AuthParameters: nonZero(parameters)}
 		} else if field == authParametersField {

@@ -9,18 +9,8 @@ import (
 )
 
 func init() {
-	tenantKind.list = listTenants
 	namespaceKind.list = listNamespaces
 	topicKind.list = listTopics
-}
-
-func listTenants(ctx context.Context, client api.Client, _ resource.ID) ([]resource.ID, error) {
-	names, err := api.Get[[]string](ctx, client, adminV2+"tenants", nil)
-	var ids []resource.ID
-	for _, name := range names {
-		ids = append(ids, resource.ID{Kind: resource.Tenant, Name: name})
-	}
-	return ids, err
 }
 
 func listNamespaces(ctx context.Context, client api.Client, tenant resource.ID) ([]resource.ID, error) {

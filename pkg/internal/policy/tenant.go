@@ -2,10 +2,12 @@ package policy
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -32,14 +34,24 @@ var tenantKind = func() *Kind {
 	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 		body := record{"adminRoles": []byte("[]")}
 		k.store(body, values)
-		if body["allowedClusters"] == nil {
+		carried := slices.Collect(maps.Keys(values))
+		if body["allowedClusters"] != nil {
+			return carried, api.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
+		}
+		withEveryCluster := func() error {
 			clusters, err := api.Get[[]string](ctx, t.Client, adminV2+"clusters", nil)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			body.put(resource.ValueOf(clusters), "allowedClusters")
+			return api.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
 		}
-		return slices.Collect(maps.Keys(values)), api.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
+		err := withEveryCluster()
+		if failure, ok := errors.AsType[*api.Error](err); ok && strings.Contains(failure.Reason, "Clusters do not exist") {
+			// One was deleted since they were listed.
+			err = withEveryCluster()
+		}
+		return carried, err
 	}
 	k.update = func(ctx context.Context, t Target, values resource.Values) error {
 		return k.rewriteRecord(ctx, t, http.MethodPost, values)

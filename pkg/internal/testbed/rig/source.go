@@ -59,6 +59,15 @@ func (s *Source) Plan() *Run {
 	return run
 }
 
+// Approve gives whatever approval the source's plan asks for now.
+func (s *Source) Approve() *Source {
+	s.rig.T.Helper()
+	for _, approval := range s.Plan().Approvals {
+		s.Job.Request.Approved = append(s.Job.Request.Approved, approval.ID)
+	}
+	return s
+}
+
 // Try applies, and demands nothing.
 func (s *Source) Try() *Run { return s.try(s.Job) }
 
