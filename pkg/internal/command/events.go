@@ -30,10 +30,11 @@ func newEvents() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	output := outputFlag(cmd, "text", "json")
+	connection := newConnectionFlag(cmd)
 	fromStart := cmd.Flags().Bool("from-start", false, "print all stored events")
 	follow := cmd.Flags().BoolP("follow", "f", false, "wait for new events")
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, _ []string) error {
-		e, err := a.Engine(a.Config.DefaultConnection)
+		e, err := connection.engine(a)
 		if err != nil {
 			return err
 		}

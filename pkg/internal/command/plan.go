@@ -106,11 +106,13 @@ func newPlan() *cobra.Command {
 	}
 	var flags planFlags
 	flags.register(cmd)
+	unmanaged := unmanagedFlag(cmd)
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
 		job, err := flags.job(a, paths)
 		if err != nil {
 			return err
 		}
+		job.Request.Unmanaged = *unmanaged
 		return flags.conclude(run(ctx, a.Plan, job), false)
 	})
 	return cmd

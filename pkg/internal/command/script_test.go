@@ -27,6 +27,7 @@ func TestScripts(t *testing.T) {
 			"replace":     verb(replace, 3, "FILE OLD NEW"),
 			"cloudevents": verb(cloudEvents, 1, "COUNT"),
 			"isjson":      verb(isJSON, 0, ""),
+			"printed":     verb(printed, 0, ""),
 			"cluster":     verb(startCluster, 0, ""),
 			"unreachable": verb(unreachable, 0, ""),
 			"latency":     verb(latency, 1, "DURATION"),

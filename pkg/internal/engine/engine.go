@@ -69,6 +69,8 @@ type Request struct {
 	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
 	SkipUnchanged bool
 	plan.Options
+	// Unmanaged makes a plan list what is live and claimed by nobody.
+	Unmanaged bool
 	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
 	Confirmed string
 	// LockWait is how long to wait for another writer.
@@ -86,6 +88,8 @@ type Result struct {
 	Problems diag.List
 	// Warnings are about the cluster rather than one resource.
 	Warnings []string
+	// Unmanaged is nil unless it was asked for.
+	Unmanaged *Unmanaged
 }
 
 // Failed reports whether anything failed or was blocked.
@@ -141,6 +145,9 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 	}
 	r.vet(ctx)
 	r.warnOfIdleDeletion(ctx, input)
+	if request.Unmanaged {
+		r.result.Unmanaged = r.findUnmanaged(ctx, input)
+	}
 	return r.result, ctx.Err()
 }
 

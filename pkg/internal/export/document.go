@@ -19,6 +19,7 @@ type document struct {
 	id        resource.ID
 	kind      *policy.Kind
 	spec      reflect.Value
+	values    resource.Values
 	omissions []omission
 	// unreadable means that it only leads to its children.
 	unreadable bool

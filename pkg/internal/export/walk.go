@@ -2,9 +2,7 @@ package export
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"sync"
 
@@ -28,9 +26,12 @@ const (
 type walk struct {
 	Scope
 	client api.Client
+	// surveys means that a failed read goes into unread, and that a root may be missing.
+	surveys bool
 
-	mu    sync.Mutex
-	found []*document
+	mu     sync.Mutex
+	found  []*document
+	unread []string
 	// omitted counts the resources for each thing that was left out.
 	omitted map[omission]int
 }
@@ -47,7 +48,7 @@ func (w *walk) run(ctx context.Context) error {
 	for _, kind := range policy.Kinds() {
 		ids, err := w.list(ctx, kind)
 		if err == nil {
-			err = each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.read(ctx, kind, id) })
+			err = each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.tolerate(w.read(ctx, kind, id)) })
 		}
 		if api.IsForbidden(err) && kind.Superuser && len(w.Roots) == 0 {
 			return fmt.Errorf("only a superuser can export the whole cluster; check the credentials, or name a tenant (%w)", err)
@@ -90,14 +91,14 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 		}
 	}
 	ids := slices.DeleteFunc(slices.Clone(w.Roots), func(root resource.ID) bool { return root.Kind != kind.Name })
-	err := each(ctx, parents, func(ctx context.Context, parent resource.ID) error {
+	listIn := func(ctx context.Context, parent resource.ID) error {
 		listed, err := kind.List(ctx, w.client, parent)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		switch {
 		case err == nil:
 			ids = append(ids, listed...)
-		case isUnserved(err) && !kind.HoldsData && !kind.Attached:
+		case api.IsUnserved(err) && !kind.HoldsData && !kind.Attached:
 			w.omitted[omission{"every " + kind.Manifest, lacksEndpoint}] = 1
 		case parent.Kind == "":
 			return fmt.Errorf("cannot list every %s: %w", kind.Name, err)
@@ -105,15 +106,10 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 			return fmt.Errorf("cannot list every %s in %s: %w", kind.Name, parent, err)
 		}
 		return nil
-	})
+	}
+	err := each(ctx, parents, func(ctx context.Context, parent resource.ID) error { return w.tolerate(listIn(ctx, parent)) })
 	slices.SortFunc(ids, resource.ID.Compare)
 	return slices.DeleteFunc(slices.Compact(ids), w.isSystem), err
-}
-
-// isUnserved reports an endpoint that the broker's version lacks, or a service that it has switched off.
-func isUnserved(err error) bool {
-	failure, ok := errors.AsType[*api.Error](err)
-	return ok && (failure.Status == http.StatusMethodNotAllowed || failure.Status == http.StatusNotFound && !failure.FromBroker)
 }
 
 func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) error {
@@ -121,12 +117,12 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 	switch {
 	case live.Err != nil:
 		return fmt.Errorf("cannot read %s: %w", id, live.Err)
-	case !live.Exists && slices.Contains(w.Roots, id):
+	case !live.Exists && !w.surveys && slices.Contains(w.Roots, id):
 		return fmt.Errorf("%s does not exist; check the name and the admin URL", id)
 	case !live.Exists:
 		return nil
 	}
-	d := &document{id: id, kind: kind, spec: kind.NewSpec(id)}
+	d := &document{id: id, kind: kind, spec: kind.NewSpec(id), values: live.Values}
 	if kind.HasCode() {
 		d.omissions = append(d.omissions, omission{"code", "add its location before applying this to another cluster"})
 	}
@@ -138,10 +134,12 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 			d.omissions = append(d.omissions, omission{p.Name, needsSuperuser})
 		case api.IsForbidden(err) && kind.Superuser:
 			d.unreadable = true
-		case isUnserved(err):
+		case api.IsUnserved(err):
 			d.omissions = append(d.omissions, omission{p.Name, lacksEndpoint})
 		default:
-			return fmt.Errorf("cannot read %s of %s: %w", p.Name, id, err)
+			if err := w.tolerate(fmt.Errorf("cannot read %s of %s: %w", p.Name, id, err)); err != nil {
+				return err
+			}
 		}
 	}
 	w.mu.Lock()
@@ -156,12 +154,17 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 	return nil
 }
 
+func (w *walk) systemTenants() map[string]bool {
+	tenants := map[string]bool{}
+	for _, namespace := range []string{w.SystemNamespace, brokerNamespace} {
+		tenants[resource.ID{Kind: resource.Namespace, Name: namespace}.Tenant()] = true
+	}
+	return tenants
+}
+
 // documents leaves out what could not be read, and a tenant that exists only for a system namespace.
 func (w *walk) documents() []*document {
-	onlySystem := map[string]bool{}
-	for _, namespace := range []string{w.SystemNamespace, brokerNamespace} {
-		onlySystem[resource.ID{Kind: resource.Namespace, Name: namespace}.Tenant()] = true
-	}
+	onlySystem := w.systemTenants()
 	for _, d := range w.found {
 		if d.id.Kind == resource.Namespace {
 			delete(onlySystem, d.id.Tenant())

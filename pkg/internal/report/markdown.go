@@ -31,7 +31,7 @@ func (r *Report) Markdown(out io.Writer) error {
 		notes = append(notes, "warning: "+warning)
 	}
 	notes = append(notes, r.asks()...)
-	_, err := io.WriteString(out, "**"+r.Summary()+"**\n"+fenced("diff", diff)+fenced("text", notes))
+	_, err := io.WriteString(out, "**"+r.Summary()+"**\n"+fenced("diff", diff)+fenced("text", r.unmanagedLines())+fenced("text", notes))
 	return err
 }
 

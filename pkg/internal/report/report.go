@@ -28,6 +28,8 @@ type Report struct {
 	Warnings  []string    `json:"warnings,omitempty"`
 	// Approvals has one entry for each connection whose plan needs approval.
 	Approvals []*plan.Approval `json:"approvals,omitempty"`
+	// Unmanaged is there only if it was asked for.
+	Unmanaged *Unmanaged `json:"unmanaged,omitempty"`
 	// Error is what stopped the run.
 	Error string `json:"error,omitempty"`
 
@@ -66,6 +68,7 @@ func Of(o *app.Outcome, applied bool) *Report {
 	}
 	for _, run := range o.Runs {
 		report.Warnings = append(report.Warnings, run.Warnings...)
+		report.addUnmanaged(run)
 		if run.Plan.Approval != nil {
 			report.Approvals = append(report.Approvals, run.Plan.Approval)
 		}

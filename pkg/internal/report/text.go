@@ -92,6 +92,7 @@ func (r *Report) Text(out io.Writer, coloured bool) error {
 			text.WriteString(paint(l.mark+" "+diag.Printable(l.text), colours[l.mark], coloured) + "\n")
 		}
 	}
+	text.WriteString(printable(r.unmanagedLines()))
 	text.WriteString(Problems(r.Problems, coloured))
 	for _, warning := range r.Warnings {
 		text.WriteString(Problems(diag.List{{Severity: diag.Warning, Message: warning}}, coloured))

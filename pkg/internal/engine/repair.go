@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+const forgotten = "its claims were dropped with `pulsync state forget`"
+
+// ErrClaimsChanged means that the repair that a person confirmed no longer holds.
+var ErrClaimsChanged = errors.New("the claims changed since they were shown, so nothing was written; run it again")
+
+// PlanRepair says what Repair would do. It takes no lock and writes nothing.
+func (e *Engine) PlanRepair(ctx context.Context, repair state.Repair) ([]state.Step, error) {
+	book, err := e.Book(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e.newRun(Request{Source: repair.Source}).settleInto(ctx, book)
+	return repair.Steps(book)
+}
+
+// Repair forgets or moves claims. If confirmed is not nil, it does those steps or none.
+func (e *Engine) Repair(ctx context.Context, repair state.Repair, confirmed []state.Step, lockWait time.Duration) (steps []state.Step, err error) {
+	request := Request{Source: repair.Source, Trigger: "cli", LockWait: lockWait}
+	err = e.EditLedger(ctx, request, func(book *state.Book, of state.Run) (Edit, error) {
+		var err error
+		if steps, err = repair.Steps(book); err != nil {
+			return Edit{}, err
+		}
+		if confirmed != nil && !slices.EqualFunc(confirmed, steps, sameStep) {
+			return Edit{}, ErrClaimsChanged
+		}
+		r := e.newRun(request)
+		r.result.Run = of
+		return r.editOf(steps), nil
+	})
+	return steps, err
+}
+
+func sameStep(a, b state.Step) bool {
+	return a.From.ID == b.From.ID && a.From.Owns == b.From.Owns && slices.Equal(a.Keys, b.Keys)
+}
+
+// editOf stores the new claims before it drops the old, so a kill in between leaves them shared rather than lost.
+func (r *run) editOf(steps []state.Step) Edit {
+	var events []outcome.Event
+	var given, taken []state.Entry
+	renewed := func(record *state.Record) state.Entry {
+		record.Nonce = resource.Digest(uuid.NewString())
+		return record.Entry()
+	}
+	for _, step := range steps {
+		if step.Given != nil {
+			given = append(given, renewed(step.Given))
+		}
+		if step.Left != nil {
+			taken = append(taken, renewed(step.Left))
+			continue
+		}
+		taken = append(taken, step.From.Tombstone())
+		if step.Given == nil && step.From.Holds() {
+			event := r.event(outcome.ResourceReleased, step.From.ID, policy.Edit{})
+			nonce := cmp.Or(step.From.Nonce, uuid.NewString())
+			event.ID, event.Change.Reason = uuid.NewSHA1(uuid.Nil, []byte(nonce+forgotten)).String(), forgotten
+			events = append(events, event)
+		}
+	}
+	return Edit{Events: events, Stages: [][]state.Entry{given, taken}}
+}

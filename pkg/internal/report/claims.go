@@ -1,0 +1,118 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Claims says who claims what. It holds no value and no digest of one.
+type Claims []Claim
+
+// Claim is one source's record of one resource.
+type Claim struct {
+	Source string `json:"source"`
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	// Owns means that the source created or adopted the resource.
+	Owns      bool           `json:"owns"`
+	Lifecycle string         `json:"lifecycle"`
+	Claimed   []resource.Key `json:"claimed,omitempty"`
+	Seeded    []resource.Key `json:"seeded,omitempty"`
+	// Contested are the policies that a conflict holds back.
+	Contested  []resource.Key `json:"contested,omitempty"`
+	Unfinished []Intent       `json:"unfinished,omitempty"`
+}
+
+// Intent is a write that may have happened and has not been announced.
+type Intent struct {
+	Action state.Action `json:"action"`
+	Policy resource.Key `json:"policy,omitempty"`
+	RunID  string       `json:"runId"`
+}
+
+// ClaimsOf describes records.
+func ClaimsOf(records []*state.Record) Claims {
+	claims := Claims{}
+	for _, r := range records {
+		claim := Claim{
+			Source: r.Source, Kind: string(r.Kind), Name: r.Subject(), Owns: r.Owns, Lifecycle: "KeepAfterDeletion",
+			Claimed: slices.Sorted(maps.Keys(r.Claims)), Seeded: r.Seeded, Contested: slices.Sorted(maps.Keys(r.Wants)),
+		}
+		if r.CleanUp {
+			claim.Lifecycle = "CleanUpAfterDeletion"
+		}
+		for _, intent := range r.Pending {
+			claim.Unfinished = append(claim.Unfinished, Intent{intent.Action, intent.Key, intent.Run.ID})
+		}
+		claims = append(claims, claim)
+	}
+	return claims
+}
+
+// JSON writes the claims for programs.
+func (c Claims) JSON(out io.Writer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(map[string]Claims{"claims": c})
+}
+
+// Text writes the claims for a terminal.
+func (c Claims) Text(out io.Writer) error {
+	var lines []string
+	for _, claim := range c {
+		role := "does not own it"
+		if claim.Owns {
+			role = "owns it"
+		}
+		lines = append(lines, claim.Kind+" "+claim.Name+": source "+claim.Source+", "+role+", "+claim.Lifecycle)
+		lines = slices.Concat(lines, keyLine("claimed", claim.Claimed), keyLine("seeded", claim.Seeded), keyLine("contested", claim.Contested))
+		for _, intent := range claim.Unfinished {
+			lines = append(lines, "    unfinished: "+strings.TrimSpace(string(intent.Action)+" "+string(intent.Policy))+" (run "+intent.RunID+")")
+		}
+	}
+	if len(lines) == 0 {
+		lines = []string{"Nothing is claimed."}
+	}
+	_, err := io.WriteString(out, printable(lines))
+	return err
+}
+
+// Steps spells what a repair takes from its source.
+func Steps(steps []state.Step) string {
+	var lines []string
+	for _, step := range steps {
+		head := step.From.String()
+		if step.Left != nil {
+			head += " (only these policies)"
+		}
+		lines = append(append(lines, head), keyLine("policies", step.Keys)...)
+	}
+	return printable(lines)
+}
+
+func keyLine(label string, keys []resource.Key) []string {
+	if len(keys) == 0 {
+		return nil
+	}
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = string(key)
+	}
+	return []string{"    " + label + ": " + strings.Join(names, ", ")}
+}
+
+func printable(lines []string) string {
+	var text strings.Builder
+	for _, l := range lines {
+		text.WriteString(diag.Printable(l) + "\n")
+	}
+	return text.String()
+}

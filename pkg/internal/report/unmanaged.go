@@ -1,0 +1,79 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// Unmanaged is what is live and claimed by nobody.
+type Unmanaged struct {
+	Resources []UnmanagedResource `json:"resources"`
+	// Unread says what could not be looked at, and may hold more.
+	Unread []string `json:"unread"`
+}
+
+// UnmanagedResource is a resource that nobody manages, or that has policies which nobody does.
+type UnmanagedResource struct {
+	Connection string `json:"connection"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	// Managed means that only the policies are unmanaged.
+	Managed  bool                      `json:"managed"`
+	Policies map[string]*outcome.Value `json:"policies,omitempty"`
+}
+
+func (r *Report) addUnmanaged(run *engine.Result) {
+	if run.Unmanaged == nil {
+		return
+	}
+	r.Unmanaged = cmp.Or(r.Unmanaged, &Unmanaged{Resources: []UnmanagedResource{}, Unread: []string{}})
+	for _, text := range run.Unmanaged.Unread {
+		r.Unmanaged.Unread = append(r.Unmanaged.Unread, text+r.on(run.Connection))
+	}
+	for _, u := range run.Unmanaged.Resources {
+		described := UnmanagedResource{
+			Connection: run.Connection, Kind: string(u.ID.Kind), Name: u.ID.Subject(), Managed: !u.Whole, Policies: map[string]*outcome.Value{},
+		}
+		for key, value := range u.Values {
+			described.Policies[string(key)] = engine.Public(policy.KindOf(u.ID.Kind).Policy(key), value)
+		}
+		r.Unmanaged.Resources = append(r.Unmanaged.Resources, described)
+	}
+}
+
+func (r *Report) on(connection string) string {
+	if r.severalClusters {
+		return " on " + connection
+	}
+	return ""
+}
+
+// unmanagedLines are not yet escaped.
+func (r *Report) unmanagedLines() []string {
+	if r.Unmanaged == nil {
+		return nil
+	}
+	if len(r.Unmanaged.Resources)+len(r.Unmanaged.Unread) == 0 {
+		return []string{"Nothing is unmanaged."}
+	}
+	lines := []string{"Unmanaged:"}
+	for _, u := range r.Unmanaged.Resources {
+		head := "  " + u.Kind + " " + u.Name + r.on(u.Connection)
+		if u.Managed {
+			head += " (only these policies)"
+		}
+		lines = append(lines, head)
+		for _, key := range slices.Sorted(maps.Keys(u.Policies)) {
+			lines = append(lines, "      "+key+": "+u.Policies[key].Text)
+		}
+	}
+	for _, text := range r.Unmanaged.Unread {
+		lines = append(lines, "  there may be more: "+text)
+	}
+	return lines
+}
