@@ -85,6 +85,10 @@ func TestUnmanagedListsWhatNobodyClaims(t *testing.T) {
 	s.Plan().Says("namespace $T/ns (only these policies)", strayPolicy, strayTopic, "permission $T/ns", "guest", "cannot list every tenant", "No changes.").
 		Omits("messageTTL", "mine", "theirs", "elsewhere", "__change_events")
 
+	s.Job.Source.Scope.Kinds = []string{"PulsarNamespace", "PulsarTopic"}
+	s.Plan().Says(strayTopic, strayPolicy).Omits("guest")
+	s.Job.Source.Scope.Kinds = nil
+
 	s.Job.Request.Selects = func(subject resource.Subject) bool { return subject.Labels["team"] == "a" }
 	s.Plan().Says(strayTopic).Omits("namespace $T/ns", "mine", "theirs", "every tenant")
 

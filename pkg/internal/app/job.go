@@ -49,6 +49,7 @@ func (o *Outcome) Failed() bool {
 
 // Plan says what Apply would do.
 func (a *App) Plan(ctx context.Context, job Job) *Outcome {
+	job.Request.Scope = job.Source.Scope
 	return a.run(ctx, job, (*engine.Engine).Plan)
 }
 

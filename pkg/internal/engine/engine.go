@@ -71,6 +71,8 @@ type Request struct {
 	plan.Options
 	// Unmanaged makes a plan list what is live and claimed by nobody.
 	Unmanaged bool
+	// Scope bounds that list.
+	Scope config.Scope
 	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
 	Confirmed string
 	// LockWait is how long to wait for another writer.

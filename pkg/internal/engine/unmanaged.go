@@ -2,9 +2,13 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/export"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
 // Unmanaged is what is live and claimed by nobody.
@@ -28,6 +32,10 @@ func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *Unmanaged {
 	}
 	r.Progress("looking for what is unmanaged", 0, 0)
 	scope := export.Scope{Roots: input.Territory(), SystemNamespace: r.connection.SystemNamespace}
-	live, unread := export.Survey(ctx, r.look, scope, input.Selects == nil)
+	narrowed := slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return !input.Selected(d) })
+	live, unread := export.Survey(ctx, r.look, scope, !narrowed)
+	maps.DeleteFunc(live, func(id resource.ID, _ resource.Values) bool {
+		return !r.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
+	})
 	return &Unmanaged{Resources: input.Unclaimed(r.result.Plan, live), Unread: unread}
 }
