@@ -21,6 +21,8 @@ build: ## Build bin/pulsync
 
 test: launcher ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- go test -count=1 -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
+	@if command -v "$$(go env CC)" >/dev/null; then CGO_ENABLED=1 go test -race -count=1 -run Concurrent ./pkg/internal/render; \
+	else echo "No C compiler on PATH: the template cache was not tested with the race detector"; fi
 
 broker: launcher ## Run a broker until Ctrl-C, and print the exports that point go test at it
 	@$(LAUNCH) broker --keep --exports $(BROKERFLAGS)

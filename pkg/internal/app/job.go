@@ -18,6 +18,8 @@ type Job struct {
 	Fetch func(context.Context) (*source.Snapshot, error)
 	// Local means that a person runs the CLI on files of their own.
 	Local bool
+	// Values are values files from outside the source.
+	Values []source.File
 	// Request has the options of each run. Its Source and Load are filled in.
 	Request engine.Request
 	// Confirmed, if set, limits an apply to the writes of this earlier plan.
@@ -70,5 +72,5 @@ func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 }
 
 func (a *App) loadOptions(job Job) load.Options {
-	return load.Options{Config: a.Config, Source: job.Source, Local: job.Local}
+	return load.Options{Config: a.Config, Source: job.Source, Local: job.Local, Values: job.Values}
 }

@@ -18,11 +18,13 @@ import (
 
 // sourceFlags say which source the files on the command line are.
 type sourceFlags struct {
-	name string
+	name   string
+	values []string
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.name, "source", "", "the name under which these files claim what they manage (default $PULSYNC_SOURCE)")
+	cmd.Flags().StringArrayVar(&f.values, "values", nil, "a YAML `file` of values for templates; repeat it to merge several, the last one winning")
 }
 
 // job reads the files. If the source is configured, its settings apply to them.
@@ -33,14 +35,24 @@ func (f *sourceFlags) job(a *app.App, paths []string) (app.Job, error) {
 	}
 	settings, configured := a.Config.Source(name)
 	if !configured {
-		settings = config.Source{Name: name, Connection: a.Config.DefaultConnection}
+		settings = config.Source{Name: name, Connection: a.Config.DefaultConnection, ValuesFiles: a.Config.ValuesFiles}
+	}
+	values, err := readValuesFiles(f.values)
+	if err != nil {
+		return app.Job{}, err
 	}
 	if len(paths) == 0 {
-		return configuredJob(settings)
+		job, err := configuredJob(settings)
+		job.Values = values
+		return job, err
 	}
+	settings.ValuesFiles = inFolder(paths[0], settings.ValuesFiles)
 	snapshot, err := load.Paths(paths)
+	if err == nil {
+		snapshot.Files = withoutFiles(snapshot.Files, f.values)
+	}
 	return app.Job{
-		Source: settings, Local: true, Request: engine.Request{Trigger: "cli"},
+		Source: settings, Local: true, Values: values, Request: engine.Request{Trigger: "cli"},
 		Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil },
 	}, err
 }

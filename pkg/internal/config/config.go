@@ -2,6 +2,7 @@
 package config
 
 import (
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -32,6 +33,8 @@ type Config struct {
 	DeletionBudget int `json:"-"`
 	// Selector narrows every run of the process.
 	Selector string `json:"-"`
+	// ValuesFiles serve a folder that is no configured source.
+	ValuesFiles []string `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
 	// LockWait bounds how long an apply waits for another writer.
@@ -83,6 +86,10 @@ type Source struct {
 	// Connection serves the manifests that have no connectionRef.
 	Connection string `json:"connection"`
 	Git        *Git   `json:"git"`
+
+	// Values and ValuesFiles, which are relative to the source's folder, are what its templates see.
+	Values      json.RawMessage `json:"values"`
+	ValuesFiles []string        `json:"valuesFiles"`
 
 	// Selectors narrow every run, and SelectorMatch says how they combine.
 	Selectors     []string `json:"selectors"`

@@ -50,6 +50,7 @@ type environment struct {
 	GitKnownHostsFile string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
 	Hosts             []string    `envconfig:"PULSYNC_HOSTS"`
 	Selector          string      `envconfig:"PULSYNC_SELECTOR"`
+	ValuesFiles       []string    `envconfig:"PULSYNC_VALUES_FILES"`
 	Forge             string      `envconfig:"PULSYNC_FORGE"`
 	WebhookSecret     secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
 	WebhookSecretFile string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
@@ -81,6 +82,7 @@ func Load() (*Config, error) {
 	if c.DeletionBudget, err = strconv.Atoi(cmp.Or(env.Budget, strconv.Itoa(DefaultDeletionBudget))); err != nil || c.DeletionBudget < 0 {
 		return nil, fmt.Errorf("PULSYNC_DELETION_BUDGET: %q is not a count; write 0 or more", env.Budget)
 	}
+	c.ValuesFiles = env.ValuesFiles
 	c.DefaultSource, c.DefaultConnection, c.Selector = env.Source, env.Connection, env.Selector
 	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {
 		return nil, err
@@ -112,7 +114,7 @@ func (env environment) addSource(c *Config) error {
 	if env.GitURL == "" {
 		return nil
 	}
-	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, Git: &Git{
+	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, ValuesFiles: env.ValuesFiles, Git: &Git{
 		URL: env.GitURL, Branch: env.GitBranch, Path: env.GitPath,
 		Username: env.GitUsername, Token: env.GitToken, TokenFile: env.GitTokenFile,
 		CAFile: env.GitCAFile, SSHKeyFile: env.GitSSHKeyFile, KnownHostsFile: env.GitKnownHostsFile,

@@ -28,6 +28,9 @@ var cloudKinds = []string{
 var mentionsUs = regexp.MustCompile(`pulsync\.io/v|resource\.streamnative\.io`)
 
 func (l *loader) readFile(file source.File) []*document {
+	if strings.EqualFold(path.Ext(file.Path), ".tmpl") {
+		return l.readTemplateFile(file)
+	}
 	roots, problems := decode.Documents(file.Path, file.Data)
 	if len(problems) > 0 && belongsToAnotherTool(file) {
 		l.skipUnread(diag.Place{File: file.Path}, "it is not plain YAML, and does not mention pulsync's API groups")
@@ -75,7 +78,12 @@ func (l *loader) readDocument(file string, root *yaml.Node) []*document {
 
 	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
 	known := slices.Contains(kindNames(), kind)
+	if dialect >= 0 && kind == templateKind {
+		l.readPulsarTemplate(file, root)
+		return nil
+	}
 	if dialect >= 0 && known {
+		l.keepManifest(file, root, "")
 		return []*document{parse(file, root, dialects[dialect], kind)}
 	}
 
@@ -121,7 +129,7 @@ func hasOurVersion(root *yaml.Node) bool {
 }
 
 func kindNames() []string {
-	names := []string{connectionKind}
+	names := []string{connectionKind, templateKind}
 	for _, kind := range policy.Kinds() {
 		names = append(names, kind.Manifest)
 	}

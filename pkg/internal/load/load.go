@@ -20,6 +20,10 @@ type Options struct {
 	Offline bool
 	// Secret, if set, resolves a secretRef in place of the Secrets among the files.
 	Secret func(name, key string) (secret.Text, error)
+	// Values are values files from outside the source. They override those of its configuration.
+	Values []source.File
+	// KeepManifests fills Result.Manifests.
+	KeepManifests bool
 }
 
 // Result is a source as it is declared.
@@ -36,6 +40,8 @@ type Result struct {
 	// Unusable means that something could not be read far enough to tell what
 	// it declares. It could be about any resource, so none may be written.
 	Unusable bool
+	// Manifests are kept only on request.
+	Manifests []Manifest
 }
 
 // On lists the resources of one connection.
@@ -56,9 +62,10 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		Result:  &Result{Revision: snapshot.Revision, Gaps: resource.Gaps{Partial: snapshot.Partial}},
 		open:    snapshot.Open, merged: map[address]*merged{},
 		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{},
+		templating: templating{targets: map[*document]*target{}},
 	}
 	var documents []*document
-	for _, file := range snapshot.Files {
+	for _, file := range l.readValues(snapshot.Files) {
 		documents = append(documents, l.readFile(file)...)
 	}
 	for _, doc := range documents {
@@ -73,7 +80,9 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		for _, doc := range l.documentsByKind[kind.Name] {
 			l.declare(doc)
 		}
+		documents = append(documents, l.generate(kind)...)
 	}
+	l.finishTemplates()
 	l.finish()
 	l.keepUnusedConnections()
 	for _, doc := range documents {
@@ -89,6 +98,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 type loader struct {
 	Options
 	*Result
+	templating
 	merged map[address]*merged
 	order  []*merged
 

@@ -17,7 +17,7 @@ const introduction = `# Kinds and policies
 Fields are below ~spec~. For completion in an editor, start a file with
 ~# yaml-language-server: $schema=PATH/schema/manifest.schema.json~.
 
-- Every kind but PulsarConnection takes ~connectionRef.name~, which defaults to the source's connection, and ~lifecyclePolicy~:
+- Every kind but PulsarConnection and PulsarTemplate takes ~connectionRef.name~, which defaults to the source's connection, and ~lifecyclePolicy~:
   ~CleanUpAfterDeletion~ or ~KeepAfterDeletion~.
 - A duration is written like ~90s~, ~12h~ or ~7d~, and a size like ~500Mi~ or ~10Gi~.
 - **Removal** is what happens when a source omits a policy that it had declared. A † marks those that mode ~operator~ removes whenever

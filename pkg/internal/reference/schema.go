@@ -14,10 +14,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// kinds are the table's, and the one kind that declares no resource.
+// kinds are the table's, and the two that declare no resource.
 func kinds() []*policy.Kind {
 	connection := &policy.Kind{Manifest: "PulsarConnection", Spec: reflect.TypeFor[manifest.ConnectionSpec]()}
-	return append([]*policy.Kind{connection}, policy.Kinds()...)
+	template := &policy.Kind{Manifest: "PulsarTemplate", Spec: reflect.TypeFor[manifest.TemplateSpec]()}
+	return append([]*policy.Kind{connection, template}, policy.Kinds()...)
 }
 
 // Schema describes one manifest of any kind. It reads the Go comments, so the working directory must be the module's root.

@@ -1,0 +1,3 @@
+tenant: shop
+tier: gold
+topics: [placed, shipped]

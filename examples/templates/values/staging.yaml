@@ -1,0 +1,2 @@
+tenant: shop-staging
+topics: [placed]

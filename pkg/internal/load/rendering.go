@@ -1,0 +1,100 @@
+package load
+
+import (
+	"fmt"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/decode"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/render"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+// Limits on all the templates of one source together.
+const (
+	maxRendered   = 64 << 20
+	maxRenderTime = time.Minute
+)
+
+// templating is the loader's state for templates.
+type templating struct {
+	values map[string]any
+	// valuesUnknown means that a values file has errors, of which a template's would be mere echoes.
+	valuesUnknown bool
+	templates     []*pulsarTemplate
+	// pending is output that waits for its kind's turn.
+	pending []*document
+	// targets say which resource each output was rendered for.
+	targets map[*document]*target
+
+	renderedSize int
+	renderTime   time.Duration
+}
+
+// placedTemplate is a template and where it stands in its file.
+type placedTemplate struct {
+	*render.Template
+	// place turns a line of the template into one of the file.
+	place func(line int) diag.Place
+}
+
+func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t placedTemplate, ok bool) {
+	parsed, fault := render.Parse(text)
+	if fault != nil {
+		l.unusable(diag.Problem{Severity: diag.Error, Place: place(fault.Line), Message: fault.Message, Remedy: fault.Remedy})
+	}
+	return placedTemplate{parsed, place}, fault == nil
+}
+
+// render gives a template's documents, whose nodes bear the lines of the template's file. Context ends each message.
+func (l *loader) render(t placedTemplate, data map[string]any, context string) (roots []*yaml.Node, ok bool) {
+	exhausted := func() bool { return l.renderedSize > maxRendered || l.renderTime > maxRenderTime }
+	if l.valuesUnknown || exhausted() {
+		return nil, false
+	}
+	started := time.Now()
+	output, fault := t.Render(data)
+	l.renderTime += time.Since(started)
+	if fault == nil {
+		l.renderedSize += len(output.Text)
+	}
+	if exhausted() {
+		fault = &render.Error{Line: 1, Remedy: "split the source", Message: fmt.Sprintf("the source's templates give more than %d MiB, or take longer than %s", maxRendered>>20, maxRenderTime)}
+	}
+	if fault != nil {
+		l.unusable(diag.Problem{Severity: diag.Error, Place: t.place(fault.Line), Message: fault.Message + context, Remedy: fault.Remedy})
+		return nil, false
+	}
+	roots, problems := decode.Documents("", output.Text)
+	for _, problem := range problems {
+		problem.Place, problem.Message = t.place(output.Origin(problem.Line)), "the rendered text: "+problem.Message+context
+		l.unusable(problem)
+	}
+	var relocate func(*yaml.Node)
+	relocate = func(node *yaml.Node) {
+		node.Line = t.place(output.Origin(node.Line)).Line
+		for _, child := range node.Content {
+			relocate(child)
+		}
+	}
+	for _, root := range roots {
+		relocate(root)
+	}
+	return roots, len(problems) == 0
+}
+
+// readTemplateFile renders a *.tmpl file.
+func (l *loader) readTemplateFile(file source.File) []*document {
+	t, ok := l.parseTemplate(string(decode.Text(file.Data)), func(line int) diag.Place { return diag.Place{File: file.Path, Line: line} })
+	if !ok {
+		return nil
+	}
+	roots, _ := l.render(t, map[string]any{"Values": l.values}, "")
+	var documents []*document
+	for _, root := range roots {
+		documents = append(documents, l.readDocument(file.Path, root)...)
+	}
+	return documents
+}

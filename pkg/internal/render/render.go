@@ -1,0 +1,89 @@
+// Package render runs Go templates that nobody has vouched for: the same input
+// always gives the same output, within limits of size and time.
+package render
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+)
+
+// Limits on one rendering.
+const (
+	maxOutput    = 8 << 20
+	maxValue     = 4 << 20
+	maxAllocated = 256 << 20
+	maxSteps     = 1_000_000
+	maxDepth     = 100
+	maxDuration  = 10 * time.Second
+)
+
+// Error is a fault at a line of the template.
+type Error struct {
+	Line            int
+	Message, Remedy string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+
+// Output is rendered text.
+type Output struct {
+	Text []byte
+	// origins has the template's line for each line of Text.
+	origins []int
+}
+
+// Origin is the line of the template that began a line of the text. Both count from 1.
+func (o *Output) Origin(line int) int {
+	if len(o.origins) == 0 {
+		return 1
+	}
+	return o.origins[min(max(line, 1), len(o.origins))-1]
+}
+
+// Render runs the template. It leaves data as it is, and may be called concurrently.
+func (t *Template) Render(data map[string]any) (*Output, *Error) {
+	r := &run{line: 1, deadline: time.Now().Add(maxDuration)}
+	functions := template.FuncMap{probeName: r.probe, printName: r.printable}
+	for name := range t.functions {
+		functions[name] = r.guarded(name)
+	}
+	bound := template.New(rootName).Option("missingkey=error").Funcs(functions)
+	for name, tree := range t.trees {
+		if _, err := bound.AddParseTree(name, tree); err != nil {
+			return nil, located(err, 1)
+		}
+	}
+	if t.mutates {
+		data = copied(data).(map[string]any)
+	}
+	if err := bound.Execute(r, data); err != nil {
+		if fault, ok := errors.AsType[*Error](err); ok {
+			return nil, fault
+		}
+		return nil, located(err, r.line)
+	}
+	return &r.Output, nil
+}
+
+var libraryError = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+)(?::\d+)?: (?:executing ".*?" )?(.*)$`)
+
+// located takes apart an error of text/template, which has its line only as text.
+func located(err error, line int) *Error {
+	fault := &Error{Line: line, Message: err.Error()}
+	if match := libraryError.FindStringSubmatch(fault.Message); match != nil {
+		fault.Line, _ = strconv.Atoi(match[1])
+		fault.Message = strings.ReplaceAll(match[2], "started at "+rootName+":", "started at the template's line ")
+	}
+	switch {
+	case strings.Contains(fault.Message, "map has no entry for key"):
+		fault.Remedy = `supply it, or read an optional one like {{ dig "key" "fallback" .Values }}`
+	case strings.HasPrefix(fault.Message, "function "):
+		fault.Remedy = "check its spelling; there are no functions for the environment, the network, time, chance or keys"
+	}
+	return fault
+}

@@ -1,0 +1,38 @@
+package manifest
+
+// TemplateSpec renders manifests for each declared tenant, namespace or topic that matches.
+type TemplateSpec struct {
+	// The kinds to match: PulsarTenant, PulsarNamespace or PulsarTopic. Defaults to all three.
+	Kinds []string `json:"kinds,omitempty" enum:"PulsarTenant,PulsarNamespace,PulsarTopic"`
+	// What a resource's labels must satisfy. An empty selector matches all.
+	LabelSelector *LabelSelector `json:"labelSelector,omitempty"`
+	// What its annotations must satisfy as well.
+	AnnotationSelector *LabelSelector `json:"annotationSelector,omitempty"`
+	// What to render for each match.
+	Templates []ObjectTemplate `json:"templates" required:"true"`
+}
+
+// LabelSelector is Kubernetes' selector, except that a value may be any text. All its parts must hold.
+type LabelSelector struct {
+	// Keys that must have exactly these values.
+	MatchLabels map[string]string `json:"matchLabels,omitempty"`
+	// Further conditions.
+	MatchExpressions []LabelRequirement `json:"matchExpressions,omitempty"`
+}
+
+// LabelRequirement is a condition on one key.
+type LabelRequirement struct {
+	Key string `json:"key" required:"true"`
+	// NotIn also holds where the key is absent.
+	Operator string `json:"operator" required:"true" enum:"In,NotIn,Exists,DoesNotExist"`
+	// Required for In and NotIn, and not allowed otherwise.
+	Values []string `json:"values,omitempty"`
+}
+
+// ObjectTemplate is one template of a PulsarTemplate.
+type ObjectTemplate struct {
+	// A Go template that gives any number of manifests.
+	ObjectTemplate string `json:"objectTemplate" required:"true"`
+	// Fields of those manifests that are set once and then left alone.
+	ExcludedPaths []string `json:"excludedPaths,omitempty"`
+}
