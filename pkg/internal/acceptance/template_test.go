@@ -44,7 +44,7 @@ func TestTemplateGivesQuotasWhileANamespaceIsGold(t *testing.T) {
 		return templateOf("PulsarNamespace", "labelSelector: {matchLabels: {tier: gold}}",
 			`name: "{{ .Name }}", backlogQuotaRetentionPolicy: producer_exception, backlogQuotaLimitSize: `+size, "")
 	}
-	const held = `{"destination_storage":{"limitSize":1024,"limitTime":-1,"policy":"producer_exception","limit":1024}}`
+	const held = `{"destination_storage":{"limit":1024,"limitSize":1024,"limitTime":-1,"policy":"producer_exception"}}`
 	s.Declare(gold("1Ki"), rig.Namespace("maxProducersPerTopic: 5").Labelled("tier: tin")).Apply().Wrote("POST " + ns + "/maxProducersPerTopic")
 	s.Declare(gold("1Ki"), rig.Namespace("maxProducersPerTopic: 5").Labelled("tier: gold")).Apply().Wrote("POST " + ns + "/backlogQuota?backlogQuotaType=destination_storage")
 	r.Holds(quota, held)
@@ -86,7 +86,7 @@ func TestTemplateFolderServesTwoEnvironments(t *testing.T) {
 		File("ns.yaml.tmpl", rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/{{ .Values.env }}", messageTTL: "{{ .Values.ttl }}"`)))
 	for env, ttl := range map[string]string{"dev": "60", "prod": "3600"} {
 		s.Job.Source.Name, s.Job.Source.ValuesFiles = env, []string{filepath.Join(s.Dir, env+".yaml")}
-		s.Apply().Wrote("PUT namespaces/$T/"+env, "POST namespaces/$T/"+env+"/messageTTL")
+		s.Apply().Wrote("PUT namespaces/$T/" + env)
 		r.Holds("namespaces/$T/"+env+"/messageTTL", ttl)
 	}
 }

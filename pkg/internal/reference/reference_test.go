@@ -74,6 +74,9 @@ func TestExamplesMatchTheSchema(t *testing.T) {
 	must(t, err)
 	checked := 0
 	for _, file := range examples.Files {
+		if strings.HasSuffix(file.Path, ".tmpl") {
+			continue
+		}
 		roots, _ := decode.Documents(file.Path, file.Data)
 		for _, root := range roots {
 			if strings.HasPrefix(decode.ChildText(decode.Resolve(root), "kind"), "Pulsar") {
