@@ -62,13 +62,17 @@ func (a *App) Apply(ctx context.Context, job Job) *Outcome {
 
 // Validate reads a source without a cluster.
 func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
+	guardrails, err := a.guardrails(job)
+	if err != nil {
+		return nil, err
+	}
 	snapshot, err := job.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	options := a.loadOptions(job)
 	options.Offline = true
-	return load.Load(snapshot, options), nil
+	return guardrails.load(snapshot, options), nil
 }
 
 func (a *App) loadOptions(job Job) load.Options {

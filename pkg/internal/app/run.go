@@ -21,6 +21,7 @@ type runFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Resu
 type running struct {
 	*App
 	job      Job
+	bounds   *guardrails
 	outcome  *Outcome
 	snapshot *source.Snapshot
 	loaded   *load.Result
@@ -35,7 +36,11 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 			e.Close()
 		}
 	}()
+	if r.bounds, r.outcome.Err = a.guardrails(job); r.outcome.Err != nil {
+		return r.outcome
+	}
 	request := job.Request
+	request.Selects = r.bounds.touches
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
 	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
 	request.ApproveCommand = cmp.Or(request.ApproveCommand, "pulsync apply --source "+job.Source.Name+" --approve ")
@@ -54,6 +59,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		if err == nil {
 			var result *engine.Result
 			request.Confirmed = job.Confirmed.fingerprint(name)
+			request.Guard = r.bounds.guard(name, job.Request.Guard)
 			result, err = run(e, ctx, request)
 			r.outcome.Runs = append(r.outcome.Runs, result)
 		}
@@ -72,7 +78,7 @@ func (r *running) load(ctx context.Context) (*load.Result, error) {
 		return nil, err
 	}
 	if head != r.snapshot {
-		r.snapshot, r.loaded = head, load.Load(head, r.loadOptions(r.job))
+		r.snapshot, r.loaded = head, r.bounds.load(head, r.loadOptions(r.job))
 		r.outcome.Revision, r.outcome.Problems = r.loaded.Revision, r.loaded.Problems
 	}
 	return r.loaded, nil
@@ -117,7 +123,11 @@ func (o *Outcome) fingerprint(connection string) string {
 // addressed lists the connections that a source declares anything on, or has claims on.
 func (r *running) addressed(ctx context.Context) ([]string, error) {
 	settings := r.job.Source
-	if !r.job.Local && !settings.DefinesConnections && len(r.Config.Connections) == 1 {
+	configured := r.inScope(r.Config.Connections)
+	if !settings.Scope.HasConnection(settings.Connection) {
+		settings.Connection = ""
+	}
+	if !r.job.Local && !settings.DefinesConnections && len(r.Config.Connections) == 1 && len(configured) == 1 {
 		return []string{r.Config.Connections[0].Name}, nil
 	}
 	loaded, err := r.load(ctx)
@@ -133,7 +143,7 @@ func (r *running) addressed(ctx context.Context) ([]string, error) {
 		return []string{settings.Connection}, nil
 	}
 	var names []string
-	for _, connection := range slices.Concat(r.Config.Connections, loaded.Connections) {
+	for _, connection := range slices.Concat(configured, loaded.Connections) {
 		if len(loaded.On(connection.Name)) > 0 || !r.job.Local && connection.Name == settings.Connection || r.hasClaims(ctx, connection.Name) {
 			names = append(names, connection.Name)
 		}

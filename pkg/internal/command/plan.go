@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/selector"
 )
 
 // planFlags are those that plan and apply share.
@@ -23,6 +25,9 @@ type planFlags struct {
 	exitCode bool
 	options  plan.Options
 	cmd      *cobra.Command
+
+	selectors     []string
+	selectorMatch string
 }
 
 func (f *planFlags) register(cmd *cobra.Command) {
@@ -32,10 +37,20 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "claim resources that exist already, so that removing their manifests may delete them")
 	cmd.Flags().BoolVar(&f.options.TakeOver, "take-over", false, "move other sources' conflicting claims to this one")
 	cmd.Flags().StringSliceVar(&f.options.Approved, "approve", nil, "approve the deletions of the plan with this `id`")
+	cmd.Flags().StringArrayVarP(&f.selectors, "selector", "l", nil, "touch only the resources that match this `selector`, such as team=a or 'kind IN (PulsarTopic)'; may be repeated")
+	cmd.Flags().StringVar(&f.selectorMatch, "selector-match", "all", "how many of the selectors must match: `all|any|none`")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("selector-match", cobra.FixedCompletions([]string{"all", "any", "none"}, cobra.ShellCompDirectiveNoFileComp)))
 	f.cmd = cmd
 }
 
 func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
+	selected, err := selector.Parse(f.selectors, f.selectorMatch)
+	if fault, _ := errors.AsType[selector.Error](err); fault.Index < 0 {
+		return app.Job{}, usage(fmt.Errorf("--selector-match: %w", err))
+	} else if err != nil {
+		return app.Job{}, usage(fmt.Errorf("--selector %w", err))
+	}
+	f.options.Selects = selected.Selects
 	job, err := f.sourceFlags.job(a, paths)
 	job.Request.Options = f.options
 	job.Request.ApproveCommand = f.approveCommand(job.Source.Name, paths)

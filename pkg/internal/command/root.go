@@ -102,6 +102,9 @@ func withApp(logLevel slog.Level, body func(ctx context.Context, a *app.App, arg
 		}
 		a := app.New(settings, log)
 		defer a.Close()
+		if err := a.CheckGuardrails(); err != nil {
+			return usage(err)
+		}
 		err = body(cmd.Context(), a, args)
 		if _, decided := errors.AsType[exit](err); err == nil || decided {
 			return err

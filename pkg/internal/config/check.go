@@ -105,6 +105,7 @@ func (c *Config) complete() error {
 		if _, known := c.Connection(source.Connection); source.Connection != "" && !known {
 			errs = append(errs, fmt.Errorf("source %q names the connection %q, which is not configured", source.Name, source.Connection))
 		}
+		errs = append(errs, c.completeScope(i)...)
 		source.Connection = cmp.Or(source.Connection, c.DefaultConnection)
 		if source.Git != nil {
 			source.Git.Branch = cmp.Or(source.Git.Branch, "main")

@@ -28,6 +28,7 @@ func (c *Config) readFile(path string) error {
 		}
 		for i, source := range c.Sources {
 			report(decoder, fmt.Sprintf("sources[%d].", i), source.faults())
+			reportBlankScope(decoder, fmt.Sprintf("sources[%d].scope.", i), source.Scope)
 		}
 		problems = append(problems, decoder.Problems...)
 	}

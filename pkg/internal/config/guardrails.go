@@ -1,10 +1,12 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 )
 
@@ -67,4 +69,35 @@ func (s Scope) faults() []Fault {
 		}
 	}
 	return faults
+}
+
+// reportBlankScope keeps a list whose last item was removed from meaning everything.
+func reportBlankScope(decoder *decode.Decoder, prefix string, s Scope) {
+	for field, list := range map[string][]string{"connections": s.Connections, "tenants": s.Tenants, "kinds": s.Kinds} {
+		if list == nil && decoder.Has(prefix+field) {
+			decoder.Report(diag.Error, prefix+field, "has no value", "write [] for nothing, or remove the line for everything")
+		}
+	}
+}
+
+// completeScope checks a source's connections. If its scope has only one, that is its default.
+func (c *Config) completeScope(index int) []error {
+	var errs []error
+	source := &c.Sources[index]
+	fail := func(field, message, remedy string) {
+		at := c.Place(fmt.Sprintf("sources[%d].%s", index, field))
+		errs = append(errs, errors.New(diag.Problem{Place: at, Message: message, Remedy: remedy}.String()))
+	}
+	for i, name := range source.Scope.Connections {
+		switch _, known := c.Connection(name); {
+		case !known && !source.DefinesConnections:
+			fail(fmt.Sprintf("scope.connections[%d]", i), fmt.Sprintf("no connection is named %q", name), "configure it, or correct the name")
+		case known && source.Connection == "" && len(source.Scope.Connections) == 1:
+			source.Connection = name
+		}
+	}
+	if source.Connection != "" && !source.Scope.HasConnection(source.Connection) {
+		fail("connection", fmt.Sprintf("%q is outside the source's own scope", source.Connection), "add it to scope.connections, or name another")
+	}
+	return errs
 }

@@ -18,6 +18,10 @@ type Options struct {
 	Local bool
 	// Offline makes a reference to something outside the files a warning, and keeps off the network.
 	Offline bool
+	// Selects, if set, names the resources whose breaches of the scope are reported, and that Check sees.
+	Selects func(*resource.Declared) bool
+	// Check, if set, judges a resource. An error refuses it.
+	Check func(*resource.Declared) diag.List
 	// Secret, if set, resolves a secretRef in place of the Secrets among the files.
 	Secret func(name, key string) (secret.Text, error)
 	// Values are values files from outside the source. They override those of its configuration.
@@ -85,6 +89,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	l.finishTemplates()
 	l.finish()
 	l.keepUnusedConnections()
+	l.checkGuardrails()
 	for _, doc := range documents {
 		l.Problems = append(l.Problems, doc.Problems...)
 	}

@@ -58,6 +58,8 @@ func (l *loader) connectionNamed(name string, referrer *document) (config.Connec
 func (s surroundings) Peer(name string) (policy.Peer, error) {
 	if name == "" {
 		name = s.doc.connectionName(s.Source.Connection)
+	} else if err := s.checkPeer(name); err != nil {
+		return policy.Peer{}, err
 	}
 	connection, err := s.connectionNamed(name, s.doc)
 	if err != nil {
