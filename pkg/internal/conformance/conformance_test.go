@@ -171,7 +171,7 @@ func (l *life) exportsFaithfully(d *resource.Declared) {
 	}
 	live, spec := l.live(d), l.kind.NewSpec(d.ID)
 	l.policy.Export(spec, live.Values)
-	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Report: func(_ diag.Severity, field, message, _ string) {
+	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Surroundings: alone{}, Report: func(_ diag.Severity, field, message, _ string) {
 		l.T.Errorf("the export's %s: %s", field, message)
 	}})
 	for key, value := range live.Values {
@@ -180,6 +180,11 @@ func (l *life) exportsFaithfully(d *resource.Declared) {
 		}
 	}
 }
+
+// alone are the surroundings of a manifest that is its source's only one.
+type alone struct{ policy.Surroundings }
+
+func (alone) Declared(resource.ID) resource.Values { return nil }
 
 // leavesLocalScope catches an endpoint that takes isGlobal and ignores it.
 func (l *life) leavesLocalScope(d *resource.Declared) {

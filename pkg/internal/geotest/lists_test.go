@@ -53,7 +53,7 @@ func TestListsAreWrittenInAnOrderThatTheBrokerTakes(t *testing.T) {
 		if marked := discards(s.Plan()); len(marked) != dropped {
 			t.Fatalf("%s marks %v as dropping a cluster", list, marked)
 		}
-		s.Apply().Wrote(writes...)
+		s.Approve().Apply().Wrote(writes...)
 	}
 	step("[standalone]", 0, "PUT namespaces/$T/ns", setReplication, setAllowed)
 	step("[standalone, west]", 0, setAllowed, setReplication)

@@ -100,7 +100,7 @@ func (p *Plan) requireApproval(in Input, unselected int) {
 		identities = append(identities, s.identity)
 	}
 	id := resource.Digest(identities...)[:12]
-	p.Approval = &Approval{ID: id, Reasons: reasons, Command: in.ApproveCommand + id, Given: slices.Contains(in.Approved, id)}
+	p.Approval = &Approval{ID: id, Reasons: slices.Compact(reasons), Command: in.ApproveCommand + id, Given: slices.Contains(in.Approved, id)}
 	for _, s := range held {
 		if *s.failure == nil && !p.Approval.Given {
 			*s.failure = fmt.Errorf("%w of plan %s", ErrNeedsApproval, id)
