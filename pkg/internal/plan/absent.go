@@ -88,9 +88,9 @@ func (in Input) Fates() []Fate {
 		goesWithParent := record.Kind == resource.Permission || record.Kind == resource.Subscription
 		switch {
 		case fate.Held != "" || !fate.Selected:
-			mark(waiting, record.Ancestors(), "this run does not settle "+record.ID.String())
+			mark(waiting, record.Ancestors(), "this run does not settle "+record.String())
 		case fate.Released != "" && !goesWithParent && record.Holds():
-			mark(needed, record.Ancestors(), record.ID.String()+" is kept")
+			mark(needed, record.Ancestors(), record.String()+" is kept")
 		}
 	}
 	return fates

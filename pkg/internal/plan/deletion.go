@@ -23,7 +23,8 @@ func (p *Plan) guardDeletions() {
 	})
 	for _, r := range p.Resources {
 		use := r.Live.Use
-		if r.Action == state.Delete && r.Failure == nil && use.Busy != "" && !r.Force && !(deletesClients && strings.Contains(use.Busy, "connected")) {
+		mayLeave := deletesClients && strings.Contains(use.Busy, "connected")
+		if r.Action == state.Delete && r.Failure == nil && use.Busy != "" && !r.Force && !mayLeave {
 			r.Failure = InUse(use.Busy)
 		}
 	}

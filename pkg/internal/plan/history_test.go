@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"flag"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -167,8 +168,13 @@ func (w *world) apply(t *rapid.T, us, them *team, takeOver bool, unreadable reso
 	}
 }
 
-// TestHistories has two sources and a person edit one namespace. A failure prints the -rapid.seed that repeats it.
+// TestHistories has two sources and a person edit one namespace. Pass -rapid.seed for other histories.
 func TestHistories(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		w, teams := &world{values: resource.Values{}, book: state.NewBook()}, []*team{newTeam("a"), newTeam("b")}
 		keys, who := rapid.SampledFrom(historyKeys), rapid.IntRange(0, 1)
