@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -27,8 +28,8 @@ func (l *loader) checkGuardrails() {
 		if selected && len(problems) == 0 && m.Refused == "" && l.Check != nil {
 			problems = l.Check(m.Declared)
 		}
-		if errors := problems.Of(diag.Error); len(errors) > 0 && m.Refused == "" {
-			m.refuse(errors[0])
+		if faults := problems.Of(diag.Error); len(faults) > 0 && m.Refused == "" {
+			m.refuse(faults[0])
 		}
 		if selected {
 			l.Problems = append(l.Problems, problems...)
@@ -62,7 +63,7 @@ func (l *loader) checkPeer(name string) error {
 	if l.Source.Scope.HasConnection(name) {
 		return nil
 	}
-	return fmt.Errorf("%s", l.outside(diag.Place{}, "connection "+name, "connections", l.Source.Scope.Connections))
+	return errors.New(l.outside(diag.Place{}, "connection "+name, "connections", l.Source.Scope.Connections).String())
 }
 
 func (l *loader) outOfScope(m *merged) diag.List {
