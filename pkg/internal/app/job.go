@@ -60,6 +60,11 @@ func (a *App) Apply(ctx context.Context, job Job) *Outcome {
 	return a.run(ctx, job, (*engine.Engine).Apply)
 }
 
+// Sweep is Apply with a first look that takes no lock, and usually finds nothing to do.
+func (a *App) Sweep(ctx context.Context, job Job) *Outcome {
+	return a.run(ctx, job, (*engine.Engine).Sweep)
+}
+
 // Validate reads a source without a cluster.
 func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 	guardrails, err := a.guardrails(job)

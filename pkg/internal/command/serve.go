@@ -23,7 +23,7 @@ func newServe() *cobra.Command {
 			"Routes: POST /webhook, POST /events, GET /healthz, /readyz, /metrics.",
 		Args: cobra.NoArgs,
 		RunE: withApp(slog.LevelInfo, func(ctx context.Context, a *app.App, _ []string) error {
-			handle, err := gitpush.New(a)
+			handle, err := gitpush.Handler(a, nil)
 			if err == nil {
 				_, err = webhook.New(a.Config.Sources, nil, a.Log)
 			}

@@ -37,6 +37,8 @@ type Config struct {
 	ValuesFiles []string `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
+	// SweepInterval is how often `pulsync serve` checks for drift. 0 is only at start.
+	SweepInterval time.Duration `json:"-"`
 	// LockWait bounds how long an apply waits for another writer.
 	LockWait time.Duration `json:"-"`
 }
@@ -84,8 +86,11 @@ type OAuth2 struct {
 type Source struct {
 	Name string `json:"name" required:"true"`
 	// Connection serves the manifests that have no connectionRef.
-	Connection string `json:"connection"`
-	Git        *Git   `json:"git"`
+	Connection string      `json:"connection"`
+	Git        *Git        `json:"git"`
+	Kubernetes *Kubernetes `json:"kubernetes"`
+	// Drift is what a triggered run does about changes that were made on the broker.
+	Drift string `json:"drift" enum:"repair,report"`
 
 	// Values and ValuesFiles, which are relative to the source's folder, are what its templates see.
 	Values      json.RawMessage `json:"values"`

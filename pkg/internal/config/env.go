@@ -58,6 +58,8 @@ type environment struct {
 	Listen   string `envconfig:"PULSYNC_LISTEN"`
 	Port     string `envconfig:"PORT"`
 	Budget   string `envconfig:"PULSYNC_DELETION_BUDGET"`
+	Sweep    string `envconfig:"PULSYNC_SWEEP_INTERVAL"`
+	Drift    string `envconfig:"PULSYNC_DRIFT"`
 	LockWait string `envconfig:"PULSYNC_LOCK_WAIT"`
 }
 
@@ -78,6 +80,12 @@ func Load() (*Config, error) {
 	var err error
 	if c.LockWait, err = time.ParseDuration(cmp.Or(env.LockWait, "2m")); err != nil {
 		return nil, fmt.Errorf("PULSYNC_LOCK_WAIT: %q is not a duration; write it like 30s or 5m", env.LockWait)
+	}
+	if c.SweepInterval, err = time.ParseDuration(cmp.Or(env.Sweep, "5m")); err != nil || c.SweepInterval < 0 {
+		return nil, fmt.Errorf("PULSYNC_SWEEP_INTERVAL: %q is not a duration; write it like 5m, or 0 to sweep only at start", env.Sweep)
+	}
+	if env.Drift != "" && env.Drift != "repair" && env.Drift != "report" {
+		return nil, fmt.Errorf("PULSYNC_DRIFT: %q is not known; write repair or report", env.Drift)
 	}
 	if c.DeletionBudget, err = strconv.Atoi(cmp.Or(env.Budget, strconv.Itoa(DefaultDeletionBudget))); err != nil || c.DeletionBudget < 0 {
 		return nil, fmt.Errorf("PULSYNC_DELETION_BUDGET: %q is not a count; write 0 or more", env.Budget)
@@ -114,7 +122,7 @@ func (env environment) addSource(c *Config) error {
 	if env.GitURL == "" {
 		return nil
 	}
-	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, ValuesFiles: env.ValuesFiles, Git: &Git{
+	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, ValuesFiles: env.ValuesFiles, Drift: env.Drift, Git: &Git{
 		URL: env.GitURL, Branch: env.GitBranch, Path: env.GitPath,
 		Username: env.GitUsername, Token: env.GitToken, TokenFile: env.GitTokenFile,
 		CAFile: env.GitCAFile, SSHKeyFile: env.GitSSHKeyFile, KnownHostsFile: env.GitKnownHostsFile,

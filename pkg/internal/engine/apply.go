@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,23 +16,21 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
-const (
-	// batchSize is how many resources share one intent and one completion send.
-	batchSize = 256
-	// Grace is how long a stopped run may take to finish the writes that it has begun.
-	Grace = 10 * time.Second
-)
+// batchSize is how many resources share one intent and one completion send.
+const batchSize = 256
 
 // ErrPlanChanged means that the plan that a person confirmed no longer holds.
 var ErrPlanChanged = errors.New("the cluster or the files changed since the plan was shown, so nothing was written; run it again")
 
-// ErrStopped marks what a run did not get to before it was told to stop.
-var ErrStopped = errors.New("not attempted, because the run was stopped")
+// stopped is why a run did not get to a resource.
+const stopped = "the run was stopped"
 
 // apply is a run that holds the lock.
 type apply struct {
 	*run
-	lock      *ledger.Lock
+	lock *ledger.Lock
+	// book is the lock's.
+	book      *state.Book
 	fenced    api.Client
 	publisher *publisher
 	// stop ends when no further resource may be begun.
@@ -49,6 +46,8 @@ type apply struct {
 func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 	defer e.bus.Use()()
 	r := e.newRun(request)
+	ctx, work, cancel := stages(ctx)
+	defer cancel()
 	isNew, err := e.createSystem(ctx)
 	if err != nil {
 		return r.result, err
@@ -56,16 +55,13 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 	host, _ := os.Hostname()
 	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(request.Source), url.QueryEscape(host), r.result.Run.ID)
 	r.Progress("waiting for the lock", 0, 0)
-	lock, err := e.ledger.Lock(ctx, holder, request.LockWait)
+	lock, err := e.ledger.Lock(ctx, holder, patience(ctx, request.LockWait))
 	if err != nil {
 		return r.result, err
 	}
 	defer lock.Release()
 
-	work, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(Grace, cancel) })()
-	a := &apply{run: r, lock: lock, fenced: e.admin.Fenced(lock.Confirm), publisher: &publisher{run: r}, stop: ctx}
+	a := &apply{run: r, lock: lock, book: lock.Book, fenced: e.admin.Fenced(lock.Confirm), publisher: &publisher{run: r}, stop: ctx}
 	defer a.publisher.close()
 
 	if err := a.awaitPredecessor(ctx); err != nil {
@@ -80,15 +76,15 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 
 // awaitPredecessor lets the last writes of a run that did not finish land before anything is observed.
 func (a *apply) awaitPredecessor(ctx context.Context) error {
-	if a.lock.Book.Cluster.Writer == "" {
+	if a.book.Cluster.Writer == "" {
 		return nil
 	}
-	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.lock.Book.Cluster.Writer)
+	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.book.Cluster.Writer)
 	return sleep(ctx, ledger.HandOver)
 }
 
 func (a *apply) converge(ctx context.Context, isNew bool) error {
-	if isNew || !a.lock.Book.Cluster.Protected || !a.SkipUnchanged {
+	if isNew || !a.book.Cluster.Protected || !a.SkipUnchanged || a.checkProtection {
 		if err := a.protect(ctx); err != nil {
 			return err
 		}
@@ -96,7 +92,7 @@ func (a *apply) converge(ctx context.Context, isNew bool) error {
 	if err := a.announceUnfinished(ctx); err != nil {
 		return err
 	}
-	if _, err := a.plan(a.stop, a.lock.Book); err != nil {
+	if _, err := a.plan(a.stop, a.book); err != nil {
 		return err
 	}
 	if a.Confirmed != "" && a.Confirmed != a.result.Plan.Fingerprint() {
@@ -115,31 +111,33 @@ func (a *apply) execute(ctx context.Context) error {
 		}
 	}
 	a.Progress("writing", 0, int(a.total.Load()))
-	for len(rest) > 0 {
-		size := slices.IndexFunc(rest, func(r *plan.Resource) bool { return r.Phase() != rest[0].Phase() })
-		if size < 0 {
-			size = len(rest)
-		}
-		size = min(size, batchSize)
-		err := a.stop.Err()
-		if err == nil {
-			err = a.batch(ctx, rest[:size])
-			rest = rest[size:]
-		}
-		if err != nil {
-			abandon(rest)
+	for len(rest) > 0 && a.stop.Err() == nil {
+		size := leading(rest, batchSize, (*plan.Resource).Phase)
+		if err := a.batch(ctx, rest[:size]); err != nil {
+			a.abandon(rest[size:])
 			return err
 		}
+		rest = rest[size:]
+	}
+	a.abandon(rest)
+	for _, r := range a.result.Plan.Resources {
+		if r.Withheld == stopped {
+			a.result.Rest = earliest(a.result.Rest, &r.ID)
+		}
+	}
+	if errors.Is(context.Cause(a.stop), errTimeUp) {
+		return nil
 	}
 	return a.stop.Err()
 }
 
 // abandon marks resources that the run will not get to.
-func abandon(resources []*plan.Resource) {
+func (a *apply) abandon(resources []*plan.Resource) {
 	for _, r := range resources {
-		if r.Failure == nil && (r.Writes() || r.Action == state.Release) {
-			r.Failure = ErrStopped
-		}
+		r.Withhold(stopped)
+	}
+	if len(resources) > 0 {
+		a.result.Rest = earliest(a.result.Rest, &resources[0].ID)
 	}
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -29,12 +28,12 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 			entries = append(entries, record.Entry())
 		}
 	}
-	if cluster := a.lock.Book.Cluster; len(entries) > 0 && cluster.Writer != a.result.Run.ID {
+	if cluster := a.book.Cluster; len(entries) > 0 && cluster.Writer != a.result.Run.ID {
 		cluster.Writer = a.result.Run.ID
 		entries = slices.Insert(entries, 0, cluster.Entry())
 	}
 	if err := a.lock.Append(ctx, entries...); err != nil {
-		abandon(resources)
+		a.abandon(resources)
 		return err
 	}
 
@@ -44,7 +43,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 			return
 		}
 		if a.stop.Err() != nil {
-			r.Failure = ErrStopped
+			r.Withhold(stopped)
 			return
 		}
 		unsure[i] = a.write(ctx, r)
@@ -68,7 +67,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 
 // lastRecord is a changeable copy of the record that the resource has until its writes are done.
 func (a *apply) lastRecord(r *plan.Resource) *state.Record {
-	return cmp.Or(r.Next, a.lock.Book.Record(a.Source, r.ID), &state.Record{Source: a.Source, ID: r.ID}).Clone()
+	return cmp.Or(r.Next, recordOf(a.book, a.Source, r.ID)).Clone()
 }
 
 func (a *apply) intents(r *plan.Resource) []state.Intent {
@@ -101,7 +100,7 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 		switch change := changeOf(r, intent.Key); {
 		case unsure[intent.Key]:
 			record.Pending = append(record.Pending, intent)
-		case r.Failure != nil:
+		case !r.Proceeds():
 		case intent.Key == "" && intent.Action == r.Action:
 			record.Complete(intent)
 			events = append(events, a.eventOf(r.ID, intent))
@@ -113,8 +112,8 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 		}
 	}
 
-	stored := a.lock.Book.Record(a.Source, r.ID)
-	if r.Next == nil && len(r.Failures()) == 0 && len(record.Pending) == 0 {
+	stored := a.book.Record(a.Source, r.ID)
+	if r.Next == nil && len(r.Failures()) == 0 && len(record.Pending) == 0 && r.Withheld == "" && len(record.Announced) == 0 {
 		return events, []state.Entry{record.Tombstone()}
 	}
 	if !r.Relabelled {
@@ -123,7 +122,7 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 	if r.Declared != nil && !r.Relabelled && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
 		record.Digest = plan.Digest(r.Declared)
 	}
-	if stored != nil && stored.Same(record) || stored == nil && errors.Is(r.Failure, ErrStopped) {
+	if stored != nil && stored.Same(record) || stored == nil && r.Withheld == stopped {
 		return events, nil
 	}
 	record.Nonce = resource.Digest(uuid.NewString())
@@ -134,9 +133,9 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 func (a *apply) takeOver(r *plan.Resource) []state.Entry {
 	var entries []state.Entry
 	for source, keys := range r.Taken {
-		theirs := a.lock.Book.Record(source, r.ID).Clone()
+		theirs := a.book.Record(source, r.ID).Clone()
 		for _, key := range keys {
-			if change := changeOf(r, key); r.Failure == nil && (change == nil || change.Failure == nil) {
+			if change := changeOf(r, key); r.Proceeds() && (change == nil || change.Failure == nil) {
 				delete(theirs.Claims, key)
 				theirs.Digest = ""
 			}

@@ -19,6 +19,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
@@ -73,12 +74,18 @@ type Request struct {
 	Unmanaged bool
 	// Scope bounds that list.
 	Scope config.Scope
+	// From skips the declared resources before it. An earlier run's Rest gives it.
+	From *resource.ID
 	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
 	Confirmed string
 	// LockWait is how long to wait for another writer.
 	LockWait time.Duration
 	// Progress may be called from several goroutines.
 	Progress func(stage string, done, total int)
+
+	// recheck and checkProtection are what a sweep found to differ.
+	recheck         map[resource.ID]bool
+	checkProtection bool
 }
 
 // Result is what a run did or would do.
@@ -92,6 +99,8 @@ type Result struct {
 	Warnings []string
 	// Unmanaged is nil unless it was asked for.
 	Unmanaged *Unmanaged
+	// Rest is where a run that met its deadline left off.
+	Rest *resource.ID
 }
 
 // Failed reports whether anything failed or was blocked.
@@ -169,6 +178,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	if ctx.Err() != nil {
 		return input, ctx.Err()
 	}
+	input.Incomplete = r.result.Rest != nil
 	r.result.Plan = plan.Make(input, live)
 	return input, nil
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -76,7 +75,7 @@ func clip(text string) string {
 // drift, failures and release. It notes in the record those that still stand, so
 // that they are announced again only when they change.
 func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event {
-	if errors.Is(r.Failure, ErrStopped) || r.Relabelled {
+	if r.Withheld == stopped || r.Relabelled {
 		return nil
 	}
 	var events []outcome.Event
@@ -95,16 +94,16 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 	}
 
 	if r.Drift {
-		tell(outcome.ResourceDrifted, policy.Edit{}, "it was deleted outside pulsync", r.Failure != nil)
+		tell(outcome.ResourceDrifted, policy.Edit{}, "it was deleted outside pulsync", !r.Proceeds())
 	}
 	if r.Failure != nil {
 		tell(outcome.ResourceFailed, policy.Edit{}, r.Failure.Error(), true)
-	} else if r.Action == state.Release {
+	} else if r.Action == state.Release && r.Proceeds() {
 		tell(outcome.ResourceReleased, policy.Edit{}, r.Reason, false)
 	}
 	for _, change := range r.Changes {
 		if change.Drift {
-			tell(outcome.PolicyDrifted, change.Edit, "", change.Failure != nil || r.Failure != nil)
+			tell(outcome.PolicyDrifted, change.Edit, cmp.Or(change.Withheld, r.Withheld), !slices.Contains(r.Writable(), change))
 		}
 		if change.Failure != nil && r.Failure == nil {
 			tell(outcome.PolicyFailed, change.Edit, change.Failure.Error(), true)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -42,30 +43,27 @@ type observation struct {
 
 func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]resource.Live {
 	o := &observation{run: r, input: input, declared: map[resource.ID]*resource.Declared{}, ending: map[resource.ID]*state.Record{}, live: map[resource.ID]resource.Live{}}
-	wanted := make([][]resource.ID, len(policy.Kinds()))
-	want := func(id resource.ID) {
-		wanted[policy.Stage(id.Kind)] = append(wanted[policy.Stage(id.Kind)], id)
-		o.total++
-	}
+	var wanted, ending []resource.ID
 	for _, d := range input.Declared {
 		if !input.Selected(d) {
 			continue
 		}
 		o.declared[d.ID] = d
-		if d.Refused == "" && (!r.SkipUnchanged || !input.Unchanged(d)) {
-			want(d.ID)
+		isDue := !r.SkipUnchanged || !input.Unchanged(d) || r.recheck[d.ID]
+		if d.Refused == "" && isDue && (r.From == nil || inOrder(d.ID, *r.From) >= 0) {
+			wanted = append(wanted, d.ID)
 		}
 	}
 	for _, fate := range input.Fates() {
 		if fate.Selected && fate.Ends() {
 			o.ending[fate.Record.ID] = fate.Record
-			want(fate.Record.ID)
+			ending = append(ending, fate.Record.ID)
 		}
 	}
+	o.total = len(wanted) + len(ending)
 	r.Progress("reading", 0, o.total)
-	// Parents go first, because what a missing one would hold needs no read.
-	for _, ids := range wanted {
-		o.read(ctx, ids)
+	if r.result.Rest = o.readInOrder(ctx, wanted, readingTime(ctx)); r.result.Rest == nil {
+		o.readInOrder(ctx, ending, func() bool { return true })
 	}
 	for parents := o.unseenParents(); len(parents) > 0; parents = o.unseenParents() {
 		o.total += len(parents)
@@ -79,6 +77,38 @@ func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]res
 		}
 	}
 	return o.live
+}
+
+// batchSize is smaller under a deadline, so that the clock is looked at often enough.
+func (o *observation) batchSize(ctx context.Context) int {
+	if _, bounded := ctx.Deadline(); bounded {
+		return 4 * admin.Concurrency
+	}
+	return math.MaxInt
+}
+
+// readInOrder reads parents first, because what a missing one would hold needs no read.
+// It returns the first resource that there was no time for.
+func (o *observation) readInOrder(ctx context.Context, ids []resource.ID, hasTime func() bool) *resource.ID {
+	slices.SortFunc(ids, inOrder)
+	for first := true; len(ids) > 0; first = false {
+		if !first && !hasTime() {
+			return &ids[0]
+		}
+		size := leading(ids, o.batchSize(ctx), func(id resource.ID) resource.Kind { return id.Kind })
+		o.read(ctx, ids[:size])
+		ids = ids[size:]
+	}
+	return nil
+}
+
+// leading counts the items at the start that are of one group, up to a limit.
+func leading[T any, G comparable](items []T, limit int, group func(T) G) int {
+	size := 1
+	for size < min(len(items), limit) && group(items[size]) == group(items[0]) {
+		size++
+	}
+	return size
 }
 
 func (o *observation) read(ctx context.Context, ids []resource.ID) {

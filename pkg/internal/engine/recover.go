@@ -74,11 +74,11 @@ func tookEffect(kind *policy.Kind, intent state.Intent, live resource.Live, crea
 func (a *apply) announceUnfinished(ctx context.Context) error {
 	var events []outcome.Event
 	var entries []state.Entry
-	for _, s := range a.settle(a.stop, a.lock.Book) {
+	for _, s := range a.settle(a.stop, a.book) {
 		for _, intent := range s.landed {
 			events = append(events, a.eventOf(s.record.ID, intent))
 		}
-		if !s.record.Same(a.lock.Book.Record(a.Source, s.record.ID)) {
+		if !s.record.Same(a.book.Record(a.Source, s.record.ID)) {
 			entries = append(entries, s.record.Entry())
 		}
 	}

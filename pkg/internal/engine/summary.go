@@ -19,15 +19,8 @@ const maxListed = 25
 // finish announces the run if it did or found anything, and records that it writes no more.
 func (a *apply) finish(ctx context.Context, runErr error) error {
 	summary := a.summary(runErr)
-	before := a.lock.Book.Sources[a.Source]
-	source := before
-	source.Name, source.Announced = a.Source, ""
-	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings()); len(faults) > 0 {
-		source.Announced = resource.Digest(faults...)
-	}
-	if summary.Succeeded {
-		source.Revision = a.result.Run.Revision
-	}
+	before := a.book.Sources[a.Source]
+	source := a.sourceRecord(summary)
 	if errors.Is(runErr, ErrPlanChanged) {
 		source.Announced = before.Announced
 	}
@@ -42,11 +35,24 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 	if source != before {
 		entries = append(entries, source.Entry())
 	}
-	if cluster := a.lock.Book.Cluster; cluster.Writer != "" {
+	if cluster := a.book.Cluster; cluster.Writer != "" {
 		cluster.Writer = ""
 		entries = append(entries, cluster.Entry())
 	}
 	return a.lock.Append(ctx, entries...)
+}
+
+// sourceRecord is the source's record after a run.
+func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
+	source := a.book.Sources[a.Source]
+	source.Name, source.Announced = a.Source, ""
+	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings()); len(faults) > 0 {
+		source.Announced = resource.Digest(faults...)
+	}
+	if summary.Succeeded && a.result.Rest == nil {
+		source.Revision = a.result.Run.Revision
+	}
+	return source
 }
 
 func (a *apply) summary(runErr error) *outcome.Run {

@@ -90,16 +90,19 @@ func (e *Engine) createWithParents(ctx context.Context, id resource.ID) error {
 	return err
 }
 
-// protect gives pulsync's own topics the policies that keep them safe. They are
+// protection plans the policies that keep pulsync's own topics safe. They are
 // set on the topics, because the namespace may be one that holds other things.
-func (a *apply) protect(ctx context.Context) error {
-	ledgerTopic, outcomes := policy.SystemTopics(a.connection.SystemNamespace)
+func (e *Engine) protection(ctx context.Context) *plan.Plan {
+	ledgerTopic, outcomes := policy.SystemTopics(e.connection.SystemNamespace)
 	input := plan.Input{Book: state.NewBook(), Declared: []*resource.Declared{
 		{ID: ledgerTopic, Values: policy.LedgerProtection()},
 		{ID: outcomes, Values: policy.OutcomesProtection()},
 	}}
-	quiet := a.newRun(Request{})
-	protection := plan.Make(input, quiet.observe(ctx, input))
+	return plan.Make(input, e.newRun(Request{}).observe(ctx, input))
+}
+
+func (a *apply) protect(ctx context.Context) error {
+	protection := a.protection(ctx)
 	each(protection.Resources, func(_ int, topic *plan.Resource) { a.write(ctx, topic) })
 
 	var failures []error
@@ -107,7 +110,7 @@ func (a *apply) protect(ctx context.Context) error {
 		failures = append(failures, topic.Failures()...)
 	}
 	failures = slices.DeleteFunc(failures, func(err error) bool { return api.HasStatus(err, http.StatusMethodNotAllowed) })
-	cluster := a.lock.Book.Cluster
+	cluster := a.book.Cluster
 	switch {
 	case len(failures) > 0 && cluster.Protected:
 		a.result.Warnings = append(a.result.Warnings, "could not check the policies of pulsync's own topics: "+failures[0].Error())

@@ -7,13 +7,19 @@ import (
 	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
-	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/function"
 	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 )
 
-// New returns the handler of every configured Git source.
-func New(a *app.App) (hint.Handler, error) {
+// New builds the function.
+func New(env function.Environment) (function.Function, error) {
+	handle, err := Handler(app.New(env.Config, env.Log), env.Queue)
+	return function.Function{Handle: handle}, err
+}
+
+// Handler serves every configured Git source.
+func Handler(a *app.App, queue hint.Queue) (hint.Handler, error) {
 	repositories := map[string]*gitsource.Repository{}
 	for _, source := range a.Config.Sources {
 		if source.Git == nil {
@@ -38,11 +44,7 @@ func New(a *app.App) (hint.Handler, error) {
 		if repository == nil {
 			return hint.Lasting(fmt.Errorf("no Git source is named %q", h.Source))
 		}
-		outcome := a.Apply(ctx, app.Job{
-			Source: source, Fetch: repository.Fetch,
-			Request: engine.Request{Trigger: h.Trigger, SkipUnchanged: h.Trigger != hint.Sweep},
-		})
-		err := a.Conclude(outcome, h)
+		_, err := a.Trigger(ctx, app.Job{Source: source, Fetch: repository.Fetch}, h, queue)
 		if gitsource.Lasting(err) {
 			return hint.Lasting(err)
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
 // The CloudEvent types of hints.
@@ -28,8 +30,9 @@ var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepReque
 
 // Data is the data of a hint's CloudEvent.
 type Data struct {
-	Source   string `json:"source"`
-	Delivery string `json:"delivery,omitempty"`
+	Source   string       `json:"source"`
+	Delivery string       `json:"delivery,omitempty"`
+	From     *resource.ID `json:"from,omitempty"`
 }
 
 // CloudEvent returns h as a CloudEvent. Its id is new each time, so that no
@@ -48,7 +51,7 @@ func (h Hint) CloudEvent() (event.Event, error) {
 	ce.SetSource("/pulsync/sources/" + url.PathEscape(h.Source))
 	ce.SetSubject(h.Source)
 	ce.SetTime(time.Now())
-	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery}); err != nil {
+	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery, From: h.From}); err != nil {
 		return event.Event{}, fmt.Errorf("encode hint: %w", err)
 	}
 	return ce, nil
@@ -70,7 +73,7 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 		if data.Source == "" {
 			return Hint{}, errors.New(`the data of a hint must name a "source"`)
 		}
-		return Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery)}, nil
+		return Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), From: data.From}, nil
 	}
 	return Hint{}, fmt.Errorf("%w: %q", ErrUnknownType, ce.Type())
 }

@@ -7,6 +7,8 @@ package hint
 import (
 	"context"
 	"errors"
+
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
 // The values of Hint.Trigger.
@@ -24,6 +26,8 @@ type Hint struct {
 	Trigger string
 	// Delivery is the sender's id for the notice. It is unverified and serves only the logs.
 	Delivery string
+	// From is the resource at which a run that met its deadline left off. It can only narrow a run.
+	From *resource.ID
 }
 
 // Queue carries hints to a Handler.
@@ -33,6 +37,9 @@ type Queue interface {
 
 // Handler does the run that a hint asks for. Its host retries an error unless it is marked with Lasting.
 type Handler func(context.Context, Hint) error
+
+// ErrBusy marks a run that found the lock held. It is worth trying again in seconds, however often.
+var ErrBusy = errors.New("the cluster is busy")
 
 type lastingError struct{ error }
 

@@ -24,7 +24,7 @@ func (f Fate) Ends() bool { return f.Held == "" && f.Released == "" }
 
 // Gone lists the source's records of resources that it no longer declares, selected or not.
 func (in Input) Gone() []*state.Record {
-	if in.Source == "" || in.Gaps.Partial {
+	if in.Source == "" || in.Gaps.Partial || in.Incomplete {
 		return nil
 	}
 	declared := make(map[resource.ID]bool, len(in.Declared))

@@ -56,7 +56,7 @@ func (r *Resource) failedGate() (resource.Key, error) {
 // Block fails a resource that cannot be created because of its parent, or deleted
 // because of a child. An apply calls it again when the resource's turn comes.
 func (p *Plan) Block(r *Resource) {
-	if r.Action == state.Delete && r.Failure == nil {
+	if r.Action == state.Delete && r.Proceeds() {
 		p.blockDeletion(r)
 	}
 	parentID, hasParent := r.ID.Parent()
@@ -68,7 +68,9 @@ func (p *Plan) Block(r *Resource) {
 	case p.missing[parentID] && (parent == nil || parent.Declared == nil || parent.Relabelled):
 		r.Failure = fmt.Errorf("%s does not exist; declare it, or create it first", parentID)
 	case parent == nil:
-	case parent.Failure != nil && (p.missing[parentID] || parent.Action == state.Create):
+	case p.notCreated(parentID) && parent.Withheld != "":
+		r.Withhold(parentID.String() + " is not created: " + parent.Withheld)
+	case p.notCreated(parentID):
 		r.Failure = blockedError{parentID.String() + " was not created", parent.Failure}
 	default:
 		if gate, cause := parent.failedGate(); cause != nil {

@@ -36,6 +36,8 @@ func (p *Plan) blockDeletion(r *Resource) {
 		switch child := p.byID[id]; {
 		case child == nil || child.Action != state.Delete:
 			r.Failure = fmt.Errorf("not deleted: it holds %s, which this source does not delete; delete that, or let go with `pulsync state forget`", id)
+		case child.Withheld != "":
+			r.Withhold(id.String() + " is not deleted: " + child.Withheld)
 		case child.Failure != nil:
 			r.Failure = blockedError{id.String() + " was not deleted", child.Failure}
 		default:

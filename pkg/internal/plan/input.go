@@ -22,6 +22,8 @@ type Input struct {
 	Book     *state.Book
 	// Empty means that the source declares nothing, on any cluster.
 	Empty bool
+	// Incomplete means that the run has not got through what is declared, so it leaves what is gone to a later one.
+	Incomplete bool
 	Options
 }
 
@@ -56,6 +58,9 @@ func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 	}
 	p.sort()
 	for _, r := range p.Resources {
+		if in.ReportDrift {
+			r.withholdDrift()
+		}
 		if in.Guard != nil && !r.Relabelled {
 			in.Guard(r)
 			r.CloseGate()
@@ -84,6 +89,9 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 		stray.Hold = "only some files were named"
 	}
 	if r := in.diff(stray, live); len(r.Changes) > 0 || r.Failure != nil {
+		for _, change := range r.Changes {
+			change.Drift = in.Unchanged(parent.Declared)
+		}
 		r.Declared, r.Next, r.Subject.Labels = nil, nil, parent.Subject.Labels
 		p.add(r)
 	}

@@ -12,6 +12,8 @@ type Options struct {
 	Adopt bool
 	// TakeOver moves the claims that conflict with ours.
 	TakeOver bool
+	// ReportDrift announces drift and leaves it.
+	ReportDrift bool
 
 	// Selects narrows the run. Nil selects everything.
 	Selects func(resource.Subject) bool

@@ -41,7 +41,9 @@ type Resource struct {
 	// Reason says why a resource is released.
 	Reason string
 	// Failure is why nothing is done to the resource.
-	Failure  error
+	Failure error
+	// Withheld is why nothing is done to it for now, though nothing failed.
+	Withheld string
 	Changes  []*Change
 	Warnings []string
 
@@ -69,6 +71,8 @@ type Change struct {
 	Discards bool
 	// Failure is why the write is not sent, or did not take effect.
 	Failure error
+	// Withheld is why the write is not sent, though nothing failed.
+	Withheld string
 }
 
 // Action is Set or Remove.
@@ -82,17 +86,20 @@ func (c *Change) Action() state.Action {
 // Kind is the resource's table.
 func (r *Resource) Kind() *policy.Kind { return policy.KindOf(r.ID.Kind) }
 
-// Writable lists the changes that have not failed.
+// Writable lists the changes that have neither failed nor been withheld.
 func (r *Resource) Writable() []*Change {
-	if r.Failure != nil {
+	if !r.Proceeds() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool { return c.Failure != nil })
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool { return c.Failure != nil || c.Withheld != "" })
 }
+
+// Proceeds reports whether the resource has neither failed nor been withheld.
+func (r *Resource) Proceeds() bool { return r.Failure == nil && r.Withheld == "" }
 
 // Writes reports whether the resource needs an admin write.
 func (r *Resource) Writes() bool {
-	return r.Failure == nil && (r.Action == state.Create || r.Action == state.Delete || len(r.Writable()) > 0)
+	return r.Proceeds() && (r.Action == state.Create || r.Action == state.Delete || len(r.Writable()) > 0)
 }
 
 // Failures lists what failed in the resource.
@@ -143,7 +150,7 @@ func (p *Plan) Counts() Counts {
 		if r.Drift {
 			counts.Drifted++
 		}
-		if r.Failure == nil {
+		if r.Proceeds() {
 			*tally[r.Action]++
 		}
 		for _, change := range r.Writable() {
@@ -162,7 +169,7 @@ func (p *Plan) Counts() Counts {
 func (p *Plan) Fingerprint() string {
 	var parts []string
 	for _, r := range p.Resources {
-		if r.Failure == nil && r.Action != "" {
+		if r.Proceeds() && r.Action != "" {
 			parts = append(parts, fmt.Sprint(r.Action, r.ID, r.ID.Part))
 		}
 		for _, change := range r.Writable() {

@@ -45,6 +45,7 @@ type Resource struct {
 	Drift      bool         `json:"drift,omitempty"`
 	Reason     string       `json:"reason,omitempty"`
 	Failure    string       `json:"failure,omitempty"`
+	Withheld   string       `json:"withheld,omitempty"`
 	Changes    []Change     `json:"changes,omitempty"`
 	Warnings   []string     `json:"warnings,omitempty"`
 }
@@ -58,6 +59,7 @@ type Change struct {
 	Drift            bool           `json:"drift,omitempty"`
 	DiscardsMessages bool           `json:"discardsMessages,omitempty"`
 	Failure          string         `json:"failure,omitempty"`
+	Withheld         string         `json:"withheld,omitempty"`
 }
 
 // Of describes a job's outcome.
@@ -84,7 +86,7 @@ func Of(o *app.Outcome, applied bool) *Report {
 func describe(connection string, r *plan.Resource) Resource {
 	described := Resource{
 		Connection: connection, Kind: string(r.ID.Kind), Name: r.ID.Subject(),
-		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Warnings: r.Warnings,
+		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Withheld: r.Withheld, Warnings: r.Warnings,
 	}
 	if r.Failure != nil {
 		return described
@@ -93,7 +95,7 @@ func describe(connection string, r *plan.Resource) Resource {
 		p := r.Kind().Policy(change.Key)
 		described.Changes = append(described.Changes, Change{
 			Policy: string(change.Key), Action: change.Action(), Before: engine.Public(p, change.Before), After: engine.Public(p, change.After),
-			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure),
+			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld,
 		})
 	}
 	return described

@@ -43,6 +43,9 @@ func (r *Report) lines(resource Resource) []line {
 	case len(resource.Changes) == 0:
 		head.mark = "?"
 	}
+	if resource.Withheld != "" {
+		head.mark, head.text = "?", head.text+" (not applied: "+resource.Withheld+")"
+	}
 	lines := []line{head}
 	for _, change := range resource.Changes {
 		lines = append(lines, change.line())
@@ -64,6 +67,8 @@ func (c Change) line() line {
 	switch {
 	case c.Failure != "":
 		l.mark, l.text = "!", l.text+": "+c.Failure
+	case c.Withheld != "":
+		l.mark, l.text = "?", l.text+" (not applied: "+c.Withheld+")"
 	case c.Action == state.Remove:
 		l.mark = "-"
 	case c.Before.State == outcome.Unset:

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
@@ -45,8 +46,24 @@ func (q *queue) Send(_ context.Context, h hint.Hint) error {
 		return errStopping
 	}
 	q.metrics.hints.WithLabelValues(h.Source, h.Trigger).Inc()
+	// Runs here have no deadline, so nothing is continued, and a hint that others fold into must be whole.
+	h.From = nil
 	w.add(h)
 	return nil
+}
+
+// sweepEvery marks every source for a drift check at each interval, until ctx ends.
+func (q *queue) sweepEvery(ctx context.Context, interval time.Duration) {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			for name := range q.workers {
+				_ = q.Send(ctx, hint.Hint{Source: name, Trigger: hint.Sweep})
+			}
+		}
+	}
 }
 
 // run returns when ctx has ended and no handler is running.

@@ -46,7 +46,7 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	queue := newQueue(options.Config.Sources, options.Handle, options.Log, metrics)
+	queue := newQueue(options.Config.Triggered(), options.Handle, options.Log, metrics)
 	routes, err := newRoutes(options, queue, metrics)
 	if err != nil {
 		return err
@@ -69,6 +69,10 @@ func Run(ctx context.Context, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		queue.run(ctx)
+		return nil
+	})
+	group.Go(func() error {
+		queue.sweepEvery(ctx, options.Config.SweepInterval)
 		return nil
 	})
 	group.Go(func() error {

@@ -8,6 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -92,6 +93,31 @@ func (s *Source) TryPush() *Run {
 	job := s.Job
 	job.Local, job.Request.Trigger, job.Request.SkipUnchanged = false, "push", true
 	return s.try(job)
+}
+
+// Trigger runs the source as a function does, and returns the hints that it queued and the error that the host gets.
+func (s *Source) Trigger(ctx context.Context, h hint.Hint) (run *Run, queued []hint.Hint, err error) {
+	job := s.Job
+	job.Local, h.Source = false, job.Source.Name
+	var queue hints
+	run = s.rig.record(true, func() (outcome *app.Outcome) {
+		outcome, err = s.rig.App.Trigger(ctx, job, h, &queue)
+		return outcome
+	})
+	return run, queue, err
+}
+
+// Sweep is a drift check as a timer starts it.
+func (s *Source) Sweep() *Run {
+	run, _, _ := s.Trigger(context.Background(), hint.Hint{Trigger: hint.Sweep})
+	return run
+}
+
+type hints []hint.Hint
+
+func (q *hints) Send(_ context.Context, h hint.Hint) error {
+	*q = append(*q, h)
+	return nil
 }
 
 func (s *Source) converged(run *Run) *Run {

@@ -1,7 +1,9 @@
 package app
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
@@ -11,8 +13,29 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/ledger"
 )
 
-// Conclude logs a triggered job's outcome, and returns an error that tells the host whether to try again.
-func (a *App) Conclude(outcome *Outcome, h hint.Hint) error {
+// Trigger does the run that a hint asks for. Its error tells the host whether to
+// try again. If the run meets the context's deadline, the rest is queued.
+func (a *App) Trigger(ctx context.Context, job Job, h hint.Hint, queue hint.Queue) (*Outcome, error) {
+	request := &job.Request
+	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
+	request.SkipUnchanged = true
+	do := a.Apply
+	if h.Trigger == hint.Sweep {
+		do = a.Sweep
+	}
+	outcome := do(ctx, job)
+	err := a.conclude(outcome, h)
+	if rest := engine.Rest(outcome.Runs); rest != nil && outcome.Err == nil {
+		a.Log.Info("the rest is queued", "source", h.Source, "from", rest.String())
+		h.From = rest
+		if queueErr := queue.Send(ctx, h); queueErr != nil {
+			return outcome, fmt.Errorf("queue the rest: %w", queueErr)
+		}
+	}
+	return outcome, err
+}
+
+func (a *App) conclude(outcome *Outcome, h hint.Hint) error {
 	for _, run := range outcome.Runs {
 		log := a.Log.With("source", run.Source, "connection", run.Connection, "run", run.Run.ID)
 		for _, problem := range run.Problems.Of(diag.Error) {
@@ -34,7 +57,10 @@ func (a *App) Conclude(outcome *Outcome, h hint.Hint) error {
 
 	refusal, isRefusal := errors.AsType[*api.Error](outcome.Err)
 	_, isUnreadable := errors.AsType[ledger.UnreadableError](outcome.Err)
+	_, isBusy := errors.AsType[*ledger.BusyError](outcome.Err)
 	switch {
+	case isBusy:
+		return fmt.Errorf("%w: %w", hint.ErrBusy, outcome.Err)
 	case slices.ContainsFunc(outcome.Runs, (*engine.Result).MayPass):
 		return errors.Join(errors.New("some changes failed for a reason that may pass"), outcome.Err)
 	case isRefusal && !refusal.Passing, isUnreadable:

@@ -1,0 +1,33 @@
+// Package function is what a host runs. The same function runs on every host.
+package function
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+// Environment is what a host supplies.
+type Environment struct {
+	Config *config.Config
+	// Queue takes a hint to the function that serves its source.
+	Queue hint.Queue
+	Log   *slog.Logger
+}
+
+// Function is one function, ready to run. It has exactly one of its fields.
+type Function struct {
+	// HTTP takes requests from outside.
+	HTTP http.Handler
+	// Tick is called by a timer.
+	Tick func(context.Context) error
+	// Handle takes hints. If its context has a deadline, it stops cleanly ahead
+	// of it and queues the rest. When it returns it holds no lock and no unsent event.
+	Handle hint.Handler
+}
+
+// Builder makes a function once per process, or fails for bad configuration.
+type Builder func(Environment) (Function, error)

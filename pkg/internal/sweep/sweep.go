@@ -1,0 +1,27 @@
+// Package sweep is the function that a timer calls. It asks for a drift check of every source.
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pulsync/pulsync/pkg/internal/function"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+// New builds the function. It only fans out, so one slow source delays no other.
+func New(env function.Environment) (function.Function, error) {
+	if len(env.Config.Triggered()) == 0 {
+		return function.Function{}, errors.New("no source is configured; set PULSYNC_GIT_URL or PULSYNC_KUBERNETES_NAMESPACES, or name a file of sources in PULSYNC_CONFIG")
+	}
+	return function.Function{Tick: func(ctx context.Context) error {
+		var errs []error
+		for _, source := range env.Config.Triggered() {
+			if err := env.Queue.Send(ctx, hint.Hint{Source: source.Name, Trigger: hint.Sweep}); err != nil {
+				errs = append(errs, fmt.Errorf("source %s: %w", source.Name, err))
+			}
+		}
+		return errors.Join(errs...)
+	}}, nil
+}
