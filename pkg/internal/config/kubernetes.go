@@ -1,10 +1,24 @@
 package config
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/secret"
+)
 
 // Kubernetes is the custom resources of one Kubernetes namespace.
 type Kubernetes struct {
 	Namespace string `json:"namespace" required:"true"`
+	// Operator also reads pulsar-resources-operator's resources. Stop the operator first.
+	Operator bool `json:"operator"`
+	// SelectsNamespaces lets a PulsarTemplate select Kubernetes namespaces.
+	SelectsNamespaces bool `json:"selectsNamespaces"`
+	// Kubeconfig and Context default to the pod's service account, or else to kubectl's.
+	Kubeconfig string `json:"kubeconfig"`
+	Context    string `json:"context"`
+	// HintSecret signs the hints that `pulsync watch` sends to the webhook.
+	HintSecret     secret.Text `json:"hintSecret"`
+	HintSecretFile string      `json:"hintSecretFile"`
 }
 
 // The functions that reconcile a source.

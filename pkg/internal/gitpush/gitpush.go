@@ -12,8 +12,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 )
 
-// New builds the function.
-func New(env function.Environment) (function.Function, error) {
+// Build makes the function.
+func Build(env function.Environment) (function.Function, error) {
 	handle, err := Handler(app.New(env.Config, env.Log), env.Queue)
 	return function.Function{Handle: handle}, err
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 )
 
-// New builds the function. It only fans out, so one slow source delays no other.
-func New(env function.Environment) (function.Function, error) {
+// Build makes the function. It only fans out, so one slow source delays no other.
+func Build(env function.Environment) (function.Function, error) {
 	if len(env.Config.Triggered()) == 0 {
-		return function.Function{}, errors.New("no source is configured; set PULSYNC_GIT_URL or PULSYNC_KUBERNETES_NAMESPACES, or name a file of sources in PULSYNC_CONFIG")
+		return function.Function{}, errors.New("no source is configured; set PULSYNC_GIT_URL, or name a file of sources in PULSYNC_CONFIG")
 	}
 	return function.Function{Tick: func(ctx context.Context) error {
 		var errs []error

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/function"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 )
 
@@ -23,6 +24,12 @@ type handler struct {
 	listeners []listener
 	queue     hint.Queue
 	log       *slog.Logger
+}
+
+// Build makes the function.
+func Build(env function.Environment) (function.Function, error) {
+	handler, err := New(env.Config.Sources, env.Queue, env.Log)
+	return function.Function{HTTP: handler}, err
 }
 
 // New returns the handler for the Git sources among sources. Each needs a secret and a known forge.

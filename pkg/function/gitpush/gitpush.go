@@ -1,0 +1,10 @@
+// Package gitpush is the entry point of the function that reconciles a Git source.
+package gitpush
+
+import (
+	"github.com/pulsync/pulsync/pkg/internal/gitpush"
+	"github.com/pulsync/pulsync/pkg/internal/host"
+)
+
+// Main runs the function on the host that the environment points to, and returns the exit code.
+func Main() int { return host.Main("gitpush", gitpush.Build) }

@@ -1,0 +1,10 @@
+// Package sweep is the entry point of the function that asks for a drift check of every source.
+package sweep
+
+import (
+	"github.com/pulsync/pulsync/pkg/internal/host"
+	"github.com/pulsync/pulsync/pkg/internal/sweep"
+)
+
+// Main runs the function on the host that the environment points to, and returns the exit code.
+func Main() int { return host.Main("sweep", sweep.Build) }
