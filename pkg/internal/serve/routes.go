@@ -8,17 +8,13 @@ import (
 	"net/http"
 	"time"
 
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/webhook"
 )
 
-const (
-	maxEventSize = 1 << 20
-	readyTimeout = 5 * time.Second
-)
+const readyTimeout = 5 * time.Second
 
 func newRoutes(options Options, queue hint.Queue, metrics *metrics) (http.Handler, error) {
 	deliveries, err := webhook.New(options.Config.Sources, queue, options.Log)
@@ -27,7 +23,7 @@ func newRoutes(options Options, queue hint.Queue, metrics *metrics) (http.Handle
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /webhook", metrics.counting("webhook", deliveries))
-	mux.Handle("POST /events", metrics.counting("events", receiveEvents(queue)))
+	mux.Handle("POST /events", metrics.counting("events", receiveEvents(hint.NewTranslator(options.Config.Sources), queue)))
 	mux.HandleFunc("GET /healthz", sayOK)
 	mux.Handle("GET /readyz", reportReadiness(options.Ready, options.Log))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Metrics, promhttp.HandlerOpts{}))
@@ -35,35 +31,28 @@ func newRoutes(options Options, queue hint.Queue, metrics *metrics) (http.Handle
 }
 
 // receiveEvents answers so that an event broker retries only what may yet succeed. Those retry a 404.
-func receiveEvents(queue hint.Queue) http.HandlerFunc {
+func receiveEvents(translator *hint.Translator, queue hint.Queue) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, maxEventSize)
-		received, err := readHint(r)
-		if errors.Is(err, hint.ErrUnknownType) {
-			_, _ = fmt.Fprintln(w, "ignored: not a hint")
-			return
+		var batch hint.Batch
+		event, err := hint.ReadEvent(w, r)
+		if err == nil {
+			batch, err = translator.Translate(event)
 		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		switch err := queue.Send(r.Context(), received); {
+		switch err := batch.Deliver(r.Context(), queue.Send); {
 		case errors.Is(err, errUnknownSource):
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		case len(batch.Hints) == 0:
+			_, _ = fmt.Fprintln(w, "ignored: it concerns no source")
 		default:
 			w.WriteHeader(http.StatusAccepted)
 		}
 	}
-}
-
-func readHint(r *http.Request) (hint.Hint, error) {
-	event, err := cehttp.NewEventFromHTTPRequest(r)
-	if err != nil {
-		return hint.Hint{}, fmt.Errorf("not a CloudEvent: %w", err)
-	}
-	return hint.FromCloudEvent(*event)
 }
 
 func reportReadiness(ready func(context.Context) error, log *slog.Logger) http.HandlerFunc {

@@ -13,7 +13,9 @@ const (
 	runFinished = "run finished"
 )
 
-// Server is a running `pulsync serve`.
+var serverEnv = []string{"PULSYNC_LISTEN=127.0.0.1:0", "PULSYNC_LOG_FORMAT=json"}
+
+// Server is a running `pulsync serve`, or a function on the HTTP host.
 type Server struct {
 	*Process
 	// URL is like http://127.0.0.1:41234.
@@ -44,12 +46,17 @@ func parseLog(line string) logLine {
 
 // StartServe starts `pulsync serve` on a free loopback port, without waiting for it to listen.
 func StartServe(binary string, env []string) (*Process, error) {
-	return Start(slices.Concat(env, []string{"PULSYNC_LISTEN=127.0.0.1:0", "PULSYNC_LOG_FORMAT=json"}), binary, "serve")
+	return Start(slices.Concat(env, serverEnv), binary, "serve")
 }
 
 // Serve is StartServe that returns once the server listens. ctx bounds only that wait.
 func Serve(ctx context.Context, binary string, env []string) (*Server, error) {
-	p, err := StartServe(binary, env)
+	return Listen(ctx, env, binary, "serve")
+}
+
+// Listen starts a server on a free loopback port, and returns once it listens. ctx bounds only that wait.
+func Listen(ctx context.Context, env []string, program string, args ...string) (*Server, error) {
+	p, err := Start(slices.Concat(env, serverEnv), program, args...)
 	if err != nil {
 		return nil, err
 	}
