@@ -24,6 +24,9 @@ type Workload struct {
 	Secrets map[string]WorkloadSecret `json:"secrets,omitempty"`
 	// Flags for the process of each instance.
 	RuntimeFlags *string `json:"runtimeFlags,omitempty"`
+
+	// +kubebuilder:validation:Schemaless
+
 	// Options for the worker's runtime customizer, sent as JSON text. Plans and events do not show them.
 	CustomRuntimeOptions json.RawMessage `json:"customRuntimeOptions,omitempty"`
 	// The topic that gets its log.
@@ -130,6 +133,9 @@ type ProducerConfig struct {
 type CryptoConfig struct {
 	// The class that reads keys.
 	CryptoKeyReaderClassName string `json:"cryptoKeyReaderClassName" required:"true"`
+
+	// +kubebuilder:validation:Schemaless
+
 	// Its settings. Plans and events do not show the values.
 	CryptoKeyReaderConfig json.RawMessage `json:"cryptoKeyReaderConfig,omitempty"`
 	// The names of the keys that a producer encrypts with.

@@ -1,0 +1,6 @@
+# For a source with selectsNamespaces: lets pulsync see every Kubernetes namespace's labels and annotations.
+# It is cluster-wide, so add it once, beside the account.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - role.yaml

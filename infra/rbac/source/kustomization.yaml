@@ -1,0 +1,9 @@
+# Access to one namespace for the account pulsync of the namespace pulsync.
+# For each further source namespace, write an overlay:
+#
+#   namespace: team-a
+#   resources: [path/to/infra/rbac/source]
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - role.yaml
