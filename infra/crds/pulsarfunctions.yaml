@@ -183,6 +183,7 @@ spec:
                     receiverQueueSize:
                       description: How many messages the consumer fetches ahead.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     regexPattern:
@@ -242,12 +243,14 @@ spec:
                 description: How often a message is retried. -1 is no limit. A sink's
                   cannot change.
                 format: int32
+                maximum: 2147483647
                 minimum: -1
                 type: integer
               maxPendingAsyncRequests:
                 description: The most asynchronous calls in flight. Sent at creation
                   only.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               name:
@@ -274,6 +277,7 @@ spec:
               parallelism:
                 description: The number of instances. Defaults to 1.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               processingGuarantees:
@@ -338,11 +342,13 @@ spec:
                   maxPendingMessages:
                     description: The most messages that await the broker's receipt.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxPendingMessagesAcrossPartitions:
                     description: The same, over all partitions.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   useThreadLocalProducers:
@@ -370,7 +376,7 @@ spec:
                 properties:
                   cpu:
                     description: Cores, as a decimal such as "0.5". Defaults to 1.
-                    type: string
+                    x-kubernetes-preserve-unknown-fields: true
                   disk:
                     description: Disk space. Defaults to 10Gi.
                     x-kubernetes-int-or-string: true
@@ -463,6 +469,7 @@ spec:
                     description: The messages between two windows' starts. Defaults
                       to the length.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   slidingIntervalDurationMs:
@@ -483,6 +490,7 @@ spec:
                   windowLengthCount:
                     description: A window's length in messages.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   windowLengthDurationMs:

@@ -127,6 +127,7 @@ spec:
                 description: The number of bundles to create the namespace with. The
                   broker may split them later.
                 format: int32
+                maximum: 2147483647
                 minimum: 1
                 type: integer
               compactionThreshold:
@@ -152,6 +153,7 @@ spec:
               deduplicationSnapshotInterval:
                 description: The seconds between snapshots of the deduplication state.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               delayedDelivery:
@@ -185,11 +187,13 @@ spec:
                   dispatchThrottlingRateInMsg:
                     description: Messages in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                   ratePeriodInSecond:
                     description: The period. Defaults to 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   relativeToPublishRate:
@@ -241,6 +245,7 @@ spec:
                     description: How long a topic may be idle. Required when deleteWhileInactive
                       is true.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                 type: object
@@ -256,39 +261,46 @@ spec:
               maxConsumersPerSubscription:
                 description: The most consumers on one subscription. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxConsumersPerTopic:
                 description: The most consumers on one topic. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxProducersPerTopic:
                 description: The most producers on one topic. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxSubscriptionsPerTopic:
                 description: The most subscriptions on one topic. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxTopicsPerNamespace:
                 description: The most topics, where each partition counts. 0 is no
                   limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxUnAckedMessagesPerConsumer:
                 description: The most messages that one consumer may leave unacknowledged.
                   0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxUnAckedMessagesPerSubscription:
                 description: The most messages that one subscription may leave unacknowledged.
                   0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               messageTTL:
@@ -317,11 +329,13 @@ spec:
                   gcsManagedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of a block uploaded to Cloud Storage.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   gcsManagedLedgerOffloadReadBufferSizeInBytes:
                     description: The size of the buffer for reading from Cloud Storage.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   gcsManagedLedgerOffloadRegion:
@@ -360,26 +374,31 @@ spec:
                   managedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of an uploaded block, for any driver.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadMaxThreads:
                     description: The threads that offload.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadPrefetchRounds:
                     description: The rounds of entries that are read ahead.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadReadBufferSizeInBytes:
                     description: The size of the read buffer, for any driver.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadReadThreads:
                     description: The threads that read offloaded data.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadRegion:
@@ -421,11 +440,13 @@ spec:
                   s3ManagedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of a block uploaded to S3.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   s3ManagedLedgerOffloadReadBufferSizeInBytes:
                     description: The size of the buffer for reading from S3.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   s3ManagedLedgerOffloadRegion:
@@ -456,22 +477,25 @@ spec:
                     description: The copies that a write waits for. At most the write
                       quorum.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   bookkeeperEnsemble:
                     description: The bookies that a ledger is spread over.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   bookkeeperWriteQuorum:
                     description: The copies of each entry. At most the ensemble.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   managedLedgerMaxMarkDeleteRate:
                     description: The most cursor updates a second, as a decimal such
                       as "1.5". Defaults to 0, no limit.
-                    type: string
+                    x-kubernetes-preserve-unknown-fields: true
                   managedLedgerStorageClassName:
                     description: One of the brokers' storage classes.
                     type: string
@@ -493,6 +517,7 @@ spec:
                   publishThrottlingRateInMsg:
                     description: Messages a second. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                 type: object
@@ -513,11 +538,13 @@ spec:
                   dispatchThrottlingRateInMsg:
                     description: Messages in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                   ratePeriodInSecond:
                     description: The period. Defaults to 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   relativeToPublishRate:
@@ -576,11 +603,13 @@ spec:
                   ratePeriodInSecond:
                     description: The period. Defaults to 30.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   subscribeThrottlingRatePerConsumer:
                     description: Attempts in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                 type: object
@@ -602,11 +631,13 @@ spec:
                   dispatchThrottlingRateInMsg:
                     description: Messages in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                   ratePeriodInSecond:
                     description: The period. Defaults to 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   relativeToPublishRate:
@@ -638,6 +669,7 @@ spec:
                   partitions:
                     description: Required when type is partitioned.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   type:

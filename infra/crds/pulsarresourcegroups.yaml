@@ -73,6 +73,7 @@ spec:
               dispatchRateInMsgs:
                 description: The most messages dispatched in a second. -1 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: -1
                 type: integer
               lifecyclePolicy:
@@ -93,6 +94,7 @@ spec:
               publishRateInMsgs:
                 description: The most messages published in a second. -1 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: -1
                 type: integer
             required:

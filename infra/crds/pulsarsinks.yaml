@@ -159,6 +159,7 @@ spec:
                     receiverQueueSize:
                       description: How many messages the consumer fetches ahead.
                       format: int32
+                      maximum: 2147483647
                       minimum: 0
                       type: integer
                     regexPattern:
@@ -197,6 +198,7 @@ spec:
                 description: How often a message is retried. -1 is no limit. A sink's
                   cannot change.
                 format: int32
+                maximum: 2147483647
                 minimum: -1
                 type: integer
               name:
@@ -216,6 +218,7 @@ spec:
               parallelism:
                 description: The number of instances. Defaults to 1.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               processingGuarantees:
@@ -232,7 +235,7 @@ spec:
                 properties:
                   cpu:
                     description: Cores, as a decimal such as "0.5". Defaults to 1.
-                    type: string
+                    x-kubernetes-preserve-unknown-fields: true
                   disk:
                     description: Disk space. Defaults to 10Gi.
                     x-kubernetes-int-or-string: true

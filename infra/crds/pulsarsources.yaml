@@ -133,6 +133,7 @@ spec:
               parallelism:
                 description: The number of instances. Defaults to 1.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               processingGuarantees:
@@ -197,11 +198,13 @@ spec:
                   maxPendingMessages:
                     description: The most messages that await the broker's receipt.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxPendingMessagesAcrossPartitions:
                     description: The same, over all partitions.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   useThreadLocalProducers:
@@ -213,7 +216,7 @@ spec:
                 properties:
                   cpu:
                     description: Cores, as a decimal such as "0.5". Defaults to 1.
-                    type: string
+                    x-kubernetes-preserve-unknown-fields: true
                   disk:
                     description: Disk space. Defaults to 10Gi.
                     x-kubernetes-int-or-string: true

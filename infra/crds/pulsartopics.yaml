@@ -112,6 +112,7 @@ spec:
               deduplicationSnapshotInterval:
                 description: The seconds between snapshots of the deduplication state.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               delayedDelivery:
@@ -145,11 +146,13 @@ spec:
                   dispatchThrottlingRateInMsg:
                     description: Messages in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                   ratePeriodInSecond:
                     description: The period. Defaults to 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   relativeToPublishRate:
@@ -235,6 +238,7 @@ spec:
                     description: The seconds between snapshots of the deduplication
                       state.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   delayedDelivery:
@@ -268,11 +272,13 @@ spec:
                       dispatchThrottlingRateInMsg:
                         description: Messages in each period. Defaults to -1, no limit.
                         format: int32
+                        maximum: 2147483647
                         minimum: -1
                         type: integer
                       ratePeriodInSecond:
                         description: The period. Defaults to 1.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       relativeToPublishRate:
@@ -321,45 +327,53 @@ spec:
                         description: How long a topic may be idle. Required when deleteWhileInactive
                           is true.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                     type: object
                   maxConsumers:
                     description: The most consumers. 0 is no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxConsumersPerSubscription:
                     description: The most consumers on one subscription. 0 is no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxMessageSize:
                     description: The largest message, in bytes. It cannot exceed the
                       broker's own limit, which 0 stands for.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxProducers:
                     description: The most producers. 0 is no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxSubscriptionsPerTopic:
                     description: The most subscriptions on one topic. 0 is no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxUnAckedMessagesPerConsumer:
                     description: The most messages that one consumer may leave unacknowledged.
                       0 is no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   maxUnAckedMessagesPerSubscription:
                     description: The most messages that one subscription may leave
                       unacknowledged. 0 is no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   messageTTL:
@@ -381,12 +395,14 @@ spec:
                       gcsManagedLedgerOffloadMaxBlockSizeInBytes:
                         description: The size of a block uploaded to Cloud Storage.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       gcsManagedLedgerOffloadReadBufferSizeInBytes:
                         description: The size of the buffer for reading from Cloud
                           Storage.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       gcsManagedLedgerOffloadRegion:
@@ -427,26 +443,31 @@ spec:
                       managedLedgerOffloadMaxBlockSizeInBytes:
                         description: The size of an uploaded block, for any driver.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       managedLedgerOffloadMaxThreads:
                         description: The threads that offload.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       managedLedgerOffloadPrefetchRounds:
                         description: The rounds of entries that are read ahead.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       managedLedgerOffloadReadBufferSizeInBytes:
                         description: The size of the read buffer, for any driver.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       managedLedgerOffloadReadThreads:
                         description: The threads that read offloaded data.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       managedLedgerOffloadRegion:
@@ -488,11 +509,13 @@ spec:
                       s3ManagedLedgerOffloadMaxBlockSizeInBytes:
                         description: The size of a block uploaded to S3.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       s3ManagedLedgerOffloadReadBufferSizeInBytes:
                         description: The size of the buffer for reading from S3.
                         format: int32
+                        maximum: 2147483647
                         minimum: 0
                         type: integer
                       s3ManagedLedgerOffloadRegion:
@@ -515,22 +538,25 @@ spec:
                         description: The copies that a write waits for. At most the
                           write quorum.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       bookkeeperEnsemble:
                         description: The bookies that a ledger is spread over.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       bookkeeperWriteQuorum:
                         description: The copies of each entry. At most the ensemble.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       managedLedgerMaxMarkDeleteRate:
                         description: The most cursor updates a second, as a decimal
                           such as "1.5". Defaults to 0, no limit.
-                        type: string
+                        x-kubernetes-preserve-unknown-fields: true
                       managedLedgerStorageClassName:
                         description: One of the brokers' storage classes.
                         type: string
@@ -546,6 +572,7 @@ spec:
                       publishThrottlingRateInMsg:
                         description: Messages a second. Defaults to -1, no limit.
                         format: int32
+                        maximum: 2147483647
                         minimum: -1
                         type: integer
                     type: object
@@ -566,11 +593,13 @@ spec:
                       dispatchThrottlingRateInMsg:
                         description: Messages in each period. Defaults to -1, no limit.
                         format: int32
+                        maximum: 2147483647
                         minimum: -1
                         type: integer
                       ratePeriodInSecond:
                         description: The period. Defaults to 1.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       relativeToPublishRate:
@@ -592,11 +621,13 @@ spec:
                       ratePeriodInSecond:
                         description: The period. Defaults to 30.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       subscribeThrottlingRatePerConsumer:
                         description: Attempts in each period. Defaults to -1, no limit.
                         format: int32
+                        maximum: 2147483647
                         minimum: -1
                         type: integer
                     type: object
@@ -611,11 +642,13 @@ spec:
                       dispatchThrottlingRateInMsg:
                         description: Messages in each period. Defaults to -1, no limit.
                         format: int32
+                        maximum: 2147483647
                         minimum: -1
                         type: integer
                       ratePeriodInSecond:
                         description: The period. Defaults to 1.
                         format: int32
+                        maximum: 2147483647
                         minimum: 1
                         type: integer
                       relativeToPublishRate:
@@ -636,11 +669,13 @@ spec:
                           description: Messages in each period. Defaults to -1, no
                             limit.
                           format: int32
+                          maximum: 2147483647
                           minimum: -1
                           type: integer
                         ratePeriodInSecond:
                           description: The period. Defaults to 1.
                           format: int32
+                          maximum: 2147483647
                           minimum: 1
                           type: integer
                         relativeToPublishRate:
@@ -684,6 +719,7 @@ spec:
                     description: How long a topic may be idle. Required when deleteWhileInactive
                       is true.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                 type: object
@@ -696,39 +732,46 @@ spec:
               maxConsumers:
                 description: The most consumers. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxConsumersPerSubscription:
                 description: The most consumers on one subscription. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxMessageSize:
                 description: The largest message, in bytes. It cannot exceed the broker's
                   own limit, which 0 stands for.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxProducers:
                 description: The most producers. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxSubscriptionsPerTopic:
                 description: The most subscriptions on one topic. 0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxUnAckedMessagesPerConsumer:
                 description: The most messages that one consumer may leave unacknowledged.
                   0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               maxUnAckedMessagesPerSubscription:
                 description: The most messages that one subscription may leave unacknowledged.
                   0 is no limit.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               messageTTL:
@@ -755,11 +798,13 @@ spec:
                   gcsManagedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of a block uploaded to Cloud Storage.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   gcsManagedLedgerOffloadReadBufferSizeInBytes:
                     description: The size of the buffer for reading from Cloud Storage.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   gcsManagedLedgerOffloadRegion:
@@ -798,26 +843,31 @@ spec:
                   managedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of an uploaded block, for any driver.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadMaxThreads:
                     description: The threads that offload.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadPrefetchRounds:
                     description: The rounds of entries that are read ahead.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadReadBufferSizeInBytes:
                     description: The size of the read buffer, for any driver.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadReadThreads:
                     description: The threads that read offloaded data.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   managedLedgerOffloadRegion:
@@ -859,11 +909,13 @@ spec:
                   s3ManagedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of a block uploaded to S3.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   s3ManagedLedgerOffloadReadBufferSizeInBytes:
                     description: The size of the buffer for reading from S3.
                     format: int32
+                    maximum: 2147483647
                     minimum: 0
                     type: integer
                   s3ManagedLedgerOffloadRegion:
@@ -883,6 +935,7 @@ spec:
                 description: The number of partitions, which can only grow. 0 or omitted
                   creates a topic without partitions.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               persistencePolicies:
@@ -892,22 +945,25 @@ spec:
                     description: The copies that a write waits for. At most the write
                       quorum.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   bookkeeperEnsemble:
                     description: The bookies that a ledger is spread over.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   bookkeeperWriteQuorum:
                     description: The copies of each entry. At most the ensemble.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   managedLedgerMaxMarkDeleteRate:
                     description: The most cursor updates a second, as a decimal such
                       as "1.5". Defaults to 0, no limit.
-                    type: string
+                    x-kubernetes-preserve-unknown-fields: true
                   managedLedgerStorageClassName:
                     description: One of the brokers' storage classes.
                     type: string
@@ -933,6 +989,7 @@ spec:
                   publishThrottlingRateInMsg:
                     description: Messages a second. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                 type: object
@@ -953,11 +1010,13 @@ spec:
                   dispatchThrottlingRateInMsg:
                     description: Messages in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                   ratePeriodInSecond:
                     description: The period. Defaults to 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   relativeToPublishRate:
@@ -1046,11 +1105,13 @@ spec:
                   ratePeriodInSecond:
                     description: The period. Defaults to 30.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   subscribeThrottlingRatePerConsumer:
                     description: Attempts in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                 type: object
@@ -1065,11 +1126,13 @@ spec:
                   dispatchThrottlingRateInMsg:
                     description: Messages in each period. Defaults to -1, no limit.
                     format: int32
+                    maximum: 2147483647
                     minimum: -1
                     type: integer
                   ratePeriodInSecond:
                     description: The period. Defaults to 1.
                     format: int32
+                    maximum: 2147483647
                     minimum: 1
                     type: integer
                   relativeToPublishRate:
@@ -1089,11 +1152,13 @@ spec:
                     dispatchThrottlingRateInMsg:
                       description: Messages in each period. Defaults to -1, no limit.
                       format: int32
+                      maximum: 2147483647
                       minimum: -1
                       type: integer
                     ratePeriodInSecond:
                       description: The period. Defaults to 1.
                       format: int32
+                      maximum: 2147483647
                       minimum: 1
                       type: integer
                     relativeToPublishRate:

@@ -45,6 +45,8 @@ type Code struct {
 
 // InstanceResources are the limits of one instance.
 type InstanceResources struct {
+	// +kubebuilder:validation:Schemaless
+
 	// Cores, as a decimal such as "0.5". Defaults to 1.
 	CPU *string `json:"cpu,omitempty"`
 	// Memory. Defaults to 1Gi.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -101,10 +102,21 @@ func leastSpec(kind *policy.Kind) string {
 	return "{" + strings.Join(fields, ", ") + "}"
 }
 
+func decodes(t *testing.T, kind *policy.Kind, spec string) bool {
+	roots, _ := decode.Documents("sample", []byte(spec))
+	if len(roots) != 1 {
+		t.Fatalf("%s is not one document", spec)
+	}
+	var decoder decode.Decoder
+	decoder.Value(roots[0], "spec", reflect.New(kind.Spec).Elem())
+	return len(decoder.Problems) == 0
+}
+
 func TestEverySampleIsStoredAsWritten(t *testing.T) {
 	s := newStore(t)
 	for _, kind := range policy.Kinds() {
 		t.Run(kind.Manifest, func(t *testing.T) {
+			t.Parallel()
 			least := leastSpec(kind)
 			must(t, s.roundTrip(t, withSpec(t, kind.Manifest, least)))
 			for _, p := range kind.Policies {
@@ -112,8 +124,11 @@ func TestEverySampleIsStoredAsWritten(t *testing.T) {
 					if sample == "" || p.Fields() == nil {
 						continue
 					}
-					if err := s.roundTrip(t, withSpec(t, kind.Manifest, "{<<: ["+p.Snippet(sample)+", "+least+"]}")); err != nil {
-						t.Errorf("%s: %v", p.Snippet(sample), err)
+					spec := "{<<: [" + p.Snippet(sample) + ", " + least + "]}"
+					// A form's zero can be below one field's minimum. Then both must refuse it.
+					legal := sample != p.Form.Samples.Zero || decodes(t, kind, spec)
+					if err := s.roundTrip(t, withSpec(t, kind.Manifest, spec)); (err == nil) != legal {
+						t.Errorf("%s: got %v, though legal is %t", p.Snippet(sample), err, legal)
 					}
 				}
 			}
@@ -178,7 +193,7 @@ func TestFaultsAreRefusedAndLooseFormsKept(t *testing.T) {
 	for _, c := range []struct{ kind, spec, fault string }{
 		{"PulsarTopic", "name: a/b/c, retentionTime: -1, retentionSize: 1024Mi, messageTTL: '0', backlogQuotaLimitSize: 10737418240", ""},
 		{"PulsarTopic", "name: a/b/c, deduplication: false, partitions: 0, properties: {}, replicationClusters: []", ""},
-		{"PulsarFunction", function + ", userConfig: {a: {b: [1, 1.5, null, x]}}, customRuntimeOptions: text", ""},
+		{"PulsarFunction", function + ", userConfig: {a: {b: [1, 1.5, null, x]}}, customRuntimeOptions: text, resources: {cpu: 0.5}", ""},
 		{"PulsarConnection", "adminServiceURL: 'http://a.invalid', authentication: {token: {secretRef: {name: a, key: b}}}", ""},
 
 		{"PulsarNamespace", "name: a/b, antiAffinityGroup: ''", "spec.antiAffinityGroup: Invalid value"},
@@ -189,7 +204,7 @@ func TestFaultsAreRefusedAndLooseFormsKept(t *testing.T) {
 		{"PulsarNamespace", "name: a/b, lifecyclePolicy: Keep", "spec.lifecyclePolicy: Unsupported value"},
 		{"PulsarPermission", "resourceType: topic, resourceName: a/b/c, roles: [a], actions: [eat]", "spec.actions[0]: Unsupported value"},
 		{"PulsarTopic", "name: a/b/c, partitions: -1", "greater than or equal to 0"},
-		{"PulsarTopic", "name: a/b/c, partitions: 2147483648", "int32"},
+		{"PulsarTopic", "name: a/b/c, partitions: 2147483648", "spec.partitions: Invalid value"},
 		{"PulsarTopic", "name: a/b/c, global: {subscriptionDispatchRates: {a: {ratePeriodInSecond: 0}}}", "greater than or equal to 1"},
 		{"PulsarTopic", "name: a/b/c, retentionSize: 1.5", "spec.retentionSize: Invalid value"},
 		{"PulsarTopic", "name: a/b/c, retentionTme: 1h", `unknown field "spec.retentionTme"`},

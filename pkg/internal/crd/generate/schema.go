@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"strings"
 
@@ -22,6 +23,7 @@ type schema struct {
 	Required  []string    `json:"required,omitempty"`
 	Enum      []string    `json:"enum,omitempty"`
 	Minimum   json.Number `json:"minimum,omitempty"`
+	Maximum   int         `json:"maximum,omitempty"`
 	MinLength int         `json:"minLength,omitempty"`
 	MaxLength int         `json:"maxLength,omitempty"`
 	Pattern   string      `json:"pattern,omitempty"`
@@ -37,7 +39,7 @@ func (s *schema) constrain(t reflect.Type, tag reflect.StructTag) {
 	switch {
 	case t == reflect.TypeFor[manifest.Duration](), t == reflect.TypeFor[manifest.Quantity]():
 		*s = schema{Description: s.Description, IntOrString: true}
-	case t.Kind() == reflect.Slice && t.ConvertibleTo(reflect.TypeFor[json.RawMessage]()):
+	case s.Type == "": // marked Schemaless
 		*s = schema{Description: s.Description, KeepsUnknown: true}
 	case t.Kind() == reflect.Pointer:
 		s.constrain(t.Elem(), tag)
@@ -54,6 +56,10 @@ func (s *schema) constrain(t reflect.Type, tag reflect.StructTag) {
 		if tag.Get("minLength") != "" {
 			// The decoder takes a name of only spaces for empty too.
 			s.MinLength, s.Pattern = 1, `\S`
+		}
+		if t.Kind() == reflect.Int32 {
+			// The API server does not check the format.
+			s.Maximum = math.MaxInt32
 		}
 		s.Minimum = json.Number(tag.Get("min"))
 	}
