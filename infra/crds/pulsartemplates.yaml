@@ -91,12 +91,14 @@ spec:
                 type: object
               kinds:
                 description: 'The kinds to match: PulsarTenant, PulsarNamespace or
-                  PulsarTopic. Defaults to all three.'
+                  PulsarTopic, by default all three. Namespace is Kubernetes'' own,
+                  where configuration allows it.'
                 items:
                   enum:
                   - PulsarTenant
                   - PulsarNamespace
                   - PulsarTopic
+                  - Namespace
                   type: string
                 type: array
               labelSelector:

@@ -2,8 +2,8 @@ package manifest
 
 // TemplateSpec renders manifests for each declared tenant, namespace or topic that matches.
 type TemplateSpec struct {
-	// The kinds to match: PulsarTenant, PulsarNamespace or PulsarTopic. Defaults to all three.
-	Kinds []string `json:"kinds,omitempty" enum:"PulsarTenant,PulsarNamespace,PulsarTopic"`
+	// The kinds to match: PulsarTenant, PulsarNamespace or PulsarTopic, by default all three. Namespace is Kubernetes' own, where configuration allows it.
+	Kinds []string `json:"kinds,omitempty" enum:"PulsarTenant,PulsarNamespace,PulsarTopic,Namespace"`
 	// What a resource's labels must satisfy. An empty selector matches all.
 	LabelSelector *LabelSelector `json:"labelSelector,omitempty"`
 	// What its annotations must satisfy as well.

@@ -22,6 +22,8 @@ type Job struct {
 	Values []source.File
 	// Request has the options of each run. Its Source and Load are filled in.
 	Request engine.Request
+	// Report, if set, tells the source how an apply ended.
+	Report func(context.Context, *Outcome) error
 	// Confirmed, if set, limits an apply to the writes of this earlier plan.
 	Confirmed *Outcome
 }

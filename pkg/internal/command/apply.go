@@ -18,12 +18,14 @@ func newApply() *cobra.Command {
 		Use:   "apply PATH... --source NAME",
 		Short: "Make the cluster match the manifests",
 		Long: "Make the cluster match the manifests, writing only what differs.\n" +
-			"A folder is the whole source. Naming files leaves alone what they do not mention.",
+			"A folder is the whole source. Naming files leaves alone what they do not mention.\n" +
+			"Without a PATH, a configured source is read from Git or Kubernetes.",
 		Example: "  pulsync apply ./pulsar --source platform",
 	}
 	var flags planFlags
 	flags.register(cmd)
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask before writing")
+	cmd.Flags().BoolVar(&flags.swapFinalizers, "swap-finalizers", false, "on a Kubernetes source, put our finalizer in place of pulsar-resources-operator's; stop the operator first")
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
 		job, err := flags.job(a, paths)
 		switch {
@@ -31,6 +33,8 @@ func newApply() *cobra.Command {
 			return err
 		case job.Source.Name == "":
 			return usage(errors.New("apply needs --source NAME, under which it records what it manages; use the same name every time"))
+		case flags.swapFinalizers && job.Report == nil:
+			return usage(errors.New("--swap-finalizers needs --source to name a configured Kubernetes source, and no PATH"))
 		case !*yes && !isTerminal(os.Stdin):
 			return usage(errors.New("there is no terminal to ask on; add --yes to apply without asking"))
 		}
@@ -44,6 +48,9 @@ func newApply() *cobra.Command {
 			}
 		}
 		outcome := run(ctx, a.Apply, job)
+		if job.Report != nil {
+			outcome.Err = errors.Join(outcome.Err, job.Report(ctx, outcome))
+		}
 		if !*yes && flags.output.value == "text" && !outcome.Failed() && !flags.exitCode {
 			// The changes have just been shown.
 			fmt.Println(report.Of(outcome, true).Summary())

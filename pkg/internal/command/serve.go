@@ -2,14 +2,20 @@ package command
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"slices"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/gitpush"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/serve"
 	"github.com/pulsync/pulsync/pkg/internal/webhook"
 )
@@ -17,22 +23,48 @@ import (
 func newServe() *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
-		Short: "Reconcile on every Git push, in one process",
-		Long: "Receive webhooks and reconcile the configured sources, in one process.\n" +
+		Short: "Reconcile on every Git push or change to a custom resource, in one process",
+		Long: "Receive webhooks, watch custom resources, sweep for drift, and reconcile, in one process.\n" +
 			"It needs PULSYNC_ADMIN_URL, PULSYNC_GIT_URL and PULSYNC_WEBHOOK_SECRET, or PULSYNC_CONFIG.\n" +
 			"Routes: POST /webhook, POST /events, GET /healthz, /readyz, /metrics.",
 		Args: cobra.NoArgs,
 		RunE: withApp(slog.LevelInfo, func(ctx context.Context, a *app.App, _ []string) error {
-			handle, err := gitpush.Handler(a, nil)
-			if err == nil {
-				_, err = webhook.New(a.Config.Sources, nil, a.Log)
-			}
+			options, err := serveOptions(a)
 			if err != nil {
 				return usage(err)
 			}
-			metrics := prometheus.NewRegistry()
-			metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-			return serve.Run(ctx, serve.Options{Config: a.Config, Handle: handle, Log: a.Log, Metrics: metrics})
+			return serve.Run(ctx, options)
 		}),
 	}
+}
+
+func serveOptions(a *app.App) (serve.Options, error) {
+	clients, clientsErr := crchange.Clients(a)
+	handlers := map[string]hint.Handler{}
+	var gitErr error
+	// Nothing here has a deadline, so no handler needs a queue for the rest of a run.
+	handlers[config.CRChange], _ = crchange.Handler(a, nil)
+	if len(clients) == 0 || slices.ContainsFunc(a.Config.Sources, func(s config.Source) bool { return s.Git != nil }) {
+		handlers[config.GitPush], gitErr = gitpush.Handler(a, nil)
+	}
+	_, webhookErr := webhook.New(a.Config.Sources, nil, a.Log)
+
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return serve.Options{
+		Config: a.Config, Log: a.Log, Metrics: metrics,
+		Handle: func(ctx context.Context, h hint.Hint) error {
+			settings, _ := a.Config.Source(h.Source)
+			return handlers[settings.Function()](ctx, h)
+		},
+		Feed: func(ctx context.Context, queue hint.Queue) {
+			var watching sync.WaitGroup
+			for name, client := range clients {
+				watching.Go(func() {
+					client.Watch(ctx, a.Log.With("source", name), func() { _ = queue.Send(ctx, hint.Hint{Source: name, Trigger: hint.CR}) })
+				})
+			}
+			watching.Wait()
+		},
+	}, errors.Join(clientsErr, gitErr, webhookErr)
 }

@@ -10,16 +10,19 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/gitsource"
+	"github.com/pulsync/pulsync/pkg/internal/kube"
 	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 // sourceFlags say which source the files on the command line are.
 type sourceFlags struct {
-	name   string
-	values []string
+	name           string
+	values         []string
+	swapFinalizers bool
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
@@ -42,7 +45,7 @@ func (f *sourceFlags) job(a *app.App, paths []string) (app.Job, error) {
 		return app.Job{}, err
 	}
 	if len(paths) == 0 {
-		job, err := configuredJob(settings)
+		job, err := f.configuredJob(settings)
 		job.Values = values
 		return job, err
 	}
@@ -58,13 +61,24 @@ func (f *sourceFlags) job(a *app.App, paths []string) (app.Job, error) {
 }
 
 // configuredJob is a source read from where its configuration says, and trusted no more than when a push triggers it.
-func configuredJob(settings config.Source) (app.Job, error) {
-	if settings.Git == nil {
-		return app.Job{}, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git source"))
+func (f *sourceFlags) configuredJob(settings config.Source) (app.Job, error) {
+	job := app.Job{Source: settings, Request: engine.Request{Trigger: "cli"}}
+	switch {
+	case settings.Git != nil:
+		repository, err := gitsource.New(*settings.Git)
+		if err != nil {
+			return job, usage(err)
+		}
+		job.Fetch = repository.Fetch
+	case settings.Kubernetes != nil:
+		client, err := kube.New(*settings.Kubernetes)
+		if err != nil {
+			return job, usage(err)
+		}
+		visit := &crchange.Visit{Client: client, SwapsFinalizers: f.swapFinalizers}
+		job.Fetch, job.Report = visit.Fetch, visit.Report
+	default:
+		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))
 	}
-	repository, err := gitsource.New(*settings.Git)
-	if err != nil {
-		return app.Job{}, usage(err)
-	}
-	return app.Job{Source: settings, Fetch: repository.Fetch, Request: engine.Request{Trigger: "cli"}}, nil
+	return job, nil
 }

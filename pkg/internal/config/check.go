@@ -60,6 +60,9 @@ func (c Connection) Faults() []Fault {
 
 func (s Source) faults() []Fault {
 	faults := s.Scope.faults()
+	if s.Git != nil && s.Kubernetes != nil {
+		faults = append(faults, Fault{"kubernetes", "is given beside git", "make them two sources"})
+	}
 	if err := CheckSourceName(s.Name); err != nil {
 		faults = append(faults, Fault{Field: "name", Message: err.Error()})
 	}
@@ -107,6 +110,13 @@ func (c *Config) complete() error {
 		}
 		errs = append(errs, c.completeScope(i)...)
 		source.Connection = cmp.Or(source.Connection, c.DefaultConnection)
+		if k := source.Kubernetes; k != nil {
+			source.narrowScope()
+			if seen[k.identity()] {
+				errs = append(errs, fmt.Errorf("two sources read the Kubernetes namespace %q, and would undo each other's finalizers; keep one", k.Namespace))
+			}
+			seen[k.identity()] = true
+		}
 		if source.Git != nil {
 			source.Git.Branch = cmp.Or(source.Git.Branch, "main")
 		}

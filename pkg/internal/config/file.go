@@ -10,6 +10,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 )
 
+// Read reads a configuration file, without the environment.
+func Read(path string) (*Config, error) {
+	c := &Config{DeletionBudget: DefaultDeletionBudget}
+	if err := c.readFile(path); err != nil {
+		return nil, err
+	}
+	return c, c.complete()
+}
+
 func (c *Config) readFile(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {

@@ -42,3 +42,17 @@ func (s Source) Function() string {
 func (c *Config) Triggered() []Source {
 	return slices.DeleteFunc(slices.Clone(c.Sources), func(s Source) bool { return s.Function() == "" })
 }
+
+func (k *Kubernetes) identity() string {
+	return k.Kubeconfig + "\x00" + k.Context + "\x00" + k.Namespace
+}
+
+// narrowScope gives custom resources nothing that configuration does not name, since anyone in the namespace may write them.
+func (s *Source) narrowScope() {
+	if s.Scope.Tenants == nil {
+		s.Scope.Tenants = []string{}
+	}
+	if s.Scope.Connections == nil && !s.DefinesConnections {
+		s.Scope.Connections = []string{s.Connection}
+	}
+}

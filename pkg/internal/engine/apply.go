@@ -68,6 +68,7 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 		return r.result, err
 	}
 	err = a.converge(work, isNew)
+	r.result.Records = a.book.Records(a.Source)
 	if lost := lock.Lost(); lost != nil {
 		return r.result, lost
 	}

@@ -99,6 +99,9 @@ type Result struct {
 	Warnings []string
 	// Unmanaged is nil unless it was asked for.
 	Unmanaged *Unmanaged
+	// Declared is the source as far as it is about this cluster, and Records are its records after the run.
+	Declared []*resource.Declared
+	Records  []*state.Record
 	// Rest is where a run that met its deadline left off.
 	Rest *resource.ID
 }
@@ -173,6 +176,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 		return plan.Input{}, nil
 	}
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
+	r.result.Declared, r.result.Records = input.Declared, book.Records(r.Source)
 	r.findSiblings(ctx, source, &input)
 	live := r.observe(ctx, input)
 	if ctx.Err() != nil {

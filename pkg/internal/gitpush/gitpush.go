@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/function"
 	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
@@ -14,8 +16,9 @@ import (
 
 // Build makes the function.
 func Build(env function.Environment) (function.Function, error) {
-	handle, err := Handler(app.New(env.Config, env.Log), env.Queue)
-	return function.Function{Handle: handle}, err
+	a := app.New(env.Config, env.Log)
+	handle, err := Handler(a, env.Queue)
+	return function.Function{Handle: handle}, errors.Join(err, a.CheckGuardrails())
 }
 
 // Handler serves every configured Git source.
@@ -32,7 +35,7 @@ func Handler(a *app.App, queue hint.Queue) (hint.Handler, error) {
 		repositories[source.Name] = repository
 	}
 	switch {
-	case len(a.Config.Connections) == 0:
+	case len(a.Config.Connections) == 0 && !slices.ContainsFunc(a.Config.Sources, func(s config.Source) bool { return s.DefinesConnections }):
 		return nil, app.ErrNoConnection
 	case len(repositories) == 0:
 		return nil, errors.New("no Git source is configured; set PULSYNC_GIT_URL, or name a file of sources in PULSYNC_CONFIG")

@@ -197,8 +197,8 @@ func (l *loader) localFile(doc *document, field, name string) string {
 type secretSpec struct{ data, stringData map[string]string }
 
 func (l *loader) secretValue(referrer *document, ref manifest.SecretKeyRef) (secret.Text, error) {
-	if l.Secret != nil {
-		return l.Secret(ref.Name, ref.Key)
+	if l.snapshot.Secret != nil {
+		return l.snapshot.Secret(ref.Name, ref.Key)
 	}
 	doc, _ := pick(l.secrets, func(d *document) *document { return d }, ref.Name, referrer)
 	if doc == nil {

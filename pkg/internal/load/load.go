@@ -6,7 +6,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
-	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
@@ -22,8 +21,6 @@ type Options struct {
 	Selects func(*resource.Declared) bool
 	// Check, if set, judges a resource. An error refuses it.
 	Check func(*resource.Declared) diag.List
-	// Secret, if set, resolves a secretRef in place of the Secrets among the files.
-	Secret func(name, key string) (secret.Text, error)
 	// Values are values files from outside the source. They override those of its configuration.
 	Values []source.File
 	// KeepManifests fills Result.Manifests.
@@ -62,9 +59,9 @@ func (r *Result) On(connection string) []*resource.Declared {
 // Load reads a snapshot.
 func Load(snapshot *source.Snapshot, options Options) *Result {
 	l := &loader{
-		Options: options,
-		Result:  &Result{Revision: snapshot.Revision, Gaps: resource.Gaps{Partial: snapshot.Partial}},
-		open:    snapshot.Open, merged: map[address]*merged{},
+		Options:  options,
+		Result:   &Result{Revision: snapshot.Revision, Gaps: resource.Gaps{Partial: snapshot.Partial}},
+		snapshot: snapshot, merged: map[address]*merged{},
 		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{},
 		templating: templating{targets: map[*document]*target{}},
 	}
@@ -79,6 +76,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 			l.documentsByKind[doc.kind.Name] = append(l.documentsByKind[doc.kind.Name], doc)
 		}
 	}
+	l.renderForNamespaces()
 	// A manifest may depend on what one of an earlier kind declares.
 	for _, kind := range policy.Kinds() {
 		for _, doc := range l.documentsByKind[kind.Name] {
@@ -96,6 +94,9 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	if l.Problems.HasErrors() {
 		l.Gaps.HoldAbsent = "the source has errors"
 	}
+	if snapshot.Separate {
+		l.confineFaults()
+	}
 	l.Problems = l.Problems.Sorted()
 	return l.Result
 }
@@ -107,7 +108,7 @@ type loader struct {
 	merged map[address]*merged
 	order  []*merged
 
-	open            func(name string) ([]byte, error)
+	snapshot        *source.Snapshot
 	documentsByKind map[resource.Kind][]*document
 	definitions     []*definition
 	secrets         []*document
@@ -120,4 +121,19 @@ func (l *loader) unusable(problems ...diag.Problem) {
 	l.Problems = append(l.Problems, problems...)
 	l.Unusable = true
 	l.Gaps.Hold = "the source has errors"
+}
+
+// confineFaults makes each fault hold only what its own custom resource has declared.
+func (l *loader) confineFaults() {
+	l.Unusable = false
+	l.Gaps = resource.Gaps{Unread: l.Gaps.Unread, Objects: map[string]bool{}}
+	for _, problem := range l.Problems.Of(diag.Error) {
+		l.Gaps.Unread = append(l.Gaps.Unread, problem.File)
+	}
+	for _, file := range l.snapshot.Files {
+		l.Gaps.Objects[file.Path] = false
+	}
+	for _, name := range l.snapshot.Deleting {
+		l.Gaps.Objects[name] = true
+	}
 }

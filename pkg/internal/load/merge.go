@@ -39,7 +39,7 @@ func (l *loader) merge(at address, part contribution) {
 	if m == nil {
 		m = &merged{Declared: &resource.Declared{
 			ID: at.id, Connection: at.connection, At: part.Place(""), APIVersion: part.dialect.APIVersion, Values: resource.Values{},
-			Meta: resource.Meta{ManifestName: part.metadata.Name},
+			Meta: resource.Meta{ManifestName: part.metadata.Name, Generated: true},
 		}}
 		l.merged[at] = m
 		l.order = append(l.order, m)
@@ -52,6 +52,7 @@ func (l *loader) merge(at address, part contribution) {
 	m.Content = union(m.Content, part.content)
 	m.Labels = union(m.Labels, part.metadata.Labels)
 	m.Annotations = union(m.Annotations, part.metadata.Annotations)
+	m.Generated = m.Generated && part.generated
 	m.Files = append(m.Files, path.Base(part.File))
 	m.Adopt, m.ForceDelete = m.Adopt || part.settings.adopt, m.ForceDelete || part.settings.forceDelete
 	for key, parts := range part.settings.excluded {
@@ -120,7 +121,7 @@ func (m *merged) settle() {
 	for _, part := range m.parts {
 		stated, lifecycle = cmp.Or(stated, part.settings.mode), cmp.Or(lifecycle, part.common().LifecyclePolicy)
 		// A template that adds to a declared resource leaves its defaults alone.
-		if !part.generated || m.parts[0].generated {
+		if !part.generated || m.Generated {
 			m.CleanUp = m.CleanUp && (part.dialect.CleansUpData || !part.kind.HoldsData)
 			if part.dialect.DefaultMode == resource.Owned {
 				m.Mode = resource.Owned

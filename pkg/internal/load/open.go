@@ -28,8 +28,8 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 		address = &url.URL{Path: location}
 	}
 	switch isPath := address.Scheme == ""; {
-	case isPath && !path.IsAbs(location) && !filepath.IsAbs(location) && s.open != nil:
-		name, open := path.Join(path.Dir(s.doc.File), location), s.open
+	case isPath && !path.IsAbs(location) && !filepath.IsAbs(location) && s.snapshot.Open != nil:
+		name, open := path.Join(path.Dir(s.doc.File), location), s.snapshot.Open
 		return func() ([]byte, error) { return open(name) }, nil
 	case (isPath || address.Scheme == "file") && !s.Local:
 		return nil, errors.New("names a file outside the source, which only a local folder may do; use a path relative to the manifest, or an https URL")

@@ -13,6 +13,8 @@ import (
 
 var targetKinds = []resource.Kind{resource.Tenant, resource.Namespace, resource.Topic}
 
+const kubernetesNamespace = "Namespace"
+
 // target is something that a PulsarTemplate can match.
 type target struct {
 	kind, name, tenant, namespace string
@@ -54,7 +56,7 @@ func asDict(texts map[string]string) map[string]any {
 }
 
 func (t *target) matches(spec manifest.TemplateSpec) bool {
-	return (len(spec.Kinds) == 0 || slices.Contains(spec.Kinds, t.kind)) &&
+	return (len(spec.Kinds) == 0 && t.kind != kubernetesNamespace || slices.Contains(spec.Kinds, t.kind)) &&
 		satisfies(t.labels, spec.LabelSelector) && satisfies(t.annotations, spec.AnnotationSelector)
 }
 

@@ -49,6 +49,9 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 	if spec.Kinds != nil && len(spec.Kinds) == 0 {
 		d.Report(diag.Error, "spec.kinds", "is empty", "list the kinds to match, or remove it to match all")
 	}
+	if slices.Contains(spec.Kinds, kubernetesNamespace) && l.snapshot.Namespaces == nil {
+		d.Report(l.unresolved(), "spec.kinds", "this source cannot see Kubernetes namespaces", "apply it as a custom resource, in a source that has kubernetes.selectsNamespaces")
+	}
 	for name, selector := range map[string]*manifest.LabelSelector{"labelSelector": spec.LabelSelector, "annotationSelector": spec.AnnotationSelector} {
 		checkTemplateSelector(d, "spec."+name, selector, decode.Pairs(decode.Child(decode.Child(&outer.Spec, name), "matchLabels")))
 	}
@@ -95,6 +98,12 @@ func readExcludedPaths(d *decode.Decoder, field string, texts []string) []*exclu
 		}
 	}
 	return excluded
+}
+
+func (l *loader) renderForNamespaces() {
+	for _, namespace := range l.snapshot.Namespaces {
+		l.renderFor(&target{kind: kubernetesNamespace, name: namespace.Name, labels: namespace.Labels, annotations: namespace.Annotations})
+	}
 }
 
 // generate follows the hand-written manifests of a kind. It renders for their resources, and only

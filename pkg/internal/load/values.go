@@ -26,8 +26,8 @@ func (l *loader) readValues(files []source.File) []source.File {
 		taken = append(taken, path.Clean(name))
 		var data []byte
 		err := fmt.Errorf("the source %q has no files", l.Source.Name)
-		if l.open != nil {
-			data, err = l.open(name)
+		if l.snapshot.Open != nil {
+			data, err = l.snapshot.Open(name)
 		}
 		if err != nil {
 			l.unusable(diag.Problem{

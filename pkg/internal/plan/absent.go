@@ -74,6 +74,10 @@ func (in Input) Fates() []Fate {
 		struck := record.Kind == resource.Permission && grantLists[record.ManifestName]
 		fate := Fate{Record: record, Selected: in.SelectedGone(record), Held: in.held(record)}
 		switch {
+		case in.Gaps.Vanished(record.Files):
+			fate.Released = "its custom resource vanished without our finalizer"
+		case !in.Gaps.Deleting(record.Files) && !record.Generated && record.Kind != resource.Permission:
+			fate.Released = "its custom resource now names another"
 		case !record.CleanUp && !struck:
 			fate.Released = "its lifecycle says to keep it"
 		case !record.Owns && !policy.KindOf(record.Kind).Attached:

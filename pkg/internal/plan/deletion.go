@@ -59,6 +59,9 @@ type Approval struct {
 // ErrNeedsApproval is the failure of every step that waits for approval.
 var ErrNeedsApproval = errors.New("needs approval")
 
+// NeedsApproval reports whether a failure is a wait for approval.
+func NeedsApproval(err error) bool { return errors.Is(err, ErrNeedsApproval) }
+
 // step is something that may need approval, and the place for its failure.
 type step struct {
 	identity string

@@ -30,6 +30,8 @@ type differ struct {
 	others   []*state.Record
 	// hold is why nothing may be removed.
 	hold string
+	// letsGo means that a custom resource vanished, so that what it declared is released rather than removed.
+	letsGo bool
 }
 
 func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
@@ -40,7 +42,10 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	}
 	x := differ{Input: in, Resource: r, declared: d, others: in.Book.Others(in.Source, d.ID)}
 	x.hold = cmp.Or(d.Hold, in.Gaps.Hide(r.Next.Files, d.Files))
-	r.Next.Meta = in.meta(d, r.Next)
+	x.letsGo = in.Gaps.Vanished(r.Next.Files)
+	if live.Err == nil || !x.letsGo {
+		r.Next.Meta = in.meta(d, r.Next)
+	}
 	switch {
 	case live.Err != nil:
 		r.Failure = fmt.Errorf("cannot tell whether it exists: %w", live.Err)
@@ -178,6 +183,8 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	switch {
 	case !claimed && !p.OperatorClears && api.IsUnserved(live.Err):
 		// What the broker does not have needs no removal.
+	case x.letsGo:
+		delete(x.Next.Claims, key)
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
 		x.Unfinished = true
 		x.warn(key, "is not removed, because "+x.hold)

@@ -27,6 +27,8 @@ type Meta struct {
 	Labels       map[string]string `json:"labels,omitempty"`
 	// Files are the base names of the files that declare the resource, sorted.
 	Files []string `json:"files,omitempty"`
+	// Generated means that only templates declare it.
+	Generated bool `json:"generated,omitempty"`
 	// CleanUp means that the resource is deleted when its manifest goes.
 	CleanUp     bool `json:"cleanUp,omitempty"`
 	ForceDelete bool `json:"forceDelete,omitempty"`

@@ -12,6 +12,8 @@ type Gaps struct {
 	Partial bool
 	// Unread are the base names of files that were skipped because they could not be parsed.
 	Unread []string
+	// Objects says of each custom resource whether it is being deleted. It is nil for a source of files.
+	Objects map[string]bool
 }
 
 // Hide returns why something that was declared in the recorded files may still
@@ -29,4 +31,17 @@ func (g Gaps) Hide(recorded, seen []string) string {
 		}
 	}
 	return ""
+}
+
+// Vanished reports whether one of the recorded custom resources has gone without waiting for us.
+func (g Gaps) Vanished(recorded []string) bool {
+	return g.Objects != nil && slices.ContainsFunc(recorded, func(name string) bool {
+		_, listed := g.Objects[name]
+		return !listed
+	})
+}
+
+// Deleting reports whether the going of what was recorded asks for its deletion. A file's going always does.
+func (g Gaps) Deleting(recorded []string) bool {
+	return g.Objects == nil || slices.ContainsFunc(recorded, func(name string) bool { return g.Objects[name] })
 }

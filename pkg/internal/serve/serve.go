@@ -30,6 +30,8 @@ type Options struct {
 	Log *slog.Logger
 	// Metrics is served on /metrics, and gains the host's own. It defaults to a new registry.
 	Metrics *prometheus.Registry
+	// Feed, if set, runs beside the routes until its context ends, and sends hints of its own.
+	Feed func(context.Context, hint.Queue)
 	// Ready, if set, decides the answer of /readyz.
 	Ready func(context.Context) error
 }
@@ -71,6 +73,12 @@ func Run(ctx context.Context, options Options) error {
 		queue.run(ctx)
 		return nil
 	})
+	if options.Feed != nil {
+		group.Go(func() error {
+			options.Feed(ctx, queue)
+			return nil
+		})
+	}
 	group.Go(func() error {
 		queue.sweepEvery(ctx, options.Config.SweepInterval)
 		return nil

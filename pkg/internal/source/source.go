@@ -4,6 +4,8 @@ package source
 import (
 	"path"
 	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 // Limits on what one source may hold.
@@ -24,6 +26,22 @@ type Snapshot struct {
 	// Open reads another file of the source, such as a function's jar. The
 	// name is slash-separated and relative to the same root as File.Path.
 	Open func(name string) ([]byte, error)
+
+	// Separate means that each file is a custom resource. One's fault stops no
+	// other, and one that is simply missing has not asked for anything's deletion.
+	Separate bool
+	// Deleting names the custom resources that are being deleted, and wait for us.
+	Deleting []string
+	// Secret, if set, resolves a secretRef in place of the Secrets among the files.
+	Secret func(name, key string) (secret.Text, error)
+	// Namespaces is nil unless templates may select Kubernetes namespaces.
+	Namespaces []Namespace
+}
+
+// Namespace is a Kubernetes namespace.
+type Namespace struct {
+	Name                string
+	Labels, Annotations map[string]string
 }
 
 // File is one manifest file.

@@ -21,6 +21,7 @@ import (
 const maxBodySize = 25 << 20
 
 type handler struct {
+	sources   []config.Source
 	listeners []listener
 	queue     hint.Queue
 	log       *slog.Logger
@@ -34,7 +35,7 @@ func Build(env function.Environment) (function.Function, error) {
 
 // New returns the handler for the Git sources among sources. Each needs a secret and a known forge.
 func New(sources []config.Source, q hint.Queue, log *slog.Logger) (http.Handler, error) {
-	h := &handler{queue: q, log: log}
+	h := &handler{sources: sources, queue: q, log: log}
 	var faults []error
 	for _, source := range sources {
 		if source.Git == nil {
@@ -66,6 +67,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err != nil {
 		answer(w, http.StatusBadRequest, "the body could not be read")
+		return
+	}
+	if signature := r.Header.Get(watcherHeader); signature != "" {
+		status, text := h.receiveHint(r.Context(), signature, body)
+		answer(w, status, text)
 		return
 	}
 	status, text := h.receive(r.Context(), forge.Delivery{Header: r.Header, Body: body})

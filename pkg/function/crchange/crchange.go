@@ -1,0 +1,10 @@
+// Package crchange is the entry point of the function that reconciles the custom resources of a Kubernetes namespace.
+package crchange
+
+import (
+	"github.com/pulsync/pulsync/pkg/internal/crchange"
+	"github.com/pulsync/pulsync/pkg/internal/host"
+)
+
+// Main runs the function on the host that the environment points to, and returns the exit code.
+func Main() int { return host.Main("crchange", crchange.Build) }

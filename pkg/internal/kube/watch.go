@@ -1,0 +1,77 @@
+package kube
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"sync"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Watch calls changed whenever the source may have changed, and for what exists at the start.
+// It returns when ctx has ended. Changed must not block.
+func (c *Client) Watch(ctx context.Context, log *slog.Logger, changed func()) {
+	ctx = logr.NewContextWithSlogLogger(ctx, log)
+	resources := c.resources()
+	if c.settings.SelectsNamespaces {
+		resources = append(resources, namespaces)
+	}
+	var running sync.WaitGroup
+	for _, resource := range resources {
+		running.Go(func() {
+			if err := c.watch(ctx, resource, log, changed); err != nil {
+				log.Error("cannot watch", "resource", resource.GroupResource().String(), "error", err)
+			}
+		})
+	}
+	running.Wait()
+}
+
+// plainList lists and then watches. Streaming the list needs an etcd that not every cluster has.
+type plainList struct{ *cache.ListWatch }
+
+func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource, log *slog.Logger, changed func()) error {
+	informer := cache.NewSharedInformer(plainList{&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return c.at(resource).List(ctx, options)
+		},
+		WatchFuncWithContext: c.at(resource).Watch,
+	}}, &unstructured.Unstructured{}, 0)
+	err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
+		if !apierrors.IsNotFound(err) && ctx.Err() == nil {
+			log.Warn("a watch failed, and is tried again", "resource", resource.GroupResource().String(), "error", err)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(any) { changed() },
+		DeleteFunc: func(any) { changed() },
+		UpdateFunc: func(before, after any) {
+			if matters(before.(metav1.Object), after.(metav1.Object)) {
+				changed()
+			}
+		},
+	})
+	if err == nil {
+		informer.RunWithContext(ctx)
+	}
+	return err
+}
+
+// matters leaves out the updates that our own status and finalizer cause.
+func matters(before, after metav1.Object) bool {
+	return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
+		!before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) ||
+		!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations())
+}
