@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,8 @@ import (
 )
 
 var update = flag.Bool("update", false, "rewrite the schemas and samples from the code")
+
+var typeLiteral = regexp.MustCompile(`^"(io\.pulsync|dev\.knative)\.`)
 
 const (
 	repositoryRoot = "../../../.."
@@ -131,7 +134,7 @@ func declaredTypes(t *testing.T, dirs ...string) (types []string) {
 			file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
 			must(t, err)
 			for node := range ast.Preorder(file) {
-				if literal, ok := node.(*ast.BasicLit); ok && strings.HasPrefix(literal.Value, `"io.pulsync.`) {
+				if literal, ok := node.(*ast.BasicLit); ok && typeLiteral.MatchString(literal.Value) {
 					eventType, err := strconv.Unquote(literal.Value)
 					must(t, err)
 					types = append(types, eventType)
