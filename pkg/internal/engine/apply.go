@@ -52,27 +52,37 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return r.result, err
 	}
-	host, _ := os.Hostname()
-	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(request.Source), url.QueryEscape(host), r.result.Run.ID)
-	r.Progress("waiting for the lock", 0, 0)
-	lock, err := e.ledger.Lock(ctx, holder, patience(ctx, request.LockWait))
+	a, err := r.takeLock(ctx)
 	if err != nil {
 		return r.result, err
 	}
-	defer lock.Release()
-
-	a := &apply{run: r, lock: lock, book: lock.Book, fenced: e.admin.Fenced(lock.Confirm), publisher: &publisher{run: r}, stop: ctx}
-	defer a.publisher.close()
-
+	defer a.release()
 	if err := a.awaitPredecessor(ctx); err != nil {
 		return r.result, err
 	}
 	err = a.converge(work, isNew)
 	r.result.Records = a.book.Records(a.Source)
-	if lost := lock.Lost(); lost != nil {
+	if lost := a.lock.Lost(); lost != nil {
 		return r.result, lost
 	}
 	return r.result, errors.Join(err, a.finish(work, err))
+}
+
+// takeLock makes the run one that may write, until stop ends.
+func (r *run) takeLock(stop context.Context) (*apply, error) {
+	host, _ := os.Hostname()
+	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(r.Source), url.QueryEscape(host), r.result.Run.ID)
+	r.Progress("waiting for the lock", 0, 0)
+	lock, err := r.ledger.Lock(stop, holder, patience(stop, r.LockWait))
+	if err != nil {
+		return nil, err
+	}
+	return &apply{run: r, lock: lock, book: lock.Book, fenced: r.admin.Fenced(lock.Confirm), publisher: &publisher{run: r}, stop: stop}, nil
+}
+
+func (a *apply) release() {
+	a.publisher.close()
+	a.lock.Release()
 }
 
 // awaitPredecessor lets the last writes of a run that did not finish land before anything is observed.

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 
 	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -35,20 +33,16 @@ func (e *Engine) EditLedger(ctx context.Context, request Request, decide func(*s
 	}
 	defer e.bus.Use()()
 	r := e.newRun(request)
-	host, _ := os.Hostname()
-	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(request.Source), url.QueryEscape(host), r.result.Run.ID)
-	lock, err := e.ledger.Lock(ctx, holder, request.LockWait)
+	a, err := r.takeLock(ctx)
 	if err != nil {
 		return err
 	}
-	defer lock.Release()
-	a := &apply{run: r, lock: lock, publisher: &publisher{run: r}, stop: ctx}
-	defer a.publisher.close()
+	defer a.release()
 	if err := a.awaitPredecessor(ctx); err != nil {
 		return err
 	}
 
-	book := lock.Book.Clone()
+	book := a.book.Clone()
 	overdue := r.settleInto(ctx, book)
 	edit, err := decide(book, r.result.Run)
 	if err = errors.Join(err, ctx.Err()); err != nil {
@@ -62,7 +56,7 @@ func (e *Engine) EditLedger(ctx context.Context, request Request, decide func(*s
 		}
 	}
 	for _, entries := range append(overdue.Stages, edit.Stages...) {
-		if err := lock.Append(work, entries...); err != nil {
+		if err := a.lock.Append(work, entries...); err != nil {
 			return fmt.Errorf("the ledger may hold only part of the change, so run the command again: %w", cmp.Or(errors.Unwrap(err), err))
 		}
 	}
