@@ -1,0 +1,14 @@
+# An example, to be replaced in an overlay. The files are keys of the Secrets that docs/knative.md lists.
+connections:
+  - name: default
+    adminURL: https://pulsar.example.com:8443
+    tokenFile: /etc/pulsync/pulsar/token
+sources:
+  - name: platform
+    git:
+      url: https://git.example.com/infra/pulsar.git
+      tokenFile: /etc/pulsync/git/token
+      webhookSecretFile: /etc/pulsync/webhook/secret
+  - name: resources
+    kubernetes: {namespace: pulsync}
+    scope: {tenants: [acme]}

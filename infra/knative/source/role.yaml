@@ -1,0 +1,30 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pulsync-events
+rules:
+  - apiGroups: [pulsync.io]
+    resources:
+      - pulsarconnections
+      - pulsarfunctions
+      - pulsargeoreplications
+      - pulsarnsisolationpolicies
+      - pulsarnamespaces
+      - pulsarpackages
+      - pulsarpermissions
+      - pulsarresourcegroups
+      - pulsarsinks
+      - pulsarsources
+      - pulsarsubscriptions
+      - pulsartemplates
+      - pulsartenants
+      - pulsartopics
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: pulsync-events
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: pulsync-events}
+subjects:
+  - {kind: ServiceAccount, name: pulsync-events, namespace: pulsync}
