@@ -19,7 +19,8 @@ func TestBinariesLinkOnlyTheLibrariesThatTheyNeed(t *testing.T) {
 		"webhook": {barred: []string{kubernetes, git, pulsar}},
 		"sweep":   {barred: []string{kubernetes, git, pulsar}},
 		// Quantities and label selectors come from Kubernetes' libraries, so only its client is barred.
-		"gitpush": {needed: []string{git, pulsar}, barred: []string{dynamic, rest}},
+		"gitpush":  {needed: []string{git, pulsar}, barred: []string{dynamic, rest}},
+		"crchange": {needed: []string{dynamic, pulsar}, barred: []string{git}},
 	} {
 		output, err := exec.Command("go", "list", "-deps", "github.com/pulsync/pulsync/functions/"+function).Output()
 		check(t, err)

@@ -31,10 +31,6 @@ const (
 	done          = "gitpush 202"
 )
 
-var binaries = map[string]*string{"webhook": new(string), "gitpush": new(string), "sweep": new(string)}
-
-func TestMain(m *testing.M) { os.Exit(process.BuildAllAndRun(m, binaries)) }
-
 // installation is the functions of a Git source, joined by a relay.
 type installation struct {
 	*rig.Rig
@@ -42,10 +38,11 @@ type installation struct {
 	t         *testing.T
 	ctx       context.Context
 	repo      *gitrepo.Repo
+	source    []string
 	functions map[string]*process.Server
 }
 
-func install(t *testing.T, env ...string) *installation {
+func install(t *testing.T) *installation {
 	t.Helper()
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -54,18 +51,18 @@ func install(t *testing.T, env ...string) *installation {
 	var err error
 	in.repo, err = gitrepo.Init(t.TempDir())
 	check(t, err)
-	env = append(env, "PULSYNC_SOURCE=platform", "PULSYNC_GIT_URL="+in.repo.URL())
+	in.source = []string{"PULSYNC_SOURCE=platform", "PULSYNC_GIT_URL=" + in.repo.URL()}
 	// Each has only the credentials that its Service mounts.
-	in.start("webhook", append(env, "PULSYNC_WEBHOOK_SECRET="+webhookSecret))
-	in.start("gitpush", append(env, in.Env()...))
-	in.start("sweep", env)
+	in.start("webhook", "PULSYNC_WEBHOOK_SECRET="+webhookSecret)
+	in.start("gitpush", in.Env()...)
+	in.start("sweep")
 	return in
 }
 
 // settled has a namespace whose TTL is a minute, and no request or event left to look at.
-func settled(t *testing.T, env ...string) *installation {
+func settled(t *testing.T) *installation {
 	t.Helper()
-	in := install(t, env...)
+	in := install(t)
 	in.push(withTTL("1m"))
 	in.wantAttempts(done)
 	in.Holds(ttlPath, "60")
@@ -76,8 +73,10 @@ func settled(t *testing.T, env ...string) *installation {
 
 func withTTL(ttl string) rig.Manifest { return rig.Namespace("messageTTL: " + ttl) }
 
-func (in *installation) start(name string, env []string) {
+// start runs a function, which takes the events of any earlier one of its name.
+func (in *installation) start(name string, env ...string) {
 	in.t.Helper()
+	env = slices.Concat(in.source, env)
 	for _, binding := range shipped(in.t, "broker.yaml", "SinkBinding") {
 		if binding.Spec.Subject.Name == "pulsync-"+name {
 			env = append(env, "K_SINK="+in.URL)
@@ -178,9 +177,10 @@ func TestAPingRepairsDrift(t *testing.T) {
 }
 
 func TestALongRunQueuesItsRest(t *testing.T) {
-	in := settled(t, "PULSYNC_TIMEOUT=8s")
+	in := settled(t)
+	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT=12s")...)
 	// A run begins nothing new in the second half of so short a time.
-	halfTime := time.Now().Add(5 * time.Second)
+	halfTime := time.Now().Add(7 * time.Second)
 	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Before: func(proxy.Request) { time.Sleep(time.Until(halfTime)) }})
 	in.push(withTTL("2m"), rig.Topic("late", ""))
 	in.wantAttempts(done, done)

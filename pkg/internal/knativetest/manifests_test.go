@@ -27,9 +27,7 @@ const restrictedNamespace = `{apiVersion: v1, kind: Namespace, metadata: {name: 
 
 func TestManifests(t *testing.T) {
 	t.Parallel()
-	cluster, err := kube.Start()
-	check(t, err)
-	t.Cleanup(cluster.Stop)
+	cluster := sharedCluster(t)
 	defineKnative(t, cluster)
 	cluster.Must(t, restrictedNamespace, "create", "--filename=-")
 	build := func(dir string) string { return cluster.Must(t, "", "kustomize", dir) }
@@ -43,7 +41,7 @@ func TestManifests(t *testing.T) {
 	}
 	knative, overlay := build(infra+"/knative"), build("testdata/overlay")
 	// The API server takes a moment to serve a new kind.
-	_, err = backoff.Retry(t.Context(), func() (struct{}, error) { return struct{}{}, dryRun(knative) }, backoff.WithMaxElapsedTime(10*time.Second))
+	_, err := backoff.Retry(t.Context(), func() (struct{}, error) { return struct{}{}, dryRun(knative) }, backoff.WithMaxElapsedTime(10*time.Second))
 	check(t, err)
 
 	t.Run("the other bases are valid", func(t *testing.T) {
