@@ -56,7 +56,7 @@ func Lasting(err error) error {
 // IsLasting reports whether err was marked with Lasting. Joined errors are
 // lasting only if all of them are, since a retry may still cure the others.
 func IsLasting(err error) bool {
-	switch err := err.(type) {
+	switch err := err.(type) { //nolint:errorlint // it walks the tree itself
 	case nil:
 		return false
 	case lastingError:
