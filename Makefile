@@ -15,13 +15,15 @@ LAUNCH       := .cache/bin/launch
 
 include infra/kubernetes.mk
 
+include infra/lambda.mk
+
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/pulsync
 	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
 
-test: launcher kubernetes ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
+test: launcher kubernetes lambda-tools ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- go test -count=1 -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
 	@if command -v "$$(go env CC)" >/dev/null; then CGO_ENABLED=1 go test -race -count=1 -run Concurrent ./pkg/internal/render; \
 	else echo "No C compiler on PATH: the template cache was not tested with the race detector"; fi
@@ -34,7 +36,7 @@ demo: build launcher ## Show pulsync at work on a throwaway broker
 	@$(LAUNCH) run -- .cache/bin/demo -pulsync bin/pulsync -subscriber .cache/bin/subscriber -manifests examples/acme
 
 lint: export PATH := $(LINT_HOME)/bin:$(PATH)
-lint: linter fresh-crds ## Check formatting, then run go vet and golangci-lint
+lint: linter fresh-crds lint-template ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(find . -name '.?*' -prune -o -name testdata -prune -o -name '*.go' -exec gofmt -l {} +) || exit; \
 	test -z "$$unformatted" || { echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; } >&2
 	go vet $(PKGS)

@@ -1,0 +1,64 @@
+package lambdahost
+
+import (
+	"cmp"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"strconv"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+)
+
+// job is one run, and the messages that it answers.
+type job struct {
+	hint     hint.Hint
+	group    string
+	messages []events.SQSMessage
+	// receives is how often SQS has handed out the most tried of them.
+	receives int
+}
+
+// jobsOf folds a batch into one job for each source. It drops what is no hint, which would only block its group.
+func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
+	var jobs []*job
+	for _, message := range batch.Records {
+		h, err := hintOf(message)
+		if err != nil {
+			log.Error("message dropped: it is not a hint", "message", message.MessageId, "error", err)
+			continue
+		}
+		group := message.Attributes["MessageGroupId"]
+		at := slices.IndexFunc(jobs, func(j *job) bool { return j.group == group && j.hint.Source == h.Source })
+		if at < 0 {
+			at, jobs = len(jobs), append(jobs, &job{hint: h, group: group})
+		}
+		receives, _ := strconv.Atoi(message.Attributes["ApproximateReceiveCount"])
+		j := jobs[at]
+		j.hint, j.messages, j.receives = fold(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
+	}
+	return jobs
+}
+
+func hintOf(message events.SQSMessage) (hint.Hint, error) {
+	var ce event.Event
+	if err := json.Unmarshal([]byte(message.Body), &ce); err != nil {
+		return hint.Hint{}, err
+	}
+	return hint.FromCloudEvent(ce)
+}
+
+// fold returns a hint whose run does all that the two ask for.
+func fold(earlier, later hint.Hint) hint.Hint {
+	later.Delivery = cmp.Or(later.Delivery, earlier.Delivery)
+	if earlier.Trigger == hint.Sweep {
+		later.Trigger = hint.Sweep
+	}
+	if earlier.From == nil || later.From != nil && *earlier.From != *later.From {
+		later.From = nil
+	}
+	return later
+}

@@ -1,0 +1,67 @@
+package lambdatest
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// The emulator does not freeze a process between invocations, so the test does.
+func TestAFrozenFunctionHoldsNoLockAndWorksOnWaking(t *testing.T) {
+	s := newStack(t)
+	frozen := s.settled()
+	pid := frozen.pid()
+	s.check(syscall.Kill(pid, syscall.SIGSTOP))
+	t.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGCONT) })
+	if s.brokerConnections(pid) == 0 {
+		t.Fatal("the function kept no connection that could die")
+	}
+
+	s.pushTTL("2m")
+	s.feed(s.gitpush(), s.receive(s.queue), 0)
+	s.wantWrites(ttlWrite)
+	s.WantNews(ttlSet, summary)
+
+	// The broker takes a minute to give up on a silent client. The other tests run meanwhile.
+	t.Parallel()
+	for start := time.Now(); s.brokerConnections(pid) > 0; time.Sleep(500 * time.Millisecond) {
+		if time.Since(start) > 2*time.Minute {
+			t.Fatal("the broker never closed the frozen function's connections")
+		}
+	}
+
+	s.pushTTL("3m")
+	batch := s.receive(s.queue)
+	s.check(syscall.Kill(pid, syscall.SIGCONT))
+	s.feed(frozen, batch, 0)
+	s.wantWrites(ttlWrite)
+	s.Holds(ttlPath, "180")
+	s.WantNews(ttlSet, summary)
+	if frozen.pid() != pid {
+		t.Error("a new process did the run")
+	}
+}
+
+// brokerConnections counts a process's established connections to the binary port.
+func (s *stack) brokerConnections(pid int) (count int) {
+	const remote, state, inode, established = 2, 3, 9, "01"
+	port := must(strconv.Atoi(must(url.Parse(s.Broker.BrokerURL))(s).Port()))(s)
+	owned := map[string]bool{}
+	for _, descriptor := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)))(s) {
+		target, _ := os.Readlink(descriptor)
+		owned[target] = true
+	}
+	for line := range strings.Lines(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", pid)))(s))) {
+		f := strings.Fields(line)
+		if strings.HasSuffix(f[remote], fmt.Sprintf(":%04X", port)) && f[state] == established && owned["socket:["+f[inode]+"]"] {
+			count++
+		}
+	}
+	return count
+}
