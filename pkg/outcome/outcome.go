@@ -49,6 +49,8 @@ type Origin struct {
 	Revision string `json:"revision,omitempty"`
 	// Trigger is what started the run, such as push, sweep or cli.
 	Trigger string `json:"trigger"`
+	// Author is the head commit's, or the user and host that ran the CLI. Neither is verified.
+	Author string `json:"author,omitempty"`
 	// RunID is shared by the events and log lines of one run.
 	RunID string `json:"runId"`
 }
@@ -110,4 +112,6 @@ type Counts struct {
 	Removed  int `json:"removed"`
 	Drifted  int `json:"drifted"`
 	Failed   int `json:"failed"`
+	// Withheld counts what was put off, such as by a suspension. That is no failure.
+	Withheld int `json:"withheld"`
 }

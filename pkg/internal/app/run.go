@@ -40,7 +40,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		return r.outcome
 	}
 	request := job.Request
-	request.Selects = r.bounds.touches
+	request.Selects, request.Windows = r.bounds.touches, job.Source.Windows
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
 	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
 	request.ApproveCommand = cmp.Or(request.ApproveCommand, "pulsync apply --source "+job.Source.Name+" --approve ")

@@ -51,7 +51,7 @@ func newApply() *cobra.Command {
 		if job.Report != nil {
 			outcome.Err = errors.Join(outcome.Err, job.Report(ctx, outcome))
 		}
-		if !*yes && flags.output.value == "text" && !outcome.Failed() && !flags.exitCode {
+		if !*yes && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
 			// The changes have just been shown.
 			fmt.Println(report.Of(outcome, true).Summary())
 			return nil

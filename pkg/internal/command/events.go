@@ -24,16 +24,23 @@ const (
 
 func newEvents() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "events",
-		Short: "Print outcome events",
-		Long:  fmt.Sprintf("Print outcome events, each once: by default the last %d.\nAs JSON, each line is one CloudEvent.", recentEvents),
-		Args:  cobra.NoArgs,
+		Use:     "events",
+		Short:   "Print outcome events",
+		Long:    fmt.Sprintf("Print outcome events, each once: by default the last %d, or all that match a filter.\nAs JSON, each line is one CloudEvent.", recentEvents),
+		Example: "  pulsync events --resource acme/orders/paid --policy retention --since 7d",
+		Args:    cobra.NoArgs,
 	}
 	output := outputFlag(cmd, "text", "json")
 	connection := newConnectionFlag(cmd)
 	fromStart := cmd.Flags().Bool("from-start", false, "print all stored events")
 	follow := cmd.Flags().BoolP("follow", "f", false, "wait for new events")
+	var filter eventFilter
+	filter.register(cmd)
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, _ []string) error {
+		if err := filter.check(); err != nil {
+			return usage(err)
+		}
+		*fromStart = *fromStart || filter.isSet() && !*follow || !filter.since.IsZero()
 		e, err := connection.engine(a)
 		if err != nil {
 			return err
@@ -49,7 +56,7 @@ func newEvents() *cobra.Command {
 				a.Log.Warn("skipped a message that is not an outcome of this release", "error", err)
 				return nil
 			}
-			if repeated, _ := seen.ContainsOrAdd(event.ID, struct{}{}); repeated {
+			if repeated, _ := seen.ContainsOrAdd(event.ID, struct{}{}); repeated || !filter.matches(event) {
 				return nil
 			}
 			line := report.Event(event)

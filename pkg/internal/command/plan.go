@@ -23,6 +23,7 @@ type planFlags struct {
 	sourceFlags
 	output   *choice
 	exitCode bool
+	anyTime  bool
 	options  plan.Options
 	cmd      *cobra.Command
 
@@ -40,6 +41,7 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.selectors, "selector", "l", nil, "touch only the resources that match this `selector`, such as team=a or 'kind IN (PulsarTopic)'; may be repeated")
 	cmd.Flags().StringVar(&f.selectorMatch, "selector-match", "all", "how many of the selectors must match: `all|any|none`")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("selector-match", cobra.FixedCompletions([]string{"all", "any", "none"}, cobra.ShellCompDirectiveNoFileComp)))
+	cmd.Flags().BoolVar(&f.anyTime, "outside-window", false, "write although the source is outside its change windows")
 	f.cmd = cmd
 }
 
@@ -53,6 +55,10 @@ func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
 	f.options.Selects = selected.Selects
 	job, err := f.sourceFlags.job(a, paths)
 	job.Request.Options = f.options
+	job.Request.Author = person()
+	if f.anyTime {
+		job.Source.Windows = nil
+	}
 	job.Request.ApproveCommand = f.approveCommand(job.Source.Name, paths)
 	return job, err
 }
@@ -102,9 +108,9 @@ func (f *planFlags) conclude(outcome *app.Outcome, applied bool) error {
 		err = described.Text(os.Stdout, coloured(os.Stdout))
 	}
 	switch {
-	case err != nil || outcome.Failed():
+	case err != nil || outcome.Failed() || applied && described.Counts.Withheld > 0:
 		return exit{exitFailed, errors.Join(err, outcome.Err)}
-	case f.exitCode && described.Counts.Changes() > 0:
+	case f.exitCode && described.Counts.Changes()+described.Counts.Withheld > 0:
 		return exit{code: exitChanges}
 	}
 	return nil

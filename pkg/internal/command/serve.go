@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -64,7 +65,22 @@ func serveOptions(a *app.App) (serve.Options, error) {
 					client.Watch(ctx, a.Log.With("source", name), func() { _ = queue.Send(ctx, hint.Hint{Source: name, Trigger: hint.CR}) })
 				})
 			}
+			for _, settings := range a.Config.Triggered() {
+				watching.Go(func() { sweepAtOpenings(ctx, settings, queue) })
+			}
 			watching.Wait()
 		},
 	}, errors.Join(clientsErr, gitErr, webhookErr)
+}
+
+// sweepAtOpenings applies what has waited for a change window as soon as one opens.
+func sweepAtOpenings(ctx context.Context, settings config.Source, queue hint.Queue) {
+	for len(settings.Windows) > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(settings.Windows.NextOpening(time.Now()))):
+			_ = queue.Send(ctx, hint.Hint{Source: settings.Name, Trigger: hint.Sweep})
+		}
+	}
 }

@@ -60,6 +60,11 @@ func (c Connection) Faults() []Fault {
 
 func (s Source) faults() []Fault {
 	faults := s.Scope.faults()
+	for i, w := range s.Windows {
+		if err := w.Check(); err != nil {
+			faults = append(faults, Fault{fmt.Sprintf("windows[%d].%s", i, err.Field), err.Message, err.Remedy})
+		}
+	}
 	if s.Git != nil && s.Kubernetes != nil {
 		faults = append(faults, Fault{"kubernetes", "is given beside git", "make them two sources"})
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
+	"github.com/pulsync/pulsync/pkg/internal/window"
 )
 
 // DefaultSystemNamespace holds the ledger and the outcomes unless a connection names another.
@@ -89,6 +90,8 @@ type Source struct {
 	Connection string      `json:"connection"`
 	Git        *Git        `json:"git"`
 	Kubernetes *Kubernetes `json:"kubernetes"`
+	// Windows, if any, are the only times at which the source may write.
+	Windows window.Windows `json:"windows"`
 	// Drift is what a triggered run does about changes that were made on the broker.
 	Drift string `json:"drift" enum:"repair,report"`
 
@@ -126,6 +129,19 @@ type Git struct {
 	Forge             string      `json:"forge"`
 	WebhookSecret     secret.Text `json:"webhookSecret"`
 	WebhookSecretFile string      `json:"webhookSecretFile"`
+	// The previous secret is accepted too, while the forge is switched over.
+	PreviousWebhookSecret     secret.Text `json:"previousWebhookSecret"`
+	PreviousWebhookSecretFile string      `json:"previousWebhookSecretFile"`
+
+	// ForgeToken turns commit statuses and plans on pull requests on.
+	ForgeToken     secret.Text `json:"forgeToken"`
+	ForgeTokenFile string      `json:"forgeTokenFile"`
+	// ForgeURL is the API's root, and ForgeRepository the repository's path there. Both default to what URL implies.
+	ForgeURL        string `json:"forgeURL"`
+	ForgeRepository string `json:"forgeRepository"`
+
+	// SigningKeysFile lists the OpenPGP and SSH keys, one of which must have signed the branch's head.
+	SigningKeysFile string `json:"signingKeysFile"`
 }
 
 // Connection finds a connection by name.

@@ -38,22 +38,29 @@ type environment struct {
 	ClientSecretFile string      `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET_FILE"`
 	OAuth2KeyFile    string      `envconfig:"PULSYNC_OAUTH2_KEY_FILE"`
 
-	Source            string      `envconfig:"PULSYNC_SOURCE"`
-	GitURL            string      `envconfig:"PULSYNC_GIT_URL"`
-	GitBranch         string      `envconfig:"PULSYNC_GIT_BRANCH"`
-	GitPath           string      `envconfig:"PULSYNC_GIT_PATH"`
-	GitUsername       string      `envconfig:"PULSYNC_GIT_USERNAME"`
-	GitToken          secret.Text `envconfig:"PULSYNC_GIT_TOKEN"`
-	GitTokenFile      string      `envconfig:"PULSYNC_GIT_TOKEN_FILE"`
-	GitCAFile         string      `envconfig:"PULSYNC_GIT_CA_FILE"`
-	GitSSHKeyFile     string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE"`
-	GitKnownHostsFile string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
-	Hosts             []string    `envconfig:"PULSYNC_HOSTS"`
-	Selector          string      `envconfig:"PULSYNC_SELECTOR"`
-	ValuesFiles       []string    `envconfig:"PULSYNC_VALUES_FILES"`
-	Forge             string      `envconfig:"PULSYNC_FORGE"`
-	WebhookSecret     secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
-	WebhookSecretFile string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
+	Source             string      `envconfig:"PULSYNC_SOURCE"`
+	GitURL             string      `envconfig:"PULSYNC_GIT_URL"`
+	GitBranch          string      `envconfig:"PULSYNC_GIT_BRANCH"`
+	GitPath            string      `envconfig:"PULSYNC_GIT_PATH"`
+	GitUsername        string      `envconfig:"PULSYNC_GIT_USERNAME"`
+	GitToken           secret.Text `envconfig:"PULSYNC_GIT_TOKEN"`
+	GitTokenFile       string      `envconfig:"PULSYNC_GIT_TOKEN_FILE"`
+	GitCAFile          string      `envconfig:"PULSYNC_GIT_CA_FILE"`
+	GitSSHKeyFile      string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE"`
+	GitKnownHostsFile  string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
+	Hosts              []string    `envconfig:"PULSYNC_HOSTS"`
+	Selector           string      `envconfig:"PULSYNC_SELECTOR"`
+	ValuesFiles        []string    `envconfig:"PULSYNC_VALUES_FILES"`
+	Forge              string      `envconfig:"PULSYNC_FORGE"`
+	WebhookSecret      secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
+	WebhookSecretFile  string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
+	PreviousSecret     secret.Text `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET"`
+	PreviousSecretFile string      `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE"`
+	ForgeToken         secret.Text `envconfig:"PULSYNC_FORGE_TOKEN"`
+	ForgeTokenFile     string      `envconfig:"PULSYNC_FORGE_TOKEN_FILE"`
+	ForgeURL           string      `envconfig:"PULSYNC_FORGE_URL"`
+	ForgeRepository    string      `envconfig:"PULSYNC_FORGE_REPOSITORY"`
+	SigningKeysFile    string      `envconfig:"PULSYNC_GIT_SIGNING_KEYS_FILE"`
 
 	Listen   string `envconfig:"PULSYNC_LISTEN"`
 	Port     string `envconfig:"PORT"`
@@ -127,6 +134,9 @@ func (env environment) addSource(c *Config) error {
 		Username: env.GitUsername, Token: env.GitToken, TokenFile: env.GitTokenFile,
 		CAFile: env.GitCAFile, SSHKeyFile: env.GitSSHKeyFile, KnownHostsFile: env.GitKnownHostsFile,
 		Forge: env.Forge, WebhookSecret: env.WebhookSecret, WebhookSecretFile: env.WebhookSecretFile,
+		PreviousWebhookSecret: env.PreviousSecret, PreviousWebhookSecretFile: env.PreviousSecretFile,
+		ForgeToken: env.ForgeToken, ForgeTokenFile: env.ForgeTokenFile, ForgeURL: env.ForgeURL, ForgeRepository: env.ForgeRepository,
+		SigningKeysFile: env.SigningKeysFile,
 	}}
 	c.Sources = append(c.Sources, source)
 	if err := CheckSourceName(source.Name); err != nil {

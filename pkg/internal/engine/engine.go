@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/internal/window"
 )
 
 // Engine serves one connection. It keeps the ledger warm between runs, and is safe for concurrent use.
@@ -50,6 +52,9 @@ func New(connection config.Connection, log *slog.Logger) (*Engine, error) {
 	}, nil
 }
 
+// Name is the connection's.
+func (e *Engine) Name() string { return e.connection.Name }
+
 // Close ends the engine's connections.
 func (e *Engine) Close() {
 	e.bus.Close()
@@ -61,6 +66,10 @@ type Request struct {
 	// Source may be empty in a plan, which then knows no claims.
 	Source  string
 	Trigger string
+	// Author is who started the run, if a person did.
+	Author string
+	// Windows are when the run may write.
+	Windows window.Windows
 	// Load reads the source. An apply calls it under the lock, so that it never applies an older head than the run before it.
 	Load func(context.Context) (*load.Result, error)
 
@@ -108,6 +117,11 @@ type Result struct {
 
 // Failed reports whether anything failed or was blocked.
 func (r *Result) Failed() bool { return r.Problems.HasErrors() || r.Plan.Counts().Failed > 0 }
+
+// Whole reports whether the run put off nothing that the source has newly declared.
+func (r *Result) Whole() bool {
+	return r.Rest == nil && !slices.ContainsFunc(r.Plan.Resources, func(resource *plan.Resource) bool { return resource.Withheld != "" && resource.Unfinished })
+}
 
 // MayPass reports whether something failed that another run may fix with nothing changed.
 func (r *Result) MayPass() bool {
@@ -172,11 +186,13 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 		return plan.Input{}, err
 	}
 	r.result.Run.Revision, r.result.Problems = source.Revision, source.Problems
+	r.result.Run.Author = cmp.Or(r.Author, source.Author)
 	if source.Unusable {
 		return plan.Input{}, nil
 	}
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
 	r.result.Declared, r.result.Records = input.Declared, book.Records(r.Source)
+	input.Withholds = r.withholding(book, time.Now())
 	r.findSiblings(ctx, source, &input)
 	live := r.observe(ctx, input)
 	if ctx.Err() != nil {

@@ -28,7 +28,7 @@ var eventTypes = map[state.Action]outcome.Type{
 }
 
 func (r *run) origin(of state.Run) outcome.Origin {
-	return outcome.Origin{Source: r.Source, Connection: r.connection.Name, Revision: of.Revision, Trigger: of.Trigger, RunID: of.ID}
+	return outcome.Origin{Source: r.Source, Connection: r.connection.Name, Revision: of.Revision, Trigger: of.Trigger, Author: of.Author, RunID: of.ID}
 }
 
 // eventOf announces an intent that took effect. It is the same event whichever run sends it.
@@ -80,7 +80,7 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 	}
 	var events []outcome.Event
 	announced, nonce := record.Announced, cmp.Or(record.Nonce, uuid.NewString())
-	record.Announced = nil
+	record.Announced, record.Standing = nil, standing(r)
 	tell := func(eventType outcome.Type, edit policy.Edit, reason string, stands bool) {
 		digest := resource.Digest(string(eventType), string(edit.Key), edit.Before.JSON, edit.After.JSON, reason)
 		if stands {
@@ -109,11 +109,34 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 			tell(outcome.PolicyFailed, change.Edit, change.Failure.Error(), true)
 		}
 	}
-	// Warnings have no event of their own. A new one calls for a summary.
-	for _, warning := range r.Warnings {
-		digest := resource.Digest(warning)
+	// These have no event of their own. A new one calls for a summary.
+	notices := slices.Clone(r.Warnings)
+	if r.Withheld != "" && r.Unfinished {
+		notices = append(notices, r.Withheld+a.result.Run.Revision)
+	}
+	for _, notice := range notices {
+		digest := resource.Digest(notice)
 		a.news = a.news || !slices.Contains(announced, digest)
 		record.Announced = append(record.Announced, digest)
 	}
 	return events
+}
+
+// standing is what `pulsync status` shows of a resource.
+func standing(r *plan.Resource) []state.Standing {
+	switch {
+	case r.Failure != nil:
+		return []state.Standing{{Action: r.Action, Message: clip(r.Failure.Error())}}
+	case r.Withheld != "":
+		return []state.Standing{{Action: r.Action, Withheld: true, Message: clip(r.Withheld)}}
+	}
+	var steps []state.Standing
+	for _, change := range r.Changes {
+		if change.Failure != nil {
+			steps = append(steps, state.Standing{Action: change.Action(), Key: change.Key, Message: clip(change.Failure.Error())})
+		} else if change.Withheld != "" {
+			steps = append(steps, state.Standing{Action: change.Action(), Key: change.Key, Withheld: true, Message: change.Withheld})
+		}
+	}
+	return steps
 }

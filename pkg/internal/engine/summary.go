@@ -22,7 +22,8 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 	before := a.book.Sources[a.Source]
 	source := a.sourceRecord(summary)
 	if errors.Is(runErr, ErrPlanChanged) {
-		source.Announced = before.Announced
+		source = before
+		source.Name = a.Source
 	}
 	if a.news || source.Announced != before.Announced {
 		event := outcome.Event{ID: a.result.Run.ID, Type: outcome.RunFinished, Subject: a.Source, Time: time.Now().UTC(), Run: summary}
@@ -31,10 +32,8 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 		}
 	}
 
-	var entries []state.Entry
-	if source != before {
-		entries = append(entries, source.Entry())
-	}
+	source.LastRun = &a.result.Run
+	entries := []state.Entry{source.Entry()}
 	if cluster := a.book.Cluster; cluster.Writer != "" {
 		cluster.Writer = ""
 		entries = append(entries, cluster.Entry())
@@ -45,11 +44,11 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 // sourceRecord is the source's record after a run.
 func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
 	source := a.book.Sources[a.Source]
-	source.Name, source.Announced = a.Source, ""
+	source.Name, source.Announced, source.Errors = a.Source, "", summary.Errors
 	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings()); len(faults) > 0 {
 		source.Announced = resource.Digest(faults...)
 	}
-	if summary.Succeeded && a.result.Rest == nil {
+	if summary.Succeeded && a.result.Whole() {
 		source.Revision = a.result.Run.Revision
 	}
 	return source

@@ -60,5 +60,6 @@ func (r *run) hasNews(book *state.Book, runErr error) bool {
 			return true
 		}
 	}
-	return rehearsal.sourceRecord(rehearsal.summary(runErr)) != book.Sources[r.Source]
+	before, after := book.Sources[r.Source], rehearsal.sourceRecord(rehearsal.summary(runErr))
+	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced
 }

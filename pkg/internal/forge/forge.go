@@ -29,7 +29,8 @@ type Notice struct {
 	// ID is the forge's id for the delivery. No signature covers it.
 	ID string
 	// Branches are the short names of the branches that were created or moved.
-	Branches []string
+	Branches    []string
+	PullRequest *PullRequestNotice
 }
 
 const defaultName = "github"

@@ -48,12 +48,15 @@ type Lock struct {
 	lost      error
 }
 
+// HolderPrefix starts the name of the producer that holds the lock.
+const HolderPrefix = "pulsync "
+
 var holderName = regexp.MustCompile(`pulsync [^\s\]'",]+ [^\s\]'",]+ [^\s\]'",]+`)
 
 // Lock takes the lock, waiting up to patience for it, and then reads the ledger.
 // Holder is three words by which a waiting writer can tell who has it.
 func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration) (*Lock, error) {
-	options := pulsar.ProducerOptions{Topic: l.topic, Name: "pulsync " + holder, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
+	options := pulsar.ProducerOptions{Topic: l.topic, Name: HolderPrefix + holder, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
 	for deadline := time.Now().Add(patience); ; {
 		producer, err := l.bus.Producer(ctx, options)
 		if err == nil {
@@ -67,7 +70,7 @@ func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration
 		if !bus.IsBusy(err) {
 			return nil, fmt.Errorf("take the lock: %w", err)
 		}
-		busy := &BusyError{Holder: strings.TrimPrefix(holderName.FindString(err.Error()), "pulsync ")}
+		busy := &BusyError{Holder: strings.TrimPrefix(holderName.FindString(err.Error()), HolderPrefix)}
 		if time.Now().After(deadline) {
 			return nil, busy
 		}

@@ -13,16 +13,16 @@ import (
 )
 
 var (
-	annotations = []string{manifest.AnnotationMode, manifest.AnnotationAdopt, manifest.AnnotationExclude, manifest.AnnotationForceDelete}
+	annotations = []string{manifest.AnnotationMode, manifest.AnnotationAdopt, manifest.AnnotationExclude, manifest.AnnotationForceDelete, manifest.AnnotationSuspend}
 	modes       = []string{string(resource.Owned), string(resource.Operator), string(resource.Authoritative)}
 )
 
 // settings are what a manifest's annotations ask for.
 type settings struct {
 	// mode is empty if the manifest leaves it to its dialect.
-	mode               resource.Mode
-	adopt, forceDelete bool
-	excluded           resource.Exclusions
+	mode                        resource.Mode
+	adopt, forceDelete, suspend bool
+	excluded                    resource.Exclusions
 }
 
 func annotationField(name string) string { return "metadata.annotations." + name }
@@ -37,7 +37,10 @@ func (d *document) settings() settings {
 	if given && !slices.Contains(modes, mode) {
 		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
 	}
-	return settings{mode: resource.Mode(mode), adopt: d.flag(manifest.AnnotationAdopt), forceDelete: d.flag(manifest.AnnotationForceDelete), excluded: d.exclusions()}
+	return settings{
+		mode: resource.Mode(mode), excluded: d.exclusions(),
+		adopt: d.flag(manifest.AnnotationAdopt), forceDelete: d.flag(manifest.AnnotationForceDelete), suspend: d.flag(manifest.AnnotationSuspend),
+	}
 }
 
 func (d *document) exclusions() resource.Exclusions {

@@ -29,7 +29,7 @@ type Options struct {
 
 // Result is a source as it is declared.
 type Result struct {
-	Revision string
+	Revision, Author string
 	// Resources include the refused ones, which say why.
 	Resources []*resource.Declared
 	// Connections are those that manifests define, and that can be used.
@@ -60,7 +60,7 @@ func (r *Result) On(connection string) []*resource.Declared {
 func Load(snapshot *source.Snapshot, options Options) *Result {
 	l := &loader{
 		Options:  options,
-		Result:   &Result{Revision: snapshot.Revision, Gaps: resource.Gaps{Partial: snapshot.Partial}},
+		Result:   &Result{Revision: snapshot.Revision, Author: snapshot.Author, Gaps: resource.Gaps{Partial: snapshot.Partial}},
 		snapshot: snapshot, merged: map[address]*merged{},
 		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{},
 		templating: templating{targets: map[*document]*target{}},

@@ -55,6 +55,7 @@ func (l *loader) merge(at address, part contribution) {
 	m.Generated = m.Generated && part.generated
 	m.Files = append(m.Files, path.Base(part.File))
 	m.Adopt, m.ForceDelete = m.Adopt || part.settings.adopt, m.ForceDelete || part.settings.forceDelete
+	m.Suspended = m.Suspended || part.settings.suspend
 	for key, parts := range part.settings.excluded {
 		if m.Excluded == nil {
 			m.Excluded = resource.Exclusions{}

@@ -69,6 +69,9 @@ func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 	p.guardDeletions()
 	p.requireApproval(in, unselected)
 	for _, r := range p.Resources {
+		if reason := in.withheld(r); reason != "" {
+			r.Withhold(reason)
+		}
 		p.Block(r)
 	}
 	return p
@@ -85,6 +88,9 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 		return
 	}
 	stray := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}
+	if parent.Declared.Suspended {
+		stray.Hold = "what it is on is suspended"
+	}
 	if in.Gaps.Partial {
 		stray.Hold = "only some files were named"
 	}
@@ -134,7 +140,7 @@ func (in Input) Unchanged(d *resource.Declared) bool {
 
 // Digest covers all that decides a declaration's result.
 func Digest(d *resource.Declared) string {
-	parts := []string{policy.TableVersion, string(d.Mode), strconv.FormatBool(d.Adopt), d.Refused, strconv.Itoa(len(d.Invalid))}
+	parts := []string{policy.TableVersion, string(d.Mode), strconv.FormatBool(d.Adopt), strconv.FormatBool(d.Suspended), d.Refused, strconv.Itoa(len(d.Invalid))}
 	for _, key := range slices.Sorted(maps.Keys(d.Values)) {
 		parts = append(parts, string(key), d.Values[key].JSON)
 	}

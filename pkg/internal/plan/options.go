@@ -14,6 +14,8 @@ type Options struct {
 	TakeOver bool
 	// ReportDrift announces drift and leaves it.
 	ReportDrift bool
+	// Withholds gives the reason to put a resource's writes off, if there is one.
+	Withholds func(resource.ID) string
 
 	// Selects narrows the run. Nil selects everything.
 	Selects func(resource.Subject) bool

@@ -133,6 +133,7 @@ type Counts struct {
 	Removed  int `json:"removed"`
 	Drifted  int `json:"drifted"`
 	Failed   int `json:"failed"`
+	Withheld int `json:"withheld"`
 }
 
 // Changes is how many things the plan does.
@@ -147,6 +148,9 @@ func (p *Plan) Counts() Counts {
 	}
 	for _, r := range p.Resources {
 		counts.Failed += len(r.Failures())
+		if r.Withheld != "" {
+			counts.Withheld++
+		}
 		if r.Drift {
 			counts.Drifted++
 		}
@@ -157,6 +161,9 @@ func (p *Plan) Counts() Counts {
 			*tally[change.Action()]++
 		}
 		for _, change := range r.Changes {
+			if change.Withheld != "" && r.Withheld == "" {
+				counts.Withheld++
+			}
 			if change.Drift {
 				counts.Drifted++
 			}

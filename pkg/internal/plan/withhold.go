@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
 const onlyReported = "this source only reports drift"
@@ -17,6 +18,16 @@ func (r *Resource) withholdDrift() {
 			change.Withheld = onlyReported
 		}
 	}
+}
+
+func (in Input) withheld(r *Resource) string {
+	if r.Declared != nil && r.Declared.Suspended {
+		return "its manifest has " + manifest.AnnotationSuspend
+	}
+	if in.Withholds == nil {
+		return ""
+	}
+	return in.Withholds(r.ID)
 }
 
 // Withhold puts off all of a resource's writes, and its release. That is no failure.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"slices"
@@ -57,12 +56,7 @@ func ClaimsOf(records []*state.Record) Claims {
 }
 
 // JSON writes the claims for programs.
-func (c Claims) JSON(out io.Writer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(map[string]Claims{"claims": c})
-}
+func (c Claims) JSON(out io.Writer) error { return WriteJSON(out, map[string]Claims{"claims": c}) }
 
 // Text writes the claims for a terminal.
 func (c Claims) Text(out io.Writer) error {

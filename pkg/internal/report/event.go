@@ -16,12 +16,19 @@ func ShortType(t outcome.Type) string {
 	return strings.TrimSuffix(strings.TrimPrefix(string(t), "io.pulsync."), ".v1")
 }
 
+// OriginOf is the run that an event belongs to.
+func OriginOf(event outcome.Event) outcome.Origin {
+	if event.Run != nil {
+		return event.Run.Origin
+	}
+	return event.Change.Origin
+}
+
 // Event spells an event on one line.
 func Event(event outcome.Event) string {
 	parts := []string{event.Time.UTC().Format(time.RFC3339), ShortType(event.Type), event.Subject}
-	var origin outcome.Origin
+	origin := OriginOf(event)
 	if change := event.Change; change != nil {
-		origin = change.Origin
 		if change.Before != nil && change.After != nil {
 			parts = append(parts, change.Policy+": "+change.Before.Text+" → "+change.After.Text)
 		}
@@ -29,7 +36,6 @@ func Event(event outcome.Event) string {
 			parts = append(parts, "("+change.Reason+")")
 		}
 	} else {
-		origin = event.Run.Origin
 		parts = append(parts, (&Report{Applied: true, Counts: plan.Counts(event.Run.Counts)}).Summary())
 		for _, text := range event.Run.Errors {
 			parts = append(parts, "(error: "+text+")")
@@ -42,5 +48,9 @@ func Event(event outcome.Event) string {
 	if origin.Revision != "" {
 		by += "@" + origin.Revision[:min(len(origin.Revision), shortRevision)]
 	}
-	return diag.Printable(strings.Join(append(parts, "["+by+", "+origin.Trigger+"]"), " "))
+	by += ", " + origin.Trigger
+	if origin.Author != "" {
+		by += ", " + origin.Author
+	}
+	return diag.Printable(strings.Join(append(parts, "["+by+"]"), " "))
 }

@@ -109,11 +109,14 @@ func text(err error) string {
 }
 
 // JSON writes the report for programs.
-func (r *Report) JSON(out io.Writer) error {
+func (r *Report) JSON(out io.Writer) error { return WriteJSON(out, r) }
+
+// WriteJSON writes a value as `-o json` prints it.
+func WriteJSON[T any](out io.Writer, value T) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }
 
 // Summary is the report in one line.
@@ -129,6 +132,7 @@ func (r *Report) Summary() string {
 		{r.Counts.Deleted, "to delete", "deleted"},
 		{r.Counts.Released, "to release", "released"},
 		{r.Counts.Drifted, "drifted", "drifted"},
+		{r.Counts.Withheld, "withheld", "withheld"},
 		{r.Counts.Failed, "failing", "failed"},
 	} {
 		if item.count > 0 && r.Applied {

@@ -43,10 +43,11 @@ type Declared struct {
 	APIVersion  string
 	Annotations map[string]string
 	// Spec gives the manifests' specs as one JSON object.
-	Spec     func() json.RawMessage
-	Mode     Mode
-	Adopt    bool
-	Excluded Exclusions
+	Spec      func() json.RawMessage
+	Mode      Mode
+	Adopt     bool
+	Suspended bool
+	Excluded  Exclusions
 
 	Values Values
 	// Content opens the bytes behind a value that is only their digest.

@@ -19,6 +19,8 @@ const (
 type Snapshot struct {
 	// Revision is the commit id. It is empty for a folder.
 	Revision string
+	// Author is the commit's, as it states.
+	Author string
 	// Files are the manifest files, sorted by path.
 	Files []File
 	// Partial means that the user named files, so an absent resource may be declared elsewhere.

@@ -13,18 +13,19 @@ type Book struct {
 	Cluster Cluster
 	Sources map[string]Source
 
+	suspensions map[string]Suspension
 	// records are sorted by source. Clones of a Book share the slices.
 	records map[resource.ID][]*Record
 }
 
 // NewBook returns an empty book.
 func NewBook() *Book {
-	return &Book{Sources: map[string]Source{}, records: map[resource.ID][]*Record{}}
+	return &Book{Sources: map[string]Source{}, suspensions: map[string]Suspension{}, records: map[resource.ID][]*Record{}}
 }
 
 // Clone returns a book that may be changed without affecting b.
 func (b *Book) Clone() *Book {
-	return &Book{Cluster: b.Cluster, Sources: maps.Clone(b.Sources), records: maps.Clone(b.records)}
+	return &Book{Cluster: b.Cluster, Sources: maps.Clone(b.Sources), suspensions: maps.Clone(b.suspensions), records: maps.Clone(b.records)}
 }
 
 // Record returns a source's record of a resource, or nil.

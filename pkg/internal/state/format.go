@@ -20,10 +20,11 @@ type Entry struct {
 
 // envelope is a payload. One of its parts is set.
 type envelope struct {
-	Version  int      `json:"version"`
-	Resource *Record  `json:"resource,omitempty"`
-	Source   *Source  `json:"source,omitempty"`
-	Cluster  *Cluster `json:"cluster,omitempty"`
+	Version    int         `json:"version"`
+	Resource   *Record     `json:"resource,omitempty"`
+	Source     *Source     `json:"source,omitempty"`
+	Cluster    *Cluster    `json:"cluster,omitempty"`
+	Suspension *Suspension `json:"suspension,omitempty"`
 }
 
 func entry(key string, content envelope) Entry {
@@ -80,6 +81,8 @@ func (b *Book) Apply(e Entry) error {
 		b.Put(content.Resource)
 	case content.Source != nil:
 		b.Sources[content.Source.Name] = *content.Source
+	case content.Suspension != nil:
+		b.suspensions[content.Suspension.key()] = *content.Suspension
 	case content.Cluster != nil:
 		b.Cluster = *content.Cluster
 	}
@@ -94,6 +97,8 @@ func (b *Book) forget(key string) {
 	switch {
 	case parts[0] == "resource" && len(parts) == 5:
 		b.Drop(parts[1], resource.ID{Kind: resource.Kind(parts[2]), Name: parts[3], Part: parts[4]})
+	case parts[0] == "suspension":
+		delete(b.suspensions, key)
 	case parts[0] == "source" && len(parts) == 2:
 		delete(b.Sources, parts[1])
 	}

@@ -33,8 +33,18 @@ type Record struct {
 	Digest string `json:"digest,omitempty"`
 	// Announced holds digests of the failures and drift that events have told of.
 	Announced []string `json:"announced,omitempty"`
+	// Standing is what failed or was withheld when the resource was last looked at.
+	Standing []Standing `json:"standing,omitempty"`
 	// Pending are writes that may have happened but have not been announced.
 	Pending []Intent `json:"pending,omitempty"`
+}
+
+// Standing is a step that did not happen, and why.
+type Standing struct {
+	Action   Action       `json:"action,omitempty"`
+	Key      resource.Key `json:"key,omitempty"`
+	Withheld bool         `json:"withheld,omitempty"`
+	Message  string       `json:"message"`
 }
 
 // Action is something that a run does to a resource or a policy.
@@ -69,6 +79,7 @@ type Intent struct {
 type Run struct {
 	ID       string    `json:"id"`
 	Revision string    `json:"revision,omitempty"`
+	Author   string    `json:"author,omitempty"`
 	Trigger  string    `json:"trigger"`
 	Time     time.Time `json:"time"`
 }
@@ -80,6 +91,9 @@ type Source struct {
 	Revision string `json:"revision,omitempty"`
 	// Announced is the digest of the faults that the last summary told of.
 	Announced string `json:"announced,omitempty"`
+	// LastRun is the last that took the lock, and Errors are those of its summary.
+	LastRun *Run     `json:"lastRun,omitempty"`
+	Errors  []string `json:"errors,omitempty"`
 }
 
 // Cluster is what the ledger knows of itself.
@@ -99,7 +113,7 @@ func (r *Record) Clone() *Record {
 	maps.Copy(clone.Claims, r.Claims)
 	maps.Copy(clone.Wants, r.Wants)
 	clone.Announced, clone.Pending = slices.Clone(r.Announced), slices.Clone(r.Pending)
-	clone.Seeded = slices.Clone(r.Seeded)
+	clone.Seeded, clone.Standing = slices.Clone(r.Seeded), slices.Clone(r.Standing)
 	return &clone
 }
 
@@ -113,6 +127,7 @@ func (r *Record) Same(other *Record) bool {
 		}
 		r.Files, r.Announced = append([]string{}, r.Files...), append([]string{}, r.Announced...)
 		r.Pending, r.Seeded = append([]Intent{}, r.Pending...), append([]resource.Key{}, r.Seeded...)
+		r.Standing = append([]Standing{}, r.Standing...)
 		return r
 	}
 	return reflect.DeepEqual(normal(r), normal(other))

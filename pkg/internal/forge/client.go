@@ -1,0 +1,51 @@
+package forge
+
+import "context"
+
+// Client tells one repository on a forge what pulsync did or would do.
+type Client interface {
+	// SetStatus sets a commit's status. It shortens the texts to the forge's limits.
+	SetStatus(ctx context.Context, commit string, status Status) error
+	// PullRequest reads a pull request as it is now.
+	PullRequest(ctx context.Context, number int) (PullRequest, error)
+	// Comment edits the comment that our own user wrote with this marker in it, or else writes one. Body contains the marker.
+	Comment(ctx context.Context, number int, marker, body string) error
+	// CommentLimit is the most bytes that a comment may have.
+	CommentLimit() int
+}
+
+// State is a commit status's, in our words.
+type State string
+
+// The states.
+const (
+	Pending State = "pending"
+	Success State = "success"
+	Failure State = "failure"
+)
+
+// Status is one commit status.
+type Status struct {
+	// Context tells it from the commit's other statuses.
+	Context     string
+	State       State
+	Description string
+}
+
+// PullRequest is what the forge itself says of one.
+type PullRequest struct {
+	Open bool
+	// Fork means that it comes from another repository, or from one that cannot be told.
+	Fork bool
+	// Target is the short name of the branch that it would be merged into.
+	Target string
+	// Ref is the full name under which its head can be fetched from the configured repository.
+	Ref string
+}
+
+// PullRequestNotice is a delivery's word that a pull request was opened, or has a new head or target.
+type PullRequestNotice struct {
+	Number int
+	// Target is the short name of the branch that it would be merged into.
+	Target string
+}

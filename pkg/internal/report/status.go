@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Status is one cluster as on-call needs to see it. Its JSON is what `status -o json` prints.
+type Status struct {
+	Connection  string             `json:"connection"`
+	Lock        *engine.Holder     `json:"lock"`
+	Sources     []SourceStatus     `json:"sources"`
+	Suspensions []state.Suspension `json:"suspensions"`
+}
+
+// SourceStatus is one source.
+type SourceStatus struct {
+	Name string `json:"name"`
+	// Healthy means that the source has run, and that nothing in it fails or is blocked.
+	Healthy bool `json:"healthy"`
+	// AppliedRevision is the last one that was applied in full.
+	AppliedRevision string     `json:"appliedRevision,omitempty"`
+	LastRun         *state.Run `json:"lastRun,omitempty"`
+	Resources       int        `json:"resources"`
+	// Errors are those of the source as a whole, and any approval that it waits for.
+	Errors           []string  `json:"errors,omitempty"`
+	Failures         []Finding `json:"failures,omitempty"`
+	BlockedDeletions []Finding `json:"blockedDeletions,omitempty"`
+	Withheld         []Finding `json:"withheld,omitempty"`
+	// ClosedUntil is set while the source is outside its change windows.
+	ClosedUntil time.Time `json:"closedUntil,omitzero"`
+}
+
+// Finding is something that stands about one resource.
+type Finding struct {
+	Kind    string `json:"kind"`
+	Name    string `json:"name"`
+	Policy  string `json:"policy,omitempty"`
+	Message string `json:"message"`
+}
+
+// StatusOf describes a ledger. Configured sources show even before their first run.
+func StatusOf(connection string, book *state.Book, holder *engine.Holder, configured []config.Source, now time.Time) *Status {
+	status := &Status{Connection: connection, Lock: holder, Sources: []SourceStatus{}, Suspensions: append([]state.Suspension{}, book.Suspensions(now)...)}
+	sources := map[string]*SourceStatus{}
+	named := func(name string) *SourceStatus {
+		sources[name] = cmp.Or(sources[name], &SourceStatus{Name: name})
+		return sources[name]
+	}
+	for _, settings := range configured {
+		if _, hasRun := book.Sources[settings.Name]; !hasRun && settings.Connection != connection {
+			continue
+		}
+		if s := named(settings.Name); !settings.Windows.IsOpen(now) {
+			s.ClosedUntil = settings.Windows.NextOpening(now).UTC()
+		}
+	}
+	for name, record := range book.Sources {
+		s := named(name)
+		s.AppliedRevision, s.LastRun, s.Errors = record.Revision, record.LastRun, record.Errors
+	}
+	for _, record := range book.Records("") {
+		named(record.Source).add(record)
+	}
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		s := sources[name]
+		s.Healthy = s.LastRun != nil && len(s.Errors)+len(s.Failures)+len(s.BlockedDeletions) == 0
+		status.Sources = append(status.Sources, *s)
+	}
+	return status
+}
+
+func (s *SourceStatus) add(record *state.Record) {
+	s.Resources++
+	for _, standing := range record.Standing {
+		finding := Finding{Kind: string(record.Kind), Name: record.Subject(), Policy: string(standing.Key), Message: standing.Message}
+		switch {
+		case standing.Withheld:
+			s.Withheld = append(s.Withheld, finding)
+		case standing.Action == state.Delete:
+			s.BlockedDeletions = append(s.BlockedDeletions, finding)
+		default:
+			s.Failures = append(s.Failures, finding)
+		}
+	}
+}
+
+// maxFindings keeps one bad commit from scrolling the rest away. JSON has them all.
+const maxFindings = 10
+
+// Text writes the status for a terminal.
+func (s *Status) Text(out io.Writer) error {
+	lines := []string{"connection " + s.Connection, "  lock: free"}
+	if s.Lock != nil {
+		lines[1] = "  lock: held by " + s.Lock.Name + " since " + timestamp(s.Lock.Since)
+	}
+	for _, suspension := range s.Suspensions {
+		lines = append(lines, "  "+Suspended(suspension)+" "+suspension.String())
+	}
+	if len(s.Sources) == 0 {
+		lines = append(lines, "  no source has been applied")
+	}
+	for _, source := range s.Sources {
+		lines = append(lines, source.lines()...)
+	}
+	for i, line := range lines {
+		lines[i] = diag.Printable(line)
+	}
+	_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
+	return err
+}
+
+// Suspended names what a suspension covers.
+func Suspended(s state.Suspension) string {
+	switch {
+	case s.Resource == "":
+		return "source " + s.Source
+	case s.Source == "":
+		return s.Resource
+	}
+	return s.Resource + " of source " + s.Source
+}
+
+func (s SourceStatus) lines() []string {
+	if s.LastRun == nil {
+		return []string{"", "source " + s.Name + ": has not run"}
+	}
+	health := "failing"
+	if s.Healthy {
+		health = "healthy"
+	}
+	lines := []string{"", fmt.Sprintf("source %s: %s, %s", s.Name, health, Plural(s.Resources, "resource"))}
+	if s.AppliedRevision != "" {
+		lines = append(lines, "  applied revision: "+s.AppliedRevision)
+	}
+	last := fmt.Sprintf("  last run: %s, %s, run %s", timestamp(s.LastRun.Time), s.LastRun.Trigger, s.LastRun.ID)
+	if s.LastRun.Revision != s.AppliedRevision && s.LastRun.Revision != "" {
+		last += ", at revision " + s.LastRun.Revision
+	}
+	lines = append(lines, last)
+	if !s.ClosedUntil.IsZero() {
+		lines = append(lines, "  outside its change windows until "+timestamp(s.ClosedUntil))
+	}
+	for _, text := range s.Errors {
+		lines = append(lines, "  error: "+text)
+	}
+	return slices.Concat(lines, findingLines("failed", s.Failures), findingLines("deletion blocked", s.BlockedDeletions), findingLines("not applied", s.Withheld))
+}
+
+func findingLines(label string, findings []Finding) []string {
+	var lines []string
+	for _, f := range findings[:min(len(findings), maxFindings)] {
+		lines = append(lines, "  "+label+": "+strings.TrimSpace(f.Kind+" "+f.Name+" "+f.Policy)+": "+f.Message)
+	}
+	if len(findings) > maxFindings {
+		lines = append(lines, fmt.Sprintf("  %s: %d more; see -o json", label, len(findings)-maxFindings))
+	}
+	return lines
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
