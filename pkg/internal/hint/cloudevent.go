@@ -19,6 +19,8 @@ const (
 	TypeGitPushed      = "io.pulsync.git.pushed.v1"
 	TypeSweepRequested = "io.pulsync.sweep.requested.v1"
 	TypeCRChanged      = "io.pulsync.cr.changed.v1"
+
+	TypePullRequestChanged = "io.pulsync.pullrequest.changed.v1"
 )
 
 const maxDeliveryLength = 128
@@ -26,13 +28,15 @@ const maxDeliveryLength = 128
 // ErrUnknownType marks a well-formed CloudEvent that is not a hint.
 var ErrUnknownType = errors.New("not a type of hint")
 
-var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepRequested, CR: TypeCRChanged}
+var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepRequested, CR: TypeCRChanged, PullRequest: TypePullRequestChanged}
 
 // Data is the data of a hint's CloudEvent.
 type Data struct {
 	Source   string       `json:"source"`
 	Delivery string       `json:"delivery,omitempty"`
 	From     *resource.ID `json:"from,omitempty"`
+
+	PullRequest int `json:"pullRequest,omitempty"`
 }
 
 // CloudEvent returns h as a CloudEvent. Its id is new each time, so that no
@@ -51,7 +55,7 @@ func (h Hint) CloudEvent() (event.Event, error) {
 	ce.SetSource("/pulsync/sources/" + url.PathEscape(h.Source))
 	ce.SetSubject(h.Source)
 	ce.SetTime(time.Now())
-	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery, From: h.From}); err != nil {
+	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest}); err != nil {
 		return event.Event{}, fmt.Errorf("encode hint: %w", err)
 	}
 	return ce, nil
@@ -73,7 +77,14 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 		if data.Source == "" {
 			return Hint{}, errors.New(`the data of a hint must name a "source"`)
 		}
-		return Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), From: data.From}, nil
+		h := Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), From: data.From}
+		if trigger == PullRequest {
+			if data.PullRequest < 1 {
+				return Hint{}, errors.New(`the data of this hint must give the number of a "pullRequest"`)
+			}
+			h.From, h.PullRequest = nil, data.PullRequest
+		}
+		return h, nil
 	}
 	return Hint{}, fmt.Errorf("%w: %q", ErrUnknownType, ce.Type())
 }

@@ -16,18 +16,22 @@ const (
 	Push  = "push"
 	Sweep = "sweep"
 	CR    = "cr"
+	// PullRequest asks for a pull request's plan, and never for an apply.
+	PullRequest = "pull-request"
 )
 
 // Hint says that a source may need a run.
 type Hint struct {
 	// Source is a configured name. Whoever receives a hint must look it up.
 	Source string
-	// Trigger is Push, Sweep or CR.
+	// Trigger is Push, Sweep, CR or PullRequest.
 	Trigger string
 	// Delivery is the sender's id for the notice. It is unverified and serves only the logs.
 	Delivery string
 	// From is the resource at which a run that met its deadline left off. It can only narrow a run.
 	From *resource.ID
+	// PullRequest is the number to look up at the forge. It is set with that trigger, and only then.
+	PullRequest int
 }
 
 // Queue carries hints to a Handler.

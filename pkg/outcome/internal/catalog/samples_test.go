@@ -20,6 +20,7 @@ var sampleHints = []hint.Hint{
 	{Source: "platform", Trigger: hint.Push, Delivery: "5f0c8e1a-7b52-4d36-9c41-2a6e0d93b7f8"},
 	{Source: "platform", Trigger: hint.Sweep},
 	{Source: "team-orders", Trigger: hint.CR},
+	{Source: "platform", Trigger: hint.PullRequest, PullRequest: 42},
 }
 
 func sampleOutcomes() []outcome.Event {
