@@ -18,6 +18,23 @@ func Lasting(err error) bool {
 	return errors.As(err, new(lastingError))
 }
 
+// refusedError is a head that no trusted key has signed.
+type refusedError struct {
+	revision string
+	cause    error
+}
+
+func (e refusedError) Error() string {
+	return fmt.Sprintf("commit %s is refused: %v", e.revision, e.cause)
+}
+func (e refusedError) Unwrap() error { return lastingError{e.cause} }
+
+// RefusedRevision returns the commit that Fetch refused for its signature, if that is what err says.
+func RefusedRevision(err error) (sha string, ok bool) {
+	refused, ok := errors.AsType[refusedError](err)
+	return refused.revision, ok
+}
+
 func formatSize(bytes int64) string {
 	if bytes >= 1<<20 {
 		return fmt.Sprintf("%d MiB", bytes>>20)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
@@ -25,6 +26,9 @@ type limits struct {
 	transferred int64
 	unpacked    int64
 
+	// depths are the lengths of history tried in turn, to find where a pull request left its base.
+	depths []int
+
 	entries   int
 	files     int
 	fileSize  int64
@@ -35,6 +39,7 @@ var defaultLimits = limits{
 	time:        2 * time.Minute,
 	transferred: 256 << 20,
 	unpacked:    2 * source.MaxTotalSize,
+	depths:      []int{4, 32, 500},
 	entries:     10 * source.MaxFiles,
 	files:       source.MaxFiles,
 	fileSize:    source.MaxFileSize,
@@ -73,13 +78,24 @@ func New(git config.Git) (*Repository, error) {
 // Fetch returns the manifests at the head of the branch. While the head stays
 // the same it only lists the refs, and snapshots share their files' bytes: do not change them.
 func (r *Repository) Fetch(ctx context.Context) (*source.Snapshot, error) {
+	snapshot, err := withinLimits(ctx, r, r.fetch)
+	if err != nil {
+		return nil, err
+	}
+	own := *snapshot
+	own.Files = slices.Clone(snapshot.Files)
+	return &own, nil
+}
+
+// withinLimits bounds the time and the traffic of a fetch.
+func withinLimits[T any](ctx context.Context, r *Repository, fetch func(context.Context, *meter) (*T, error)) (*T, error) {
 	ctx, stop := context.WithTimeoutCause(ctx, r.limits.time,
 		fmt.Errorf("not done within %s: check PULSYNC_GIT_URL and the network", r.limits.time))
 	defer stop()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
-	snapshot, err := r.fetch(ctx, &meter{limit: r.limits.transferred, abort: abort})
+	fetched, err := fetch(ctx, &meter{limit: r.limits.transferred, abort: abort})
 	if err != nil {
 		// go-git flattens the errors of its readers, so the context knows better why one stopped.
 		if ctx.Err() != nil {
@@ -87,9 +103,7 @@ func (r *Repository) Fetch(ctx context.Context) (*source.Snapshot, error) {
 		}
 		return nil, fmt.Errorf("fetch %s: %w", r.address, err)
 	}
-	own := *snapshot
-	own.Files = slices.Clone(snapshot.Files)
-	return &own, nil
+	return fetched, nil
 }
 
 func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot, error) {
@@ -99,39 +113,50 @@ func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot,
 	}
 	defer session.close()
 
-	refs, err := session.listRefs(ctx)
-	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
-		refs, err = packp.NewAdvRefs(), nil
-	}
+	refs, head, err := r.findHead(ctx, session)
 	if err != nil {
 		return nil, err
-	}
-	head, found := refs.References[r.branch.String()]
-	if !found {
-		return nil, lastingf("there is no branch %q: push it, or change PULSYNC_GIT_BRANCH", r.branch.Short())
 	}
 	if last := r.last.Load(); last != nil && last.Revision == head.String() {
 		return last, nil
 	}
 
 	// Asking for the commit by its id makes it the one reported, even if the branch moves meanwhile.
-	pack, err := downloadPack(ctx, session, refs, head)
+	objects, err := r.download(ctx, session, refs, 1, head)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := unpack(pack, r.limits.unpacked)
+	commit, err := readCommit(objects, head)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := openTree(objects, head, r.folder)
+	snapshot, err := r.takeSnapshot(ctx, objects, commit)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := takeSnapshot(ctx, tree, r.limits)
-	if err != nil {
-		return nil, err
-	}
-	snapshot.Revision = head.String()
 	r.last.Store(snapshot)
 	return snapshot, nil
+}
+
+func (r *Repository) findHead(ctx context.Context, session session) (*packp.AdvRefs, plumbing.Hash, error) {
+	refs, err := session.listRefs(ctx)
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		refs, err = packp.NewAdvRefs(), nil
+	}
+	if err != nil {
+		return nil, plumbing.ZeroHash, err
+	}
+	head, found := refs.References[r.branch.String()]
+	if !found {
+		return nil, plumbing.ZeroHash, lastingf("there is no branch %q: push it, or change PULSYNC_GIT_BRANCH", r.branch.Short())
+	}
+	return refs, head, nil
+}
+
+func (r *Repository) download(ctx context.Context, session session, refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) (storer.EncodedObjectStorer, error) {
+	pack, err := downloadPack(ctx, session, refs, depth, commits...)
+	if err != nil {
+		return nil, err
+	}
+	return unpack(pack, r.limits.unpacked)
 }

@@ -17,10 +17,10 @@ import (
 	"github.com/go-git/go-git/v5/storage/memory"
 )
 
-// downloadPack asks for one commit, without its history or any tags.
-func downloadPack(ctx context.Context, session session, refs *packp.AdvRefs, commit plumbing.Hash) ([]byte, error) {
+// downloadPack asks for commits with depth generations of history, themselves included, and no tags.
+func downloadPack(ctx context.Context, session session, refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) ([]byte, error) {
 	request := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
-	request.Wants = []plumbing.Hash{commit}
+	request.Wants = commits
 	for _, wanted := range []capability.Capability{capability.Shallow, capability.NoProgress} {
 		if refs.Capabilities.Supports(wanted) {
 			if err := request.Capabilities.Set(wanted); err != nil {
@@ -29,7 +29,7 @@ func downloadPack(ctx context.Context, session session, refs *packp.AdvRefs, com
 		}
 	}
 	if request.Capabilities.Supports(capability.Shallow) {
-		request.Depth = packp.DepthCommits(1)
+		request.Depth = packp.DepthCommits(depth)
 	}
 
 	response, err := session.requestPack(ctx, request)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
 
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -25,13 +27,22 @@ type collector struct {
 	size    int64
 }
 
-func takeSnapshot(ctx context.Context, tree *tree, limits limits) (*source.Snapshot, error) {
-	c := collector{tree: tree, limits: limits}
+func (r *Repository) takeSnapshot(ctx context.Context, objects storer.EncodedObjectStorer, commit *object.Commit) (*source.Snapshot, error) {
+	tree, err := openTree(objects, commit, r.folder)
+	if err != nil {
+		return nil, err
+	}
+	c := collector{tree: tree, limits: r.limits}
 	if err := c.walk(ctx, tree.folder, tree.folder.path, nil); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(c.files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
-	return &source.Snapshot{Files: c.files, Open: opener(tree, limits.totalSize)}, nil
+	return &source.Snapshot{
+		Revision: commit.Hash.String(),
+		Author:   describeAuthor(commit.Author),
+		Files:    c.files,
+		Open:     opener(tree, r.limits.totalSize),
+	}, nil
 }
 
 // walk reads dir, which links may have given the other name shownAs. Entered lists the folders that led here.

@@ -44,17 +44,21 @@ func (n node) child(entry object.TreeEntry) node {
 	return node{path: path.Join(n.path, entry.Name), mode: entry.Mode, hash: entry.Hash, parent: &n}
 }
 
-func openTree(objects storer.EncodedObjectStorer, head plumbing.Hash, folder string) (*tree, error) {
-	commit, err := object.GetCommit(objects, head)
-	if err != nil {
-		return nil, fmt.Errorf("read commit %s: %w", head, err)
+func newTree(objects storer.EncodedObjectStorer, root plumbing.Hash) *tree {
+	return &tree{
+		objects:  objects,
+		root:     node{path: ".", mode: filemode.Dir, hash: root},
+		listings: map[plumbing.Hash]map[string]object.TreeEntry{},
 	}
-	root := node{path: ".", mode: filemode.Dir, hash: commit.TreeHash}
-	t := &tree{objects: objects, root: root, listings: map[plumbing.Hash]map[string]object.TreeEntry{}}
-	t.folder, err = t.find(root, folder)
+}
+
+func openTree(objects storer.EncodedObjectStorer, commit *object.Commit, folder string) (*tree, error) {
+	t := newTree(objects, commit.TreeHash)
+	var err error
+	t.folder, err = t.find(t.root, folder)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("at commit %.12s: %w: check PULSYNC_GIT_PATH", head, err)
+		return nil, fmt.Errorf("at commit %.12s: %w: check PULSYNC_GIT_PATH", commit.Hash, err)
 	case t.folder.path != folder:
 		return nil, lastingf("%q is reached through a symbolic link: set PULSYNC_GIT_PATH to the folder itself", folder)
 	case t.folder.mode != filemode.Dir:
