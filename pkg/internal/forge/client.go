@@ -1,6 +1,10 @@
 package forge
 
-import "context"
+import (
+	"context"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+)
 
 // Client tells one repository on a forge what pulsync did or would do.
 type Client interface {
@@ -12,6 +16,37 @@ type Client interface {
 	Comment(ctx context.Context, number int, marker, body string) error
 	// CommentLimit is the most bytes that a comment may have.
 	CommentLimit() int
+}
+
+// host is a Forge that has an API.
+type host interface {
+	// implied is the address that a Git URL suggests. Root is the configured one, or empty.
+	implied(r remote, root string) address
+	open(a *api, at address) repository
+}
+
+// NewClient makes no request. It returns nil if git has no forge token, or its forge has no API.
+func NewClient(git config.Git) (Client, error) {
+	if git.ForgeToken.Reveal() == "" && git.ForgeTokenFile == "" {
+		return nil, nil
+	}
+	forge, err := Named(git.Forge)
+	if err != nil {
+		return nil, err
+	}
+	host, hasAPI := forge.(host)
+	if !hasAPI {
+		return nil, nil
+	}
+	at, err := locate(git, host)
+	if err != nil {
+		return nil, err
+	}
+	a, err := newAPI(git, at.root)
+	if err != nil {
+		return nil, err
+	}
+	return &client{repository: host.open(a, at)}, nil
 }
 
 // State is a commit status's, in our words.

@@ -14,7 +14,7 @@ import (
 type Forge interface {
 	// Verify reports whether the delivery proves that its sender knows secret.
 	Verify(delivery Delivery, secret string) bool
-	// Parse reads a verified delivery. An event of no interest is a Notice with no branches.
+	// Parse reads a verified delivery. An event of no interest is a Notice with only an ID.
 	Parse(delivery Delivery) (Notice, error)
 }
 
@@ -35,7 +35,10 @@ type Notice struct {
 
 const defaultName = "github"
 
-var forges = map[string]Forge{"github": github{}}
+var forges = map[string]Forge{
+	"github": github{},
+	"gitea":  gitea{},
+}
 
 // Named returns the forge that configuration names. No name means GitHub.
 func Named(name string) (Forge, error) {

@@ -1,16 +1,6 @@
 package forge
 
-import (
-	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"net/url"
-	"strings"
-)
+import "encoding/json"
 
 type github struct{}
 
@@ -21,55 +11,50 @@ type GitHubPush struct {
 }
 
 func (github) Verify(delivery Delivery, secret string) bool {
-	digits, found := strings.CutPrefix(delivery.Header.Get("X-Hub-Signature-256"), "sha256=")
-	return found && validHMAC(digits, secret, delivery.Body)
+	return delivery.signedIn("X-Hub-Signature-256", secret)
 }
 
-func (github) Parse(delivery Delivery) (Notice, error) {
-	notice := Notice{ID: delivery.Header.Get("X-GitHub-Delivery")}
+func (github) Parse(delivery Delivery) (notice Notice, err error) {
+	notice.ID = delivery.Header.Get("X-GitHub-Delivery")
 	switch delivery.Header.Get("X-GitHub-Event") {
 	case "push":
+		var push GitHubPush
+		if err = delivery.decode(&push); err == nil {
+			err = notice.addRef(push.Ref, push.Deleted)
+		}
+	case "pull_request":
+		err = readGitHubPullRequest(delivery, &notice)
 	case "":
-		return Notice{}, errors.New("the X-GitHub-Event header is missing")
+		err = missingHeader("X-GitHub-Event")
+	}
+	return notice, err
+}
+
+// readGitHubPullRequest also reads Gitea's, which says "synchronized" and "changes.ref".
+func readGitHubPullRequest(delivery Delivery, notice *Notice) error {
+	var event struct {
+		Action      string
+		Number      int
+		Changes     struct{ Base, Ref *json.RawMessage }
+		PullRequest struct {
+			State string
+			Base  struct{ Ref string }
+		} `json:"pull_request"`
+	}
+	if err := delivery.decode(&event); err != nil {
+		return err
+	}
+	switch event.Action {
+	case "opened", "reopened", "synchronize", "synchronized":
+	case "edited":
+		if event.Changes.Base == nil && event.Changes.Ref == nil {
+			return nil
+		}
 	default:
-		return notice, nil
+		return nil
 	}
-
-	payload, err := jsonPayload(delivery.Body)
-	if err != nil {
-		return Notice{}, err
+	if event.PullRequest.State == "closed" {
+		return nil
 	}
-	var push GitHubPush
-	if err := json.Unmarshal(payload, &push); err != nil {
-		return Notice{}, fmt.Errorf("read the push event: %w", err)
-	}
-	if push.Ref == "" {
-		return Notice{}, errors.New("the push event has no ref")
-	}
-	if branch, found := strings.CutPrefix(push.Ref, "refs/heads/"); found && !push.Deleted {
-		notice.Branches = []string{branch}
-	}
-	return notice, nil
-}
-
-func validHMAC(hexDigits, secret string, body []byte) bool {
-	signature, err := hex.DecodeString(hexDigits)
-	if err != nil || secret == "" {
-		return false
-	}
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(body)
-	return hmac.Equal(signature, mac.Sum(nil))
-}
-
-// jsonPayload goes by the body, because curl and some relays label JSON as a form.
-func jsonPayload(body []byte) ([]byte, error) {
-	if bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
-		return body, nil
-	}
-	form, err := url.ParseQuery(string(body))
-	if err != nil || !form.Has("payload") {
-		return nil, errors.New("the body is neither a JSON object nor a form with a payload field")
-	}
-	return []byte(form.Get("payload")), nil
+	return notice.setPullRequest(event.Number, event.PullRequest.Base.Ref)
 }

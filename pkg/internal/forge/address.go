@@ -1,0 +1,88 @@
+package forge
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+)
+
+// remote is what a Git URL says of the forge. It is empty for a local path.
+type remote struct {
+	// site is the scheme and host of the web server.
+	site string
+	host string
+	path []string
+	ssh  bool
+}
+
+// address is where a repository is in a forge's API.
+type address struct {
+	root       string
+	repository []string
+}
+
+var scpLike = regexp.MustCompile(`^(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):(.*)$`)
+
+func parseRemote(gitURL string) remote {
+	if match := scpLike.FindStringSubmatch(gitURL); match != nil && !strings.Contains(gitURL, "://") {
+		gitURL = "ssh://" + match[1] + "/" + match[2]
+	}
+	u, err := url.Parse(gitURL)
+	if err != nil || u.Host == "" {
+		return remote{}
+	}
+	r := remote{site: u.Scheme + "://" + u.Host, host: strings.ToLower(u.Hostname())}
+	r.path = segments(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), ".git"))
+	if u.Scheme != "http" && u.Scheme != "https" {
+		r.ssh, r.site = true, "https://"+strings.TrimSuffix(u.Host, ":"+u.Port())
+	}
+	return r
+}
+
+func segments(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+}
+
+// split takes the last two segments for the repository, and the rest for the folder in which the forge is served.
+func (r remote) split() (base string, repository []string) {
+	cut := max(len(r.path)-2, 0)
+	if r.ssh || cut == 0 {
+		return r.site, r.path[cut:]
+	}
+	return r.site + "/" + escapePath(r.path[:cut]), r.path[cut:]
+}
+
+func escapePath(path []string) string {
+	escaped := make([]string, len(path))
+	for i, segment := range path {
+		escaped[i] = url.PathEscape(segment)
+	}
+	return strings.Join(escaped, "/")
+}
+
+// locate quotes no URL in its errors, since one may hold a password.
+func locate(git config.Git, forge host) (address, error) {
+	remote := parseRemote(git.URL)
+	at := forge.implied(remote, strings.TrimRight(git.ForgeURL, "/"))
+	if git.ForgeURL != "" {
+		at.root = strings.TrimRight(git.ForgeURL, "/")
+	} else if remote.site == "" {
+		return address{}, errors.New("the Git URL names no host: set PULSYNC_FORGE_URL to the root of the forge's API")
+	}
+	root, err := url.Parse(at.root)
+	if err != nil || root.Scheme != "https" && root.Scheme != "http" || root.Host == "" || root.User != nil || strings.ContainsAny(at.root, "?#") {
+		return address{}, errors.New("set PULSYNC_FORGE_URL to the root of the forge's API: an http or https URL without user or query")
+	}
+	if git.ForgeRepository != "" {
+		at.repository = segments(git.ForgeRepository)
+	}
+	nests := git.Forge == "gitlab"
+	if len(at.repository) < 2 || len(at.repository) > 2 && !nests || slices.Contains(at.repository, "..") || slices.Contains(at.repository, ".") {
+		return address{}, errors.New("cannot tell the repository: set PULSYNC_FORGE_REPOSITORY to its path, such as owner/name")
+	}
+	return at, nil
+}

@@ -1,0 +1,167 @@
+package forge
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
+)
+
+const (
+	connectTimeout = 3 * time.Second
+	requestTimeout = 10 * time.Second
+	maxReplySize   = 32 << 20
+	maxRedirects   = 3
+)
+
+var errRedirect = errors.New("the forge redirects to another host or method, or in a circle")
+
+// api makes one attempt at each request, and only to the host of its root.
+type api struct {
+	root      *url.URL
+	http      *http.Client
+	token     secret.Text
+	tokenFile string
+	// scopes is what the token needs, in the forge's words.
+	scopes string
+	// allowsBasic means that a token of the form user:password is sent as such.
+	allowsBasic bool
+}
+
+func newAPI(git config.Git, root string) (*api, error) {
+	parsed, err := url.Parse(root)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := trustedRoots(git.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	a := &api{root: parsed, token: git.ForgeToken, tokenFile: git.ForgeTokenFile}
+	a.http = &http.Client{
+		Timeout: requestTimeout,
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
+			TLSHandshakeTimeout: connectTimeout,
+			IdleConnTimeout:     15 * time.Second,
+		},
+		// A write that a redirect turns into a GET would seem to have succeeded.
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if !a.serves(next.URL) || next.Method != via[0].Method || len(via) > maxRedirects {
+				return errRedirect
+			}
+			return nil
+		},
+	}
+	return a, nil
+}
+
+func trustedRoots(caFile string) (*x509.CertPool, error) {
+	if caFile == "" {
+		return nil, nil
+	}
+	bundle, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("%w: check PULSYNC_GIT_CA_FILE", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(bundle) {
+		return nil, fmt.Errorf("%s holds no PEM certificate: check PULSYNC_GIT_CA_FILE", caFile)
+	}
+	return roots, nil
+}
+
+func (a *api) serves(u *url.URL) bool {
+	return u.Scheme == a.root.Scheme && strings.EqualFold(u.Host, a.root.Host)
+}
+
+// call sends in and decodes the reply into out. Either may be nil. Path is escaped, and relative to the root.
+func (a *api) call(ctx context.Context, method, path string, in, out any) (http.Header, error) {
+	return a.callURL(ctx, method, a.root.String()+path, in, out)
+}
+
+func (a *api) callURL(ctx context.Context, method, target string, in, out any) (http.Header, error) {
+	token, err := secret.Resolve(a.token, a.tokenFile)
+	if err != nil {
+		return nil, fmt.Errorf("%w: check PULSYNC_FORGE_TOKEN_FILE", err)
+	}
+	if strings.ContainsFunc(token, unicode.IsControl) {
+		return nil, errors.New("the forge token has a line break or another control character: check PULSYNC_FORGE_TOKEN")
+	}
+	var body []byte
+	if in != nil {
+		if body, err = json.Marshal(in); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
+	if err != nil || !a.serves(request.URL) {
+		return nil, errors.New("the forge links to a page on another host: set PULSYNC_FORGE_URL to the forge's own address")
+	}
+	scheme, credential := "Bearer ", token
+	secrets := []string{token, url.QueryEscape(token)}
+	if _, password, found := strings.Cut(token, ":"); found && a.allowsBasic {
+		scheme, credential = "Basic ", base64.StdEncoding.EncodeToString([]byte(token))
+		secrets = append(secrets, credential, password)
+	}
+	request.Header.Set("Authorization", scheme+credential)
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", "pulsync")
+	if in != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+
+	header, failure := a.exchange(request, out)
+	if failure != nil {
+		failure.request = method + " " + a.root.Host + request.URL.EscapedPath()
+		failure.redact(secrets)
+		return nil, failure
+	}
+	return header, nil
+}
+
+func (a *api) exchange(request *http.Request, out any) (http.Header, *requestError) {
+	response, err := a.http.Do(request)
+	if err != nil {
+		return nil, unanswered(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize+1))
+	switch {
+	case err != nil:
+		return nil, unanswered(err)
+	case response.StatusCode/100 != 2:
+		return nil, refused(response, reply, a.scopes)
+	case len(reply) > maxReplySize:
+		return nil, &requestError{cause: "the reply is larger than 32 MiB", remedy: checkAddress}
+	case out == nil && (len(reply) == 0 || json.Valid(reply)), out != nil && json.Unmarshal(reply, out) == nil:
+		return response.Header, nil
+	default:
+		return nil, &requestError{cause: "the reply is not the API's", remedy: checkAddress}
+	}
+}
+
+// hasNextPage reads a Link header. The link itself is not followed, since behind a proxy it names another host.
+func hasNextPage(header http.Header) bool {
+	return strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`)
+}

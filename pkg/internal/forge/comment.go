@@ -1,0 +1,127 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+)
+
+const maxCommentPages = 100
+
+type comment struct {
+	id, version  int64
+	author, body string
+}
+
+// repository is one forge's API, with comments in their single steps.
+type repository interface {
+	SetStatus(ctx context.Context, commit string, status Status) error
+	PullRequest(ctx context.Context, number int) (PullRequest, error)
+	CommentLimit() int
+
+	// user is the token's user, as comment.author names it.
+	user(ctx context.Context) (string, error)
+	// comments reads one page. The first page's cursor and the last page's next are empty.
+	comments(ctx context.Context, number int, cursor string) (page []comment, next string, err error)
+	addComment(ctx context.Context, number int, body string) (comment, error)
+	editComment(ctx context.Context, number int, old comment, body string) error
+	deleteComment(ctx context.Context, number int, old comment) error
+}
+
+type client struct {
+	repository
+	// lastAuthor wrote our last comment. It stands in for a token that may not ask who it is.
+	lastAuthor atomic.Pointer[string]
+}
+
+func (c *client) Comment(ctx context.Context, number int, marker, body string) error {
+	if marker == "" || !strings.Contains(body, marker) {
+		return errors.New("the comment lacks its marker")
+	}
+	if len(body) > c.CommentLimit() {
+		return fmt.Errorf("the comment has %d bytes, and the forge takes %d", len(body), c.CommentLimit())
+	}
+	marked, err := c.marked(ctx, number, marker)
+	if err != nil {
+		return err
+	}
+	if len(marked) == 0 {
+		_, err := c.add(ctx, number, body)
+		return err
+	}
+	user, err := c.user(ctx)
+	switch {
+	case refusedWith(err, http.StatusForbidden, ""), refusedWith(err, http.StatusUnauthorized, ""):
+		last := c.lastAuthor.Load()
+		if last == nil {
+			return c.commentAsUnknownUser(ctx, number, marked, body)
+		}
+		user = *last
+	case err != nil:
+		return err
+	case user == "":
+		return foreignReply("a user")
+	}
+	if own, found := firstBy(marked, user); found {
+		return c.update(ctx, number, own, body)
+	}
+	_, err = c.add(ctx, number, body)
+	return err
+}
+
+// commentAsUnknownUser learns who we are by writing a comment, which it takes back if we already had one.
+func (c *client) commentAsUnknownUser(ctx context.Context, number int, marked []comment, body string) error {
+	added, err := c.add(ctx, number, body)
+	if err != nil {
+		return err
+	}
+	own, found := firstBy(marked, added.author)
+	if !found {
+		return nil
+	}
+	return errors.Join(c.update(ctx, number, own, body), c.deleteComment(ctx, number, added))
+}
+
+func (c *client) marked(ctx context.Context, number int, marker string) ([]comment, error) {
+	var marked []comment
+	var cursor string
+	for range maxCommentPages {
+		page, next, err := c.comments(ctx, number, cursor)
+		if err != nil {
+			return nil, err
+		}
+		marked = append(marked, slices.DeleteFunc(page, func(c comment) bool { return !strings.Contains(c.body, marker) })...)
+		if cursor = next; cursor == "" {
+			return marked, nil
+		}
+	}
+	return nil, fmt.Errorf("pull request %d has more than %d pages of comments", number, maxCommentPages)
+}
+
+func (c *client) add(ctx context.Context, number int, body string) (comment, error) {
+	added, err := c.addComment(ctx, number, body)
+	if err == nil && added.author != "" {
+		c.lastAuthor.Store(&added.author)
+	}
+	return added, err
+}
+
+// update ignores outer white space, which forges trim.
+func (c *client) update(ctx context.Context, number int, old comment, body string) error {
+	if strings.TrimSpace(old.body) == strings.TrimSpace(body) {
+		return nil
+	}
+	return c.editComment(ctx, number, old, body)
+}
+
+func firstBy(comments []comment, author string) (comment, bool) {
+	i := slices.IndexFunc(comments, func(c comment) bool { return c.author == author })
+	if i < 0 || author == "" {
+		return comment{}, false
+	}
+	return comments[i], true
+}
