@@ -80,7 +80,7 @@ func locate(git config.Git, forge host) (address, error) {
 	if git.ForgeRepository != "" {
 		at.repository = segments(git.ForgeRepository)
 	}
-	nests := git.Forge == "gitlab"
+	_, nests := forge.(gitlab)
 	if len(at.repository) < 2 || len(at.repository) > 2 && !nests || slices.Contains(at.repository, "..") || slices.Contains(at.repository, ".") {
 		return address{}, errors.New("cannot tell the repository: set PULSYNC_FORGE_REPOSITORY to its path, such as owner/name")
 	}

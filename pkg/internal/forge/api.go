@@ -161,7 +161,7 @@ func (a *api) exchange(request *http.Request, out any) (http.Header, *requestErr
 	}
 }
 
-// hasNextPage reads a Link header. The link itself is not followed, since behind a proxy it names another host.
+// hasNextPage reads the Link header, or GitLab's own. The link is not followed, since behind a proxy it names another host.
 func hasNextPage(header http.Header) bool {
-	return strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`)
+	return strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`) || header.Get("X-Next-Page") != ""
 }

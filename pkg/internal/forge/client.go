@@ -75,6 +75,7 @@ type PullRequest struct {
 	// Target is the short name of the branch that it would be merged into.
 	Target string
 	// Ref is the full name under which its head can be fetched from the configured repository.
+	// It is empty for a fork on Bitbucket Cloud, which has none.
 	Ref string
 }
 

@@ -36,8 +36,12 @@ type Notice struct {
 const defaultName = "github"
 
 var forges = map[string]Forge{
-	"github": github{},
-	"gitea":  gitea{},
+	"github":               github{},
+	"gitea":                gitea{},
+	"gitlab":               gitlab{},
+	"bitbucket-cloud":      bitbucketCloud{},
+	"bitbucket-datacenter": bitbucketDataCenter{},
+	"generic":              generic{},
 }
 
 // Named returns the forge that configuration names. No name means GitHub.

@@ -3,9 +3,13 @@ package webhook
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
@@ -17,10 +21,14 @@ type listener struct {
 
 	inlineSecret secret.Text
 	secretFile   string
+
+	inlinePrevious secret.Text
+	previousFile   string
 }
 
 func newListener(name string, git config.Git) (listener, error) {
 	l := listener{source: name, branch: git.Branch, inlineSecret: git.WebhookSecret, secretFile: git.WebhookSecretFile}
+	l.inlinePrevious, l.previousFile = git.PreviousWebhookSecret, git.PreviousWebhookSecretFile
 	if l.branch == "" {
 		return listener{}, errors.New("no branch: set PULSYNC_GIT_BRANCH")
 	}
@@ -32,6 +40,44 @@ func newListener(name string, git config.Git) (listener, error) {
 		return listener{}, err
 	}
 	return l, nil
+}
+
+// verify fails only if no secret matches and one could not be read.
+func (l listener) verify(delivery forge.Delivery) (bool, error) {
+	current, currentErr := l.secret()
+	if currentErr == nil && l.forge.Verify(delivery, current) {
+		return true, nil
+	}
+	previous, previousErr := l.previousSecret()
+	if previous != "" && l.forge.Verify(delivery, previous) {
+		return true, nil
+	}
+	return false, errors.Join(currentErr, previousErr)
+}
+
+// hints are what a notice means for this source.
+func (l listener) hints(notice forge.Notice) []hint.Hint {
+	var hints []hint.Hint
+	id := hint.CleanDelivery(notice.ID)
+	if slices.Contains(notice.Branches, l.branch) {
+		hints = append(hints, hint.Hint{Source: l.source, Trigger: hint.Push, Delivery: id})
+	}
+	if request := notice.PullRequest; request != nil && request.Target == l.branch {
+		hints = append(hints, hint.Hint{Source: l.source, Trigger: hint.PullRequest, PullRequest: request.Number, Delivery: id})
+	}
+	return hints
+}
+
+// previousSecret is empty when its file is empty or gone, which is how a rotation ends without a restart.
+func (l listener) previousSecret() (string, error) {
+	if l.previousFile == "" {
+		return l.inlinePrevious.Reveal(), nil
+	}
+	data, err := os.ReadFile(l.previousFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%w: check PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE", err)
+	}
+	return secret.Text(data).Reveal(), nil
 }
 
 // secret is looked up for each delivery, so that a rotated file takes effect.

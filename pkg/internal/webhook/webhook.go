@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
@@ -83,13 +82,15 @@ func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status 
 	var authentic, queued, secretUnreadable, queueFailed bool
 	var malformed error
 	for _, l := range h.listeners {
-		secret, err := l.secret()
+		if forge.IsUnsignedPing(l.forge, delivery) {
+			return http.StatusOK, "reachable; an unsigned ping does not test the secret"
+		}
+		verified, err := l.verify(delivery)
 		if err != nil {
 			h.log.Error("cannot check a delivery", "source", l.source, "error", err)
 			secretUnreadable = true
-			continue
 		}
-		if !l.forge.Verify(delivery, secret) {
+		if !verified {
 			continue
 		}
 		authentic = true
@@ -99,23 +100,24 @@ func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status 
 			malformed = err
 			continue
 		}
-		id := hint.CleanDelivery(notice.ID)
-		if !slices.Contains(notice.Branches, l.branch) {
-			h.log.Debug("delivery ignored", "source", l.source, "delivery", id)
-			continue
+		hints := l.hints(notice)
+		if len(hints) == 0 {
+			h.log.Debug("delivery ignored", "source", l.source, "delivery", hint.CleanDelivery(notice.ID))
 		}
-		if err := h.queue.Send(ctx, hint.Hint{Source: l.source, Trigger: hint.Push, Delivery: id}); err != nil {
-			h.log.Error("cannot queue a push", "source", l.source, "delivery", id, "error", err)
-			queueFailed = true
-			continue
+		for _, next := range hints {
+			if err := h.queue.Send(ctx, next); err != nil {
+				h.log.Error("cannot queue a "+next.Trigger, "source", l.source, "delivery", next.Delivery, "error", err)
+				queueFailed = true
+				continue
+			}
+			h.log.Info(next.Trigger+" queued", "source", l.source, "delivery", next.Delivery)
+			queued = true
 		}
-		h.log.Info("push queued", "source", l.source, "delivery", id)
-		queued = true
 	}
 
 	switch {
 	case queueFailed:
-		return http.StatusServiceUnavailable, "the push could not be queued; deliver it again"
+		return http.StatusServiceUnavailable, "the event could not be queued; deliver it again"
 	case queued:
 		return http.StatusAccepted, "queued"
 	case malformed != nil:
@@ -123,9 +125,9 @@ func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status 
 	case secretUnreadable:
 		return http.StatusServiceUnavailable, "the signature could not be checked; deliver it again"
 	case authentic:
-		return http.StatusOK, "ignored: not a push to a configured branch"
+		return http.StatusOK, "ignored: no push or pull request for a configured branch"
 	default:
-		h.log.Warn("delivery refused: its signature does not match PULSYNC_WEBHOOK_SECRET")
+		h.log.Warn("delivery refused: its signature does not match PULSYNC_WEBHOOK_SECRET, or PULSYNC_FORGE names another forge")
 		return http.StatusUnauthorized, "the signature is missing or does not match the webhook secret"
 	}
 }
