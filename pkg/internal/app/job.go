@@ -18,6 +18,8 @@ type Job struct {
 	Fetch func(context.Context) (*source.Snapshot, error)
 	// Local means that a person runs the CLI on files of their own.
 	Local bool
+	// Proposed means that the files are a pull request's, and are trusted with less.
+	Proposed bool
 	// Values are values files from outside the source.
 	Values []source.File
 	// Request has the options of each run. Its Source and Load are filled in.
@@ -33,6 +35,8 @@ type Outcome struct {
 	Source, Revision string
 	Problems         diag.List
 	Runs             []*engine.Result
+	// Unusable means that the files could not be read far enough to plan anything.
+	Unusable bool
 	// Err is what stopped any of the runs.
 	Err error
 }
@@ -83,5 +87,5 @@ func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 }
 
 func (a *App) loadOptions(job Job) load.Options {
-	return load.Options{Config: a.Config, Source: job.Source, Local: job.Local, Values: job.Values}
+	return load.Options{Config: a.Config, Source: job.Source, Local: job.Local, Proposed: job.Proposed, Values: job.Values}
 }

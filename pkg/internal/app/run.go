@@ -79,7 +79,7 @@ func (r *running) load(ctx context.Context) (*load.Result, error) {
 	}
 	if isSame := head == r.snapshot || r.snapshot != nil && head.Revision != "" && head.Revision == r.snapshot.Revision; !isSame {
 		r.snapshot, r.loaded = head, r.bounds.load(head, r.loadOptions(r.job))
-		r.outcome.Revision, r.outcome.Problems = r.loaded.Revision, r.loaded.Problems
+		r.outcome.Revision, r.outcome.Problems, r.outcome.Unusable = r.loaded.Revision, r.loaded.Problems, r.loaded.Unusable
 	}
 	return r.loaded, nil
 }

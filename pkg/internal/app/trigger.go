@@ -16,6 +16,9 @@ import (
 // Trigger does the run that a hint asks for. Its error tells the host whether to
 // try again. If the run meets the context's deadline, the rest is queued.
 func (a *App) Trigger(ctx context.Context, job Job, h hint.Hint, queue hint.Queue) (*Outcome, error) {
+	if h.Trigger == hint.PullRequest {
+		return &Outcome{Source: h.Source}, hint.Lasting(errors.New("a pull request's hint never starts an apply"))
+	}
 	request := &job.Request
 	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
 	request.SkipUnchanged = true

@@ -111,6 +111,10 @@ type Result struct {
 	// Declared is the source as far as it is about this cluster, and Records are its records after the run.
 	Declared []*resource.Declared
 	Records  []*state.Record
+	// Settled means that the revision had been applied in full before the run.
+	Settled bool
+	// News means that the run announced something, or was the first to apply the revision in full.
+	News bool
 	// Rest is where a run that met its deadline left off.
 	Rest *resource.ID
 }
@@ -186,6 +190,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 		return plan.Input{}, err
 	}
 	r.result.Run.Revision, r.result.Problems = source.Revision, source.Problems
+	r.result.Settled = source.Revision != "" && source.Revision == book.Sources[r.Source].Revision
 	r.result.Run.Author = cmp.Or(r.Author, source.Author)
 	if source.Unusable {
 		return plan.Input{}, nil

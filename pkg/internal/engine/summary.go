@@ -25,7 +25,9 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 		source = before
 		source.Name = a.Source
 	}
-	if a.news || source.Announced != before.Announced {
+	announces := a.news || source.Announced != before.Announced
+	a.result.News = announces || source.Revision != before.Revision
+	if announces {
 		event := outcome.Event{ID: a.result.Run.ID, Type: outcome.RunFinished, Subject: a.Source, Time: time.Now().UTC(), Run: summary}
 		if err := a.announce(ctx, []outcome.Event{event}); err != nil {
 			return err

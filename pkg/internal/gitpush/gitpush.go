@@ -9,9 +9,11 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/function"
 	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/review"
 )
 
 // Build makes the function.
@@ -24,6 +26,8 @@ func Build(env function.Environment) (function.Function, error) {
 // Handler serves every configured Git source.
 func Handler(a *app.App, queue hint.Queue) (hint.Handler, error) {
 	repositories := map[string]*gitsource.Repository{}
+	// A source without a forge token has no reviewer.
+	reviewers := map[string]*review.Reviewer{}
 	for _, source := range a.Config.Sources {
 		if source.Git == nil {
 			continue
@@ -33,6 +37,13 @@ func Handler(a *app.App, queue hint.Queue) (hint.Handler, error) {
 			return nil, fmt.Errorf("source %s: %w", source.Name, err)
 		}
 		repositories[source.Name] = repository
+		client, err := forge.NewClient(*source.Git)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		if client != nil {
+			reviewers[source.Name] = review.New(a, source, repository, client)
+		}
 	}
 	switch {
 	case len(a.Config.Connections) == 0 && !slices.ContainsFunc(a.Config.Sources, func(s config.Source) bool { return s.DefinesConnections }):
@@ -47,7 +58,17 @@ func Handler(a *app.App, queue hint.Queue) (hint.Handler, error) {
 		if repository == nil {
 			return hint.Lasting(fmt.Errorf("no Git source is named %q", h.Source))
 		}
-		_, err := a.Trigger(ctx, app.Job{Source: source, Fetch: repository.Fetch}, h, queue)
+		apply := a.Trigger
+		switch reviewer := reviewers[h.Source]; {
+		case h.Trigger == hint.PullRequest && reviewer == nil:
+			a.Log.Info("pull request skipped: the source has no forge token", "source", h.Source, "pullRequest", h.PullRequest)
+			return nil
+		case h.Trigger == hint.PullRequest:
+			return reviewer.Plan(ctx, h.PullRequest)
+		case reviewer != nil:
+			apply = reviewer.Apply
+		}
+		_, err := apply(ctx, app.Job{Source: source, Fetch: repository.Fetch}, h, queue)
 		if gitsource.Lasting(err) {
 			return hint.Lasting(err)
 		}

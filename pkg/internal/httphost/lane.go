@@ -32,8 +32,9 @@ type lane struct {
 
 // errand is equal for hints that ask for the same run.
 type errand struct {
-	trigger string
-	from    resource.ID
+	trigger     string
+	from        resource.ID
+	pullRequest int
 }
 
 type result struct {
@@ -48,7 +49,7 @@ func newLane(handle hint.Handler, reserve time.Duration, stopping <-chan struct{
 
 // run returns the result of a run that began after the call. Duplicates that wait together share one.
 func (l *lane) run(ctx context.Context, h hint.Hint) error {
-	key := errand{trigger: h.Trigger}
+	key := errand{trigger: h.Trigger, pullRequest: h.PullRequest}
 	if h.From != nil {
 		key.from = *h.From
 	}

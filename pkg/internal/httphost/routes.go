@@ -102,9 +102,11 @@ func (h *host) logDeadLetter(_ context.Context, ce event.Event) error {
 func (h *host) runner() work {
 	served := slices.DeleteFunc(slices.Clone(h.sources), func(s config.Source) bool { return s.Function() != h.name })
 	translator := hint.NewTranslator(served)
-	lanes := map[string]*lane{}
+	// Plans on pull requests have a lane of their own, so that no apply waits for one.
+	lanes, reviews := map[string]*lane{}, map[string]*lane{}
 	for _, source := range served {
 		lanes[source.Name] = newLane(h.function.Handle, h.timeout/2, h.stopping)
+		reviews[source.Name] = newLane(h.function.Handle, h.timeout/2, h.stopping)
 	}
 	return func(ctx context.Context, ce event.Event) error {
 		batch, err := translator.Translate(ce)
@@ -118,6 +120,9 @@ func (h *host) runner() work {
 			lane, known := lanes[received.Source]
 			if !known {
 				return hint.Lasting(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
+			}
+			if received.Trigger == hint.PullRequest {
+				lane = reviews[received.Source]
 			}
 			if err := lane.run(ctx, received); err != nil {
 				return fmt.Errorf("source %s: %w", received.Source, err)

@@ -22,7 +22,8 @@ type job struct {
 	receives int
 }
 
-// jobsOf folds a batch into one job for each source. It drops what is no hint, which would only block its group.
+// jobsOf folds a batch into one job for each source and each pull request, the sources first.
+// It drops what is no hint, which would only block its group.
 func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 	var jobs []*job
 	for _, message := range batch.Records {
@@ -32,7 +33,9 @@ func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 			continue
 		}
 		group := message.Attributes["MessageGroupId"]
-		at := slices.IndexFunc(jobs, func(j *job) bool { return j.group == group && j.hint.Source == h.Source })
+		at := slices.IndexFunc(jobs, func(j *job) bool {
+			return j.group == group && j.hint.Source == h.Source && j.hint.PullRequest == h.PullRequest
+		})
 		if at < 0 {
 			at, jobs = len(jobs), append(jobs, &job{hint: h, group: group})
 		}
@@ -40,6 +43,7 @@ func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 		j := jobs[at]
 		j.hint, j.messages, j.receives = fold(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
 	}
+	slices.SortStableFunc(jobs, func(a, b *job) int { return min(a.hint.PullRequest, 1) - min(b.hint.PullRequest, 1) })
 	return jobs
 }
 

@@ -44,7 +44,7 @@ func (q *queues) Send(ctx context.Context, h hint.Hint) error {
 	}
 	// The event's id is new for each hint, so SQS drops only the SDK's own repeats.
 	_, err = q.client.SendMessage(ctx, &sqs.SendMessageInput{
-		QueueUrl: &url, MessageBody: new(string(body)), MessageGroupId: new(groupOf(h.Source)), MessageDeduplicationId: new(event.ID()),
+		QueueUrl: &url, MessageBody: new(string(body)), MessageGroupId: new(groupOfHint(h)), MessageDeduplicationId: new(event.ID()),
 	})
 	return err
 }
@@ -68,6 +68,14 @@ func queueURL(function string) (string, error) {
 		return "", fmt.Errorf("%s names no FIFO queue; set it to the URL of the queue that feeds the %s function", variable, function)
 	}
 	return url, nil
+}
+
+// groupOfHint gives each pull request a group of its own, so that neither its plan nor its retries hold up an apply.
+func groupOfHint(h hint.Hint) string {
+	if h.Trigger == hint.PullRequest {
+		return groupOf(fmt.Sprintf("%s#%d", h.Source, h.PullRequest))
+	}
+	return groupOf(h.Source)
 }
 
 // groupOf is the source's name, if SQS takes that as a message group.

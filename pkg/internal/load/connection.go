@@ -62,7 +62,7 @@ func (l *loader) define(doc *document) {
 func (l *loader) keepUnusedConnections() {
 	l.HasConnections = len(l.definitions) > 0
 	for _, d := range l.definitions {
-		if _, configured := l.Config.Connection(d.metadata.Name); configured || slices.ContainsFunc(l.Connections, d.is) || !l.Local && !l.Source.DefinesConnections {
+		if _, configured := l.Config.Connection(d.metadata.Name); configured || l.Proposed || slices.ContainsFunc(l.Connections, d.is) || !l.Local && !l.Source.DefinesConnections {
 			continue
 		}
 		own := len(d.Problems)

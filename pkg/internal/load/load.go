@@ -17,6 +17,9 @@ type Options struct {
 	Local bool
 	// Offline makes a reference to something outside the files a warning, and keeps off the network.
 	Offline bool
+	// Proposed means that nobody has accepted the files yet. They get configured connections only,
+	// and no secret, file of the host or download. What needs one is left out, with a warning.
+	Proposed bool
 	// Selects, if set, names the resources whose breaches of the scope are reported, and that Check sees.
 	Selects func(*resource.Declared) bool
 	// Check, if set, judges a resource. An error refuses it.
@@ -58,11 +61,12 @@ func (r *Result) On(connection string) []*resource.Declared {
 
 // Load reads a snapshot.
 func Load(snapshot *source.Snapshot, options Options) *Result {
+	options.Local = options.Local && !options.Proposed
 	l := &loader{
 		Options:  options,
 		Result:   &Result{Revision: snapshot.Revision, Author: snapshot.Author, Gaps: resource.Gaps{Partial: snapshot.Partial}},
 		snapshot: snapshot, merged: map[address]*merged{},
-		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{},
+		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{}, incomplete: map[*document]bool{},
 		templating: templating{targets: map[*document]*target{}},
 	}
 	var documents []*document
@@ -114,6 +118,8 @@ type loader struct {
 	secrets         []*document
 	// clusters are the names that PulsarGeoReplication manifests declare.
 	clusters map[*document]string
+	// incomplete are the proposed manifests of which a value is left out.
+	incomplete map[*document]bool
 }
 
 // unusable reports a fault that leaves it unknown what is declared.

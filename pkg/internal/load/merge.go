@@ -129,6 +129,9 @@ func (m *merged) settle() {
 			}
 		}
 		specs = append(specs, part.spec)
+		if l.incomplete[part.document] {
+			m.Hold = "a pull request's plan leaves out a part of its manifest"
+		}
 		if part.SawUnknown {
 			m.Hold = part.Place("").FileLine() + " has an unknown field"
 		}

@@ -42,6 +42,9 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 	if s.Local {
 		allow = func(string) error { return nil }
 	}
+	if s.Proposed {
+		return func() ([]byte, error) { return nil, s.leaveOut("downloads nothing") }, allow(location)
+	}
 	if s.Offline {
 		return func() ([]byte, error) { return nil, policy.ErrOffline }, allow(location)
 	}

@@ -36,6 +36,8 @@ func (l *loader) connectionNamed(name string, referrer *document) (config.Connec
 	}
 	defined := l.definitionOf(name, referrer)
 	switch {
+	case defined != nil && l.Proposed && l.Source.DefinesConnections:
+		return config.Connection{}, notPlannedError("uses only configured connections")
 	case defined != nil && (l.Local || l.Source.DefinesConnections):
 		return l.resolve(defined)
 	case defined != nil:
@@ -62,7 +64,10 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 		return policy.Peer{}, err
 	}
 	connection, err := s.connectionNamed(name, s.doc)
-	if err != nil {
+	_, isOnlyProposed := errors.AsType[notPlannedError](err)
+	if isOnlyProposed {
+		connection = addressOf(s.definitionOf(name, s.doc).spec)
+	} else if err != nil {
 		return policy.Peer{}, err
 	}
 	peer := policy.Peer{ClusterName: connection.ClusterName}
@@ -82,6 +87,9 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 	peer.Authentication = func() (plugin, parameters string, err error) {
 		if s.Offline {
 			return "", "", nil
+		}
+		if isOnlyProposed && s.definitionOf(name, s.doc).spec.Authentication != nil || s.Proposed && peer.Lent {
+			return "", "", s.leaveOut("resolves no secret")
 		}
 		plugin, parameters, err = credentials.ForBrokers(connection)
 		if plugin != "" && configured && !connection.LendsCredentials {

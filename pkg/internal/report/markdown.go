@@ -2,15 +2,82 @@ package report
 
 import (
 	"io"
-	"strings"
+	"math"
+	"regexp"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/state"
 )
+
+var namesRule = regexp.MustCompile(`(breaks|cannot be checked against) rule "`)
 
 // Markdown writes the report for a pull request or a job summary. All that
 // comes from a manifest or a broker stands inside a code fence.
 func (r *Report) Markdown(out io.Writer) error {
-	var diff, notes []string
+	_, err := io.WriteString(out, layOut("**"+r.Summary()+"**\n", r.sections(), math.MaxInt))
+	return err
+}
+
+func (r *Report) sections() []section {
+	var errs, violations, notes []string
+	if r.Error != "" {
+		errs = append(errs, "error: "+r.Error)
+	}
+	for _, problem := range r.Problems {
+		switch text := string(problem.Severity) + ": " + problem.String(); {
+		case namesRule.MatchString(problem.Message):
+			violations = append(violations, text)
+		case problem.Severity == diag.Error:
+			errs = append(errs, text)
+		default:
+			notes = append(notes, text)
+		}
+	}
+	for _, resource := range r.Resources {
+		// A manifest that a rule refuses is among the problems already.
+		if namesRule.MatchString(resource.Failure) && !resource.refused {
+			violations = append(violations, "error: "+r.title(resource)+": "+resource.Failure)
+		}
+	}
+	for _, warning := range r.Warnings {
+		notes = append(notes, "warning: "+warning)
+	}
+	return []section{
+		{title: "Deletes, can discard data or needs approval", language: "diff", lines: r.destructiveLines(), rank: rankDestructive},
+		{title: "Changes", language: "diff", lines: r.diffLines(), rank: rankDiff},
+		{title: "Errors", language: "text", lines: errs, rank: rankErrors},
+		{title: "Rule violations", language: "text", lines: violations, rank: rankViolations},
+		{title: "Warnings", language: "text", lines: notes, rank: rankNotes},
+		{title: "Not managed", language: "text", lines: r.unmanagedLines(), rank: rankNotes},
+	}
+}
+
+func (r *Report) title(resource Resource) string {
+	return resource.Kind + " " + resource.Name + r.on(resource.Connection)
+}
+
+func (r *Report) destructiveLines() []string {
+	var lines []string
+	for _, ask := range r.asks() {
+		lines = append(lines, "! "+ask)
+	}
+	for _, resource := range r.Resources {
+		if resource.Action == state.Delete {
+			head := r.lines(resource)[0]
+			lines = append(lines, head.mark+" "+head.text)
+		}
+		for _, change := range resource.Changes {
+			if change.DiscardsMessages {
+				lines = append(lines, "- "+r.title(resource)+": "+change.line().text)
+			}
+		}
+	}
+	return lines
+}
+
+func (r *Report) diffLines() []string {
+	var diff []string
 	for _, resource := range r.Resources {
 		for _, l := range r.lines(resource) {
 			// A diff's marks must stand in the first column.
@@ -21,32 +88,18 @@ func (r *Report) Markdown(out io.Writer) error {
 			diff = append(diff, l.mark+gap+l.text)
 		}
 	}
-	if r.Error != "" {
-		notes = append(notes, "error: "+r.Error)
-	}
-	for _, problem := range r.Problems {
-		notes = append(notes, string(problem.Severity)+": "+problem.String())
-	}
-	for _, warning := range r.Warnings {
-		notes = append(notes, "warning: "+warning)
-	}
-	notes = append(notes, r.asks()...)
-	_, err := io.WriteString(out, "**"+r.Summary()+"**\n"+fenced("diff", diff)+fenced("text", r.unmanagedLines())+fenced("text", notes))
-	return err
+	return diff
 }
 
-// fenced puts lines in a code fence that none of them can close.
-func fenced(language string, lines []string) string {
-	if len(lines) == 0 {
-		return ""
+// briefLines are the whole report for a single fence.
+func (r *Report) briefLines() []string {
+	var faults []string
+	for _, text := range slices.Concat(r.asks(), r.Problems.Of(diag.Error).Strings()) {
+		faults = append(faults, "! "+text)
 	}
-	var body strings.Builder
-	for _, l := range lines {
-		body.WriteString(diag.Printable(l) + "\n")
+	var warnings []string
+	for _, text := range slices.Concat(r.Problems.Of(diag.Warning).Strings(), r.Warnings) {
+		warnings = append(warnings, "? "+text)
 	}
-	fence := "```"
-	for strings.Contains(body.String(), fence) {
-		fence += fence
-	}
-	return "\n" + fence + language + "\n" + body.String() + fence + "\n"
+	return slices.Concat(faults, r.diffLines(), warnings)
 }

@@ -48,6 +48,9 @@ type Resource struct {
 	Withheld   string       `json:"withheld,omitempty"`
 	Changes    []Change     `json:"changes,omitempty"`
 	Warnings   []string     `json:"warnings,omitempty"`
+
+	// refused means that the failure repeats a problem in the files.
+	refused bool
 }
 
 // Change is one policy.
@@ -89,6 +92,7 @@ func describe(connection string, r *plan.Resource) Resource {
 		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Withheld: r.Withheld, Warnings: r.Warnings,
 	}
 	if r.Failure != nil {
+		described.refused = r.Declared != nil && r.Declared.Refused != ""
 		return described
 	}
 	for _, change := range r.Changes {

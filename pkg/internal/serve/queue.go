@@ -20,18 +20,20 @@ var (
 
 // queue is the set of dirty sources. It holds at most one hint for each, however many arrive.
 type queue struct {
-	workers map[string]*worker
-	metrics *metrics
-	stopped atomic.Bool
+	workers   map[string]*worker
+	reviewers map[string]*reviewer
+	metrics   *metrics
+	stopped   atomic.Bool
 }
 
 // newQueue starts every source dirty, since what arrived while no process ran is lost.
 func newQueue(sources []config.Source, handle hint.Handler, log *slog.Logger, metrics *metrics) *queue {
-	q := &queue{workers: map[string]*worker{}, metrics: metrics}
+	q := &queue{workers: map[string]*worker{}, reviewers: map[string]*reviewer{}, metrics: metrics}
 	for _, source := range sources {
 		w := newWorker(handle, log.With("source", source.Name), metrics)
 		w.add(hint.Hint{Source: source.Name, Trigger: hint.Sweep})
 		q.workers[source.Name] = w
+		q.reviewers[source.Name] = newReviewer(w)
 	}
 	return q
 }
@@ -46,6 +48,9 @@ func (q *queue) Send(_ context.Context, h hint.Hint) error {
 		return errStopping
 	}
 	q.metrics.hints.WithLabelValues(h.Source, h.Trigger).Inc()
+	if h.Trigger == hint.PullRequest {
+		return q.reviewers[h.Source].add(h)
+	}
 	// Runs here have no deadline, so nothing is continued, and a hint that others fold into must be whole.
 	h.From = nil
 	w.add(h)
@@ -71,6 +76,9 @@ func (q *queue) run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, w := range q.workers {
 		running.Go(func() { w.work(ctx) })
+	}
+	for _, r := range q.reviewers {
+		running.Go(func() { r.work(ctx) })
 	}
 	<-ctx.Done()
 	q.stopped.Store(true)

@@ -24,7 +24,7 @@ const drainTime = 3 * time.Second
 // Options are what the host needs from its caller.
 type Options struct {
 	Config *config.Config
-	// Handle does a run. Calls for one source never overlap; calls for different sources do.
+	// Handle does a run. Calls for one source never overlap, except that a pull request's plan may overlap its other runs.
 	Handle hint.Handler
 	// Log defaults to slog.Default.
 	Log *slog.Logger

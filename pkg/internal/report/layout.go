@@ -1,0 +1,104 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+)
+
+// The ranks of sections. The last is cut first.
+const (
+	rankDestructive = iota
+	rankErrors
+	rankViolations
+	rankDiff
+	rankNotes
+	rankExisting
+)
+
+// maxLineBytes keeps one line from taking the room of all others in a document that has a limit.
+const maxLineBytes = 2000
+
+// section is a title of our own, and a fence for what others wrote. No line may begin with their text.
+type section struct {
+	title, language string
+	lines           []string
+	rank            int
+	folded          bool
+	// omitted counts the lines that were cut.
+	omitted int
+}
+
+// layOut joins head and the sections, and drops lines until they fit in limit bytes.
+func layOut(head string, sections []section, limit int) string {
+	sections = slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return len(s.lines) == 0 })
+	for i := range sections {
+		sections[i].lines = slices.Clone(sections[i].lines)
+		for j, text := range sections[i].lines {
+			sections[i].lines[j] = harmless(text)
+		}
+	}
+	whole := func() string {
+		var text strings.Builder
+		text.WriteString(head)
+		for _, s := range sections {
+			text.WriteString(s.String())
+		}
+		return text.String()
+	}
+	if text := whole(); len(text) <= limit {
+		return text
+	}
+
+	room := limit - len(head)
+	var byRank []*section
+	for i := range sections {
+		s := &sections[i]
+		for j, text := range s.lines {
+			if len(text) > maxLineBytes {
+				s.lines[j] = strings.ToValidUTF8(text[:maxLineBytes], "") + "…"
+			}
+		}
+		framed := *s
+		framed.omitted = len(s.lines)
+		room -= len(framed.String()) - len(strings.Join(s.lines, "\n")) - 1
+		byRank = append(byRank, s)
+	}
+	slices.SortStableFunc(byRank, func(a, b *section) int { return cmp.Compare(a.rank, b.rank) })
+	for _, s := range byRank {
+		kept := 0
+		for ; kept < len(s.lines) && len(s.lines[kept]) < room; kept++ {
+			room -= len(s.lines[kept]) + 1
+		}
+		s.lines, s.omitted = s.lines[:kept], len(s.lines)-kept
+		if s.omitted > 0 {
+			room = 0
+		}
+	}
+	return whole()
+}
+
+// harmless keeps text on one line, and from posing as the marker of another source's comment.
+func harmless(text string) string {
+	return strings.ReplaceAll(diag.Printable(text), markerStart, strings.Replace(markerStart, ":", " :", 1))
+}
+
+func (s section) String() string {
+	var body string
+	if len(s.lines) > 0 {
+		text, fence := strings.Join(s.lines, "\n")+"\n", "```"
+		for strings.Contains(text, fence) {
+			fence += fence
+		}
+		body = "\n" + fence + s.language + "\n" + text + fence + "\n"
+	}
+	if s.omitted > 0 {
+		body += "\n_" + Plural(s.omitted, "line") + " left out. `pulsync plan` shows all._\n"
+	}
+	if s.folded {
+		return "\n<details><summary>" + s.title + "</summary>\n" + body + "\n</details>\n"
+	}
+	return "\n#### " + s.title + "\n" + body
+}
