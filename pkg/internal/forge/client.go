@@ -14,6 +14,8 @@ type Client interface {
 	PullRequest(ctx context.Context, number int) (PullRequest, error)
 	// Comment edits the comment that our own user wrote with this marker in it, or else writes one. Body contains the marker.
 	Comment(ctx context.Context, number int, marker, body string) error
+	// EditComment is Comment, but does nothing if no comment has the marker.
+	EditComment(ctx context.Context, number int, marker, body string) error
 	// CommentLimit is the most bytes that a comment may have.
 	CommentLimit() int
 }
@@ -77,6 +79,8 @@ type PullRequest struct {
 	// Ref is the full name under which its head can be fetched from the configured repository.
 	// It is empty for a fork on Bitbucket Cloud, which has none.
 	Ref string
+	// Head is its last commit, or empty if the forge gives no whole id. What Ref leads to counts for more.
+	Head string
 }
 
 // PullRequestNotice is a delivery's word that a pull request was opened, or has a new head or target.

@@ -73,6 +73,14 @@ func (c *client) Comment(ctx context.Context, number int, marker, body string) e
 	return err
 }
 
+func (c *client) EditComment(ctx context.Context, number int, marker, body string) error {
+	marked, err := c.marked(ctx, number, marker)
+	if err != nil || len(marked) == 0 {
+		return err
+	}
+	return c.Comment(ctx, number, marker, body)
+}
+
 // commentAsUnknownUser learns who we are by writing a comment, which it takes back if we already had one.
 func (c *client) commentAsUnknownUser(ctx context.Context, number int, marked []comment, body string) error {
 	added, err := c.add(ctx, number, body)

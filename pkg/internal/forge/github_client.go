@@ -86,6 +86,7 @@ func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequ
 		State      string `json:"state"`
 		Head, Base struct {
 			Ref  string   `json:"ref"`
+			SHA  string   `json:"sha"`
 			Repo numbered `json:"repo"`
 		}
 	}
@@ -97,7 +98,7 @@ func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequ
 	}
 	return PullRequest{
 		Open: reply.State == "open", Fork: isFork(reply.Head.Repo.ID, reply.Base.Repo.ID),
-		Target: reply.Base.Ref, Ref: fmt.Sprintf("refs/pull/%d/head", number),
+		Target: reply.Base.Ref, Ref: fmt.Sprintf("refs/pull/%d/head", number), Head: reply.Head.SHA,
 	}, nil
 }
 

@@ -59,7 +59,7 @@ func (p gitlabProject) SetStatus(ctx context.Context, commit string, status Stat
 
 func (p gitlabProject) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	var reply struct {
-		State         string
+		State, SHA    string
 		Target        string `json:"target_branch"`
 		SourceProject int64  `json:"source_project_id"`
 		TargetProject int64  `json:"target_project_id"`
@@ -72,7 +72,7 @@ func (p gitlabProject) PullRequest(ctx context.Context, number int) (PullRequest
 	}
 	return PullRequest{
 		Open: reply.State == "opened", Fork: isFork(reply.SourceProject, reply.TargetProject),
-		Target: reply.Target, Ref: fmt.Sprintf("refs/merge-requests/%d/head", number),
+		Target: reply.Target, Ref: fmt.Sprintf("refs/merge-requests/%d/head", number), Head: reply.SHA,
 	}, nil
 }
 
