@@ -24,6 +24,8 @@ type document struct {
 	// generated means that a PulsarTemplate rendered it, with excludedPaths of its own.
 	generated     bool
 	excludedPaths []fieldpath.Path
+	// incomplete means that the manifest is only proposed, and a value of it is left out.
+	incomplete bool
 }
 
 type envelope struct {

@@ -66,7 +66,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		Options:  options,
 		Result:   &Result{Revision: snapshot.Revision, Author: snapshot.Author, Gaps: resource.Gaps{Partial: snapshot.Partial}},
 		snapshot: snapshot, merged: map[address]*merged{},
-		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{}, incomplete: map[*document]bool{},
+		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{},
 		templating: templating{targets: map[*document]*target{}},
 	}
 	var documents []*document
@@ -118,8 +118,6 @@ type loader struct {
 	secrets         []*document
 	// clusters are the names that PulsarGeoReplication manifests declare.
 	clusters map[*document]string
-	// incomplete are the proposed manifests of which a value is left out.
-	incomplete map[*document]bool
 }
 
 // unusable reports a fault that leaves it unknown what is declared.

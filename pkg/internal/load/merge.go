@@ -129,7 +129,7 @@ func (m *merged) settle() {
 			}
 		}
 		specs = append(specs, part.spec)
-		if l.incomplete[part.document] {
+		if part.incomplete {
 			m.Hold = "a pull request's plan leaves out a part of its manifest"
 		}
 		if part.SawUnknown {

@@ -11,6 +11,6 @@ func (notPlannedError) Is(target error) bool { return target == policy.ErrOfflin
 
 // leaveOut gives up on a value, and keeps its absence from being planned as a removal.
 func (s surroundings) leaveOut(why notPlannedError) error {
-	s.incomplete[s.doc] = true
+	s.doc.incomplete = true
 	return why
 }
