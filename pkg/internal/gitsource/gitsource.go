@@ -54,8 +54,16 @@ type Repository struct {
 	branch  plumbing.ReferenceName
 	// folder is the source's path, or "." for the root.
 	folder string
-	limits limits
-	last   atomic.Pointer[source.Snapshot]
+	// signingKeysFile is empty if the head need not be signed.
+	signingKeysFile string
+	limits          limits
+	last            atomic.Pointer[fetchedHead]
+}
+
+// fetchedHead keeps the commit too, since the keys that vouch for it can change while it stays the head.
+type fetchedHead struct {
+	commit   plumbing.EncodedObject
+	snapshot *source.Snapshot
 }
 
 // New checks the settings and the files that they name. It does not contact the remote.
@@ -72,7 +80,7 @@ func New(git config.Git) (*Repository, error) {
 	if err != nil {
 		return nil, lastingError{err}
 	}
-	return &Repository{remote: remote, address: address, branch: branch, folder: folder, limits: defaultLimits}, nil
+	return &Repository{remote: remote, address: address, branch: branch, folder: folder, signingKeysFile: git.SigningKeysFile, limits: defaultLimits}, nil
 }
 
 // Fetch returns the manifests at the head of the branch. While the head stays
@@ -117,13 +125,20 @@ func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot,
 	if err != nil {
 		return nil, err
 	}
-	if last := r.last.Load(); last != nil && last.Revision == head.String() {
-		return last, nil
+	if last := r.last.Load(); last != nil && last.commit.Hash() == head {
+		return last.snapshot, r.checkSignature(last.commit)
 	}
 
 	// Asking for the commit by its id makes it the one reported, even if the branch moves meanwhile.
 	objects, err := r.download(ctx, session, refs, 1, head)
 	if err != nil {
+		return nil, err
+	}
+	raw, err := objects.EncodedObject(plumbing.CommitObject, head)
+	if err != nil {
+		return nil, fmt.Errorf("read commit %s: %w", head, err)
+	}
+	if err := r.checkSignature(raw); err != nil {
 		return nil, err
 	}
 	commit, err := readCommit(objects, head)
@@ -134,7 +149,7 @@ func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot,
 	if err != nil {
 		return nil, err
 	}
-	r.last.Store(snapshot)
+	r.last.Store(&fetchedHead{commit: raw, snapshot: snapshot})
 	return snapshot, nil
 }
 
