@@ -7,6 +7,8 @@ import (
 	"net/url"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/pulsync/pulsync/pkg/internal/trace"
 )
 
 // ErrUnknownType marks a well-formed CloudEvent whose type this version does
@@ -30,6 +32,9 @@ func (e Event) CloudEvent() (event.Event, error) {
 	ce.SetSubject(e.Subject)
 	ce.SetTime(e.Time)
 	ce.SetExtension("partitionkey", e.Subject)
+	if e.TraceParent != "" {
+		ce.SetExtension(trace.Name, e.TraceParent)
+	}
 
 	var err error
 	if e.Run != nil {
@@ -59,6 +64,7 @@ func Parse(payload []byte) (Event, error) {
 	}
 
 	e := Event{ID: ce.ID(), Type: Type(ce.Type()), Subject: ce.Subject(), Time: ce.Time()}
+	e.TraceParent, _ = ce.Extensions()[trace.Name].(string)
 	switch {
 	case e.Type == RunFinished:
 		err = json.Unmarshal(ce.Data(), &e.Run)

@@ -34,6 +34,8 @@ type Event struct {
 	// Subject is the Pulsar name of the resource, or the source's name in a RunFinished event.
 	Subject string
 	Time    time.Time
+	// TraceParent is the W3C trace context of the run's trigger, if it had one.
+	TraceParent string
 
 	Change *Change
 	Run    *Run

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -34,6 +35,8 @@ const (
 type Client struct {
 	rest  *rest.Client
 	fence func(context.Context) error
+	// Observe, if set, is told of every attempt. Status 0 is no reply.
+	Observe func(method string, status int, took time.Duration)
 }
 
 // New returns a client of the admin API at address.
@@ -48,7 +51,7 @@ func New(address string, creds *credentials.Credentials) (*Client, error) {
 
 // Fenced returns a client that calls fence before every attempt to write, and gives up if it fails.
 func (c *Client) Fenced(fence func(context.Context) error) *Client {
-	return &Client{rest: c.rest, fence: fence}
+	return &Client{rest: c.rest, fence: fence, Observe: c.Observe}
 }
 
 // Close drops idle connections.
@@ -65,7 +68,11 @@ func (c *Client) Do(ctx context.Context, request api.Request) ([]byte, error) {
 			}
 		}
 		exchange := &exchange{request: request}
+		began := time.Now()
 		body, err := c.send(ctx, exchange)
+		if c.Observe != nil {
+			c.Observe(request.Method, exchange.status, time.Since(began))
+		}
 		if err == nil {
 			return body, nil
 		}
@@ -73,7 +80,7 @@ func (c *Client) Do(ctx context.Context, request api.Request) ([]byte, error) {
 		mayHaveLanded = mayHaveLanded || failure.MayHaveLanded
 		failure.MayHaveLanded = mayHaveLanded
 		// A request that timed out has already waited longer than any backoff.
-		if !failure.Passing || attempt == attempts || errors.Is(err, context.DeadlineExceeded) && attempt > 1 {
+		if !failure.Passing || attempt == attempts || isTimeout(err) && attempt > 1 {
 			return nil, failure
 		}
 		select {
@@ -82,6 +89,11 @@ func (c *Client) Do(ctx context.Context, request api.Request) ([]byte, error) {
 		case <-time.After(max(waits.NextBackOff(), exchange.retryAfter)):
 		}
 	}
+}
+
+func isTimeout(err error) bool {
+	slow, ok := errors.AsType[net.Error](err)
+	return ok && slow.Timeout()
 }
 
 func (c *Client) send(ctx context.Context, x *exchange) ([]byte, error) {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/apache/pulsar-client-go/pulsaradmin/pkg/rest"
@@ -29,7 +30,12 @@ func (x *exchange) describe(err error) *api.Error {
 	}
 	failure.Status, failure.Reason = reply.Code, gist(reply.Reason)
 	// rest.Client falls back to the raw body or the status line when there is no JSON reason.
-	failure.FromBroker = !x.isPage && brokerAbsence.MatchString(reply.Reason) && !strings.HasPrefix(reply.Reason, "404") && !strings.HasPrefix(reply.Reason, "<")
+	status, isStatusLine := strings.CutPrefix(reply.Reason, strconv.Itoa(reply.Code)+" ")
+	if isStatusLine {
+		failure.Reason = gist(status)
+	}
+	failure.Unrouted = isStatusLine || x.isPage || strings.HasPrefix(reply.Reason, "<")
+	failure.FromBroker = !failure.Unrouted && brokerAbsence.MatchString(reply.Reason)
 	isFinal := slices.ContainsFunc(x.request.Final, func(text string) bool { return strings.Contains(reply.Reason, text) })
 	switch {
 	case isFinal, reply.Code == http.StatusNotImplemented:
@@ -63,13 +69,14 @@ func describeSilence(failure *api.Error, err error) {
 	case errors.Is(err, errRedirect):
 	case noCredential:
 		failure.Passing = true
-	case strings.Contains(failure.Reason, "first record does not look like a TLS handshake"), strings.Contains(failure.Reason, "malformed HTTP response"):
+	case errors.Is(err, http.ErrSchemeMismatch), strings.Contains(failure.Reason, "first record does not look like a TLS handshake"), strings.Contains(failure.Reason, "malformed HTTP response"):
 		failure.Reason += "; check the scheme and port of PULSYNC_ADMIN_URL"
 	case isNetwork && operation.Op == "dial":
 		failure.Passing = true
 		failure.Reason += "; check PULSYNC_ADMIN_URL, and that the broker is up"
 	default:
 		failure.Passing, failure.MayHaveLanded = true, true
+		failure.Reason += "; if this lasts, check the scheme and port of PULSYNC_ADMIN_URL"
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	dialTimeout   = 5 * time.Second
+	dialTimeout   = 3 * time.Second
 	maxRedirects  = 10
 	maxRetryAfter = 10 * time.Second
 )
@@ -26,6 +26,7 @@ const (
 // path's escaping, on the way back the reply's headers.
 type exchange struct {
 	request    api.Request
+	status     int
 	isPage     bool
 	retryAfter time.Duration
 }
@@ -83,6 +84,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	x.status = response.StatusCode
 	x.isPage = strings.Contains(response.Header.Get("Content-Type"), "html")
 	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
 		x.retryAfter = min(time.Duration(seconds)*time.Second, maxRetryAfter)

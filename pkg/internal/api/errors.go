@@ -18,6 +18,8 @@ type Error struct {
 	Reason string
 	// FromBroker means that the reply is the broker's word that an object is missing, not a proxy's or an unknown route's.
 	FromBroker bool
+	// Unrouted means that the reply lacks the reason that the admin API's own handlers give.
+	Unrouted bool
 	// Passing means that trying again later may work.
 	Passing bool
 	// MayHaveLanded means that an attempt may have taken effect although it failed.
@@ -51,6 +53,12 @@ func IsUnserved(err error) bool {
 // IsForbidden reports a refusal. The broker sends 401 for a missing privilege too.
 func IsForbidden(err error) bool {
 	return HasStatus(err, http.StatusUnauthorized, http.StatusForbidden)
+}
+
+// IsUnauthenticated reports that the credentials themselves were refused. The broker then answers before any route.
+func IsUnauthenticated(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Status == http.StatusUnauthorized && failure.Unrouted
 }
 
 // IsPassing reports whether a later run may succeed with nothing changed.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
+	"github.com/pulsync/pulsync/pkg/internal/metrics"
 )
 
 // ErrNoConnection means that no cluster is configured.
@@ -15,8 +16,9 @@ var ErrNoConnection = errors.New("no cluster is configured; set PULSYNC_ADMIN_UR
 
 // App holds a process's configuration and its engines.
 type App struct {
-	Config *config.Config
-	Log    *slog.Logger
+	Config  *config.Config
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
 
 	mu      sync.Mutex
 	engines map[string]*engine.Engine
@@ -24,7 +26,11 @@ type App struct {
 
 // New returns an app. It connects to nothing yet.
 func New(c *config.Config, log *slog.Logger) *App {
-	return &App{Config: c, Log: log, engines: map[string]*engine.Engine{}}
+	var names []string
+	for _, source := range c.Triggered() {
+		names = append(names, source.Name)
+	}
+	return &App{Config: c, Log: log, Metrics: metrics.New(names), engines: map[string]*engine.Engine{}}
 }
 
 // Engine returns the engine of a configured connection.
@@ -41,7 +47,7 @@ func (a *App) Engine(name string) (*engine.Engine, error) {
 	case !known:
 		return nil, errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one")
 	}
-	e, err := engine.New(connection, a.Log)
+	e, err := engine.New(connection, a.Log, a.Metrics)
 	if err == nil {
 		a.engines[name] = e
 	}

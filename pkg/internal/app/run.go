@@ -61,7 +61,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 			request.Confirmed = job.Confirmed.fingerprint(name)
 			request.Guard = r.bounds.guard(name, job.Request.Guard)
 			result, err = run(e, ctx, request)
-			r.outcome.Runs = append(r.outcome.Runs, result)
+			r.outcome.Runs, request.RunID = append(r.outcome.Runs, result), ""
 		}
 		if err != nil && len(connections) > 1 {
 			err = fmt.Errorf("connection %s: %w", name, err)
@@ -90,7 +90,7 @@ func (r *running) engine(name string) (*engine.Engine, error) {
 	}
 	for _, connection := range cmp.Or(r.loaded, &load.Result{}).Connections {
 		if connection.Name == name {
-			e, err := engine.New(connection, r.Log)
+			e, err := engine.New(connection, r.Log, r.Metrics)
 			if err == nil {
 				r.defined[name] = e
 			}
@@ -161,7 +161,7 @@ func (r *running) hasClaims(ctx context.Context, connection string) bool {
 	}
 	book, err := r.book(ctx, connection)
 	if err != nil {
-		r.Log.Warn("could not look for claims on a cluster that the source does not mention", "source", r.job.Source.Name, "connection", connection, "error", err)
+		r.Log.Warn("could not look for claims on a cluster that the source does not mention", "source", r.job.Source.Name, "run", r.job.Request.RunID, "connection", connection, "error", err)
 	}
 	return err == nil && len(book.Records(r.job.Source.Name)) > 0
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
@@ -21,18 +24,24 @@ func (a *App) Trigger(ctx context.Context, job Job, h hint.Hint, queue hint.Queu
 	}
 	request := &job.Request
 	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
-	request.SkipUnchanged = true
+	request.SkipUnchanged, request.RunID, request.TraceParent = true, uuid.NewString(), h.TraceParent
 	do := a.Apply
 	if h.Trigger == hint.Sweep {
 		do = a.Sweep
 	}
+	began := time.Now()
 	outcome := do(ctx, job)
 	err := a.conclude(outcome, h)
+	a.measure(outcome, h, err, time.Since(began))
+	if err != nil {
+		// The host logs this.
+		err = fmt.Errorf("run %s: %w", request.RunID, err)
+	}
 	if rest := engine.Rest(outcome.Runs); rest != nil && outcome.Err == nil {
-		a.Log.Info("the rest is queued", "source", h.Source, "from", rest.String())
+		a.Log.Info("the rest is queued", "source", h.Source, "run", request.RunID, "from", rest.String())
 		h.From = rest
 		if queueErr := queue.Send(ctx, h); queueErr != nil {
-			return outcome, fmt.Errorf("queue the rest: %w", queueErr)
+			return outcome, fmt.Errorf("run %s: queue the rest: %w", request.RunID, queueErr)
 		}
 	}
 	return outcome, err
@@ -66,7 +75,7 @@ func (a *App) conclude(outcome *Outcome, h hint.Hint) error {
 		return fmt.Errorf("%w: %w", hint.ErrBusy, outcome.Err)
 	case slices.ContainsFunc(outcome.Runs, (*engine.Result).MayPass):
 		return errors.Join(errors.New("some changes failed for a reason that may pass"), outcome.Err)
-	case isRefusal && !refusal.Passing, isUnreadable:
+	case isRefusal && !refusal.Passing, isUnreadable, errors.As(outcome.Err, new(engine.MisconfiguredError)) && !api.IsPassing(outcome.Err):
 		return hint.Lasting(outcome.Err)
 	case outcome.Err == nil && outcome.Failed():
 		return hint.Lasting(errors.New("the source was not applied in full; its outcome events say why"))

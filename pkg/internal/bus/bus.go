@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -93,6 +95,9 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := knock(ctx, address); err != nil {
+		return nil, err
+	}
 	options := pulsar.ClientOptions{
 		URL: address, ConnectionTimeout: connectTimeout, OperationTimeout: operationTimeout,
 		TLSConfig: b.creds.TLS, Logger: log.DefaultNopLogger(), MetricsRegisterer: prometheus.NewRegistry(),
@@ -105,6 +110,19 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 	b.token, b.stale = b.currentToken(), false
 	b.client, err = pulsar.NewClient(options)
 	return b.client, err
+}
+
+// knock fails at once for a port that is closed, where the client would retry until its time-out.
+func knock(ctx context.Context, address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Port() == "" || strings.Contains(parsed.Host, ",") {
+		return nil //nolint:nilerr // a list of brokers, or a default port, is the client's to try
+	}
+	connection, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", parsed.Host)
+	if err != nil {
+		return err
+	}
+	return connection.Close()
 }
 
 // address does the look-up itself. Given an HTTP URL, the client would put this

@@ -9,9 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/pulsync/pulsync/pkg/internal/admin"
 	"github.com/pulsync/pulsync/pkg/internal/app"
-	"github.com/pulsync/pulsync/pkg/internal/credentials"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/export"
 )
@@ -62,14 +60,13 @@ func readExport(ctx context.Context, a *app.App, names []string) (*export.Export
 	case !known:
 		return nil, usage(errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one"))
 	}
-	creds, err := credentials.For(connection)
+	e, err := a.Engine(connection.Name)
 	if err != nil {
 		return nil, err
 	}
-	client, err := admin.New(connection.AdminURL, creds)
+	client, err := e.Admin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer client.Close()
 	return export.Read(ctx, client, scope)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/selector"
+	"github.com/pulsync/pulsync/pkg/internal/trace"
 )
 
 // planFlags are those that plan and apply share.
@@ -55,7 +56,7 @@ func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
 	f.options.Selects = selected.Selects
 	job, err := f.sourceFlags.job(a, paths)
 	job.Request.Options = f.options
-	job.Request.Author = person()
+	job.Request.Author, job.Request.TraceParent = person(), trace.Parent(os.Getenv("TRACEPARENT"))
 	if f.anyTime {
 		job.Source.Windows = nil
 	}

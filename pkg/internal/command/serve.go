@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
@@ -50,10 +48,8 @@ func serveOptions(a *app.App) (serve.Options, error) {
 	}
 	_, webhookErr := webhook.New(a.Config.Sources, nil, a.Log)
 
-	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return serve.Options{
-		Config: a.Config, Log: a.Log, Metrics: metrics,
+		Config: a.Config, Log: a.Log, Metrics: a.Metrics.Registry,
 		Handle: func(ctx context.Context, h hint.Hint) error {
 			settings, _ := a.Config.Source(h.Source)
 			return handlers[settings.Function()](ctx, h)

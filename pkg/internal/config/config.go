@@ -60,10 +60,12 @@ type Connection struct {
 	// Insecure switches certificate checks off.
 	Insecure bool `json:"insecure"`
 
-	// ClusterName is the cluster's name in Pulsar.
+	// ClusterName is the cluster's name in Pulsar. If it is configured, any other cluster is refused.
 	ClusterName string `json:"clusterName"`
 	// LendsCredentials lets a PulsarGeoReplication copy the credentials into another cluster's record of this one.
 	LendsCredentials bool `json:"lendsCredentials"`
+	// FromManifest means that a PulsarConnection defines it. Its ClusterName may be an alias for geo-replication.
+	FromManifest bool `json:"-"`
 	// Hosts bounds a connection that a manifest defines. It is nil for any other.
 	Hosts *Hosts `json:"-"`
 }

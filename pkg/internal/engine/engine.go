@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,6 +19,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/metrics"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -32,10 +34,11 @@ type Engine struct {
 	bus        *bus.Bus
 	ledger     *ledger.Ledger
 	log        *slog.Logger
+	verified   atomic.Pointer[time.Time]
 }
 
 // New returns an engine. It sends nothing yet.
-func New(connection config.Connection, log *slog.Logger) (*Engine, error) {
+func New(connection config.Connection, log *slog.Logger, measures *metrics.Metrics) (*Engine, error) {
 	creds, err := credentials.For(connection)
 	if err != nil {
 		return nil, err
@@ -44,6 +47,11 @@ func New(connection config.Connection, log *slog.Logger) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	label := connection.Name
+	if connection.FromManifest {
+		label = "(manifest)"
+	}
+	adminClient.Observe = func(method string, status int, took time.Duration) { measures.Request(label, method, status, took) }
 	binary := bus.New(connection, creds, adminClient)
 	ledgerTopic, _ := policy.SystemTopics(connection.SystemNamespace)
 	return &Engine{
@@ -66,6 +74,9 @@ type Request struct {
 	// Source may be empty in a plan, which then knows no claims.
 	Source  string
 	Trigger string
+	// RunID is new for each run if it is empty.
+	RunID       string
+	TraceParent string
 	// Author is who started the run, if a person did.
 	Author string
 	// Windows are when the run may write.
@@ -148,12 +159,12 @@ func (e *Engine) newRun(request Request) *run {
 	if request.Progress == nil {
 		request.Progress = func(string, int, int) {}
 	}
-	id := uuid.NewString()
+	id := cmp.Or(request.RunID, uuid.NewString())
 	return &run{
 		Engine: e, Request: request, log: e.log.With("source", request.Source, "run", id), look: api.NewCache(e.admin),
 		result: &Result{
 			Source: request.Source, Connection: e.connection.Name, Plan: &plan.Plan{},
-			Run: state.Run{ID: id, Trigger: request.Trigger, Time: time.Now().UTC()},
+			Run: state.Run{ID: id, Trigger: request.Trigger, TraceParent: request.TraceParent, Time: time.Now().UTC()},
 		},
 	}
 }
@@ -162,7 +173,11 @@ func (e *Engine) newRun(request Request) *run {
 func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 	r := e.newRun(request)
 	book := state.NewBook()
-	if request.Source != "" {
+	if request.Source == "" {
+		if _, err := e.Admin(ctx); err != nil {
+			return r.result, err
+		}
+	} else {
 		var err error
 		if book, err = e.Book(ctx); err != nil {
 			return r.result, err

@@ -34,7 +34,7 @@ func (r *run) origin(of state.Run) outcome.Origin {
 // eventOf announces an intent that took effect. It is the same event whichever run sends it.
 func (r *run) eventOf(id resource.ID, intent state.Intent) outcome.Event {
 	event := r.event(eventTypes[intent.Action], id, policy.Edit{Key: intent.Key, Before: resource.Value{JSON: intent.Before}, After: resource.Value{JSON: intent.After}})
-	event.ID, event.Time, event.Change.Origin = intent.EventID, intent.Run.Time, r.origin(intent.Run)
+	event.ID, event.Time, event.TraceParent, event.Change.Origin = intent.EventID, intent.Run.Time, intent.Run.TraceParent, r.origin(intent.Run)
 	if intent.Key != "" && policy.KindOf(id.Kind).Policy(intent.Key).WriteOnly {
 		event.Change.Before = &outcome.Value{State: outcome.Unknown, Text: string(outcome.Unknown)}
 	}
@@ -47,7 +47,7 @@ func (r *run) event(eventType outcome.Type, id resource.ID, edit policy.Edit) ou
 		p := policy.KindOf(id.Kind).Policy(edit.Key)
 		change.Before, change.After = Public(p, edit.Before), Public(p, edit.After)
 	}
-	return outcome.Event{Type: eventType, Subject: id.Subject(), Time: time.Now().UTC(), Change: change}
+	return outcome.Event{Type: eventType, Subject: id.Subject(), Time: time.Now().UTC(), TraceParent: r.TraceParent, Change: change}
 }
 
 // Public is a value as events and JSON plans give it.

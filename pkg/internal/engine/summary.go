@@ -28,7 +28,7 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 	announces := a.news || source.Announced != before.Announced
 	a.result.News = announces || source.Revision != before.Revision
 	if announces {
-		event := outcome.Event{ID: a.result.Run.ID, Type: outcome.RunFinished, Subject: a.Source, Time: time.Now().UTC(), Run: summary}
+		event := outcome.Event{ID: a.result.Run.ID, Type: outcome.RunFinished, Subject: a.Source, Time: time.Now().UTC(), TraceParent: a.TraceParent, Run: summary}
 		if err := a.announce(ctx, []outcome.Event{event}); err != nil {
 			return err
 		}

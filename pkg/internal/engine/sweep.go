@@ -14,6 +14,7 @@ import (
 func (e *Engine) Sweep(ctx context.Context, request Request) (*Result, error) {
 	request.SkipUnchanged = false
 	check := e.newRun(request)
+	request.RunID = check.result.Run.ID
 	book, err := e.Book(ctx)
 	if err != nil {
 		return check.result, err

@@ -32,19 +32,20 @@ func (e *Engine) Book(ctx context.Context) (*state.Book, error) {
 func (e *Engine) missingTopics(ctx context.Context) ([]resource.ID, error) {
 	namespace := e.connection.SystemNamespace
 	ledgerTopic, outcomes := policy.SystemTopics(namespace)
+	if err := e.verifyCluster(ctx); err != nil {
+		return nil, err
+	}
 	listed, err := api.Get[[]string](ctx, e.admin, "/admin/v2/persistent/"+namespace, nil)
 	switch {
-	case api.IsForbidden(err):
-		return nil, fmt.Errorf("not permitted in the system namespace %s; check the token, or as a tenant admin set PULSYNC_SYSTEM_NAMESPACE to a namespace in your tenant (%w)", namespace, err)
-	case api.HasStatus(err, http.StatusNotFound) && !api.IsAbsent(err):
-		return nil, fmt.Errorf("no Pulsar admin API answers; check PULSYNC_ADMIN_URL (%w)", err)
+	case api.IsForbidden(err) && !api.IsUnauthenticated(err):
+		return nil, fmt.Errorf("not permitted in the system namespace %s; use a superuser, or as a tenant admin set PULSYNC_SYSTEM_NAMESPACE to a namespace in your tenant (%w)", namespace, err)
 	case err != nil && !api.IsAbsent(err):
-		return nil, err
+		return nil, explainConnection(err)
 	}
 	var missing []resource.ID
 	for _, topic := range []resource.ID{ledgerTopic, outcomes} {
 		if slices.Contains(listed, topic.Name+"-partition-0") {
-			return nil, &api.Error{Method: http.MethodGet, Path: topic.Name, Reason: "pulsync's own topics must not be partitioned; delete it, or choose another system namespace"}
+			return nil, MisconfiguredError{fmt.Errorf("%s must not be partitioned; delete it, or set PULSYNC_SYSTEM_NAMESPACE to another namespace", topic)}
 		}
 		if !slices.Contains(listed, topic.Name) {
 			missing = append(missing, topic)

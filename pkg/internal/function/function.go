@@ -18,7 +18,7 @@ type Environment struct {
 	Log   *slog.Logger
 }
 
-// Function is one function, ready to run. It has exactly one of its fields.
+// Function is one function, ready to run. It has exactly one of HTTP, Tick and Handle.
 type Function struct {
 	// HTTP takes requests from outside.
 	HTTP http.Handler
@@ -27,6 +27,9 @@ type Function struct {
 	// Handle takes hints. If its context has a deadline, it stops cleanly ahead
 	// of it and queues the rest. When it returns it holds no lock and no unsent event.
 	Handle hint.Handler
+
+	// Metrics is optional. A host that has routes serves it.
+	Metrics http.Handler
 }
 
 // Builder makes a function once per process, or fails for bad configuration.

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/trace"
 )
 
 // The CloudEvent types of hints.
@@ -55,6 +56,9 @@ func (h Hint) CloudEvent() (event.Event, error) {
 	ce.SetSource("/pulsync/sources/" + url.PathEscape(h.Source))
 	ce.SetSubject(h.Source)
 	ce.SetTime(time.Now())
+	if h.TraceParent != "" {
+		ce.SetExtension(trace.Name, h.TraceParent)
+	}
 	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest}); err != nil {
 		return event.Event{}, fmt.Errorf("encode hint: %w", err)
 	}
@@ -77,7 +81,7 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 		if data.Source == "" {
 			return Hint{}, errors.New(`the data of a hint must name a "source"`)
 		}
-		h := Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), From: data.From}
+		h := Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), TraceParent: traceOf(ce), From: data.From}
 		if trigger == PullRequest {
 			if data.PullRequest < 1 {
 				return Hint{}, errors.New(`the data of this hint must give the number of a "pullRequest"`)
@@ -87,6 +91,11 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 		return h, nil
 	}
 	return Hint{}, fmt.Errorf("%w: %q", ErrUnknownType, ce.Type())
+}
+
+func traceOf(ce event.Event) string {
+	text, _ := ce.Extensions()[trace.Name].(string)
+	return trace.Parent(text)
 }
 
 // CleanDelivery makes a delivery id from outside short and printable.

@@ -28,6 +28,8 @@ type Hint struct {
 	Trigger string
 	// Delivery is the sender's id for the notice. It is unverified and serves only the logs.
 	Delivery string
+	// TraceParent is the trigger's W3C trace context, if it had one.
+	TraceParent string
 	// From is the resource at which a run that met its deadline left off. It can only narrow a run.
 	From *resource.ID
 	// PullRequest is the number to look up at the forge. It is set with that trigger, and only then.

@@ -11,6 +11,7 @@ import (
 	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/trace"
 )
 
 const maxEventSize = 1 << 20
@@ -24,6 +25,9 @@ func ReadEvent(w http.ResponseWriter, r *http.Request) (event.Event, error) {
 	}
 	if err != nil {
 		return event.Event{}, fmt.Errorf("not a CloudEvent: %w", err)
+	}
+	if parent := trace.Parent(traceOf(*ce), r.Header.Get(trace.Name)); parent != "" {
+		ce.SetExtension(trace.Name, parent)
 	}
 	return *ce, nil
 }
@@ -123,7 +127,7 @@ func (t *Translator) address(trigger string, ce event.Event, concerned func(conf
 	var batch Batch
 	for _, source := range t.sources {
 		if concerned(source) {
-			batch.Hints = append(batch.Hints, Hint{Source: source.Name, Trigger: trigger, Delivery: CleanDelivery(ce.ID())})
+			batch.Hints = append(batch.Hints, Hint{Source: source.Name, Trigger: trigger, Delivery: CleanDelivery(ce.ID()), TraceParent: traceOf(ce)})
 		}
 	}
 	return batch

@@ -37,6 +37,9 @@ func (h *host) routes() http.Handler {
 	mux := http.NewServeMux()
 	sayOK := func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") }
 	mux.HandleFunc("GET /healthz", sayOK)
+	if h.function.Metrics != nil {
+		mux.Handle("GET /metrics", h.function.Metrics)
+	}
 	// Readiness does not ask Pulsar: a function that is not ready could not report that Pulsar is down.
 	mux.HandleFunc("GET /readyz", sayOK)
 	switch {

@@ -79,7 +79,7 @@ func (l *loader) keepUnusedConnections() {
 // addressOf is a connection without what needs files or secrets.
 func addressOf(spec manifest.ConnectionSpec) config.Connection {
 	c := config.Connection{
-		AdminURL: cmp.Or(spec.AdminServiceSecureURL, spec.AdminServiceURL), BrokerURL: spec.BrokerServiceURL, ClusterName: spec.ClusterName,
+		AdminURL: cmp.Or(spec.AdminServiceSecureURL, spec.AdminServiceURL), BrokerURL: spec.BrokerServiceURL, ClusterName: spec.ClusterName, FromManifest: true,
 		SystemNamespace: cmp.Or(spec.SystemNamespace, config.DefaultSystemNamespace),
 	}
 	if strings.HasPrefix(c.AdminURL, "https:") {

@@ -77,11 +77,12 @@ type Intent struct {
 
 // Run identifies the run that wrote something.
 type Run struct {
-	ID       string    `json:"id"`
-	Revision string    `json:"revision,omitempty"`
-	Author   string    `json:"author,omitempty"`
-	Trigger  string    `json:"trigger"`
-	Time     time.Time `json:"time"`
+	ID          string    `json:"id"`
+	Revision    string    `json:"revision,omitempty"`
+	Author      string    `json:"author,omitempty"`
+	TraceParent string    `json:"traceparent,omitempty"`
+	Trigger     string    `json:"trigger"`
+	Time        time.Time `json:"time"`
 }
 
 // Source is what the ledger knows of a source as a whole.

@@ -14,6 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/function"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/trace"
 )
 
 // maxBodySize is the largest delivery that a forge sends.
@@ -68,6 +69,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer(w, http.StatusBadRequest, "the body could not be read")
 		return
 	}
+	own := *h
+	own.queue, h = traced{h.queue, trace.Parent(r.Header.Get(trace.Name))}, &own
 	if signature := r.Header.Get(watcherHeader); signature != "" {
 		status, text := h.receiveHint(r.Context(), signature, body)
 		answer(w, status, text)

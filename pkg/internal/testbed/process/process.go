@@ -133,4 +133,7 @@ func (p *Process) Stop() error {
 	return nil
 }
 
+// Kill ends the program at once, as a crash would.
+func (p *Process) Kill() error { return p.cmd.Process.Kill() }
+
 func (p *Process) name() string { return filepath.Base(p.cmd.Path) }
