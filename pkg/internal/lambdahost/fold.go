@@ -20,6 +20,8 @@ type job struct {
 	messages []events.SQSMessage
 	// receives is how often SQS has handed out the most tried of them.
 	receives int
+	// hasChange means that some hint is not a timer's, and so may be about any resource.
+	hasChange bool
 }
 
 // jobsOf folds a batch into one job for each source and each pull request, the sources first.
@@ -41,7 +43,13 @@ func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 		}
 		receives, _ := strconv.Atoi(message.Attributes["ApproximateReceiveCount"])
 		j := jobs[at]
+		underWay := cmp.Or(j.hint.From, h.From)
+		j.hasChange = j.hasChange || h.Trigger != hint.Sweep
 		j.hint, j.messages, j.receives = fold(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
+		if !j.hasChange {
+			// A sweep that outlasts the schedule would otherwise start over each time, and never reach the end.
+			j.hint.From = underWay
+		}
 	}
 	slices.SortStableFunc(jobs, func(a, b *job) int { return min(a.hint.PullRequest, 1) - min(b.hint.PullRequest, 1) })
 	return jobs
