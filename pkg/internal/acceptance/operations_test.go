@@ -91,7 +91,7 @@ func TestASuspendedSourceWritesAndReleasesNothing(t *testing.T) {
 func TestAMisspeltSuspensionIsRefused(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	r.Source("platform").Declare(rig.Topic("paid", "")).Push()
-	for _, s := range []state.Suspension{{Source: "platfrom"}, {Resource: r.Expand("$T/ns/payd")}} {
+	for _, s := range []state.Suspension{{Source: "plattfarm"}, {Resource: r.Expand("$T/ns/payd")}} {
 		if _, err := onCall(r).Suspend(context.Background(), s, false, time.Minute); err == nil || !strings.Contains(err.Error(), "did you mean") {
 			t.Errorf("%+v: got %v, want a suggestion", s, err)
 		}

@@ -149,3 +149,29 @@ func TestEverySourceNameGivesAGroupOfItsOwn(t *testing.T) {
 		seen[group] = true
 	}
 }
+
+func TestANewSweepJoinsOneThatIsUnderWay(t *testing.T) {
+	from := &resource.ID{Kind: resource.Topic, Name: "persistent://a/b/c"}
+	rest, sweep, push := hint.Hint{Trigger: hint.Sweep, From: from}, hint.Hint{Trigger: hint.Sweep}, hint.Hint{Trigger: hint.Push}
+	for _, c := range []struct {
+		hints []hint.Hint
+		want  *resource.ID
+	}{{[]hint.Hint{sweep, rest}, from}, {[]hint.Hint{rest, sweep}, from}, {[]hint.Hint{push, sweep, rest}, nil}, {[]hint.Hint{rest, push, sweep}, nil}} {
+		var batch events.SQSEvent
+		for _, h := range c.hints {
+			h.Source = "s"
+			event, err := h.CloudEvent()
+			if err != nil {
+				t.Fatal(err)
+			}
+			body, err := event.MarshalJSON()
+			if err != nil {
+				t.Fatal(err)
+			}
+			batch.Records = append(batch.Records, events.SQSMessage{Body: string(body)})
+		}
+		if diff := cmp.Diff(c.want, jobsOf(batch, slog.New(slog.DiscardHandler))[0].hint.From); diff != "" {
+			t.Errorf("%+v starts at (-want +got):\n%s", c.hints, diff)
+		}
+	}
+}
