@@ -41,6 +41,14 @@ Parameters:
     Type: String
     Default: github
     Description: The forge that sends the webhook.
+  ForgeUrl:
+    Type: String
+    Default: ""
+    Description: The root of the forge's API, if GitUrl does not imply it.
+  ForgeRepository:
+    Type: String
+    Default: ""
+    Description: The repository's path on the forge, if GitUrl does not imply it.
   Drift:
     Type: String
     Default: repair
@@ -49,7 +57,7 @@ Parameters:
   WebhookSecretArn:
     Type: String
     AllowedPattern: "arn:[-a-z]+:secretsmanager:.+"
-    Description: 'A secret like {"webhook-secret": "..."}. Only the webhook can read it.'
+    Description: 'A secret like {"webhook-secret": "..."}, with "previous-webhook-secret" too during a rotation. Only the webhook can read it.'
   PulsarSecretArn:
     Type: String
     Default: ""
@@ -59,7 +67,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: "(arn:[-a-z]+:secretsmanager:.+)?"
-    Description: 'A secret like {"git-token": "..."}. Only gitpush can read it.'
+    Description: 'A secret like {"git-token": "...", "forge-token": "...", "git-signing-keys": "..."}, each optional. Only gitpush can read it.'
   KubernetesSecretArn:
     Type: String
     Default: ""
@@ -144,6 +152,8 @@ Globals:
         PULSYNC_GIT_BRANCH: !Ref GitBranch
         PULSYNC_GIT_PATH: !Ref GitPath
         PULSYNC_FORGE: !Ref Forge
+        PULSYNC_FORGE_URL: !Ref ForgeUrl
+        PULSYNC_FORGE_REPOSITORY: !Ref ForgeRepository
         PULSYNC_DRIFT: !Ref Drift
         PULSYNC_CONFIG_SECRET: !Ref ConfigSecretArn
         PULSYNC_GITPUSH_QUEUE_URL: !If [HasGit, !Ref GitPushQueue, ""]

@@ -44,11 +44,15 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 	defer cancel()
 
 	held := map[string]bool{}
-	for _, j := range jobsOf(batch, c.log) {
+	jobs := jobsOf(batch, c.log)
+	for _, j := range jobs {
 		var kept bool
 		switch {
 		case held[j.group]:
 			kept = c.keep(ctx, j, 0)
+		case j.hint.Trigger == hint.PullRequest && jobs[0].hint.Trigger != hint.PullRequest:
+			// A source's next hint is not handed out until this invocation ends, so a plan gets another.
+			kept = c.postpone(ctx, j, 0)
 		case !timeForAnother():
 			c.log.Info("no time is left; the hint goes back", "source", j.hint.Source)
 			kept = c.postpone(ctx, j, 0)

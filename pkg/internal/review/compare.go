@@ -93,6 +93,15 @@ func compare(base, merged *app.Outcome) *comparison {
 	return c
 }
 
+// unplanned keeps only the faults of files that could not be planned. If the pull request adds no error, the branch's are the cause.
+func (c *comparison) unplanned() *comparison {
+	own, existing := c.own.Problems, c.existing.Problems
+	if !own.HasErrors() {
+		own, existing = slices.Concat(existing, own), nil
+	}
+	return &comparison{own: app.Outcome{Problems: own, Unusable: true}, existing: app.Outcome{Problems: existing}}
+}
+
 // separate splits items into those that others lack and those that they have. Repeats count.
 func separate[T any, K comparable](items, others []T, key func(T) K) (only, both []T) {
 	counts := map[K]int{}

@@ -118,8 +118,6 @@ func (r *Reviewer) compare(ctx context.Context, proposal *gitsource.Proposal) (*
 	switch merged := r.app.Plan(ctx, r.job(proposal.Merged)); {
 	case stopped(merged) != nil:
 		result.own.Err, err = stopped(merged), stopped(merged)
-	case merged.Unusable:
-		result.own.Problems, result.own.Unusable = merged.Problems, true
 	default:
 		base := r.app.Plan(ctx, r.job(proposal.Base))
 		if err = stopped(base); err != nil {
@@ -127,6 +125,9 @@ func (r *Reviewer) compare(ctx context.Context, proposal *gitsource.Proposal) (*
 			break
 		}
 		result = compare(base, merged)
+		if merged.Unusable {
+			result = result.unplanned()
+		}
 		if slices.ContainsFunc(result.own.Runs, (*engine.Result).MayPass) {
 			err = errors.New("a part of the plan failed for a reason that may pass")
 		}
