@@ -112,7 +112,7 @@ func earlierFault(run *engine.Result) string {
 	for _, record := range run.Records {
 		for _, standing := range record.Standing {
 			if !standing.Withheld {
-				return record.ID.String() + ": " + standing.Message
+				return record.String() + ": " + standing.Message
 			}
 		}
 	}
