@@ -15,6 +15,8 @@ LAUNCH       := .cache/bin/launch
 
 include infra/kubernetes.mk
 
+include infra/gitea.mk
+
 include infra/lambda.mk
 
 help: ## List these targets
@@ -23,7 +25,7 @@ help: ## List these targets
 build: ## Build bin/pulsync
 	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
 
-test: launcher kubernetes lambda-tools ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
+test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- go test -count=1 -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
 	@if command -v "$$(go env CC)" >/dev/null; then CGO_ENABLED=1 go test -race -count=1 -run Concurrent ./pkg/internal/render; \
 	else echo "No C compiler on PATH: the template cache was not tested with the race detector"; fi

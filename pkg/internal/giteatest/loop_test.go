@@ -1,0 +1,91 @@
+package giteatest
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/testbed/gitea"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+func TestAPullRequestIsPlannedMergedAndApplied(t *testing.T) {
+	p := newProject(t, "json")
+
+	head := p.push("longer", mainFile, withTTL("7m"))
+	pull := p.open(ada, "longer")
+	p.wantStatus(head, planStatus, "success")
+	first := p.wantComment(pull, "$T/ns", "messageTTL: 1m → 7m")
+
+	head = p.push("longer", mainFile, withTTL("8m"))
+	p.wantStatus(head, planStatus, "success")
+	if second := p.wantComment(pull, "messageTTL: 1m → 8m"); second.ID != first.ID || second.Body == first.Body {
+		t.Errorf("%+v became %+v, want the same comment edited", first, second)
+	}
+	p.wantNoWrites()
+	p.Holds(ttlPath, "60")
+	p.WantNews()
+
+	merged := p.merge(pull)
+	p.wantStatus(merged, applyStatus, "success")
+	p.Holds(ttlPath, "480")
+	if writes, want := p.Proxy.Take().Writes().Strings(), p.Expand("POST /admin/v2/"+ttlPath); !slices.Equal(writes, []string{want}) {
+		t.Errorf("the writes are %q, want only %q", writes, want)
+	}
+	p.WantNews("policy.set $T/ns messageTTL", "run.finished "+sourceName)
+	events := p.Events()
+	set := events[len(events)-2]
+	if set.Type != outcome.PolicySet || set.Change.Revision != merged || set.Change.Trigger != "push" || !strings.HasPrefix(set.Change.Author, "ada <") {
+		t.Errorf("the event is %s %+v, want a policy set by ada's push of %s", set.Type, set.Change, merged)
+	}
+}
+
+func TestABrokenPullRequestTurnsTheGateRedUntilItIsFixed(t *testing.T) {
+	p := newProject(t, "form")
+
+	head := p.push("typo", mainFile, withTTL("soon"))
+	pull := p.open(ada, "typo")
+	p.wantStatus(head, planStatus, "failure")
+	p.wantComment(pull, mainFile+":5", "soon")
+
+	// The base moves on, and the pull request must not seem to undo that.
+	p.git("checkout", "--detach", "HEAD~")
+	p.wantStatus(p.push(gitrepo.Branch, "pulsar/topic.yaml", rig.YAML(rig.Topic("newer", "partitions: 1"))), applyStatus, "success")
+	p.Proxy.Take()
+
+	p.git("checkout", "--detach", head)
+	p.wantStatus(p.push("typo", mainFile, withTTL("7m")), planStatus, "success")
+	if fixed := p.wantComment(pull, "messageTTL: 1m → 7m"); strings.Contains(fixed.Body, "soon") || strings.Contains(fixed.Body, "ns/newer") {
+		t.Errorf("the comment has the old error, or the base's newer topic:\n%s", fixed.Body)
+	}
+	p.wantNoWrites()
+}
+
+func TestAForkIsNotPlanned(t *testing.T) {
+	p := newProject(t, "json")
+	stranger, err := forge.NewUser("stranger-" + p.Tenant)
+	p.check(err)
+	p.call(http.MethodPut, "/collaborators/"+stranger.Name, gitea.Fields{"permission": "read"}, nil)
+	p.check(stranger.Call(http.MethodPost, "/repos/"+p.name+"/forks", gitea.Fields{}, nil))
+	foreign := p.commit(mainFile, rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/foreign"`)))
+	p.git("push", stranger.PushURL(stranger.Name+"/"+p.Tenant), "HEAD:refs/heads/theirs")
+	fromFork := p.open(stranger, stranger.Name+":theirs")
+
+	// Hooks arrive in order, so the fork's has been handled once a later pull request is planned.
+	p.git("checkout", "--detach", "HEAD~")
+	own := p.push("ours", mainFile, withTTL("7m"))
+	p.open(ada, "ours")
+	p.wantStatus(own, planStatus, "success")
+
+	if comments, statuses := p.comments(fromFork), p.statuses(foreign); len(comments)+len(statuses) > 0 {
+		t.Errorf("the fork got the comments %+v and the statuses %+v", comments, statuses)
+	}
+	for _, request := range p.Proxy.Take() {
+		if strings.Contains(request.Path, "foreign") {
+			t.Errorf("the fork caused %s", request)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package gitea
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+)
+
+// account is who runs Gitea, which refuses to run as root.
+type account struct {
+	name string
+	// credential is nil for the current user.
+	credential *syscall.Credential
+}
+
+func chooseAccount() (account, error) {
+	if os.Geteuid() != 0 {
+		current, err := user.Current()
+		if err != nil {
+			return account{}, err
+		}
+		return account{name: current.Username}, nil
+	}
+	nobody, err := user.Lookup("nobody")
+	if err != nil {
+		return account{}, fmt.Errorf("gitea cannot run as root: %w", err)
+	}
+	uid, uidErr := strconv.Atoi(nobody.Uid)
+	gid, gidErr := strconv.Atoi(nobody.Gid)
+	return account{name: nobody.Username, credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, errors.Join(uidErr, gidErr)
+}
+
+// tempDir is TMPDIR, unless the account cannot reach it.
+func (a account) tempDir() string {
+	dir, err := filepath.EvalSymlinks(os.TempDir())
+	if err != nil || a.credential == nil {
+		return os.TempDir()
+	}
+	for step := dir; step != filepath.Dir(step); step = filepath.Dir(step) {
+		if info, err := os.Stat(step); err != nil || info.Mode()&0o001 == 0 {
+			return "/tmp"
+		}
+	}
+	return dir
+}
+
+// provide puts a program where the account can run it. The original may be under root's own folder.
+func (a account) provide(program, target string) error {
+	if a.credential == nil {
+		return os.Symlink(program, target)
+	}
+	original, err := os.Open(program)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	duplicate, err := os.Create(target)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(duplicate, original)
+	return errors.Join(err, duplicate.Chmod(0o755), duplicate.Close())
+}
+
+func (a account) own(paths ...string) (err error) {
+	if a.credential == nil {
+		return nil
+	}
+	for _, path := range paths {
+		err = errors.Join(err, os.Chown(path, int(a.credential.Uid), int(a.credential.Gid)))
+	}
+	return err
+}
