@@ -1,6 +1,7 @@
 package giteatest
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -74,18 +75,16 @@ func TestAForkIsNotPlanned(t *testing.T) {
 	p.git("push", stranger.PushURL(stranger.Name+"/"+p.Tenant), "HEAD:refs/heads/theirs")
 	fromFork := p.open(stranger, stranger.Name+":theirs")
 
-	// Hooks arrive in order, so the fork's has been handled once a later pull request is planned.
-	p.git("checkout", "--detach", "HEAD~")
-	own := p.push("ours", mainFile, withTTL("7m"))
-	p.open(ada, "ours")
-	p.wantStatus(own, planStatus, "success")
-
+	p.await("the pull request to be skipped", func() error {
+		if log := p.server.Output(); !strings.Contains(log, "pull request skipped") || !strings.Contains(log, `"fork":true`) {
+			return errors.New("the log does not say so")
+		}
+		return nil
+	})
 	if comments, statuses := p.comments(fromFork), p.statuses(foreign); len(comments)+len(statuses) > 0 {
 		t.Errorf("the fork got the comments %+v and the statuses %+v", comments, statuses)
 	}
-	for _, request := range p.Proxy.Take() {
-		if strings.Contains(request.Path, "foreign") {
-			t.Errorf("the fork caused %s", request)
-		}
+	if requests := p.Proxy.Take(); len(requests) > 0 {
+		t.Errorf("the fork caused %q", requests.Strings())
 	}
 }

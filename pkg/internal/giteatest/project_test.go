@@ -97,8 +97,8 @@ func newProject(t *testing.T, encoding string) *project {
 	_, err = p.server.AwaitRun(ctx, 0)
 	p.check(err)
 	p.Holds(ttlPath, "60")
-	p.Proxy.Take()
 	p.News()
+	p.Proxy.Take()
 
 	p.call(http.MethodPost, "/hooks", gitea.Fields{
 		"type": "gitea", "active": true, "events": []string{"push", "pull_request"},

@@ -98,14 +98,14 @@ func TestEveryTransport(t *testing.T) {
 			settings := serve(t, repo)
 			repository := open(t, settings)
 			repository.limits.transferred = 64 << 10
-			expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
+			_ = expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
 
 			var noise strings.Builder
 			for noise.Len() < 1<<20 {
 				noise.WriteString(rand.Text())
 			}
 			commit(t, repo, files{"a.yaml": "1", "noise": noise.String()})
-			expectLasting(t, repository, "to transfer")
+			_ = expectLasting(t, repository, "to transfer")
 
 			// The noise stays in the history and under a tag, so this passes only at depth 1 without tags.
 			git(t, repo, "tag", "--annotate", "--message=old", "old")
@@ -123,10 +123,10 @@ func TestEveryTransport(t *testing.T) {
 			git(t, repo, "reset", "--hard", sha)
 			expectFiles(t, repository, "a.yaml=1")
 			git(t, repo, "branch", "--move", "renamed")
-			expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
+			_ = expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
 
 			settings.URL += "-absent"
-			expectLasting(t, open(t, settings), "PULSYNC_GIT_URL")
+			_ = expectLasting(t, open(t, settings), "PULSYNC_GIT_URL")
 		})
 	}
 }
@@ -165,7 +165,7 @@ func TestPath(t *testing.T) {
 	}
 	expectFiles(t, at("docs"))
 	for _, path := range []string{"absent", "docs/README.md", "docs/README.md/x", "alias"} {
-		expectLasting(t, at(path), "PULSYNC_GIT_PATH")
+		_ = expectLasting(t, at(path), "PULSYNC_GIT_PATH")
 	}
 }
 
@@ -184,7 +184,7 @@ func TestOtherLinksAreErrors(t *testing.T) {
 		repo := newRepo(t)
 		commit(t, repo, files{"prod/a.yaml": "1", "production/a.yaml": "2"})
 		link(t, repo, files{"prod/link": target})
-		expectLasting(t, open(t, config.Git{URL: repo.URL(), Path: "prod"}), mention)
+		_ = expectLasting(t, open(t, config.Git{URL: repo.URL(), Path: "prod"}), mention)
 	}
 }
 
@@ -197,9 +197,9 @@ func TestWhatCannotBeReadIsAnErrorOnlyUnderThePath(t *testing.T) {
 	at := func(path string) *Repository { return open(t, config.Git{URL: repo.URL(), Path: path}) }
 
 	expectFiles(t, at("good"), "good/a.yaml=1")
-	expectLasting(t, at("lfs"), "LFS")
+	_ = expectLasting(t, at("lfs"), "LFS")
 	for _, path := range []string{"vendor", "vendor/shared", "vendor/shared/inner"} {
-		expectLasting(t, at(path), "submodule")
+		_ = expectLasting(t, at(path), "submodule")
 	}
 }
 
@@ -236,7 +236,7 @@ func TestLimits(t *testing.T) {
 	} {
 		repository := open(t, config.Git{URL: repo.URL()})
 		tighten(&repository.limits)
-		expectLasting(t, repository, mention)
+		_ = expectLasting(t, repository, mention)
 	}
 }
 

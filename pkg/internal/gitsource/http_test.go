@@ -71,7 +71,7 @@ func TestHTTPSCredentials(t *testing.T) {
 	t.Run("a rotated token file", func(t *testing.T) {
 		tokenFile := writeFile(t, []byte("expired"))
 		repository := open(t, config.Git{URL: served.URL + "/", CAFile: served.CAFile, TokenFile: tokenFile})
-		expectLasting(t, repository, "PULSYNC_GIT_TOKEN")
+		_ = expectLasting(t, repository, "PULSYNC_GIT_TOKEN")
 		must(t, os.WriteFile(tokenFile, []byte(goodToken+"\n"), 0o600))
 		expectFiles(t, repository, "a.yaml=1")
 	})
@@ -83,7 +83,7 @@ func TestHTTPSCredentials(t *testing.T) {
 		}
 	})
 	t.Run("an unknown issuer", func(t *testing.T) {
-		expectLasting(t, open(t, config.Git{URL: served.URL, Token: goodToken}), "PULSYNC_GIT_CA_FILE")
+		_ = expectLasting(t, open(t, config.Git{URL: served.URL, Token: goodToken}), "PULSYNC_GIT_CA_FILE")
 	})
 }
 

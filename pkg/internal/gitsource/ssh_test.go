@@ -103,7 +103,7 @@ func TestSSHRefusals(t *testing.T) {
 	} {
 		settings := served
 		spoil(&settings)
-		expectLasting(t, open(t, settings), mention)
+		_ = expectLasting(t, open(t, settings), mention)
 	}
 }
 

@@ -102,7 +102,7 @@ func (s *Server) Stop() {
 // Log is the end of what the server has printed.
 func (s *Server) Log() string {
 	log, _ := os.ReadFile(s.path("gitea.log")) // it only decorates a failure
-	return string(log[max(len(log)-4000, 0):])
+	return string(log[max(len(log)-20000, 0):])
 }
 
 func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
