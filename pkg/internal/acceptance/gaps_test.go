@@ -1,12 +1,8 @@
 package acceptance
 
 import (
-	"context"
-	"path/filepath"
 	"testing"
 
-	"github.com/pulsync/pulsync/pkg/internal/load"
-	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
@@ -64,14 +60,10 @@ func TestNamedFilesLeaveTheRestAlone(t *testing.T) {
 		File("a.yaml", rig.YAML(rig.Topic("a", "maxProducers: 1"), rig.Topic("shared", "maxProducers: 1"))).
 		File("b.yaml", rig.YAML(rig.Topic("b", ""), rig.Topic("shared", "maxConsumers: 1")))
 	s.Apply()
-	whole := s.Job.Fetch
-	s.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
-		return load.Paths([]string{filepath.Join(s.Dir, "a.yaml")})
-	}
-	s.File("a.yaml", rig.YAML(rig.Topic("a", ""), rig.Topic("shared", "maxProducers: 1"))).Apply().
+	partial := onlyFile(s, "a.yaml")
+	partial.File("a.yaml", rig.YAML(rig.Topic("a", ""), rig.Topic("shared", "maxProducers: 1"))).Apply().
 		Says("maxConsumers is not removed, because b.yaml was not among the files named").Wrote("DELETE " + topics + "a/maxProducers")
-	s.Apply().Wrote()
-	s.Job.Fetch = whole
+	partial.Apply().Wrote()
 	s.Apply().Says("No changes.")
 }
 

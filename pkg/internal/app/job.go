@@ -37,6 +37,8 @@ type Outcome struct {
 	Runs             []*engine.Result
 	// Unusable means that the files could not be read far enough to plan anything.
 	Unusable bool
+	// Incomplete means that a cluster where the source may have claims was not looked at.
+	Incomplete bool
 	// Err is what stopped any of the runs.
 	Err error
 }

@@ -133,6 +133,7 @@ func (r *running) addressed(ctx context.Context) ([]string, error) {
 	loaded, err := r.load(ctx)
 	usable := err == nil && !loaded.Unusable &&
 		(!loaded.Problems.HasErrors() || slices.ContainsFunc(loaded.Resources, func(d *resource.Declared) bool { return d.Refused == "" }))
+	r.outcome.Incomplete = !usable
 	switch {
 	case err == nil && len(r.Config.Connections) == 0 && !loaded.HasConnections:
 		return nil, ErrNoConnection
@@ -161,6 +162,7 @@ func (r *running) hasClaims(ctx context.Context, connection string) bool {
 	}
 	book, err := r.book(ctx, connection)
 	if err != nil {
+		r.outcome.Incomplete = true
 		r.Log.Warn("could not look for claims on a cluster that the source does not mention", "source", r.job.Source.Name, "run", r.job.Request.RunID, "connection", connection, "error", err)
 	}
 	return err == nil && len(book.Records(r.job.Source.Name)) > 0

@@ -101,7 +101,7 @@ func (c *Config) complete() error {
 	}
 	for i := range c.Connections {
 		connection := &c.Connections[i]
-		connection.SystemNamespace = cmp.Or(connection.SystemNamespace, DefaultSystemNamespace)
+		connection.SystemNamespace = cmp.Or(connection.SystemNamespace, c.SystemNamespace, DefaultSystemNamespace)
 		unique("connection", connection.Name)
 	}
 	if c.DefaultConnection == "" && len(c.Connections) == 1 {

@@ -36,6 +36,8 @@ type Config struct {
 	Selector string `json:"-"`
 	// ValuesFiles serve a folder that is no configured source.
 	ValuesFiles []string `json:"-"`
+	// SystemNamespace serves the connections that name none.
+	SystemNamespace string `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
 	// SweepInterval is how often `pulsync serve` checks for drift. 0 is only at start.

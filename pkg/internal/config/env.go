@@ -98,6 +98,7 @@ func Load() (*Config, error) {
 		return nil, fmt.Errorf("PULSYNC_DELETION_BUDGET: %q is not a count; write 0 or more", env.Budget)
 	}
 	c.ValuesFiles = env.ValuesFiles
+	c.SystemNamespace = env.SystemNamespace
 	c.DefaultSource, c.DefaultConnection, c.Selector = env.Source, env.Connection, env.Selector
 	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {
 		return nil, err
@@ -106,6 +107,9 @@ func Load() (*Config, error) {
 }
 
 func (env environment) addConnection(c *Config) error {
+	if env.AdminURL == "" && env.SystemNamespace != "" && !namespaceName.MatchString(env.SystemNamespace) {
+		return fmt.Errorf("PULSYNC_SYSTEM_NAMESPACE %q is not a namespace name; write tenant/namespace", env.SystemNamespace)
+	}
 	if env.AdminURL == "" {
 		return nil
 	}

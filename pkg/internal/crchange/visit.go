@@ -79,7 +79,7 @@ func (v *Visit) Report(ctx context.Context, outcome *app.Outcome) error {
 	findings, used := gather(outcome), v.usedConnections()
 	return v.each(func(o *kube.Object) error {
 		finding := findings.of(o)
-		isNeeded := outcome.Err != nil || finding.recorded || o.Kind == connectionKind && used[o.Name]
+		isNeeded := outcome.Err != nil || outcome.Incomplete || finding.recorded || o.Kind == connectionKind && used[o.Name]
 		guard := o.DeletionTimestamp == nil || isGuarded(o) && isNeeded
 		var err error
 		if status, changed := finding.status(o, outcome.Err); changed && guard {

@@ -136,8 +136,7 @@ func (a *apply) takeOver(r *plan.Resource) []state.Entry {
 		theirs := a.book.Record(source, r.ID).Clone()
 		for _, key := range keys {
 			if change := changeOf(r, key); r.Proceeds() && (change == nil || change.Failure == nil) {
-				delete(theirs.Claims, key)
-				theirs.Digest = ""
+				theirs.Yield(key)
 			}
 		}
 		entries = append(entries, theirs.Entry())

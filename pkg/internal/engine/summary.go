@@ -50,7 +50,9 @@ func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
 	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings()); len(faults) > 0 {
 		source.Announced = resource.Digest(faults...)
 	}
-	if summary.Succeeded && a.result.Whole() {
+	// A run that continues another knows of that one's failures only from the ledger.
+	leftOver := a.From != nil && slices.ContainsFunc(a.book.Records(a.Source), func(r *state.Record) bool { return r.Digest == "" })
+	if summary.Succeeded && a.result.Whole() && !leftOver {
 		source.Revision = a.result.Run.Revision
 	}
 	return source

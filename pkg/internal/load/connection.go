@@ -80,7 +80,7 @@ func (l *loader) keepUnusedConnections() {
 func addressOf(spec manifest.ConnectionSpec) config.Connection {
 	c := config.Connection{
 		AdminURL: cmp.Or(spec.AdminServiceSecureURL, spec.AdminServiceURL), BrokerURL: spec.BrokerServiceURL, ClusterName: spec.ClusterName, FromManifest: true,
-		SystemNamespace: cmp.Or(spec.SystemNamespace, config.DefaultSystemNamespace),
+		SystemNamespace: spec.SystemNamespace,
 	}
 	if strings.HasPrefix(c.AdminURL, "https:") {
 		// Credentials that go over TLS to one port must not go in the clear to the other.
@@ -109,7 +109,7 @@ func pick[T any](all []T, documentOf func(T) *document, name string, referrer *d
 func (l *loader) resolve(d *definition) (config.Connection, error) {
 	if d.resolved == nil && d.err == nil {
 		c := addressOf(d.spec)
-		c.Name = d.metadata.Name
+		c.Name, c.SystemNamespace = d.metadata.Name, cmp.Or(d.spec.SystemNamespace, l.Config.SystemNamespace, config.DefaultSystemNamespace)
 		if _, ambiguous := pick(l.definitions, func(d *definition) *document { return d.document }, c.Name, d.document); ambiguous {
 			c.Name = d.metadata.Namespace + "/" + c.Name
 		}

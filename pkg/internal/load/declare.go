@@ -24,7 +24,7 @@ func (l *loader) declare(doc *document) {
 	}
 	part := contribution{document: doc, settings: doc.settings(), values: values, content: in.Content}
 	for _, id := range ids {
-		protectSystem(doc, id, cmp.Or(connection.SystemNamespace, config.DefaultSystemNamespace))
+		protectSystem(doc, id, cmp.Or(connection.SystemNamespace, l.Config.SystemNamespace, config.DefaultSystemNamespace))
 	}
 	switch {
 	case len(ids) == 0 && doc.Problems.HasErrors():

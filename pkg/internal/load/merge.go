@@ -32,6 +32,8 @@ type contribution struct {
 type merged struct {
 	*resource.Declared
 	parts []contribution
+	// paths are the files that declare it, and those that declare what it was rendered for.
+	paths []string
 }
 
 func (l *loader) merge(at address, part contribution) {
@@ -53,7 +55,7 @@ func (l *loader) merge(at address, part contribution) {
 	m.Labels = union(m.Labels, part.metadata.Labels)
 	m.Annotations = union(m.Annotations, part.metadata.Annotations)
 	m.Generated = m.Generated && part.generated
-	m.Files = append(m.Files, path.Base(part.File))
+	m.paths = append(m.paths, part.File)
 	m.Adopt, m.ForceDelete = m.Adopt || part.settings.adopt, m.ForceDelete || part.settings.forceDelete
 	m.Suspended = m.Suspended || part.settings.suspend
 	for key, parts := range part.settings.excluded {
@@ -112,8 +114,10 @@ func (l *loader) finish() {
 }
 
 func (m *merged) settle() {
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(m.paths))) {
+		m.Files = append(m.Files, path.Base(file))
+	}
 	slices.Sort(m.Files)
-	m.Files = slices.Compact(m.Files)
 	var stated resource.Mode
 	var lifecycle *string
 	var specs []reflect.Value

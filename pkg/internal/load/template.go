@@ -203,7 +203,7 @@ func (l *loader) finishTemplates() {
 	for _, m := range l.order {
 		for _, part := range m.parts {
 			if target := l.targets[part.document]; target != nil {
-				m.Files = append(m.Files, target.files...)
+				m.paths = append(m.paths, target.files...)
 			}
 		}
 		if target := l.targets[m.parts[0].document]; target != nil && len(m.Labels) == 0 {

@@ -50,19 +50,19 @@ func (in Input) Fates() []Fate {
 		}
 	}
 	for _, other := range in.Book.Records("") {
-		if other.Source != in.Source && other.Holds() {
+		if other.Source != in.Source && other.Declares() {
 			mark(needed, []resource.ID{other.ID}, fmt.Sprintf("source %q claims it too", other.Source))
 			mark(needed, other.Ancestors(), fmt.Sprintf("source %q claims %s", other.Source, other.ID))
 		}
 	}
-	grantLists := map[string]bool{}
+	grantLists := map[[2]string]bool{}
 	for _, id := range slices.SortedFunc(maps.Keys(in.Siblings), resource.ID.Compare) {
 		mark(needed, id.Ancestors(), id.String()+" is still declared")
 	}
 	for _, d := range in.Declared {
 		mark(needed, d.ID.Ancestors(), d.ID.String()+" is still declared")
 		if d.ID.Kind == resource.Permission && d.ManifestName != "" {
-			grantLists[d.ManifestName] = true
+			grantLists[[2]string{d.ManifestName, d.ID.Name}] = true
 		}
 	}
 
@@ -71,7 +71,7 @@ func (in Input) Fates() []Fate {
 	fates := make([]Fate, len(gone))
 	for i, record := range gone {
 		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
-		struck := record.Kind == resource.Permission && grantLists[record.ManifestName]
+		struck := record.Kind == resource.Permission && grantLists[[2]string{record.ManifestName, record.Name}]
 		fate := Fate{Record: record, Selected: in.SelectedGone(record), Held: in.held(record)}
 		switch {
 		case in.Gaps.Vanished(record.Files):

@@ -68,9 +68,9 @@ type step struct {
 	failure  *error
 }
 
-// requireApproval holds back what is too much to do unasked. Unselected counts
-// the deletions that are pending outside this run, so that no series of narrow runs can drain the budget.
-func (p *Plan) requireApproval(in Input, unselected int) {
+// requireApproval holds back what is too much to do unasked. OutOfReach counts
+// the deletions that are pending outside this plan.
+func (p *Plan) requireApproval(in Input, outOfReach int) {
 	var reasons []string
 	var deletions, gone, held []step
 	for _, r := range p.Resources {
@@ -92,7 +92,7 @@ func (p *Plan) requireApproval(in Input, unselected int) {
 			}
 		}
 	}
-	if pending := len(deletions) + unselected; in.Empty && len(gone) > 0 {
+	if pending := len(deletions) + outOfReach; in.Empty && len(gone) > 0 {
 		reasons, held = append(reasons, "the source has become empty"), append(held, gone...)
 	} else if pending > in.Budget && len(deletions) > 0 {
 		reasons, held = append(reasons, fmt.Sprintf("%d deletions are pending, and the budget is %d", pending, in.Budget)), append(held, deletions...)

@@ -40,20 +40,25 @@ func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 			p.add(r)
 		}
 	}
-	unselected := 0
+	for id, observed := range live {
+		if parent, _ := id.Parent(); declared[id] == nil && id.Kind == resource.Permission && p.byID[parent] != nil {
+			p.addStray(in, id, observed, p.byID[parent])
+		}
+	}
+	// Deletions that this run cannot reach count too, or narrow runs and failed reads would drain the budget.
+	outOfReach := 0
 	for _, fate := range in.Fates() {
-		if fate.Selected {
-			p.add(in.absent(fate, live[fate.Record.ID]))
-		} else if fate.Released == "" && fate.Record.Owns {
-			unselected++
+		id := fate.Record.ID
+		if fate.Selected && p.byID[id] == nil {
+			p.add(in.absent(fate, live[id]))
+		}
+		if fate.Released == "" && fate.Record.Owns && (!fate.Selected || fate.Held != "" || live[id].Err != nil) {
+			outOfReach++
 		}
 	}
 	for id, observed := range live {
 		if r := p.byID[id]; observed.Err == nil && !observed.Exists && (r == nil || r.Action != state.Create) {
 			p.missing[id] = true
-		}
-		if parent, _ := id.Parent(); declared[id] == nil && id.Kind == resource.Permission && p.byID[parent] != nil {
-			p.addStray(in, id, observed, p.byID[parent])
 		}
 	}
 	p.sort()
@@ -67,7 +72,7 @@ func Make(in Input, live map[resource.ID]resource.Live) *Plan {
 		}
 	}
 	p.guardDeletions()
-	p.requireApproval(in, unselected)
+	p.requireApproval(in, outOfReach)
 	for _, r := range p.Resources {
 		if reason := in.withheld(r); reason != "" {
 			r.Withhold(reason)
@@ -84,7 +89,7 @@ func ClaimsGrants(d *resource.Declared) bool {
 
 // addStray revokes a grant that no source claims, on a resource in mode authoritative.
 func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Resource) {
-	if !ClaimsGrants(parent.Declared) || in.Siblings[id] || in.Book.Record(in.Source, id) != nil {
+	if !ClaimsGrants(parent.Declared) || in.Siblings[id] || in.own(id).Declares() {
 		return
 	}
 	stray := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}
@@ -116,19 +121,24 @@ func (in Input) own(id resource.ID) *state.Record {
 func (in Input) relabel(d *resource.Declared) *Resource {
 	recorded, next := in.Book.Record(in.Source, d.ID), in.own(d.ID)
 	next.Meta = in.meta(d, next)
-	if recorded == nil || d.Refused != "" || recorded.Same(next) {
+	if recorded == nil || d.Refused != "" || recorded.Same(next) || in.Gaps.Vanished(recorded.Files) {
 		return nil
 	}
 	return &Resource{ID: d.ID, Declared: d, Next: next, Relabelled: true}
 }
 
-// meta is what to record about a resource's manifests. While some of them
-// cannot be seen, the recorded files stay, so that the gap is still known.
+// meta is what to record about a resource's manifests. What cannot be seen or
+// understood of them may say to keep it, so a gap never makes it easier to delete.
 func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
 	meta := d.Meta
 	if in.Gaps.Hide(record.Files, d.Files) != "" && len(record.Files) > 0 {
-		meta.Files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.Files, d.Files))))
+		meta.Files = slices.Sorted(slices.Values(slices.Concat(d.Files, resource.Without(record.Files, d.Files))))
+		meta.CleanUp, meta.ForceDelete = meta.CleanUp && record.CleanUp, meta.ForceDelete && record.ForceDelete
+		meta.Labels = map[string]string{}
+		maps.Copy(meta.Labels, record.Labels)
+		maps.Copy(meta.Labels, d.Labels)
 	}
+	meta.CleanUp = meta.CleanUp && d.Hold == ""
 	return meta
 }
 

@@ -23,14 +23,25 @@ func (g Gaps) Hide(recorded, seen []string) string {
 		return g.Hold
 	}
 	for _, file := range recorded {
-		switch {
-		case slices.Contains(g.Unread, file):
+		if slices.Contains(g.Unread, file) {
 			return file + " could not be read"
-		case g.Partial && !slices.Contains(seen, file):
-			return file + " was not among the files named"
 		}
 	}
+	if unseen := Without(recorded, seen); g.Partial && len(unseen) > 0 {
+		return unseen[0] + " was not among the files named"
+	}
 	return ""
+}
+
+// Without takes one name away for each of the others. Files in different folders can share a base name.
+func Without(names, others []string) []string {
+	rest := slices.Clone(names)
+	for _, other := range others {
+		if i := slices.Index(rest, other); i >= 0 {
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return rest
 }
 
 // Vanished reports whether one of the recorded custom resources has gone without waiting for us.

@@ -139,6 +139,30 @@ func (r *Record) Holds() bool {
 	return r.Owns || len(r.Claims) > 0 || r.Digest != "" || len(r.Pending) > 0
 }
 
+// Declares reports whether the source has a manifest for the resource, even if nothing of it is applied yet.
+func (r *Record) Declares() bool { return r.Holds() || len(r.Files) > 0 }
+
+// Claim is the digest of the value that the source has written, or may have, or "".
+func (r *Record) Claim(key resource.Key) string {
+	for _, intent := range slices.Backward(r.Pending) {
+		if intent.Key == key && intent.Claim != "" {
+			return intent.Claim
+		}
+	}
+	return r.Claims[key]
+}
+
+// Yield drops a claim in favour of another source.
+func (r *Record) Yield(key resource.Key) {
+	delete(r.Claims, key)
+	r.Digest = ""
+	for i := range r.Pending {
+		if r.Pending[i].Key == key {
+			r.Pending[i].Claim = ""
+		}
+	}
+}
+
 // Complete notes that an intent took effect.
 func (r *Record) Complete(intent Intent) {
 	switch intent.Action {
