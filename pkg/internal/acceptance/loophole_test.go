@@ -125,3 +125,19 @@ func TestAContinuationDoesNotHideAnEarlierFailure(t *testing.T) {
 		t.Fatalf("the applied revision is %q (%v), want none", revision, err)
 	}
 }
+
+func TestAManifestsLastWordKeepsItsResource(t *testing.T) {
+	for name, last := range map[string]rig.Manifest{
+		"refused, and says to keep":  rig.Topic("t", keep+"maxProducerz: 1"),
+		"lifecycle that is misspelt": rig.Topic("t", "lifecyclePolicy: KeepAfterDeletoin"),
+		"suspended":                  rig.Topic("t", cleanUp).Annotated(`pulsync.io/suspend: "true"`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := withNamespace(t, rig.Options{})
+			s := r.Source("s").Declare(anchor, rig.Topic("t", cleanUp))
+			s.Push()
+			s.Declare(anchor, last).TryPush().Wrote()
+			s.Declare(anchor).Push().Says("its lifecycle says to keep it").Wrote()
+		})
+	}
+}

@@ -43,6 +43,9 @@ func (f *eventFilter) isSet() bool {
 }
 
 func (f *eventFilter) check() error {
+	if !f.until.IsZero() && f.since.After(f.until.Time) {
+		return errors.New("--since is later than --until, so no event can match; swap them")
+	}
 	var known []string
 	for _, t := range eventTypes {
 		known = append(known, report.ShortType(t))

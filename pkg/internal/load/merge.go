@@ -147,6 +147,10 @@ func (m *merged) settle() {
 	if lifecycle != nil {
 		m.CleanUp = *lifecycle == "CleanUpAfterDeletion"
 	}
+	for _, part := range m.parts {
+		// A lifecycle that cannot be read may have meant to keep.
+		m.CleanUp = m.CleanUp && !slices.ContainsFunc(part.Problems.Of(diag.Error), func(p diag.Problem) bool { return p.Field == "spec.lifecyclePolicy" })
+	}
 }
 
 // joinSpecs gives specs as one JSON object. The first to have a field decides it.

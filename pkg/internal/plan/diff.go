@@ -38,6 +38,9 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	r := &Resource{ID: d.ID, Declared: d, Subject: SubjectOf(d), Live: live, Next: in.own(d.ID)}
 	if d.Refused != "" {
 		r.Failure = errors.New(d.Refused)
+		// A refused manifest can ask to be kept, but not to be deleted.
+		meta := in.meta(d, r.Next)
+		r.Next.CleanUp, r.Next.ForceDelete = r.Next.CleanUp && meta.CleanUp, r.Next.ForceDelete && meta.ForceDelete
 		return r
 	}
 	x := differ{Input: in, Resource: r, declared: d, others: in.Book.Others(in.Source, d.ID)}

@@ -138,7 +138,7 @@ func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
 		maps.Copy(meta.Labels, record.Labels)
 		maps.Copy(meta.Labels, d.Labels)
 	}
-	meta.CleanUp = meta.CleanUp && d.Hold == ""
+	meta.CleanUp = meta.CleanUp && d.Hold == "" && !d.Suspended
 	return meta
 }
 
