@@ -87,7 +87,7 @@ func TestModeAuthoritativeClaimsEverything(t *testing.T) {
 	r.Source("other").Declare(rig.Namespace("messageTTL: 1h"), grant("theirs")).Apply()
 	const mode = "pulsync.io/mode: authoritative"
 	s := r.Source("s").Declare(rig.Namespace("").Annotated(mode), grant("ours"))
-	s.Apply().Wrote("DELETE "+ns+"/deduplication", "POST "+ns+"/permissions/ours", "DELETE "+ns+"/permissions/stray")
+	s.Apply().WroteInAnyOrder("DELETE "+ns+"/deduplication", "POST "+ns+"/permissions/ours", "DELETE "+ns+"/permissions/stray")
 	s.Declare(rig.Namespace("").Annotated(mode), grant("ours"), rig.Topic("a", "").Annotated(mode)).Apply().
 		Wrote("DELETE "+topics+"a/maxProducers", "DELETE "+topics+"a/permissions/stray")
 }

@@ -63,7 +63,7 @@ func TestTemplateGivesEveryTopicADeadLetterTopic(t *testing.T) {
 	s := r.Source("s")
 	template := templateOf("PulsarTopic", "annotationSelector: {matchExpressions: [{key: no-dlq, operator: DoesNotExist}]}",
 		`name: "{{ .Name }}-DLQ", lifecyclePolicy: CleanUpAfterDeletion`, "")
-	s.Declare(template, rig.Topic("a", "")).Apply().Wrote("PUT "+topics+"a", "PUT "+topics+"a-DLQ")
+	s.Declare(template, rig.Topic("a", "")).Apply().WroteInAnyOrder("PUT "+topics+"a", "PUT "+topics+"a-DLQ")
 	s.Declare(template, rig.Topic("a", "").Annotated("no-dlq: ''")).Push()
 	r.Holds("persistent/$T/ns", `["persistent://$T/ns/a"]`)
 }

@@ -56,7 +56,18 @@ func (r *Run) Writes() []string {
 // Wrote demands exactly these writes, in this order.
 func (r *Run) Wrote(want ...string) *Run {
 	r.rig.T.Helper()
-	if diff := cmp.Diff(want, r.Writes(), cmpopts.EquateEmpty()); diff != "" {
+	return r.wrote(want)
+}
+
+// WroteInAnyOrder demands exactly these writes. Resources of one stage are written at the same time.
+func (r *Run) WroteInAnyOrder(want ...string) *Run {
+	r.rig.T.Helper()
+	return r.wrote(want, cmpopts.SortSlices(strings.Compare))
+}
+
+func (r *Run) wrote(want []string, options ...cmp.Option) *Run {
+	r.rig.T.Helper()
+	if diff := cmp.Diff(want, r.Writes(), append(options, cmpopts.EquateEmpty())...); diff != "" {
 		r.rig.T.Fatalf("writes (-want +got):\n%s\n%s", diff, r)
 	}
 	return r
