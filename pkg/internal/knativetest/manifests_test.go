@@ -23,7 +23,9 @@ import (
 // realCRDs names a folder of Knative's own CRDs, one a file, to be used in place of our stand-ins.
 const realCRDs = "PULSYNC_TEST_KNATIVE_CRDS"
 
-const restrictedNamespace = `{apiVersion: v1, kind: Namespace, metadata: {name: pulsync, labels: {pod-security.kubernetes.io/warn: restricted}}}`
+const restrictedNamespace = `apiVersion: v1
+kind: Namespace
+metadata: {name: pulsync, labels: {pod-security.kubernetes.io/warn: restricted}}`
 
 func TestManifests(t *testing.T) {
 	t.Parallel()
