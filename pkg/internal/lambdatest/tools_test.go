@@ -49,7 +49,7 @@ func setUpAndRun(m *testing.M) (err error) {
 	}
 	defer os.RemoveAll(binaries)
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-tags=lambda.norpc", "-o", binaries,
-		functions+"webhook", functions+"gitpush", functions+"sweep")
+		functions+"webhook", functions+"crchange", functions+"gitpush", functions+"sweep")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the functions: %w\n%s", err, output)
