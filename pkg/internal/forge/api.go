@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 	"unicode"
@@ -48,7 +46,7 @@ func newAPI(git config.Git, root string) (*api, error) {
 	if err != nil {
 		return nil, err
 	}
-	roots, err := trustedRoots(git.CAFile)
+	roots, err := config.GitRoots(git.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -71,24 +69,6 @@ func newAPI(git config.Git, root string) (*api, error) {
 		},
 	}
 	return a, nil
-}
-
-func trustedRoots(caFile string) (*x509.CertPool, error) {
-	if caFile == "" {
-		return nil, nil
-	}
-	bundle, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("%w: check PULSYNC_GIT_CA_FILE", err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(bundle) {
-		return nil, fmt.Errorf("%s holds no PEM certificate: check PULSYNC_GIT_CA_FILE", caFile)
-	}
-	return roots, nil
 }
 
 func (a *api) serves(u *url.URL) bool {

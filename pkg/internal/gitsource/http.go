@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
@@ -36,7 +34,7 @@ func newHTTPRemote(endpoint *transport.Endpoint, user, password string, git conf
 	r := &httpRemote{endpoint: *endpoint, git: git, urlUser: secret.Text(user), urlPassword: secret.Text(password)}
 	r.endpoint.Path = strings.TrimRight(r.endpoint.Path, "/")
 	_, credentialsErr := r.credentials()
-	_, rootsErr := r.trustedRoots()
+	_, rootsErr := config.GitRoots(r.git.CAFile)
 	return r, errors.Join(credentialsErr, rootsErr)
 }
 
@@ -53,31 +51,12 @@ func (r *httpRemote) credentials() (transport.AuthMethod, error) {
 	return nil, nil
 }
 
-// trustedRoots returns nil for the system's roots alone.
-func (r *httpRemote) trustedRoots() (*x509.CertPool, error) {
-	if r.git.CAFile == "" {
-		return nil, nil
-	}
-	bundle, err := os.ReadFile(r.git.CAFile)
-	if err != nil {
-		return nil, fmt.Errorf("%w: check PULSYNC_GIT_CA_FILE", err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(bundle) {
-		return nil, fmt.Errorf("%s holds no PEM certificate: check PULSYNC_GIT_CA_FILE", r.git.CAFile)
-	}
-	return roots, nil
-}
-
 func (r *httpRemote) connect(_ context.Context, meter *meter) (session, error) {
 	credentials, err := r.credentials()
 	if err != nil {
 		return nil, err
 	}
-	roots, err := r.trustedRoots()
+	roots, err := config.GitRoots(r.git.CAFile)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,26 @@
+package config
+
+import (
+	"crypto/x509"
+	"fmt"
+	"os"
+)
+
+// GitRoots adds a Git host's CA file to the system's roots. It returns nil for the system's roots alone.
+func GitRoots(caFile string) (*x509.CertPool, error) {
+	if caFile == "" {
+		return nil, nil
+	}
+	bundle, err := os.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("%w: check PULSYNC_GIT_CA_FILE", err)
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	if !roots.AppendCertsFromPEM(bundle) {
+		return nil, fmt.Errorf("%s holds no PEM certificate: check PULSYNC_GIT_CA_FILE", caFile)
+	}
+	return roots, nil
+}
