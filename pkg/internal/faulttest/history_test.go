@@ -130,6 +130,10 @@ func replay(t *testing.T, history []turn) {
 
 		var writes []string
 		failures := 0
+		if turn.Authoritative && turn.Unreadable != "" {
+			// The mode also claims the limit's global twin, which is read at the same path.
+			failures++
+		}
 		for _, key := range limits {
 			if method, fails := us.expect(them, live, key, turn); fails {
 				failures++
