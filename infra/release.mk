@@ -1,4 +1,4 @@
-# A release: archives of the command line, zips for Lambda, and their checksums.
+# A release: archives of the command line, zips for Lambda, and their checksums. infra/pack adds the third-party notices.
 
 PLATFORMS   ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 RELEASE_DIR := dist/release
@@ -21,5 +21,6 @@ release: ## Write archives, Lambda zips and checksums to dist/release (PLATFORMS
 	@echo "Building the functions for Lambda on $(LAMBDA_ARCH)"
 	@$(MAKE) --silent build-Webhook build-GitPush build-CRChange build-Sweep VERSION='$(VERSION)' \
 		'ARTIFACTS_DIR=$(STAGE)/pulsync-$$(FUNCTION)_$(VERSION)_lambda_$(LAMBDA_ARCH).zip'
+	@set -e; for folder in $(STAGE)/*_lambda_*.zip; do cp LICENSE "$$folder/"; done
 	@go run ./infra/pack $(STAGE) $(RELEASE_DIR)
 	@rm -rf $(STAGE)

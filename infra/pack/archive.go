@@ -21,12 +21,12 @@ type file struct {
 	data []byte
 }
 
-// archive packs a folder in the format that name ends in.
-func archive(name string, folder fs.FS) ([]byte, error) {
-	files, err := readFiles(folder)
-	if err != nil {
-		return nil, err
-	}
+func (f file) isProgram() bool {
+	return f.path == "pulsync" || f.path == "pulsync.exe" || f.path == "bootstrap"
+}
+
+// archive packs files in the format that name ends in.
+func archive(name string, files []file) (_ []byte, err error) {
 	var packed bytes.Buffer
 	if top, isTar := strings.CutSuffix(name, ".tar.gz"); isTar {
 		err = writeTar(&packed, top, files)
@@ -46,7 +46,7 @@ func readFiles(folder fs.FS) ([]file, error) {
 			return err
 		}
 		f := file{path: path, mode: 0o644}
-		if path == "pulsync" || path == "pulsync.exe" || path == "bootstrap" {
+		if f.isProgram() {
 			f.mode = 0o755
 		}
 		f.data, err = fs.ReadFile(folder, path)

@@ -2,15 +2,18 @@
 //
 //	pack STAGE OUT
 //
-// Each folder in STAGE is named like its archive, NAME.tar.gz or NAME.zip. OUT gets the archives and checksums.txt.
+// Each folder in STAGE is named like its archive, NAME.tar.gz or NAME.zip, and holds one program that this module built.
+// OUT gets the archives, each with the licences of what its program links, and checksums.txt.
 package main
 
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 func main() {
@@ -35,7 +38,7 @@ func pack(stage, out string) error {
 	var checksums bytes.Buffer
 	for _, folder := range folders {
 		name := folder.Name()
-		data, err := archive(name, os.DirFS(filepath.Join(stage, name)))
+		data, err := packFolder(filepath.Join(stage, name))
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -46,4 +49,20 @@ func pack(stage, out string) error {
 		fmt.Println(filepath.Join(out, name))
 	}
 	return os.WriteFile(filepath.Join(out, "checksums.txt"), checksums.Bytes(), 0o644)
+}
+
+func packFolder(dir string) ([]byte, error) {
+	files, err := readFiles(os.DirFS(dir))
+	if err != nil {
+		return nil, err
+	}
+	program := slices.IndexFunc(files, file.isProgram)
+	if program < 0 {
+		return nil, errors.New("it holds no program")
+	}
+	text, err := notices(files[program].data)
+	if err != nil {
+		return nil, fmt.Errorf("the licences of %s: %w", files[program].path, err)
+	}
+	return archive(filepath.Base(dir), append(files, file{path: noticesName, mode: 0o644, data: text}))
 }

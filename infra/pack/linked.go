@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"debug/buildinfo"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// component is Go itself or a module, as far as a program links it.
+type component struct {
+	root string
+	// folders are those of its linked packages and all between them and root. Code that it borrowed has its licence there.
+	folders map[string]bool
+}
+
+// listedPackage is what go list says of a package.
+type listedPackage struct {
+	Dir, Root string
+	Standard  bool
+	Module    struct {
+		Path, Version, Dir string
+		Main               bool
+	}
+}
+
+// linked returns a program's third-party components by name and version. It must run in the module that built the program.
+func linked(program []byte) (map[string]component, error) {
+	build, err := buildinfo.Read(bytes.NewReader(program))
+	if err != nil {
+		return nil, err
+	}
+	packages, err := listPackages(build)
+	if err != nil {
+		return nil, err
+	}
+	components := map[string]component{}
+	for _, p := range packages {
+		name, root := p.Module.Path+"@"+p.Module.Version, p.Module.Dir
+		if p.Standard {
+			name, root = build.GoVersion, p.Root
+		} else if p.Module.Main {
+			continue
+		}
+		if _, seen := components[name]; !seen {
+			components[name] = component{root: root, folders: map[string]bool{root: true}}
+		}
+		for dir := p.Dir; len(dir) > len(root); dir = filepath.Dir(dir) {
+			components[name].folders[dir] = true
+		}
+	}
+	return components, nil
+}
+
+// listPackages repeats the build's platform and tags, which decide what is linked. The program itself names only modules.
+func listPackages(build *buildinfo.BuildInfo) ([]listedPackage, error) {
+	list := exec.Command("go", "list", "-deps", "-json=Dir,Root,Standard,Module")
+	list.Env, list.Stderr = os.Environ(), os.Stderr
+	for _, setting := range build.Settings {
+		switch pair := setting.Key + "=" + setting.Value; setting.Key {
+		case "GOOS", "GOARCH", "CGO_ENABLED":
+			list.Env = append(list.Env, pair)
+		case "-tags":
+			list.Args = append(list.Args, pair)
+		}
+	}
+	list.Args = append(list.Args, build.Path)
+	output, err := list.Output()
+	if err != nil {
+		return nil, fmt.Errorf("go list %s: %w", build.Path, err)
+	}
+	var packages []listedPackage
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var p listedPackage
+		if err := decoder.Decode(&p); err != nil {
+			return nil, fmt.Errorf("go list %s: %w", build.Path, err)
+		}
+		packages = append(packages, p)
+	}
+	return packages, nil
+}
