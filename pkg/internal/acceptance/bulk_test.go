@@ -141,7 +141,7 @@ func TestAWriteThatTheBulkReadDoesNotShowIsSentAgain(t *testing.T) {
 	if writes := run.Managed.Writes(); len(writes) != 3*bulkTopics+1 || len(writes.Under("t3/maxProducers")) != 2 {
 		t.Errorf("writes: %v", writes.Strings())
 	}
-	if reads := run.Managed.Reads().Under("t4/maxProducers"); len(reads) > 0 {
+	if reads := run.Managed.Reads().Under("t4/maxProducers"); len(reads) > 0 && !r.Broker.Lags() {
 		t.Errorf("what the bulk read confirmed was read again: %v", reads.Strings())
 	}
 }

@@ -36,14 +36,15 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 
 	// Of pulsync's own: two requests that find no parent, a tenant, a namespace, two topics and their twelve policies.
 	first := s.Apply()
-	if writes, want := len(first.All.Writes()), 18+1+2*n+3*topicCount; writes != want {
-		t.Errorf("the first apply: %d writes, want %d", writes, want)
+	// A broker that lags is asked until each write shows, and is sent the lost ones again, so there these are floors.
+	wantFirst := func(what string, got, want int) {
+		if got < want || got > want && !r.Broker.Lags() {
+			t.Errorf("the first apply: %d %s, want %d", got, what, want)
+		}
 	}
-
+	wantFirst("writes", len(first.All.Writes()), 18+1+2*n+3*topicCount)
 	// The topics are read back in bulk too: two listings and a schema for each namespace.
-	if reads, want := len(first.Managed.Reads()), 5+2*n+3*n; reads != want {
-		t.Errorf("the first apply: %d reads, want %d", reads, want)
-	}
+	wantFirst("reads", len(first.Managed.Reads()), 5+2*n+3*n)
 
 	// pulsync's own topics, the tenant and the broker's settings; then a document, two listings and a schema for each namespace.
 	const check = 3 + 4*n

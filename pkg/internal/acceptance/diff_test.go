@@ -155,8 +155,13 @@ func TestPartitionsOnlyGrow(t *testing.T) {
 
 func TestNonPersistentTopics(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Source("s").Declare(rig.Topic("plain", "persistent: false"), rig.Topic("split", "persistent: false, partitions: 2, maxProducers: 3")).Apply()
-	r.Holds("non-persistent/$T/ns/split/maxProducers", "3")
+	s := r.Source("s").Declare(rig.Topic("plain", "persistent: false"), rig.Topic("split", "persistent: false, partitions: 2, maxProducers: 3"))
+	if r.Broker.Before("4.0") {
+		s.Try().Fails("keeps no policies on this non-persistent topic", "2 created")
+	} else {
+		s.Apply()
+		r.Holds("non-persistent/$T/ns/split/maxProducers", "3")
+	}
 	r.Holds("non-persistent/$T/ns/plain/partitions", `{"partitions":0,"deleted":false}`)
 }
 

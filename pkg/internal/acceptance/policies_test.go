@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
@@ -79,10 +80,11 @@ func TestIdlePartitionedTopicIsNotCreatedAgain(t *testing.T) {
 	for _, partition := range []string{"0", "1", "2"} {
 		r.Hand(http.MethodDelete, "persistent/$T/ns/a-partition-"+partition, "")
 	}
-	s.Apply().Wrote()
-
-	// This is how brokers before 4.0.7 answer.
-	r.Inject(proxy.Fault{Path: "/ns/a/maxProducers$", Status: http.StatusNotFound, Body: `{"reason":"Topic partitions were not yet created: topic not found"}`})
+	if !r.Broker.Before("4.0.7") {
+		s.Apply().Wrote()
+		// This is how older brokers answer.
+		r.Inject(proxy.Fault{Path: "/ns/a/maxProducers$", Status: http.StatusNotFound, Body: `{"reason":"Topic partitions were not yet created: topic not found"}`})
+	}
 	s.Try().Fails("its partitions were deleted").Wrote()
 }
 
@@ -136,7 +138,9 @@ func TestOperatorsHarmfulQuirksAreCorrected(t *testing.T) {
 	s.Declare(rig.Namespace(`offloadThresholdTime: "-1"`).Operator(), rig.Topic("a", "delayedDelivery: {active: true, tickTimeMillis: 2000}").Operator()).
 		Apply().Says("where the operator sends 0", "where the operator sends 2")
 	r.Holds("namespaces/$T/ns/offloadThresholdInSeconds", "-1")
-	r.Holds("persistent/$T/ns/a/delayedDelivery", `{"tickTime":2000,"active":true,"maxDeliveryDelayInMillis":0}`)
+	if got := r.Hand(http.MethodGet, "persistent/$T/ns/a/delayedDelivery", ""); !strings.HasPrefix(got, `{"tickTime":2000,"active":true`) {
+		t.Errorf("the broker holds %s", got)
+	}
 }
 
 func TestOffloadIsOnePolicy(t *testing.T) {
@@ -147,6 +151,22 @@ func TestOffloadIsOnePolicy(t *testing.T) {
 	s.Declare(rig.Namespace("offloadThresholdSize: 2Gi")).Apply().Wrote("DELETE"+ns+"removeOffloadPolicies", "PUT"+ns+"offloadThreshold")
 	s.Declare(rig.Namespace("offloadThresholdSize: 2Gi, offloadPolicies: {managedLedgerOffloadDriver: filesystem}")).Apply().Wrote("POST" + ns + "offloadPolicies")
 	s.Declare(rig.Namespace("")).Apply().Wrote("DELETE" + ns + "removeOffloadPolicies")
+}
+
+func TestTheDefaultReadPriorityIsSentWhenDeclaredAndGoesWhenDropped(t *testing.T) {
+	r, s := policyRig(t)
+	declare := func(priority string) *rig.Source {
+		fields := "offloadPolicies: {managedLedgerOffloadDriver: filesystem, " + priority + "}"
+		return s.Declare(rig.Namespace(fields), rig.Topic("a", fields))
+	}
+	declare("").Apply()
+	both := []string{"POST namespaces/$T/ns/offloadPolicies", "POST persistent/$T/ns/a/offloadPolicies"}
+	if r.Broker.Before("4.0") {
+		// It fills that value in, so there is no difference to write.
+		both = nil
+	}
+	declare("managedLedgerOffloadedReadPriority: TIERED_STORAGE_FIRST").Apply().Wrote(both...)
+	declare("").Apply().Wrote(both...)
 }
 
 func TestOffloadCredentialsAreRedactedAndKept(t *testing.T) {

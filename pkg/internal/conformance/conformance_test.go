@@ -3,7 +3,6 @@ package conformance
 import (
 	"context"
 	"fmt"
-	"go/version"
 	"slices"
 	"strings"
 	"testing"
@@ -118,7 +117,7 @@ const release = "Pulsar "
 // brokerHas reports whether the broker meets a sample's needs. It has no plug-ins.
 func (l *life) brokerHas(needs string) bool {
 	least, isRelease := strings.CutPrefix(needs, release)
-	return needs == "" || isRelease && version.Compare("go"+l.Broker.Version, "go"+least) >= 0
+	return needs == "" || isRelease && !l.Broker.Before(least)
 }
 
 func (l *life) fields(sample string) string {

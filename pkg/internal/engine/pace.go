@@ -2,9 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"slices"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
@@ -17,8 +14,6 @@ const (
 	longestLag = 20 * time.Second
 )
 
-var versionRequest = api.Request{Method: http.MethodGet, Path: "/admin/v2/brokers/version"}
-
 // erasesQuickWrites reports whether the broker is older than 4.0.7. Such a one builds each write of a topic's
 // policies on a cache that lags, so a write can erase the one before it, even after that has been read back.
 // A version that cannot be read counts as old, which costs only time.
@@ -26,10 +21,7 @@ func (r *run) erasesQuickWrites(ctx context.Context) bool {
 	if r.isRecent.Load() {
 		return false
 	}
-	text, err := r.look.Do(ctx, versionRequest)
-	var major, minor, patch int
-	_, _ = fmt.Sscanf(string(text), "%d.%d.%d", &major, &minor, &patch)
-	if err != nil || slices.Compare([]int{major, minor, patch}, []int{4, 0, 7}) < 0 {
+	if isOld, err := api.IsOldBroker(ctx, r.look); isOld || err != nil {
 		return true
 	}
 	r.isRecent.Store(true)

@@ -20,7 +20,7 @@ func (e MisconfiguredError) Unwrap() error { return e.error }
 
 // Admin is the connection's admin API, for reads outside a run. It fails early and plainly if that cannot be used.
 func (e *Engine) Admin(ctx context.Context) (api.Client, error) {
-	_, err := e.admin.Do(ctx, versionRequest)
+	_, err := e.admin.Do(ctx, api.VersionRequest)
 	if err = explainConnection(err); errors.As(err, new(MisconfiguredError)) || api.HasStatus(err, 0) {
 		return nil, err
 	}

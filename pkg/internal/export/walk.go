@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -136,6 +137,8 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 			d.unreadable = true
 		case api.IsUnserved(err):
 			d.omissions = append(d.omissions, omission{p.Name, lacksEndpoint})
+		case errors.Is(err, policy.ErrKeepsNoPolicies):
+			d.omissions = append(d.omissions, omission{p.Name, policy.ErrKeepsNoPolicies.Error()})
 		default:
 			if err := w.tolerate(fmt.Errorf("cannot read %s of %s: %w", p.Name, id, err)); err != nil {
 				return err

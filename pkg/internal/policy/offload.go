@@ -25,6 +25,9 @@ const (
 	offloadSecondsKey = "managedLedgerOffloadThresholdInSeconds"
 	offloadBytesKey   = "managedLedgerOffloadThresholdInBytes"
 	offloadLagKey     = "managedLedgerOffloadDeletionLagInMillis"
+
+	offloadPriorityKey = "managedLedgerOffloadedReadPriority"
+	tieredStorageFirst = "TIERED_STORAGE_FIRST"
 )
 
 // offloadWire has the same names in manifests and on the wire.
@@ -120,9 +123,9 @@ func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
 
 	if written := or(w.ManagedLedgerOffloadedReadPriority, ""); written != "" {
 		// broker.conf spells it bookkeeper-first, which the admin API silently drops.
-		priority, at := strings.ToUpper(strings.ReplaceAll(written, "-", "_")), field+".managedLedgerOffloadedReadPriority"
+		priority, at := strings.ToUpper(strings.ReplaceAll(written, "-", "_")), field+"."+offloadPriorityKey
 		switch {
-		case priority != "BOOKKEEPER_FIRST" && priority != "TIERED_STORAGE_FIRST":
+		case priority != "BOOKKEEPER_FIRST" && priority != tieredStorageFirst:
 			in.frown(at, fmt.Sprintf("%q is not a known value", written), "write BOOKKEEPER_FIRST or TIERED_STORAGE_FIRST")
 			priority = ""
 		case priority != written && in.Dialect.Lenient:

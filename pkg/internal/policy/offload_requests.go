@@ -27,10 +27,41 @@ func readNamespaceOffload(ctx context.Context, t Target, p *Policy) (json.RawMes
 	if err != nil {
 		return nil, err
 	}
-	return offloadIn(document)
+	return offloadIn(ctx, t, p, document)
 }
 
-func offloadIn(document record) (json.RawMessage, error) {
+func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	var keys record
+	if !isEmpty(raw) && json.Unmarshal(raw, &keys) != nil {
+		return nil, api.ErrBadReply
+	}
+	return withoutFilledPriority(ctx, t, p, keys)
+}
+
+// withoutFilledPriority drops the read priority that an old broker fills in, unless it is declared.
+// On a recent broker the same value is somebody's choice, because it overrides broker.conf.
+func withoutFilledPriority(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
+	var declared offloadWire
+	if t.Declared != nil {
+		declared = or(resource.Wire[offloadWire](t.Declared.Values[resource.Key(p.Name)]), declared)
+	}
+	if string(keys[offloadPriorityKey]) == `"`+tieredStorageFirst+`"` && declared.ManagedLedgerOffloadedReadPriority == nil {
+		isOld, err := api.IsOldBroker(ctx, t.Client)
+		if err != nil {
+			return nil, err
+		}
+		if isOld {
+			delete(keys, offloadPriorityKey)
+		}
+	}
+	return json.Marshal(keys)
+}
+
+func offloadIn(ctx context.Context, t Target, p *Policy, document record) (json.RawMessage, error) {
 	keys := record{}
 	if nested := document["offload_policies"]; !isEmpty(nested) && json.Unmarshal(nested, &keys) != nil {
 		return nil, api.ErrBadReply
@@ -40,7 +71,7 @@ func offloadIn(document record) (json.RawMessage, error) {
 			keys[threshold.key] = raw
 		}
 	}
-	return json.Marshal(keys)
+	return withoutFilledPriority(ctx, t, p, keys)
 }
 
 func removeNamespaceOffload(ctx context.Context, t Target, p *Policy, item string) error {
@@ -52,7 +83,7 @@ func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, val
 	if err != nil {
 		return err
 	}
-	raw, err := offloadIn(document)
+	raw, err := offloadIn(ctx, t, p, document)
 	if err != nil {
 		return err
 	}

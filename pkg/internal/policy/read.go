@@ -141,6 +141,9 @@ func isEmpty(raw []byte) bool {
 	return len(raw) == 0 || string(raw) == "null"
 }
 
+// ErrKeepsNoPolicies is the failure of a policy on a topic that cannot have any.
+var ErrKeepsNoPolicies = errors.New("the broker keeps no policies on this non-persistent topic")
+
 // explain adds the likely cause and the remedy to the broker's terse refusals.
 func (p *Policy) explain(t Target, err error) error {
 	failure, ok := errors.AsType[*api.Error](err)
@@ -152,7 +155,7 @@ func (p *Policy) explain(t Target, err error) error {
 	case failure.Status == http.StatusMethodNotAllowed, failure.Status == http.StatusNotFound && !failure.FromBroker:
 		return fmt.Errorf("this broker's version has no endpoint for %s; upgrade it, or remove the field (%w)", p.Name, err)
 	case api.IsAbsent(err) && t.ID.Kind == resource.Topic && strings.HasPrefix(t.ID.Name, nonPersistent):
-		return fmt.Errorf("this broker keeps no policies on a non-persistent topic without partitions; give it partitions, or declare this on the namespace (%w)", err)
+		return fmt.Errorf("%w; declare this on the namespace, or on Pulsar 4 or later give the topic partitions (%w)", ErrKeepsNoPolicies, err)
 	case api.IsAbsent(err) && t.ID.Kind == resource.Topic:
 		return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; connect a client to bring partitions back, and set deleteWhileInactive: false (%w)", err)
 	}

@@ -52,7 +52,7 @@ func scopedTopicPolicies() []*Policy {
 		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, Reset: "false", read: readRecent, set: setByMethod, stored: storedAs("dispatcherPauseOnAckStatePersistentEnabled")},
 		{Name: "entryFilters", Form: entryFilters, stored: storedAs("entryFilters")},
 		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence", stored: storedAs("persistence")},
-		{Name: "offload", field: offloadField, Form: topicOffload, set: setTopicOffload, stored: storedAs("offloadPolicies")},
+		{Name: "offload", field: offloadField, Form: topicOffload, read: readTopicOffload, set: setTopicOffload, stored: storedAs("offloadPolicies")},
 		{Name: "dispatchRate", Form: dispatchRate(noTopicLimit), stored: storedAs("dispatchRate")},
 		{Name: "subscriptionDispatchRate", Form: dispatchRate(noTopicLimit), stored: storedAs("subscriptionDispatchRate")},
 		{Name: "replicatorDispatchRate", Form: dispatchRate(noTopicLimit), stored: storedAs("replicatorDispatchRate")},

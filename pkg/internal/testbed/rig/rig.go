@@ -27,6 +27,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
+// personsPace is how long a person takes between two edits, which a lagging broker needs to keep both.
+const personsPace = 500 * time.Millisecond
+
 // Rig is one test's cluster.
 type Rig struct {
 	T      testing.TB
@@ -129,7 +132,11 @@ func (r *Rig) adminPath(path string) string {
 // Hand is a person's admin call, past the proxy. It must succeed.
 func (r *Rig) Hand(method, path, body string) string {
 	r.T.Helper()
-	return r.Contract(r.Broker.Must(r.T, method, r.adminPath(path), r.Expand(body)))
+	reply := r.Broker.Must(r.T, method, r.adminPath(path), r.Expand(body))
+	if method != http.MethodGet && strings.Contains(path, "persistent/") && r.Broker.Lags() {
+		time.Sleep(personsPace)
+	}
+	return r.Contract(reply)
 }
 
 // Holds demands the broker's exact reply to a GET.
