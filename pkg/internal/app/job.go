@@ -88,6 +88,17 @@ func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 	return guardrails.load(snapshot, options), nil
 }
 
+// Render reads a source without a cluster, selectors or rules, and keeps the manifests for printing.
+func (a *App) Render(ctx context.Context, job Job) (*load.Result, error) {
+	snapshot, err := job.Fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	options := a.loadOptions(job)
+	options.Offline, options.KeepManifests = true, true
+	return load.Load(snapshot, options), nil
+}
+
 func (a *App) loadOptions(job Job) load.Options {
 	return load.Options{Config: a.Config, Source: job.Source, Local: job.Local, Proposed: job.Proposed, Values: job.Values}
 }

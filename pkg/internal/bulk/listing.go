@@ -3,12 +3,12 @@ package bulk
 import (
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
-const partitionInfix = "-partition-"
-
-func logOf(namespace string) string { return "persistent://" + namespace + "/__change_events" }
+func logOf(namespace string) string { return "persistent://" + namespace + "/" + policy.ChangeEvents }
 
 // logsAmong picks the system topic, or its partitions, from a listing.
 func logsAmong(topics []string, namespace string) []string {
@@ -20,14 +20,11 @@ func logsAmong(topics []string, namespace string) []string {
 }
 
 // splitPartition gives a partition's topic and index, or a topic's own name and -1.
+// The broker writes no leading zeros, so a name that has them counts for no partition.
 func splitPartition(name string) (topic string, index int) {
-	at := strings.LastIndex(name, partitionInfix)
-	if at < 0 {
-		return name, -1
-	}
-	digits := name[at+len(partitionInfix):]
-	if index, err := strconv.Atoi(digits); err == nil && index >= 0 && strconv.Itoa(index) == digits {
-		return name[:at], index
+	topic, digits := resource.CutPartition(name)
+	if index, err := strconv.Atoi(digits); err == nil && strconv.Itoa(index) == digits {
+		return topic, index
 	}
 	return name, -1
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hamba/avro/v2"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 )
 
 // schemas are the versions of one system topic's schema. Brokers add fields in
@@ -52,7 +53,7 @@ func (s *schemas) fetch(ctx context.Context, suffix string) (*writerSchema, erro
 	stored, err := api.Get[struct {
 		Version uint64 `json:"version"`
 		Text    string `json:"data"`
-	}](ctx, s.admin, "/admin/v2/schemas/"+s.namespace+"/__change_events/schema"+suffix, nil)
+	}](ctx, s.admin, "/admin/v2/schemas/"+s.namespace+"/"+policy.ChangeEvents+"/schema"+suffix, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -13,16 +13,14 @@ func (b *Bus) Reader(ctx context.Context, options pulsar.ReaderOptions) (pulsar.
 	return open(ctx, b, options.Topic, func(client pulsar.Client) (pulsar.Reader, error) { return client.CreateReader(options) })
 }
 
-// Discard closes a reader without waiting for the broker's answer, which changes nothing.
-func Discard(reader pulsar.Reader) { go reader.Close() }
-
 // ReadAll visits what compaction has left of a topic, and all that has come since.
 func (b *Bus) ReadAll(ctx context.Context, topic string, visit func(pulsar.Message) error) error {
 	reader, err := b.Reader(ctx, pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true})
 	if err != nil {
 		return err
 	}
-	defer Discard(reader)
+	// The broker's answer changes nothing, so it is not waited for.
+	defer func() { go reader.Close() }()
 	last, err := Last(ctx, reader)
 	if err != nil {
 		return err

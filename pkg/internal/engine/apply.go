@@ -8,7 +8,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/ledger"
@@ -171,14 +170,5 @@ func (a *apply) abandon(resources []*plan.Resource) {
 	}
 	if len(resources) > 0 {
 		a.result.Rest = earliest(a.result.Rest, &resources[0].ID)
-	}
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
 	}
 }

@@ -60,7 +60,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 
 // lastRecord is a changeable copy of the record that the resource has until its writes are done.
 func (a *apply) lastRecord(r *plan.Resource) *state.Record {
-	return cmp.Or(r.Next, recordOf(a.book, a.Source, r.ID)).Clone()
+	return cmp.Or(r.Next, a.book.RecordOrEmpty(a.Source, r.ID)).Clone()
 }
 
 func (a *apply) intents(r *plan.Resource) []state.Intent {

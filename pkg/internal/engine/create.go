@@ -63,7 +63,7 @@ func (w *writer) joinExisting(live resource.Live) {
 		case p.CreateOnly:
 			return true
 		case change.Before.Err != nil:
-			change.Failure = fmt.Errorf("not written, because it could not be read: %w", change.Before.Err)
+			change.Failure = plan.Unread(change.Before.Err)
 		case p.Satisfied(change.After, change.Before), change.Seeds && change.Before.IsSet():
 			w.Next.Complete(intentOf(w.Resource, change))
 			return true

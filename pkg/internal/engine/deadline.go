@@ -10,8 +10,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
-// Grace is how long a stopped run may take to finish the writes that it has begun.
-const Grace = 10 * time.Second
+// longestGrace is how long a stopped run may take to finish the writes that it has begun.
+const longestGrace = 10 * time.Second
 
 var errTimeUp = errors.New("the host's deadline is near")
 
@@ -20,9 +20,9 @@ var errTimeUp = errors.New("the host's deadline is near")
 func stages(ctx context.Context) (stop, work context.Context, cancel func()) {
 	work, endWork := context.WithCancel(context.WithoutCancel(ctx))
 	stop, endStop := ctx, func() {}
-	grace := Grace
+	grace := longestGrace
 	if deadline, bounded := ctx.Deadline(); bounded {
-		margin := min(Grace+2*time.Second, time.Until(deadline)/2)
+		margin := min(longestGrace+2*time.Second, time.Until(deadline)/2)
 		grace = margin * 5 / 6
 		stop, endStop = context.WithDeadlineCause(ctx, deadline.Add(-margin), errTimeUp)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
-	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
 const (
@@ -28,7 +27,7 @@ func (w *writer) delete(ctx context.Context) {
 
 // tryDelete reports whether the obstacle may be gone in a moment.
 func (w *writer) tryDelete(ctx context.Context) (again bool) {
-	if holdsMessages := w.ID.Kind == resource.Topic || w.ID.Kind == resource.Subscription; holdsMessages && !w.Force {
+	if w.ID.Kind.HoldsMessages() && !w.Force {
 		// Time has passed since the plan looked.
 		use, err := w.Kind().Use(ctx, w.fresh())
 		switch {

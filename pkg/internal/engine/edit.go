@@ -10,26 +10,26 @@ import (
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// ErrNoLedger means that there is nothing to edit.
-var ErrNoLedger = errors.New("pulsync's own topics are missing; check PULSYNC_SYSTEM_NAMESPACE, or apply a source first")
+// errNoLedger means that there is nothing to edit.
+var errNoLedger = errors.New("pulsync's own topics are missing; check PULSYNC_SYSTEM_NAMESPACE, or apply a source first")
 
-// Edit is a change to the ledger alone.
-type Edit struct {
-	// Events are published first, so a kill can repeat them but not lose them.
-	Events []outcome.Event
-	// Stages are stored in order, each acknowledged before the next is sent.
-	Stages [][]state.Entry
+// ledgerEdit is a change to the ledger alone.
+type ledgerEdit struct {
+	// events are published first, so a kill can repeat them but not lose them.
+	events []outcome.Event
+	// stages are stored in order, each acknowledged before the next is sent.
+	stages [][]state.Entry
 }
 
-// EditLedger takes the lock and stores what decide makes of the ledger. Decide sees the request's source
+// editLedger takes the lock and stores what decide makes of the ledger. Decide sees the request's source
 // with its unfinished intents settled. If it fails, nothing is written. No admin write is ever sent.
-func (e *Engine) EditLedger(ctx context.Context, request Request, decide func(*state.Book, state.Run) (Edit, error)) error {
+func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*run, *state.Book) (ledgerEdit, error)) error {
 	missing, err := e.missingTopics(ctx)
 	if err != nil {
 		return err
 	}
 	if len(missing) > 0 {
-		return ErrNoLedger
+		return errNoLedger
 	}
 	defer e.bus.Use()()
 	r := e.newRun(request)
@@ -44,38 +44,21 @@ func (e *Engine) EditLedger(ctx context.Context, request Request, decide func(*s
 
 	book := a.book.Clone()
 	overdue := r.settleInto(ctx, book)
-	edit, err := decide(book, r.result.Run)
+	edit, err := decide(r, book)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
-	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), Grace)
+	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), longestGrace)
 	defer cancel()
-	if events := append(overdue.Events, edit.Events...); len(events) > 0 {
+	if events := append(overdue.events, edit.events...); len(events) > 0 {
 		if err := a.publisher.publish(work, events); err != nil {
 			return fmt.Errorf("publish outcomes: %w", err)
 		}
 	}
-	for _, entries := range append(overdue.Stages, edit.Stages...) {
+	for _, entries := range append(overdue.stages, edit.stages...) {
 		if err := a.lock.Append(work, entries...); err != nil {
 			return fmt.Errorf("the ledger may hold only part of the change, so run the command again: %w", cmp.Or(errors.Unwrap(err), err))
 		}
 	}
 	return nil
-}
-
-// settleInto settles the source's intents in a book, and returns the edit that does so in the ledger.
-func (r *run) settleInto(ctx context.Context, book *state.Book) Edit {
-	if r.Source == "" {
-		return Edit{}
-	}
-	var events []outcome.Event
-	var entries []state.Entry
-	for _, s := range r.settle(ctx, book) {
-		for _, intent := range s.landed {
-			events = append(events, r.eventOf(s.record.ID, intent))
-		}
-		book.Put(s.record)
-		entries = append(entries, s.record.Entry())
-	}
-	return Edit{Events: events, Stages: [][]state.Entry{entries}}
 }

@@ -7,26 +7,11 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
-
-// each runs work on every item, a bounded number at a time.
-func each[T any](workers int, items []T, work func(i int, item T)) {
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i, item := range items {
-		group.Go(func() error {
-			work(i, item)
-			return nil
-		})
-	}
-	_ = group.Wait()
-}
 
 // observation reads what a plan needs, and no more.
 type observation struct {
@@ -41,7 +26,7 @@ type observation struct {
 	total    int
 }
 
-func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]resource.Live {
+func (r *run) observe(ctx context.Context, input plan.Input, fates []plan.Fate) map[resource.ID]resource.Live {
 	o := &observation{run: r, input: input, declared: make(map[resource.ID]*resource.Declared, len(input.Declared)), ending: map[resource.ID]*state.Record{}, live: map[resource.ID]resource.Live{}}
 	var wanted, ending []resource.ID
 	var due []*resource.Declared
@@ -56,7 +41,7 @@ func (r *run) observe(ctx context.Context, input plan.Input) map[resource.ID]res
 	}
 	// What a sweep has found to differ, a bulk read cannot confirm.
 	o.inBulk = r.worthBulk(input, slices.DeleteFunc(due, func(d *resource.Declared) bool { return r.recheck[d.ID] }))
-	for _, fate := range input.Fates() {
+	for _, fate := range fates {
 		if fate.Selected && fate.Ends() {
 			o.ending[fate.Record.ID] = fate.Record
 			ending = append(ending, fate.Record.ID)
@@ -112,15 +97,6 @@ func (o *observation) readInOrder(ctx context.Context, ids []resource.ID, hasTim
 	return nil
 }
 
-// leading counts the items at the start that are of one group, up to a limit.
-func leading[T any, G comparable](items []T, limit int, group func(T) G) int {
-	size := 1
-	for size < min(len(items), limit) && group(items[size]) == group(items[0]) {
-		size++
-	}
-	return size
-}
-
 func (o *observation) read(ctx context.Context, ids []resource.ID) {
 	o.readInBulk(ctx, ids)
 	found := make([]resource.Live, len(ids))
@@ -133,6 +109,23 @@ func (o *observation) read(ctx context.Context, ids []resource.ID) {
 	for i, id := range ids {
 		o.live[id] = found[i]
 	}
+}
+
+// readInBulk reads the namespaces of the topics among ids side by side, where the topics would wait for them one by one.
+func (o *observation) readInBulk(ctx context.Context, ids []resource.ID) {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id resource.ID) bool { return !o.inBulk.covers(id) || o.inMissingParent(id) })
+	ids = slices.CompactFunc(ids, func(a, b resource.ID) bool { return a.Namespace() == b.Namespace() })
+	each(o.admin.Workers(), ids, func(_ int, id resource.ID) { o.inBulk.stored(ctx, o.bulk, id) })
+}
+
+// stored is a declared resource as the bulk read shows it, or nil.
+func (o *observation) stored(ctx context.Context, d *resource.Declared) *policy.Stored {
+	stored := o.inBulk.stored(ctx, o.bulk, d.ID)
+	if stored != nil && !o.input.Unchanged(d) {
+		// The listing names the partitions that exist, so it may only repeat what the topic's metadata once said.
+		stored.Partitions = nil
+	}
+	return stored
 }
 
 func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live {
@@ -151,7 +144,7 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 		return kind.Observe(ctx, target, []*policy.Policy{kind.Policy(resource.Key(id.Part))})
 	}
 	live := kind.Observe(ctx, target, nil)
-	if record := o.ending[id]; record != nil && live.Exists && (!record.ForceDelete || id.Kind != resource.Topic && id.Kind != resource.Subscription) {
+	if record := o.ending[id]; record != nil && live.Exists && (!record.ForceDelete || !id.Kind.HoldsMessages()) {
 		live.Use, live.Err = kind.Use(ctx, target)
 	}
 	return live

@@ -62,3 +62,30 @@ func acrossNamespaces(resources []*plan.Resource) []int {
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(places[a].wave-places[b].wave, places[a].turn-places[b].turn) })
 	return order
 }
+
+// writtenTogether are the topics of one namespace and one batch, which share their read-back.
+type writtenTogether struct {
+	mu      sync.Mutex
+	toStart int
+	started []*writer
+}
+
+// add returns all the writers once the last has started.
+func (g *writtenTogether) add(w *writer) []*writer {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.started = append(g.started, w); len(g.started) < g.toStart {
+		return nil
+	}
+	return g.started
+}
+
+func (a *apply) readBackInBulk(ctx context.Context, writers []*writer) {
+	after, spared := a.bulk.Again(), savings{}
+	for _, w := range writers {
+		spared.add(w.ID, w.policies(w.open))
+	}
+	scanning, cancel := context.WithTimeout(ctx, longestGrace/3)
+	defer cancel()
+	each(a.admin.Workers(), writers, func(_ int, w *writer) { w.finish(ctx, spared.stored(scanning, after, w.ID)) })
+}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -10,45 +9,72 @@ import (
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// settled is a record whose unfinished intents have been held against the cluster.
-type settled struct {
-	record *state.Record
-	// landed are the intents that took effect.
-	landed []state.Intent
+// announceUnfinished tells of the writes that an earlier run made and did not get to announce.
+func (a *apply) announceUnfinished(ctx context.Context) error {
+	events, changed := a.settle(a.stop, a.book)
+	if err := a.announce(ctx, events); err != nil {
+		return err
+	}
+	return a.lock.Append(ctx, entriesOf(changed)...)
 }
 
-// settle finds out what became of the source's unfinished intents. One that cannot be judged stays.
-func (r *run) settle(ctx context.Context, book *state.Book) []settled {
-	records := slices.DeleteFunc(book.Records(r.Source), func(record *state.Record) bool {
-		return len(record.Pending) == 0 || policy.KindOf(record.Kind) == nil
-	})
-	results := make([]settled, len(records))
-	each(r.admin.Workers(), records, func(i int, record *state.Record) {
-		kind := policy.KindOf(record.Kind)
-		var policies []*policy.Policy
-		target := policy.Target{Client: r.look, ID: record.ID}
-		for _, intent := range record.Pending {
-			target.Recorded = append(target.Recorded, intent.Key)
-			if p := kind.Policy(intent.Key); p != nil {
-				policies = append(policies, p)
-			}
-		}
-		live := kind.Observe(ctx, target, policies)
-		created := live.Exists && record.Pending[0].Action == state.Create
+// settleInto is settle for a book that is the run's own copy, which it changes.
+func (r *run) settleInto(ctx context.Context, book *state.Book) ledgerEdit {
+	if r.Source == "" {
+		return ledgerEdit{}
+	}
+	events, changed := r.settle(ctx, book)
+	for _, record := range changed {
+		book.Put(record)
+	}
+	return ledgerEdit{events: events, stages: [][]state.Entry{entriesOf(changed)}}
+}
+
+func entriesOf(records []*state.Record) []state.Entry {
+	entries := make([]state.Entry, len(records))
+	for i, record := range records {
+		entries[i] = record.Entry()
+	}
+	return entries
+}
+
+// settle finds out what became of the source's unfinished intents. It returns the events
+// of those that took effect, and the records that change. One that cannot be judged stays.
+func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Event, changed []*state.Record) {
+	records := book.Where(r.Source, func(record *state.Record) bool { return len(record.Pending) > 0 && policy.KindOf(record.Kind) != nil })
+	live := make([]resource.Live, len(records))
+	each(r.admin.Workers(), records, func(i int, record *state.Record) { live[i] = r.observePending(ctx, record) })
+	for i, record := range records {
+		created := live[i].Exists && record.Pending[0].Action == state.Create
 		next := record.Clone()
 		next.Pending = nil
 		for _, intent := range record.Pending {
-			switch landed, known := tookEffect(kind, intent, live, created); {
+			switch landed, known := tookEffect(policy.KindOf(record.Kind), intent, live[i], created); {
 			case !known:
 				next.Pending = append(next.Pending, intent)
 			case landed:
 				next.Complete(intent)
-				results[i].landed = append(results[i].landed, intent)
+				events = append(events, r.eventOf(record.ID, intent))
 			}
 		}
-		results[i].record = next
-	})
-	return results
+		if !next.Same(record) {
+			changed = append(changed, next)
+		}
+	}
+	return events, changed
+}
+
+// observePending reads what a record's intents are about.
+func (r *run) observePending(ctx context.Context, record *state.Record) resource.Live {
+	kind, target := policy.KindOf(record.Kind), policy.Target{Client: r.look, ID: record.ID}
+	var policies []*policy.Policy
+	for _, intent := range record.Pending {
+		target.Recorded = append(target.Recorded, intent.Key)
+		if p := kind.Policy(intent.Key); p != nil {
+			policies = append(policies, p)
+		}
+	}
+	return kind.Observe(ctx, target, policies)
 }
 
 func tookEffect(kind *policy.Kind, intent state.Intent, live resource.Live, created bool) (landed, known bool) {
@@ -68,22 +94,4 @@ func tookEffect(kind *policy.Kind, intent state.Intent, live resource.Live, crea
 	}
 	// The ledger holds no secret, so a change of one shows only in the digest.
 	return p.Satisfied(resource.Value{JSON: intent.After}, p.Redact(holds)) && holds.Digest() != intent.Was, true
-}
-
-// announceUnfinished tells of the writes that an earlier run made and did not get to announce.
-func (a *apply) announceUnfinished(ctx context.Context) error {
-	var events []outcome.Event
-	var entries []state.Entry
-	for _, s := range a.settle(a.stop, a.book) {
-		for _, intent := range s.landed {
-			events = append(events, a.eventOf(s.record.ID, intent))
-		}
-		if !s.record.Same(a.book.Record(a.Source, s.record.ID)) {
-			entries = append(entries, s.record.Entry())
-		}
-	}
-	if err := a.announce(ctx, events); err != nil {
-		return err
-	}
-	return a.lock.Append(ctx, entries...)
 }

@@ -17,8 +17,8 @@ import (
 
 const forgotten = "its claims were dropped with `pulsync state forget`"
 
-// ErrClaimsChanged means that the repair that a person confirmed no longer holds.
-var ErrClaimsChanged = errors.New("the claims changed since they were shown, so nothing was written; run it again")
+// errClaimsChanged means that the repair that a person confirmed no longer holds.
+var errClaimsChanged = errors.New("the claims changed since they were shown, so nothing was written; run it again")
 
 // PlanRepair says what Repair would do. It takes no lock and writes nothing.
 func (e *Engine) PlanRepair(ctx context.Context, repair state.Repair) ([]state.Step, error) {
@@ -33,16 +33,14 @@ func (e *Engine) PlanRepair(ctx context.Context, repair state.Repair) ([]state.S
 // Repair forgets or moves claims. If confirmed is not nil, it does those steps or none.
 func (e *Engine) Repair(ctx context.Context, repair state.Repair, confirmed []state.Step, lockWait time.Duration) (steps []state.Step, err error) {
 	request := Request{Source: repair.Source, Trigger: "cli", LockWait: lockWait}
-	err = e.EditLedger(ctx, request, func(book *state.Book, of state.Run) (Edit, error) {
+	err = e.editLedger(ctx, request, func(r *run, book *state.Book) (ledgerEdit, error) {
 		var err error
 		if steps, err = repair.Steps(book); err != nil {
-			return Edit{}, err
+			return ledgerEdit{}, err
 		}
 		if confirmed != nil && !slices.EqualFunc(confirmed, steps, sameStep) {
-			return Edit{}, ErrClaimsChanged
+			return ledgerEdit{}, errClaimsChanged
 		}
-		r := e.newRun(request)
-		r.result.Run = of
 		return r.editOf(steps), nil
 	})
 	return steps, err
@@ -53,7 +51,7 @@ func sameStep(a, b state.Step) bool {
 }
 
 // editOf stores the new claims before it drops the old, so a kill in between leaves them shared rather than lost.
-func (r *run) editOf(steps []state.Step) Edit {
+func (r *run) editOf(steps []state.Step) ledgerEdit {
 	var events []outcome.Event
 	var given, taken []state.Entry
 	renewed := func(record *state.Record) state.Entry {
@@ -76,5 +74,5 @@ func (r *run) editOf(steps []state.Step) Edit {
 			events = append(events, event)
 		}
 	}
-	return Edit{Events: events, Stages: [][]state.Entry{given, taken}}
+	return ledgerEdit{events: events, stages: [][]state.Entry{given, taken}}
 }

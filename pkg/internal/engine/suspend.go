@@ -15,7 +15,7 @@ import (
 // Suspend stores a suspension. Its resource may be spelt in any way that a Selection takes, and is returned in full.
 // It waits for a run under way, so once it returns no write is in flight.
 func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured bool, lockWait time.Duration) (state.Suspension, error) {
-	err := e.EditLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(book *state.Book, run state.Run) (Edit, error) {
+	err := e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
 		selection := state.Selection{Source: s.Source}
 		if s.Resource != "" {
 			selection.Names = []string{s.Resource}
@@ -23,30 +23,30 @@ func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured b
 		// A misspelt name would stop nothing, while its user believes that it does.
 		records, err := book.Select(selection)
 		if _, hasRun := book.Sources[s.Source]; err != nil && (s.Resource != "" || !isConfigured && !hasRun) {
-			return Edit{}, err
+			return ledgerEdit{}, err
 		}
 		if s.Resource != "" {
 			s.Resource = records[0].Subject()
 		}
-		s.Since = run.Time
-		return Edit{Stages: [][]state.Entry{{s.Entry()}}}, nil
+		s.Since = r.result.Run.Time
+		return ledgerEdit{stages: [][]state.Entry{{s.Entry()}}}, nil
 	})
 	return s, err
 }
 
 // Resume ends the suspension of exactly that source and resource.
 func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.Duration) (ended state.Suspension, err error) {
-	err = e.EditLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(book *state.Book, run state.Run) (Edit, error) {
+	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
 		if records, err := book.Select(state.Selection{Names: []string{name}}); name != "" && err == nil {
 			name = records[0].Subject()
 		}
-		active := book.Suspensions(run.Time)
+		active := book.Suspensions(r.result.Run.Time)
 		i := slices.IndexFunc(active, func(s state.Suspension) bool { return s.Source == source && s.Resource == name })
 		if i < 0 {
-			return Edit{}, noSuchSuspension(active, name)
+			return ledgerEdit{}, noSuchSuspension(active, name)
 		}
 		ended = active[i]
-		return Edit{Stages: [][]state.Entry{{ended.Tombstone()}}}, nil
+		return ledgerEdit{stages: [][]state.Entry{{ended.Tombstone()}}}, nil
 	})
 	return ended, err
 }

@@ -30,13 +30,14 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	defer end()
 	next := r.Request
 	next.RunID = r.result.Run.ID
-	book, err := r.readLedger(ctx, func() { r.background.Go(func() { r.lookAhead(ctx) }) })
+	book, err := r.readLedgerLookingAhead(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !book.Cluster.Protected {
 		return &next, nil
 	}
+	r.result.Records = book.Records(r.Source)
 	var protection sync.WaitGroup
 	protection.Go(func() {
 		next.checkProtection = slices.ContainsFunc(r.protection(ctx).Resources, (*plan.Resource).Writes)
@@ -53,7 +54,7 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 
 	next.SkipUnchanged, next.recheck = true, map[resource.ID]bool{}
 	for _, planned := range r.result.Plan.Resources {
-		next.recheck[planned.ID] = !planned.Quiet() || planned.Next != nil && !planned.Next.Same(recordOf(book, r.Source, planned.ID))
+		next.recheck[planned.ID] = !planned.Quiet() || planned.Next != nil && !planned.Next.Same(book.RecordOrEmpty(r.Source, planned.ID))
 		if parent, _ := planned.ID.Parent(); planned.Declared == nil && planned.ID.Kind == resource.Permission {
 			// A grant that nobody declares is found through what it is on.
 			next.recheck[parent] = true
@@ -62,19 +63,12 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	return &next, nil
 }
 
-func recordOf(book *state.Book, source string, id resource.ID) *state.Record {
-	if record := book.Record(source, id); record != nil {
-		return record
-	}
-	return &state.Record{Source: source, ID: id}
-}
-
 // hasNews reports whether applying the run's plan would write, announce or record anything.
 func (r *run) hasNews(book *state.Book, runErr error) bool {
 	rehearsal := &apply{run: r, book: book}
 	for _, planned := range r.result.Plan.Resources {
 		events, entries := rehearsal.complete(planned, nil, nil)
-		if planned.Writes() || len(events)+len(entries) > 0 || len(recordOf(book, r.Source, planned.ID).Pending) > 0 {
+		if planned.Writes() || len(events)+len(entries) > 0 || len(book.RecordOrEmpty(r.Source, planned.ID).Pending) > 0 {
 			return true
 		}
 	}

@@ -49,7 +49,7 @@ func (e *Engine) missingTopics(ctx context.Context) ([]resource.ID, error) {
 	}
 	var missing []resource.ID
 	for _, topic := range []resource.ID{ledgerTopic, outcomes} {
-		if slices.Contains(listed, topic.Name+"-partition-0") {
+		if slices.Contains(listed, resource.Partition(topic.Name, 0)) {
 			return nil, MisconfiguredError{fmt.Errorf("%s must not be partitioned; delete it, or set PULSYNC_SYSTEM_NAMESPACE to another namespace", topic)}
 		}
 		if !slices.Contains(listed, topic.Name) {
@@ -113,7 +113,7 @@ func (e *Engine) protection(ctx context.Context) *plan.Plan {
 		{ID: ledgerTopic, Values: policy.LedgerProtection()},
 		{ID: outcomes, Values: policy.OutcomesProtection()},
 	}}
-	return plan.Make(input, e.newRun(Request{}).observe(ctx, input))
+	return plan.Make(input, nil, e.newRun(Request{}).observe(ctx, input, nil))
 }
 
 // protect starts to set those policies. The function that it returns waits for that, and records the result.

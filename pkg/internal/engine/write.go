@@ -29,8 +29,10 @@ type writer struct {
 	// paced means that each of a topic's writes must show before the next is sent.
 	paced bool
 	// last is the last write that the broker accepted.
-	last      []policy.Edit
-	isOld     func(context.Context) bool
+	last []policy.Edit
+	// isOld reports whether the broker is one on which a write can erase the one before it. It may cost a request.
+	isOld func(context.Context) bool
+	// hasWaited means that a write has failed to show in time, so that later ones get only the usual wait.
 	hasWaited bool
 }
 

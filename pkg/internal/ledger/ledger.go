@@ -35,7 +35,10 @@ type UnreadableError struct{ error }
 // prefetch is how many messages the broker may send ahead. With the default, a large ledger takes many round trips.
 const prefetch = 20_000
 
-var errReplaced = errors.New("the topic no longer has the message that was read last")
+var (
+	errReplaced   = errors.New("the topic no longer has the message that was read last")
+	errSeenEnough = errors.New("no further message is needed")
+)
 
 // New returns the ledger in a topic.
 func New(b *bus.Bus, topic string) *Ledger {
@@ -96,7 +99,7 @@ func (l *Ledger) finish(ctx context.Context, r reading) (*snapshot, error) {
 
 // lacks reports whether a message that was stored is known to be gone, because the topic was deleted and made again.
 func (l *Ledger) lacks(ctx context.Context, id pulsar.MessageID) bool {
-	_, err := l.openAt(ctx, &snapshot{book: state.NewBook(), last: id}).read(ctx)
+	_, err := l.openAt(ctx, &snapshot{last: id}).each(ctx, func(pulsar.Message) error { return errSeenEnough })
 	return errors.Is(err, errReplaced)
 }
 
@@ -108,39 +111,49 @@ func (l *Ledger) remember(current *snapshot) {
 }
 
 func (r reading) read(ctx context.Context) (*snapshot, error) {
-	defer r.abandon()
-	reader, err := r.reader()
-	if err != nil {
-		return nil, err
-	}
-	next := &snapshot{book: state.NewBook()}
-	var expect pulsar.MessageID
-	if r.from != nil {
-		next.book, expect = r.from.book.Clone(), r.from.last
-	}
-	if next.last, err = bus.Last(ctx, reader); err != nil {
-		return nil, err
-	}
-	if expect != nil && (next.last == nil || bus.Compare(next.last, expect) < 0) {
-		return nil, errReplaced
-	}
-
 	records := latest{}
-	err = bus.ReadTo(ctx, reader, next.last, func(message pulsar.Message) error {
-		if expect != nil && bus.Compare(message.ID(), expect) > 0 {
-			return errReplaced
-		}
-		expect, next.last = nil, message.ID()
+	last, err := r.each(ctx, func(message pulsar.Message) error {
 		records.note(message)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	book := state.NewBook()
+	if r.from != nil {
+		book = r.from.book.Clone()
+	}
 	for _, entry := range records.entries() {
-		if err := next.book.Apply(entry); err != nil {
+		if err := book.Apply(entry); err != nil {
 			return nil, UnreadableError{err}
 		}
 	}
-	return next, nil
+	return &snapshot{book: book, last: last}, nil
+}
+
+// each visits the messages up to the one that is the last now, and returns its id. It ends the reading.
+func (r reading) each(ctx context.Context, visit func(pulsar.Message) error) (last pulsar.MessageID, err error) {
+	defer r.abandon()
+	reader, err := r.reader()
+	if err != nil {
+		return nil, err
+	}
+	var expect pulsar.MessageID
+	if r.from != nil {
+		expect = r.from.last
+	}
+	if last, err = bus.Last(ctx, reader); err != nil {
+		return nil, err
+	}
+	if expect != nil && (last == nil || bus.Compare(last, expect) < 0) {
+		return nil, errReplaced
+	}
+	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
+		if expect != nil && bus.Compare(message.ID(), expect) > 0 {
+			return errReplaced
+		}
+		expect, last = nil, message.ID()
+		return visit(message)
+	})
+	return last, err
 }

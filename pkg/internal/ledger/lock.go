@@ -18,11 +18,11 @@ import (
 
 // The lock fences the ledger but not admin calls, and a topic unload can hand
 // it to another writer unnoticed. So an admin write needs a ledger send that was
-// acknowledged within Lease, and the successor of an unfinished run waits
+// acknowledged within lease, and the successor of an unfinished run waits
 // HandOver before it observes, by when the last such write has landed.
 const (
-	Lease    = 2 * time.Second
-	HandOver = 2 * Lease
+	lease    = 2 * time.Second
+	HandOver = 2 * lease
 
 	busyPause = 150 * time.Millisecond
 )
@@ -132,20 +132,16 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 	if k.lost != nil || len(entries) == 0 {
 		return k.lost
 	}
-	messages := make([]*pulsar.ProducerMessage, len(entries))
-	for i, entry := range entries {
-		messages[i] = &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}
-	}
 	began := time.Now()
-	last, err := bus.Send(ctx, k.producer, messages, batched)
+	last, err := bus.Send(ctx, k.producer, messagesOf(entries...), batched)
 	if err != nil {
 		k.lost = fmt.Errorf("the lock was lost, and the next run will finish the work: %w", err)
 		return k.lost
 	}
 	// The client reconnects unseen, and so creates a deleted topic again. That always starts another segment.
 	if k.last != nil && last.LedgerID() != k.last.LedgerID() && k.ledger.lacks(ctx, k.last) {
-		unprotected := state.Cluster{Writer: k.Book.Cluster.Writer}.Entry()
-		_, _ = bus.Send(ctx, k.producer, []*pulsar.ProducerMessage{{Key: unprotected.Key, Payload: unprotected.Payload}}, false)
+		unprotected := state.Cluster{Writer: k.Book.Cluster.Writer}
+		_, _ = bus.Send(ctx, k.producer, messagesOf(unprotected.Entry()), false)
 		k.lost = errors.New("the ledger was deleted during the run; the next run will claim what matches")
 		return k.lost
 	}
@@ -153,12 +149,20 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 	return nil
 }
 
-// Confirm succeeds only if the lock is known to have been held within Lease.
+func messagesOf(entries ...state.Entry) []*pulsar.ProducerMessage {
+	messages := make([]*pulsar.ProducerMessage, len(entries))
+	for i, entry := range entries {
+		messages[i] = &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}
+	}
+	return messages
+}
+
+// Confirm succeeds only if the lock is known to have been held within lease.
 func (k *Lock) Confirm(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	// The monotonic clock may stand still while a host is frozen, so the wall clock is asked too.
-	for k.lost == nil && max(time.Since(k.confirmed), time.Since(k.confirmed.Round(0))) > Lease {
+	for k.lost == nil && max(time.Since(k.confirmed), time.Since(k.confirmed.Round(0))) > lease {
 		if err := errors.Join(ctx.Err(), k.send(ctx, []state.Entry{k.Book.Cluster.Entry()}, false)); err != nil {
 			return err
 		}

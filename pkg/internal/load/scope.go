@@ -149,15 +149,12 @@ func references(id resource.ID, key resource.Key, value resource.Value) (names [
 	return policy.Topics(&resource.Declared{ID: id, Values: resource.Values{key: value}}), key == "inputs"
 }
 
-var (
-	withinOneTenant = regexp.MustCompile(`^[-=:\w]+/[^?*{|][^|]*$`)
-	partitionSuffix = regexp.MustCompile(`-partition-\d+$`)
-)
+var withinOneTenant = regexp.MustCompile(`^[-=:\w]+/[^?*{|][^|]*$`)
 
 // touchesSystem takes any pattern in the system namespace to match the ledger, since Java's patterns cannot be tried here.
 func touchesSystem(name string, readOnly bool, systemNamespace string) bool {
 	ledger, outcomes := policy.SystemTopics(systemNamespace)
-	name = partitionSuffix.ReplaceAllString(name, "")
+	name, _ = resource.CutPartition(name)
 	local, inSystem := strings.CutPrefix(resource.ID{Name: name}.Path(), systemNamespace+"/")
 	if readOnly {
 		return name == ledger.Name || inSystem && regexp.QuoteMeta(local) != local

@@ -25,7 +25,7 @@ func (f Fate) Ends() bool { return f.Held == "" && f.Released == "" }
 // Gone lists the source's records of resources that it no longer declares, selected or not.
 // Of a run on named files, these are only the roles that were struck from a manifest in them.
 func (in Input) Gone() []*state.Record {
-	if in.Source == "" || in.Incomplete {
+	if in.Source == "" {
 		return nil
 	}
 	recorded := 0
@@ -105,7 +105,7 @@ func (in Input) Fates() []Fate {
 	for i, record := range gone {
 		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
 		files, struck := lists.of(record)
-		fate := Fate{Record: record, Selected: in.SelectedGone(record), Held: in.held(record, files)}
+		fate := Fate{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files)}
 		switch {
 		case in.Gaps.Vanished(record.Files):
 			fate.Released = "its custom resource vanished without our finalizer"

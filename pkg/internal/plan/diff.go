@@ -133,8 +133,8 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 		x.Taken[rival] = append(x.Taken[rival], key)
 		x.warn(key, fmt.Sprintf("is taken over from source %q, whose runs fail until it stops declaring it", rival))
 	}
-	if live.Err != nil && !errors.Is(live.Err, ErrNotReturned) {
-		x.fail(key, live, fmt.Errorf("not written, because it could not be read: %w", live.Err))
+	if live.Err != nil && !errors.Is(live.Err, errNotReturned) {
+		x.fail(key, live, Unread(live.Err))
 		return
 	}
 	if p.Satisfied(want, live) {
@@ -153,8 +153,13 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 	x.Changes = append(x.Changes, change)
 }
 
-// ErrNotReturned stands for the live value of a policy that the broker never returns.
-var ErrNotReturned = errors.New("the broker does not return it")
+// Unread is the failure of a write whose policy's live value is unknown.
+func Unread(cause error) error {
+	return fmt.Errorf("not written, because it could not be read: %w", cause)
+}
+
+// errNotReturned stands for the live value of a policy that the broker never returns.
+var errNotReturned = errors.New("the broker does not return it")
 
 // assumed is the live value of a write-only policy: what was last written, or on adoption what is declared.
 func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
@@ -163,7 +168,7 @@ func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
 	if claim == want.Digest() || !claimed && (shared || x.Adopt || x.declared.Adopt) {
 		return want
 	}
-	return resource.Value{Err: ErrNotReturned}
+	return resource.Value{Err: errNotReturned}
 }
 
 // rivals are the sources that claim another value, and have not asked for ours.

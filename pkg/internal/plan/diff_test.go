@@ -87,7 +87,7 @@ func TestDiffTable(t *testing.T) {
 			if c.declared.IsSet() {
 				d.Values[c.key] = c.declared
 			}
-			r := Make(Input{Source: "us", Declared: []*resource.Declared{d}, Book: book}, liveWith(c.key, c.live)).Resource(orders)
+			r := Make(Input{Source: "us", Declared: []*resource.Declared{d}, Book: book}, nil, liveWith(c.key, c.live)).Resource(orders)
 			if _, claimed := r.Next.Claims[c.key]; verdict(r) != c.want || claimed != c.claimed {
 				t.Errorf("got %s with claimed=%v, want %s with claimed=%v", verdict(r), claimed, c.want, c.claimed)
 			}

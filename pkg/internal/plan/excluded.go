@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
@@ -21,7 +20,7 @@ func (x differ) excludedValue(p *policy.Policy, key resource.Key) {
 	case claimed || p.WriteOnly || x.claimedElsewhere(key):
 		x.Next.Seed(key)
 	case live.Err != nil:
-		x.fail(key, live, fmt.Errorf("not written, because it could not be read: %w", live.Err))
+		x.fail(key, live, Unread(live.Err))
 	case p.Satisfied(resource.Value{}, live) && !p.Satisfied(want, live):
 		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Seeds: true, Discards: p.Discards(live, want)})
 	default:

@@ -100,7 +100,7 @@ func (w *world) plan(us *team, takeOver bool, unreadable resource.Key) *Resource
 			live.Values[key] = value
 		}
 	}
-	return Make(in, map[resource.ID]resource.Live{orders: live}).Resource(orders)
+	return Make(in, in.Fates(), map[resource.ID]resource.Live{orders: live}).Resource(orders)
 }
 
 func (w *world) carryOut(r *Resource) {

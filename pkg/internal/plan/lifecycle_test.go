@@ -97,10 +97,10 @@ func (e *estate) plan(us *owner, c circumstances) *Plan {
 			live[id] = resource.Live{Exists: e.exists[id]}
 		}
 	}
-	p := Make(in, live)
+	p := Make(in, in.Fates(), live)
 	if c.Approve && p.Approval != nil {
 		in.Approved = []string{p.Approval.ID}
-		return Make(in, live)
+		return Make(in, in.Fates(), live)
 	}
 	return p
 }

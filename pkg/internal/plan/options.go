@@ -47,7 +47,7 @@ func (o Options) Selected(d *resource.Declared) bool {
 	return o.Selects == nil || o.Selects(SubjectOf(d))
 }
 
-// SelectedGone reports whether the run is about a resource whose manifest is gone, by what the ledger recorded.
-func (o Options) SelectedGone(record *state.Record) bool {
+// selectedGone reports whether the run is about a resource whose manifest is gone, by what the ledger recorded.
+func (o Options) selectedGone(record *state.Record) bool {
 	return o.Selects == nil || o.Selects(subjectOfGone(record))
 }

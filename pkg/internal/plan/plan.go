@@ -10,6 +10,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // Plan is what a run would do. An apply then notes in it what failed.
@@ -125,16 +126,7 @@ func (r *Resource) Quiet() bool {
 func (p *Plan) Resource(id resource.ID) *Resource { return p.byID[id] }
 
 // Counts are a plan's outcomes by kind.
-type Counts struct {
-	Created  int `json:"created"`
-	Deleted  int `json:"deleted"`
-	Released int `json:"released"`
-	Set      int `json:"set"`
-	Removed  int `json:"removed"`
-	Drifted  int `json:"drifted"`
-	Failed   int `json:"failed"`
-	Withheld int `json:"withheld"`
-}
+type Counts outcome.Counts
 
 // Changes is how many things the plan does.
 func (c Counts) Changes() int { return c.Created + c.Deleted + c.Released + c.Set + c.Removed }

@@ -89,20 +89,3 @@ func pinBundles(ctx context.Context, t Target) error {
 	}
 	return nil
 }
-
-func nonZero[W comparable](w W) *W {
-	var zero W
-	if w == zero {
-		return nil
-	}
-	return &w
-}
-
-// sameNames lists parts that manifests and the broker spell alike.
-func sameNames(fields ...string) map[string]string {
-	parts := map[string]string{}
-	for _, field := range fields {
-		parts[field] = field
-	}
-	return parts
-}

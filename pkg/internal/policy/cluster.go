@@ -11,7 +11,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
-	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -97,7 +96,7 @@ func (p *Policy) resetTo(value string) *Policy {
 
 // concealed makes the whole value a secret, which is neither shown nor exported.
 func (p *Policy) concealed() *Policy {
-	p.Form.redact = func(resource.Value) resource.Value { return resource.ValueOf(secret.Mask) }
+	p.Form.redact = maskWhole
 	p.Form.export = nil
 	return p
 }

@@ -15,11 +15,11 @@ import (
 // Delete removes a resource. Force applies to topics and subscriptions only: a namespace or tenant must be empty.
 func (k *Kind) Delete(ctx context.Context, t Target, force bool) error {
 	request := api.Request{Method: http.MethodDelete, Path: k.path(t.ID)}
-	if force && (k.Name == resource.Topic || k.Name == resource.Subscription) {
+	if force && k.Name.HoldsMessages() {
 		request.Query = url.Values{"force": {"true"}}
 	}
 	if k.Name == resource.Topic {
-		partitions, err := PartitionCount(ctx, t)
+		partitions, err := partitionCount(ctx, t)
 		if err != nil {
 			return goneIsDone(err)
 		}
@@ -65,7 +65,7 @@ type topicStats struct {
 // traffic says who would lose by a topic's or a subscription's deletion. The broker deletes unread messages without complaint.
 // The text has no counts, so that it stays the same while it stays true.
 func traffic(ctx context.Context, t Target) (string, error) {
-	partitions, err := PartitionCount(ctx, t)
+	partitions, err := partitionCount(ctx, t)
 	if err != nil {
 		return "", err
 	}
@@ -73,7 +73,7 @@ func traffic(ctx context.Context, t Target) (string, error) {
 	for partition := range max(partitions, 1) {
 		id := t.ID
 		if partitions > 0 {
-			id.Name += fmt.Sprint("-partition-", partition)
+			id.Name = resource.Partition(id.Name, int(partition))
 		}
 		stats, err := api.Get[topicStats](ctx, t.Client, topicPath(id)+"/stats", url.Values{"getPreciseBacklog": {"true"}})
 		switch {

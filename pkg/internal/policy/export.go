@@ -90,6 +90,4 @@ func (k *Kind) ParentKinds() []resource.Kind {
 }
 
 // HasCode reports whether a kind's resources hold code, which an export cannot get back.
-func (k *Kind) HasCode() bool {
-	return slices.Contains([]resource.Kind{resource.Package, resource.Function, resource.Sink, resource.Source}, k.Name)
-}
+func (k *Kind) HasCode() bool { return k.Name == resource.Package || k.Name.IsWorkload() }

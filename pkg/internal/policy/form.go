@@ -177,11 +177,13 @@ func isForeign(raw []byte, wire reflect.Type) bool {
 	return !slices.ContainsFunc(decode.Fields(wire), func(field decode.Field) bool { return object[field.Name] != nil })
 }
 
-func optional[W any](w *W) resource.Value {
-	if w == nil {
-		return resource.Value{}
+// sameNames lists parts that manifests and the broker spell alike.
+func sameNames(fields ...string) map[string]string {
+	parts := map[string]string{}
+	for _, field := range fields {
+		parts[field] = field
 	}
-	return resource.ValueOf(*w)
+	return parts
 }
 
 // verbatim describes a field that goes to the broker as it is written.

@@ -126,14 +126,6 @@ func put[F any](spec reflect.Value, path string, value F) {
 	}
 }
 
-// or returns what an optional field holds, or a default.
-func or[F any](field *F, fallback F) F {
-	if field == nil {
-		return fallback
-	}
-	return *field
-}
-
 // Declare converts a policy's fields to values. It gives none if they are omitted or at fault.
 func (p *Policy) Declare(in *Input) resource.Values {
 	if in = in.within(p.scope); in == nil || p.Form.declare == nil {

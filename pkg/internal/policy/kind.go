@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // kinds are in the order of creation: each needs only those before it.
-var kinds = linked(slices.Concat(clusterKinds(), []*Kind{tenantKind, namespaceKind, topicKind}, accessKinds(), computeKinds())...)
+var kinds = linked(slices.Concat(clusterKinds(), []*Kind{tenantKind, namespaceKind, topicKind, permissionKind(), subscriptionKind()}, computeKinds())...)
 
 // Kind is one kind of resource and its policies.
 type Kind struct {
@@ -74,6 +73,15 @@ func linked(all ...*Kind) []*Kind {
 // Kinds lists the kinds, parents first.
 func Kinds() []*Kind { return kinds }
 
+// ManifestKinds lists the kinds by their names in manifests.
+func ManifestKinds() []string {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, kind.Manifest)
+	}
+	return names
+}
+
 // KindOf finds a kind by name. It gives nil for one that this release does not know.
 func KindOf(name resource.Kind) *Kind {
 	if i := Stage(name); i >= 0 {
@@ -116,60 +124,4 @@ func (k *Kind) Lane(id resource.ID) string {
 		return id.String()
 	}
 	return k.lane(id)
-}
-
-// record is a resource's own JSON document, with the fields that we do not know kept as they are.
-type record map[string]json.RawMessage
-
-func (k *Kind) record(ctx context.Context, t Target) (record, error) {
-	document, err := api.Get[record](ctx, t.Client, k.path(t.ID), nil)
-	if err == nil && k.marker != "" && document[k.marker] == nil {
-		return nil, api.ErrBadReply
-	}
-	return document, err
-}
-
-// at returns the value at a path of keys, or no bytes.
-func (r record) at(path ...string) (json.RawMessage, error) {
-	value := r[path[0]]
-	if len(path) == 1 || value == nil {
-		return value, nil
-	}
-	var inner record
-	if json.Unmarshal(value, &inner) != nil {
-		return nil, api.ErrBadReply
-	}
-	return inner.at(path[1:]...)
-}
-
-// put stores a value at a path of keys. An unset value deletes the key.
-func (r record) put(value resource.Value, path ...string) {
-	switch {
-	case len(path) > 1:
-		inner := record{}
-		if json.Unmarshal(r[path[0]], &inner) != nil || inner == nil {
-			inner = record{}
-		}
-		inner.put(value, path[1:]...)
-		r.put(resource.ValueOf(inner), path[0])
-	case value.IsSet():
-		r[path[0]] = json.RawMessage(value.JSON)
-	default:
-		delete(r, path[0])
-	}
-}
-
-// store puts each value in its policy's place in the record.
-func (k *Kind) store(into record, values resource.Values) {
-	for key, value := range values {
-		p := k.Policy(key)
-		if value.IsUnset() {
-			value = resource.Value{JSON: p.Reset}
-		}
-		path := p.document
-		if p.Family {
-			path = append(slices.Clone(path), key.Item())
-		}
-		into.put(value, path...)
-	}
 }

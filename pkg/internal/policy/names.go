@@ -20,10 +20,10 @@ const (
 	plainRemedy   = "use only letters, digits and _ - = : ."
 )
 
-var (
-	plainName       = regexp.MustCompile(`^[-=:.\w]+$`)
-	partitionSuffix = regexp.MustCompile(`-partition-\d+$`)
-)
+// ChangeEvents is the topic of each namespace in which the broker keeps its topics' policies.
+const ChangeEvents = "__change_events"
+
+var plainName = regexp.MustCompile(`^[-=:.\w]+$`)
 
 // isPlain is the broker's rule for tenants, namespaces and clusters.
 func isPlain(name string) bool {
@@ -36,10 +36,15 @@ func IsNamespaceName(name string) bool {
 	return isPlain(tenant) && isPlain(namespace)
 }
 
-// IsSystemTopic reports whether the broker keeps the topic for itself.
-func IsSystemTopic(name string) bool {
-	local := partitionSuffix.ReplaceAllString(name[strings.LastIndex(name, "/")+1:], "")
-	return local == "__change_events" || strings.HasPrefix(local, "__transaction_") || strings.HasSuffix(local, "__transaction_pending_ack")
+func isPartition(name string) bool {
+	_, digits := resource.CutPartition(name)
+	return digits != ""
+}
+
+// isSystemTopic reports whether the broker keeps the topic for itself.
+func isSystemTopic(name string) bool {
+	local, _ := resource.CutPartition(name[strings.LastIndex(name, "/")+1:])
+	return local == ChangeEvents || strings.HasPrefix(local, "__transaction_") || strings.HasSuffix(local, "__transaction_pending_ack")
 }
 
 // plainField reads a field that holds a tenant's or a cluster's name. It gives "" after an error.
@@ -75,9 +80,9 @@ func topicName(in *Input, field, name, defaultScheme string) string {
 		in.fail(field, fmt.Sprintf("%q is not a topic name", name), "write persistent://tenant/namespace/topic, or tenant/namespace/topic")
 	case !isFreeName(local) || strings.Contains(local, "/"):
 		in.fail(field, fmt.Sprintf("%q cannot be a topic's own name", local), "remove slashes, control characters and spaces around it")
-	case partitionSuffix.MatchString(local):
+	case isPartition(local):
 		in.fail(field, fmt.Sprintf("%q is one partition", local), "name the partitioned topic, without -partition-N")
-	case IsSystemTopic(full):
+	case isSystemTopic(full):
 		in.fail(field, fmt.Sprintf("%q belongs to the broker", local), "choose another name")
 	default:
 		return full

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,6 +18,7 @@ var namespaceKind = func() *Kind {
 		Name: resource.Namespace, Manifest: "PulsarNamespace", Spec: reflect.TypeFor[manifest.NamespaceSpec](),
 		HoldsData: true,
 		identify:  identifyNamespace,
+		list:      listNamespaces,
 		path:      namespacePath,
 		marker:    "auth_policies",
 		check:     checkQuotas,
@@ -43,18 +43,6 @@ func identifyNamespace(in *Input) []resource.ID {
 		in.warn("validateProducerName", "has no effect, because Pulsar has no such policy", "remove it")
 	}
 	return one(resource.Namespace, namespaceField(in, "name"))
-}
-
-// removeByEmptyWrite clears a policy that has no DELETE, but whose setter takes nothing for a value.
-func removeByEmptyWrite(ctx context.Context, t Target, p *Policy, _ string) error {
-	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t))
-}
-
-// setByPath sends a name as the last segment of the path.
-func setByPath(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
-	request.Path += "/" + api.Escape(*resource.Wire[string](value))
-	return send(ctx, t, request)
 }
 
 // createNamespace sends as many policies along as it can, which spares each a write.
@@ -85,4 +73,13 @@ func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Val
 		return create(essential)
 	}
 	return carried, err
+}
+
+func listNamespaces(ctx context.Context, client api.Client, tenant resource.ID) ([]resource.ID, error) {
+	names, err := api.Get[[]string](ctx, client, adminV2+"namespaces/"+tenant.Name, nil)
+	var ids []resource.ID
+	for _, name := range names {
+		ids = append(ids, resource.ID{Kind: resource.Namespace, Name: name})
+	}
+	return ids, err
 }

@@ -71,6 +71,3 @@ func namespacePolicies() []*Policy {
 		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, document: place("properties"), set: setProperty, remove: removeNamespaceProperty},
 	}, namespaceReplication()...)
 }
-
-// place is a spot in a resource's record.
-func place(path ...string) []string { return path }

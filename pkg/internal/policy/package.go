@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
-	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
@@ -207,22 +206,11 @@ var packageContent = wire[string]{
 	show: shortChecksum,
 }.form()
 
-var packageProperty = func() Form {
-	form := wire[string]{unit: "text, by key", samples: Samples{Set: "{team: a}", Zero: `{team: ""}`, Changed: "{team: b, tier: gold}"}}.form()
-	form.declare = func(in *Input, field string) resource.Value {
-		properties := get[map[string]string](in, field)
-		for _, key := range slices.Sorted(maps.Keys(or(properties, nil))) {
-			if !isFreeName(key) || strings.HasPrefix(key, reservedProperty) {
-				in.fail(decode.Join(field, key), "is reserved, empty or has spaces around it", "choose another key")
-			}
-		}
-		return optional(properties)
+var packageProperty = textByKey(Samples{Set: "{team: a}", Zero: `{team: ""}`, Changed: "{team: b, tier: gold}"}, func(in *Input, field, key string) {
+	if !isFreeName(key) || strings.HasPrefix(key, reservedProperty) {
+		in.fail(field, "is reserved, empty or has spaces around it", "choose another key")
 	}
-	form.export = func(spec reflect.Value, field string, v resource.Value) {
-		put(spec, field, or(resource.Wire[map[string]string](v), nil))
-	}
-	return form
-}()
+})
 
 func (k *Kind) createPackage(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 	if !values[packageFileName].IsSet() {

@@ -10,7 +10,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"net/url"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -30,6 +32,15 @@ type Target struct {
 	Recorded []resource.Key
 	// Stored is nil unless the resource is a topic that a bulk read has shown.
 	Stored *Stored
+}
+
+// keysOf lists a policy's keys that are declared or recorded.
+func (t Target) keysOf(p *Policy) []resource.Key {
+	keys := slices.Clone(t.Recorded)
+	if t.Declared != nil {
+		keys = slices.AppendSeq(keys, maps.Keys(t.Declared.Values))
+	}
+	return slices.DeleteFunc(keys, func(key resource.Key) bool { return key.Policy() != p.Name })
 }
 
 // Policy is one table entry.

@@ -14,21 +14,23 @@ import (
 
 const propertiesName = "properties"
 
-var properties = family(wire[string]{
-	unit: "text, by key",
-	samples: Samples{
-		Set:     `{owner: shop, "example.com/cost centre": "a+b 100%", "..": dots, "a[0]?x=#": odd}`,
-		Zero:    `{owner: ""}`,
-		Changed: "{owner: billing, tier: gold}",
-	},
-}, declareProperty, func(value string) string { return value })
-
-func declareProperty(in *Input, field, key, value string) *string {
+var properties = textByKey(Samples{
+	Set:     `{owner: shop, "example.com/cost centre": "a+b 100%", "..": dots, "a[0]?x=#": odd}`,
+	Zero:    `{owner: ""}`,
+	Changed: "{owner: billing, tier: gold}",
+}, func(in *Input, field, key string) {
 	if strings.TrimSpace(key) == "" || strings.ContainsFunc(key, unicode.IsControl) {
 		in.fail(field, fmt.Sprintf("%q cannot be a property's key", key), "give it a name without control characters")
-		return nil
 	}
-	return &value
+})
+
+// textByKey is the form of a family of texts. CheckKey reports a key that the broker cannot take.
+func textByKey(samples Samples, checkKey func(in *Input, field, key string)) Form {
+	declare := func(in *Input, field, key, text string) *string {
+		checkKey(in, field, key)
+		return &text
+	}
+	return family(wire[string]{unit: "text, by key", samples: samples}, declare, func(text string) string { return text })
 }
 
 func readTopicProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {

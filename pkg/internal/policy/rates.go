@@ -49,14 +49,6 @@ func noTopicLimit(d Dialect) int32 {
 	return units.Unlimited
 }
 
-// unless leaves a default out of an export.
-func unless[F comparable](value, usual F) *F {
-	if value == usual {
-		return nil
-	}
-	return &value
-}
-
 func showRate(messages int32, bytes int64, period int32) string {
 	var limits []string
 	if messages >= 0 {

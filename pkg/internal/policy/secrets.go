@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -36,3 +37,30 @@ func (k *Kind) withoutSecrets(err error, sent resource.Values) error {
 	}
 	return scrubbedError{err, text}
 }
+
+// concealed gives a form secrets. A value that has any is not exported.
+func concealed(form Form, redact func(resource.Value) resource.Value) Form {
+	form.redact = redact
+	if export := form.export; export != nil {
+		form.export = func(spec reflect.Value, field string, v resource.Value) {
+			if redact(v).JSON == v.JSON {
+				export(spec, field, v)
+			}
+		}
+	}
+	return form
+}
+
+// masking makes a redact function of one that masks a decoded copy.
+func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
+	return func(v resource.Value) resource.Value {
+		decoded := resource.Wire[W](v)
+		if decoded == nil {
+			return maskWhole(v)
+		}
+		mask(decoded)
+		return resource.ValueOf(*decoded)
+	}
+}
+
+func maskWhole(resource.Value) resource.Value { return resource.ValueOf(secret.Mask) }

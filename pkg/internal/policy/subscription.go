@@ -46,7 +46,7 @@ func subscriptionKind() *Kind {
 			{Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(), CreateOnly: true},
 			{Name: "replicated", Form: flag, path: replicatedStatus, Reset: "false", read: readReplicated},
 			{
-				Name: "properties", Form: cursorProperties(), Family: true, read: readCursorProperties, set: setCursorProperty,
+				Name: "properties", Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty,
 				remove: func(ctx context.Context, t Target, p *Policy, key string) error {
 					return setCursorProperty(ctx, t, p, key, resource.Value{})
 				},
@@ -119,22 +119,11 @@ func readReplicated(ctx context.Context, t Target, p *Policy) (json.RawMessage, 
 	return json.Marshal(replicated)
 }
 
-func cursorProperties() Form {
-	form := wire[string]{unit: "text, by key", samples: Samples{Set: `{owner: ops, "a/b c": d}`, Zero: `{owner: ""}`, Changed: "{owner: dev}"}}.form()
-	form.declare = func(in *Input, field string) resource.Value {
-		properties := get[map[string]string](in, field)
-		for _, key := range slices.Sorted(maps.Keys(or(properties, nil))) {
-			if !isFreeName(key) || strings.HasPrefix(key, brokerCursorProperty) {
-				in.fail(field+"."+key, fmt.Sprintf("%q cannot be a property's key", key), "remove control characters, spaces around it, and "+brokerCursorProperty)
-			}
-		}
-		return optional(properties)
+var cursorProperties = textByKey(Samples{Set: `{owner: ops, "a/b c": d}`, Zero: `{owner: ""}`, Changed: "{owner: dev}"}, func(in *Input, field, key string) {
+	if !isFreeName(key) || strings.HasPrefix(key, brokerCursorProperty) {
+		in.fail(field, fmt.Sprintf("%q cannot be a property's key", key), "remove control characters, spaces around it, and "+brokerCursorProperty)
 	}
-	form.export = func(spec reflect.Value, field string, properties resource.Value) {
-		put(spec, field, *resource.Wire[map[string]string](properties))
-	}
-	return form
-}
+})
 
 func readCursorProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	raw, err := p.readEndpoint(ctx, t)
@@ -169,13 +158,13 @@ func listSubscriptions(ctx context.Context, client api.Client, topic resource.ID
 	if strings.HasPrefix(topic.Name, nonPersistent) {
 		return nil, nil
 	}
-	partitions, err := PartitionCount(ctx, Target{Client: client, ID: topic})
+	partitions, err := partitionCount(ctx, Target{Client: client, ID: topic})
 	if err != nil {
 		return nil, err
 	}
 	first := topic
 	if partitions > 0 {
-		first.Name += "-partition-0"
+		first.Name = resource.Partition(topic.Name, 0)
 	}
 	stats, err := api.Get[struct {
 		Subscriptions map[string]struct {

@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,9 +21,10 @@ var topicKind = &Kind{
 	Name: resource.Topic, Manifest: "PulsarTopic", Spec: reflect.TypeFor[manifest.TopicSpec](),
 	HoldsData: true,
 	identify:  identifyTopic,
+	list:      listTopics,
 	path:      topicPath,
 	exists: func(ctx context.Context, t Target) (bool, error) {
-		_, err := PartitionCount(ctx, t)
+		_, err := partitionCount(ctx, t)
 		return api.Present(err)
 	},
 	create:   createTopic,
@@ -42,7 +41,7 @@ func identifyTopic(in *Input) []resource.ID {
 	if name != "" && get[bool](in, "persistent") != nil && !strings.HasPrefix(name, scheme) {
 		in.frown("persistent", "contradicts the name's prefix, which decides", "remove it")
 	}
-	if strings.Contains(name, "-partition-") && or(get[int32](in, partitionsName), 0) > 0 {
+	if strings.Contains(name, resource.PartitionInfix) && or(get[int32](in, partitionsName), 0) > 0 {
 		in.fail("name", "a partitioned topic's name cannot contain -partition-", "choose another name")
 	}
 	if strings.HasPrefix(name, nonPersistent) && len(or(get[map[string]string](in, propertiesName), nil)) > 0 {
@@ -51,8 +50,26 @@ func identifyTopic(in *Input) []resource.ID {
 	return one(resource.Topic, name)
 }
 
-// PartitionCount reads a topic's partition metadata: 0 for a plain topic, a 404 for a missing one.
-func PartitionCount(ctx context.Context, t Target) (int32, error) {
+// listTopics leaves out system topics, single partitions, and non-persistent
+// topics without partitions, of which the broker keeps no record.
+func listTopics(ctx context.Context, client api.Client, namespace resource.ID) ([]resource.ID, error) {
+	var ids []resource.ID
+	for _, route := range []string{"persistent/*", "persistent/*/partitioned", "non-persistent/*/partitioned"} {
+		names, err := api.Get[[]string](ctx, client, adminV2+strings.Replace(route, "*", namespace.Name, 1), nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if !isSystemTopic(name) && !isPartition(name) {
+				ids = append(ids, resource.ID{Kind: resource.Topic, Name: name})
+			}
+		}
+	}
+	return ids, nil
+}
+
+// partitionCount reads a topic's partition metadata: 0 for a plain topic, a 404 for a missing one.
+func partitionCount(ctx context.Context, t Target) (int32, error) {
 	metadata, err := api.Get[struct {
 		Partitions *int32 `json:"partitions"`
 	}](ctx, t.Client, topicPath(t.ID)+"/partitions", nil)
@@ -95,7 +112,7 @@ func createTopic(ctx context.Context, t Target, values resource.Values) ([]resou
 }
 
 func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
-	partitions, err := PartitionCount(ctx, t)
+	partitions, err := partitionCount(ctx, t)
 	return json.RawMessage(strconv.Itoa(int(partitions))), err
 }
 
@@ -110,63 +127,4 @@ func onlyGrow(live, declared resource.Value) error {
 		return fmt.Errorf("spec.partitions: the topic has %d partitions, and they can only grow; write %[1]d or more", has)
 	}
 	return nil
-}
-
-// setByQuery sends the value as a query parameter named like the path.
-func setByQuery(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
-	request.Query.Set(p.fieldName(), value.JSON)
-	return send(ctx, t, request)
-}
-
-// setByQueryAndBody is for an endpoint that has taken the value in either place.
-func setByQueryAndBody(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
-	request.Query.Set(p.fieldName(), value.JSON)
-	request.Body = []byte(value.JSON)
-	return send(ctx, t, request)
-}
-
-// setByMethod writes a flag whose POST means true whatever the body, and whose DELETE stores false.
-func setByMethod(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	if value.JSON == "true" {
-		return send(ctx, t, p.request(http.MethodPost, t))
-	}
-	return send(ctx, t, p.request(http.MethodDelete, t))
-}
-
-// readRecent reads an endpoint that older brokers lack. That is no fault in a
-// look at every policy, as long as nobody declares or claims this one.
-func readRecent(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	raw, err := p.readEndpoint(ctx, t)
-	if api.HasStatus(err, http.StatusNotFound) && !api.IsAbsent(err) && len(t.keysOf(p)) == 0 {
-		return nil, nil
-	}
-	return raw, err
-}
-
-// keysOf lists a policy's keys that are declared or recorded.
-func (t Target) keysOf(p *Policy) []resource.Key {
-	keys := slices.Clone(t.Recorded)
-	if t.Declared != nil {
-		keys = slices.AppendSeq(keys, maps.Keys(t.Declared.Values))
-	}
-	return slices.DeleteFunc(keys, func(key resource.Key) bool { return key.Policy() != p.Name })
-}
-
-// readOverridingFlag reads a flag whose GET says false when it is unset. If
-// the applied value is true all the same, it is inherited, and a declared false
-// must be written.
-func readOverridingFlag(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	own, err := p.readEndpoint(ctx, t)
-	if err != nil || string(own) != "false" {
-		return own, err
-	}
-	request := p.request(http.MethodGet, t)
-	request.Query.Set("applied", "true")
-	applied, err := t.Client.Do(ctx, request)
-	if string(applied) == "true" {
-		return nil, err
-	}
-	return own, err
 }

@@ -173,7 +173,7 @@ func checkWorkload(id resource.ID, values resource.Values) []Conflict {
 // Topics lists every topic, pattern and package that a function, sink or source reads or writes, in full form and sorted.
 // A pattern's tenant and namespace are literal.
 func Topics(d *resource.Declared) []string {
-	if !slices.Contains([]resource.Kind{resource.Function, resource.Sink, resource.Source}, d.ID.Kind) {
+	if !d.ID.Kind.IsWorkload() {
 		return nil
 	}
 	var all []string

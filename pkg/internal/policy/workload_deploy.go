@@ -1,14 +1,11 @@
 package policy
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"mime/multipart"
 	"net/http"
-	"net/textproto"
 	"path"
 	"strings"
 
@@ -149,35 +146,4 @@ func declaredContent(t Target, key resource.Key, checksum string) ([]byte, error
 		err = errors.New("the file changed after the plan was made; run again")
 	}
 	return content, err
-}
-
-// formPart is one part of a multipart body.
-type formPart struct {
-	name, file, contentType string
-	content                 []byte
-}
-
-func jsonFormPart(name string, document record) formPart {
-	return formPart{name: name, contentType: "application/json", content: []byte(resource.ValueOf(document).JSON)}
-}
-
-func sendForm(ctx context.Context, client api.Client, method, path string, parts ...formPart) error {
-	var body bytes.Buffer
-	form := multipart.NewWriter(&body)
-	for _, part := range parts {
-		header := textproto.MIMEHeader{"Content-Disposition": {`form-data; name="` + part.name + `"`}}
-		if part.file != "" {
-			header.Set("Content-Disposition", multipart.FileContentDisposition(part.name, part.file))
-			part.contentType = "application/octet-stream"
-		}
-		if part.contentType != "" {
-			header.Set("Content-Type", part.contentType)
-		}
-		// Writes to a buffer do not fail.
-		writer, _ := form.CreatePart(header)
-		_, _ = writer.Write(part.content)
-	}
-	_ = form.Close()
-	_, err := client.Do(ctx, api.Request{Method: method, Path: path, Body: body.Bytes(), ContentType: form.FormDataContentType(), Final: []string{switchedOff}})
-	return err
 }

@@ -15,12 +15,7 @@ import (
 // workerText is text where empty means omitted.
 func workerText(set, changed string) Form {
 	w := verbatim[string]("text", Samples{Set: set, Changed: changed})
-	w.tidy = func(text string) *string {
-		if text == "" {
-			return nil
-		}
-		return &text
-	}
+	w.tidy = nonZero[string]
 	return w.form()
 }
 

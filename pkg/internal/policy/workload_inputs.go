@@ -236,7 +236,7 @@ func fullTopic(name string) string {
 
 // workloadTopic checks the name of a topic that a workload uses, which may be one partition. It gives "" after an error.
 func workloadTopic(in *Input, field, name string) string {
-	if topicName(in, field, partitionSuffix.ReplaceAllString(fullTopic(name), ""), persistent) == "" {
+	if topic, _ := resource.CutPartition(fullTopic(name)); topicName(in, field, topic, persistent) == "" {
 		return ""
 	}
 	return fullTopic(name)

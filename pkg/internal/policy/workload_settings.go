@@ -63,33 +63,6 @@ var runtimeOptions = concealed(wire[string]{
 	},
 }.form(), maskWhole)
 
-// concealed gives a form secrets. A value that has any is not exported.
-func concealed(form Form, redact func(resource.Value) resource.Value) Form {
-	form.redact = redact
-	if export := form.export; export != nil {
-		form.export = func(spec reflect.Value, field string, v resource.Value) {
-			if redact(v).JSON == v.JSON {
-				export(spec, field, v)
-			}
-		}
-	}
-	return form
-}
-
-// masking makes a redact function of one that masks a decoded copy.
-func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
-	return func(v resource.Value) resource.Value {
-		decoded := resource.Wire[W](v)
-		if decoded == nil {
-			return maskWhole(v)
-		}
-		mask(decoded)
-		return resource.ValueOf(*decoded)
-	}
-}
-
-func maskWhole(resource.Value) resource.Value { return resource.ValueOf(secret.Mask) }
-
 // maskSettings keeps a mapping's keys only.
 func maskSettings(raw *json.RawMessage) {
 	if len(*raw) == 0 {

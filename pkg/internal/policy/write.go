@@ -104,13 +104,3 @@ func goneIsDone(err error) error {
 	}
 	return err
 }
-
-// rewriteRecord updates a resource whose endpoint replaces the whole record, keeping what we do not manage.
-func (k *Kind) rewriteRecord(ctx context.Context, t Target, method string, values resource.Values) error {
-	document, err := k.record(ctx, t)
-	if err != nil {
-		return err
-	}
-	k.store(document, values)
-	return api.Send(ctx, t.Client, method, k.path(t.ID), document)
-}

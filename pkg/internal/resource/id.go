@@ -25,6 +25,12 @@ const (
 	Source          Kind = "source"
 )
 
+// HoldsMessages reports whether deleting one can lose unread messages.
+func (k Kind) HoldsMessages() bool { return k == Topic || k == Subscription }
+
+// IsWorkload reports whether the functions worker runs it.
+func (k Kind) IsWorkload() bool { return k == Function || k == Sink || k == Source }
+
 // ID identifies a resource on one cluster.
 type ID struct {
 	Kind Kind `json:"kind"`

@@ -45,6 +45,14 @@ func (b *Book) Record(source string, id resource.ID) *Record {
 	return nil
 }
 
+// RecordOrEmpty is Record, with one that claims nothing in the place of nil.
+func (b *Book) RecordOrEmpty(source string, id resource.ID) *Record {
+	if record := b.Record(source, id); record != nil {
+		return record
+	}
+	return &Record{Source: source, ID: id}
+}
+
 // Others returns the other sources' records of a resource.
 func (b *Book) Others(source string, id resource.ID) []*Record {
 	return slices.DeleteFunc(slices.Clone(b.records[id]), func(r *Record) bool { return r.Source == source })

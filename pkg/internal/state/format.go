@@ -9,8 +9,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
-// FormatVersion is the version of the records that this release writes.
-const FormatVersion = 1
+// formatVersion is the version of the records that this release writes.
+const formatVersion = 1
 
 const clusterKey = "cluster"
 
@@ -30,7 +30,7 @@ type envelope struct {
 }
 
 func entry(key string, content envelope) Entry {
-	content.Version = FormatVersion
+	content.Version = formatVersion
 	payload, err := json.Marshal(content)
 	if err != nil {
 		// The types hold only strings, booleans and the clock's time.
@@ -93,10 +93,10 @@ func (b *Book) Apply(e Entry) error {
 		_ = json.Unmarshal(e.Payload, &head)
 		content.Version = head.Version
 	}
-	if content.Version > FormatVersion {
-		return fmt.Errorf("ledger record %q has format version %d, and this release knows %d; upgrade pulsync", e.Key, content.Version, FormatVersion)
+	if content.Version > formatVersion {
+		return fmt.Errorf("ledger record %q has format version %d, and this release knows %d; upgrade pulsync", e.Key, content.Version, formatVersion)
 	}
-	if err != nil || content.Version != FormatVersion {
+	if err != nil || content.Version != formatVersion {
 		return fmt.Errorf("ledger message %q is not a pulsync record; publish an empty message with that key to delete it, and let only pulsync write to the ledger", e.Key)
 	}
 	switch {

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Plan says what an apply would do. It takes no lock and sends no write.
+func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
+	r := e.newRun(request)
+	ctx, end := r.begin(ctx)
+	defer end()
+	book := state.NewBook()
+	if request.Source == "" {
+		if _, err := e.Admin(ctx); err != nil {
+			return r.result, err
+		}
+	} else {
+		var err error
+		if book, err = r.readLedgerLookingAhead(ctx); err != nil {
+			return r.result, err
+		}
+		r.settleInto(ctx, book)
+	}
+	r.result.Records = book.Records(r.Source)
+	input, err := r.plan(ctx, book)
+	if err != nil {
+		return r.result, err
+	}
+	r.vet(ctx)
+	r.warnOfIdleDeletion(ctx, input)
+	if request.Unmanaged {
+		r.result.Unmanaged = r.findUnmanaged(ctx, input)
+	}
+	return r.result, ctx.Err()
+}
+
+// plan loads the source, observes what it needs, and stores the plan in the result.
+func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
+	source, err := r.loaded(ctx)
+	if err != nil {
+		return plan.Input{}, err
+	}
+	r.result.Run.Revision, r.result.Problems = source.Revision, source.Problems
+	r.result.Settled = source.Revision != "" && source.Revision == book.Sources[r.Source].Revision
+	r.result.Run.Author = cmp.Or(r.Author, source.Author)
+	if source.Unusable {
+		return plan.Input{}, nil
+	}
+	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
+	r.result.Declared = input.Declared
+	input.Withholds = r.withholding(book, time.Now())
+	r.findSiblings(ctx, source, &input)
+	fates := input.Fates()
+	live := r.observe(ctx, input, fates)
+	if ctx.Err() != nil {
+		return input, ctx.Err()
+	}
+	if r.result.Rest != nil {
+		// A run that has not got through what is declared leaves what is gone to a later one.
+		fates = nil
+	}
+	r.result.Plan = plan.Make(input, fates, live)
+	return input, nil
+}

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// Result is what a run did or would do.
+type Result struct {
+	Source, Connection string
+	Run                state.Run
+	Plan               *plan.Plan
+	// Problems are those of the source's files.
+	Problems diag.List
+	// Warnings are about the cluster rather than one resource.
+	Warnings []string
+	// Unmanaged is nil unless it was asked for.
+	Unmanaged *Unmanaged
+	// Declared is the source as far as it is about this cluster, and Records are its records after the run.
+	Declared []*resource.Declared
+	Records  []*state.Record
+	// Settled means that the revision had been applied in full before the run.
+	Settled bool
+	// News means that the run announced something, or was the first to apply the revision in full.
+	News bool
+	// Rest is where a run that met its deadline left off.
+	Rest *resource.ID
+}
+
+// Failed reports whether anything failed or was blocked.
+func (r *Result) Failed() bool { return r.Problems.HasErrors() || r.Plan.Counts().Failed > 0 }
+
+// Whole reports whether the run put off nothing that the source has newly declared.
+func (r *Result) Whole() bool {
+	return r.Rest == nil && !slices.ContainsFunc(r.Plan.Resources, func(planned *plan.Resource) bool { return planned.Withheld != "" && planned.Unfinished })
+}
+
+// MayPass reports whether something failed that another run may fix with nothing changed.
+func (r *Result) MayPass() bool {
+	return slices.ContainsFunc(r.Plan.Resources, func(planned *plan.Resource) bool {
+		return slices.ContainsFunc(planned.Failures(), api.IsPassing)
+	})
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/bulk"
+	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// run is one plan or apply.
+type run struct {
+	*Engine
+	Request
+	result *Result
+	log    *slog.Logger
+	// look is the cluster as it was before this run wrote to it.
+	look *api.Cache
+	bulk *bulk.Reader
+	// background is what the run does ahead of need. It ends before the run does.
+	background sync.WaitGroup
+	source     struct {
+		sync.Once
+		result *load.Result
+		err    error
+	}
+}
+
+func (e *Engine) newRun(request Request) *run {
+	if request.Progress == nil {
+		request.Progress = func(string, int, int) {}
+	}
+	id := cmp.Or(request.RunID, uuid.NewString())
+	log, look := e.log.With("source", request.Source, "run", id), api.NewCache(e.admin)
+	return &run{
+		Engine: e, Request: request, log: log, look: look, bulk: bulk.New(look, e.admin, e.bus, log),
+		result: &Result{
+			Source: request.Source, Connection: e.connection.Name, Plan: &plan.Plan{},
+			Run: state.Run{ID: id, Trigger: request.Trigger, TraceParent: request.TraceParent, Time: time.Now().UTC()},
+		},
+	}
+}
+
+// begin brackets a run. End stops what it has under way in the background.
+func (r *run) begin(ctx context.Context) (_ context.Context, end func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := r.bus.Use()
+	return ctx, func() {
+		cancel()
+		r.background.Wait()
+		done()
+	}
+}
+
+// loaded reads the source once, whoever asks first.
+func (r *run) loaded(ctx context.Context) (*load.Result, error) {
+	r.source.Do(func() {
+		// This may be the background, where no host can recover, and one source must not end the process.
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.source.err = fmt.Errorf("a fault in pulsync while reading the source; please report it: %v", cause)
+				r.log.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		r.source.result, r.source.err = r.Load(ctx)
+	})
+	return r.source.result, r.source.err
+}

@@ -1,3 +1,0 @@
-package policy
-
-func accessKinds() []*Kind { return []*Kind{permissionKind(), subscriptionKind()} }

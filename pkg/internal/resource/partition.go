@@ -1,0 +1,25 @@
+package resource
+
+import (
+	"strconv"
+	"strings"
+)
+
+// PartitionInfix stands between a topic's name and a partition's index.
+const PartitionInfix = "-partition-"
+
+// Partition names one partition of a topic.
+func Partition(topic string, index int) string { return topic + PartitionInfix + strconv.Itoa(index) }
+
+// CutPartition splits what looks like a partition's name. Any other name comes back whole, with no digits.
+func CutPartition(name string) (topic, digits string) {
+	at := strings.LastIndex(name, PartitionInfix)
+	if at < 0 {
+		return name, ""
+	}
+	digits = name[at+len(PartitionInfix):]
+	if digits == "" || strings.Trim(digits, "0123456789") != "" {
+		return name, ""
+	}
+	return name[:at], digits
+}
