@@ -6,13 +6,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 func readValuesFiles(names []string) ([]source.File, error) {
 	var files []source.File
 	for _, name := range names {
-		data, err := source.ReadFile(name)
+		data, err := disk.Read(name)
 		if err != nil {
 			return nil, usage(fmt.Errorf("--values: %w", err))
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 // Read reads a configuration file, without the environment.
@@ -20,7 +20,7 @@ func Read(path string) (*Config, error) {
 }
 
 func (c *Config) readFile(path string) error {
-	data, err := source.ReadFile(path)
+	data, err := disk.Read(path)
 	if err != nil {
 		return fmt.Errorf("PULSYNC_CONFIG: %w", err)
 	}

@@ -3,7 +3,8 @@ package config
 import (
 	"crypto/x509"
 	"fmt"
-	"os"
+
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 // GitRoots adds a Git host's CA file to the system's roots. It returns nil for the system's roots alone.
@@ -11,7 +12,7 @@ func GitRoots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil
 	}
-	bundle, err := os.ReadFile(caFile)
+	bundle, err := disk.Read(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("%w: check PULSYNC_GIT_CA_FILE", err)
 	}

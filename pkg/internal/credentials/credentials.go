@@ -2,13 +2,14 @@
 package credentials
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
@@ -33,7 +34,7 @@ func For(connection config.Connection) (*Credentials, error) {
 		c.Allow = connection.Hosts.Allow
 	}
 	if connection.CAFile != "" {
-		pem, err := os.ReadFile(connection.CAFile)
+		pem, err := disk.Read(connection.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the CA file: %w", err)
 		}
@@ -43,7 +44,7 @@ func For(connection config.Connection) (*Credentials, error) {
 	}
 	if connection.CertFile != "" {
 		c.Certificate = func() (*tls.Certificate, error) {
-			certificate, err := tls.LoadX509KeyPair(connection.CertFile, connection.KeyFile)
+			certificate, err := readKeyPair(connection.CertFile, connection.KeyFile)
 			if err != nil {
 				return nil, fmt.Errorf("read the client certificate: %w", err)
 			}
@@ -64,6 +65,15 @@ func For(connection config.Connection) (*Credentials, error) {
 		c.Token = newIssuer(connection, c.Allow).token
 	}
 	return c, nil
+}
+
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	certificate, certErr := disk.Read(certFile)
+	key, keyErr := disk.Read(keyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
 }
 
 // token takes the form that Pulsar's client.conf has too: token:<JWT>.

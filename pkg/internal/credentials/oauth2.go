@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
@@ -69,7 +69,7 @@ func newIssuer(connection config.Connection, allow func(string) error) *issuer {
 	if err != nil {
 		roots = x509.NewCertPool()
 	}
-	if pem, err := os.ReadFile(connection.CAFile); err == nil {
+	if pem, err := disk.Read(connection.CAFile); err == nil {
 		roots.AppendCertsFromPEM(pem)
 	}
 	return &issuer{settings: connection.OAuth2, allow: allow, client: &http.Client{

@@ -143,7 +143,7 @@ func TestConcurrentFetches(t *testing.T) {
 			snapshot, err := repository.Fetch(t.Context())
 			if err != nil || snapshot.Files[0].Path != "a.yaml" {
 				t.Errorf("got %+v, %v", snapshot, err)
-			} else if data, err := snapshot.Open(".lib/f.jar"); string(data) != "jar" {
+			} else if data, err := snapshot.Open(".lib/f.jar", 1<<20); string(data) != "jar" {
 				t.Errorf("opened %q, %v", data, err)
 			}
 		})
@@ -209,14 +209,14 @@ func TestOpenStaysInsideThePath(t *testing.T) {
 	link(t, repo, files{"prod/.out": "../production"})
 	snapshot := expectFiles(t, open(t, config.Git{URL: repo.URL(), Path: "prod"}))
 
-	if data, err := snapshot.Open("prod/lib/f.jar"); string(data) != "jar" {
+	if data, err := snapshot.Open("prod/lib/f.jar", 1<<20); string(data) != "jar" {
 		t.Errorf("got %q, %v", data, err)
 	}
-	if _, err := snapshot.Open("prod/absent"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := snapshot.Open("prod/absent", 1<<20); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing file gives %v", err)
 	}
 	for _, name := range []string{"production/key", "prod/../production/key", "prod/.out/key", "/prod/lib/f.jar", "../x", "prod/lib", "prod/big.jar"} {
-		if data, err := snapshot.Open(name); err == nil {
+		if data, err := snapshot.Open(name, 1<<20); err == nil {
 			t.Errorf("%s gives %q", name, data)
 		}
 	}

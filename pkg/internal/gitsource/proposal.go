@@ -94,7 +94,9 @@ func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectSt
 			Revision: baseID.String(),
 			Author:   describeAuthor(base.Author),
 			Partial:  true,
-			Open:     func(name string) ([]byte, error) { return nil, fmt.Errorf("open %q: %w", name, fs.ErrNotExist) },
+			Open: func(name string, _ int64) ([]byte, error) {
+				return nil, fmt.Errorf("open %q: %w", name, fs.ErrNotExist)
+			},
 		}
 	} else if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func TestProposalBehindItsBase(t *testing.T) {
 			if proposal.Head != head || proposal.Merged.Revision != head || proposal.Base.Revision != base || len(proposal.Base.Files) != 6 {
 				t.Errorf("got %+v on %+v, want %s on %s", proposal.Merged, proposal.Base, head, base)
 			}
-			if jar, err := proposal.Merged.Open("p/code.jar"); string(jar) != "base" {
+			if jar, err := proposal.Merged.Open("p/code.jar", 1<<20); string(jar) != "base" {
 				t.Errorf("the merged jar is %q, %v", jar, err)
 			}
 			if repository.last.Load() != nil {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 // connectTimeout bounds dialling and the TLS or SSH handshake.
@@ -62,7 +65,9 @@ func newRemote(git config.Git) (r remote, address string, err error) {
 		if endpoint.Host != "" && endpoint.Host != "localhost" || !strings.HasPrefix(git.URL, "file://") && !filepath.IsAbs(git.URL) {
 			return nil, "", errBadURL
 		}
-		r = fileRemote{dir: endpoint.Path}
+		var dir string
+		dir, err = disk.PathOf(&url.URL{Path: endpoint.Path}, runtime.GOOS)
+		r = fileRemote{dir: dir}
 	default:
 		return nil, "", errBadURL
 	}

@@ -2,11 +2,12 @@ package gitsource
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
+
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 const (
@@ -22,7 +23,7 @@ type signingKeys struct {
 // readSigningKeys fails on whatever it does not understand, which might be a revocation.
 // Its errors quote no line, since the file might be a private key.
 func readSigningKeys(file string) (*signingKeys, error) {
-	text, err := os.ReadFile(file)
+	text, err := disk.Read(file)
 	if err != nil {
 		return nil, err
 	}

@@ -104,8 +104,8 @@ func (c *collector) add(file node, name string) error {
 	return nil
 }
 
-func opener(tree *tree, limit int64) func(string) ([]byte, error) {
-	return func(name string) ([]byte, error) {
+func opener(tree *tree, ceiling int64) func(string, int64) ([]byte, error) {
+	return func(name string, limit int64) ([]byte, error) {
 		// Checking the name first keeps a manifest from learning what exists outside its source.
 		if !isWithin(tree.folder.path, path.Clean(name)) {
 			return nil, fmt.Errorf("open %q: %w", name, errOutside)
@@ -117,6 +117,6 @@ func opener(tree *tree, limit int64) func(string) ([]byte, error) {
 		if file.mode == filemode.Dir {
 			return nil, lastingf("open %q: it is a folder", name)
 		}
-		return tree.read(file, limit)
+		return tree.read(file, min(limit, ceiling))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 type sshRemote struct {
@@ -43,7 +44,11 @@ func newSSHRemote(endpoint *transport.Endpoint, user string, git config.Git) (re
 }
 
 func (r sshRemote) clientConfig() (*ssh.ClientConfig, error) {
-	key, err := gitssh.NewPublicKeysFromFile(r.user, r.keyFile, "")
+	var key *gitssh.PublicKeys
+	pem, err := disk.Read(r.keyFile)
+	if err == nil {
+		key, err = gitssh.NewPublicKeys(r.user, pem, "")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the SSH key: %w: set PULSYNC_GIT_SSH_KEY_FILE to a private key without a passphrase", err)
 	}

@@ -22,7 +22,7 @@ import (
 
 func snapshotOf(files map[string]string) *source.Snapshot {
 	files = maps.Clone(files)
-	snapshot := &source.Snapshot{Open: func(name string) ([]byte, error) {
+	snapshot := &source.Snapshot{Open: func(name string, _ int64) ([]byte, error) {
 		if text, found := files[name]; found {
 			return []byte(text), nil
 		}

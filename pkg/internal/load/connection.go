@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -188,10 +187,10 @@ func (l *loader) localFile(doc *document, field, name string) string {
 	case !l.Local:
 		doc.Report(diag.Error, field, "names a file on pulsync's host, which only a local folder may do", "define the connection in pulsync's configuration")
 		return ""
-	case filepath.IsAbs(name):
+	case isRooted(name):
 		return name
 	}
-	return filepath.FromSlash(path.Join(path.Dir(doc.File), name))
+	return filepath.FromSlash(beside(doc.File, name))
 }
 
 // secretSpec is the part of a Kubernetes Secret that holds its values.

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 // Paths reads folders and files from the local disk. Naming any file makes the snapshot partial.
 func Paths(paths []string) (*source.Snapshot, error) {
 	reader := folderReader{seen: map[string]bool{}}
-	reader.Open = func(name string) ([]byte, error) { return os.ReadFile(filepath.FromSlash(name)) }
+	reader.Open = func(name string, limit int64) ([]byte, error) { return disk.ReadUpTo(filepath.FromSlash(name), limit) }
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err == nil && info.IsDir() {
@@ -101,7 +102,7 @@ func (r *folderReader) file(path string) error {
 	if !r.firstVisit(path) {
 		return nil
 	}
-	data, err := source.ReadFile(path)
+	data, err := disk.Read(path)
 	if err != nil {
 		return err
 	}

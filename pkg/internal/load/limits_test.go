@@ -2,6 +2,8 @@ package load
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -78,22 +80,54 @@ func TestALongKeyIsNotCopiedForEachItemBelowIt(t *testing.T) {
 	})
 }
 
-func TestAHugeFileIsNotRead(t *testing.T) {
-	name := filepath.Join(t.TempDir(), "huge.yaml")
+// hugeFile has a gigabyte, and takes no room.
+func hugeFile(t *testing.T, base string) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), base)
 	if err := os.WriteFile(name, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Truncate(name, 1<<30); err != nil {
 		t.Fatal(err)
 	}
+	return name
+}
+
+func TestAHugeFileIsNotRead(t *testing.T) {
+	name := hugeFile(t, "huge.yaml")
 	allocatesLittle(t, func() {
 		if _, err := Paths([]string{filepath.Dir(name)}); err == nil || !strings.Contains(err.Error(), "huge.yaml is larger than 8 MiB") {
 			t.Errorf("got %v", err)
 		}
 	})
-	snapshot := &source.Snapshot{Open: func(string) ([]byte, error) { return make([]byte, source.MaxFileSize+1), nil }}
-	result := Load(snapshot, Options{Config: &config.Config{}, Source: config.Source{ValuesFiles: []string{"v.yaml"}}})
-	wantRefusal(t, result, "v.yaml: the values file is larger than 8 MiB")
+	snapshot, err := Paths(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	allocatesLittle(t, func() {
+		result := Load(snapshot, Options{Config: &config.Config{}, Source: config.Source{ValuesFiles: []string{name}}})
+		wantRefusal(t, result, "cannot read the values file: "+name+" is larger than 8 MiB")
+	})
+}
+
+func TestHugeCodeIsNotRead(t *testing.T) {
+	name := hugeFile(t, "huge.jar")
+	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(name))))
+	defer server.Close()
+	snapshot, err := Paths(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := Options{Local: true, Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}}
+	for _, location := range []string{"huge.jar", name, "file://" + name, server.URL + "/huge.jar"} {
+		text := doc(native, "PulsarPackage", "packageURL: 'function://a/b/c@latest', fileURL: '"+location+"'")
+		snapshot.Files = []source.File{{Path: filepath.Dir(name) + "/a.yaml", Data: []byte(text)}}
+		allocatesLittle(t, func() {
+			if got := Load(snapshot, options).Problems.Of(diag.Error).Strings(); len(got) != 1 || !strings.Contains(got[0], "larger than 512 MiB") {
+				t.Errorf("%s: got %q", location, got)
+			}
+		})
+	}
 }
 
 func TestAFolderEndsAtItsLastAllowedFileAndByte(t *testing.T) {

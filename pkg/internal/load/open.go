@@ -6,17 +6,19 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 )
 
-// Limits on code that is downloaded.
+// Limits on the code of functions, connectors and packages.
 const (
-	maxDownload     = 512 << 20
+	maxCodeSize     = 512 << 20
 	downloadTimeout = 3 * time.Minute
 	maxRedirects    = 10
 )
@@ -28,13 +30,16 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 		address = &url.URL{Path: location}
 	}
 	switch isPath := address.Scheme == ""; {
-	case isPath && !path.IsAbs(location) && !filepath.IsAbs(location) && s.snapshot.Open != nil:
-		name, open := path.Join(path.Dir(s.doc.File), location), s.snapshot.Open
-		return func() ([]byte, error) { return open(name) }, nil
+	case isPath && !isRooted(location) && s.snapshot.Open != nil:
+		name, open := beside(s.doc.File, location), s.snapshot.Open
+		return func() ([]byte, error) { return open(name, maxCodeSize) }, nil
 	case (isPath || address.Scheme == "file") && !s.Local:
 		return nil, errors.New("names a file outside the source, which only a local folder may do; use a path relative to the manifest, or an https URL")
-	case isPath || address.Scheme == "file":
-		return func() ([]byte, error) { return os.ReadFile(filepath.FromSlash(address.Path)) }, nil
+	case isPath:
+		return func() ([]byte, error) { return disk.ReadUpTo(location, maxCodeSize) }, nil
+	case address.Scheme == "file":
+		name, err := disk.PathOf(address, runtime.GOOS)
+		return func() ([]byte, error) { return disk.ReadUpTo(name, maxCodeSize) }, err
 	case address.Scheme != "http" && address.Scheme != "https":
 		return nil, fmt.Errorf("pulsync cannot fetch %s:// URLs; use an https URL, or a path relative to the manifest", address.Scheme)
 	}
@@ -49,6 +54,18 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 		return func() ([]byte, error) { return nil, policy.ErrOffline }, allow(location)
 	}
 	return func() ([]byte, error) { return download(address, allow) }, allow(location)
+}
+
+// isRooted reports whether a path is not relative to its manifest. On Windows that is more than filepath.IsAbs.
+func isRooted(name string) bool { return path.IsAbs(filepath.ToSlash(name)) || filepath.IsAbs(name) }
+
+// beside locates a path that is relative to a file. It keeps the two slashes that begin a Windows share.
+func beside(file, name string) string {
+	joined := path.Join(path.Dir(file), name)
+	if strings.HasPrefix(file, "//") {
+		return "/" + joined
+	}
+	return joined
 }
 
 func download(address *url.URL, allow func(string) error) ([]byte, error) {
@@ -70,9 +87,13 @@ func download(address *url.URL, allow func(string) error) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, failed(fmt.Errorf("%s; check the URL", response.Status))
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxDownload+1))
-	if len(data) > maxDownload {
-		err = fmt.Errorf("larger than %d MiB", maxDownload>>20)
+	tooLarge := failed(fmt.Errorf("larger than %d MiB; make it smaller, or check the URL", maxCodeSize>>20))
+	if response.ContentLength > maxCodeSize {
+		return nil, tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxCodeSize+1))
+	if len(data) > maxCodeSize {
+		return nil, tooLarge
 	}
 	if err != nil {
 		return nil, failed(err)

@@ -88,7 +88,7 @@ func TestValuesOfAGitSource(t *testing.T) {
 			{Path: "pulsar/n.yaml.tmpl", Data: []byte(doc(native, "PulsarNamespace", "name: 't/{{ .Values.n.a }}-{{ .Values.n.b }}-{{ len .Values.n }}'"))},
 			{Path: "pulsar/v.yaml", Data: []byte(values)},
 		}}
-		snapshot.Open = func(name string) ([]byte, error) {
+		snapshot.Open = func(name string, _ int64) ([]byte, error) {
 			if name != "pulsar/v.yaml" || values == "" {
 				return nil, fs.ErrNotExist
 			}

@@ -3,7 +3,9 @@ package load
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"path"
 	"slices"
@@ -27,17 +29,14 @@ func (l *loader) readValues(files []source.File) []source.File {
 		var data []byte
 		err := fmt.Errorf("the source %q has no files", l.Source.Name)
 		if l.snapshot.Open != nil {
-			data, err = l.snapshot.Open(name)
-		}
-		if err := source.CheckSize("the values file", data); err != nil {
-			l.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: name}, Message: err.Error()})
-			continue
+			data, err = l.snapshot.Open(name, source.MaxFileSize)
 		}
 		if err != nil {
-			l.unusable(diag.Problem{
-				Severity: diag.Error, Place: diag.Place{File: name}, Message: "cannot read the values file: " + err.Error(),
-				Remedy: "add it, or correct the source's valuesFiles, which are relative to its folder",
-			})
+			remedy := "check the source's valuesFiles"
+			if errors.Is(err, fs.ErrNotExist) {
+				remedy = "add it, or correct the source's valuesFiles, which are relative to its folder"
+			}
+			l.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: name}, Message: "cannot read the values file: " + err.Error(), Remedy: remedy})
 			continue
 		}
 		l.addValues(source.File{Path: name, Data: data})

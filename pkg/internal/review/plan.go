@@ -166,9 +166,9 @@ func (r *Reviewer) isUntouched(ctx context.Context, proposal *gitsource.Proposal
 		return false
 	}
 	same := true
-	merged.Open = func(name string) ([]byte, error) {
-		before, baseErr := base.Open(name)
-		after, err := proposal.Merged.Open(name)
+	merged.Open = func(name string, limit int64) ([]byte, error) {
+		before, baseErr := base.Open(name, limit)
+		after, err := proposal.Merged.Open(name, limit)
 		same = same && (baseErr == nil) == (err == nil) && bytes.Equal(before, after)
 		return after, err
 	}

@@ -4,8 +4,9 @@ package secret
 import (
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 // Mask stands in for a secret in anything that a person may see.
@@ -28,7 +29,7 @@ func Resolve(inline Text, file string) (string, error) {
 	if file == "" {
 		return inline.Reveal(), nil
 	}
-	data, err := os.ReadFile(file)
+	data, err := disk.Read(file)
 	if err != nil {
 		return "", fmt.Errorf("read credential: %w", err)
 	}

@@ -5,12 +5,13 @@ import (
 	"path"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 // Limits on what one source may hold.
 const (
-	MaxFileSize  = 8 << 20
+	MaxFileSize  = disk.MaxFileSize
 	MaxFiles     = 100_000
 	MaxTotalSize = 256 << 20
 )
@@ -25,9 +26,9 @@ type Snapshot struct {
 	Files []File
 	// Partial means that the user named files, so an absent resource may be declared elsewhere.
 	Partial bool
-	// Open reads another file of the source, such as a function's jar. The
-	// name is slash-separated and relative to the same root as File.Path.
-	Open func(name string) ([]byte, error)
+	// Open reads another file of the source, such as a function's jar, unless it has more than
+	// limit bytes. The name is slash-separated and relative to the same root as File.Path.
+	Open func(name string, limit int64) ([]byte, error)
 
 	// Separate means that each file is a custom resource. One's fault stops no
 	// other, and one that is simply missing has not asked for anything's deletion.

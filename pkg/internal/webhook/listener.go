@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
@@ -73,7 +73,7 @@ func (l listener) previousSecret() (string, error) {
 	if l.previousFile == "" {
 		return l.inlinePrevious.Reveal(), nil
 	}
-	data, err := os.ReadFile(l.previousFile)
+	data, err := disk.Read(l.previousFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%w: check PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE", err)
 	}
