@@ -30,7 +30,7 @@ type point struct {
 	channel channel
 	// method and path name an admin write. Those go side by side, so a number alone would not.
 	method, path string
-	// skip is how many like it come first.
+	// skip is how many like it come first. On a topic it counts messages, since batches differ from run to run.
 	skip  int
 	after bool
 }
@@ -72,14 +72,14 @@ func (s story) points(t *testing.T) []point {
 			writes = append(writes, write)
 		}
 	}
-	slices.SortFunc(writes, func(a, b point) int { return strings.Compare(a.String(), b.String()) })
 	sends := wire.Take().Of(proxy.Send)
-	for i := range len(sends.Under("/"+string(ledgerSend))) - renewals(r) {
-		writes = append(writes, point{channel: ledgerSend, skip: i})
+	for channel, spare := range map[channel]int{ledgerSend: renewals(r), eventSend: 0} {
+		own, skip := sends.Under("/"+string(channel)), 0
+		for _, send := range own[:len(own)-spare] {
+			writes, skip = append(writes, point{channel: channel, skip: skip}), skip+send.Messages
+		}
 	}
-	for i := range sends.Under("/" + string(eventSend)) {
-		writes = append(writes, point{channel: eventSend, skip: i})
-	}
+	slices.SortFunc(writes, func(a, b point) int { return strings.Compare(a.String(), b.String()) })
 	s.wantRecovery(r, source, events)
 
 	var points []point
@@ -124,7 +124,11 @@ func (p point) strike(r *rig.Rig, source *rig.Source, blow func(*process.Process
 	} else {
 		var seen atomic.Int64
 		hook := func(send proxy.Command) bool {
-			due := strings.HasSuffix(send.Topic, "/"+string(p.channel)) && seen.Add(1) == int64(p.skip+1)
+			if !strings.HasSuffix(send.Topic, "/"+string(p.channel)) {
+				return false
+			}
+			through := int(seen.Add(int64(send.Messages)))
+			due := through-send.Messages <= p.skip && p.skip < through
 			if due {
 				hit()
 			}

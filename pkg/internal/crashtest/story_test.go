@@ -1,6 +1,7 @@
 package crashtest
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -15,6 +16,26 @@ type story struct {
 	once []string
 	// policies are those that the run sets.
 	policies []setting
+	// crowd is how many more topics the run creates, with a policy each.
+	crowd int
+}
+
+func (s story) declareCrowd(source *rig.Source, fields string) *rig.Source {
+	var topics []rig.Manifest
+	for i := range s.crowd {
+		topics = append(topics, rig.Topic(fmt.Sprint("crowd", i), fields))
+	}
+	return source.File("crowd.yaml", rig.YAML(topics...))
+}
+
+// due are the changes that must have been announced once a run has followed the disturbed one.
+func (s story) due() []string {
+	due := slices.Clone(s.once)
+	for i := range s.crowd {
+		topic := fmt.Sprint("$T/ns/crowd", i)
+		due = append(due, "resource.created "+topic, setting{topic + " maxConsumers", "", "1"}.set())
+	}
+	return due
 }
 
 // setting is a policy's values, as JSON, before and after the run.
@@ -55,7 +76,7 @@ func (s story) begin(r *rig.Rig) (source *rig.Source, events int) {
 		}
 		events = len(r.Events())
 	}
-	return source.Declare(target...), events
+	return s.declareCrowd(source, "maxConsumers: 1").Declare(target...), events
 }
 
 // wantRecovery demands that the next run reaches the target, and that nothing of the disturbed one was lost.
@@ -67,7 +88,7 @@ func (s story) wantRecovery(r *rig.Rig, source *rig.Source, skip int) {
 		ledgerPath(r) + "/retention":   `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`,
 		outcomesPath(r) + "/retention": `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`,
 	})
-	want := slices.Clone(s.once)
+	want := s.due()
 	for _, policy := range s.policies {
 		want = append(want, policy.set())
 	}
@@ -89,7 +110,7 @@ func (s story) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 	}
 
 	// A removal tells what the broker held, and so whether the disturbed run's write took effect.
-	got, want := changes(r, skip), append(slices.Clone(s.once), "resource.deleted $T/ns/new", "resource.deleted $T/other")
+	got, want := changes(r, skip), append(s.due(), "resource.deleted $T/ns/new", "resource.deleted $T/other")
 	for _, policy := range s.policies {
 		if slices.Contains(got, policy.removed(policy.after)) {
 			want = append(want, policy.set(), policy.removed(policy.after))
@@ -98,4 +119,10 @@ func (s story) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 		}
 	}
 	wantChanges(r, skip, want...)
+
+	if s.crowd > 0 {
+		if run := s.declareCrowd(source, "").Push(); len(run.Writes()) != s.crowd {
+			r.T.Fatalf("want a removal for each of %d claims:\n%s", s.crowd, run)
+		}
+	}
 }

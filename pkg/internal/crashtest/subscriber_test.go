@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
@@ -32,6 +33,15 @@ func stuckSubscriber(r *rig.Rig) *rig.Source {
 	return source
 }
 
+// stuckBacklog counts the messages that the subscriber has yet to acknowledge.
+func stuckBacklog(r *rig.Rig) int {
+	var stats struct {
+		Subscriptions map[string]struct{ MsgBacklog int }
+	}
+	check(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
+	return stats.Subscriptions["stuck"].MsgBacklog
+}
+
 func setQuota(r *rig.Rig, path, policy string) {
 	r.Hand(http.MethodPost, path+"/backlogQuota", fmt.Sprintf(`{"limitSize":%d,"limitTime":-1,"policy":%q}`, smallQuota, policy))
 	await(r.T, "the quota", func() bool {
@@ -53,6 +63,16 @@ func TestASubscriberThatNeverAcknowledgesBlocksNoRun(t *testing.T) {
 	source.Declare(withTTL(2)).Push()
 	source.Declare(withTTL(3)).Push()
 	wantChanges(r, events, "policy.set $T/ns messageTTL 1>2", "policy.set $T/ns messageTTL 2>3")
+	if !testbed.Soak() {
+		return
+	}
+
+	// The broker looks at quotas once a minute.
+	behind := stuckBacklog(r)
+	await(t, "the eviction", func() bool { return stuckBacklog(r) < behind })
+	events = len(r.Events())
+	source.Declare(withTTL(4)).Push()
+	wantChanges(r, events, "policy.set $T/ns messageTTL 3>4")
 }
 
 func TestEventsThatAQuotaRefusedFollowOnceASweepRestoresIt(t *testing.T) {
