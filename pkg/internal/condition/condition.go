@@ -16,9 +16,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 )
 
-// costLimit bounds one evaluation, whatever the size of the lists that a manifest gives it.
-const costLimit = 1_000_000
-
 // Language is the variables that expressions may use.
 type Language struct {
 	objects map[string][]string
@@ -74,7 +71,7 @@ func (l *Language) Compile(text string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.program, err = env.Program(checked, cel.CostLimit(costLimit))
+	c.program, err = env.Program(checked, limits(env)...)
 	return c, err
 }
 
