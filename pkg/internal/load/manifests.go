@@ -7,6 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 )
 
 // Manifest is a document as it was read or rendered, without its credentials.
@@ -21,7 +22,7 @@ func manifestOf(file string, root *yaml.Node, context string) Manifest {
 }
 
 // credentialKey also covers free-form settings, where a URL may hold a password, and kubectl's annotation, which repeats the whole manifest.
-var credentialKey = regexp.MustCompile(`(?i)^(authentication|configs|userConfig|customRuntimeOptions|transformFunctionConfig|cryptoKeyReaderConfig|discoveryTriggererConfig)$|(secret|password|token|credentials?|credentialId|(api|access|secret|private)_?key|authParam(eter)?s|last-applied-configuration)$`)
+var credentialKey = regexp.MustCompile(`(?i)^(authentication|configs|userConfig|customRuntimeOptions|transformFunctionConfig|cryptoKeyReaderConfig|discoveryTriggererConfig)$|(secret|password|token|credentials?|credentialId|(api|access|secret|private)_?key|authParam(eter)?s|pluginParams|last-applied-configuration)$`)
 
 // redacted copies a node without comments, aliases or credentials.
 func redacted(node *yaml.Node, hide bool) *yaml.Node {
@@ -30,7 +31,12 @@ func redacted(node *yaml.Node, hide bool) *yaml.Node {
 	switch {
 	case node.Kind == yaml.MappingNode:
 		for _, pair := range decode.Pairs(node) {
-			out.Content = append(out.Content, redacted(pair.Key, false), redacted(pair.Value, hide || credentialKey.MatchString(pair.Key.Value)))
+			value := redacted(pair.Value, hide || credentialKey.MatchString(pair.Key.Value))
+			if pair.Key.Value == "url" || pair.Key.Value == "fileURL" {
+				// The location of code may be pre-signed.
+				value.Value = policy.WithoutCredentials(value.Value)
+			}
+			out.Content = append(out.Content, redacted(pair.Key, false), value)
 		}
 	case node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {

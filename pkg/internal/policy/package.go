@@ -74,7 +74,7 @@ func packageName(in *Input, field, name string) string {
 	id := resource.ID{Name: full}
 	local, version := packageVersion(id)
 	if !isPackageURL(full) || !IsNamespaceName(id.Namespace()) || !isFreeName(local) || !isFreeName(version) || strings.ContainsAny(local+version, "/@") {
-		in.fail(field, fmt.Sprintf("%q is not a package's name", withoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
+		in.fail(field, fmt.Sprintf("%q is not a package's name", WithoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
 		return ""
 	}
 	return full
@@ -186,7 +186,7 @@ var packageFile = concealed(wire[string]{
 		in.Content[packageFileName] = sync.OnceValues(read)
 		return &location
 	},
-}.form(), masking(func(location *string) { *location = withoutCredentials(*location) }))
+}.form(), masking(func(location *string) { *location = WithoutCredentials(*location) }))
 
 // packageContent is the checksum of packageFile, which is declared first, if the package must follow it.
 var packageContent = wire[string]{

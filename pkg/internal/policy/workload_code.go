@@ -56,7 +56,7 @@ func transformPolicy() *Policy {
 
 func codeForm(samples Samples, declare func(*Input, string) *codeWire) Form {
 	form := wire[codeWire]{unit: "location of code", samples: samples, declare: declare, show: codeWire.String}.form()
-	return concealed(form, masking(func(code *codeWire) { code.URL = withoutCredentials(code.URL) }))
+	return concealed(form, masking(func(code *codeWire) { code.URL = WithoutCredentials(code.URL) }))
 }
 
 func (c codeWire) String() string {
@@ -164,8 +164,8 @@ func checksumOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.
 
 func shortChecksum(checksum string) string { return fmt.Sprintf("%.19s", checksum) }
 
-// withoutCredentials masks a URL's user and its query, where signatures go.
-func withoutCredentials(location string) string {
+// WithoutCredentials masks a URL's user and its query, where signatures go.
+func WithoutCredentials(location string) string {
 	if !strings.HasPrefix(strings.ToLower(location), "http") || !strings.Contains(location, "://") {
 		return location
 	}
