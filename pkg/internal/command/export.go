@@ -46,7 +46,7 @@ func newExport() *cobra.Command {
 
 func readExport(ctx context.Context, a *app.App, names []string) (*export.Export, error) {
 	connection, known := a.Config.Connection(a.Config.DefaultConnection)
-	scope := export.Scope{SystemNamespace: connection.SystemNamespace}
+	scope := export.Scope{SystemNamespace: connection.SystemNamespace, Concurrency: connection.Concurrency}
 	for _, name := range names {
 		root, err := export.Root(name)
 		if err != nil {

@@ -31,7 +31,7 @@ func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *Unmanaged {
 		}
 	}
 	r.Progress("looking for what is unmanaged", 0, 0)
-	scope := export.Scope{Roots: input.Territory(), SystemNamespace: r.connection.SystemNamespace}
+	scope := export.Scope{Roots: input.Territory(), SystemNamespace: r.connection.SystemNamespace, Concurrency: r.connection.Concurrency}
 	narrowed := slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return !input.Selected(d) })
 	live, unread := export.Survey(ctx, r.look, scope, !narrowed)
 	maps.DeleteFunc(live, func(id resource.ID, _ resource.Values) bool {

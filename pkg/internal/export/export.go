@@ -17,6 +17,8 @@ type Scope struct {
 	Roots []resource.ID
 	// SystemNamespace is pulsync's own, and is left out.
 	SystemNamespace string
+	// Concurrency is the connection's bound on requests in flight. 0 is the default.
+	Concurrency int
 }
 
 // Export is a scope's manifests.

@@ -52,6 +52,9 @@ func create(dir string, file File) error {
 		return err
 	}
 	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640) //nolint:gosec // Manifests hold no secrets.
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("this file system cannot tell %s from another of the export's files; export them to separate folders, or without --out", file.Path)
+	}
 	if err != nil {
 		return err
 	}

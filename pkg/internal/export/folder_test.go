@@ -50,3 +50,17 @@ func TestNoFileIsHidden(t *testing.T) {
 		t.Fatal(got)
 	}
 }
+
+func TestEveryFileCanExistOnWindows(t *testing.T) {
+	for namespace, want := range map[string]string{
+		"acme/orders":  "acme/orders.yaml",
+		"acme/aux":     "acme/%61ux.yaml",
+		"CON/com1.old": "%43ON/%63om1.old.yaml",
+		"acme./a.":     "acme%2E/a..yaml",
+		"console/null": "console/null.yaml",
+	} {
+		if got := fileOf(resource.ID{Kind: resource.Namespace, Name: namespace}); got != want {
+			t.Errorf("%s: got %s, want %s", namespace, got, want)
+		}
+	}
+}

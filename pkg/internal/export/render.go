@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -43,18 +44,23 @@ func render(documents []*document) ([]File, error) {
 	return files, nil
 }
 
-// awkward escapes a leading dot, which would hide a file from pulsync, and the colon, which Windows refuses.
-var awkward = strings.NewReplacer("/.", "/%2E", ":", "%3A")
+// awkward matches a leading dot, which would hide a file from pulsync, and what Windows refuses
+// or drops: a colon, a trailing dot, and the name of a device with any extension.
+var awkward = regexp.MustCompile(`(?i)^\.|:|\.$|^(con|prn|aux|nul|com\d|lpt\d)($|\.)`)
 
+// fileOf gives the same name on every system, so that a repository can be checked out anywhere.
 func fileOf(id resource.ID) string {
-	name := id.Namespace()
-	if name == "" {
-		name = id.Tenant()
-	}
+	name := cmp.Or(id.Namespace(), id.Tenant())
 	if name == "" {
 		return clusterFile
 	}
-	return awkward.Replace("/" + name)[1:] + ".yaml"
+	parts := strings.Split(name+".yaml", "/")
+	for i, part := range parts {
+		parts[i] = awkward.ReplaceAllStringFunc(part, func(match string) string {
+			return fmt.Sprintf("%%%02X%s", match[0], match[1:])
+		})
+	}
+	return strings.Join(parts, "/")
 }
 
 func (d *document) yaml(name string) (string, error) {

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func (w *walk) run(ctx context.Context) error {
 	for _, kind := range policy.Kinds() {
 		ids, err := w.list(ctx, kind)
 		if err == nil {
-			err = each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.tolerate(w.read(ctx, kind, id)) })
+			err = w.each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.tolerate(w.read(ctx, kind, id)) })
 		}
 		if api.IsForbidden(err) && kind.Superuser && len(w.Roots) == 0 {
 			return fmt.Errorf("only a superuser can export the whole cluster; check the credentials, or name a tenant (%w)", err)
@@ -61,10 +62,10 @@ func (w *walk) run(ctx context.Context) error {
 	return nil
 }
 
-// each runs work on every resource, a bounded number at a time, until one fails.
-func each(ctx context.Context, ids []resource.ID, work func(context.Context, resource.ID) error) error {
+// each runs work on every resource, as many at a time as the connection allows, until one fails.
+func (w *walk) each(ctx context.Context, ids []resource.ID, work func(context.Context, resource.ID) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(admin.Concurrency)
+	group.SetLimit(cmp.Or(w.Concurrency, admin.Concurrency))
 	for _, id := range ids {
 		group.Go(func() error {
 			if ctx.Err() != nil {
@@ -108,7 +109,7 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 		}
 		return nil
 	}
-	err := each(ctx, parents, func(ctx context.Context, parent resource.ID) error { return w.tolerate(listIn(ctx, parent)) })
+	err := w.each(ctx, parents, func(ctx context.Context, parent resource.ID) error { return w.tolerate(listIn(ctx, parent)) })
 	slices.SortFunc(ids, resource.ID.Compare)
 	return slices.DeleteFunc(slices.Compact(ids), w.isSystem), err
 }
