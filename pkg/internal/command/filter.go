@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/units"
@@ -31,7 +32,7 @@ type eventFilter struct {
 func (f *eventFilter) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.resources, "resource", nil, "only about this Pulsar `name`; one that ends in / or * takes all that start so")
-	flags.StringArrayVar(&f.policies, "policy", nil, "only about the policy of this `name`, such as retention")
+	flags.StringArrayVar(&f.policies, "policy", nil, "only about the policy of this `name`, such as retention, or of this manifest field, such as retentionTime")
 	flags.StringSliceVar(&f.types, "type", nil, "only of this `type`: policy.set, or a half such as policy or failed")
 	flags.StringSliceVar(&f.sources, "source", nil, "only from the source of this `name`")
 	flags.Var(&f.since, "since", "only from this time on: 2h or 7d ago, a date in UTC, or RFC 3339")
@@ -67,14 +68,38 @@ func (f *eventFilter) matches(event outcome.Event) bool {
 	anyOf := func(values []string, matches func(string) bool) bool {
 		return len(values) == 0 || slices.ContainsFunc(values, matches)
 	}
-	key := resource.Key(cmp.Or(event.Change, &outcome.Change{}).Policy)
 	return anyOf(f.resources, func(name string) bool { return event.Run == nil && isNamed(event.Subject, name) }) &&
-		anyOf(f.policies, func(name string) bool {
-			return strings.EqualFold(name, string(key)) || strings.EqualFold(name, key.Policy())
-		}) &&
+		anyOf(f.policies, func(name string) bool { return isOfPolicy(event.Change, name) }) &&
 		anyOf(f.types, func(text string) bool { return isOfType(event.Type, text) }) &&
 		anyOf(f.sources, func(name string) bool { return name == report.OriginOf(event).Source }) &&
 		!event.Time.Before(f.since.Time) && (f.until.IsZero() || event.Time.Before(f.until.Time))
+}
+
+// isOfPolicy takes a policy's key or name, or a manifest's field that belongs to it, lies within it, or holds it.
+func isOfPolicy(change *outcome.Change, name string) bool {
+	if change == nil || change.Policy == "" {
+		return false
+	}
+	key := resource.Key(change.Policy)
+	if strings.EqualFold(name, string(key)) || strings.EqualFold(name, key.Policy()) {
+		return true
+	}
+	// A newer release may have sent a kind or a policy that the table lacks.
+	p := cmp.Or(policy.KindOf(resource.Kind(change.Kind)), &policy.Kind{}).Policy(key)
+	if p == nil {
+		return false
+	}
+	asked := strings.TrimPrefix(strings.ToLower(name), "spec.")
+	return slices.ContainsFunc(p.Fields(), func(field string) bool {
+		field = strings.ToLower(field)
+		switch item := strings.ToLower(key.Item()); {
+		case asked == field, strings.HasPrefix(field, asked+"."):
+			return true
+		case p.Family:
+			return asked == field+"."+item || asked == field+"["+item+"]"
+		}
+		return strings.HasPrefix(asked, field+".")
+	})
 }
 
 func isNamed(subject, name string) bool {

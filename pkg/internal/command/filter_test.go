@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 func TestSinceAfterUntilIsRefused(t *testing.T) {
@@ -15,5 +17,34 @@ func TestSinceAfterUntilIsRefused(t *testing.T) {
 	filter.since, filter.until = filter.until, filter.since
 	if err := filter.check(); err != nil {
 		t.Errorf("check() = %v for times in order", err)
+	}
+}
+
+func TestAPolicyIsFoundByItsNameOrItsFields(t *testing.T) {
+	for _, c := range []struct {
+		kind, key    string
+		found, other string
+	}{
+		{"namespace", "retention", "retention retentionTime spec.retentionSize RETENTIONTIME", "retentionT messageTTL spec"},
+		{"namespace", "backlogQuotaSize", "backlogQuotaSize backlogQuotaLimitSize", "backlogQuotaLimitTime"},
+		{"namespace", "backlogQuotaTime", "backlogQuotaLimitTime", "backlogQuotaLimitSize"},
+		{"namespace", "dispatchRate", "dispatchRate.ratePeriodInSecond", "subscribeRate.ratePeriodInSecond"},
+		{"namespace", "properties[a.b]", "properties properties[a.b] spec.properties properties.a.b", "properties.a properties[c]"},
+		{"topic", "global.retention", "global.retention global.retentionTime global", "retentionTime"},
+		{"topic", "ofANewerRelease", "ofANewerRelease", "retentionTime"},
+		{"newKind", "retention", "retention", "retentionTime"},
+		{"topic", "", "", "retention"},
+	} {
+		event := outcome.Event{Change: &outcome.Change{Kind: c.kind, Policy: c.key}}
+		for want, names := range map[bool]string{true: c.found, false: c.other} {
+			for name := range strings.FieldsSeq(names) {
+				if filter := (eventFilter{policies: []string{name}}); filter.matches(event) != want {
+					t.Errorf("--policy %s on %s of a %s: want %t", name, c.key, c.kind, want)
+				}
+			}
+		}
+	}
+	if filter := (eventFilter{policies: []string{"retention"}}); filter.matches(outcome.Event{Run: &outcome.Run{}}) {
+		t.Error("a run's summary matches a policy")
 	}
 }
