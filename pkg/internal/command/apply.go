@@ -66,7 +66,7 @@ func ask(ctx context.Context, planned *app.Outcome) error {
 	if planned.Counts().Changes() == 0 {
 		return nil
 	}
-	if err := report.Of(planned, false).Text(os.Stderr, coloured(os.Stderr)); err != nil {
+	if err := report.Of(planned, false).Text(colourStderr, coloured(os.Stderr)); err != nil {
 		return err
 	}
 	if !confirm(ctx, "Apply?") {

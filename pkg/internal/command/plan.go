@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -82,7 +82,7 @@ func (f *planFlags) approveCommand(source string, paths []string) string {
 			}
 		}
 	})
-	return shellquote.Join(words...) + " --approve "
+	return commandLine(words, runtime.GOOS) + " --approve "
 }
 
 // run does a job behind a progress bar.
@@ -128,7 +128,7 @@ func newPlan() *cobra.Command {
 	}
 	var flags planFlags
 	flags.register(cmd)
-	unmanaged := unmanagedFlag(cmd)
+	unmanaged := cmd.Flags().Bool("unmanaged", false, "also list the resources and policies that are live and claimed by nobody")
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
 		job, err := flags.job(a, paths)
 		if err != nil {

@@ -34,7 +34,7 @@ func newRender() *cobra.Command {
 			return err
 		}
 		if loaded.Problems.HasErrors() {
-			fmt.Fprint(os.Stderr, report.Problems(loaded.Problems.Of(diag.Error), coloured(os.Stderr)))
+			fmt.Fprint(colourStderr, report.Problems(loaded.Problems.Of(diag.Error), coloured(os.Stderr)))
 			return exit{code: exitFailed}
 		}
 		var text bytes.Buffer

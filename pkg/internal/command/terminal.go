@@ -9,12 +9,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fatih/color"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
 // longRun is how long a run takes before it shows a progress bar.
 const longRun = 500 * time.Millisecond
+
+// colourStderr is standard error for text that may be coloured. A Windows console
+// is switched to escape codes through standard output, which may be redirected.
+var colourStderr = color.Error
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
@@ -80,7 +85,7 @@ func newBar(stage string, total int) *progressbar.ProgressBar {
 		theme.Saucer, theme.SaucerHead = "[green]=[reset]", "[green]>[reset]"
 	}
 	options := []progressbar.Option{
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(stage), progressbar.OptionSetTheme(theme),
+		progressbar.OptionSetWriter(colourStderr), progressbar.OptionSetDescription(stage), progressbar.OptionSetTheme(theme),
 		progressbar.OptionEnableColorCodes(coloured(os.Stderr)), progressbar.OptionSetPredictTime(false),
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0),
 	}
