@@ -103,7 +103,7 @@ func (c *Config) complete() error {
 	}
 	for i := range c.Connections {
 		connection := &c.Connections[i]
-		connection.SystemNamespace = cmp.Or(connection.SystemNamespace, c.SystemNamespace, DefaultSystemNamespace)
+		connection.SystemNamespace = c.SystemNamespaceOf(*connection)
 		connection.SingleReads = connection.SingleReads || c.SingleReads
 		connection.Concurrency = cmp.Or(connection.Concurrency, c.Concurrency)
 		connection.RequestsPerSecond = cmp.Or(connection.RequestsPerSecond, c.RequestsPerSecond)

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -167,6 +168,11 @@ func (c *Config) Connection(name string) (Connection, bool) {
 		}
 	}
 	return Connection{}, false
+}
+
+// SystemNamespaceOf is the connection's own, or else that of the process.
+func (c *Config) SystemNamespaceOf(connection Connection) string {
+	return cmp.Or(connection.SystemNamespace, c.SystemNamespace, DefaultSystemNamespace)
 }
 
 // Source finds a source by name.

@@ -94,6 +94,7 @@ func (l *loader) definitionOf(name string, referrer *document) *definition {
 	return found
 }
 
+// pick finds what a manifest refers to by name, preferring its own Kubernetes namespace. Ambiguous means that several have the name.
 func pick[T any](all []T, documentOf func(T) *document, name string, referrer *document) (found T, ambiguous bool) {
 	named := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return documentOf(item).metadata.Name != name })
 	for _, item := range named {
@@ -108,7 +109,7 @@ func pick[T any](all []T, documentOf func(T) *document, name string, referrer *d
 func (l *loader) resolve(d *definition) (config.Connection, error) {
 	if d.resolved == nil && d.err == nil {
 		c := addressOf(d.spec)
-		c.Name, c.SystemNamespace = d.metadata.Name, cmp.Or(d.spec.SystemNamespace, l.Config.SystemNamespace, config.DefaultSystemNamespace)
+		c.Name, c.SystemNamespace = d.metadata.Name, l.Config.SystemNamespaceOf(c)
 		c.Concurrency, c.RequestsPerSecond, c.SingleReads = l.Config.Concurrency, l.Config.RequestsPerSecond, l.Config.SingleReads
 		if _, ambiguous := pick(l.definitions, func(d *definition) *document { return d.document }, c.Name, d.document); ambiguous {
 			c.Name = d.metadata.Namespace + "/" + c.Name

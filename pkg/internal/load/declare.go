@@ -1,7 +1,6 @@
 package load
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -20,7 +19,7 @@ func (l *loader) declare(doc *document) {
 	c := doc.conversion
 	doc.Problems = append(doc.Problems, c.problems...)
 	for i := range c.resources {
-		protectSystem(doc, c.resources[i].id, cmp.Or(connection.SystemNamespace, l.Config.SystemNamespace, config.DefaultSystemNamespace))
+		protectSystem(doc, c.resources[i].id, l.Config.SystemNamespaceOf(connection))
 	}
 	switch {
 	case len(c.resources) == 0 && doc.Problems.HasErrors():
@@ -73,7 +72,7 @@ func (l *loader) connectionOf(doc *document) (connection config.Connection, reso
 
 // protectSystem refuses what could harm the ledger or the outcomes. Subscribing to outcomes, and granting that, is fine.
 func protectSystem(doc *document, id resource.ID, systemNamespace string) {
-	if systemNamespace == "" || id.Namespace() != systemNamespace {
+	if id.Namespace() != systemNamespace {
 		return
 	}
 	ledger, outcomes := policy.SystemTopics(systemNamespace)

@@ -186,3 +186,12 @@ func TestWarningsAboutTheWholeSourceComeOnce(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestTheSystemNamespaceIsKnownWithoutAConnection(t *testing.T) {
+	text := doc(native, "PulsarTopic", "name: acme/a/t, shadowTopics: ['persistent://acme/own/ledger']")
+	snapshot := &source.Snapshot{Files: []source.File{{Path: "a.yaml", Data: []byte(text)}}}
+	got := Load(snapshot, Options{Offline: true, Config: &config.Config{SystemNamespace: "acme/own"}}).Problems.Of(diag.Error).Strings()
+	if len(got) != 1 || !strings.Contains(got[0], "reaches pulsync's own state") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -164,9 +164,9 @@ func touchesSystem(name string, readOnly bool, systemNamespace string) bool {
 
 func (l *loader) systemNamespace(name string) string {
 	for _, connection := range slices.Concat(l.Config.Connections, l.Connections) {
-		if connection.Name == name && connection.SystemNamespace != "" {
-			return connection.SystemNamespace
+		if connection.Name == name {
+			return l.Config.SystemNamespaceOf(connection)
 		}
 	}
-	return config.DefaultSystemNamespace
+	return l.Config.SystemNamespaceOf(config.Connection{})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/credentials"
@@ -101,8 +100,7 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 }
 
 func (s surroundings) Destination(name string) (string, error) {
-	replications := slices.DeleteFunc(slices.Clone(s.documentsByKind[resource.Cluster]), func(d *document) bool { return d.metadata.Name != name })
-	doc, _ := pick(replications, func(d *document) *document { return d }, name, s.doc)
+	doc, _ := pick(s.documentsByKind[resource.Cluster], func(d *document) *document { return d }, name, s.doc)
 	if doc == nil {
 		return "", s.notFound(fmt.Sprintf("no PulsarGeoReplication is named %q in these files; add it, or list the clusters by name", name))
 	}
