@@ -62,6 +62,7 @@ func describeRun(run *outcome.Run) string {
 	count(run.Counts.Set, "set")
 	count(run.Counts.Removed, "removed")
 	count(run.Counts.Drifted, "drifted")
+	count(run.Counts.Withheld, "withheld")
 	count(run.Counts.Failed, "failed")
 
 	text := fmt.Sprintf(" (%s): %s", origin, strings.Join(parts, ", "))

@@ -15,8 +15,8 @@ func TestDescribe(t *testing.T) {
 		"resource.failed a [2J (one two three)": {Type: outcome.ResourceFailed, Subject: "a\x1b[2J", Change: &outcome.Change{
 			Reason: "one\ntwo\u202ethree",
 		}},
-		"run.finished prod (push 0123456): failed, 2 set, 1 failed; error: broken": {Type: outcome.RunFinished, Subject: "prod", Run: &outcome.Run{
-			Origin: outcome.Origin{Trigger: "push", Revision: "0123456789"}, Counts: outcome.Counts{Set: 2, Failed: 1}, Errors: []string{"broken"},
+		"run.finished prod (push 0123456): failed, 2 set, 3 withheld, 1 failed; error: broken": {Type: outcome.RunFinished, Subject: "prod", Run: &outcome.Run{
+			Origin: outcome.Origin{Trigger: "push", Revision: "0123456789"}, Counts: outcome.Counts{Set: 2, Withheld: 3, Failed: 1}, Errors: []string{"broken"},
 		}},
 	} {
 		if got := describe(event); got != want {

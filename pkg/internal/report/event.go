@@ -2,7 +2,6 @@ package report
 
 import (
 	"strings"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
@@ -26,7 +25,7 @@ func OriginOf(event outcome.Event) outcome.Origin {
 
 // Event spells an event on one line.
 func Event(event outcome.Event) string {
-	parts := []string{event.Time.UTC().Format(time.RFC3339), ShortType(event.Type), event.Subject}
+	parts := []string{timestamp(event.Time), ShortType(event.Type), event.Subject}
 	origin := OriginOf(event)
 	if change := event.Change; change != nil {
 		if change.Before != nil && change.After != nil {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
@@ -113,10 +112,7 @@ func (s *Status) Text(out io.Writer) error {
 	for _, source := range s.Sources {
 		lines = append(lines, source.lines()...)
 	}
-	for i, line := range lines {
-		lines[i] = diag.Printable(line)
-	}
-	_, err := io.WriteString(out, strings.Join(lines, "\n")+"\n")
+	_, err := io.WriteString(out, printable(lines))
 	return err
 }
 

@@ -23,10 +23,7 @@ var colours = map[string]color.Attribute{
 }
 
 func (r *Report) lines(resource Resource) []line {
-	head := line{mark: "~", text: resource.Kind + " " + resource.Name}
-	if r.severalClusters {
-		head.text += " on " + resource.Connection
-	}
+	head := line{mark: "~", text: r.title(resource)}
 	switch {
 	case resource.Failure != "" && resource.Action != "":
 		head.mark, head.text = "!", head.text+" ("+string(resource.Action)+"): "+resource.Failure
