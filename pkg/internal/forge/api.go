@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/pulsync/pulsync/pkg/internal/bounded"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
@@ -126,13 +126,14 @@ func (a *api) exchange(request *http.Request, out any) (http.Header, *requestErr
 		return nil, unanswered(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize+1))
+	reply, err := bounded.ReadBody(response.Body, response.ContentLength, maxReplySize)
+	tooLarge := errors.Is(err, bounded.ErrTooLarge)
 	switch {
-	case err != nil:
+	case err != nil && !tooLarge:
 		return nil, unanswered(err)
 	case response.StatusCode/100 != 2:
 		return nil, refused(response, reply, a.scopes)
-	case len(reply) > maxReplySize:
+	case tooLarge:
 		return nil, &requestError{cause: "the reply is larger than 32 MiB", remedy: checkAddress}
 	case out == nil && (len(reply) == 0 || json.Valid(reply)), out != nil && json.Unmarshal(reply, out) == nil:
 		return response.Header, nil

@@ -35,6 +35,12 @@ func RefusedRevision(err error) (sha string, ok bool) {
 	return refused.revision, ok
 }
 
+const wholeCommitCounts = "files outside the source's path included: point PULSYNC_GIT_URL or PULSYNC_GIT_BRANCH at a smaller tree"
+
+func errTooLarge(step string, limit int64) error {
+	return lastingf("the commit takes more than %s to %s, %s", formatSize(limit), step, wholeCommitCounts)
+}
+
 func formatSize(bytes int64) string {
 	if bytes >= 1<<20 {
 		return fmt.Sprintf("%d MiB", bytes>>20)

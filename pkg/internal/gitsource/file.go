@@ -12,7 +12,7 @@ type fileRemote struct{ dir string }
 
 func (r fileRemote) connect(ctx context.Context, meter *meter) (session, error) {
 	cmd := exec.CommandContext(ctx, "git", "upload-pack", "--", r.dir)
-	stderr := &complaint{}
+	stderr := &opening{}
 	cmd.Stderr = stderr
 	cmd.WaitDelay = time.Second
 	stdin, err := cmd.StdinPipe()

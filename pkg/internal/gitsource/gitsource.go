@@ -21,11 +21,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// limits bound one fetch. The first three cover the whole commit, since go-git cannot fetch a part of one.
+// limits bound one fetch. The first four cover the whole commit, since go-git cannot fetch a part of one.
 type limits struct {
 	time        time.Duration
 	transferred int64
 	unpacked    int64
+	objects     uint32
 
 	// depths are the lengths of history tried in turn, to find where a pull request left its base.
 	depths []int
@@ -40,6 +41,7 @@ var defaultLimits = limits{
 	time:        2 * time.Minute,
 	transferred: 256 << 20,
 	unpacked:    2 * source.MaxTotalSize,
+	objects:     10 * source.MaxFiles,
 	depths:      []int{4, 32, 500},
 	entries:     10 * source.MaxFiles,
 	files:       source.MaxFiles,
@@ -189,10 +191,10 @@ func (r *Repository) download(ctx context.Context, session session, refs *packp.
 	if err != nil {
 		return nil, err
 	}
-	pack, err := downloadPack(ctx, session, request)
+	pack, err := r.downloadPack(ctx, session, request)
 	if err != nil {
 		return nil, err
 	}
 	objects := memory.NewStorage()
-	return objects, unpack(objects, pack, r.limits.unpacked)
+	return objects, unpack(objects, pack, r.limits)
 }

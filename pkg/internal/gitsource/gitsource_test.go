@@ -2,7 +2,6 @@ package gitsource
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,6 +17,12 @@ import (
 )
 
 type files = map[string]string
+
+var transports = map[string]func(*testing.T, *gitrepo.Repo) config.Git{
+	"file":  func(_ *testing.T, repo *gitrepo.Repo) config.Git { return config.Git{URL: repo.URL()} },
+	"https": serveHTTPS,
+	"ssh":   serveSSH,
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -87,11 +92,7 @@ func expectLasting(t *testing.T, repository *Repository, mention string) error {
 }
 
 func TestEveryTransport(t *testing.T) {
-	for name, serve := range map[string]func(*testing.T, *gitrepo.Repo) config.Git{
-		"file":  func(_ *testing.T, repo *gitrepo.Repo) config.Git { return config.Git{URL: repo.URL()} },
-		"https": serveHTTPS,
-		"ssh":   serveSSH,
-	} {
+	for name, serve := range transports {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			repo := newRepo(t)
@@ -100,11 +101,7 @@ func TestEveryTransport(t *testing.T) {
 			repository.limits.transferred = 64 << 10
 			_ = expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
 
-			var noise strings.Builder
-			for noise.Len() < 1<<20 {
-				noise.WriteString(rand.Text())
-			}
-			commit(t, repo, files{"a.yaml": "1", "noise": noise.String()})
+			commit(t, repo, files{"a.yaml": "1", "noise": noise(1 << 20)})
 			_ = expectLasting(t, repository, "to transfer")
 
 			// The noise stays in the history and under a tag, so this passes only at depth 1 without tags.
@@ -219,24 +216,6 @@ func TestOpenStaysInsideThePath(t *testing.T) {
 		if data, err := snapshot.Open(name, 1<<20); err == nil {
 			t.Errorf("%s gives %q", name, data)
 		}
-	}
-}
-
-func TestLimits(t *testing.T) {
-	repo := newRepo(t)
-	// Git stores the second as a small delta of the first.
-	filler := strings.Repeat("a line that compresses well\n", 4000)
-	commit(t, repo, files{"a.yaml": filler, "b.yaml": filler + "more"})
-	for mention, tighten := range map[string]func(*limits){
-		"to unpack":         func(l *limits) { l.unpacked = int64(len(filler)) * 3 / 2 },
-		"files and folders": func(l *limits) { l.entries = 1 },
-		"manifest files":    func(l *limits) { l.files = 1 },
-		`"b.yaml" is large`: func(l *limits) { l.fileSize = int64(len(filler)) },
-		"the manifests":     func(l *limits) { l.totalSize = int64(len(filler)) * 2 },
-	} {
-		repository := open(t, config.Git{URL: repo.URL()})
-		tighten(&repository.limits)
-		_ = expectLasting(t, repository, mention)
 	}
 }
 

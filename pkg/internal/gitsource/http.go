@@ -92,10 +92,15 @@ func (t meteredTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if err != nil {
 		return nil, err
 	}
+	var body io.Reader = meteredReader{response.Body, t.meter}
+	if response.StatusCode/100 != 2 {
+		// go-git would read a whole error page, and copy it twice.
+		body = io.LimitReader(body, 4<<10)
+	}
 	response.Body = struct {
 		io.Reader
 		io.Closer
-	}{meteredReader{response.Body, t.meter}, response.Body}
+	}{body, response.Body}
 	return response, nil
 }
 

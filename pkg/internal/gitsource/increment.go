@@ -27,17 +27,21 @@ func (r *Repository) downloadSince(ctx context.Context, session session, refs *p
 	if err := request.Capabilities.Set(capability.ThinPack); err != nil {
 		return nil, err
 	}
-	pack, err := downloadPack(ctx, session, request)
+	pack, err := r.downloadPack(ctx, session, request)
 	if err != nil {
 		return nil, err
 	}
 	both := memory.NewStorage()
 	both.Objects = maps.Clone(last.objects.Objects)
-	if err := unpack(both, pack, r.limits.unpacked); err != nil {
+	if err := unpack(both, pack, r.limits); err != nil {
 		return nil, err
 	}
 	// A commit must not grow, a push at a time, beyond what a new process could fetch.
-	return objectsOf(both, head, min(r.limits.transferred, r.limits.unpacked))
+	own, err := objectsOf(both, head, min(r.limits.transferred, r.limits.unpacked))
+	if err == nil && len(own.Objects) > int(r.limits.objects) {
+		return nil, errNoIncrement
+	}
+	return own, err
 }
 
 // objectsOf picks out a commit with all its folders and files. It fails if one is missing.

@@ -42,10 +42,7 @@ func expectSameAsCold(t *testing.T, warm *Repository, settings config.Git) int64
 }
 
 func TestALaterFetchDownloadsOnlyWhatChanged(t *testing.T) {
-	for name, serve := range map[string]func(*testing.T, *gitrepo.Repo) config.Git{
-		"file":  func(_ *testing.T, repo *gitrepo.Repo) config.Git { return config.Git{URL: repo.URL()} },
-		"https": serveHTTPS, "ssh": serveSSH,
-	} {
+	for name, serve := range transports {
 		t.Run(name, func(t *testing.T) {
 			repo, large := newRepo(t), noise(100_000)
 			first := commit(t, repo, files{"a.yaml": "a", "deep/large.yaml": large})
@@ -88,14 +85,19 @@ func TestAnIncompleteIncrementGivesWayToTheWholeCommit(t *testing.T) {
 }
 
 func TestLimitsCoverACommitThatGrewByIncrements(t *testing.T) {
-	repo := newRepo(t)
-	commit(t, repo, files{"a.yaml": noise(6000)})
-	warm := open(t, config.Git{URL: repo.URL()})
-	warm.limits.unpacked = 10_000
-	_, err := warm.Fetch(t.Context())
-	must(t, err)
-	commit(t, repo, files{"b.yaml": noise(6000)})
-	_ = expectLasting(t, warm, "to unpack")
+	for mention, tighten := range map[string]func(*limits){
+		"to unpack":         func(l *limits) { l.unpacked = 10_000 },
+		"files and folders": func(l *limits) { l.objects = 3 },
+	} {
+		repo := newRepo(t)
+		commit(t, repo, files{"a.yaml": noise(6000)})
+		warm := open(t, config.Git{URL: repo.URL()})
+		tighten(&warm.limits)
+		_, err := warm.Fetch(t.Context())
+		must(t, err)
+		commit(t, repo, files{"b.yaml": noise(6000)})
+		_ = expectLasting(t, warm, mention)
+	}
 }
 
 func BenchmarkFetchAfterOneEdit(b *testing.B) {

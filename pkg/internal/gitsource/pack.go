@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 	"github.com/go-git/go-git/v5/storage/memory"
+
+	"github.com/pulsync/pulsync/pkg/internal/bounded"
 )
 
 // newRequest asks for commits with depth generations of history, themselves included, and no tags.
@@ -33,7 +35,7 @@ func newRequest(refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) (*pack
 	return request, nil
 }
 
-func downloadPack(ctx context.Context, session session, request *packp.UploadPackRequest) ([]byte, error) {
+func (r *Repository) downloadPack(ctx context.Context, session session, request *packp.UploadPackRequest) ([]byte, error) {
 	response, err := session.requestPack(ctx, request)
 	if err != nil {
 		return nil, err
@@ -47,15 +49,15 @@ func downloadPack(ctx context.Context, session session, request *packp.UploadPac
 	case request.Capabilities.Supports(capability.Sideband):
 		stream = sideband.NewDemuxer(sideband.Sideband, response)
 	}
-	pack, err := io.ReadAll(stream)
+	pack, err := bounded.ReadAll(stream, r.limits.transferred)
 	if err != nil {
 		return nil, fmt.Errorf("download the commit: %w", err)
 	}
 	return pack, nil
 }
 
-func unpack(objects *memory.Storage, pack []byte, limit int64) error {
-	err := checkUnpackedSize(pack, limit)
+func unpack(objects *memory.Storage, pack []byte, limits limits) error {
+	err := checkUnpackedSize(pack, limits)
 	if err == nil {
 		err = packfile.UpdateObjectStorage(objects, bytes.NewReader(pack))
 	}
@@ -66,14 +68,17 @@ func unpack(objects *memory.Storage, pack []byte, limit int64) error {
 }
 
 // checkUnpackedSize runs before anything is kept, since a small pack can unpack to more than the machine's memory.
-func checkUnpackedSize(pack []byte, limit int64) error {
+func checkUnpackedSize(pack []byte, limits limits) error {
 	scanner := packfile.NewScanner(bytes.NewReader(pack))
 	_, count, err := scanner.Header()
 	if err != nil {
 		return err
 	}
-	room := uint64(limit)
-	var delta bytes.Buffer
+	// Each object costs memory, however small it is.
+	if count > limits.objects {
+		return lastingf("the commit has more than %d files and folders, %s", limits.objects, wholeCommitCounts)
+	}
+	room := uint64(limits.unpacked)
 	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
@@ -81,20 +86,21 @@ func checkUnpackedSize(pack []byte, limit int64) error {
 		}
 		size := uint64(header.Length)
 		if header.Type.IsDelta() && size <= room {
-			delta.Reset()
+			var delta opening
 			if _, _, err := scanner.NextObject(&delta); err != nil {
 				return err
 			}
 			// A delta opens with the sizes of its base and of its result.
-			_, baseErr := binary.ReadUvarint(&delta)
-			result, resultErr := binary.ReadUvarint(&delta)
+			sizes := bytes.NewReader(delta.text)
+			_, baseErr := binary.ReadUvarint(sizes)
+			result, resultErr := binary.ReadUvarint(sizes)
 			if err := errors.Join(baseErr, resultErr); err != nil {
 				return err
 			}
 			size = max(size, result)
 		}
 		if size > room {
-			return errTooLarge("unpack", limit)
+			return errTooLarge("unpack", limits.unpacked)
 		}
 		room -= size
 	}

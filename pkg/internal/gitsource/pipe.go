@@ -18,7 +18,7 @@ import (
 type pipeSession struct {
 	stdin  io.Writer
 	stdout io.Reader
-	stderr *complaint
+	stderr *opening
 	// wait returns once the command has ended and stderr is complete.
 	wait func()
 	// kill ends the command in any state and frees its resources.
@@ -86,13 +86,4 @@ func explainRefusal(said string) error {
 		}
 	}
 	return fmt.Errorf("the remote said %q", said)
-}
-
-// complaint keeps the start of a command's standard error.
-type complaint struct{ text []byte }
-
-func (c *complaint) Write(p []byte) (int, error) {
-	const kept = 512
-	c.text = append(c.text, p[:min(len(p), kept-len(c.text))]...)
-	return len(p), nil
 }

@@ -37,11 +37,7 @@ func expectContent(t *testing.T, snapshot *source.Snapshot, want files) {
 }
 
 func TestProposalBehindItsBase(t *testing.T) {
-	for name, serve := range map[string]func(*testing.T, *gitrepo.Repo) config.Git{
-		"file":  func(_ *testing.T, repo *gitrepo.Repo) config.Git { return config.Git{URL: repo.URL()} },
-		"https": serveHTTPS,
-		"ssh":   serveSSH,
-	} {
+	for name, serve := range transports {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			repo := newRepo(t)

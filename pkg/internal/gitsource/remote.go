@@ -3,13 +3,11 @@ package gitsource
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/url"
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -72,31 +70,4 @@ func newRemote(git config.Git) (r remote, address string, err error) {
 		return nil, "", errBadURL
 	}
 	return r, endpoint.String(), err
-}
-
-// meter aborts a fetch that receives too much.
-type meter struct {
-	limit    int64
-	abort    context.CancelCauseFunc
-	received atomic.Int64
-}
-
-type meteredReader struct {
-	io.Reader
-	meter *meter
-}
-
-func (r meteredReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if r.meter.received.Add(int64(n)) > r.meter.limit {
-		err = errTooLarge("transfer", r.meter.limit)
-		r.meter.abort(err)
-		return 0, err
-	}
-	return n, err
-}
-
-func errTooLarge(step string, limit int64) error {
-	return lastingError{fmt.Errorf("the commit takes more than %s to %s, files outside the source's path included: "+
-		"point PULSYNC_GIT_URL or PULSYNC_GIT_BRANCH at a smaller tree", formatSize(limit), step)}
 }

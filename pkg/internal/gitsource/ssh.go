@@ -100,7 +100,7 @@ func (r sshRemote) startUploadPack(client *ssh.Client, meter *meter) (*pipeSessi
 	if err != nil {
 		return nil, err
 	}
-	stderr := &complaint{}
+	stderr := &opening{}
 	command.Stderr = stderr
 	stdin, err := command.StdinPipe()
 	if err != nil {

@@ -4,33 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
 
 	"github.com/cloudevents/sdk-go/v2/event"
-	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/trace"
 )
-
-const maxEventSize = 1 << 20
-
-// ReadEvent reads a request's CloudEvent, binary or structured.
-func ReadEvent(w http.ResponseWriter, r *http.Request) (event.Event, error) {
-	r.Body = http.MaxBytesReader(w, r.Body, maxEventSize)
-	ce, err := cehttp.NewEventFromHTTPRequest(r)
-	if err == nil {
-		err = ce.Validate()
-	}
-	if err != nil {
-		return event.Event{}, fmt.Errorf("not a CloudEvent: %w", err)
-	}
-	if parent := trace.Parent(traceOf(*ce), r.Header.Get(trace.Name)); parent != "" {
-		ce.SetExtension(trace.Name, parent)
-	}
-	return *ce, nil
-}
 
 // Translator turns CloudEvents, ours and those of Knative's sources, into hints. It is safe for concurrent use.
 type Translator struct {

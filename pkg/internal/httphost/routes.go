@@ -62,7 +62,7 @@ func (h *host) receive(do work) http.HandlerFunc {
 		// A sender that hangs up must not stop a run half-way.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), h.timeout)
 		defer cancel()
-		ce, err := hint.ReadEvent(w, r)
+		ce, err := hint.ReadEvent(r)
 		if err != nil {
 			answer(w, http.StatusBadRequest, err.Error())
 			return

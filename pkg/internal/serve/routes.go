@@ -34,7 +34,7 @@ func newRoutes(options Options, queue hint.Queue, metrics *metrics) (http.Handle
 func receiveEvents(translator *hint.Translator, queue hint.Queue) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var batch hint.Batch
-		event, err := hint.ReadEvent(w, r)
+		event, err := hint.ReadEvent(r)
 		if err == nil {
 			batch, err = translator.Translate(event)
 		}

@@ -68,7 +68,7 @@ func Notify(ctx context.Context, address string, source config.Source) error {
 }
 
 // receiveHint answers alike for an unknown source and a wrong signature, so that names cannot be probed.
-func (h *handler) receiveHint(ctx context.Context, signature string, body []byte) (status int, text string) {
+func (h *handler) receiveHint(ctx context.Context, queue hint.Queue, signature string, body []byte) (status int, text string) {
 	var data hint.Data
 	_ = json.Unmarshal(body, &data)
 	authentic := slices.ContainsFunc(h.sources, func(source config.Source) bool {
@@ -82,7 +82,7 @@ func (h *handler) receiveHint(ctx context.Context, signature string, body []byte
 		h.log.Warn("hint refused: it names no Kubernetes source, or its signature does not match that source's hintSecret")
 		return http.StatusUnauthorized, "the signature does not match the source's hint secret"
 	}
-	if err := h.queue.Send(ctx, hint.Hint{Source: data.Source, Trigger: hint.CR}); err != nil {
+	if err := queue.Send(ctx, hint.Hint{Source: data.Source, Trigger: hint.CR}); err != nil {
 		h.log.Error("cannot queue a hint", "source", data.Source, "error", err)
 		return http.StatusServiceUnavailable, "the hint could not be queued; send it again"
 	}

@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 
+	"github.com/pulsync/pulsync/pkg/internal/bounded"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/function"
@@ -54,34 +54,36 @@ func New(sources []config.Source, q hint.Queue, log *slog.Logger) (http.Handler,
 	return h, nil
 }
 
+// ServeHTTP answers with a line that the forge shows in its log of deliveries.
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost {
+	status, text := h.answer(r)
+	if status == http.StatusMethodNotAllowed {
 		w.Header().Set("Allow", http.MethodPost)
-		answer(w, http.StatusMethodNotAllowed, "deliveries must be posted")
-		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodySize))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		answer(w, http.StatusRequestEntityTooLarge, "the body is larger than 25 MB")
-		return
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = fmt.Fprintln(w, text)
+}
+
+func (h *handler) answer(r *http.Request) (status int, text string) {
+	if r.Method != http.MethodPost {
+		return http.StatusMethodNotAllowed, "deliveries must be posted"
 	}
-	if err != nil {
-		answer(w, http.StatusBadRequest, "the body could not be read")
-		return
+	body, err := bounded.ReadBody(r.Body, r.ContentLength, maxBodySize)
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is larger than %d MiB", maxBodySize>>20)
+	} else if err != nil {
+		return http.StatusBadRequest, "the body could not be read"
 	}
-	own := *h
-	own.queue, h = traced{h.queue, trace.Parent(r.Header.Get(trace.Name))}, &own
+	queue := traced{h.queue, trace.Parent(r.Header.Get(trace.Name))}
 	if signature := r.Header.Get(watcherHeader); signature != "" {
-		status, text := h.receiveHint(r.Context(), signature, body)
-		answer(w, status, text)
-		return
+		return h.receiveHint(r.Context(), queue, signature, body)
 	}
-	status, text := h.receive(r.Context(), forge.Delivery{Header: r.Header, Body: body})
-	answer(w, status, text)
+	return h.receive(r.Context(), queue, forge.Delivery{Header: r.Header, Body: body})
 }
 
 // receive offers the delivery to every source, so that one's trouble does not cost another its hint.
-func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status int, text string) {
+func (h *handler) receive(ctx context.Context, queue hint.Queue, delivery forge.Delivery) (status int, text string) {
 	var authentic, queued, secretUnreadable, queueFailed bool
 	var malformed error
 	for _, l := range h.listeners {
@@ -108,7 +110,7 @@ func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status 
 			h.log.Debug("delivery ignored", "source", l.source, "delivery", hint.CleanDelivery(notice.ID))
 		}
 		for _, next := range hints {
-			if err := h.queue.Send(ctx, next); err != nil {
+			if err := queue.Send(ctx, next); err != nil {
 				h.log.Error("cannot queue a "+next.Trigger, "source", l.source, "delivery", next.Delivery, "error", err)
 				queueFailed = true
 				continue
@@ -133,11 +135,4 @@ func (h *handler) receive(ctx context.Context, delivery forge.Delivery) (status 
 		h.log.Warn("delivery refused: its signature does not match PULSYNC_WEBHOOK_SECRET, or PULSYNC_FORGE names another forge")
 		return http.StatusUnauthorized, "the signature is missing or does not match the webhook secret"
 	}
-}
-
-// answer writes a line that the forge shows in its log of deliveries.
-func answer(w http.ResponseWriter, status int, text string) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.WriteHeader(status)
-	_, _ = fmt.Fprintln(w, text)
 }

@@ -89,7 +89,6 @@ func TestDeliveries(t *testing.T) {
 		"cut signature":       {signature: sign("one", pushToMain)[:39], status: 401},
 		"no signature":        {signature: " ", status: 401},
 		"unsigned ping":       {event: "ping", signature: "sha256=", status: 401},
-		"too large":           {body: strings.Repeat(" ", 25<<20+1), status: 413},
 		"queue fails":         {refuse: "prod", status: 503, queued: []string{"prod-too"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,0 +1,41 @@
+// Package bounded reads what others send, up to a limit.
+package bounded
+
+import (
+	"errors"
+	"io"
+	"slices"
+)
+
+// ErrTooLarge means that there is more to read than the limit allows.
+var ErrTooLarge = errors.New("too large")
+
+const largestBlock = 1 << 20
+
+// ReadBody is ReadAll for an HTTP body. It reads nothing of one that announces too much.
+func ReadBody(body io.Reader, contentLength, limit int64) ([]byte, error) {
+	if contentLength > limit {
+		return nil, ErrTooLarge
+	}
+	return ReadAll(body, limit)
+}
+
+// ReadAll holds little more than the limit when it fails. io.ReadAll would first copy all that it had read.
+func ReadAll(r io.Reader, limit int64) ([]byte, error) {
+	var full [][]byte
+	block := make([]byte, 0, 512)
+	for {
+		n, err := r.Read(block[len(block):cap(block)])
+		block, limit = block[:len(block)+n], limit-int64(n)
+		switch {
+		case limit < 0:
+			return nil, ErrTooLarge
+		case err == io.EOF:
+			return slices.Concat(append(full, block)...), nil
+		case err != nil:
+			return nil, err
+		case len(block) == cap(block):
+			full, block = append(full, block), make([]byte, 0, min(2*cap(block), largestBlock))
+		}
+	}
+}

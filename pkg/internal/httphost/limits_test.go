@@ -1,0 +1,32 @@
+package httphost
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/function"
+	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/allocation"
+)
+
+func TestAHugeEventIsRefusedWithinItsLimitOfMemory(t *testing.T) {
+	routes := routesOf("gitpush", function.Function{})
+	for name, c := range map[string]struct {
+		contentLength int64
+		memory        uint64
+	}{"announced": {1<<20 + 1, 512 << 10}, "chunked": {-1, 3 << 20}} {
+		t.Run(name, func(t *testing.T) {
+			for _, request := range []*http.Request{binary(hint.TypeGitPushed, ""), structured(hint.TypeGitPushed, "")} {
+				request.Body, request.ContentLength = io.NopCloser(allocation.Endless{}), c.contentLength
+				reply := httptest.NewRecorder()
+				allocation.AtMost(t, c.memory, func() { routes.ServeHTTP(reply, request) })
+				if reply.Code != http.StatusBadRequest || !strings.Contains(reply.Body.String(), "larger than 1 MiB") {
+					t.Errorf("got %d %q", reply.Code, reply.Body)
+				}
+			}
+		})
+	}
+}
