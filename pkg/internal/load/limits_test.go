@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -14,19 +13,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/allocation"
 )
 
-// allocatesLittle counts all that is allocated, which is more than is ever held.
 func allocatesLittle(t *testing.T, work func()) {
 	t.Helper()
-	const most = 128 << 20
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > most {
-		t.Errorf("allocated %d MiB", allocated>>20)
-	}
+	allocation.AtMost(t, 128<<20, work)
 }
 
 func wantRefusal(t *testing.T, result *Result, want string) {

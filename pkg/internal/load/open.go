@@ -3,7 +3,6 @@ package load
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"path"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/bounded"
 	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 )
@@ -53,7 +53,7 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 	if s.Offline {
 		return func() ([]byte, error) { return nil, policy.ErrOffline }, allow(location)
 	}
-	return func() ([]byte, error) { return download(address, allow) }, allow(location)
+	return func() ([]byte, error) { return download(address, allow, maxCodeSize) }, allow(location)
 }
 
 // isRooted reports whether a path is not relative to its manifest. On Windows that is more than filepath.IsAbs.
@@ -68,7 +68,7 @@ func beside(file, name string) string {
 	return joined
 }
 
-func download(address *url.URL, allow func(string) error) ([]byte, error) {
+func download(address *url.URL, allow func(string) error, limit int64) ([]byte, error) {
 	client := &http.Client{Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) >= maxRedirects {
 			return errors.New("too many redirects")
@@ -87,13 +87,9 @@ func download(address *url.URL, allow func(string) error) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, failed(fmt.Errorf("%s; check the URL", response.Status))
 	}
-	tooLarge := failed(fmt.Errorf("larger than %d MiB; make it smaller, or check the URL", maxCodeSize>>20))
-	if response.ContentLength > maxCodeSize {
-		return nil, tooLarge
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxCodeSize+1))
-	if len(data) > maxCodeSize {
-		return nil, tooLarge
+	data, err := bounded.ReadBody(response.Body, response.ContentLength, limit)
+	if errors.Is(err, bounded.ErrTooLarge) {
+		err = fmt.Errorf("larger than %d MiB; make it smaller, or check the URL", limit>>20)
 	}
 	if err != nil {
 		return nil, failed(err)
