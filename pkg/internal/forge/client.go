@@ -91,10 +91,3 @@ type PullRequest struct {
 	// Head is its last commit, or empty if the forge gives no whole id. What Ref leads to counts for more.
 	Head string
 }
-
-// PullRequestNotice is a delivery's word that a pull request was opened, or has a new head or target.
-type PullRequestNotice struct {
-	Number int
-	// Target is the short name of the branch that it would be merged into.
-	Target string
-}

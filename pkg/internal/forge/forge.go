@@ -1,4 +1,4 @@
-// Package forge hides how each Git host proves and words its webhook deliveries.
+// Package forge hides how each Git host proves and words its webhook deliveries, and how it takes statuses and comments.
 package forge
 
 import (
@@ -31,6 +31,13 @@ type Notice struct {
 	// Branches are the short names of the branches that were created or moved.
 	Branches    []string
 	PullRequest *PullRequestNotice
+}
+
+// PullRequestNotice is a delivery's word that a pull request was opened, or has a new head or target.
+type PullRequestNotice struct {
+	Number int
+	// Target is the short name of the branch that it would be merged into.
+	Target string
 }
 
 const defaultName = "github"

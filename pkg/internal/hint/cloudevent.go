@@ -26,8 +26,8 @@ const (
 
 const maxDeliveryLength = 128
 
-// ErrUnknownType marks a well-formed CloudEvent that is not a hint.
-var ErrUnknownType = errors.New("not a type of hint")
+// errUnknownType marks a well-formed CloudEvent that is not a hint.
+var errUnknownType = errors.New("not a type of hint")
 
 var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepRequested, CR: TypeCRChanged, PullRequest: TypePullRequestChanged}
 
@@ -65,7 +65,7 @@ func (h Hint) CloudEvent() (event.Event, error) {
 	return ce, nil
 }
 
-// FromCloudEvent reads a hint. It wraps ErrUnknownType for an event of another type.
+// FromCloudEvent reads a hint. An event of another type is an error.
 func FromCloudEvent(ce event.Event) (Hint, error) {
 	if err := ce.Validate(); err != nil {
 		return Hint{}, fmt.Errorf("not a CloudEvent: %w", err)
@@ -90,7 +90,7 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 		}
 		return h, nil
 	}
-	return Hint{}, fmt.Errorf("%w: %q", ErrUnknownType, ce.Type())
+	return Hint{}, fmt.Errorf("%w: %q", errUnknownType, ce.Type())
 }
 
 func traceOf(ce event.Event) string {

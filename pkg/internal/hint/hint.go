@@ -5,8 +5,8 @@
 package hint
 
 import (
+	"cmp"
 	"context"
-	"errors"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
@@ -36,46 +36,23 @@ type Hint struct {
 	PullRequest int
 }
 
+// Fold returns a hint whose run does all that two hints for one source ask for. Either may be zero.
+// A sweep wins, because it reads the head as a push does and also observes everything.
+func Fold(earlier, later Hint) Hint {
+	if earlier == (Hint{}) || later == (Hint{}) {
+		return cmp.Or(later, earlier)
+	}
+	later.Delivery = cmp.Or(later.Delivery, earlier.Delivery)
+	if earlier.Trigger == Sweep {
+		later.Trigger = Sweep
+	}
+	if earlier.From == nil || later.From != nil && *earlier.From != *later.From {
+		later.From = nil
+	}
+	return later
+}
+
 // Queue carries hints to a Handler.
 type Queue interface {
 	Send(context.Context, Hint) error
-}
-
-// Handler does the run that a hint asks for. Its host retries an error unless it is marked with Lasting.
-type Handler func(context.Context, Hint) error
-
-// ErrBusy marks a run that found the lock held. It is worth trying again in seconds, however often.
-var ErrBusy = errors.New("the cluster is busy")
-
-type lastingError struct{ error }
-
-func (e lastingError) Unwrap() error { return e.error }
-
-// Lasting marks err as a failure that trying again will not cure. It returns nil for nil.
-func Lasting(err error) error {
-	if err == nil {
-		return nil
-	}
-	return lastingError{err}
-}
-
-// IsLasting reports whether err was marked with Lasting. Joined errors are
-// lasting only if all of them are, since a retry may still cure the others.
-func IsLasting(err error) bool {
-	switch err := err.(type) { //nolint:errorlint // it walks the tree itself
-	case nil:
-		return false
-	case lastingError:
-		return true
-	case interface{ Unwrap() []error }:
-		parts := err.Unwrap()
-		for _, part := range parts {
-			if !IsLasting(part) {
-				return false
-			}
-		}
-		return len(parts) > 0
-	default:
-		return IsLasting(errors.Unwrap(err))
-	}
 }

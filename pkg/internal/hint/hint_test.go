@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
 func TestIsLasting(t *testing.T) {
@@ -48,5 +51,28 @@ func TestDeliveryIsShortAndPrintable(t *testing.T) {
 	got, err := hint.FromCloudEvent(ce)
 	if err != nil || got.Delivery != "a"+strings.Repeat("b", 127) {
 		t.Errorf("got %q, %v", got.Delivery, err)
+	}
+}
+
+func TestAFoldedHintCoversBoth(t *testing.T) {
+	at := func(trigger, name string) hint.Hint {
+		if name == "" {
+			return hint.Hint{Trigger: trigger}
+		}
+		return hint.Hint{Trigger: trigger, From: &resource.ID{Name: name}}
+	}
+	for _, c := range [][3]hint.Hint{
+		{{}, at(hint.Push, "x"), at(hint.Push, "x")},
+		{at(hint.Push, ""), at(hint.Sweep, ""), at(hint.Sweep, "")},
+		{at(hint.Push, "x"), at(hint.Push, ""), at(hint.Push, "")},
+		{at(hint.Sweep, "x"), at(hint.Push, ""), at(hint.Sweep, "")},
+		{at(hint.Push, "x"), at(hint.Push, "x"), at(hint.Push, "x")},
+		{at(hint.Push, "x"), at(hint.Push, "y"), at(hint.Push, "")},
+	} {
+		for _, got := range []hint.Hint{hint.Fold(c[0], c[1]), hint.Fold(c[1], c[0])} {
+			if diff := cmp.Diff(c[2], got); diff != "" {
+				t.Errorf("%+v with %+v (-want +got):\n%s", c[0], c[1], diff)
+			}
+		}
 	}
 }

@@ -57,7 +57,7 @@ func (t *Translator) Translate(ce event.Event) (Batch, error) {
 	}
 	h, err := FromCloudEvent(ce)
 	switch {
-	case errors.Is(err, ErrUnknownType):
+	case errors.Is(err, errUnknownType):
 		return Batch{}, nil
 	case err != nil:
 		return Batch{}, err

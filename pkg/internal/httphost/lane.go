@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -72,7 +71,7 @@ func (l *lane) run(ctx context.Context, h hint.Hint) error {
 	delete(l.waiting, key)
 	l.mu.Unlock()
 	if shared.err == nil {
-		shared.err = l.handleSafely(ctx, h)
+		shared.err = l.handle.Safely(ctx, h)
 		<-l.turn
 	}
 	return shared.err
@@ -93,13 +92,4 @@ func (l *lane) awaitTurn(ctx context.Context) error {
 	case <-time.After(time.Until(deadline) - l.reserve):
 		return errNoTurn
 	}
-}
-
-func (l *lane) handleSafely(ctx context.Context, h hint.Hint) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return l.handle(ctx, h)
 }

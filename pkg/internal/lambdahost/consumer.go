@@ -3,9 +3,7 @@ package lambdahost
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -57,7 +55,7 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 			c.log.Info("no time is left; the hint goes back", "source", j.hint.Source)
 			kept = c.postpone(ctx, j, 0)
 		default:
-			kept = c.settle(ctx, j, c.run(running, j.hint))
+			kept = c.settle(ctx, j, c.handle.Safely(running, j.hint))
 		}
 		if kept {
 			held[j.group] = true
@@ -78,16 +76,6 @@ func budget(ctx context.Context) (running context.Context, timeForAnother func()
 	total := time.Until(deadline)
 	running, cancel = context.WithDeadline(ctx, deadline.Add(-min(settleTime, total/10)))
 	return running, func() bool { return time.Until(deadline) >= min(shortestRun, total/2) }, cancel
-}
-
-// run makes an error of a panic, whose unwinding has released the lock.
-func (c consumer) run(ctx context.Context, h hint.Hint) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	return c.handle(ctx, h)
 }
 
 // settle acts on a run's result, and reports whether the job's messages stay on the queue.

@@ -117,28 +117,6 @@ func TestWhatBecomesOfABatch(t *testing.T) {
 	}
 }
 
-func TestAFoldedHintCoversBoth(t *testing.T) {
-	at := func(trigger, name string) hint.Hint {
-		if name == "" {
-			return hint.Hint{Trigger: trigger}
-		}
-		return hint.Hint{Trigger: trigger, From: &resource.ID{Name: name}}
-	}
-	for _, c := range [][3]hint.Hint{
-		{at(hint.Push, ""), at(hint.Sweep, ""), at(hint.Sweep, "")},
-		{at(hint.Push, "x"), at(hint.Push, ""), at(hint.Push, "")},
-		{at(hint.Sweep, "x"), at(hint.Push, ""), at(hint.Sweep, "")},
-		{at(hint.Push, "x"), at(hint.Push, "x"), at(hint.Push, "x")},
-		{at(hint.Push, "x"), at(hint.Push, "y"), at(hint.Push, "")},
-	} {
-		for _, got := range []hint.Hint{fold(c[0], c[1]), fold(c[1], c[0])} {
-			if diff := cmp.Diff(c[2], got); diff != "" {
-				t.Errorf("%+v with %+v (-want +got):\n%s", c[0], c[1], diff)
-			}
-		}
-	}
-}
-
 func TestEverySourceNameGivesAGroupOfItsOwn(t *testing.T) {
 	seen := map[string]bool{}
 	for _, name := range []string{"platform", "équipe", "équipé", strings.Repeat("a", 199) + "b", strings.Repeat("a", 200)} {

@@ -45,7 +45,7 @@ func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 		j := jobs[at]
 		underWay := cmp.Or(j.hint.From, h.From)
 		j.hasChange = j.hasChange || h.Trigger != hint.Sweep
-		j.hint, j.messages, j.receives = fold(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
+		j.hint, j.messages, j.receives = hint.Fold(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
 		if !j.hasChange {
 			// A sweep that outlasts the schedule would otherwise start over each time, and never reach the end.
 			j.hint.From = underWay
@@ -61,16 +61,4 @@ func hintOf(message events.SQSMessage) (hint.Hint, error) {
 		return hint.Hint{}, err
 	}
 	return hint.FromCloudEvent(ce)
-}
-
-// fold returns a hint whose run does all that the two ask for.
-func fold(earlier, later hint.Hint) hint.Hint {
-	later.Delivery = cmp.Or(later.Delivery, earlier.Delivery)
-	if earlier.Trigger == hint.Sweep {
-		later.Trigger = hint.Sweep
-	}
-	if earlier.From == nil || later.From != nil && *earlier.From != *later.From {
-		later.From = nil
-	}
-	return later
 }

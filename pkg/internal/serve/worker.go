@@ -1,11 +1,8 @@
 package serve
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -40,7 +37,7 @@ func newWorker(handle hint.Handler, log *slog.Logger, metrics *metrics) *worker 
 func (w *worker) add(h hint.Hint) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.pending = fold(w.pending, h)
+	w.pending = hint.Fold(w.pending, h)
 	select {
 	case w.dirty <- struct{}{}:
 	default:
@@ -59,17 +56,6 @@ func (w *worker) take() hint.Hint {
 	return taken
 }
 
-// fold gives one hint that does the work of two, either of which may be zero.
-// A sweep wins, because it reads the head as a push does and also observes everything.
-func fold(earlier, later hint.Hint) hint.Hint {
-	folded := cmp.Or(later, earlier)
-	folded.Delivery = cmp.Or(later.Delivery, earlier.Delivery)
-	if earlier.Trigger == hint.Sweep {
-		folded.Trigger = hint.Sweep
-	}
-	return folded
-}
-
 func (w *worker) work(ctx context.Context) {
 	// Only this process retries this source, so there is no herd for jitter to spread.
 	delays := &backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2}
@@ -77,10 +63,10 @@ func (w *worker) work(ctx context.Context) {
 	var retry <-chan time.Time
 
 	for w.awaitWork(ctx, retry) {
-		current := fold(unfinished, w.take())
+		current := hint.Fold(unfinished, w.take())
 		unfinished, retry = hint.Hint{}, nil
 
-		err := w.handleSafely(ctx, current)
+		err := w.handle.Safely(ctx, current)
 		log := w.log.With("trigger", current.Trigger, "delivery", current.Delivery)
 		var result string
 		switch {
@@ -116,14 +102,4 @@ func (w *worker) awaitWork(ctx context.Context, retry <-chan time.Time) bool {
 		}
 	}
 	return ctx.Err() == nil
-}
-
-func (w *worker) handleSafely(ctx context.Context, h hint.Hint) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			w.log.Error("run panicked", "panic", cause, "stack", string(debug.Stack()))
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	return w.handle(ctx, h)
 }
