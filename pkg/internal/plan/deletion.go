@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
@@ -19,7 +18,7 @@ func (p *Plan) guardDeletions() {
 	deletesClients := slices.ContainsFunc(p.Resources, func(r *Resource) bool { return r.Action == state.Delete && r.ID.Kind.IsWorkload() })
 	for _, r := range p.Resources {
 		use := r.Live.Use
-		mayLeave := deletesClients && strings.Contains(use.Busy, "connected")
+		mayLeave := deletesClients && use.Connected
 		if r.Action == state.Delete && r.Failure == nil && use.Busy != "" && !r.Force && !mayLeave {
 			r.Failure = InUse(use.Busy)
 		}

@@ -44,7 +44,7 @@ func (k *Kind) Use(ctx context.Context, t Target) (use resource.Use, err error) 
 	}
 	switch k.Name {
 	case resource.Topic, resource.Subscription:
-		use.Busy, err = traffic(ctx, t)
+		use, err = traffic(ctx, t)
 	case resource.Cluster:
 		use.Risk, err = replicationTo(ctx, t)
 	}
@@ -64,10 +64,10 @@ type topicStats struct {
 
 // traffic says who would lose by a topic's or a subscription's deletion. The broker deletes unread messages without complaint.
 // The text has no counts, so that it stays the same while it stays true.
-func traffic(ctx context.Context, t Target) (string, error) {
+func traffic(ctx context.Context, t Target) (resource.Use, error) {
 	partitions, err := partitionCount(ctx, t)
 	if err != nil {
-		return "", err
+		return resource.Use{}, err
 	}
 	// The broker's own sum over partitions leaves out those that fail to answer.
 	for partition := range max(partitions, 1) {
@@ -80,40 +80,40 @@ func traffic(ctx context.Context, t Target) (string, error) {
 		case api.IsAbsent(err):
 			continue
 		case err != nil:
-			return "", err
+			return resource.Use{}, err
 		case stats.Subscriptions == nil:
-			return "", api.ErrBadReply
+			return resource.Use{}, api.ErrBadReply
 		}
-		if busy := stats.busy(t.ID.Part); busy != "" {
-			return busy, nil
+		if use := stats.use(t.ID.Part); use.Busy != "" {
+			return use, nil
 		}
 	}
-	return "", nil
+	return resource.Use{}, nil
 }
 
-// busy looks at one subscription, or with "" at the whole topic.
-func (s topicStats) busy(only string) string {
+// use looks at one subscription, or with "" at the whole topic.
+func (s topicStats) use(only string) resource.Use {
 	for _, name := range slices.Sorted(maps.Keys(s.Subscriptions)) {
 		switch subscription := s.Subscriptions[name]; {
 		case only != "" && name != only, isBrokerCursor(name):
 		case subscription.Backlog > 0:
-			return fmt.Sprintf("subscription %q has unread messages", name)
+			return resource.Use{Busy: fmt.Sprintf("subscription %q has unread messages", name)}
 		case len(subscription.Consumers) > 0:
-			return fmt.Sprintf("subscription %q has a connected consumer", name)
+			return resource.Use{Busy: fmt.Sprintf("subscription %q has a connected consumer", name), Connected: true}
 		}
 	}
 	if only != "" {
-		return ""
+		return resource.Use{}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(s.Replication)) {
 		if s.Replication[cluster].Backlog > 0 {
-			return fmt.Sprintf("it has messages that have not reached cluster %s", cluster)
+			return resource.Use{Busy: "it has messages that have not reached cluster " + cluster}
 		}
 	}
 	if len(s.Publishers) > 0 {
-		return "it has a connected producer"
+		return resource.Use{Busy: "it has a connected producer", Connected: true}
 	}
-	return ""
+	return resource.Use{}
 }
 
 // replicationTo names a namespace that still replicates to a cluster. The broker deletes the record regardless.

@@ -93,6 +93,8 @@ type Use struct {
 	Children []ID
 	// Busy says who would lose messages or their connection.
 	Busy string
+	// Connected means that Busy is about a client, which may yet leave, rather than about unread messages.
+	Connected bool
 	// Risk is why a person must approve.
 	Risk string
 }
