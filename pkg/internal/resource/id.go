@@ -77,13 +77,9 @@ func (id ID) Tenant() string {
 
 // Namespace is the namespace that the resource is or lives in, if any.
 func (id ID) Namespace() string {
-	tenant := id.Tenant()
-	if tenant == "" || id.Kind == Tenant {
+	tenant, path := id.Tenant(), id.Path()
+	if tenant == "" || path == tenant {
 		return ""
-	}
-	path := id.Path()
-	if path == tenant {
-		return tenant + "/" + tenant
 	}
 	namespace, _, _ := strings.Cut(path[len(tenant)+1:], "/")
 	return path[:len(tenant)+1+len(namespace)]
