@@ -34,6 +34,8 @@ type differ struct {
 	letsGo bool
 }
 
+const adoptedToDelete = "it is adopted, so removing its manifest will delete it; to keep it then, set lifecyclePolicy: KeepAfterDeletion"
+
 func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	r := &Resource{ID: d.ID, Declared: d, Subject: SubjectOf(d), Live: live, Next: in.own(d.ID)}
 	if d.Refused != "" {
@@ -57,6 +59,9 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	case !live.Exists:
 		r.Action, r.Drift = state.Create, r.Next.Holds()
 	case in.Adopt || d.Adopt:
+		if !r.Next.Owns && r.Next.CleanUp {
+			r.Warnings = append(r.Warnings, adoptedToDelete)
+		}
 		r.Next.Owns = true
 	}
 	clear(r.Next.Wants)
