@@ -51,8 +51,8 @@ func newApply() *cobra.Command {
 		if job.Report != nil {
 			outcome.Err = errors.Join(outcome.Err, job.Report(ctx, outcome))
 		}
-		if !*yes && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
-			// The changes have just been shown.
+		planWasShown := job.Confirmed != nil && job.Confirmed.Counts().Changes() > 0
+		if planWasShown && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
 			fmt.Println(report.Of(outcome, true).Summary())
 			return nil
 		}
