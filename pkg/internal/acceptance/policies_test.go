@@ -109,6 +109,14 @@ func TestALookAtEveryTopicPolicyFindsOnlyWhatIsSet(t *testing.T) {
 	}
 }
 
+// A broker before 4.0.7 answers for a topic's global list of clusters with the local one, and would remove that.
+func TestModeAuthoritativeKeepsATopicsOwnClusters(t *testing.T) {
+	r, s := policyRig(t)
+	s.Declare(rig.Topic("a", "replicationClusters: [standalone]").Annotated("pulsync.io/mode: authoritative")).Approve().Apply()
+	s.Apply().Wrote()
+	r.Holds("persistent/$T/ns/a/replication", `["standalone"]`)
+}
+
 func TestDroppedItemsLeaveTheBroker(t *testing.T) {
 	r, s := policyRig(t)
 	const odd = `properties: {"a/b c.d+e": "", "..": x}`

@@ -10,6 +10,9 @@ import (
 // ErrBadReply is a success status with a body that the broker would not send.
 var ErrBadReply = errors.New("the reply is not what a Pulsar broker sends; check the admin URL and any proxy in front of it")
 
+// ErrUnserved is a request that was not sent, because the broker's version would misread it.
+var ErrUnserved = errors.New("this broker's version lacks it")
+
 // Error is a failed call.
 type Error struct {
 	Method, Path string
@@ -47,7 +50,7 @@ func IsAbsent(err error) bool {
 
 // IsUnserved reports an endpoint that the broker's version lacks, or a service that it has switched off.
 func IsUnserved(err error) bool {
-	return HasStatus(err, http.StatusMethodNotAllowed) || HasStatus(err, http.StatusNotFound) && !IsAbsent(err)
+	return errors.Is(err, ErrUnserved) || HasStatus(err, http.StatusMethodNotAllowed) || HasStatus(err, http.StatusNotFound) && !IsAbsent(err)
 }
 
 // IsForbidden reports a refusal. The broker sends 401 for a missing privilege too.

@@ -19,7 +19,7 @@ func (l *life) routesAgree(d *resource.Declared) {
 	stored := l.Bulk().Namespace(context.Background(), d.ID.Namespace(), len(l.kind.Policies)).Topic(d.ID.Name)
 	name := strings.TrimPrefix(l.policy.Name, "global.")
 	for _, p := range []*policy.Policy{l.kind.Policy(resource.Key(name)), l.kind.Policy(resource.Key("global." + name))} {
-		if p == nil {
+		if p == nil || gapOf(l.Broker, l.kind, p) != nil && p != l.policy {
 			continue
 		}
 		scanned, shown := p.FromStored(stored)
@@ -32,7 +32,9 @@ func (l *life) routesAgree(d *resource.Declared) {
 		for _, key := range slices.AppendSeq(append(target.Recorded, resource.Key(p.Name)), maps.Keys(live.Values)) {
 			// An endpoint may answer with the reset value for what was never set.
 			bothUnset := p.Satisfied(resource.Value{}, scanned[key]) && p.Satisfied(resource.Value{}, live.Get(key))
-			if scanned[key] != live.Get(key) && !bothUnset {
+			// Only the endpoint's read drops the priority that 3.0 fills in. A bulk read that differs costs a read, and no more.
+			filledIn := name == "offload" && l.Broker.Before("4.0")
+			if scanned[key] != live.Get(key) && !bothUnset && !filledIn {
 				l.T.Fatalf("%s is %+v by its endpoint, and %+v by the bulk read", key, live.Get(key), scanned[key])
 			}
 		}

@@ -75,21 +75,15 @@ func (l *life) run() {
 	if l.begin != nil && l.begin(l) {
 		return
 	}
-	samples := l.policy.Form.Samples
+	samples, gap := l.policy.Form.Samples, gapOf(l.Broker, l.kind, l.policy)
 	switch {
 	case l.policy.Fields() == nil:
 		// Another kind's manifests declare it, and that kind's entry tests it.
 		return
 	case samples.Set == "" || samples.Changed == "":
 		l.T.Fatal("the entry has no test values")
-	case !l.brokerHas(samples.Needs):
-		// All that can be shown is that it fails, and says why.
-		l.declare("").Push()
-		run := l.declare(samples.Set).TryPush().Fails(l.policy.Name)
-		if strings.HasPrefix(samples.Needs, release) {
-			run.Says("this broker's version has no endpoint for " + l.policy.Name)
-		}
-		l.declare("").Push()
+	case gap != nil:
+		l.fallInto(gap)
 		return
 	case l.policy.CreateOnly:
 		l.declare(samples.Set).Push().Says(l.policy.Name + ": unset")
@@ -109,15 +103,6 @@ func (l *life) run() {
 		l.editByHand(first, last)
 	}
 	l.remove(last)
-}
-
-// release starts the Needs of a policy that older brokers lack.
-const release = "Pulsar "
-
-// brokerHas reports whether the broker meets a sample's needs. It has no plug-ins.
-func (l *life) brokerHas(needs string) bool {
-	least, isRelease := strings.CutPrefix(needs, release)
-	return needs == "" || isRelease && !l.Broker.Before(least)
 }
 
 func (l *life) fields(sample string) string {

@@ -46,8 +46,6 @@ type Samples struct {
 	Set, Changed string
 	// Zero is empty where zero or false is not legal.
 	Zero string
-	// Needs names what a broker must have to take the values, if a stock one does not.
-	Needs string
 }
 
 // Snippet turns one of the policy's samples into a YAML flow mapping of spec fields.
@@ -64,15 +62,6 @@ func (p *Policy) Snippet(sample string) string {
 // with gives a form other samples.
 func (f Form) with(samples Samples) Form {
 	f.Samples = samples
-	return f
-}
-
-// pulsar42 is the Needs of a policy that came with that release.
-const pulsar42 = "Pulsar 4.2"
-
-// needing marks a form's samples as needing more than a stock broker.
-func (f Form) needing(what string) Form {
-	f.Samples.Needs = what
 	return f
 }
 

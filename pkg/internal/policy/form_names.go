@@ -9,7 +9,7 @@ import (
 var (
 	subscriptionAuthMode = verbatim[string]("mode", Samples{Set: "Prefix", Zero: "None", Changed: "Prefix"}).form()
 	subscriptionTypes    = nonEmptyNames(Samples{Set: "[Shared, Exclusive, Key_Shared]", Changed: "[Failover]"}).form()
-	metricKeys           = nonEmptyNames(Samples{Set: "[team, owner]", Changed: "[team]", Needs: pulsar42}).form()
+	metricKeys           = nonEmptyNames(Samples{Set: "[team, owner]", Changed: "[team]"}).form()
 )
 
 var resourceGroupChoice = func() Form {
@@ -43,7 +43,7 @@ func (w entryFiltersWire) list() []string {
 
 var entryFilters = wire[entryFiltersWire]{
 	unit:    "list of names",
-	samples: Samples{Set: "[first, second]", Changed: "[second]", Needs: "entry filters named first and second"},
+	samples: Samples{Set: "[first, second]", Changed: "[second]"},
 	declare: converted(func(in *Input, field string, list []string) *entryFiltersWire {
 		if len(list) == 0 {
 			in.fail(field, "an empty list cannot be stored", "name at least one, or remove the line")

@@ -2,6 +2,8 @@ package policy
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -48,6 +50,27 @@ func topicReplication() []*Policy {
 	// Unset stands for the namespace's list, which may have any cluster or lack it.
 	w.discards = func(before, after *[]string) bool { return before == nil || after == nil || drops(before, after) }
 	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", Approval: true, stored: storedAs("replicationClusters")}}
+}
+
+// requireGlobalReplication keeps a topic's global list from a broker that ignores isGlobal on this one endpoint.
+func requireGlobalReplication(ctx context.Context, t Target) error {
+	isOld, err := api.IsOldBroker(ctx, t.Client)
+	if isOld {
+		return fmt.Errorf("%w, and would take it for the local one; upgrade to Pulsar 4.0.7, or declare %s outside global", api.ErrUnserved, replicationName)
+	}
+	return err
+}
+
+func readGlobalReplication(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if err != nil || isEmpty(raw) {
+		return nil, err
+	}
+	if err = requireGlobalReplication(ctx, t); errors.Is(err, api.ErrUnserved) && len(t.keysOf(p)) == 0 {
+		// The reply was the local list.
+		return nil, nil
+	}
+	return raw, err
 }
 
 // clusterNames is a set of clusters, from which none is dropped lightly.

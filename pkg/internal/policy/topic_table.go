@@ -40,7 +40,7 @@ func scopedTopicPolicies() []*Policy {
 		{Name: "deduplication", Form: flag, path: "deduplicationEnabled", stored: storedAs("deduplicationEnabled")},
 		{Name: "compactionThreshold", Form: byteCount, stored: storedAs("compactionThreshold")},
 		{Name: inactiveTopicsName, Form: inactiveTopics, stored: storedAs("inactiveTopicPolicies")},
-		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry.needing(pulsar42), read: readRecent, set: setByQueryAndBody, stored: storedAs("subscriptionExpirationTimeInMinutes")},
+		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry, read: readRecent, set: setByQueryAndBody, stored: storedAs("subscriptionExpirationTimeInMinutes")},
 		{Name: "maxMessageSize", Form: messageSize, stored: storedAs("maxMessageSize")},
 		{Name: "maxSubscriptionsPerTopic", Form: count, stored: storedAs("maxSubscriptionsPerTopic")},
 		{Name: "maxUnAckedMessagesPerConsumer", Form: count, path: "maxUnackedMessagesOnConsumer", stored: storedAs("maxUnackedMessagesOnConsumer")},
@@ -75,6 +75,9 @@ func globally(local []*Policy) []*Policy {
 		global.Name, global.field, global.scope = globalScope+"."+p.Name, p.fieldName(), globalScope
 		global.query = cloneQuery(p.query)
 		global.query.Set("isGlobal", "true")
+		if p.Name == replicationName {
+			global.read, global.before = readGlobalReplication, requireGlobalReplication
+		}
 		derived = append(derived, &global)
 	}
 	return derived
