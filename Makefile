@@ -5,28 +5,30 @@ PKGS        ?= ./...
 TESTFLAGS   ?=
 TIMEOUT     ?= 15m
 BROKERFLAGS ?= --functions
+VERSIONS    ?= 3.0.7 4.2.4 5.0.1
 
+BROKER_SUITE := ./pkg/internal/acceptance ./pkg/internal/conformance
+SOAK_SUITE   := ./pkg/internal/crashtest ./pkg/internal/faulttest ./pkg/internal/plan
 LINT_VERSION := 2.12.2
 LINT_HOME    := $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)
 LAUNCH       := .cache/bin/launch
 
+# The race detector needs a C compiler. A race ends the program, so that a test sees it in a child process too.
+ifdef RACE
+GO_TEST := env CGO_ENABLED=1 GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -race -count=1
+else
+GO_TEST := go test -count=1
+endif
+
 .DEFAULT_GOAL := help
-VERSIONS     ?= 3.0.7 4.2.4 5.0.1
-BROKER_SUITE := ./pkg/internal/acceptance ./pkg/internal/conformance
-SOAK_SUITE   := ./pkg/internal/crashtest ./pkg/internal/faulttest ./pkg/internal/plan
 
 .PHONY: help build test soak test-versions broker demo lint clean launcher linter
 
 include infra/kubernetes.mk
-
 include infra/gitea.mk
-
 include infra/lambda.mk
-
 include infra/bench.mk
-
 include infra/release.mk
-
 include infra/fuzz.mk
 
 help: ## List these targets
@@ -35,17 +37,15 @@ help: ## List these targets
 build: ## Build bin/pulsync
 	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
 
-test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (PKGS=./pkg/... TESTFLAGS='-run Name -v')
-	$(LAUNCH) run $(BROKERFLAGS) -- go test -count=1 -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
-	@if command -v "$$(go env CC)" >/dev/null; then CGO_ENABLED=1 go test -race -count=1 -run Concurrent ./pkg/internal/render; \
-	else echo "No C compiler on PATH: the template cache was not tested with the race detector"; fi
+test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (RACE=1 PKGS=./pkg/... TESTFLAGS='-run Name -v')
+	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
 
 soak: launcher ## Run the tests of crashes, faults and random histories at their full size
-	PULSYNC_TEST_SOAK=1 $(LAUNCH) run -- go test -tags soak -count=1 -timeout 2h $(TESTFLAGS) $(SOAK_SUITE)
+	PULSYNC_TEST_SOAK=1 $(LAUNCH) run -- $(GO_TEST) -tags soak -timeout 2h $(TESTFLAGS) $(SOAK_SUITE)
 
 test-versions: launcher ## Run the broker suite on other versions of Pulsar (VERSIONS='3.0.7 5.0.1')
 	@for version in $(VERSIONS); do \
-		PULSYNC_TEST_PULSAR_VERSION=$$version $(LAUNCH) run $(BROKERFLAGS) -- go test -count=1 -timeout 30m $(TESTFLAGS) $(BROKER_SUITE) || \
+		PULSYNC_TEST_PULSAR_VERSION=$$version $(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout 30m $(TESTFLAGS) $(BROKER_SUITE) || \
 			failed="$$failed $$version"; \
 	done; \
 	test -z "$$failed" || { echo "Failed on Pulsar$$failed" >&2; exit 1; }

@@ -27,11 +27,12 @@ func BuildAllAndRun(m *testing.M, binaries map[string]*string) int {
 
 	// Without debug information they link much sooner.
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir)
+	build.Args = append(build.Args, buildFlags...)
 	for name, binary := range binaries {
 		*binary = filepath.Join(dir, name)
 		build.Args = append(build.Args, functions+name)
 	}
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Env = append(os.Environ(), buildEnv)
 	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n%s", build, err, output)
 		return 1
