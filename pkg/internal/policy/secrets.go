@@ -2,7 +2,9 @@ package policy
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -17,25 +19,52 @@ type scrubbedError struct {
 func (e scrubbedError) Error() string { return e.text }
 func (e scrubbedError) Unwrap() error { return e.error }
 
-// withoutSecrets masks the secrets that a refusal echoes from the request.
-func (k *Kind) withoutSecrets(err error, sent resource.Values) error {
+// withoutSecrets masks the secrets that a refusal echoes, from the request or from what the broker held.
+func (k *Kind) withoutSecrets(err error, known ...resource.Values) error {
 	if err == nil {
 		return nil
 	}
-	text := err.Error()
-	for key, value := range sent {
-		public := k.Policy(key).Redact(value).JSON
-		if public == value.JSON {
-			continue
-		}
-		tokens := json.NewDecoder(strings.NewReader(value.JSON))
-		for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
-			if word, isText := token.(string); isText && !strings.Contains(public, resource.ValueOf(word).JSON) {
-				text = secret.Scrub(text, word)
-			}
+	var secrets []string
+	for _, values := range known {
+		for key, value := range values {
+			secrets = append(secrets, k.Policy(key).secretsIn(value)...)
 		}
 	}
+	// The longest go first, since a new secret may be the old one and a little more.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	text := err.Error()
+	for _, word := range secrets {
+		text = secret.Scrub(text, word)
+	}
 	return scrubbedError{err, text}
+}
+
+// secretsIn lists the texts of a value that its redaction hides.
+func (p *Policy) secretsIn(value resource.Value) (secrets []string) {
+	public := p.Redact(value).JSON
+	if public == value.JSON {
+		return nil
+	}
+	tokens := json.NewDecoder(strings.NewReader(value.JSON))
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		if word, isText := token.(string); isText && !strings.Contains(public, resource.ValueOf(word).JSON) {
+			secrets = append(secrets, word)
+		}
+	}
+	return secrets
+}
+
+// valuesIn reads what it can of a record that is at hand.
+func (k *Kind) valuesIn(live record) resource.Values {
+	values := resource.Values{}
+	for _, p := range k.Policies {
+		if p.document != nil {
+			raw, _ := live.at(p.document...)
+			parsed, _ := p.parse(raw)
+			maps.Copy(values, parsed)
+		}
+	}
+	return values
 }
 
 // concealed gives a form secrets. A value that has any is not exported.

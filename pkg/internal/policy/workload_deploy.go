@@ -49,7 +49,7 @@ func (k *Kind) deploy(ctx context.Context, t Target, method string, values resou
 		err = fmt.Errorf("it was deployed from a file or http URL, and this worker then takes only updates that give a URL; declare the code's url, or a package (%w)", err)
 	}
 	// The worker's refusal may quote any part of the merged record.
-	return k.withoutSecrets(err, declared)
+	return k.withoutSecrets(err, declared, k.valuesIn(live))
 }
 
 // workerConfig builds the JSON part of a deployment, without the code.

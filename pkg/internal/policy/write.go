@@ -59,15 +59,15 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 
 // Write sends one of the steps.
 func (k *Kind) Write(ctx context.Context, t Target, step []Edit) error {
-	values := resource.Values{}
+	values, replaced := resource.Values{}, resource.Values{}
 	for _, edit := range step {
-		values[edit.Key] = edit.After
+		values[edit.Key], replaced[edit.Key] = edit.After, edit.Before
 	}
 	p := k.Policy(step[0].Key)
 	if p.inRecord {
-		return k.withoutSecrets(explainRefusal(k.update(ctx, t, values), k.Superuser), values)
+		return k.withoutSecrets(explainRefusal(k.update(ctx, t, values), k.Superuser), values, replaced)
 	}
-	return k.withoutSecrets(p.explain(t, p.write(ctx, t, step[0].Key.Item(), step[0].After)), values)
+	return k.withoutSecrets(p.explain(t, p.write(ctx, t, step[0].Key.Item(), step[0].After)), values, replaced)
 }
 
 func (p *Policy) write(ctx context.Context, t Target, item string, value resource.Value) error {
