@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/log"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/javacode"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -98,29 +97,6 @@ func (b *bench) must(err error) {
 	}
 }
 
-func (b *bench) client() pulsar.Client {
-	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: b.Broker.BrokerURL, Authentication: pulsar.NewAuthenticationToken(b.Broker.Token("admin")), Logger: log.DefaultNopLogger(),
-	})
-	b.must(err)
-	b.T.Cleanup(client.Close)
-	return client
-}
-
-// messages joins the payloads of a topic.
-func (b *bench) messages(topic string) string {
-	reader, err := b.client().CreateReader(pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.EarliestMessageID()})
-	b.must(err)
-	defer reader.Close()
-	var all []byte
-	for reader.HasNext() {
-		message, err := reader.Next(b.T.Context())
-		b.must(err)
-		all = append(all, message.Payload()...)
-	}
-	return string(all)
-}
-
 // fileServer serves the source's folder.
 type fileServer struct {
 	*httptest.Server
@@ -140,7 +116,7 @@ func (b *bench) serve() *fileServer {
 // answers sends "hi" to the function until it answers as wanted.
 func (b *bench) answers(want string) {
 	b.T.Helper()
-	client := b.client()
+	client := b.Client()
 	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: b.Expand("$T/ns/out"), StartMessageID: pulsar.LatestMessageID()})
 	b.must(err)
 	defer reader.Close()

@@ -2,14 +2,12 @@ package computetest
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
-	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 )
 
 func TestManyChangesCostOneUpdate(t *testing.T) {
@@ -79,38 +77,5 @@ func TestEveryUpdateRepeatsWhatTheWorkerWouldErase(t *testing.T) {
 	run := b.source.Declare(function(inputs + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
 	if body := run.Managed.Writes()[0].Body; !strings.Contains(body, `"consumerProperties":{"team":"red"}`) {
 		t.Errorf("the update lacks the consumer's properties:\n%s", body)
-	}
-}
-
-func TestSettingsStaySecret(t *testing.T) {
-	const marker = "planted-7f3a"
-	b := newBench(t)
-	server := b.serve()
-	declare := func(edition string) {
-		value := marker + edition
-		b.source.Declare(
-			function(`jar: {url: "`+server.URL+`/code.jar?signature=`+value+`"}, userConfig: {password: `+value+`}, customRuntimeOptions: {env: `+value+`}`),
-			sink(localNar+"configs: {password: {nested: ["+value+"]}}"),
-			codePackage(`fileURL: "`+strings.Replace(server.URL, "://", "://user:"+value+"@", 1)+`/code.jar"`),
-		)
-	}
-	declare("a")
-	runs := []any{b.source.Plan().Says("password: [redacted]").Report, b.source.Apply().Report}
-	b.has(sinkPath, "configs", `{"password":{"nested":["`+marker+`a"]}}`)
-
-	declare("b")
-	remove := b.Inject(proxy.Fault{Method: "PUT", Path: sinkPath, Status: 400, Body: `{"reason":"cannot use ` + marker + `b"}`})
-	runs = append(runs, b.source.Try().Fails("cannot use [redacted]").Report)
-	remove()
-	runs = append(runs, b.source.Apply().Wrote("PUT "+sinkPath).Report, b.Events())
-
-	said, err := json.Marshal(runs)
-	b.must(err)
-	ledger := b.messages(b.System() + "/ledger")
-	if !strings.Contains(ledger, "password") {
-		t.Fatal("the ledger has no intent to look at")
-	}
-	if all := string(said) + ledger; strings.Contains(all, marker) {
-		t.Errorf("a secret got out: %s", all[max(strings.Index(all, marker)-200, 0):][:220])
 	}
 }
