@@ -41,6 +41,9 @@ func newEvents() *cobra.Command {
 		if err := filter.check(); err != nil {
 			return usage(err)
 		}
+		for _, doubt := range filter.doubts() {
+			a.Log.Warn(doubt)
+		}
 		*fromStart = *fromStart || filter.isSet() && !*follow || !filter.since.IsZero()
 		e, err := connection.engine(a)
 		if err != nil {

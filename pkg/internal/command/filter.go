@@ -59,6 +59,28 @@ func (f *eventFilter) check() error {
 	return nil
 }
 
+// doubts warns of each --policy that the table lacks. It is no error, since a newer release may have sent such events.
+func (f *eventFilter) doubts() []string {
+	head := func(path string) string {
+		path = strings.TrimPrefix(path, "spec.")
+		return path[:strings.IndexAny(path+".", ".[")]
+	}
+	var known, doubts []string
+	for _, kind := range policy.Kinds() {
+		for _, p := range kind.Policies {
+			for _, path := range append(p.Fields(), p.Name) {
+				known = append(known, head(path))
+			}
+		}
+	}
+	for _, name := range f.policies {
+		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, head(name)) }) {
+			doubts = append(doubts, fmt.Sprintf("--policy: %q is no policy or field of this release; %s", name, diag.Suggest(head(name), known)))
+		}
+	}
+	return doubts
+}
+
 func isOfType(t outcome.Type, text string) bool {
 	short := report.ShortType(t)
 	return text == string(t) || text == short || slices.Contains(strings.Split(short, "."), text)

@@ -48,3 +48,10 @@ func TestAPolicyIsFoundByItsNameOrItsFields(t *testing.T) {
 		t.Error("a run's summary matches a policy")
 	}
 }
+
+func TestAMistypedPolicyIsDoubted(t *testing.T) {
+	filter := eventFilter{policies: []string{"retention", "spec.retentionSize", "properties[a.b]", "global.retentionTime", "grant[x]", "retension"}}
+	if doubts := filter.doubts(); len(doubts) != 1 || !strings.Contains(doubts[0], `"retension"`) || !strings.Contains(doubts[0], "retention") {
+		t.Errorf("got %q, want one doubt that names the nearest", doubts)
+	}
+}

@@ -39,8 +39,8 @@ func (textCosts) CallCost(function, overloadID string, _ []ref.Val, result ref.V
 
 // forecasts give the least cost of the calls that can need far more memory or time than their arguments' size.
 var forecasts = map[string]func(args []ref.Val) int64{
-	"replace": func(args []ref.Val) int64 { return matches(args, 3) * length(args[2]) / bytesPerCost },
-	"split":   func(args []ref.Val) int64 { return matches(args, 2) },
+	"replace": func(args []ref.Val) int64 { return occurrences(args, 3) * length(args[2]) / bytesPerCost },
+	"split":   func(args []ref.Val) int64 { return occurrences(args, 2) },
 	"format":  func(args []ref.Val) int64 { return weight(args[1]) / bytesPerCost },
 	"join": func(args []ref.Val) int64 {
 		size := weight(args[0])
@@ -49,15 +49,15 @@ var forecasts = map[string]func(args []ref.Val) int64{
 		}
 		return size / bytesPerCost
 	},
-	"indexOf": search, "lastIndexOf": search,
+	"indexOf": search, "lastIndexOf": search, "matches": search,
 	"sets.contains": pairs, "sets.equivalent": pairs, "sets.intersects": pairs,
 }
 
 func pairs(args []ref.Val) int64  { return length(args[0]) * length(args[1]) }
 func search(args []ref.Val) int64 { return pairs(args) / bytesPerCost }
 
-// matches counts the second argument in the first, up to the optional argument at index most.
-func matches(args []ref.Val, most int) int64 {
+// occurrences counts the second argument in the first, up to the optional argument at index most.
+func occurrences(args []ref.Val, most int) int64 {
 	text, _ := args[0].(types.String)
 	part, _ := args[1].(types.String)
 	count := int64(strings.Count(string(text), string(part)))

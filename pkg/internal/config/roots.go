@@ -7,6 +7,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
+// RootsWith is the system's roots and a PEM bundle's certificates, and reports whether the bundle has any.
+func RootsWith(bundle []byte) (roots *x509.CertPool, found bool) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	return roots, roots.AppendCertsFromPEM(bundle)
+}
+
 // GitRoots adds a Git host's CA file to the system's roots. It returns nil for the system's roots alone.
 func GitRoots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
@@ -16,11 +25,8 @@ func GitRoots(caFile string) (*x509.CertPool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: check PULSYNC_GIT_CA_FILE", err)
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(bundle) {
+	roots, found := RootsWith(bundle)
+	if !found {
 		return nil, fmt.Errorf("%s holds no PEM certificate: check PULSYNC_GIT_CA_FILE", caFile)
 	}
 	return roots, nil

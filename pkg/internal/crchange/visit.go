@@ -11,6 +11,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/kube"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -18,7 +19,6 @@ import (
 
 const (
 	operatorFinalizer = "cloud.streamnative.io/finalizer"
-	connectionKind    = "PulsarConnection"
 	concurrentPatches = 8
 )
 
@@ -52,7 +52,7 @@ func (v *Visit) Fetch(ctx context.Context) (*source.Snapshot, error) {
 	}
 	for _, o := range objects {
 		switch {
-		case o.DeletionTimestamp == nil || o.Kind == connectionKind:
+		case o.DeletionTimestamp == nil || o.Kind == policy.ConnectionManifest:
 			// A connection serves until the objects that use it have gone.
 			file, err := o.File()
 			if err != nil {
@@ -79,7 +79,7 @@ func (v *Visit) Report(ctx context.Context, outcome *app.Outcome) error {
 	findings, used := gather(outcome), v.usedConnections()
 	return v.each(func(o *kube.Object) error {
 		finding := findings.of(o)
-		isNeeded := outcome.Err != nil || outcome.Incomplete || finding.recorded || o.Kind == connectionKind && used[o.Name]
+		isNeeded := outcome.Err != nil || outcome.Incomplete || finding.recorded || o.Kind == policy.ConnectionManifest && used[o.Name]
 		guard := o.DeletionTimestamp == nil || isGuarded(o) && isNeeded
 		var err error
 		if status, changed := finding.status(o, outcome.Err); changed && guard {

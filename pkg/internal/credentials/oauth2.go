@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,13 +64,8 @@ type issuer struct {
 
 func newIssuer(connection config.Connection, allow func(string) error) *issuer {
 	// The issuer may be public although the cluster's CA is private.
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if pem, err := disk.Read(connection.CAFile); err == nil {
-		roots.AppendCertsFromPEM(pem)
-	}
+	bundle, _ := disk.Read(connection.CAFile) // there may be none, and For has refused one that cannot be read
+	roots, _ := config.RootsWith(bundle)
 	return &issuer{settings: connection.OAuth2, allow: allow, client: &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}},
 		CheckRedirect: func(next *http.Request, _ []*http.Request) error { return allow(next.URL.String()) },

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,9 +48,8 @@ func newSink(settings *config.Config) (*sink, error) {
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	if certificates := os.Getenv("K_CA_CERTS"); certificates != "" {
-		roots, _ := x509.SystemCertPool() // without the system's roots, the given ones still serve
-		roots = cmp.Or(roots, x509.NewCertPool())
-		if !roots.AppendCertsFromPEM([]byte(certificates)) {
+		roots, found := config.RootsWith([]byte(certificates))
+		if !found {
 			return nil, errors.New("K_CA_CERTS holds no certificate; give them in PEM form")
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}

@@ -38,7 +38,7 @@ var (
 	secrets    = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
 
 	// oursOnly are the kinds that the operator lacks.
-	oursOnly = []string{"PulsarSubscription", "PulsarResourceGroup", "PulsarTemplate"}
+	oursOnly = []string{"PulsarSubscription", "PulsarResourceGroup", policy.TemplateManifest}
 )
 
 // Client reaches one source's namespace.
@@ -71,7 +71,7 @@ func resourceOf(apiVersion, kind string) schema.GroupVersionResource {
 // resources are the kinds that make up the source.
 func (c *Client) resources() []schema.GroupVersionResource {
 	var all []schema.GroupVersionResource
-	for _, kind := range append(policy.ManifestKinds(), "PulsarConnection", "PulsarTemplate") {
+	for _, kind := range append(policy.ManifestKinds(), policy.ConnectionManifest, policy.TemplateManifest) {
 		all = append(all, resourceOf(manifest.APIVersion, kind))
 		if c.settings.Operator && !slices.Contains(oursOnly, kind) {
 			all = append(all, resourceOf(manifest.OperatorAPIVersion, kind))

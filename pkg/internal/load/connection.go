@@ -16,8 +16,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-const connectionKind = "PulsarConnection"
-
 // definition is a PulsarConnection. It is resolved when a manifest first
 // needs it, so one that configuration overrides needs no secret.
 type definition struct {

@@ -145,7 +145,7 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 
 	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
 	known := slices.Contains(kindNames(), kind)
-	if dialect >= 0 && kind == templateKind {
+	if dialect >= 0 && kind == policy.TemplateManifest {
 		f.templates = append(f.templates, root)
 		return
 	}
@@ -197,7 +197,7 @@ func hasOurVersion(root *yaml.Node) bool {
 }
 
 var kindNames = sync.OnceValue(func() []string {
-	names := []string{connectionKind, templateKind}
+	names := []string{policy.ConnectionManifest, policy.TemplateManifest}
 	for _, kind := range policy.Kinds() {
 		names = append(names, kind.Manifest)
 	}

@@ -68,7 +68,7 @@ func (r *folderReader) walk(dir, root string) error {
 		if isDir := err == nil && info.IsDir(); !isDir && !source.IsManifest(path) {
 			continue
 		}
-		if err == nil && entry.Type() == fs.ModeSymlink {
+		if err == nil && entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
 			err = inside(path, root)
 		}
 		switch {
@@ -122,8 +122,12 @@ func realPath(path string) (string, error) {
 }
 
 func inside(link, root string) error {
-	target, err := realPath(link)
-	if err != nil {
+	// On Windows a junction is irregular, and only Readlink follows it.
+	target, err := os.Readlink(link)
+	if err != nil || !filepath.IsAbs(target) {
+		target = link
+	}
+	if target, err = realPath(target); err != nil {
 		return err
 	}
 	if relative, err := filepath.Rel(root, target); err != nil || !filepath.IsLocal(relative) {

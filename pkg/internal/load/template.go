@@ -16,8 +16,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-const templateKind = "PulsarTemplate"
-
 // pulsarTemplate is one entry of a PulsarTemplate's templates.
 type pulsarTemplate struct {
 	placedTemplate
@@ -41,7 +39,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 	var spec manifest.TemplateSpec
 	decode.Into(d, root, "", &outer)
 	if outer.APIVersion != manifest.APIVersion {
-		d.Report(diag.Error, "apiVersion", "this API group has no "+templateKind, "write "+manifest.APIVersion)
+		d.Report(diag.Error, "apiVersion", "this API group has no "+policy.TemplateManifest, "write "+manifest.APIVersion)
 	}
 	if !outer.Spec.IsZero() {
 		decode.Into(d, &outer.Spec, "spec", &spec)

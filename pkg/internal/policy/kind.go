@@ -73,6 +73,12 @@ func linked(all ...*Kind) []*Kind {
 // Kinds lists the kinds, parents first.
 func Kinds() []*Kind { return kinds }
 
+// The kinds of manifest that declare no resource themselves.
+const (
+	ConnectionManifest = "PulsarConnection"
+	TemplateManifest   = "PulsarTemplate"
+)
+
 // ManifestKinds lists the kinds by their names in manifests.
 func ManifestKinds() []string {
 	var names []string

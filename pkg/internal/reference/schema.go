@@ -16,8 +16,8 @@ import (
 
 // kinds are the table's, and the two that declare no resource.
 func kinds() []*policy.Kind {
-	connection := &policy.Kind{Manifest: "PulsarConnection", Spec: reflect.TypeFor[manifest.ConnectionSpec]()}
-	template := &policy.Kind{Manifest: "PulsarTemplate", Spec: reflect.TypeFor[manifest.TemplateSpec]()}
+	connection := &policy.Kind{Manifest: policy.ConnectionManifest, Spec: reflect.TypeFor[manifest.ConnectionSpec]()}
+	template := &policy.Kind{Manifest: policy.TemplateManifest, Spec: reflect.TypeFor[manifest.TemplateSpec]()}
 	return append([]*policy.Kind{connection, template}, policy.Kinds()...)
 }
 

@@ -68,8 +68,8 @@ func (d *definition) complete(spec reflect.Type) {
 // specTypes maps each kind that needs a definition to the type of its spec.
 func specTypes() map[string]reflect.Type {
 	types := map[string]reflect.Type{
-		"PulsarConnection": reflect.TypeFor[manifest.ConnectionSpec](),
-		"PulsarTemplate":   reflect.TypeFor[manifest.TemplateSpec](),
+		policy.ConnectionManifest: reflect.TypeFor[manifest.ConnectionSpec](),
+		policy.TemplateManifest:   reflect.TypeFor[manifest.TemplateSpec](),
 	}
 	for _, kind := range policy.Kinds() {
 		types[kind.Manifest] = kind.Spec
