@@ -6,7 +6,8 @@ import (
 	"os"
 )
 
-// description tells clients how to reach a broker. testbed.Broker reads it.
+// description tells clients how to reach a broker. testbed.Broker repeats it, since only pkg may import
+// pkg/internal and any other place would make it public. A test there holds the two together.
 type description struct {
 	Cluster        string `json:"cluster"`
 	Version        string `json:"version"`

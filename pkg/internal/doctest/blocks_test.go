@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
 )
 
 func TestEveryBlock(t *testing.T) {
@@ -90,10 +92,8 @@ func checkOverlay(t *testing.T, overlay string) {
 	check(t, os.CopyFS(filepath.Join(dir, "path/to/infra"), os.DirFS("infra")))
 	write(t, dir, "kustomization.yaml", overlay)
 	write(t, dir, "config.yaml", "# the overlay's own\n")
-	kubectl, err := exec.LookPath("kubectl")
-	if err != nil {
-		kubectl = ".cache/kubernetes/bin/kubectl"
-	}
+	kubectl, err := service.Program("kubernetes", "kubectl")
+	check(t, err)
 	built, err := exec.CommandContext(t.Context(), kubectl, "kustomize", dir).CombinedOutput()
 	if err != nil || !strings.Contains(string(built), "# the overlay's own") {
 		t.Fatalf("kubectl kustomize: %v\n%.1000s", err, built)

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-lambda-go/lambda/messages"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
 )
 
 // lambda is one function under an emulator of its own.
@@ -26,7 +27,8 @@ type lambda struct {
 // deploy starts a function with the stack's settings, and then its own.
 func (s *stack) deploy(name string, env ...string) *lambda {
 	s.T.Helper()
-	address, runtimeAPI := must(freeAddress())(s), must(freeAddress())(s)
+	addresses := must(service.FreeAddresses(2))(s)
+	address, runtimeAPI := addresses[0].String(), addresses[1].String()
 	l := &lambda{stack: s, url: "http://" + address + "/2015-03-31/functions/function/invocations", dir: s.T.TempDir()}
 	bootstrap := filepath.Join(l.dir, "bootstrap")
 	script := fmt.Sprintf("#!/bin/sh\necho $$ >\"$TMPDIR/pid\"\nexec '%s'\n", filepath.Join(binaries, name))
@@ -50,7 +52,7 @@ func (s *stack) deploy(name string, env ...string) *lambda {
 			s.T.Logf("%s logged:\n%s", name, l.Output())
 		}
 	})
-	s.check(awaitListener(address, l.Process))
+	s.check(service.AwaitListener(s.T.Context(), addresses[0], l.Output))
 	return l
 }
 

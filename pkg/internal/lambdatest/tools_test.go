@@ -3,14 +3,12 @@ package lambdatest
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
 )
 
 const functions = "github.com/pulsync/pulsync/functions/"
@@ -25,24 +23,24 @@ func TestMain(m *testing.M) {
 }
 
 func setUpAndRun(m *testing.M) (err error) {
-	if emulator, err = tool("aws-lambda-rie"); err != nil {
+	if emulator, err = service.Program("lambda", "aws-lambda-rie"); err != nil {
 		return err
 	}
-	motoServer, err := tool("moto_server")
+	motoServer, err := service.Program("lambda", "moto_server")
 	if err != nil {
 		return err
 	}
-	address, err := freeAddress()
+	addresses, err := service.FreeAddresses(1)
 	if err != nil {
 		return err
 	}
-	host, port, _ := net.SplitHostPort(address)
-	moto, err := process.Start([]string{"AWS_EC2_METADATA_DISABLED=true"}, motoServer, "-H", host, "-p", port)
+	address := addresses[0]
+	moto, err := process.Start([]string{"AWS_EC2_METADATA_DISABLED=true"}, motoServer, "-H", address.IP.String(), "-p", fmt.Sprint(address.Port))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = moto.Stop() }()
-	motoURL = "http://" + address
+	motoURL = "http://" + address.String()
 
 	if binaries, err = os.MkdirTemp("", "pulsync-lambda-"); err != nil {
 		return err
@@ -54,40 +52,9 @@ func setUpAndRun(m *testing.M) (err error) {
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the functions: %w\n%s", err, output)
 	}
-	if err := awaitListener(address, moto); err != nil {
+	if err := service.AwaitListener(context.Background(), address, moto.Output); err != nil {
 		return err
 	}
 	m.Run()
 	return nil
-}
-
-// tool looks first where make puts what PATH has no working copy of.
-func tool(name string) (string, error) {
-	if path, err := exec.LookPath(filepath.Join("../../../.cache/lambda/bin", name)); err == nil {
-		return filepath.Abs(path)
-	}
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return "", fmt.Errorf("%w; run make lambda-tools", err)
-	}
-	return path, nil
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
-func awaitListener(address string, server *process.Process) error {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			return conn.Close()
-		}
-	}
-	return fmt.Errorf("nothing listens on %s after:\n%s", address, server.Output())
 }

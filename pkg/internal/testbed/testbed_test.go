@@ -3,6 +3,7 @@ package testbed_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"net"
 	"net/http"
 	"os"
@@ -26,6 +27,13 @@ func TestNameMakesAUniqueTenantName(t *testing.T) {
 	b.Must(t, "DELETE", path, "")
 	if status, reply := b.Call(t, "GET", path, ""); status != 404 {
 		t.Errorf("deleted tenant: status %d: %s", status, reply)
+	}
+}
+
+func TestBrokerHasTheLaunchersFields(t *testing.T) {
+	encoded, err := json.Marshal(testbed.Shared(t))
+	if want := os.Getenv("PULSYNC_TEST_BROKER"); err != nil || string(encoded) != want {
+		t.Errorf("got %s, %v, want %s", encoded, err, want)
 	}
 }
 

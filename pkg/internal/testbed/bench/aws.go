@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
 )
 
 const region = "us-east-1"
@@ -28,22 +28,22 @@ type cloud struct {
 
 // startCloud has one queue, and one secret with the broker's token.
 func startCloud(ctx context.Context, token string) (*cloud, error) {
-	address, err := freeAddress()
+	addresses, err := service.FreeAddresses(1)
 	if err != nil {
 		return nil, err
 	}
-	host, port, _ := net.SplitHostPort(address)
-	url := "http://" + address
+	address := addresses[0]
+	url := "http://" + address.String()
 	c := &cloud{env: []string{
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_REGION=" + region,
 		"AWS_ENDPOINT_URL=" + url, "AWS_ENDPOINT_URL_SQS=" + url, "AWS_ENDPOINT_URL_SECRETS_MANAGER=" + url,
 		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_SESSION_TOKEN=test",
 		"AWS_PROFILE=", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}}
-	if c.moto, err = process.Start([]string{"AWS_EC2_METADATA_DISABLED=true"}, "moto_server", "-H", host, "-p", port); err != nil {
+	if c.moto, err = process.Start([]string{"AWS_EC2_METADATA_DISABLED=true"}, "moto_server", "-H", address.IP.String(), "-p", fmt.Sprint(address.Port)); err != nil {
 		return nil, err
 	}
-	if err = awaitListener(ctx, address, c.moto); err == nil {
+	if err = service.AwaitListener(ctx, address, c.moto.Output); err == nil {
 		err = c.provision(ctx, url, token)
 	}
 	if err != nil {
@@ -73,25 +73,22 @@ func (c *cloud) stop() { _ = c.moto.Stop() }
 
 // invokeOnce times the first invocation under a new emulator, which starts the function only then.
 func (c *cloud) invokeOnce(ctx context.Context, bootstrap string, env []string, event []byte) (s sample, reply []byte, err error) {
-	address, err := freeAddress()
+	addresses, err := service.FreeAddresses(2)
 	if err != nil {
 		return s, nil, err
 	}
-	runtimeAPI, err := freeAddress()
-	if err != nil {
-		return s, nil, err
-	}
+	address, runtimeAPI := addresses[0], addresses[1]
 	emulator, err := process.Start(slices.Concat(c.env, env), "aws-lambda-rie",
-		"--runtime-interface-emulator-address", address, "--runtime-api-address", runtimeAPI, bootstrap)
+		"--runtime-interface-emulator-address", address.String(), "--runtime-api-address", runtimeAPI.String(), bootstrap)
 	if err != nil {
 		return s, nil, err
 	}
 	defer func() { _ = emulator.Stop() }() // its exit code says nothing about the function
-	if err := awaitListener(ctx, address, emulator); err != nil {
+	if err := service.AwaitListener(ctx, address, emulator.Output); err != nil {
 		return s, nil, err
 	}
 	start := time.Now()
-	reply, err = post(ctx, "http://"+address+"/2015-03-31/functions/function/invocations", "application/json", event)
+	reply, err = post(ctx, "http://"+address.String()+"/2015-03-31/functions/function/invocations", "application/json", event)
 	s.took = time.Since(start)
 
 	// The emulator answers 200 for an error or a time-out too.
@@ -100,23 +97,4 @@ func (c *cloud) invokeOnce(ctx context.Context, bootstrap string, env []string, 
 		return s, nil, errors.Join(err, fmt.Errorf("the invocation answered %s, and logged:\n%s", reply, emulator.Output()))
 	}
 	return s, reply, nil
-}
-
-func freeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
-func awaitListener(ctx context.Context, address string, server *process.Process) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		if connection, err := net.Dial("tcp", address); err == nil {
-			return connection.Close()
-		}
-	}
-	return fmt.Errorf("nothing listens on %s after:\n%s", address, server.Output())
 }

@@ -5,23 +5,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
 )
-
-// patience allows for a busy machine.
-const patience = 2 * time.Minute
-
-// reaperScript is told the server's process group, and waits for its stdin to
-// close, which happens however the test binary ends. Then it kills the group and deletes the data.
-const reaperScript = `read -r group && { read -r _; kill -s KILL -- "-$group"; }; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`
 
 // Queues in memory deliver hooks at once. The default ones poll, and take seconds.
 const settings = `RUN_USER = %[1]s
@@ -56,17 +48,13 @@ type Server struct {
 	// URL is like http://127.0.0.1:41234.
 	URL string
 
-	account  account
-	dir      string
-	reaper   *exec.Cmd
-	lifeline io.WriteCloser
-	// ended is closed when the server has ended, and nil until it starts.
-	ended chan struct{}
+	account account
+	group   *service.Group
 }
 
 // Start returns once Gitea answers.
 func Start() (*Server, error) {
-	program, err := findProgram()
+	program, err := service.Program("gitea", "gitea")
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +62,8 @@ func Start() (*Server, error) {
 	if s.account, err = chooseAccount(); err != nil {
 		return nil, err
 	}
-	if s.dir, err = os.MkdirTemp(s.account.tempDir(), "pulsync-gitea-"); err != nil {
+	if s.group, err = service.NewGroup(s.account.tempDir(), "pulsync-gitea-"); err != nil {
 		return nil, err
-	}
-	if err = s.startReaper(); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(s.dir))
 	}
 	if err = s.install(program); err == nil {
 		err = s.serve()
@@ -91,109 +76,52 @@ func Start() (*Server, error) {
 }
 
 // Stop ends the server and deletes its data.
-func (s *Server) Stop() {
-	s.lifeline.Close()
-	_ = s.reaper.Wait() // nothing more can be done about what it leaves
-	if s.ended != nil {
-		<-s.ended
-	}
-}
+func (s *Server) Stop() { s.group.Stop() }
 
 // Log is the end of what the server has printed.
-func (s *Server) Log() string {
-	log, _ := os.ReadFile(s.path("gitea.log")) // it only decorates a failure
-	return string(log[max(len(log)-20000, 0):])
-}
+func (s *Server) Log() string { return s.group.Log("gitea") }
 
-func (s *Server) path(name string) string { return filepath.Join(s.dir, name) }
-
-func findProgram() (string, error) {
-	if program, err := exec.LookPath("gitea"); err == nil {
-		return program, nil
-	}
-	module, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return "", fmt.Errorf("go env GOMOD: %w", err)
-	}
-	program, err := exec.LookPath(filepath.Join(filepath.Dir(string(module)), ".cache", "gitea", "bin", "gitea"))
-	if err != nil {
-		return "", errors.New("gitea is not on PATH or in .cache; run make gitea")
-	}
-	return program, nil
-}
-
-func (s *Server) startReaper() (err error) {
-	s.reaper = exec.Command("/bin/sh", "-c", reaperScript, "reaper", s.dir)
-	// In a group of its own, it outlives a Ctrl-C.
-	s.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if s.lifeline, err = s.reaper.StdinPipe(); err != nil {
-		return err
-	}
-	return s.reaper.Start()
-}
+func (s *Server) path(name string) string { return filepath.Join(s.group.Dir, name) }
 
 func (s *Server) install(program string) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	addresses, err := service.FreeAddresses(1)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	s.URL = "http://" + listener.Addr().String()
-	ini := fmt.Sprintf(settings, s.account.name, s.dir, listener.Addr().(*net.TCPAddr).Port)
+	s.URL = "http://" + addresses[0].String()
+	ini := fmt.Sprintf(settings, s.account.name, s.group.Dir, addresses[0].Port)
 	return errors.Join(
 		s.account.provide(program, s.path("gitea")),
 		os.WriteFile(s.path("app.ini"), []byte(ini), 0o600),
-		s.account.own(s.dir, s.path("app.ini")),
+		s.account.own(s.group.Dir, s.path("app.ini")),
 	)
 }
 
 func (s *Server) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.path("gitea"), append([]string{"--config", s.path("app.ini")}, args...)...)
-	cmd.Dir = s.dir
-	cmd.Env = []string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "USER=" + s.account.name, "PATH=" + os.Getenv("PATH")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: s.account.credential}
+	cmd.Dir = s.group.Dir
+	cmd.Env = []string{"HOME=" + cmd.Dir, "TMPDIR=" + cmd.Dir, "USER=" + s.account.name, "PATH=" + os.Getenv("PATH")}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.account.credential}
 	return cmd
 }
 
 func (s *Server) serve() error {
-	log, err := os.Create(s.path("gitea.log"))
-	if err != nil {
+	if err := s.group.Start(s.command("web")); err != nil {
 		return err
 	}
-	defer log.Close()
-	web := s.command("web")
-	web.Stdout, web.Stderr = log, log
-	if err := web.Start(); err != nil {
-		return err
-	}
-	s.ended = make(chan struct{})
-	go func() {
-		_ = web.Wait() // the outcome is in web.ProcessState
-		close(s.ended)
-	}()
-	if _, err := fmt.Fprintln(s.lifeline, web.Process.Pid); err != nil {
-		return errors.Join(err, web.Process.Kill())
-	}
-
-	for deadline := time.After(patience); !s.healthy(); {
-		select {
-		case <-s.ended:
-			return fmt.Errorf("gitea ended (%s) after printing:\n%s", web.ProcessState, s.Log())
-		case <-deadline:
-			return fmt.Errorf("gitea does not answer after %s, and printed:\n%s", patience, s.Log())
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-	return nil
+	return s.group.Await("gitea", s.checkHealth)
 }
 
-func (s *Server) healthy() bool {
+func (s *Server) checkHealth() error {
 	reply, err := client.Get(s.URL + "/api/healthz")
 	if err != nil {
-		return false
+		return err
 	}
 	reply.Body.Close()
-	return reply.StatusCode == http.StatusOK
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("GET /api/healthz: %s", reply.Status)
+	}
+	return nil
 }
 
 // NewUser makes an ordinary user, with a token that may do all that they may.

@@ -16,6 +16,7 @@ import (
 	"testing/fstest"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
 )
 
 //go:embed testdata/*.java
@@ -60,7 +61,12 @@ func compile(dir, libDir string) (fstest.MapFS, error) {
 		return nil, err
 	}
 	files, _ := filepath.Glob(filepath.Join(dir, "testdata", "*.java"))
-	javac := exec.Command("javac", append([]string{"-proc:none", "--release", "17", "-cp", filepath.Join(libDir, "*"), "-d", dir}, files...)...)
+	// The launcher installs this Java where PATH has none, or too old a one.
+	program, err := service.Program("java-17", "javac")
+	if err != nil {
+		return nil, err
+	}
+	javac := exec.Command(program, append([]string{"-proc:none", "--release", "17", "-cp", filepath.Join(libDir, "*"), "-d", dir}, files...)...)
 	if output, err := javac.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("javac: %w\n%s", err, output)
 	}

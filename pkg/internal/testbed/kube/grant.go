@@ -41,7 +41,7 @@ func (c *Cluster) Grant(t testing.TB, namespace string, extras ...string) (kubec
 		}
 	}
 
-	dir, err := os.MkdirTemp(c.dir, "grant-")
+	dir, err := os.MkdirTemp(c.servers.Dir, "grant-")
 	must(t, err)
 	must(t, os.CopyFS(filepath.Join(dir, "rbac"), os.DirFS(filepath.Join(c.root, "infra", "rbac"))))
 	for name, text := range map[string]string{

@@ -4,55 +4,49 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
-)
 
-// patience allows for a busy machine. An idle one needs three seconds.
-const patience = 2 * time.Minute
+	"github.com/pulsync/pulsync/pkg/internal/testbed/service"
+)
 
 // serve starts both servers, and waits until the API server is ready.
 func (c *Cluster) serve() error {
-	etcd, etcdErr := c.program("etcd")
-	apiServer, apiServerErr := c.program("kube-apiserver")
-	ports, portsErr := freePorts(3)
+	etcd, etcdErr := program("etcd")
+	apiServer, apiServerErr := program("kube-apiserver")
+	addresses, addressesErr := service.FreeAddresses(3)
 	key, keyErr := keyutil.MakeEllipticPrivateKeyPEM()
-	err := errors.Join(etcdErr, apiServerErr, portsErr, keyErr)
-	if err != nil {
+	if err := errors.Join(etcdErr, apiServerErr, addressesErr, keyErr); err != nil {
 		return err
 	}
-	if c.servers, err = newGroup(c.dir); err != nil {
-		return err
-	}
-	clients, peers := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1]
-	c.url, c.admin = "https://127.0.0.1:"+ports[2], filepath.Join(c.dir, "admin.kubeconfig")
+	clients, peers, server := "http://"+addresses[0].String(), "http://"+addresses[1].String(), addresses[2]
+	c.url, c.admin = "https://"+server.String(), c.path("admin.kubeconfig")
 	token := rand.Text()
 	if err := errors.Join(
-		os.WriteFile(filepath.Join(c.dir, "accounts.key"), key, 0o600),
-		os.WriteFile(filepath.Join(c.dir, "tokens.csv"), []byte(token+",admin,1,system:masters\n"), 0o600),
+		os.WriteFile(c.path("accounts.key"), key, 0o600),
+		os.WriteFile(c.path("tokens.csv"), []byte(token+",admin,1,system:masters\n"), 0o600),
 		c.writeKubeconfig(c.admin, token, "default"),
 	); err != nil {
 		return err
 	}
-	if err := c.servers.start(etcd, "--data-dir=etcd",
+	if err := c.servers.Start(exec.Command(etcd, "--data-dir=etcd",
 		"--listen-client-urls="+clients, "--advertise-client-urls="+clients,
 		"--listen-peer-urls="+peers, "--initial-advertise-peer-urls="+peers, "--initial-cluster=default="+peers,
-	); err != nil {
+	)); err != nil {
 		return err
 	}
-	if err := c.servers.start(apiServer, "--etcd-servers="+clients,
-		"--bind-address=127.0.0.1", "--secure-port="+ports[2], "--cert-dir=certs",
+	if err := c.servers.Start(exec.Command(apiServer, "--etcd-servers="+clients,
+		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", server.Port), "--cert-dir=certs",
 		"--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
 		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key", "--service-account-issuer="+c.url,
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
-	); err != nil {
+	)); err != nil {
 		return err
 	}
 	return c.await(func() error { return c.ready(token) })
@@ -79,26 +73,10 @@ func (c *Cluster) ready(token string) error {
 	return nil
 }
 
-// await tries until it succeeds, a server ends, or patience runs out.
-func (c *Cluster) await(try func() error) error {
-	deadline := time.After(patience)
-	for {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		select {
-		case ended := <-c.servers.ended:
-			return ended
-		case <-deadline:
-			return fmt.Errorf("after %s: %w\nkube-apiserver printed:\n%s", patience, err, c.servers.logTail("kube-apiserver"))
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
+func (c *Cluster) await(try func() error) error { return c.servers.Await("kube-apiserver", try) }
 
 // authorityFile is written by the API server as it starts.
-func (c *Cluster) authorityFile() string { return filepath.Join(c.dir, "certs", "apiserver.crt") }
+func (c *Cluster) authorityFile() string { return c.path("certs/apiserver.crt") }
 
 func (c *Cluster) authority() []byte {
 	pem, _ := os.ReadFile(c.authorityFile()) // without it, the handshake fails and is tried again
@@ -112,18 +90,4 @@ func (c *Cluster) writeKubeconfig(path, token, namespace string) error {
 		Contexts:       map[string]*api.Context{"test": {Cluster: "test", AuthInfo: "test", Namespace: namespace}},
 		CurrentContext: "test",
 	}, path)
-}
-
-// freePorts holds each port until it has all, so that they differ.
-func freePorts(count int) ([]string, error) {
-	var ports []string
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		ports = append(ports, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports, nil
 }
