@@ -39,10 +39,9 @@ func TestAHugeCommitIsRefusedWithinItsLimitOfMemory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			repository := open(t, serve(t, repo))
 			repository.limits.transferred = 8 << 20
-			// The limit, and as much again for the packets that go-git drops at once.
-			memory := uint64(20 << 20)
+			memory := uint64(12 << 20)
 			if name == "ssh" {
-				// Its library copies each packet too, here on both ends.
+				// Its library allocates for each packet, and the server is in this process.
 				memory *= 2
 			}
 			allocation.AtMost(t, memory, func() { _ = expectLasting(t, repository, "more than 8 MiB to transfer") })
