@@ -91,9 +91,15 @@ func TestUnreadMessagesAndClientsBlockADeletion(t *testing.T) {
 				t.Fatal(err)
 			}
 			producer.Close()
+			// A client on an earlier subscription must not hide the backlog.
+			consumer, err := r.Client().Subscribe(pulsar.ConsumerOptions{Topic: r.Expand("$T/ns/a"), SubscriptionName: "audit"})
+			if err != nil {
+				t.Fatal(err)
+			}
 			s.Plan().Fails(`subscription "billing" has unread messages`)
 			s.TryPush().Fails(`subscription "billing" has unread messages`).Wrote()
 
+			consumer.Close()
 			s.Declare(anchor, topic.Annotated(`pulsync.io/force-delete: "true"`)).Push().Wrote()
 			s.Declare(anchor).Push().Says("1 deleted")
 			r.Lacks(topics + "a/partitions")

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsaradmin/pkg/rest"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
@@ -96,9 +97,5 @@ func gist(reason string) string {
 	if match := serverMessage.FindStringSubmatch(reason); match != nil {
 		reason = match[1]
 	}
-	reason = strings.Join(strings.Fields(reason), " ")
-	if len(reason) > maxReason {
-		reason = strings.ToValidUTF8(reason[:maxReason], "") + "…"
-	}
-	return reason
+	return diag.Clip(strings.Join(strings.Fields(reason), " "), maxReason)
 }

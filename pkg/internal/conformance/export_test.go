@@ -119,7 +119,7 @@ func stage(t *testing.T, kind *policy.Kind) *rig.Rig {
 func everySample(r *rig.Rig, kind *policy.Kind) []rig.Manifest {
 	var manifests []rig.Manifest
 	for i, p := range kind.Policies {
-		if g := gapOf(r.Broker, kind, p); p.Fields() != nil && (g == nil || g.onChange) {
+		if g := gapOf(r.Broker, kind, p); p.Fields() != nil && (g == nil || g.partly) {
 			base := subjects[kind.Name].spec(r, fmt.Sprint("e", i), p)
 			manifests = append(manifests, rig.Kind(kind.Manifest, "<<: ["+p.Snippet(p.Form.Samples.Set)+", {"+base+"}]").Named(fmt.Sprint("e", i)))
 		}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
@@ -13,9 +14,9 @@ type gap struct {
 	from, before string
 	// entries are like "topic/global.retention".
 	entries []string
-	// onChange means that the first sample is taken, and the changed one is not.
-	onChange bool
-	says     string
+	// partly means that the first sample is taken, and a later change or the removal is not.
+	partly bool
+	says   string
 }
 
 const (
@@ -32,12 +33,19 @@ var gaps = []gap{
 		"cluster/brokerClientSslFactoryPlugin", "cluster/brokerClientSslFactoryPluginParams",
 		"source/logTopic", "sink/logTopic", "sink/sourceSubscriptionPosition",
 	}},
-	{before: "4.0", says: dropped, onChange: true, entries: []string{
+	{before: "4.0", says: dropped, partly: true, entries: []string{
 		"namespace/delayedDelivery", "topic/delayedDelivery", "topic/global.delayedDelivery",
 	}},
 	{before: "4.0.7", says: "would take it for the local one", entries: []string{"topic/global.replicationClusters"}},
 	{before: "4.2", says: noEndpoint, entries: []string{
 		"namespace/allowedTopicPropertyKeysForMetrics", "topic/subscriptionExpirationTime", "topic/global.subscriptionExpirationTime",
+	}},
+	{from: "5.0", says: "set enableShadowTopics=true", entries: []string{"topic/shadowTopics"}},
+	// An update leaves alone whatever it would set to zero, false or empty.
+	{from: "5.0", says: dropped, partly: true, entries: []string{
+		"function/secrets", "function/cleanupSubscription", "function/inputs", "function/userConfig", "function/maxMessageRetries", "function/producerConfig",
+		"sink/secrets", "sink/cleanupSubscription", "sink/inputs", "sink/sourceSubscriptionPosition", "sink/timeoutMs",
+		"source/secrets", "source/producerConfig",
 	}},
 	// The broker has no plug-ins.
 	{says: "entryFilters", entries: []string{"namespace/entryFilters", "topic/entryFilters", "topic/global.entryFilters"}},
@@ -53,15 +61,21 @@ func gapOf(b *testbed.Broker, kind *policy.Kind, p *policy.Policy) *gap {
 	return nil
 }
 
-// fallInto applies samples up to the one that the broker cannot take, and then withdraws it.
+// fallInto applies samples up to the one that the broker cannot take.
 func (l *life) fallInto(g *gap) {
 	samples := l.policy.Form.Samples
 	l.declare("").Push()
-	refused := samples.Set
-	if g.onChange {
-		l.step(samples.Set)
-		refused = samples.Changed
+	if !g.partly {
+		l.declare(samples.Set).TryPush().Fails(l.policy.Name, g.says)
+		l.declare("").Push()
+		return
 	}
-	l.declare(refused).TryPush().Fails(l.policy.Name, g.says)
-	l.declare("").Push()
+	l.step(samples.Set)
+	for _, sample := range []string{cmp.Or(samples.Zero, samples.Changed), samples.Changed, ""} {
+		if run := l.declare(sample).TryPush(); !run.Succeeded {
+			run.Says(l.policy.Name, g.says)
+			return
+		}
+	}
+	l.T.Fatal("the broker took every change, so this is no gap")
 }

@@ -196,8 +196,5 @@ func Join(path, key string) string {
 	if path != "" {
 		key = path + "." + key
 	}
-	if len(key) > maxPath {
-		return strings.ToValidUTF8(key[:maxPath], "") + "…"
-	}
-	return key
+	return diag.Clip(key, maxPath)
 }

@@ -117,6 +117,14 @@ func Suggest(word string, candidates []string) string {
 	return "use one of " + strings.Join(candidates, ", ")
 }
 
+// Clip cuts text that is longer than most bytes, between two characters.
+func Clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
 // Printable escapes whatever in text would act on a terminal rather than show in it.
 func Printable(text string) string {
 	var out strings.Builder

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -64,12 +64,7 @@ func Public(p *policy.Policy, v resource.Value) *outcome.Value {
 	return public
 }
 
-func clip(text string) string {
-	if len(text) <= maxTextBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
-}
+func clip(text string) string { return diag.Clip(text, maxTextBytes) }
 
 // findings returns the events about a resource that follow from no write: its
 // drift, failures and release. It notes in the record those that still stand, so

@@ -137,14 +137,7 @@ func references(id resource.ID, key resource.Key, value resource.Value) (names [
 		return *cmp.Or(resource.Wire[[]string](value), new([]string)), false
 	case id.Kind == resource.Topic && key == resource.KeyOf("properties", "PULSAR.SHADOW_SOURCE"):
 		// A shadow serves its source's messages.
-		name := *cmp.Or(resource.Wire[string](value), new(string))
-		if !strings.Contains(name, "/") {
-			name = "public/default/" + name
-		}
-		if !strings.Contains(name, "://") {
-			name = "persistent://" + name
-		}
-		return []string{name}, true
+		return []string{resource.FullTopic(*cmp.Or(resource.Wire[string](value), new(string)))}, true
 	}
 	return policy.Topics(&resource.Declared{ID: id, Values: resource.Values{key: value}}), key == "inputs"
 }

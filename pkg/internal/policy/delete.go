@@ -69,6 +69,7 @@ func traffic(ctx context.Context, t Target) (resource.Use, error) {
 	if err != nil {
 		return resource.Use{}, err
 	}
+	var connected resource.Use
 	// The broker's own sum over partitions leaves out those that fail to answer.
 	for partition := range max(partitions, 1) {
 		id := t.ID
@@ -84,36 +85,48 @@ func traffic(ctx context.Context, t Target) (resource.Use, error) {
 		case stats.Subscriptions == nil:
 			return resource.Use{}, api.ErrBadReply
 		}
-		if use := stats.use(t.ID.Part); use.Busy != "" {
-			return use, nil
+		// Unread messages come first, since a client may be a function that the same run deletes.
+		if unread := stats.unread(t.ID.Part); unread != "" {
+			return resource.Use{Busy: unread}, nil
+		}
+		if client := stats.client(t.ID.Part); client != "" && !connected.Connected {
+			connected = resource.Use{Busy: client, Connected: true}
 		}
 	}
-	return resource.Use{}, nil
+	return connected, nil
 }
 
-// use looks at one subscription, or with "" at the whole topic.
-func (s topicStats) use(only string) resource.Use {
-	for _, name := range slices.Sorted(maps.Keys(s.Subscriptions)) {
-		switch subscription := s.Subscriptions[name]; {
-		case only != "" && name != only, isBrokerCursor(name):
-		case subscription.Backlog > 0:
-			return resource.Use{Busy: fmt.Sprintf("subscription %q has unread messages", name)}
-		case len(subscription.Consumers) > 0:
-			return resource.Use{Busy: fmt.Sprintf("subscription %q has a connected consumer", name), Connected: true}
+// subscribers lists one subscription, or with "" all that are not the broker's own.
+func (s topicStats) subscribers(only string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Subscriptions)), func(name string) bool {
+		return only != "" && name != only || isBrokerCursor(name)
+	})
+}
+
+func (s topicStats) unread(only string) string {
+	for _, name := range s.subscribers(only) {
+		if s.Subscriptions[name].Backlog > 0 {
+			return fmt.Sprintf("subscription %q has unread messages", name)
 		}
-	}
-	if only != "" {
-		return resource.Use{}
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(s.Replication)) {
-		if s.Replication[cluster].Backlog > 0 {
-			return resource.Use{Busy: "it has messages that have not reached cluster " + cluster}
+		if only == "" && s.Replication[cluster].Backlog > 0 {
+			return "it has messages that have not reached cluster " + cluster
 		}
 	}
-	if len(s.Publishers) > 0 {
-		return resource.Use{Busy: "it has a connected producer", Connected: true}
+	return ""
+}
+
+func (s topicStats) client(only string) string {
+	for _, name := range s.subscribers(only) {
+		if len(s.Subscriptions[name].Consumers) > 0 {
+			return fmt.Sprintf("subscription %q has a connected consumer", name)
+		}
 	}
-	return resource.Use{}
+	if only == "" && len(s.Publishers) > 0 {
+		return "it has a connected producer"
+	}
+	return ""
 }
 
 // replicationTo names a namespace that still replicates to a cluster. The broker deletes the record regardless.

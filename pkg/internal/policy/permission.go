@@ -95,7 +95,7 @@ func grantTarget(in *Input, spec *manifest.PermissionSpec) string {
 		return namespaceField(in, "resourceName")
 	case in.Dialect.Lenient && spec.ResourceName != "" && !strings.Contains(spec.ResourceName, "/"):
 		// The operator reads a bare name as Pulsar's clients do.
-		return topicName(in, "resourceName", "public/default/"+spec.ResourceName, persistent)
+		return topicName(in, "resourceName", resource.FullTopic(spec.ResourceName), persistent)
 	}
 	return topicName(in, "resourceName", spec.ResourceName, persistent)
 }

@@ -152,6 +152,8 @@ func (p *Policy) explain(t Target, err error) error {
 		return err
 	case failure.Status == http.StatusMethodNotAllowed && strings.Contains(strings.ToLower(failure.Reason), "topic level polic"):
 		return fmt.Errorf("the broker has topic policies switched off; set topicLevelPoliciesEnabled=true on it, or declare this on the namespace (%w)", err)
+	case failure.Status == http.StatusMethodNotAllowed && strings.Contains(failure.Reason, "Shadow topics are disabled"):
+		return fmt.Errorf("the broker has shadow topics switched off; set enableShadowTopics=true on it, or remove the field (%w)", err)
 	case failure.Status == http.StatusMethodNotAllowed, failure.Status == http.StatusNotFound && !failure.FromBroker:
 		return fmt.Errorf("this broker's version has no endpoint for %s; upgrade it, or remove the field (%w)", p.Name, err)
 	case api.IsAbsent(err) && t.ID.Kind == resource.Topic && strings.HasPrefix(t.ID.Name, nonPersistent):

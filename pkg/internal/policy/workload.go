@@ -178,7 +178,7 @@ func Topics(d *resource.Declared) []string {
 	}
 	var all []string
 	for name := range or(resource.Wire[inputSet](d.Values[inputsName]), nil) {
-		all = append(all, fullTopic(name))
+		all = append(all, resource.FullTopic(name))
 	}
 	for _, key := range []resource.Key{"output", "topicName", "logTopic", "deadLetterTopic"} {
 		if name := resource.Wire[string](d.Values[key]); name != nil {

@@ -32,7 +32,7 @@ var workerTopic = wire[string]{
 		if name == "" {
 			return nil
 		}
-		return new(fullTopic(name))
+		return new(resource.FullTopic(name))
 	},
 	export: put[string],
 }.form()
@@ -198,7 +198,7 @@ var windowSettings = wire[manifest.WindowConfig]{
 		clearDefault(&window.SlidingIntervalDurationMs, window.WindowLengthDurationMs)
 		clearDefault(&window.WatermarkEmitIntervalMs, 1000)
 		if window.LateDataTopic != "" {
-			window.LateDataTopic = fullTopic(window.LateDataTopic)
+			window.LateDataTopic = resource.FullTopic(window.LateDataTopic)
 		}
 		return &window
 	},

@@ -101,7 +101,7 @@ func (f inputFields) gather(in *Input) inputSet {
 		}
 		if !consumer.RegexPattern {
 			name = workloadTopic(in, field, name)
-		} else if !IsNamespaceName(resource.ID{Name: fullTopic(name)}.Namespace()) {
+		} else if !IsNamespaceName(resource.ID{Name: resource.FullTopic(name)}.Namespace()) {
 			in.fail(field, fmt.Sprintf("%q does not name one namespace", name), "write persistent://tenant/namespace/ before the expression")
 		}
 		if name != "" {
@@ -161,7 +161,7 @@ func inputKey(name string, consumer manifest.ConsumerConfig) string {
 	if consumer.RegexPattern {
 		return name
 	}
-	return fullTopic(name)
+	return resource.FullTopic(name)
 }
 
 func (set inputSet) String() string {
@@ -223,21 +223,10 @@ func inputsToSend(changed, properties resource.Value, live record) (resource.Val
 	return resource.ValueOf(send), nil
 }
 
-// fullTopic expands a topic's name as Pulsar's clients do.
-func fullTopic(name string) string {
-	switch {
-	case strings.Contains(name, "://"):
-		return name
-	case strings.Contains(name, "/"):
-		return persistent + name
-	}
-	return persistent + "public/default/" + name
-}
-
 // workloadTopic checks the name of a topic that a workload uses, which may be one partition. It gives "" after an error.
 func workloadTopic(in *Input, field, name string) string {
-	if topic, _ := resource.CutPartition(fullTopic(name)); topicName(in, field, topic, persistent) == "" {
+	if topic, _ := resource.CutPartition(resource.FullTopic(name)); topicName(in, field, topic, persistent) == "" {
 		return ""
 	}
-	return fullTopic(name)
+	return resource.FullTopic(name)
 }

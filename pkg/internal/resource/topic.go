@@ -23,3 +23,14 @@ func CutPartition(name string) (topic, digits string) {
 	}
 	return name[:at], digits
 }
+
+// FullTopic expands a topic's short name as Pulsar's clients do.
+func FullTopic(name string) string {
+	switch {
+	case strings.Contains(name, "://"):
+		return name
+	case strings.Contains(name, "/"):
+		return "persistent://" + name
+	}
+	return "persistent://public/default/" + name
+}
