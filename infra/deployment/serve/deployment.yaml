@@ -22,7 +22,7 @@ spec:
             - {name: PULSYNC_LOG_FORMAT, value: json}
           ports:
             - {name: http, containerPort: 8080}
-          readinessProbe: {httpGet: {path: /readyz, port: http}, timeoutSeconds: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: http}}
           livenessProbe: {httpGet: {path: /healthz, port: http}}
           resources:
             requests: {cpu: 100m, memory: 128Mi}

@@ -161,9 +161,7 @@ func isReason(o *kube.Object, reason string) bool {
 }
 
 func message(lines ...string) string {
-	text := diag.Printable(strings.Join(slices.Compact(lines[:min(len(lines), maxListed)]), "; "))
-	if len(text) > maxMessage {
-		text = strings.ToValidUTF8(text[:maxMessage], "") + "…"
-	}
-	return text
+	text := strings.Join(slices.Compact(lines[:min(len(lines), maxListed)]), "; ")
+	// Joined errors come a line each.
+	return diag.Clip(diag.Printable(strings.ReplaceAll(text, "\n", "; ")), maxMessage)
 }

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/disk"
@@ -79,5 +81,8 @@ func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
 // token takes the form that Pulsar's client.conf has too: token:<JWT>.
 func token(connection config.Connection) (string, error) {
 	text, err := secret.Resolve(connection.Token, connection.TokenFile)
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return "", errors.New("the token has a line break or another control character in it; put it on one line, with nothing else")
+	}
 	return strings.TrimPrefix(text, "token:"), err
 }

@@ -24,3 +24,10 @@ func TestAHugeFileIsNoCredential(t *testing.T) {
 		}
 	}
 }
+
+func TestATokenOfTwoLinesIsRefusedAndNotShown(t *testing.T) {
+	_, err := For(config.Connection{Token: "first\nsecond\n"})
+	if text := fmt.Sprint(err); !strings.Contains(text, "put it on one line") || strings.Contains(text, "second") {
+		t.Errorf("got %v", err)
+	}
+}

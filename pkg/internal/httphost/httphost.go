@@ -6,13 +6,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/function"
+	"github.com/pulsync/pulsync/pkg/internal/listen"
 )
 
 // defaultTimeout leaves time to queue the rest of a run and to answer within Knative's 300 s.
@@ -36,20 +35,11 @@ func Run(ctx context.Context, name string, build function.Builder, log *slog.Log
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", settings.Listen)
-	if err != nil {
-		return fmt.Errorf("%w: set PULSYNC_LISTEN or PORT to a free address", err)
-	}
 	h := &host{name: name, function: built, sources: settings.Sources, timeout: timeout, stopping: ctx.Done(), log: log}
-	server := &http.Server{
-		Handler:           h.routes(),
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	server, listener, err := listen.Open(settings.Listen, h.routes(), log)
+	if err != nil {
+		return err
 	}
-	log.Info("listening", "address", listener.Addr().String())
 
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -57,9 +57,7 @@ func layOut(head string, sections []section, limit int) string {
 	for i := range sections {
 		s := &sections[i]
 		for j, text := range s.lines {
-			if len(text) > maxLineBytes {
-				s.lines[j] = strings.ToValidUTF8(text[:maxLineBytes], "") + "…"
-			}
+			s.lines[j] = diag.Clip(text, maxLineBytes)
 		}
 		framed := *s
 		framed.omitted = len(s.lines)

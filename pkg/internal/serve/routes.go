@@ -1,20 +1,15 @@
 package serve
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/webhook"
 )
-
-const readyTimeout = 5 * time.Second
 
 func newRoutes(options Options, queue hint.Queue, metrics *metrics) (http.Handler, error) {
 	deliveries, err := webhook.New(options.Config.Sources, queue, options.Log)
@@ -25,7 +20,8 @@ func newRoutes(options Options, queue hint.Queue, metrics *metrics) (http.Handle
 	mux.Handle("POST /webhook", metrics.counting("webhook", deliveries))
 	mux.Handle("POST /events", metrics.counting("events", receiveEvents(hint.NewTranslator(options.Config.Sources), queue)))
 	mux.HandleFunc("GET /healthz", sayOK)
-	mux.Handle("GET /readyz", reportReadiness(options.Ready, options.Log))
+	// Ready while Pulsar is down too, so that pushes are taken and applied once it is back.
+	mux.HandleFunc("GET /readyz", sayOK)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Metrics, promhttp.HandlerOpts{}))
 	return mux, nil
 }
@@ -52,23 +48,6 @@ func receiveEvents(translator *hint.Translator, queue hint.Queue) http.HandlerFu
 		default:
 			w.WriteHeader(http.StatusAccepted)
 		}
-	}
-}
-
-func reportReadiness(ready func(context.Context) error, log *slog.Logger) http.HandlerFunc {
-	if ready == nil {
-		return sayOK
-	}
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
-		defer cancel()
-		if err := ready(ctx); err != nil {
-			// The port faces the forge, and the cause may name internal hosts.
-			log.Warn("not ready", "error", err)
-			http.Error(w, "not ready; the log says why", http.StatusServiceUnavailable)
-			return
-		}
-		sayOK(w, r)
 	}
 }
 

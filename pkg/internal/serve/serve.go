@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/listen"
 )
 
 // drainTime is how long requests under way may take after the order to stop.
@@ -32,8 +32,6 @@ type Options struct {
 	Metrics *prometheus.Registry
 	// Feed, if set, runs beside the routes until its context ends, and sends hints of its own.
 	Feed func(context.Context, hint.Queue)
-	// Ready, if set, decides the answer of /readyz.
-	Ready func(context.Context) error
 }
 
 // Run serves until ctx ends. It then cancels the runs under way, waits for them, and returns nil.
@@ -53,20 +51,12 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", options.Config.Listen)
+	server, listener, err := listen.Open(options.Config.Listen, routes, options.Log)
 	if err != nil {
-		return fmt.Errorf("%w: set PULSYNC_LISTEN or PORT to a free address", err)
+		return err
 	}
-	server := &http.Server{
-		Handler:           routes,
-		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		WriteTimeout:      45 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
-	}
-	options.Log.Info("listening", "address", listener.Addr().String())
+	// No route waits for a run.
+	server.WriteTimeout = 45 * time.Second
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

@@ -2,12 +2,10 @@ package serve_test
 
 import (
 	"context"
-	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,7 +20,7 @@ func oneSource(git config.Git) *config.Config {
 }
 
 // start returns the host's URL and its runs, after the sweep at start.
-func start(t *testing.T, ready func(context.Context) error) (url string, runs <-chan hint.Hint) {
+func start(t *testing.T) (url string, runs <-chan hint.Hint) {
 	t.Helper()
 	address, handled, stopped := make(chan string, 1), make(chan hint.Hint, 16), make(chan error, 1)
 	log := slog.New(slog.NewTextHandler(io.Discard, &slog.HandlerOptions{ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
@@ -36,7 +34,6 @@ func start(t *testing.T, ready func(context.Context) error) (url string, runs <-
 			Config: oneSource(config.Git{Branch: "main", WebhookSecret: "s3cret"}),
 			Handle: func(_ context.Context, h hint.Hint) error { handled <- h; return nil },
 			Log:    log,
-			Ready:  ready,
 		})
 	}()
 	t.Cleanup(func() {
@@ -86,7 +83,7 @@ func expectAnswer(t *testing.T, want int, method, url string, header http.Header
 }
 
 func TestASignedPushStartsARun(t *testing.T) {
-	url, runs := start(t, nil)
+	url, runs := start(t)
 	status, err := gitrepo.Deliver(t.Context(), url+"/webhook", "s3cret", "d1", "main", "abc")
 	if err != nil || status != http.StatusAccepted {
 		t.Fatalf("got %d, %v", status, err)
@@ -100,7 +97,7 @@ func TestASignedPushStartsARun(t *testing.T) {
 }
 
 func TestEvents(t *testing.T) {
-	url, runs := start(t, nil)
+	url, runs := start(t)
 	url += "/events"
 	structured := http.Header{"Content-Type": {"application/cloudevents+json"}}
 	binary := func(eventType string) http.Header {
@@ -126,18 +123,8 @@ func TestEvents(t *testing.T) {
 }
 
 func TestProbes(t *testing.T) {
-	var up atomic.Bool
-	url, _ := start(t, func(context.Context) error {
-		if up.Load() {
-			return nil
-		}
-		return errors.New("broker.internal is down")
-	})
+	url, _ := start(t)
 	expectAnswer(t, 200, "GET", url+"/healthz", nil, "")
-	if text := expectAnswer(t, 503, "GET", url+"/readyz", nil, ""); strings.Contains(text, "broker.internal") {
-		t.Errorf("the answer gives the cause away: %s", text)
-	}
-	up.Store(true)
 	expectAnswer(t, 200, "GET", url+"/readyz", nil, "")
 }
 
