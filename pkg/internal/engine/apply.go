@@ -76,6 +76,11 @@ func (r *run) takeLock(stop context.Context, held func()) (*apply, error) {
 	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(r.Source), url.QueryEscape(host), r.result.Run.ID)
 	r.Progress("waiting for the lock", 0, 0)
 	lock, err := r.ledger.Lock(stop, holder, patience(stop, r.LockWait), held)
+	if busy, ok := errors.AsType[*ledger.BusyError](err); ok && busy.Holder == "" {
+		if refusal, ok := errors.AsType[MisconfiguredError](r.refuseReplication(stop)); ok {
+			return nil, refusal
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
@@ -56,7 +57,22 @@ func (e *Engine) missingTopics(ctx context.Context) ([]resource.ID, error) {
 			missing = append(missing, topic)
 		}
 	}
+	if namespaceExists := err == nil; namespaceExists && len(missing) > 0 {
+		return missing, e.refuseReplication(ctx)
+	}
 	return missing, nil
+}
+
+// refuseReplication fails if the system namespace is replicated. Another cluster's replicator
+// then stays connected to the ledger as a producer, so that no run can have the lock.
+func (e *Engine) refuseReplication(ctx context.Context) error {
+	namespace := e.connection.SystemNamespace
+	clusters, err := api.Get[[]string](ctx, e.admin, "/admin/v2/namespaces/"+namespace+"/replication", nil)
+	if len(clusters) > 1 {
+		return MisconfiguredError{fmt.Errorf("the system namespace %s is replicated among %s, and a replicator would hold the ledger's lock; "+
+			"on each cluster leave only that cluster in its list, or set PULSYNC_SYSTEM_NAMESPACE to a namespace that is not replicated", namespace, strings.Join(clusters, ", "))}
+	}
+	return err
 }
 
 // setUp is what a run had to create of pulsync's own.

@@ -2,6 +2,7 @@ package geotest
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,4 +71,39 @@ func TestOneSourceReplicatesBetweenTwoClusters(t *testing.T) {
 	if writes := west.Proxy.Take().Writes(); len(writes) > 0 {
 		t.Fatalf("a second run wrote to west: %v", writes.Strings())
 	}
+
+	wantNoStateInAReplicatedNamespace(t, east, west)
+}
+
+// A tenant admin may well name a namespace that is replicated, or replicate the one that they named.
+func wantNoStateInAReplicatedNamespace(t *testing.T, east, west *rig.Rig) {
+	r := rig.With(t, rig.Options{Broker: east.Broker, NoTenant: true})
+	r.Tenant, r.Config.Connections[0].SystemNamespace, r.Config.LockWait = east.Tenant, east.Expand("$T/state"), time.Second
+	s := r.Source("s").Declare(rig.Kind("PulsarNamespace", `name: "$T/local", messageTTL: 1h`))
+	replicate := func(eastList, westList string) {
+		east.Hand("POST", "namespaces/$T/state/replication", eastList)
+		west.Hand("POST", "namespaces/$T/state/replication", westList)
+	}
+	const both, refusal = `["east","west"]`, "the system namespace $T/state is replicated among east, west"
+	east.Hand("PUT", "namespaces/$T/state", "")
+	west.Hand("PUT", "namespaces/$T/state", "")
+
+	replicate(both, both)
+	s.Plan().Fails(refusal)
+	if writes := s.Try().Fails(refusal).All.Writes(); len(writes) > 0 {
+		t.Fatalf("the refused run sent %v", writes.Strings())
+	}
+	replicate(`["east"]`, `["west"]`)
+	s.Apply()
+
+	replicate(both, both)
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(east.Hand("GET", "persistent/$T/state/ledger/stats", ""), `"inboundConnection":"`); {
+		if time.Sleep(100 * time.Millisecond); time.Now().After(deadline) {
+			t.Fatal("west's replicator did not connect")
+		}
+	}
+	s.Declare(rig.Kind("PulsarNamespace", `name: "$T/local"`)).Try().Fails(refusal).Wrote()
+	replicate(`["east"]`, `["west"]`)
+	r.Config.LockWait = time.Minute
+	s.Apply().Wrote("DELETE namespaces/$T/local/messageTTL")
 }

@@ -27,10 +27,13 @@ const (
 	busyPause = 150 * time.Millisecond
 )
 
-// BusyError means that another run holds the lock.
+// BusyError means that another run holds the lock or, without a Holder, that some other producer is in its way.
 type BusyError struct{ Holder string }
 
 func (e *BusyError) Error() string {
+	if e.Holder == "" {
+		return "another producer is connected to the ledger; `pulsync status` names it, and if it is not pulsync, disconnect it"
+	}
 	return fmt.Sprintf("another run holds the lock (%s); try again when it has finished", e.Holder)
 }
 
