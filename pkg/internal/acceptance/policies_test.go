@@ -177,6 +177,21 @@ func TestTheDefaultReadPriorityIsSentWhenDeclaredAndGoesWhenDropped(t *testing.T
 	declare("").Apply().Wrote(both...)
 }
 
+func TestAnOffloadWriteThatCouldNotBeReadBackIsAnnouncedLater(t *testing.T) {
+	r, s := policyRig(t)
+	s.Declare(rig.Topic("a", "")).Apply()
+	r.News()
+	// The plan reads it, and so does the write.
+	heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "/a/offloadPolicies$", Skip: 2, Status: http.StatusForbidden})
+	s.Declare(rig.Topic("a", "offloadPolicies: {managedLedgerOffloadDriver: filesystem, managedLedgerOffloadedReadPriority: TIERED_STORAGE_FIRST}")).
+		Try().Fails("could not be read back")
+	heal()
+	s.Apply().Wrote()
+	if news := r.News(); !slices.Contains(news, "policy.set persistent://$T/ns/a offload") {
+		t.Errorf("the events are %q", news)
+	}
+}
+
 func TestOffloadCredentialsAreRedactedAndKept(t *testing.T) {
 	r, s := policyRig(t)
 	declare := func(size, credential string) *rig.Source {

@@ -66,10 +66,11 @@ func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Ev
 
 // observePending reads what a record's intents are about.
 func (r *run) observePending(ctx context.Context, record *state.Record) resource.Live {
-	kind, target := policy.KindOf(record.Kind), policy.Target{Client: r.look, ID: record.ID}
+	kind, target := policy.KindOf(record.Kind), policy.Target{Client: r.look, ID: record.ID, Intended: resource.Values{}}
 	var policies []*policy.Policy
 	for _, intent := range record.Pending {
 		target.Recorded = append(target.Recorded, intent.Key)
+		target.Intended[intent.Key] = resource.Value{JSON: intent.After}
 		if p := kind.Policy(intent.Key); p != nil {
 			policies = append(policies, p)
 		}

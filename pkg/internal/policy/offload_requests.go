@@ -45,11 +45,9 @@ func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage
 // withoutFilledPriority drops the read priority that an old broker fills in, unless it is declared.
 // On a recent broker the same value is somebody's choice, because it overrides broker.conf.
 func withoutFilledPriority(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
-	var declared offloadWire
-	if t.Declared != nil {
-		declared = or(resource.Wire[offloadWire](t.Declared.Values[resource.Key(p.Name)]), declared)
-	}
-	if string(keys[offloadPriorityKey]) == `"`+tieredStorageFirst+`"` && declared.ManagedLedgerOffloadedReadPriority == nil {
+	wanted := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
+	isWanted := or(resource.Wire[offloadWire](wanted), offloadWire{}).ManagedLedgerOffloadedReadPriority != nil
+	if string(keys[offloadPriorityKey]) == `"`+tieredStorageFirst+`"` && !isWanted {
 		isOld, err := api.IsOldBroker(ctx, t.Client)
 		if err != nil {
 			return nil, err

@@ -30,6 +30,8 @@ type Target struct {
 	Declared *resource.Declared
 	// Recorded are the keys that the ledger has for it. They name the items of a family that the broker cannot list.
 	Recorded []resource.Key
+	// Intended stands in for Declared when an earlier run's writes are judged.
+	Intended resource.Values
 	// Stored is nil unless the resource is a topic that a bulk read has shown.
 	Stored *Stored
 }
