@@ -18,6 +18,8 @@ const (
 	costLimit = 1_000_000
 	// bytesPerCost is what CEL scans or copies for a cost of 1.
 	bytesPerCost = 10
+	// patternBytesPerState is CEL's guess at how much of a regular expression makes one state.
+	patternBytesPerState = 4
 )
 
 // limits close two gaps in CEL's own: it charges for a call only afterwards, and for some calls next to nothing.
@@ -49,7 +51,8 @@ var forecasts = map[string]func(args []ref.Val) int64{
 		}
 		return size / bytesPerCost
 	},
-	"indexOf": search, "lastIndexOf": search, "matches": search,
+	"indexOf": search, "lastIndexOf": search,
+	"matches":       func(args []ref.Val) int64 { return search(args) / patternBytesPerState },
 	"sets.contains": pairs, "sets.equivalent": pairs, "sets.intersects": pairs,
 }
 
@@ -119,6 +122,9 @@ func refuseAhead(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 			if forecasts[name](args) > costLimit {
 				// This is how CEL stops at its limit. An error value could be absorbed by || or exists.
 				panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: name + " would exceed the cost limit"})
+			}
+			if trait := bindings[at].OperandTrait; trait != 0 && !args[0].Type().HasTrait(trait) {
+				return types.MaybeNoSuchOverloadErr(args[0])
 			}
 			if binary := bindings[at].Binary; binary != nil && len(args) == 2 {
 				return binary(args[0], args[1])

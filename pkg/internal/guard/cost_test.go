@@ -67,6 +67,7 @@ func TestTheSameCallsWorkWithinTheLimit(t *testing.T) {
 		"resource.name.split('/')[2] == 'a' && TEXT.split('', 2).size() == 2",
 		"NEAR.indexOf('y') == 50000 && NEAR.lastIndexOf('x', 5) == 5",
 		"sets.contains(ITEMS, ['a']) && sets.intersects(ITEMS, ['a']) && !sets.equivalent(ITEMS, ['b'])",
+		"ITEMS.matches('a') || true",
 		"(TEXT + NEAR).endsWith('y')",
 		"NEAR.matches('^x+y$') && !matches(TEXT, 'y')",
 	} {
