@@ -2,6 +2,7 @@ package load
 
 import (
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -32,7 +33,7 @@ func redacted(node *yaml.Node, hide bool) *yaml.Node {
 	case node.Kind == yaml.MappingNode:
 		for _, pair := range decode.Pairs(node) {
 			value := redacted(pair.Value, hide || credentialKey.MatchString(pair.Key.Value))
-			if pair.Key.Value == "url" || pair.Key.Value == "fileURL" {
+			if slices.Contains([]string{"url", "fileURL", "transformFunction"}, pair.Key.Value) {
 				// The location of code may be pre-signed.
 				value.Value = policy.WithoutCredentials(value.Value)
 			}
