@@ -2,11 +2,8 @@ package conformance
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
-	"testing"
 
-	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/javacode"
@@ -82,22 +79,4 @@ func beginWorkload(l *life) (handled bool) {
 	l.declare(samples.Changed).TryPush().Fails(own.Name, "needs replacement").Wrote()
 	l.declare("").Push().Wrote().Says(own.Stays)
 	return true
-}
-
-func TestEveryComputeFieldHasAnEntry(t *testing.T) {
-	for _, name := range []resource.Kind{resource.Package, resource.Function, resource.Sink, resource.Source} {
-		kind := policy.KindOf(name)
-		covered := []string{"tenant", "namespace", "name", "packageURL", "connectionRef", "lifecyclePolicy"}
-		for _, p := range kind.Policies {
-			for _, field := range p.Fields() {
-				head, _, _ := strings.Cut(field, ".")
-				covered = append(covered, head)
-			}
-		}
-		for _, field := range decode.FieldNames(kind.Spec) {
-			if !slices.Contains(covered, field) {
-				t.Errorf("%s: spec.%s would be accepted and ignored", kind.Manifest, field)
-			}
-		}
-	}
 }

@@ -241,8 +241,9 @@ func (l *life) remove(last *resource.Declared) {
 
 func TestEveryFieldHasAnEntry(t *testing.T) {
 	// These name the resource, or say how another field is to be read.
-	naming := []string{"name", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType", "validateProducerName"}
-	for _, kind := range []*policy.Kind{policy.KindOf(resource.Tenant), policy.KindOf(resource.Namespace), policy.KindOf(resource.Topic)} {
+	naming := []string{"name", "tenant", "namespace", "packageURL", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType", "validateProducerName"}
+	for _, name := range []resource.Kind{resource.Tenant, resource.Namespace, resource.Topic, resource.Package, resource.Function, resource.Sink, resource.Source} {
+		kind := policy.KindOf(name)
 		covered := slices.Clone(naming)
 		for _, p := range kind.Policies {
 			for _, field := range p.Fields() {
