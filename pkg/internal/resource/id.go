@@ -78,7 +78,7 @@ func (id ID) Tenant() string {
 // Namespace is the namespace that the resource is or lives in, if any.
 func (id ID) Namespace() string {
 	tenant, path := id.Tenant(), id.Path()
-	if tenant == "" || path == tenant {
+	if tenant == "" || id.Kind == Tenant || path == tenant {
 		return ""
 	}
 	namespace, _, _ := strings.Cut(path[len(tenant)+1:], "/")

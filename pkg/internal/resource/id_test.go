@@ -5,6 +5,7 @@ import "testing"
 func TestNamespace(t *testing.T) {
 	for id, want := range map[ID]string{
 		{Kind: Tenant, Name: "acme"}:                      "",
+		{Kind: Tenant, Name: "acme/orders"}:               "",
 		{Kind: IsolationPolicy, Name: "west/gold"}:        "",
 		{Kind: Namespace, Name: "acme/orders"}:            "acme/orders",
 		{Kind: Topic, Name: "persistent://acme/orders/a"}: "acme/orders",
