@@ -14,11 +14,10 @@ LINT_HOME    := $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)
 LAUNCH       := .cache/bin/launch
 
 # The race detector needs a C compiler. A race ends the program, so that a test sees it in a child process too.
-ifdef RACE
-GO_TEST := env CGO_ENABLED=1 GORACE='halt_on_error=1 atexit_sleep_ms=0' go test -race -count=1
-else
-GO_TEST := go test -count=1
-endif
+# With cgo the Pulsar client compiles zstd, which takes a minute if optimised.
+RACE_ENV := env CGO_ENABLED=1 CGO_CFLAGS=-O0 GORACE='halt_on_error=1 atexit_sleep_ms=0'
+# make lint runs vet.
+GO_TEST   = $(if $(RACE),$(RACE_ENV) go test -race,go test) -vet=off -count=1
 
 .DEFAULT_GOAL := help
 

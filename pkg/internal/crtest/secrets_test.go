@@ -51,7 +51,7 @@ func TestNoKubernetesSecretIsShown(t *testing.T) {
 	m.wantReady(namespaceCR, "RunFailed", "echo [redacted]")
 	heal()
 	reconcileWith(tokenIn("broken"))
-	m.wantReady(namespaceCR, "RunFailed", "Authorization")
+	m.wantReady(namespaceCR, "RunFailed", "put it on one line")
 	reconcileWith("oauth2: {issuerEndpoint: '" + serveEchoingIssuer(t) + "', key: {secretRef: {name: s, key: key}}}")
 	m.wantReady(namespaceCR, "RunFailed", "invalid_client")
 

@@ -1,6 +1,7 @@
 package gitsource
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -32,7 +33,7 @@ func expectSameAsCold(t *testing.T, warm *Repository, settings config.Git) int64
 	cold := open(t, settings)
 	want, err := cold.Fetch(t.Context())
 	must(t, err)
-	if diff := cmp.Diff(want.Files, got.Files); diff != "" || got.Revision != want.Revision {
+	if diff := cmp.Diff(want.Files, got.Files, cmp.Comparer(bytes.Equal)); diff != "" || got.Revision != want.Revision {
 		t.Fatalf("at %s, want %s (-cold +warm):\n%s", got.Revision, want.Revision, diff)
 	}
 	if held, needed := len(warm.last.Load().objects.Objects), len(cold.last.Load().objects.Objects); held != needed {

@@ -13,7 +13,8 @@ func rendered(text string, data map[string]any) (string, *Error) {
 	if fault != nil {
 		return "", fault
 	}
-	output, fault := t.Render(data)
+	// Far off, so that a slow machine meets the same limit as a quick one.
+	output, fault := t.renderUntil(time.Now().Add(time.Hour), data)
 	if fault != nil {
 		return "", fault
 	}
