@@ -152,13 +152,22 @@ func TestOperatorsHarmfulQuirksAreCorrected(t *testing.T) {
 }
 
 func TestOffloadIsOnePolicy(t *testing.T) {
-	_, s := policyRig(t)
-	const ns = " namespaces/$T/ns/"
-	s.Declare(rig.Namespace("offloadThresholdSize: 1Gi, offloadDeletionLag: 1h")).Apply().Wrote("PUT"+ns+"offloadThreshold", "PUT"+ns+"offloadDeletionLagMs")
-	s.Declare(rig.Namespace("offloadThresholdSize: 2Gi, offloadDeletionLag: 1h")).Apply().Wrote("PUT" + ns + "offloadThreshold")
-	s.Declare(rig.Namespace("offloadThresholdSize: 2Gi")).Apply().Wrote("DELETE"+ns+"removeOffloadPolicies", "PUT"+ns+"offloadThreshold")
-	s.Declare(rig.Namespace("offloadThresholdSize: 2Gi, offloadPolicies: {managedLedgerOffloadDriver: filesystem}")).Apply().Wrote("POST" + ns + "offloadPolicies")
-	s.Declare(rig.Namespace("")).Apply().Wrote("DELETE" + ns + "removeOffloadPolicies")
+	r, s := policyRig(t)
+	const ns, driver = " namespaces/$T/ns/", "offloadPolicies: {managedLedgerOffloadDriver: filesystem}"
+	// An old broker keeps a second copy of each threshold, which must be reset first.
+	dropping := func(threshold string, writes ...string) []string {
+		if r.Broker.Before("4.0") {
+			return append([]string{"PUT" + ns + threshold}, writes...)
+		}
+		return writes
+	}
+	apply := func(fields string) *rig.Run { return s.Declare(rig.Namespace(fields)).Apply() }
+	apply("offloadThresholdSize: 1Gi, offloadDeletionLag: 1h").Wrote("PUT"+ns+"offloadThreshold", "PUT"+ns+"offloadDeletionLagMs")
+	apply("offloadThresholdSize: 2Gi, offloadDeletionLag: 1h").Wrote("PUT" + ns + "offloadThreshold")
+	apply("offloadThresholdSize: 2Gi").Wrote(dropping("offloadDeletionLagMs", "DELETE"+ns+"removeOffloadPolicies", "PUT"+ns+"offloadThreshold")...)
+	apply("offloadThresholdSize: 2Gi, " + driver).Wrote("POST" + ns + "offloadPolicies")
+	apply(driver).Wrote(dropping("offloadThreshold", "POST"+ns+"offloadPolicies")...)
+	apply("").Wrote("DELETE" + ns + "removeOffloadPolicies")
 }
 
 func TestTheDefaultReadPriorityIsSentWhenDeclaredAndGoesWhenDropped(t *testing.T) {

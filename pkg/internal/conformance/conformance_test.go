@@ -219,6 +219,9 @@ func (l *life) editByHand(first, last *resource.Declared) {
 			}
 		}
 	}
+	if l.kind.Name == resource.Topic {
+		l.LetSettle()
+	}
 	if run := l.approved().Apply(); run.Counts.Drifted == 0 || len(run.Writes()) == 0 {
 		l.T.Fatalf("an edit by hand was not repaired:\n%s", run)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
@@ -39,21 +40,26 @@ func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage
 	if !isEmpty(raw) && json.Unmarshal(raw, &keys) != nil {
 		return nil, api.ErrBadReply
 	}
-	return withoutFilledPriority(ctx, t, p, keys)
+	return withoutFillers(ctx, t, p, keys)
 }
 
-// withoutFilledPriority drops the read priority that an old broker fills in, unless it is declared.
-// On a recent broker the same value is somebody's choice, because it overrides broker.conf.
-func withoutFilledPriority(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
-	wanted := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
-	isWanted := or(resource.Wire[offloadWire](wanted), offloadWire{}).ManagedLedgerOffloadedReadPriority != nil
-	if string(keys[offloadPriorityKey]) == `"`+tieredStorageFirst+`"` && !isWanted {
+// withoutFillers drops what an old broker fills in, unless it is declared: a read priority, and -1 for a namespace's thresholds.
+// On a recent broker the same values are somebody's choice, because they override broker.conf.
+func withoutFillers(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
+	value := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
+	wanted, kept := or(resource.Wire[record](value), nil), maps.Clone(keys)
+	maps.DeleteFunc(kept, func(key string, raw json.RawMessage) bool {
+		isFiller := key == offloadPriorityKey && string(raw) == `"`+tieredStorageFirst+`"` ||
+			t.ID.Kind == resource.Namespace && isThreshold(key) && string(raw) == "-1"
+		return isFiller && wanted[key] == nil
+	})
+	if len(kept) < len(keys) {
 		isOld, err := api.IsOldBroker(ctx, t.Client)
 		if err != nil {
 			return nil, err
 		}
 		if isOld {
-			delete(keys, offloadPriorityKey)
+			keys = kept
 		}
 	}
 	return json.Marshal(keys)
@@ -69,7 +75,7 @@ func offloadIn(ctx context.Context, t Target, p *Policy, document record) (json.
 			keys[threshold.key] = raw
 		}
 	}
-	return withoutFilledPriority(ctx, t, p, keys)
+	return withoutFillers(ctx, t, p, keys)
 }
 
 func removeNamespaceOffload(ctx context.Context, t Target, p *Policy, item string) error {

@@ -27,9 +27,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// personsPace is how long a person takes between two edits, which a lagging broker needs to keep both.
-const personsPace = 500 * time.Millisecond
-
 // Rig is one test's cluster.
 type Rig struct {
 	T      testing.TB
@@ -133,10 +130,17 @@ func (r *Rig) adminPath(path string) string {
 func (r *Rig) Hand(method, path, body string) string {
 	r.T.Helper()
 	reply := r.Broker.Must(r.T, method, r.adminPath(path), r.Expand(body))
-	if method != http.MethodGet && strings.Contains(path, "persistent/") && r.Broker.Lags() {
-		time.Sleep(personsPace)
+	if method != http.MethodGet && strings.Contains(path, "persistent/") && !strings.HasSuffix(path, "/unload") {
+		r.LetSettle()
 	}
 	return r.Contract(reply)
+}
+
+// LetSettle gives a broker that lags the time that a person would, to show an edit of a topic's policies.
+func (r *Rig) LetSettle() {
+	if r.Broker.Lags() {
+		time.Sleep(500 * time.Millisecond)
+	}
 }
 
 // Holds demands the broker's exact reply to a GET.
