@@ -42,9 +42,10 @@ var gaps = []gap{
 	}},
 	{from: "5.0", says: "set enableShadowTopics=true", entries: []string{"topic/shadowTopics"}},
 	// An update leaves alone whatever it would set to zero, false or empty.
+	{from: "5.0", says: dropped, entries: []string{"function/cleanupSubscription", "sink/cleanupSubscription"}},
 	{from: "5.0", says: dropped, partly: true, entries: []string{
-		"function/secrets", "function/cleanupSubscription", "function/inputs", "function/userConfig", "function/maxMessageRetries", "function/producerConfig",
-		"sink/secrets", "sink/cleanupSubscription", "sink/inputs", "sink/sourceSubscriptionPosition", "sink/timeoutMs",
+		"function/secrets", "function/inputs", "function/userConfig", "function/maxMessageRetries", "function/producerConfig",
+		"sink/secrets", "sink/inputs", "sink/sourceSubscriptionPosition", "sink/timeoutMs",
 		"source/secrets", "source/producerConfig",
 	}},
 	// The broker has no plug-ins.
