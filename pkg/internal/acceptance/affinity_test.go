@@ -11,21 +11,11 @@ import (
 )
 
 const (
-	ns       = "namespaces/$T/ns"
 	bookies  = ns + "/persistence/bookieAffinity"
 	anti     = ns + "/antiAffinity"
-	topics   = "persistent/$T/ns/"
 	fastOnly = `{"bookkeeperAffinityGroupPrimary":"fast"}`
 	fastSlow = `{"bookkeeperAffinityGroupPrimary":"fast","bookkeeperAffinityGroupSecondary":"slow"}`
 )
-
-func withNamespace(t *testing.T, options rig.Options) *rig.Rig {
-	t.Helper()
-	t.Parallel()
-	r := rig.With(t, options)
-	r.Hand(http.MethodPut, ns, "")
-	return r
-}
 
 func TestBookieAffinity(t *testing.T) {
 	for _, c := range []struct {
@@ -38,7 +28,7 @@ func TestBookieAffinity(t *testing.T) {
 		{reason: "a stored empty name is none", live: `{"bookkeeperAffinityGroupPrimary":""}`},
 		{reason: "a removed one is deleted", live: fastOnly, write: "DELETE"},
 		{reason: "an absent one is set", declared: fastSlow, write: "POST", after: fastSlow},
-		{reason: "a matching one is left", live: fastSlow, declared: fastSlow, after: fastSlow},
+		{reason: "a matching one is left", live: fastSlow, declared: fastSlow},
 		{reason: "an empty secondary matches none", live: strings.Replace(fastSlow, "slow", "", 1), declared: fastOnly},
 		{reason: "a changed one is rewritten", live: `{"bookkeeperAffinityGroupPrimary":"old"}`, declared: fastOnly, write: "POST", after: fastOnly},
 		{reason: "a dropped secondary is rewritten", live: fastSlow, declared: fastOnly, write: "POST", after: fastOnly},

@@ -115,7 +115,7 @@ func TestAPlanWithoutASourceNeedsNoBinaryPort(t *testing.T) {
 
 func TestTheBulkReadCreatesNoSystemTopic(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	inBulk(r, "").Plan()
+	inBulk(r, "").Plan().Succeeds()
 	if listed := r.Hand(http.MethodGet, "persistent/$T/ns?includeSystemTopic=true", ""); listed != "[]" {
 		t.Errorf("after a plan the namespace has %s", listed)
 	}
@@ -143,19 +143,5 @@ func TestAWriteThatTheBulkReadDoesNotShowIsSentAgain(t *testing.T) {
 	}
 	if reads := run.Managed.Reads().Under("t4/maxProducers"); len(reads) > 0 && !r.Broker.Lags() {
 		t.Errorf("what the bulk read confirmed was read again: %v", reads.Strings())
-	}
-}
-
-func TestAReplicatedSystemNamespaceGetsOnlyLocalMessages(t *testing.T) {
-	r := withNamespace(t, rig.Options{})
-	r.Inject(proxy.Fault{Path: "/(ledger|outcomes)/replication$", Body: `["standalone","west"]`})
-	r.Source("s").Declare(manyTopics(20, "")...).Apply()
-	for _, topic := range []string{"/ledger", "/outcomes"} {
-		// The client batches no message that is marked as local, and every other one.
-		for _, message := range r.Messages(r.System() + topic) {
-			if message.ID().BatchSize() > 1 {
-				t.Fatalf("%s has a batch, which could be replicated", topic)
-			}
-		}
 	}
 }

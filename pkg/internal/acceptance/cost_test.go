@@ -1,14 +1,8 @@
 package acceptance
 
 import (
-	"context"
-	"net/http"
 	"testing"
 
-	"github.com/apache/pulsar-client-go/pulsar"
-
-	"github.com/pulsync/pulsync/pkg/internal/ledger"
-	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/workload"
 )
@@ -58,42 +52,4 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 	if wantRequests(t, "a repeated delivery", repeated, 1, 0); len(repeated.Managed) > 0 {
 		t.Errorf("a repeated delivery read %v", repeated.Managed.Strings())
 	}
-}
-
-func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
-	r := withNamespace(t, rig.Options{})
-	r.Source("other").Declare(manyTopics(20, "")...).Push()
-	s := r.Source("s")
-	s.Declare(rig.Namespace(""), rig.Topic("gone", "")).Push()
-
-	// The ledger is made to say that the next run is the last before it is packed.
-	cluster := r.Book().Cluster
-	cluster.Unpacked = ledger.PackEvery - 1
-	producer := r.Producer(r.System() + "/ledger")
-	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
-	for _, entry := range []state.Entry{cluster.Entry(), {Key: "source/later", Payload: []byte(fromLaterRelease)}} {
-		if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}); err != nil {
-			t.Fatal(err)
-		}
-	}
-	producer.Close()
-	s.Declare(rig.Namespace("messageTTL: 1h")).Push()
-
-	copies, batched := map[string]int{}, 0
-	for _, message := range r.Messages(r.System() + "/ledger") {
-		copies[string(message.Payload())]++
-		if message.ID().BatchIdx() > 0 {
-			batched++
-		}
-	}
-	if batched == 0 {
-		t.Error("no two records share a batch")
-	}
-	if copies[fromLaterRelease] != 2 {
-		t.Errorf("the ledger has %d exact copies of a record that no run changed, want 2", copies[fromLaterRelease])
-	}
-	if book := r.Book(); book.Cluster.Unpacked != 0 || len(book.Records("")) != 22 || len(book.Sources) != 3 {
-		t.Errorf("after packing: %+v, %d records, %d sources", book.Cluster, len(book.Records("")), len(book.Sources))
-	}
-	s.Declare(rig.Namespace("")).Push().Wrote(http.MethodDelete + " " + ns + "/messageTTL")
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -218,15 +219,25 @@ func TestPlanWarnsOfIdleDeletion(t *testing.T) {
 	deleting := "inactiveTopicPolicies: {deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 9000}"
 	keeping, warning := "inactiveTopicPolicies: {deleteWhileInactive: false}", "the broker deletes idle topics in $T/ns, so persistent://$T/ns/a will vanish"
 	s := r.Source("s")
-	s.Declare(rig.Topic("a", "")).Plan().Omits("idle")
+	s.Declare(rig.Topic("a", "")).Plan().Succeeds().Omits("idle")
 	s.Declare(rig.Namespace(deleting), rig.Topic("a", ""), rig.Topic("b", keeping), rig.Topic("c", "partitions: 2")).Plan().Says(warning)
 	s.Apply()
 	s.Declare(rig.Topic("a", "")).Plan().Says(warning)
-	s.Declare(rig.Namespace(keeping), rig.Topic("a", "")).Plan().Omits("idle")
+	s.Declare(rig.Namespace(keeping), rig.Topic("a", "")).Plan().Succeeds().Omits("idle")
 
 	// The shared broker has idle deletion off, which a tenant admin cannot read. Then its default is assumed.
 	r.Hand(http.MethodDelete, ns+"/inactiveTopicPolicies", "")
 	r.Inject(proxy.Fault{Path: "brokers/configuration", Status: http.StatusUnauthorized})
-	s.Declare(rig.Topic("a", "")).Plan().Omits("idle")
+	s.Declare(rig.Topic("a", "")).Plan().Succeeds().Omits("idle")
 	s.Declare(rig.Topic("new", "")).Plan().Says("persistent://$T/ns/new will vanish")
+}
+
+func TestOnlyTheConfirmedPlanIsApplied(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"))
+	s.Job.Confirmed = s.Plan().Outcome
+	r.Hand(http.MethodPost, ns+"/messageTTL", "60")
+	s.Try().Fails(engine.ErrPlanChanged.Error()).Wrote()
+	s.Job.Confirmed = s.Plan().Outcome
+	s.Apply().Wrote("POST " + ns + "/messageTTL")
 }

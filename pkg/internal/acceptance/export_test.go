@@ -106,7 +106,7 @@ func TestAnExportIsTidy(t *testing.T) {
 		rig.Namespace("bundles: 8, retentionTime: 168h, retentionSize: 1024Mi"), namespaceGrant(`roles: ["no", a], actions: [consume]`),
 		rig.Topic("Paid_EU", "partitions: 2, maxProducers: 0"), subscriptionTo("Paid_EU", "name: triage"), rig.Topic("plain", ""),
 	).Apply()
-	reader, err := superuserClient(r).CreateReader(pulsar.ReaderOptions{Topic: r.Expand("$T/ns/plain"), StartMessageID: pulsar.EarliestMessageID()})
+	reader, err := r.Client().CreateReader(pulsar.ReaderOptions{Topic: r.Expand("$T/ns/plain"), StartMessageID: pulsar.EarliestMessageID()})
 	if err != nil {
 		t.Fatal(err)
 	}

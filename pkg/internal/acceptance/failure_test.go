@@ -111,7 +111,7 @@ func TestRedirectsKeepMethodBodyAndToken(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s")
 	r.Inject(proxy.Fault{Path: "$T/ns/messageTTL", Times: 1, Status: http.StatusTemporaryRedirect, Location: r.Broker.AdminURL + r.Expand("/admin/v2/"+ns+"/messageTTL")})
-	s.Declare(rig.Namespace("messageTTL: 1h")).Apply()
+	s.Declare(rig.Namespace("messageTTL: 1h")).Apply().Wrote("POST " + ns + "/messageTTL")
 	r.Holds(ns+"/messageTTL", "3600")
 	r.Inject(proxy.Fault{Path: "$T/ns/messageTTL", Status: http.StatusFound, Location: r.Proxy.URL() + "/login"})
 	s.Declare(rig.Namespace("messageTTL: 2h")).Try().Fails("redirected in a way that no broker does")

@@ -11,7 +11,8 @@ import (
 func TestWhatCannotBeReadIsNotAbsent(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	good := rig.YAML(rig.Topic("a", "maxProducers: 1, lifecyclePolicy: CleanUpAfterDeletion"))
-	s := r.Source("s").File("a.yaml", good)
+	// The anchor keeps the source from becoming empty, which would block a deletion by itself.
+	s := r.Source("s").Declare(anchor).File("a.yaml", good)
 	s.Apply()
 	for reason, text := range map[string]string{
 		"a syntax error":      "spec: [unclosed\n",
@@ -28,8 +29,8 @@ func TestWhatCannotBeReadIsNotAbsent(t *testing.T) {
 		"another connection":  rig.YAML(rig.Topic("a", "connectionRef: {name: elsewhere}")),
 	} {
 		run := s.File("a.yaml", text).TryPush().Wrote()
-		if counts := run.Counts; counts.Changes() > 0 {
-			t.Errorf("%s: counts = %+v, want no change", reason, counts)
+		if run.Counts.Changes() > 0 || len(run.Approvals) > 0 {
+			t.Errorf("%s: want no change and nothing to approve:\n%s", reason, run)
 		}
 	}
 	s.File("a.yaml", good).Push().Wrote()
@@ -62,7 +63,7 @@ func TestNamedFilesLeaveTheRestAlone(t *testing.T) {
 		File("a.yaml", rig.YAML(rig.Topic("a", "maxProducers: 1"), rig.Topic("shared", "maxProducers: 1"))).
 		File("b.yaml", rig.YAML(rig.Topic("b", ""), rig.Topic("shared", "maxConsumers: 1")))
 	s.Apply()
-	partial := onlyFile(s, "a.yaml")
+	partial := s.Only("a.yaml")
 	partial.File("a.yaml", rig.YAML(rig.Topic("a", ""), rig.Topic("shared", "maxProducers: 1"))).Apply().
 		Says("maxConsumers is not removed, because b.yaml was not among the files named").Wrote("DELETE " + topics + "a/maxProducers")
 	partial.Apply().Wrote()

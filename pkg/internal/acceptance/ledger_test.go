@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,7 +9,8 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
-	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
@@ -54,24 +54,50 @@ func TestARecordOfALaterVersionStopsAllWrites(t *testing.T) {
 	s.Push().Wrote("POST " + ns + "/messageTTL")
 }
 
-func TestAWriterThatLostTheLockStops(t *testing.T) {
+func TestLosingTheLedgerLosesOnlyClaims(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	declare := func(hours int) *rig.Source {
-		return r.Source("s").Declare(rig.Namespace(fmt.Sprintf("retentionTime: 1d, messageTTL: %dh", hours)))
-	}
-	first, second, successor := declare(1), declare(2), r.NewApp()
-	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/retention", Times: 1, Before: func(proxy.Request) {
-		// An unload frees the lock, and the first writer takes it again unless the second is quicker.
-		r.Config.LockWait = 0
-		for range 50 {
-			r.Hand(http.MethodPut, "persistent/"+r.System()+"/ledger/unload", "")
-			if !successor.Apply(context.Background(), second.Job).Failed() {
-				return
-			}
+	s := r.Source("s")
+	s.Declare(rig.Namespace("messageTTL: 1h, deduplication: true")).Push()
+	r.Hand(http.MethodDelete, "persistent/"+r.System()+"/ledger?force=true", "")
+	s.Declare(rig.Namespace("messageTTL: 1h")).Push().Wrote()
+	s.Declare(rig.Namespace("")).Push().Wrote("DELETE " + ns + "/messageTTL")
+	r.Holds(ns+"/deduplication", "true")
+}
+
+func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	r.Source("other").Declare(manyTopics(20, "")...).Push()
+	s := r.Source("s")
+	s.Declare(rig.Namespace(""), rig.Topic("gone", "")).Push()
+
+	// The ledger is made to say that the next run is the last before it is packed.
+	cluster := r.Book().Cluster
+	cluster.Unpacked = ledger.PackEvery - 1
+	producer := r.Producer(r.System() + "/ledger")
+	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
+	for _, entry := range []state.Entry{cluster.Entry(), {Key: "source/later", Payload: []byte(fromLaterRelease)}} {
+		if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}); err != nil {
+			t.Fatal(err)
 		}
-		t.Error("the second writer never got the lock")
-	}})
-	first.TryPush().Fails("the lock was lost")
-	r.Holds(ns+"/messageTTL", "7200")
-	second.Push().Wrote()
+	}
+	producer.Close()
+	s.Declare(rig.Namespace("messageTTL: 1h")).Push()
+
+	copies, batched := map[string]int{}, 0
+	for _, message := range r.Messages(r.System() + "/ledger") {
+		copies[string(message.Payload())]++
+		if message.ID().BatchIdx() > 0 {
+			batched++
+		}
+	}
+	if batched == 0 {
+		t.Error("no two records share a batch")
+	}
+	if copies[fromLaterRelease] != 2 {
+		t.Errorf("the ledger has %d exact copies of a record that no run changed, want 2", copies[fromLaterRelease])
+	}
+	if book := r.Book(); book.Cluster.Unpacked != 0 || len(book.Records("")) != 22 || len(book.Sources) != 3 {
+		t.Errorf("after packing: %+v, %d records, %d sources", book.Cluster, len(book.Records("")), len(book.Sources))
+	}
+	s.Declare(rig.Namespace("")).Push().Wrote(http.MethodDelete + " " + ns + "/messageTTL")
 }

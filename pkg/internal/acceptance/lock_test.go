@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -95,39 +94,24 @@ func TestAStoppedRunAnnouncesWhatItBegan(t *testing.T) {
 	s.Push().Wrote("PUT " + topics + "a")
 }
 
-func TestOnlyTheConfirmedPlanIsApplied(t *testing.T) {
+func TestAWriterThatLostTheLockStops(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"))
-	s.Job.Confirmed = s.Plan().Outcome
-	r.Hand(http.MethodPost, ns+"/messageTTL", "60")
-	s.Try().Fails(engine.ErrPlanChanged.Error()).Wrote()
-	s.Job.Confirmed = s.Plan().Outcome
-	s.Apply().Wrote("POST " + ns + "/messageTTL")
-}
-
-func TestOwnTopicsAreKeptSafe(t *testing.T) {
-	t.Parallel()
-	r := rig.With(t, rig.Options{TenantAdmin: true})
-	r.Hand(http.MethodPut, "namespaces/$T/system", `{"message_ttl_in_seconds":5}`)
-	s := r.Source("s").Declare(rig.Namespace(""))
-	s.Apply()
-	r.Holds("namespaces/$T/system/messageTTL", "5")
-	r.Holds("persistent/$T/system/ledger/messageTTL", "0")
-	r.Holds("persistent/$T/system/outcomes/retention", `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`)
-	r.Hand(http.MethodDelete, "persistent/$T/system/ledger/retention", "")
-	s.Apply()
-	r.Holds("persistent/$T/system/ledger/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
-	if writes := s.Apply().All.Writes(); len(writes) > 0 {
-		t.Fatalf("a run with nothing to change sent %v", writes.Strings())
+	declare := func(hours int) *rig.Source {
+		return r.Source("s").Declare(rig.Namespace(fmt.Sprintf("retentionTime: 1d, messageTTL: %dh", hours)))
 	}
-}
-
-func TestLosingTheLedgerLosesOnlyClaims(t *testing.T) {
-	r := withNamespace(t, rig.Options{})
-	s := r.Source("s")
-	s.Declare(rig.Namespace("messageTTL: 1h, deduplication: true")).Push()
-	r.Hand(http.MethodDelete, "persistent/"+r.System()+"/ledger?force=true", "")
-	s.Declare(rig.Namespace("messageTTL: 1h")).Push().Wrote()
-	s.Declare(rig.Namespace("")).Push().Wrote("DELETE " + ns + "/messageTTL")
-	r.Holds(ns+"/deduplication", "true")
+	first, second, successor := declare(1), declare(2), r.NewApp()
+	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/retention", Times: 1, Before: func(proxy.Request) {
+		// An unload frees the lock, and the first writer takes it again unless the second is quicker.
+		r.Config.LockWait = 0
+		for range 50 {
+			r.Hand(http.MethodPut, "persistent/"+r.System()+"/ledger/unload", "")
+			if !successor.Apply(context.Background(), second.Job).Failed() {
+				return
+			}
+		}
+		t.Error("the second writer never got the lock")
+	}})
+	first.TryPush().Fails("the lock was lost")
+	r.Holds(ns+"/messageTTL", "7200")
+	second.Push().Wrote()
 }

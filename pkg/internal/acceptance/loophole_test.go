@@ -3,12 +3,10 @@ package acceptance
 import (
 	"context"
 	"net/http"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/hint"
-	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/state"
@@ -17,15 +15,6 @@ import (
 )
 
 const keep = "lifecyclePolicy: KeepAfterDeletion, "
-
-// onlyFile is the source with one file named.
-func onlyFile(s *rig.Source, name string) *rig.Source {
-	partial := *s
-	partial.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
-		return load.Paths([]string{filepath.Join(s.Dir, name)})
-	}
-	return &partial
-}
 
 func TestFailedReadsCannotDrainTheBudget(t *testing.T) {
 	t.Parallel()
@@ -66,7 +55,7 @@ func TestAFileThatIsNotNamedKeepsItsSay(t *testing.T) {
 		File("x/t.yaml", rig.YAML(rig.Topic("t", "maxProducers: 1").Operator())).
 		File("y/t.yaml", rig.YAML(rig.Topic("t", keep+"maxConsumers: 1")))
 	s.Apply()
-	onlyFile(s, "x/t.yaml").Apply().Says("maxConsumers is not removed").Wrote()
+	s.Only("x/t.yaml").Apply().Says("maxConsumers is not removed").Wrote()
 	s.File("x", "").File("y", "").Apply().Says("1 released").Wrote()
 }
 

@@ -14,14 +14,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
-// policyRig has the namespace $T/ns, and an empty source.
-func policyRig(t *testing.T) (*rig.Rig, *rig.Source) {
-	t.Parallel()
-	r := rig.New(t)
-	r.Hand(http.MethodPut, "namespaces/$T/ns", "")
-	return r, r.Source("shop")
-}
-
 func TestBadPoliciesAreRefusedBeforeAnyRequest(t *testing.T) {
 	_, s := policyRig(t)
 	for fields, says := range map[string][]string{

@@ -5,24 +5,12 @@ import (
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
 func subscriptionTo(topic, fields string) rig.Manifest {
 	return rig.Kind("PulsarSubscription", `topic: "$T/ns/`+topic+`", `+fields)
-}
-
-func superuserClient(r *rig.Rig) pulsar.Client {
-	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: r.Broker.BrokerURL, Authentication: pulsar.NewAuthenticationToken(r.Broker.Token("admin")), Logger: pulsarlog.DefaultNopLogger(),
-	})
-	if err != nil {
-		r.T.Fatal(err)
-	}
-	r.T.Cleanup(client.Close)
-	return client
 }
 
 func TestADeclaredSubscriptionKeepsMessages(t *testing.T) {
@@ -32,7 +20,7 @@ func TestADeclaredSubscriptionKeepsMessages(t *testing.T) {
 	s := r.Source("s").Declare(append(base, subscriptionTo("paid-dlq", "name: triage"))...)
 	s.Apply()
 
-	producer, err := superuserClient(r).CreateProducer(pulsar.ProducerOptions{Topic: r.Expand("$T/ns/paid-dlq")})
+	producer, err := r.Client().CreateProducer(pulsar.ProducerOptions{Topic: r.Expand("$T/ns/paid-dlq")})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -23,11 +24,16 @@ func whileLocked(t *testing.T, r *rig.Rig, work func()) {
 		<-release
 	}})
 	holder, process := r.Source("holder").Declare(rig.Kind("PulsarNamespace", `name: "`+name+`"`)), r.NewApp()
+	var outcome *app.Outcome
 	go func() {
 		defer close(done)
-		process.Apply(context.Background(), holder.Job)
+		outcome = process.Apply(context.Background(), holder.Job)
 	}()
-	<-holding
+	select {
+	case <-holding:
+	case <-done:
+		t.Fatalf("the holder ended before its write: %v", outcome.Err)
+	}
 	defer func() {
 		close(release)
 		<-done
@@ -94,10 +100,10 @@ func TestARunStopsBeforeItsDeadlineAndQueuesTheRest(t *testing.T) {
 	s.Declare(append(manyTopics(100, ""), anchor)...)
 	r.News()
 	// Sixteen at a time, a hundred creations cannot fit in the half of the time that a run may use.
-	r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/t", Delay: 700 * time.Millisecond})
+	r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/t", Delay: 1400 * time.Millisecond})
 	runs, writes := 0, 0
 	for queue := []hint.Hint{{Trigger: hint.Push}}; len(queue) > 0; runs++ {
-		ctx, cancel := context.WithTimeout(context.Background(), 8*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), 16*time.Second)
 		run, rest, err := s.Trigger(ctx, queue[0])
 		cancel()
 		if err != nil || runs > 20 {

@@ -47,12 +47,15 @@ func startCluster(ts *testscript.TestScript, _ []string) {
 	}))
 }
 
-// unreachable points pulsync at a loopback port that has just been closed, and names it $CLOSED.
+// unreachable points pulsync at a loopback port that refuses connections, and names it $CLOSED.
+// It is the near end of a connection, so that no other test's server can take it.
 func unreachable(ts *testscript.TestScript, _ []string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ts.Check(err)
-	ts.Check(listener.Close())
-	address := listener.Addr().String()
+	connection, err := net.Dial("tcp", listener.Addr().String())
+	ts.Check(err)
+	ts.Defer(func() { _, _ = connection.Close(), listener.Close() })
+	address := connection.LocalAddr().String()
 	ts.Setenv("CLOSED", address)
 	ts.Setenv("PULSYNC_ADMIN_URL", "http://"+address)
 }

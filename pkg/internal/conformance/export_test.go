@@ -23,7 +23,7 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 		}
 		t.Run(string(kind.Name), func(t *testing.T) {
 			t.Parallel()
-			original := stage(t, kind)
+			original, _ := prepared(t, kind)
 			declared := declarations(original.Source("samples").Declare(everySample(original, kind)...).Apply())
 			subscribeWhereRated(original, declared)
 			first := exportOf(original, declared)
@@ -47,7 +47,7 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 				}
 			}
 
-			empty := stage(t, kind)
+			empty, _ := prepared(t, kind)
 			rebuilt := declarations(empty.Source("export").File("export.yaml", first).Apply())
 			if diff := cmp.Diff(secretLeftOut.ReplaceAllString(first, ""), exportOf(empty, rebuilt)); diff != "" {
 				t.Fatalf("the rebuilt cluster differs (-first +second):\n%s", diff)
@@ -101,18 +101,6 @@ func TestExportSpellsEveryEntry(t *testing.T) {
 			}
 		}
 	}
-}
-
-// stage is a rig with what a kind's samples need.
-func stage(t *testing.T, kind *policy.Kind) *rig.Rig {
-	r := rig.New(t)
-	r.Hand("PUT", "namespaces/$T/ns", "")
-	r.EnsureCluster("west")
-	r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
-	if prepare := subjects[kind.Name].prepare; prepare != nil {
-		prepare(r)
-	}
-	return r
 }
 
 // everySample gives each policy a resource of its own.

@@ -40,7 +40,9 @@ func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 			wires[slow].SetLatency(time.Second)
 			r.Hand(http.MethodPut, ledgerPath(r)+"/unload", "")
 			letGo()
-			if code := exitCode(t, holder); code != 0 && !strings.Contains(holder.Output(), "the lock was lost") {
+			// A slow waiter may still win, on a busy machine. A slow holder must lose, or its fence is not tested.
+			code := exitCode(t, holder)
+			if lost := strings.Contains(holder.Output(), "the lock was lost"); lost != (code != 0) || slow == "holder" && !lost {
 				t.Fatalf("the holder ended with %d:\n%s", code, holder.Output())
 			}
 			wires[slow].SetLatency(0)

@@ -113,7 +113,8 @@ func (tr *trial) check(r *rig.Rig, run *rig.Run) {
 	checkNotOurs(r)
 	for _, s := range steps {
 		c, disturbed := tr.faultOn(s)
-		said, happened := s.verdictIn(r, run), s.happened(r)
+		said, failure := s.verdictIn(r, run)
+		happened := s.happened(r)
 		var wrong string
 		switch {
 		case said == unmentioned, said == done && !happened:
@@ -122,7 +123,7 @@ func (tr *trial) check(r *rig.Rig, run *rig.Run) {
 			wrong = "nothing stood in its way"
 		case said == failed && happened && !c.isRead():
 			wrong = "a read-back would have shown it"
-		case said == failed && happened && !strings.Contains(run.String(), ", but "):
+		case said == failed && happened && !strings.Contains(failure, ", but "):
 			wrong = "the report admits no doubt"
 		case c.early && !c.harmless() && s.isAbout(c.line) && slices.Contains(written, s.write):
 			wrong = "it was written without a read"

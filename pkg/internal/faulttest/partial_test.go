@@ -1,13 +1,9 @@
 package faulttest
 
 import (
-	"context"
 	"net/http"
-	"path/filepath"
 	"testing"
 
-	"github.com/pulsync/pulsync/pkg/internal/load"
-	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
@@ -23,12 +19,7 @@ func TestARunOnNamedFilesRevokesARoleThatWasStruckInThem(t *testing.T) {
 		File("b.yaml", rig.YAML(roles("readers", "shared, elsewhere")))
 	s.Push()
 
-	whole := s.Job.Fetch
-	s.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
-		return load.Paths([]string{filepath.Join(s.Dir, "a.yaml")})
-	}
-	s.File("a.yaml", rig.YAML(roles("readers", "stays"))).Apply().Wrote("DELETE " + ns + "/permissions/struck")
+	s.File("a.yaml", rig.YAML(roles("readers", "stays"))).Only("a.yaml").Apply().Wrote("DELETE " + ns + "/permissions/struck")
 
-	s.Job.Fetch = whole
 	s.Push().Wrote("DELETE " + ns + "/permissions/unmentioned")
 }

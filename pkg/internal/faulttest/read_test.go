@@ -21,7 +21,8 @@ func TestAFailedReadFailsWhatItIsAboutAndNothingElse(t *testing.T) {
 			return
 		}
 		for _, s := range steps {
-			got, want := s.verdictIn(r, run), done
+			got, _ := s.verdictIn(r, run)
+			want := done
 			switch {
 			case c.harmless():
 			case s.isAbout(c.line):
@@ -33,7 +34,7 @@ func TestAFailedReadFailsWhatItIsAboutAndNothingElse(t *testing.T) {
 				t.Errorf("%s: %s, want %s", s, got, want)
 			}
 		}
-		if got := unread.verdictIn(r, run); got != failed {
+		if got, _ := unread.verdictIn(r, run); got != failed {
 			t.Errorf("%s: %s in spite of its backlog", unread, got)
 		}
 		if run.Counts.Released != 1 {

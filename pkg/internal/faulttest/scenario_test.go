@@ -203,27 +203,27 @@ const (
 	unmentioned verdict = "not mentioned"
 )
 
-func (s step) verdictIn(r *rig.Rig, run *rig.Run) verdict {
+func (s step) verdictIn(r *rig.Rig, run *rig.Run) (_ verdict, failure string) {
 	for _, resource := range run.Resources {
 		switch {
 		case resource.Kind != s.kind || r.Contract(resource.Name) != s.name:
 			continue
 		case resource.Failure != "" && (s.kind != "permission" || failedGrant(run, resource.Name, s.policy)):
-			return failed
+			return failed, resource.Failure
 		case s.policy == "" && string(resource.Action) == s.action:
-			return done
+			return done, ""
 		}
 		for _, change := range resource.Changes {
 			switch {
 			case change.Policy != s.policy:
 			case change.Failure != "":
-				return failed
+				return failed, change.Failure
 			case string(change.Action) == s.action:
-				return done
+				return done, ""
 			}
 		}
 	}
-	return unmentioned
+	return unmentioned, ""
 }
 
 // failedGrant tells apart the grants on one target, which a report calls by one name.

@@ -7,38 +7,27 @@ import (
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
-	"github.com/apache/pulsar-client-go/pulsar/log"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
 
-func connect(t *testing.T, b *testbed.Broker) pulsar.Client {
-	t.Helper()
-	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: b.BrokerURL, Authentication: pulsar.NewAuthenticationToken(b.Token("admin")), Logger: log.DefaultNopLogger(),
-	})
-	must(t, err)
-	t.Cleanup(client.Close)
-	return client
-}
-
 // wantDelivery demands that a message which is sent to one broker arrives from the other.
-func wantDelivery(t *testing.T, topic string, from, to *testbed.Broker) {
+func wantDelivery(t *testing.T, topic string, from, to *rig.Rig) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	consumer, err := connect(t, to).Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: "test"})
+	consumer, err := to.Client().Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: "test"})
 	must(t, err)
 	defer consumer.Close()
-	producer, err := connect(t, from).CreateProducer(pulsar.ProducerOptions{Topic: topic})
+	producer, err := from.Client().CreateProducer(pulsar.ProducerOptions{Topic: topic})
 	must(t, err)
 	defer producer.Close()
-	_, err = producer.Send(ctx, &pulsar.ProducerMessage{Payload: []byte("from " + from.Cluster)})
+	_, err = producer.Send(ctx, &pulsar.ProducerMessage{Payload: []byte("from " + from.Broker.Cluster)})
 	must(t, err)
 	message, err := consumer.Receive(ctx)
 	must(t, err)
-	if string(message.Payload()) != "from "+from.Cluster || message.IsReplicated() != (from != to) {
+	if string(message.Payload()) != "from "+from.Broker.Cluster || message.IsReplicated() != (from != to) {
 		t.Fatalf("received %q, replicated from %q", message.Payload(), message.GetReplicatedFrom())
 	}
 }
@@ -63,8 +52,8 @@ func TestOneSourceReplicatesBetweenTwoClusters(t *testing.T) {
 	s.Job.Source.Connection = "east"
 
 	s.Apply()
-	wantDelivery(t, east.Expand("$T/ns/orders"), east.Broker, west.Broker)
-	wantDelivery(t, east.Expand("$T/ns/replies"), west.Broker, east.Broker)
+	wantDelivery(t, east.Expand("$T/ns/orders"), east, west)
+	wantDelivery(t, east.Expand("$T/ns/replies"), west, east)
 
 	west.Proxy.Take()
 	s.Apply().Wrote()

@@ -39,5 +39,5 @@ func TestIsolationExample(t *testing.T) {
 	s.Apply().Wrote("POST clusters/standalone/namespaceIsolationPolicies/payments", "PUT persistent/bank/payments/transfers")
 	s.Apply().Wrote()
 	r.Holds("namespaces/bank/payments/persistence/bookieAffinity", `{"bookkeeperAffinityGroupPrimary":"payments","bookkeeperAffinityGroupSecondary":"payments-spare"}`)
-	wantDelivery(t, "bank/payments/transfers", r.Broker, r.Broker)
+	wantDelivery(t, "bank/payments/transfers", r, r)
 }

@@ -1,11 +1,8 @@
 package geotest
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +10,6 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -32,36 +28,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// keepLog gives the rig an app whose log can be read.
-func keepLog(r *rig.Rig) *bytes.Buffer {
-	var log bytes.Buffer
-	r.App = app.New(r.Config, slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})))
-	r.T.Cleanup(r.App.Close)
-	return &log
-}
-
-// wantNoTrace demands that no secret is in the runs' output, the events, the ledger or the log.
-func wantNoTrace(t *testing.T, r *rig.Rig, log *bytes.Buffer, runs []*rig.Run, secrets ...string) {
-	t.Helper()
-	encode := func(value any) string {
-		data, err := json.Marshal(value)
-		must(t, err)
-		return string(data)
+// wantNoTrace demands that the policy is shown everywhere, and its secrets nowhere.
+func wantNoTrace(w *rig.Witness, runs []*rig.Run, secrets ...string) {
+	for _, run := range runs {
+		w.SawRun(run)
 	}
-	places := map[string]string{"events": encode(r.Events()), "ledger": encode(r.Book().Records("s")), "log": log.String()}
-	for i, run := range runs {
-		places[fmt.Sprint("run ", i)] = run.String() + encode(run.Report)
-	}
-	for place, text := range places {
-		if place != "log" && !strings.Contains(text, "authParameters") {
-			t.Errorf("%s does not mention the policy: %s", place, text)
-		}
-		for _, secret := range secrets {
-			if strings.Contains(text, secret) {
-				t.Errorf("%s has a secret: %s", place, text)
-			}
-		}
-	}
+	w.Judge(map[string]string{"report": "authParameters", "ledger": "authParameters", "outcomes": "authParameters"}, secrets...)
 }
 
 func TestUpdateKeepsTheRestOfTheRecord(t *testing.T) {
@@ -82,7 +54,7 @@ func TestUpdateKeepsTheRestOfTheRecord(t *testing.T) {
 func TestSecretsOfARecordAreNeverShown(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	log, s := keepLog(r), r.Source("s")
+	w, s := r.Witness(), r.Source("s")
 	secrets := func(marker string) rig.Manifest {
 		return record(fmt.Sprintf(`authentication: {authPlugin: p, authParameters: "token:%[1]s"}, brokerClientTlsKeyStorePassword: %[1]s-k,
 			brokerClientTlsTrustStorePassword: %[1]s-t, brokerClientSslFactoryPluginParams: %[1]s-p`, marker))
@@ -101,7 +73,7 @@ func TestSecretsOfARecordAreNeverShown(t *testing.T) {
 	changed.Spec = strings.Replace(changed.Spec, "token:PLANTED2", "token:PLANTED3", 1)
 	runs = append(runs, s.Declare(changed).Try().Fails("bad record"))
 	stop()
-	wantNoTrace(t, r, log, runs, "PLANTED")
+	wantNoTrace(w, runs, "PLANTED")
 	s.Declare(record("listenerName: outside")).Apply().Wrote("POST clusters/$T").Omits("PLANTED")
 	if held := r.Hand("GET", "clusters/$T", ""); strings.Contains(held, "PLANTED") {
 		t.Fatalf("the broker still holds %s", held)
@@ -124,7 +96,7 @@ func TestRotatedTokenReachesTheRecord(t *testing.T) {
 	remote.Name, remote.ClusterName, remote.AdminURL, remote.SystemNamespace = "remote", r.Tenant, r.Broker.AdminURL, r.Tenant+"-own/remote"
 	remote.Token, remote.TokenFile, remote.LendsCredentials = "", file, true
 	r.Config.Connections = append(r.Config.Connections, remote)
-	log, s := keepLog(r), r.Source("s").Declare(geo("destinationConnectionRef: {name: remote}"))
+	w, s := r.Witness(), r.Source("s").Declare(geo("destinationConnectionRef: {name: remote}"))
 
 	old := rotate("old")
 	first := s.Push().Wrote("PUT clusters/$T")
@@ -134,7 +106,7 @@ func TestRotatedTokenReachesTheRecord(t *testing.T) {
 	if held := r.Hand("GET", "clusters/$T", ""); !strings.Contains(held, `"authenticationParameters":"token:`+fresh+`"`) {
 		t.Fatalf("the record lacks the new token: %s", held)
 	}
-	wantNoTrace(t, r, log, []*rig.Run{first, second}, old, fresh)
+	wantNoTrace(w, []*rig.Run{first, second}, old, fresh)
 }
 
 func TestRecordFromAConnection(t *testing.T) {

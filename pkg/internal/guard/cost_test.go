@@ -2,12 +2,12 @@ package guard
 
 import (
 	"encoding/json"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/allocation"
 )
 
 // bulky is a resource of under a megabyte.
@@ -24,8 +24,6 @@ func bulky() *resource.Declared {
 var inSpec = strings.NewReplacer("TEXT", "resource.spec.text", "NEAR", "resource.spec.near", "ITEMS", "resource.spec.items")
 
 func TestACostlyRuleIsStoppedInLittleMemory(t *testing.T) {
-	// All that is allocated counts, which is more than is ever held.
-	const mostMemory = 128 << 20
 	d := bulky()
 	for name, expression := range map[string]string{
 		"nested loops":       "ITEMS.all(a, ITEMS.all(b, a == b))",
@@ -44,15 +42,10 @@ func TestACostlyRuleIsStoppedInLittleMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			rules := compiled(t, inSpec.Replace(expression))
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			got := rules.Check("s", d).Of(diag.Error)
-			runtime.ReadMemStats(&after)
+			var got diag.List
+			allocation.AtMost(t, 128<<20, func() { got = rules.Check("s", d).Of(diag.Error) })
 			if len(got) != 1 || !strings.Contains(got[0].Message, "it costs too much to evaluate; simplify the rule") {
 				t.Errorf("got %.200q", got.Strings())
-			}
-			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > mostMemory {
-				t.Errorf("allocated %d MiB", allocated>>20)
 			}
 		})
 	}

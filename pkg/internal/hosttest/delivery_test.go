@@ -54,7 +54,7 @@ func TestAWrongSignatureChangesNothing(t *testing.T) {
 	h.wantWrites(ttlWrite)
 }
 
-func TestARepeatedDeliveryCostsNoAdminRequest(t *testing.T) {
+func TestARepeatedDeliveryCostsOneRead(t *testing.T) {
 	h := settledHost(t)
 	d := pushOf(h.declare(withTTL("2m")))
 	h.succeeded(h.tryPush(d))
@@ -62,8 +62,8 @@ func TestARepeatedDeliveryCostsNoAdminRequest(t *testing.T) {
 	h.forget()
 
 	h.succeeded(h.tryPush(d))
-	if managed := h.Managed(h.wantWrites()); len(managed) > 0 {
-		t.Errorf("the repeat sent %q", managed.Strings())
+	if sent := h.wantWrites(); len(sent) != 1 || len(h.Managed(sent)) > 0 {
+		t.Errorf("the repeat sent %q, want only a look at pulsync's own topics", sent.Strings())
 	}
 	h.WantNews()
 }

@@ -1,10 +1,8 @@
 package hosttest
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -219,18 +217,11 @@ func (w *witness) openPullRequest() {
 
 func (w *witness) request(method, path string, body []byte, header http.Header) string {
 	w.T.Helper()
-	request, err := http.NewRequestWithContext(w.ctx, method, w.server.URL+path, bytes.NewReader(body))
-	w.check(err)
-	request.Header = header
-	response, err := http.DefaultClient.Do(request)
-	w.check(err)
-	defer func() { _ = response.Body.Close() }()
-	reply, err := io.ReadAll(response.Body)
-	w.check(err)
-	if response.StatusCode/100 != 2 {
-		w.T.Fatalf("%s answered %s: %s", path, response.Status, reply)
+	status, reply := w.send(method, path, header, string(body))
+	if status/100 != 2 {
+		w.T.Fatalf("%s answered %d: %s", path, status, reply)
 	}
-	return string(reply)
+	return reply
 }
 
 func (w *witness) awaitPosted(text string) {

@@ -178,10 +178,9 @@ func TestAPingRepairsDrift(t *testing.T) {
 
 func TestALongRunQueuesItsRest(t *testing.T) {
 	in := settled(t)
-	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT=12s")...)
+	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT=16s")...)
 	// A run begins nothing new in the second half of so short a time.
-	halfTime := time.Now().Add(7 * time.Second)
-	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Before: func(proxy.Request) { time.Sleep(time.Until(halfTime)) }})
+	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Delay: 8 * time.Second})
 	in.push(withTTL("2m"), rig.Topic("late", ""))
 	in.wantAttempts(done, done)
 	in.awaitLog("gitpush", "the rest is queued")

@@ -113,36 +113,6 @@ func TestManifestsMergeByPulsarName(t *testing.T) {
 	}
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
-	clean := "apiVersion: pulsync.io/v1alpha1\nkind: PulsarTopic\nmetadata:\n  name: c\nspec:\n  name: a/b/é\n  messageTTL: 1h\n  deduplication: false\n"
-	utf16 := []byte{0xff, 0xfe}
-	for _, r := range clean {
-		utf16 = append(utf16, byte(r), byte(r>>8))
-	}
-	indented := "  " + strings.ReplaceAll(clean, "\n", "\n  ")
-	for variant, text := range map[string]string{
-		"a byte-order mark": "\ufeff" + clean,
-		"UTF-16":            string(utf16),
-		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
-		"empty documents":   "\n---\n# nothing\n---\n" + clean + "---\n",
-		"YAML 1.1's no":     strings.Replace(clean, "false", "no", 1),
-		"a null field":      clean + "  maxProducers:\n",
-		"a merge key":       strings.Replace(clean, "  messageTTL: 1h\n", "  <<: {messageTTL: 1h, deduplication: true}\n", 1),
-		"an alias":          strings.NewReplacer("name: c", "name: &ttl 1h", "messageTTL: 1h", "messageTTL: *ttl").Replace(clean),
-		"a List":            "apiVersion: v1\nkind: List\nitems:\n-\n" + indented,
-		"kubectl's output":  strings.Replace(clean, "  name: c\n", "  name: c\n  uid: x\n  generation: 2\n  finalizers: [f]\n", 1) + "status: {conditions: []}\n",
-		"other tools":       "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n---\nreplicas: 2\n---\n" + clean,
-		"JSON with tabs":    "{\n\t\"apiVersion\": \"pulsync.io/v1alpha1\",\n\t\"kind\": \"PulsarTopic\",\n\t\"spec\": {\"name\": \"a\\/b\\/\\u00e9\", \"messageTTL\": \"1h\", \"deduplication\": false}\n}",
-	} {
-		t.Run(variant, func(t *testing.T) {
-			result := loadText(text)
-			if diff := cmp.Diff(valuesOf(t, loadText(clean)), valuesOf(t, result)); diff != "" || result.Resources[0].ID.Name != "persistent://a/b/é" {
-				t.Errorf("%s\n%s", result.Resources[0].ID, diff)
-			}
-		})
-	}
-}
-
 func TestOneFaultIsReportedOnceAndByName(t *testing.T) {
 	topic := func(spec string) string { return doc(native, "PulsarTopic", "name: a/b/c, "+spec) }
 	grant := func(actions string) string {

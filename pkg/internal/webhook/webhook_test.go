@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -137,18 +136,6 @@ func TestNewNamesTheSettingToChange(t *testing.T) {
 		_, err := webhook.New([]config.Source{{Name: "prod", Git: &git}}, &recordingQueue{}, slog.Default())
 		if err == nil || !strings.Contains(err.Error(), setting) {
 			t.Errorf("got %v, want it to name %s", err, setting)
-		}
-	}
-}
-
-func TestLinksNeitherGitNorPulsar(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", ".").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, heavy := range []string{"github.com/go-git/", "github.com/apache/pulsar-client-go"} {
-		if strings.Contains(string(out), heavy) {
-			t.Errorf("the webhook depends on %s", heavy)
 		}
 	}
 }

@@ -95,6 +95,15 @@ func (r *Run) Omits(texts ...string) *Run {
 	return r
 }
 
+// Succeeds demands that the run succeeded.
+func (r *Run) Succeeds() *Run {
+	r.rig.T.Helper()
+	if !r.Succeeded {
+		r.rig.T.Fatalf("the run failed:\n%s", r)
+	}
+	return r
+}
+
 // Fails demands that the run failed, and that its output has each of the texts.
 func (r *Run) Fails(texts ...string) *Run {
 	r.rig.T.Helper()

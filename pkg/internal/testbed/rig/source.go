@@ -50,6 +50,15 @@ func (s *Source) Declare(manifests ...Manifest) *Source {
 	return s.File("main.yaml", YAML(manifests...))
 }
 
+// Only is the same source in a run that names one of its files.
+func (s *Source) Only(name string) *Source {
+	partial := *s
+	partial.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
+		return load.Paths([]string{filepath.Join(s.Dir, name)})
+	}
+	return &partial
+}
+
 // Plan plans, and demands that no write is sent.
 func (s *Source) Plan() *Run {
 	s.rig.T.Helper()
@@ -122,9 +131,7 @@ func (q *hints) Send(_ context.Context, h hint.Hint) error {
 
 func (s *Source) converged(run *Run) *Run {
 	s.rig.T.Helper()
-	if !run.Succeeded {
-		s.rig.T.Fatalf("the apply failed:\n%s", run)
-	}
+	run.Succeeds()
 	if again := s.Plan(); !again.Succeeded || again.Counts.Changes() > 0 {
 		s.rig.T.Fatalf("the plan after an apply is not empty:\n%s", again)
 	}
