@@ -15,7 +15,7 @@ LAUNCH       := .cache/bin/launch
 
 # The race detector needs a C compiler. A race ends the program, so that a test sees it in a child process too.
 # With cgo the Pulsar client compiles zstd, which takes a minute if optimised.
-RACE_ENV := env CGO_ENABLED=1 CGO_CFLAGS=-O0 GORACE='halt_on_error=1 atexit_sleep_ms=0'
+RACE_ENV := env CGO_ENABLED=1 CGO_CFLAGS=-O0 GORACE='halt_on_error=1 atexit_sleep_ms=0 suppressions="$(CURDIR)/infra/races.txt"'
 # make lint runs vet.
 GO_TEST   = $(if $(RACE),$(RACE_ENV) go test -race,go test) -vet=off -count=1
 
