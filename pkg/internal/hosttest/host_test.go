@@ -184,8 +184,8 @@ func (h *host) succeeded(run process.Run) process.Run {
 
 // forget drops the requests and events so far.
 func (h *host) forget() {
-	h.Proxy.Take()
 	h.News()
+	h.Proxy.Take()
 }
 
 // wantWrites demands the writes since the last look, in order, and returns all the requests.
