@@ -9,6 +9,7 @@ import (
 // AtMost counts all that the process allocates during work, which is more than is ever held. The test must not be parallel.
 func AtMost(t testing.TB, bytes uint64, work func()) {
 	t.Helper()
+	bytes *= leeway
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	work()

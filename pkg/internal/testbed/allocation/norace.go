@@ -1,0 +1,5 @@
+//go:build !race
+
+package allocation
+
+const leeway = 1
