@@ -145,3 +145,23 @@ func TestAWriteThatTheBulkReadDoesNotShowIsSentAgain(t *testing.T) {
 		t.Errorf("what the bulk read confirmed was read again: %v", reads.Strings())
 	}
 }
+
+func TestAWriteThatLandsBetweenTheTwoKindsOfReadIsAnnounced(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	const path = "/t3/maxProducers$"
+	heal := r.Inject(proxy.Fault{Method: http.MethodPost, Path: path, Forward: true, Status: http.StatusBadGateway})
+	// The broker is slow to apply it: the endpoint says unset to this run and to the start of the next.
+	catchUp := r.Inject(proxy.Fault{Method: http.MethodGet, Path: path, Status: http.StatusOK})
+	s := inBulk(r, "")
+	r.Config.Connections[0].SingleReads = true
+	s.Try().Fails("502")
+	heal()
+	catchUp()
+	r.News()
+
+	r.Config.Connections[0].SingleReads = false
+	r.App = r.NewApp()
+	r.Inject(proxy.Fault{Method: http.MethodGet, Path: path, Times: 1, Status: http.StatusOK})
+	s.Apply().Wrote("POST " + topics + "t3/maxProducers")
+	r.WantNews("policy.set persistent://$T/ns/t3 maxProducers", "run.finished s")
+}

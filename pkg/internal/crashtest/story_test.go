@@ -121,7 +121,7 @@ func (s story) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 	wantChanges(r, skip, want...)
 
 	if s.crowd > 0 {
-		if run := s.declareCrowd(source, "").Push(); len(run.Writes()) != s.crowd {
+		if run := s.declareCrowd(source, "").Push(); run.Counts.Removed != s.crowd {
 			r.T.Fatalf("want a removal for each of %d claims:\n%s", s.crowd, run)
 		}
 	}

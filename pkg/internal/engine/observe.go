@@ -120,6 +120,10 @@ func (o *observation) readInBulk(ctx context.Context, ids []resource.ID) {
 
 // stored is a declared resource as the bulk read shows it, or nil.
 func (o *observation) stored(ctx context.Context, d *resource.Declared) *policy.Stored {
+	if o.unwritten[d.ID] {
+		// The bulk read comes later. If the write has landed since, it would pass for no change, and never be announced.
+		return nil
+	}
 	stored := o.inBulk.stored(ctx, o.bulk, d.ID)
 	if stored != nil && !o.input.Unchanged(d) {
 		// The listing names the partitions that exist, so it may only repeat what the topic's metadata once said.

@@ -43,6 +43,7 @@ func entriesOf(records []*state.Record) []state.Entry {
 func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Event, changed []*state.Record) {
 	records := book.Where(r.Source, func(record *state.Record) bool { return len(record.Pending) > 0 && policy.KindOf(record.Kind) != nil })
 	live := make([]resource.Live, len(records))
+	r.unwritten = map[resource.ID]bool{}
 	each(r.admin.Workers(), records, func(i int, record *state.Record) { live[i] = r.observePending(ctx, record) })
 	for i, record := range records {
 		created := live[i].Exists && record.Pending[0].Action == state.Create
@@ -55,6 +56,8 @@ func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Ev
 			case landed:
 				next.Complete(intent)
 				events = append(events, r.eventOf(record.ID, intent))
+			default:
+				r.unwritten[record.ID] = true
 			}
 		}
 		if !next.Same(record) {

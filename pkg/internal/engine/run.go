@@ -15,6 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/bulk"
 	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
@@ -27,6 +28,8 @@ type run struct {
 	// look is the cluster as it was before this run wrote to it.
 	look *api.Cache
 	bulk *bulk.Reader
+	// unwritten are the resources where look shows that an earlier run's write had not taken effect.
+	unwritten map[resource.ID]bool
 	// background is what the run does ahead of need. It ends before the run does.
 	background sync.WaitGroup
 	source     struct {
