@@ -210,6 +210,8 @@ func TestTheFenceRunsAfterEveryWait(t *testing.T) {
 			withScript(t, limits, taking(time.Second), func(t *testing.T, s *scripted) {
 				var fencedAt []time.Duration
 				fenced := s.Fenced(func(context.Context) error {
+					s.mu.Lock()
+					defer s.mu.Unlock()
 					fencedAt = append(fencedAt, time.Since(s.began))
 					return nil
 				})
