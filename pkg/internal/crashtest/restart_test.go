@@ -32,7 +32,10 @@ func TestABrokerThatRestartsInMidRunLosesNoClaimAndNoEvent(t *testing.T) {
 			}
 			// The broker answers before it has recovered its topics, which on a busy machine takes longer than one run waits.
 			for _, topic := range []string{ledgerPath(r), outcomesPath(r)} {
-				r.Hand(http.MethodGet, topic+"/stats", "")
+				await(t, topic, func() bool {
+					status, _ := broker.Call(t, http.MethodGet, "/admin/v2/"+topic+"/stats", "")
+					return status == http.StatusOK
+				})
 			}
 			everyAction.wantRecovery(r, source, events)
 		})
