@@ -72,6 +72,43 @@ type Change struct {
 	After *Value `json:"after,omitempty"`
 	// Reason explains a failure or a release.
 	Reason string `json:"reason,omitempty"`
+	// Impacts are what the step was forecast to do to the topics that it reaches.
+	Impacts []Impact `json:"impacts,omitempty"`
+}
+
+// ImpactKind says what a step does to running topics.
+type ImpactKind string
+
+// DiscardsMessages means that the broker drops stored messages.
+const DiscardsMessages ImpactKind = "discardsMessages"
+
+// When says how certain an impact is.
+type When string
+
+// The certainties of an impact.
+const (
+	// Now is at the write, or at the broker's next periodic check.
+	Now When = "now"
+	// Possible means that the step tightens a limit, and nothing is over it at present.
+	Possible When = "possible"
+	// Unmeasured means that the topics could not be measured. The text says why.
+	Unmeasured When = "unknown"
+)
+
+// Impact is one effect of a step. Its figures are estimates.
+type Impact struct {
+	Kind ImpactKind `json:"kind"`
+	When When       `json:"when"`
+	// Resource is the Pulsar name of what the step changes.
+	Resource string `json:"resource"`
+	// Policy is empty for a deletion.
+	Policy string `json:"policy,omitempty"`
+	// Topics are those that are affected. A long list is cut, and Text has the count.
+	Topics []string `json:"topics"`
+	// Text is the impact as a plan shows it.
+	Text     string `json:"text"`
+	Messages int64  `json:"messages,omitempty"`
+	Bytes    int64  `json:"bytes,omitempty"`
 }
 
 // State tells the three things that a policy can hold apart.

@@ -44,6 +44,8 @@ type Problem struct {
 	Place
 	Message string `json:"message"`
 	Remedy  string `json:"remedy,omitempty"`
+	// Transient means that the cause may pass by itself, so a host tries again.
+	Transient bool `json:"-"`
 }
 
 func (p Problem) String() string {

@@ -2,6 +2,7 @@
 package load
 
 import (
+	"context"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
@@ -32,6 +33,8 @@ type Options struct {
 	Values []source.File
 	// KeepManifests fills Result.Manifests.
 	KeepManifests bool
+	// Context, if set, ends the downloads that loading starts.
+	Context context.Context
 	// Cache, if set, spares parsing the files that have not changed. Proposed files are not kept in it.
 	Cache *Cache
 }
@@ -50,6 +53,10 @@ type Result struct {
 	// Unusable means that something could not be read far enough to tell what
 	// it declares. It could be about any resource, so none may be written.
 	Unusable bool
+	// Paused gives, by connection, why everything on it is suspended, deletions included.
+	Paused map[string]string
+	// Unresolved names the connections that manifests define and that cannot be used now, so that their clusters are not looked at.
+	Unresolved []string
 	// Manifests are kept only on request.
 	Manifests []Manifest
 }

@@ -138,7 +138,11 @@ func (in Input) held(record *state.Record, seen []string) string {
 	if len(record.Pending) > 0 {
 		return "an earlier run's writes to it cannot be read back yet"
 	}
-	return cmp.Or(in.Gaps.Hide(record.Files, seen), in.Gaps.HoldAbsent)
+	reason := cmp.Or(in.Gaps.Hide(record.Files, seen), in.Gaps.HoldAbsent)
+	if reason == "" && in.Holds != nil {
+		return in.Holds(record.ID)
+	}
+	return reason
 }
 
 func (in Input) absent(fate Fate, live resource.Live) *Resource {

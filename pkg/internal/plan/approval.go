@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,6 +54,22 @@ func (p *Plan) requireApproval(in Input, outOfReach int) {
 				reasons = append(reasons, r.ID.String()+" drops a replication cluster, which may delete its copy of the data")
 				held = append(held, step{fmt.Sprint(r.ID, change.Key, change.Before.JSON, change.After.JSON), &change.Failure})
 			}
+		}
+	}
+	for _, r := range p.Resources {
+		before := len(held)
+		whole := step{fmt.Sprint(r.Action, r.ID, r.ID.Part, in.own(r.ID).Since), &r.Failure}
+		reason := cmp.Or(in.WritesNeedApproval, in.RemovalsNeedApproval)
+		if reason != "" && r.Proceeds() && r.Action != "" && (r.Action != state.Create || in.WritesNeedApproval != "") {
+			held = append(held, whole)
+		}
+		for _, change := range r.Writable() {
+			if reason != "" && r.Action == "" && (change.After.IsUnset() || in.WritesNeedApproval != "") {
+				held = append(held, step{fmt.Sprint(r.ID, change.Key, change.Before.JSON, change.After.JSON), &change.Failure})
+			}
+		}
+		if len(held) > before {
+			reasons = append(reasons, reason)
 		}
 	}
 	if pending := len(deletions) + outOfReach; in.Empty && len(gone) > 0 {

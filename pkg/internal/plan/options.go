@@ -24,6 +24,15 @@ type Options struct {
 
 	// Budget is how many deletions may be pending without approval.
 	Budget int
+	// RemovalsNeedApproval, if set, is why nothing may be deleted, released, revoked or removed without approval.
+	RemovalsNeedApproval string
+	// WritesNeedApproval, if set, is why nothing may be written without approval.
+	WritesNeedApproval string
+	// MayChangeOthers reports whether the source may write, without approval, to a resource
+	// that another source created or adopted. Nil allows it everywhere.
+	MayChangeOthers func(resource.Subject) bool
+	// Holds gives the reason, if there is one, why a resource whose manifest is gone may only have moved out of sight.
+	Holds func(resource.ID) string
 	// Approved are the ids of plans that a person has approved.
 	Approved []string
 	// ApproveCommand is how a person approves: the plan's id is put at its end.
