@@ -100,6 +100,15 @@ func (g *guardrails) touches(subject resource.Subject) bool {
 	return g.source.Scope.Has(subject.Kind, subject.ID.Tenant()) && g.selects(subject)
 }
 
+// statesScopeOf reports whether configuration gives the source a resource in so many words: by its tenant, or a cluster-wide one by its kind.
+func (g *guardrails) statesScopeOf(subject resource.Subject) bool {
+	scope, tenant := g.source.Scope, subject.ID.Tenant()
+	if tenant == "" {
+		return slices.Contains(scope.Kinds, subject.Kind)
+	}
+	return scope.Tenants != nil && scope.Has(subject.Kind, tenant)
+}
+
 func (g *guardrails) load(snapshot *source.Snapshot, options load.Options) *load.Result {
 	options.Selects = func(d *resource.Declared) bool { return g.selects(plan.SubjectOf(d)) }
 	options.Check = func(d *resource.Declared) diag.List { return g.rules.Check(g.source.Name, d) }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
@@ -39,8 +40,21 @@ type Outcome struct {
 	Unusable bool
 	// Incomplete means that a cluster where the source may have claims was not looked at.
 	Incomplete bool
-	// Err is what stopped any of the runs.
+	// Err is what stopped any of the runs, and why any cluster was not looked at.
 	Err error
+
+	// stopped has an error for each run that did not get through, and unvisited one for each cluster that was not looked at.
+	stopped, unvisited []error
+	// completed are the runs that ended without an error.
+	completed []*engine.Result
+}
+
+// Stopped is Err without the clusters that were not looked at. The source declares nothing on those.
+func (o *Outcome) Stopped() error {
+	if len(o.unvisited) == 0 {
+		return o.Err
+	}
+	return errors.Join(o.stopped...)
 }
 
 // Counts tallies all runs.
@@ -83,7 +97,7 @@ func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := a.loadOptions(job)
+	options := a.loadOptions(ctx, job)
 	options.Offline = true
 	return guardrails.load(snapshot, options), nil
 }
@@ -94,11 +108,11 @@ func (a *App) Render(ctx context.Context, job Job) (*load.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := a.loadOptions(job)
+	options := a.loadOptions(ctx, job)
 	options.Offline, options.KeepManifests = true, true
 	return load.Load(snapshot, options), nil
 }
 
-func (a *App) loadOptions(job Job) load.Options {
-	return load.Options{Config: a.Config, Source: job.Source, Local: job.Local, Proposed: job.Proposed, Values: job.Values}
+func (a *App) loadOptions(ctx context.Context, job Job) load.Options {
+	return load.Options{Context: ctx, Config: a.Config, Source: job.Source, Local: job.Local, Proposed: job.Proposed, Values: job.Values}
 }

@@ -37,6 +37,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		}
 	}()
 	if r.bounds, r.outcome.Err = a.guardrails(job); r.outcome.Err != nil {
+		r.outcome.stopped = []error{r.outcome.Err}
 		return r.outcome
 	}
 	request := job.Request
@@ -44,6 +45,9 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
 	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
 	request.ApproveCommand = cmp.Or(request.ApproveCommand, "pulsync apply --source "+job.Source.Name+" --approve ")
+	if !job.Local {
+		request.MayChangeOthers = r.bounds.statesScopeOf
+	}
 	request.LedgerOf = func(ctx context.Context, connection string) (string, error) {
 		book, err := r.book(ctx, connection)
 		if err != nil {
@@ -53,7 +57,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	}
 
 	connections, err := r.addressed(ctx)
-	errs := []error{err}
+	r.outcome.stopped = []error{err}
 	for _, name := range connections {
 		e, err := r.engine(name)
 		if err == nil {
@@ -62,14 +66,31 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 			request.Guard = r.bounds.guard(name, job.Request.Guard)
 			result, err = run(e, ctx, request)
 			r.outcome.Runs, request.RunID = append(r.outcome.Runs, result), ""
+			if err == nil {
+				r.outcome.completed = append(r.outcome.completed, result)
+			}
 		}
 		if err != nil && len(connections) > 1 {
 			err = fmt.Errorf("connection %s: %w", name, err)
 		}
-		errs = append(errs, err)
+		r.outcome.stopped = append(r.outcome.stopped, err)
 	}
-	r.outcome.Err = errors.Join(errs...)
+	for _, name := range cmp.Or(r.loaded, &load.Result{}).Unresolved {
+		r.passOver(name, errUnresolved)
+	}
+	r.outcome.Err = errors.Join(slices.Concat(r.outcome.stopped, r.outcome.unvisited)...)
 	return r.outcome
+}
+
+var errUnresolved = errors.New("its PulsarConnection cannot be used; restore what that refers to, or remove it once nothing is left to clean up there")
+
+// passOver fails the job for a cluster that was not looked at. A job without a name has no claims, and one on named files removes nothing there.
+func (r *running) passOver(connection string, cause error) {
+	if r.job.Source.Name == "" || r.loaded.Gaps.Partial {
+		return
+	}
+	r.outcome.Incomplete = true
+	r.outcome.unvisited = append(r.outcome.unvisited, fmt.Errorf("connection %s was not looked at, and the source may have claims there: %w", connection, cause))
 }
 
 func (r *running) load(ctx context.Context) (*load.Result, error) {
@@ -78,7 +99,7 @@ func (r *running) load(ctx context.Context) (*load.Result, error) {
 		return nil, err
 	}
 	if isSame := head == r.snapshot || r.snapshot != nil && head.Revision != "" && head.Revision == r.snapshot.Revision; !isSame {
-		options := r.loadOptions(r.job)
+		options := r.loadOptions(ctx, r.job)
 		options.Cache = r.cache(r.job.Source.Name)
 		r.snapshot, r.loaded = head, r.bounds.load(head, options)
 		r.outcome.Revision, r.outcome.Problems, r.outcome.Unusable = r.loaded.Revision, r.loaded.Problems, r.loaded.Unusable
@@ -164,8 +185,7 @@ func (r *running) hasClaims(ctx context.Context, connection string) bool {
 	}
 	book, err := r.book(ctx, connection)
 	if err != nil {
-		r.outcome.Incomplete = true
-		r.Log.Warn("could not look for claims on a cluster that the source does not mention", "source", r.job.Source.Name, "run", r.job.Request.RunID, "connection", connection, "error", err)
+		r.passOver(connection, fmt.Errorf("%w; if the source never uses that connection, leave it out of the source's scope.connections", err))
 	}
 	return err == nil && len(book.Records(r.job.Source.Name)) > 0
 }

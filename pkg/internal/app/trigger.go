@@ -37,7 +37,7 @@ func (a *App) Trigger(ctx context.Context, job Job, h hint.Hint, queue hint.Queu
 		// The host logs this.
 		err = fmt.Errorf("run %s: %w", request.RunID, err)
 	}
-	if rest := engine.Rest(outcome.Runs); rest != nil && outcome.Err == nil {
+	if rest := engine.Rest(outcome.completed); rest != nil {
 		a.Log.Info("the rest is queued", "source", h.Source, "run", request.RunID, "from", rest.String())
 		h.From = rest
 		if queueErr := queue.Send(ctx, h); queueErr != nil {
@@ -67,18 +67,39 @@ func (a *App) conclude(outcome *Outcome, h hint.Hint) error {
 			"set", counts.Set, "removed", counts.Removed, "drifted", counts.Drifted, "failed", counts.Failed)
 	}
 
-	refusal, isRefusal := errors.AsType[*api.Error](outcome.Err)
-	_, isUnreadable := errors.AsType[ledger.UnreadableError](outcome.Err)
-	_, isBusy := errors.AsType[*ledger.BusyError](outcome.Err)
-	switch {
-	case isBusy:
-		return fmt.Errorf("%w: %w", hint.ErrBusy, outcome.Err)
-	case slices.ContainsFunc(outcome.Runs, (*engine.Result).MayPass):
-		return errors.Join(errors.New("some changes failed for a reason that may pass"), outcome.Err)
-	case isRefusal && !refusal.Passing, isUnreadable, errors.As(outcome.Err, new(engine.MisconfiguredError)) && !api.IsPassing(outcome.Err):
-		return hint.Lasting(outcome.Err)
-	case outcome.Err == nil && outcome.Failed():
+	return verdict(outcome)
+}
+
+// verdict tells the host whether to try again. Each cluster's error is judged alone, and one that may pass is enough for a retry.
+func verdict(outcome *Outcome) error {
+	var errs []error
+	for _, err := range slices.Concat(outcome.stopped, outcome.unvisited) {
+		if err != nil {
+			errs = append(errs, classify(err))
+		}
+	}
+	if slices.ContainsFunc(outcome.Runs, (*engine.Result).MayPass) {
+		errs = append(errs, errors.New("some changes failed for a reason that may pass"))
+	}
+	if slices.ContainsFunc(outcome.Problems, func(p diag.Problem) bool { return p.Transient }) {
+		errs = append(errs, errors.New("a part of the source could not be read, for a reason that may pass"))
+	}
+	if len(errs) == 0 && outcome.Failed() {
 		return hint.Lasting(errors.New("the source was not applied in full; its outcome events say why"))
 	}
-	return outcome.Err
+	return errors.Join(errs...)
+}
+
+// classify marks one cluster's error as busy or lasting, if it is.
+func classify(err error) error {
+	refusal, isRefusal := errors.AsType[*api.Error](err)
+	_, isUnreadable := errors.AsType[ledger.UnreadableError](err)
+	_, isBusy := errors.AsType[*ledger.BusyError](err)
+	switch {
+	case isBusy:
+		return fmt.Errorf("%w: %w", hint.ErrBusy, err)
+	case isRefusal && !refusal.Passing, isUnreadable, errors.As(err, new(engine.MisconfiguredError)) && !api.IsPassing(err):
+		return hint.Lasting(err)
+	}
+	return err
 }

@@ -53,7 +53,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	}
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
 	r.result.Declared = input.Declared
-	input.Withholds = r.withholding(book, time.Now())
+	input.Withholds = r.withholding(book, source.Paused[r.connection.Name], time.Now())
 	r.findSiblings(ctx, source, &input)
 	fates := input.Fates()
 	live := r.observe(ctx, input, fates)

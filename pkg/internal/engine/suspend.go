@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,8 +66,8 @@ func noSuchSuspension(active []state.Suspension, name string) error {
 	return errors.New("no suspension has exactly that source and resource; `pulsync status` lists them")
 }
 
-// withholding gives the reason, if any, why a resource may not be written now.
-func (r *run) withholding(book *state.Book, now time.Time) func(resource.ID) string {
+// withholding gives the reason, if any, why a resource may not be written now. Paused is such a reason for the whole connection.
+func (r *run) withholding(book *state.Book, paused string, now time.Time) func(resource.ID) string {
 	suspensions, closed := book.Suspensions(now), ""
 	if !r.Windows.IsOpen(now) {
 		closed = "the next change window opens at " + r.Windows.NextOpening(now).UTC().Format(time.RFC3339)
@@ -77,6 +78,6 @@ func (r *run) withholding(book *state.Book, now time.Time) func(resource.ID) str
 				return s.String()
 			}
 		}
-		return closed
+		return cmp.Or(paused, closed)
 	}
 }
