@@ -43,13 +43,19 @@ func sampleOutcomes() []outcome.Event {
 		return &outcome.Change{Origin: origin, Kind: "namespace", Resource: "acme/orders", Policy: "retention", Before: before, After: after, Reason: reason}
 	}
 
+	cut := retention(push, fortnight, week, "")
+	cut.Impacts = []outcome.Impact{{
+		Kind: outcome.DiscardsMessages, When: outcome.Now, Resource: cut.Resource, Policy: cut.Policy,
+		Topics: []string{"persistent://acme/orders/placed"}, Text: "discards about 2Gi of messages now", Messages: 1_800_000, Bytes: 2 << 30,
+	}}
+
 	events := []outcome.Event{
 		{Type: outcome.ResourceCreated, Change: topic(push, "")},
 		{Type: outcome.ResourceDeleted, Change: topic(push, "")},
 		{Type: outcome.ResourceReleased, Change: topic(push, "its manifest was removed")},
 		{Type: outcome.ResourceFailed, Change: topic(push, "the namespace acme/orders does not exist")},
 		{Type: outcome.ResourceDrifted, Change: topic(sweep, "")},
-		{Type: outcome.PolicySet, Change: retention(push, week, fortnight, "")},
+		{Type: outcome.PolicySet, Change: cut},
 		{Type: outcome.PolicyRemoved, Change: retention(push, fortnight, unset, "")},
 		{Type: outcome.PolicyFailed, Change: retention(push, unknown, fortnight, "the broker refused the read with 403")},
 		{Type: outcome.PolicyDrifted, Change: retention(sweep, week, fortnight, "")},
