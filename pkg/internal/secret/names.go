@@ -1,0 +1,53 @@
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	wordStart = regexp.MustCompile(`([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})`)
+	word      = regexp.MustCompile(`[a-z]+`)
+
+	// credentialWord also matches the end of words that are run together, as in PGPASSWORD.
+	credentialWord = regexp.MustCompile(`(secret|passw(or)?d|passphrase|token|credential)s?$|^(pwd|creds|jaas)$`)
+	// credentialPair is for two words that name a credential together, wherever they stand.
+	credentialPair = regexp.MustCompile(`(api|access|account|private|secret|signing) ?key|encryption ?key\b|auth ?param|plugin ?params|last applied configuration`)
+	// credentialEnding is for words that name a credential only at the end.
+	credentialEnding = regexp.MustCompile(`\b(auth|authentication|authorization|pass|pw)$|\b(key|trust|store|db)+pass$|[a-z] key$`)
+
+	// aboutCredential matches names that say where a credential is or how it is used, such as tokenFile and maxTokens.
+	aboutCredential = regexp.MustCompile(`\b(file|path|dir|ref|name|type|class|ttl|enabled|required|policy|length|endpoint)$|^(max|min|num)\b`)
+	// dataKey matches the keys of messages and records, which open nothing.
+	dataKey = regexp.MustCompile(`\b(partition|partitioning|routing|ordering|order|message|record|event|primary|foreign|unique|sort|shard|sharding|hash|` +
+		`group|cache|compaction|dedup|deduplication|idempotency|business|project|label|row|public|by) key$`)
+)
+
+// words spells DB_PASSWORD, db.password and dbPassword2 alike.
+func words(name string) []string {
+	return word.FindAllString(strings.ToLower(wordStart.ReplaceAllString(name, "$1$3 $2$4")), -1)
+}
+
+// IsKey reports whether the text under a key of a free-form map is taken for a credential.
+func IsKey(name string) bool {
+	all := words(name)
+	phrase := strings.Join(all, " ")
+	if aboutCredential.MatchString(phrase) {
+		return false
+	}
+	return slices.ContainsFunc(all, credentialWord.MatchString) || credentialPair.MatchString(phrase) ||
+		credentialEnding.MatchString(phrase) && !dataKey.MatchString(phrase)
+}
+
+// IsGroup reports whether everything in the mapping or list under a key is taken for a credential.
+// It asks more than IsKey, because such a key is often the name of a thing, like the topic password-reset.
+func IsGroup(name string) bool {
+	all := words(name)
+	if !IsKey(name) {
+		return false
+	}
+	last := all[len(all)-1]
+	return credentialWord.MatchString(last) || strings.HasSuffix(last, "key") || strings.HasSuffix(last, "keys") ||
+		strings.HasSuffix(last, "params") || strings.HasSuffix(last, "parameters")
+}
