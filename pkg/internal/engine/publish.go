@@ -9,12 +9,14 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/bus"
+	"github.com/pulsync/pulsync/pkg/internal/ledger"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // publisher sends one run's events.
 type publisher struct {
 	*run
+	lock *ledger.Lock
 	// producer is nil until an event is due, or sure to be.
 	producer func() (pulsar.Producer, error)
 }
