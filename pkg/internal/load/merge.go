@@ -59,7 +59,9 @@ func (l *loader) merge(at address, part contribution) {
 	m.paths = append(m.paths, part.File)
 	asks := part.conversion.settings
 	m.Adopt, m.ForceDelete = m.Adopt || asks.adopt, m.ForceDelete || asks.forceDelete
-	m.Suspended = m.Suspended || asks.suspend
+	if asks.suspend {
+		m.Suspended, m.SuspendedBy = true, manifest.AnnotationSuspend
+	}
 	for key, parts := range asks.excluded {
 		if m.Excluded == nil {
 			m.Excluded = resource.Exclusions{}

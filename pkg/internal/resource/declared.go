@@ -56,7 +56,9 @@ type Declared struct {
 	Mode      Mode
 	Adopt     bool
 	Suspended bool
-	Excluded  Exclusions
+	// SuspendedBy is the annotation or label that suspends it.
+	SuspendedBy string
+	Excluded    Exclusions
 
 	Values Values
 	// Content opens the bytes behind a value that is only their digest.
@@ -67,6 +69,8 @@ type Declared struct {
 
 	// Refused is why nothing may be written to the resource.
 	Refused string
+	// CreationRefused is why the resource may not be created. One that exists is not affected.
+	CreationRefused string
 	// Invalid are policies that fail while the rest of the resource goes ahead.
 	Invalid map[Key]string
 	// Hold is why no policy may be removed from the resource.
