@@ -32,9 +32,16 @@ func (s Scope) HasTenant(tenant string) bool {
 	})
 }
 
-// HasKind reports whether the source may declare a kind. One that is bound to tenants has a cluster-wide kind only by name.
+// beyondTenant are the kinds that are named within a tenant and reach further. Functions and connectors
+// run code that can use any topic that the worker may, and a PulsarTenant chooses the tenant's admins.
+var beyondTenant = []string{"PulsarTenant", "PulsarFunction", "PulsarSink", "PulsarSource"}
+
+// HasKind reports whether the source may declare a kind. One that is bound to tenants has a kind that reaches beyond them only by name.
 func (s Scope) HasKind(kind string, clusterWide bool) bool {
-	return slices.Contains(s.Kinds, kind) || s.Kinds == nil && (!clusterWide || s.Tenants == nil)
+	if s.Kinds != nil {
+		return slices.Contains(s.Kinds, kind)
+	}
+	return s.Tenants == nil || !clusterWide && !slices.Contains(beyondTenant, kind)
 }
 
 // Has reports whether a resource is in scope. A cluster-wide one has no tenant.

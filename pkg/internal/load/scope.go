@@ -77,18 +77,34 @@ func (l *loader) outOfScope(m *merged) diag.List {
 	switch {
 	case m.Connection != "" && !l.hasConnection(m.Connection):
 		return diag.List{l.outside(doc.Place("spec.connectionRef"), "connection "+m.Connection, "connections", scope.Connections)}
-	case !scope.HasKind(doc.kind.Manifest, tenant == ""):
+	case scope.Kinds != nil && !scope.HasKind(doc.kind.Manifest, tenant == ""):
 		return diag.List{l.outside(doc.Place("kind"), doc.kind.Manifest, "kinds", scope.Kinds)}
 	case tenant != "" && !scope.HasTenant(tenant):
 		naming := []string{"spec.tenant", "spec.packageURL", "spec.resourceName", "spec.topic", "spec.name"}
 		field := naming[max(slices.IndexFunc(naming, doc.Has), 0)]
 		return diag.List{l.outside(doc.Place(field), "tenant "+tenant, "tenants", scope.Tenants)}
+	case !scope.HasKind(doc.kind.Manifest, tenant == ""):
+		problem := l.outside(doc.Place("kind"), doc.kind.Manifest, "kinds", nil)
+		problem.Message += ", which lists tenants and so leaves out the kinds that reach beyond a tenant"
+		problem.Remedy = "leave it to another source, or allow it in the configuration with scope.kinds: [" + strings.Join(kindsWith(scope, doc.kind), ", ") + "]"
+		return diag.List{problem}
 	case m.Mode == resource.Authoritative && (m.ID.Kind == resource.Namespace || m.ID.Kind == resource.Topic) && !scope.HasKind(grants, false):
 		problem := l.outside(doc.Place("metadata.annotations"), "mode authoritative revokes grants, and "+grants, "kinds", nil)
 		problem.Remedy = "use another mode, or add the kind to scope.kinds in the configuration"
 		return diag.List{problem}
 	}
 	return nil
+}
+
+// kindsWith lists what a scope without kinds allows, and one kind more. A list that named only that kind would refuse all the others.
+func kindsWith(scope config.Scope, extra *policy.Kind) []string {
+	var names []string
+	for _, kind := range policy.Kinds() {
+		if kind == extra || scope.HasKind(kind.Manifest, resource.ID{Kind: kind.Name, Name: "tenant/namespace"}.Tenant() == "") {
+			names = append(names, kind.Manifest)
+		}
+	}
+	return names
 }
 
 // checkReferences judges what a resource names outside itself.

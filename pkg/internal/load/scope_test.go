@@ -14,6 +14,8 @@ func TestScope(t *testing.T) {
 	shop := config.Scope{Connections: []string{"east"}, Tenants: []string{"shop", "shop-*"}}
 	clusterWide := shop
 	clusterWide.Kinds = []string{"PulsarGeoReplication", "PulsarNSIsolationPolicy", "PulsarResourceGroup"}
+	compute := shop
+	compute.Kinds = []string{"PulsarTenant", "PulsarFunction", "PulsarSource"}
 	const (
 		function  = "tenant: shop, namespace: ns, name: f, "
 		isolation = "cluster: c, name: p, primary: [b], autoFailoverPolicyType: min_available, autoFailoverPolicyParams: {min_limit: '1', usage_threshold: '80'}, "
@@ -26,6 +28,11 @@ func TestScope(t *testing.T) {
 		{shop, "Topic", "name: shopping/ns/t", `m.yaml:3: spec.name: tenant shopping is outside the scope of source "s"; keep to shop, shop-*`},
 		{shop, "Topic", "name: shop/ns/t, connectionRef: {name: west}", "connection west is outside"},
 		{config.Scope{Tenants: []string{}}, "Tenant", "name: shop", "tenant shop is outside"},
+		{shop, "Tenant", "name: shop", "scope.kinds: [PulsarTenant, PulsarNamespace, PulsarTopic, PulsarPermission, PulsarSubscription, PulsarPackage]"},
+		{compute, "Tenant", "name: shop", ""},
+		{shop, "Function", function + "inputs: [shop/ns/in]", "m.yaml:2: kind: PulsarFunction is outside"},
+		{shop, "Sink", function + "inputs: [shop/ns/in]", "PulsarSink is outside"},
+		{shop, "Source", function + "topicName: shop/ns/out", "PulsarSource is outside"},
 		{shop, "ResourceGroup", "name: g", "m.yaml:2: kind: PulsarResourceGroup is outside"},
 		{clusterWide, "ResourceGroup", "name: g", ""},
 		{clusterWide, "Tenant", "name: shop", "PulsarTenant is outside"},
@@ -34,12 +41,12 @@ func TestScope(t *testing.T) {
 		{clusterWide, "NSIsolationPolicy", isolation + "namespaces: ['shop/a|bank/b']", "may match tenants outside"},
 		{shop, "Topic", "name: shop/ns/t, shadowTopics: [bank/ns/t]", "spec.shadowTopics: persistent://bank/ns/t is in tenant bank"},
 		{shop, "Topic", "name: shop/ns/t, properties: {PULSAR.SHADOW_SOURCE: bank/ns/t}", "in tenant bank"},
-		{shop, "Function", function + "inputs: [shop/ns/in], output: shop/ns/out", ""},
-		{shop, "Function", function + "inputs: [short]", "in tenant public"},
-		{shop, "Function", function + "topicsPattern: 'persistent://bank/ns/.*'", "spec.topicsPattern: persistent://bank/ns/.* is in tenant bank"},
-		{shop, "Function", function + "output: bank/ns/out", "spec.output: "},
-		{shop, "Function", function + "jar: {url: 'function://bank/ns/p@1'}", "in tenant bank"},
-		{shop, "Source", function + "topicName: bank/ns/out", "in tenant bank"},
+		{compute, "Function", function + "inputs: [shop/ns/in], output: shop/ns/out", ""},
+		{compute, "Function", function + "inputs: [short]", "in tenant public"},
+		{compute, "Function", function + "topicsPattern: 'persistent://bank/ns/.*'", "spec.topicsPattern: persistent://bank/ns/.* is in tenant bank"},
+		{compute, "Function", function + "output: bank/ns/out", "spec.output: "},
+		{compute, "Function", function + "jar: {url: 'function://bank/ns/p@1'}", "in tenant bank"},
+		{compute, "Source", function + "topicName: bank/ns/out", "in tenant bank"},
 		{config.Scope{}, "Sink", function + "inputs: [pulsync/system/outcomes]", ""},
 		{config.Scope{}, "Sink", function + "inputs: [pulsync/system/ledger]", "pulsync's own state"},
 		{config.Scope{}, "Sink", function + "topicsPattern: 'persistent://pulsync/system/l.*'", "pulsync's own state"},
