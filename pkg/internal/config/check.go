@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 // Fault is a setting that cannot work. Field is its name in the configuration file.
@@ -18,6 +20,7 @@ var (
 	sourceName    = regexp.MustCompile(`^[\pL\pN][-\pL\pN_.:/@]*$`)
 	namespaceName = regexp.MustCompile(`^[-=:.\w]+/[-=:.\w]+$`)
 	wordStart     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	hostList      = regexp.MustCompile(`^\w+://[^/@]*,[^/@]*(/|$)`)
 	tenantPattern = regexp.MustCompile(`^[-=:.\w*?^\[\]]+$`)
 )
 
@@ -33,11 +36,16 @@ func CheckSourceName(name string) error {
 // Faults checks a connection's settings.
 func (c Connection) Faults() []Fault {
 	var faults []Fault
-	if !hasScheme(c.AdminURL, "http", "https") {
+	if hostList.MatchString(c.AdminURL) {
+		faults = append(faults, Fault{"adminURL", "is a list of hosts, and pulsync takes only one", "name one broker, or a proxy or load balancer in front of them"})
+	} else if !hasScheme(c.AdminURL, "http", "https") {
 		faults = append(faults, Fault{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
 	}
 	if c.BrokerURL != "" && !hasScheme(c.BrokerURL, "pulsar", "pulsar+ssl") {
 		faults = append(faults, Fault{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
+	} else if c.BrokerURL != "" && c.UsesTLS() && !secret.UsesTLS(c.BrokerURL) && (c.SendsToken() || c.FromManifest) {
+		faults = append(faults, Fault{"brokerURL", "is pulsar:// beside an https admin URL, so the token would travel without TLS",
+			"write the TLS port, like pulsar+ssl://pulsar.example.com:6651, or leave it out to have that looked up"})
 	}
 	if c.SystemNamespace != "" && !namespaceName.MatchString(c.SystemNamespace) {
 		faults = append(faults, Fault{"systemNamespace", fmt.Sprintf("%q is not a namespace name", c.SystemNamespace), "write tenant/namespace"})
@@ -69,6 +77,9 @@ func (s Source) faults() []Fault {
 	}
 	if s.Git != nil && s.Kubernetes != nil {
 		faults = append(faults, Fault{"kubernetes", "is given beside git", "make them two sources"})
+	}
+	if s.Kubernetes != nil {
+		faults = append(faults, s.kubernetesFaults()...)
 	}
 	if err := CheckSourceName(s.Name); err != nil {
 		faults = append(faults, Fault{Field: "name", Message: err.Error()})
@@ -120,6 +131,7 @@ func (c *Config) complete() error {
 		}
 		errs = append(errs, c.completeScope(i)...)
 		source.Connection = cmp.Or(source.Connection, c.DefaultConnection)
+		source.Drift = cmp.Or(source.Drift, c.Drift)
 		if k := source.Kubernetes; k != nil {
 			source.narrowScope()
 			if seen[k.identity()] {
@@ -128,7 +140,7 @@ func (c *Config) complete() error {
 			seen[k.identity()] = true
 		}
 		if source.Git != nil {
-			source.Git.Branch = cmp.Or(source.Git.Branch, "main")
+			source.Git.Branch = cmp.Or(source.Git.Branch, defaultBranch)
 		}
 	}
 	return errors.Join(errs...)

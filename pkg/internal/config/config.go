@@ -4,7 +4,6 @@ package config
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
@@ -17,6 +16,8 @@ const DefaultSystemNamespace = "pulsync/system"
 
 // DefaultDeletionBudget is how many deletions may be pending without approval, unless configuration says otherwise.
 const DefaultDeletionBudget = 10
+
+const defaultBranch = "main"
 
 // Config is everything that a process is told from outside.
 type Config struct {
@@ -33,6 +34,10 @@ type Config struct {
 	DefaultSource     string `json:"-"`
 	// DeletionBudget serves the sources that state none.
 	DeletionBudget int `json:"-"`
+	// Drift serves the sources that state none.
+	Drift string `json:"-"`
+	// Ignored has a warning for each variable that is set, and reaches no connection or source.
+	Ignored []string `json:"-"`
 	// Selector narrows every run of the process.
 	Selector string `json:"-"`
 	// ValuesFiles serve a folder that is no configured source.
@@ -85,7 +90,10 @@ type Connection struct {
 }
 
 // UsesTLS reports whether the admin API is reached over TLS.
-func (c Connection) UsesTLS() bool { return strings.HasPrefix(c.AdminURL, "https:") }
+func (c Connection) UsesTLS() bool { return secret.UsesTLS(c.AdminURL) }
+
+// SendsToken reports whether the connection signs in with a bearer token, which anyone who sees it can use.
+func (c Connection) SendsToken() bool { return c.Token != "" || c.TokenFile != "" || c.OAuth2 != nil }
 
 // OAuth2 is the client-credentials flow, with either a client secret or Pulsar's JSON key.
 type OAuth2 struct {

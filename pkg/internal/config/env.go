@@ -16,54 +16,56 @@ import (
 const DefaultName = "default"
 
 // environment spells every name in full. With a prefix, envconfig would fall back to TOKEN for PULSYNC_TOKEN.
+// A variable with the tag connection or source belongs to the environment's own, and the tag gives its key in the file.
+// The tag usual is a default that deployments spell out.
 type environment struct {
 	Config string `envconfig:"PULSYNC_CONFIG"`
 
 	Connection      string      `envconfig:"PULSYNC_CONNECTION"`
 	AdminURL        string      `envconfig:"PULSYNC_ADMIN_URL"`
-	BrokerURL       string      `envconfig:"PULSYNC_BROKER_URL"`
+	BrokerURL       string      `envconfig:"PULSYNC_BROKER_URL" connection:"brokerURL"`
 	SystemNamespace string      `envconfig:"PULSYNC_SYSTEM_NAMESPACE"`
-	Token           secret.Text `envconfig:"PULSYNC_TOKEN"`
-	TokenFile       string      `envconfig:"PULSYNC_TOKEN_FILE"`
-	CAFile          string      `envconfig:"PULSYNC_CA_FILE"`
-	CertFile        string      `envconfig:"PULSYNC_CERT_FILE"`
-	KeyFile         string      `envconfig:"PULSYNC_KEY_FILE"`
-	ClusterName     string      `envconfig:"PULSYNC_CLUSTER_NAME"`
+	Token           secret.Text `envconfig:"PULSYNC_TOKEN" connection:"token"`
+	TokenFile       string      `envconfig:"PULSYNC_TOKEN_FILE" connection:"tokenFile"`
+	CAFile          string      `envconfig:"PULSYNC_CA_FILE" connection:"caFile"`
+	CertFile        string      `envconfig:"PULSYNC_CERT_FILE" connection:"certFile"`
+	KeyFile         string      `envconfig:"PULSYNC_KEY_FILE" connection:"keyFile"`
+	ClusterName     string      `envconfig:"PULSYNC_CLUSTER_NAME" connection:"clusterName"`
 	Concurrency     string      `envconfig:"PULSYNC_CONCURRENCY"`
 	Rate            string      `envconfig:"PULSYNC_REQUESTS_PER_SECOND"`
 	SingleReads     string      `envconfig:"PULSYNC_SINGLE_READS"`
 
-	IssuerURL        string      `envconfig:"PULSYNC_OAUTH2_ISSUER_URL"`
-	Audience         string      `envconfig:"PULSYNC_OAUTH2_AUDIENCE"`
-	Scope            string      `envconfig:"PULSYNC_OAUTH2_SCOPE"`
-	ClientID         string      `envconfig:"PULSYNC_OAUTH2_CLIENT_ID"`
-	ClientSecret     secret.Text `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET"`
-	ClientSecretFile string      `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET_FILE"`
-	OAuth2KeyFile    string      `envconfig:"PULSYNC_OAUTH2_KEY_FILE"`
+	IssuerURL        string      `envconfig:"PULSYNC_OAUTH2_ISSUER_URL" connection:"oauth2.issuerURL"`
+	Audience         string      `envconfig:"PULSYNC_OAUTH2_AUDIENCE" connection:"oauth2.audience"`
+	Scope            string      `envconfig:"PULSYNC_OAUTH2_SCOPE" connection:"oauth2.scope"`
+	ClientID         string      `envconfig:"PULSYNC_OAUTH2_CLIENT_ID" connection:"oauth2.clientID"`
+	ClientSecret     secret.Text `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET" connection:"oauth2.clientSecret"`
+	ClientSecretFile string      `envconfig:"PULSYNC_OAUTH2_CLIENT_SECRET_FILE" connection:"oauth2.clientSecretFile"`
+	OAuth2KeyFile    string      `envconfig:"PULSYNC_OAUTH2_KEY_FILE" connection:"oauth2.keyFile"`
 
 	Source             string      `envconfig:"PULSYNC_SOURCE"`
 	GitURL             string      `envconfig:"PULSYNC_GIT_URL"`
-	GitBranch          string      `envconfig:"PULSYNC_GIT_BRANCH"`
-	GitPath            string      `envconfig:"PULSYNC_GIT_PATH"`
-	GitUsername        string      `envconfig:"PULSYNC_GIT_USERNAME"`
-	GitToken           secret.Text `envconfig:"PULSYNC_GIT_TOKEN"`
-	GitTokenFile       string      `envconfig:"PULSYNC_GIT_TOKEN_FILE"`
-	GitCAFile          string      `envconfig:"PULSYNC_GIT_CA_FILE"`
-	GitSSHKeyFile      string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE"`
-	GitKnownHostsFile  string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE"`
-	Hosts              []string    `envconfig:"PULSYNC_HOSTS"`
+	GitBranch          string      `envconfig:"PULSYNC_GIT_BRANCH" source:"git.branch"`
+	GitPath            string      `envconfig:"PULSYNC_GIT_PATH" source:"git.path"`
+	GitUsername        string      `envconfig:"PULSYNC_GIT_USERNAME" source:"git.username"`
+	GitToken           secret.Text `envconfig:"PULSYNC_GIT_TOKEN" source:"git.token"`
+	GitTokenFile       string      `envconfig:"PULSYNC_GIT_TOKEN_FILE" source:"git.tokenFile"`
+	GitCAFile          string      `envconfig:"PULSYNC_GIT_CA_FILE" source:"git.caFile"`
+	GitSSHKeyFile      string      `envconfig:"PULSYNC_GIT_SSH_KEY_FILE" source:"git.sshKeyFile"`
+	GitKnownHostsFile  string      `envconfig:"PULSYNC_GIT_KNOWN_HOSTS_FILE" source:"git.knownHostsFile"`
+	Hosts              []string    `envconfig:"PULSYNC_HOSTS" source:"hosts"`
 	Selector           string      `envconfig:"PULSYNC_SELECTOR"`
 	ValuesFiles        []string    `envconfig:"PULSYNC_VALUES_FILES"`
-	Forge              string      `envconfig:"PULSYNC_FORGE"`
-	WebhookSecret      secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET"`
-	WebhookSecretFile  string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE"`
-	PreviousSecret     secret.Text `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET"`
-	PreviousSecretFile string      `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE"`
-	ForgeToken         secret.Text `envconfig:"PULSYNC_FORGE_TOKEN"`
-	ForgeTokenFile     string      `envconfig:"PULSYNC_FORGE_TOKEN_FILE"`
-	ForgeURL           string      `envconfig:"PULSYNC_FORGE_URL"`
-	ForgeRepository    string      `envconfig:"PULSYNC_FORGE_REPOSITORY"`
-	SigningKeysFile    string      `envconfig:"PULSYNC_GIT_SIGNING_KEYS_FILE"`
+	Forge              string      `envconfig:"PULSYNC_FORGE" source:"git.forge" usual:"github"`
+	WebhookSecret      secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET" source:"git.webhookSecret"`
+	WebhookSecretFile  string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE" source:"git.webhookSecretFile"`
+	PreviousSecret     secret.Text `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET" source:"git.previousWebhookSecret"`
+	PreviousSecretFile string      `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE" source:"git.previousWebhookSecretFile"`
+	ForgeToken         secret.Text `envconfig:"PULSYNC_FORGE_TOKEN" source:"git.forgeToken"`
+	ForgeTokenFile     string      `envconfig:"PULSYNC_FORGE_TOKEN_FILE" source:"git.forgeTokenFile"`
+	ForgeURL           string      `envconfig:"PULSYNC_FORGE_URL" source:"git.forgeURL"`
+	ForgeRepository    string      `envconfig:"PULSYNC_FORGE_REPOSITORY" source:"git.forgeRepository"`
+	SigningKeysFile    string      `envconfig:"PULSYNC_GIT_SIGNING_KEYS_FILE" source:"git.signingKeysFile"`
 
 	Listen   string `envconfig:"PULSYNC_LISTEN"`
 	Port     string `envconfig:"PORT"`
@@ -75,7 +77,11 @@ type environment struct {
 
 // Load reads the environment, and the file that PULSYNC_CONFIG names. The
 // environment's one connection and one source join those of the file.
-func Load() (*Config, error) {
+// Supplied are variables that the host has set itself, so that nobody can have misspelt or misplaced them.
+func Load(supplied ...string) (*Config, error) {
+	if err := checkSpelling(supplied); err != nil {
+		return nil, err
+	}
 	var env environment
 	if err := envconfig.Process("", &env); err != nil {
 		return nil, err
@@ -109,13 +115,16 @@ func Load() (*Config, error) {
 	if c.SingleReads, err = strconv.ParseBool(cmp.Or(env.SingleReads, "false")); err != nil {
 		return nil, fmt.Errorf("PULSYNC_SINGLE_READS: %q is not known; write true or false", env.SingleReads)
 	}
-	c.ValuesFiles = env.ValuesFiles
+	c.ValuesFiles, c.Drift = env.ValuesFiles, env.Drift
 	c.SystemNamespace = env.SystemNamespace
 	c.DefaultSource, c.DefaultConnection, c.Selector = env.Source, env.Connection, env.Selector
 	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {
 		return nil, err
 	}
-	return c, c.complete()
+	if err := c.complete(); err != nil {
+		return nil, err
+	}
+	return c, env.checkReach(c, supplied)
 }
 
 // optionalLimit is 0 if the variable is not set.
@@ -154,7 +163,7 @@ func (env environment) addSource(c *Config) error {
 	if env.GitURL == "" {
 		return nil
 	}
-	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, ValuesFiles: env.ValuesFiles, Drift: env.Drift, Git: &Git{
+	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, ValuesFiles: env.ValuesFiles, Git: &Git{
 		URL: env.GitURL, Branch: env.GitBranch, Path: env.GitPath,
 		Username: env.GitUsername, Token: env.GitToken, TokenFile: env.GitTokenFile,
 		CAFile: env.GitCAFile, SSHKeyFile: env.GitSSHKeyFile, KnownHostsFile: env.GitKnownHostsFile,

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/secret"
@@ -45,6 +47,22 @@ func (c *Config) Triggered() []Source {
 
 func (k *Kubernetes) identity() string {
 	return k.Kubeconfig + "\x00" + k.Context + "\x00" + k.Namespace
+}
+
+// dnsLabel is the form of a Kubernetes namespace's name, which also has at most 63 characters.
+var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
+
+func (s Source) kubernetesFaults() []Fault {
+	var faults []Fault
+	// The API server answers for an impossible namespace with an empty list, which would look like a source that declares nothing.
+	if name := s.Kubernetes.Namespace; name != "" && (!dnsLabel.MatchString(name) || len(name) > 63) {
+		faults = append(faults, Fault{"kubernetes.namespace", fmt.Sprintf("%q cannot be the name of a Kubernetes namespace", name),
+			"name one namespace in lower-case letters, digits and hyphens; a pattern or a list does not work, so give each namespace a source of its own"})
+	}
+	if len(s.ValuesFiles) > 0 {
+		faults = append(faults, Fault{"valuesFiles", "cannot be read, because a source of custom resources has no files", "write the values under values"})
+	}
+	return faults
 }
 
 // narrowScope gives custom resources nothing that configuration does not name, since anyone in the namespace may write them.

@@ -30,6 +30,8 @@ type Function struct {
 
 	// Metrics is optional. A host that has routes serves it.
 	Metrics http.Handler
+	// Close is optional. It ends the function's connections, and a host calls it before it builds the function again.
+	Close func()
 }
 
 // Builder makes a function once per process, or fails for bad configuration.

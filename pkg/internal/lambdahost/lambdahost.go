@@ -61,7 +61,11 @@ func (h *host) prepare(ctx context.Context) error {
 	if err != nil || h.built {
 		return err
 	}
-	settings, err := config.Load()
+	if h.function.Close != nil {
+		h.function.Close()
+	}
+	h.function = function.Function{}
+	settings, err := config.Load(h.secrets.variables()...)
 	if err != nil {
 		return err
 	}

@@ -161,6 +161,15 @@ func (s *secrets) install(files map[string]string) error {
 	return nil
 }
 
+// variables are those that install points at the files.
+func (s *secrets) variables() []string {
+	var names []string
+	for name := range s.files {
+		names = append(names, settingOf(name))
+	}
+	return names
+}
+
 // settingOf is the variable that names a file: PULSYNC_GIT_TOKEN_FILE for git-token.
 func settingOf(name string) string {
 	switch name {

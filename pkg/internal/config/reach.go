@@ -1,0 +1,48 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+)
+
+// checkReach finds the variables that describe the environment's own connection or source, when only the file has any.
+// It is an error if the run would then lack a guard or read other manifests than were meant. The rest are noted in Ignored.
+// It runs on the completed configuration, so that a variable which only repeats the file or a default passes.
+func (env environment) checkReach(c *Config, supplied []string) error {
+	var errs []error
+	var gits []*Git
+	for _, source := range c.Sources {
+		if source.Git != nil {
+			gits = append(gits, source.Git)
+		}
+	}
+	anyGit := func(has func(*Git) bool) bool { return slices.ContainsFunc(gits, has) }
+	unmet := map[string]bool{
+		"PULSYNC_CLUSTER_NAME":          !slices.ContainsFunc(c.Connections, func(c Connection) bool { return c.ClusterName == env.ClusterName }),
+		"PULSYNC_GIT_SIGNING_KEYS_FILE": !anyGit(func(g *Git) bool { return g.SigningKeysFile == env.SigningKeysFile }),
+		"PULSYNC_GIT_PATH":              !anyGit(func(g *Git) bool { return g.Path == env.GitPath }),
+		"PULSYNC_GIT_BRANCH":            env.GitBranch != defaultBranch && !anyGit(func(g *Git) bool { return g.Branch == env.GitBranch }),
+	}
+	for field := range reflect.TypeFor[environment]().Fields() {
+		name, key := field.Tag.Get("envconfig"), field.Tag.Get("connection")
+		what, maker, onlyInFile := "connection", "PULSYNC_ADMIN_URL", env.AdminURL == "" && len(c.Connections) > 0
+		if key == "" {
+			what, maker, onlyInFile, key = "source", "PULSYNC_GIT_URL", env.GitURL == "" && len(gits) > 0, field.Tag.Get("source")
+		}
+		if key == "" || !onlyInFile || os.Getenv(name) == "" {
+			continue
+		}
+		text := fmt.Sprintf("%s has no effect, because it belongs to the %s that %s makes, and that is not set; write %s on the %s in %s, and unset it",
+			name, what, maker, key, what, env.Config)
+		switch isUnmet, matters := unmet[name]; {
+		case isUnmet:
+			errs = append(errs, errors.New(text))
+		case !matters && !slices.Contains(supplied, name) && os.Getenv(name) != field.Tag.Get("usual"):
+			c.Ignored = append(c.Ignored, text)
+		}
+	}
+	return errors.Join(errs...)
+}
