@@ -19,6 +19,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/credentials"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 const (
@@ -151,7 +152,7 @@ func (b *Bus) address(ctx context.Context, topic string) (string, error) {
 	if b.connection.UsesTLS() {
 		address = owner.Secure
 	}
-	if err == nil && address == "" {
+	if err == nil && (address == "" || b.connection.UsesTLS() && !secret.UsesTLS(address)) {
 		err = errors.New("the broker advertises no binary port that matches the admin URL's scheme")
 	}
 	if err != nil {

@@ -66,8 +66,9 @@ func newIssuer(connection config.Connection, allow func(string) error) *issuer {
 	// The issuer may be public although the cluster's CA is private.
 	bundle, _ := disk.Read(connection.CAFile) // there may be none, and For has refused one that cannot be read
 	roots, _ := config.RootsWith(bundle)
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}
 	return &issuer{settings: connection.OAuth2, allow: allow, client: &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}},
+		Transport:     secret.KeepTLS(connection.OAuth2.IssuerURL, transport),
 		CheckRedirect: func(next *http.Request, _ []*http.Request) error { return allow(next.URL.String()) },
 	}}
 }

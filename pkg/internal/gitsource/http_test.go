@@ -116,3 +116,15 @@ func TestATokenGoesWithTheUserThatItsHostExpects(t *testing.T) {
 		}
 	}
 }
+
+func TestARedirectToPlainHTTPIsNotFollowed(t *testing.T) {
+	plain := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was asked without TLS", r.URL) }))
+	defer plain.Close()
+	settings := serveTLS(t, func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, plain.URL+r.URL.RequestURI(), http.StatusTemporaryRedirect)
+	})
+	settings.Token = goodToken
+	if _, err := open(t, settings).Fetch(t.Context()); err == nil || !strings.Contains(err.Error(), "redirect") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,38 @@
+package secret
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// ErrNoTLS means that a server which is configured with TLS led to an address without it.
+var ErrNoTLS = errors.New("the credentials would travel without TLS")
+
+// UsesTLS reports whether an HTTP or Pulsar address is one of TLS. A scheme has no case.
+func UsesTLS(address string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(address), ":")
+	return scheme == "https" || scheme == "pulsar+ssl"
+}
+
+// KeepTLS returns a transport that sends nothing over plain HTTP if the configured address is https.
+// Sitting below the client, it covers redirects and the addresses that replies name.
+func KeepTLS(configured string, next http.RoundTripper) http.RoundTripper {
+	if !UsesTLS(configured) {
+		return next
+	}
+	return tlsOnly{next}
+}
+
+type tlsOnly struct{ next http.RoundTripper }
+
+func (t tlsOnly) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme == "https" {
+		return t.next.RoundTrip(request)
+	}
+	if request.Body != nil {
+		_ = request.Body.Close()
+	}
+	return nil, fmt.Errorf("%w: the https server leads to http://%s; correct the public address in the server's or its proxy's settings", ErrNoTLS, request.URL.Host)
+}
