@@ -23,6 +23,8 @@ type Request struct {
 	Harmless bool
 	// Final lists text that makes a failure lasting whatever its status.
 	Final []string
+	// FirstByte cuts a successful reply's body after one byte, so that a large download can be probed.
+	FirstByte bool
 }
 
 // Writes reports whether the request can change the cluster.

@@ -77,7 +77,7 @@ func (w *writer) judge(change *plan.Change, live resource.Live, sendErr error, i
 	case holds.Err != nil:
 		change.Failure, w.unsure[change.Key] = fmt.Errorf("written, but it could not be read back: %w", holds.Err), true
 	case isLast:
-		change.Failure = fmt.Errorf("%w: the broker accepted the write, but holds %s; its version may lack the policy or silently drop a field of it", errNotConverged, p.Show(holds))
+		change.Failure = fmt.Errorf("%w: the broker accepted the write, but holds %s; its version may lack the policy or silently drop a field of it", errNotConverged, w.Kind().Show(change.Key, holds))
 		if change.Claim != "" && holds.JSON != change.Before.JSON && w.Next != nil {
 			// Part of it took effect, and that part is ours to remove.
 			w.Next.Claims[change.Key] = holds.Digest()

@@ -58,6 +58,10 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	case r.Kind().Attached:
 	case !live.Exists:
 		r.Action, r.Drift = state.Create, r.Next.Holds()
+		if d.CreationRefused != "" {
+			r.Failure = errors.New(d.CreationRefused)
+			return r
+		}
 	case in.Adopt || d.Adopt:
 		if !r.Next.Owns && r.Next.CleanUp {
 			r.Warnings = append(r.Warnings, adoptedToDelete)

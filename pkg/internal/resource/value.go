@@ -80,7 +80,9 @@ type Live struct {
 	Exists bool
 	// Err means that not even existence is known.
 	Err    error
-	Values Values
+	// Incomplete says how the broker has left an existing resource half made or half deleted, if it has.
+	Incomplete string
+	Values     Values
 	// Read has an entry for each policy that was asked for: nil, or why the read failed.
 	Read map[string]error
 	// Use is read only of a resource that is to be deleted.
@@ -97,6 +99,11 @@ type Use struct {
 	Connected bool
 	// Risk is why a person must approve.
 	Risk string
+	// Messages and Bytes estimate what the deletion would discard. A batch counts as one message.
+	Messages, Bytes int64
+	// Stored identifies the last message of each partition, when Busy or Risk is about messages that no subscription waits for.
+	// It is also set when such messages are no obstacle, so that a second look can tell whether any have arrived since.
+	Stored string
 }
 
 var errNotRead = errors.New("the policy was not read")
