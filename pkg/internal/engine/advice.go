@@ -1,24 +1,86 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
-// vet asks the broker about the values that it can judge ahead of the write.
-func (r *run) vet(ctx context.Context) {
-	p := r.result.Plan
-	each(r.admin.Workers(), p.Resources, func(_ int, planned *plan.Resource) {
+// makePlan diffs what was observed, and reads whatever else the planner asks for to judge the steps.
+// A plan and an apply both come through here, so that they agree on what is written.
+func (r *run) makePlan(ctx context.Context, input plan.Input, fates []plan.Fate, live map[resource.ID]resource.Live) *plan.Plan {
+	draft := plan.Diff(input, r.keepOwnCluster(ctx, fates), live)
+	r.askAhead(ctx, draft.Plan)
+	var facts plan.Facts
+	for now := time.Now(); !draft.Examine(&facts); {
+		answer(r, &facts.Values, func(s plan.Setting) resource.Value { return r.readSetting(ctx, s) })
+		answer(r, &facts.IdleDeletion, func(probe resource.ID) policy.IdleDeletion { return policy.ReadIdleDeletion(ctx, r.look, probe) })
+		answer(r, &facts.Losses, func(c plan.TopicCut) policy.Loss { return policy.Measure(ctx, r.look, c.Topic, c.Cut, now) })
+		answer(r, &facts.Topics, func(namespace resource.ID) plan.Listing {
+			topics, err := policy.StoringTopics(ctx, r.look, namespace)
+			return plan.Listing{Topics: topics, Err: err}
+		})
+	}
+	return draft.Finish()
+}
+
+// answer reads the open questions of one sort side by side.
+func answer[Q comparable, A any](r *run, answers *plan.Answers[Q, A], read func(Q) A) {
+	questions := answers.Open()
+	found := make([]A, len(questions))
+	each(r.admin.Workers(), questions, func(i int, question Q) { found[i] = read(question) })
+	for i, question := range questions {
+		answers.Put(question, found[i])
+	}
+}
+
+// readSetting reads one policy of a topic or namespace, or the broker's default for it.
+func (r *run) readSetting(ctx context.Context, s plan.Setting) resource.Value {
+	kind := policy.KindOf(cmp.Or(s.ID.Kind, resource.Namespace))
+	p := kind.Policy(s.Key)
+	if s.ID.Kind == "" {
+		return p.ReadDefault(ctx, r.look)
+	}
+	value := kind.Read(ctx, policy.Target{Client: r.look, ID: s.ID}, []*policy.Policy{p}).Get(s.Key)
+	if s.ID.Kind == resource.Topic && api.IsUnserved(value.Err) {
+		// A topic cannot hold a policy that the broker has no endpoint for.
+		return resource.Value{}
+	}
+	return value
+}
+
+// keepOwnCluster releases the record of the cluster that the connection leads to. Without it the broker serves nothing.
+func (r *run) keepOwnCluster(ctx context.Context, fates []plan.Fate) []plan.Fate {
+	fates = slices.Clone(fates)
+	for i, fate := range fates {
+		if fate.Record.Kind != resource.Cluster || !fate.Ends() {
+			continue
+		}
+		if settings, err := policy.ReadSettings(ctx, r.look); err != nil {
+			fates[i].Unread = err
+		} else if settings["clusterName"] == fate.Record.Name {
+			fates[i].Released = "it is the cluster that this connection leads to"
+		}
+	}
+	return fates
+}
+
+func (r *run) vet(ctx context.Context) { r.askAhead(ctx, r.result.Plan) }
+
+func (r *run) warnOfIdleDeletion(context.Context, plan.Input) {}
+
+// askAhead asks the broker about the values that it can judge ahead of the write.
+func (r *run) askAhead(ctx context.Context, p *plan.Plan) {
+	existing := slices.DeleteFunc(slices.Clone(p.Resources), func(planned *plan.Resource) bool { return !planned.Live.Exists || !planned.Writes() })
+	each(r.admin.Workers(), existing, func(_ int, planned *plan.Resource) {
 		for _, change := range planned.Writable() {
-			entry := planned.Kind().Policy(change.Key)
-			if planned.Live.Exists && change.After.IsSet() && !changesAny(p, planned.ID, entry.JudgedBy) {
+			if entry := planned.Kind().Policy(change.Key); change.After.IsSet() && !changesAny(p, planned.ID, entry.JudgedBy) {
 				change.Failure = entry.Vet(ctx, policy.Target{Client: r.look, ID: planned.ID}, change.After)
 			}
 		}
@@ -31,73 +93,4 @@ func changesAny(p *plan.Plan, id resource.ID, policies []string) bool {
 		planned := p.Resource(id)
 		return planned != nil && slices.ContainsFunc(planned.Changes, func(c *plan.Change) bool { return slices.Contains(policies, c.Key.Policy()) })
 	})
-}
-
-// warnOfIdleDeletion warns of declared topics that the broker would delete and
-// pulsync create again, for ever. A partitioned topic survives: only its partitions go.
-func (r *run) warnOfIdleDeletion(ctx context.Context, input plan.Input) {
-	subscribed := map[string]bool{}
-	for _, d := range input.Declared {
-		subscribed[d.ID.Name] = subscribed[d.ID.Name] || d.ID.Kind == resource.Subscription
-	}
-	doomed := map[string][]string{}
-	var undecided []*plan.Resource
-	for _, topic := range r.result.Plan.Resources {
-		if topic.ID.Kind != resource.Topic || topic.Declared == nil || topic.Failure != nil || subscribed[topic.ID.Name] || policy.IsPartitioned(topic.Declared.Values) {
-			continue
-		}
-		deletes, stated := policy.DeletesIdle(topic.Declared.Values)
-		if !stated {
-			deletes, stated = r.namespaceDeletesIdle(ctx, topic.ID)
-		}
-		if !stated {
-			undecided = append(undecided, topic)
-		} else if deletes {
-			doomed[topic.ID.Namespace()] = append(doomed[topic.ID.Namespace()], topic.ID.Name)
-		}
-	}
-	if len(undecided) > 0 && policy.BrokerDeletesIdle(ctx, r.look, r.idleProbe(ctx, undecided)) {
-		for _, topic := range undecided {
-			doomed[topic.ID.Namespace()] = append(doomed[topic.ID.Namespace()], topic.ID.Name)
-		}
-	}
-	for _, namespace := range slices.Sorted(maps.Keys(doomed)) {
-		topics := doomed[namespace]
-		if len(topics) > 3 {
-			topics = append(topics[:3], fmt.Sprintf("%d more", len(topics)-3))
-		}
-		r.result.Warnings = append(r.result.Warnings, fmt.Sprintf(
-			"the broker deletes idle topics in %s, so %s will vanish whenever inactive; declare inactiveTopicPolicies: {deleteWhileInactive: false}, or a subscription",
-			namespace, strings.Join(topics, ", ")))
-	}
-}
-
-// namespaceDeletesIdle reports what a topic's namespace will say after the apply, if anything.
-func (r *run) namespaceDeletesIdle(ctx context.Context, topic resource.ID) (deletes, stated bool) {
-	id, _ := topic.Parent()
-	kind := policy.KindOf(id.Kind)
-	if planned := r.result.Plan.Resource(id); planned != nil {
-		for _, change := range planned.Writable() {
-			if kind.Policy(change.Key) == kind.InactiveTopics() {
-				return policy.DeletesIdle(resource.Values{change.Key: change.After})
-			}
-		}
-	}
-	return policy.DeletesIdle(kind.Observe(ctx, policy.Target{Client: r.look, ID: id}, []*policy.Policy{kind.InactiveTopics()}).Values)
-}
-
-// idleProbe picks a topic whose applied policy is the broker's own.
-func (r *run) idleProbe(ctx context.Context, topics []*plan.Resource) *resource.ID {
-	i := slices.IndexFunc(topics, func(topic *plan.Resource) bool { return topic.Live.Exists })
-	if i < 0 {
-		return nil
-	}
-	id := topics[i].ID
-	for _, level := range []resource.ID{id, id.Ancestors()[0]} {
-		kind := policy.KindOf(level.Kind)
-		if _, stated := policy.DeletesIdle(kind.Read(ctx, policy.Target{Client: r.look, ID: level}, []*policy.Policy{kind.InactiveTopics()}).Values); stated {
-			return nil
-		}
-	}
-	return &id
 }

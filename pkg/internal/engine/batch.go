@@ -26,6 +26,11 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 			record := a.lastRecord(r)
 			record.Digest, record.Pending = "", append(record.Pending, intents[i]...)
 			entries = append(entries, record.Entry())
+		} else if r.Renamed {
+			// Once the new resource is recorded, no later run can tell the renaming from a removal.
+			record := a.lastRecord(r)
+			record.CleanUp = false
+			entries = append(entries, record.Entry())
 		}
 	}
 	if cluster := a.book.Cluster; len(entries) > 0 && cluster.Writer != a.result.Run.ID {
@@ -77,9 +82,9 @@ func (a *apply) intents(r *plan.Resource) []state.Intent {
 }
 
 func intentOf(r *plan.Resource, change *plan.Change) state.Intent {
-	p := r.Kind().Policy(change.Key)
+	kind := r.Kind()
 	return state.Intent{
-		Action: change.Action(), Key: change.Key, Before: p.Redact(change.Before).JSON, After: p.Redact(change.After).JSON,
+		Action: change.Action(), Key: change.Key, Before: kind.Redact(change.Key, change.Before).JSON, After: kind.Redact(change.Key, change.After).JSON,
 		Was: change.Before.Digest(), Claim: change.Claim, Seeds: change.Seeds,
 	}
 }
@@ -90,18 +95,18 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 	record.Pending = slices.DeleteFunc(record.Pending, func(i state.Intent) bool { return i.Run.ID == a.result.Run.ID })
 	events := a.findings(r, record)
 	for _, intent := range intents {
-		switch change := changeOf(r, intent.Key); {
+		switch change := r.Change(intent.Key); {
 		case unsure[intent.Key]:
 			record.Pending = append(record.Pending, intent)
 		case !r.Proceeds():
 		case intent.Key == "" && intent.Action == r.Action:
 			record.Complete(intent)
-			events = append(events, a.eventOf(r.ID, intent))
-		case change != nil && change.Failure == nil:
+			events = append(events, withImpacts(a.eventOf(r.ID, intent), r.Impacts))
+		case change != nil && change.Failure == nil && change.Withheld == "":
 			// What it replaced may differ from the plan, if another writer created the resource first.
 			intent.Before = intentOf(r, change).Before
 			record.Complete(intent)
-			events = append(events, a.eventOf(r.ID, intent))
+			events = append(events, withImpacts(a.eventOf(r.ID, intent), change.Impacts))
 		}
 	}
 
@@ -128,20 +133,11 @@ func (a *apply) takeOver(r *plan.Resource) []state.Entry {
 	for source, keys := range r.Taken {
 		theirs := a.book.Record(source, r.ID).Clone()
 		for _, key := range keys {
-			if change := changeOf(r, key); r.Proceeds() && (change == nil || change.Failure == nil) {
+			if change := r.Change(key); r.Proceeds() && (change == nil || change.Failure == nil) {
 				theirs.Yield(key)
 			}
 		}
 		entries = append(entries, theirs.Entry())
 	}
 	return entries
-}
-
-func changeOf(r *plan.Resource, key resource.Key) *plan.Change {
-	for _, change := range r.Changes {
-		if change.Key == key {
-			return change
-		}
-	}
-	return nil
 }

@@ -44,16 +44,21 @@ func (r *run) eventOf(id resource.ID, intent state.Intent) outcome.Event {
 func (r *run) event(eventType outcome.Type, id resource.ID, edit policy.Edit) outcome.Event {
 	change := &outcome.Change{Origin: r.origin(r.result.Run), Kind: string(id.Kind), Resource: id.Subject(), Policy: string(edit.Key)}
 	if edit.Key != "" {
-		p := policy.KindOf(id.Kind).Policy(edit.Key)
-		change.Before, change.After = Public(p, edit.Before), Public(p, edit.After)
+		kind := policy.KindOf(id.Kind)
+		change.Before, change.After = Public(kind, edit.Key, edit.Before), Public(kind, edit.Key, edit.After)
 	}
 	return outcome.Event{Type: eventType, Subject: id.Subject(), Time: time.Now().UTC(), TraceParent: r.TraceParent, Change: change}
 }
 
+func withImpacts(event outcome.Event, impacts []outcome.Impact) outcome.Event {
+	event.Change.Impacts = impacts
+	return event
+}
+
 // Public is a value as events and JSON plans give it.
-func Public(p *policy.Policy, v resource.Value) *outcome.Value {
-	public := &outcome.Value{State: outcome.Set, Text: clip(p.Show(v))}
-	switch redacted := p.Redact(v); {
+func Public(kind *policy.Kind, key resource.Key, v resource.Value) *outcome.Value {
+	public := &outcome.Value{State: outcome.Set, Text: clip(kind.Show(key, v))}
+	switch redacted := kind.Redact(key, v); {
 	case v.Err != nil:
 		public.State = outcome.Unknown
 	case v.IsUnset():
@@ -84,7 +89,11 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 		if !slices.Contains(announced, digest) {
 			event := a.event(eventType, r.ID, edit)
 			event.ID, event.Change.Reason = uuid.NewSHA1(uuid.Nil, []byte(nonce+digest)).String(), clip(reason)
-			events = append(events, event)
+			if change := r.Change(edit.Key); change != nil {
+				events = append(events, withImpacts(event, change.Impacts))
+			} else {
+				events = append(events, withImpacts(event, r.Impacts))
+			}
 		}
 	}
 

@@ -17,7 +17,7 @@ import (
 
 var language = condition.NewLanguage(map[string][]string{
 	"resource": append(condition.ResourceFields(), "policies"),
-	"change":   {"action", "policies"},
+	"change":   {"action", "policies", "impacts"},
 }, "source", "connection")
 
 // Rules are compiled rules.

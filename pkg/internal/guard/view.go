@@ -8,6 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // view is what rules see of one resource.
@@ -25,13 +26,13 @@ func viewOfPlanned(source, connection string, r *plan.Resource) view {
 	v := newView(source, connection, r.Subject, cmp.Or(r.Declared, &resource.Declared{}).Values)
 	changes := []any{}
 	for _, change := range r.Writable() {
-		p := r.Kind().Policy(change.Key)
 		changes = append(changes, map[string]any{
 			"name": string(change.Key), "action": string(change.Action()), "discardsMessages": change.Discards,
-			"before": valueOf(p, change.Before), "after": valueOf(p, change.After),
+			"before": valueOf(r.Kind(), change.Key, change.Before), "after": valueOf(r.Kind(), change.Key, change.After),
 		})
 	}
-	v.variables["change"] = map[string]any{"action": cmp.Or(string(r.Action), "update"), "policies": changes}
+	impacts := resource.ValueOf(append([]outcome.Impact{}, r.AllImpacts()...))
+	v.variables["change"] = map[string]any{"action": cmp.Or(string(r.Action), "update"), "policies": changes, "impacts": condition.Tree([]byte(impacts.JSON))}
 	return v
 }
 
@@ -39,9 +40,9 @@ func newView(source, connection string, subject resource.Subject, values resourc
 	object, policies := condition.Resource(subject), map[string]any{}
 	v := view{variables: map[string]any{"resource": object, "source": source, "connection": connection}}
 	for key, value := range values {
-		if p := policy.KindOf(subject.ID.Kind).Policy(key); !value.IsUnset() {
-			policies[string(key)] = valueOf(p, value)
-			v.hasSecrets = v.hasSecrets || p.Redact(value).JSON != value.JSON
+		if kind := policy.KindOf(subject.ID.Kind); !value.IsUnset() {
+			policies[string(key)] = valueOf(kind, key, value)
+			v.hasSecrets = v.hasSecrets || kind.HasSecret(key, value)
 		}
 	}
 	if object["policies"] = policies; subject.Gone {
@@ -50,14 +51,14 @@ func newView(source, connection string, subject resource.Subject, values resourc
 	return v
 }
 
-func valueOf(p *policy.Policy, value resource.Value) any {
+func valueOf(kind *policy.Kind, key resource.Key, value resource.Value) any {
 	switch {
 	case value.Err != nil:
-		return condition.Unknown("the live value of " + p.Name + " is not known")
+		return condition.Unknown("the live value of " + key.Policy() + " is not known")
 	case value.IsUnset():
 		return nil
 	}
-	return condition.Tree([]byte(p.Redact(value).JSON))
+	return condition.Tree([]byte(kind.Redact(key, value).JSON))
 }
 
 // explain adds a remedy to an evaluation's error.

@@ -17,6 +17,17 @@ type Fate struct {
 	Selected bool
 	// Held is why nothing happens yet. Released is why it is left on the broker. Without either, it ends.
 	Held, Released string
+	// Unread is why it cannot be told whether the resource may end.
+	Unread error
+	// struck means that it is a role that was taken from the list of a manifest that stays.
+	struck bool
+}
+
+const namesAnother = "its manifest now names another"
+
+// revokes reports whether the fate is that of a grant whose manifest went.
+func (f Fate) revokes() bool {
+	return f.Record.Kind == resource.Permission && !f.struck && len(f.Record.Claims) > 0
 }
 
 // Ends reports whether the resource is to be taken off the broker.
@@ -99,13 +110,22 @@ func (in Input) Fates() []Fate {
 		mark(needed, d.ID.Ancestors(), d.ID.String()+" is still declared")
 	}
 
+	// suspended are being deleted as custom resources, with a mark that covers what they hold.
+	suspended := map[resource.ID]bool{}
+	for i, record := range gone {
+		suspended[record.ID] = in.Gaps.Suspends(record.Meta)
+		if meta := in.Gaps.Amend(record.Meta); !meta.Same(record.Meta) {
+			gone[i] = record.Clone()
+			gone[i].Meta = meta
+		}
+	}
 	// Children are decided first.
 	slices.SortStableFunc(gone, func(a, b *state.Record) int { return policy.Stage(b.Kind) - policy.Stage(a.Kind) })
-	fates, lists := make([]Fate, len(gone)), in.grantLists()
+	fates, lists, isRenamed := make([]Fate, len(gone)), in.grantLists(), in.renaming()
 	for i, record := range gone {
 		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
 		files, struck := lists.of(record)
-		fate := Fate{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files)}
+		fate := Fate{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files), struck: struck}
 		switch {
 		case in.Gaps.Vanished(record.Files):
 			fate.Released = "its custom resource vanished without our finalizer"
@@ -113,6 +133,10 @@ func (in Input) Fates() []Fate {
 			fate.Released = "its custom resource now names another"
 		case !record.CleanUp && !struck:
 			fate.Released = "its lifecycle says to keep it"
+		case slices.ContainsFunc(record.Ancestors(), func(id resource.ID) bool { return suspended[id] }):
+			fate.Released = "what holds it was suspended when it was deleted"
+		case isRenamed(record):
+			fate.Released = namesAnother
 		case !record.Owns && !policy.KindOf(record.Kind).Attached:
 			fate.Released = "this source neither created nor adopted it"
 		case needed[record.ID] != "":
@@ -133,12 +157,37 @@ func (in Input) Fates() []Fate {
 	return fates
 }
 
+// renaming reports of a gone record whether its manifest is still there, and names a resource that it did not before.
+// Only kinds that hold data are kept then: a function that is given a new name must not run twice.
+func (in Input) renaming() func(*state.Record) bool {
+	type manifestID struct {
+		kind resource.Kind
+		name string
+	}
+	renamed := map[manifestID]bool{}
+	for _, d := range in.Declared {
+		if d.ManifestName != "" && policy.KindOf(d.ID.Kind).HoldsData && in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName != d.ManifestName {
+			renamed[manifestID{d.ID.Kind, d.ManifestName}] = true
+		}
+	}
+	// A name that several manifests share tells none of them apart.
+	for _, d := range in.Declared {
+		if id := (manifestID{d.ID.Kind, d.ManifestName}); renamed[id] && in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName == d.ManifestName {
+			delete(renamed, id)
+		}
+	}
+	return func(record *state.Record) bool { return renamed[manifestID{record.Kind, record.ManifestName}] }
+}
+
 // held is why a record's resource may not be taken for gone. Seen are the files that it is known to have left.
 func (in Input) held(record *state.Record, seen []string) string {
 	if len(record.Pending) > 0 {
 		return "an earlier run's writes to it cannot be read back yet"
 	}
 	reason := cmp.Or(in.Gaps.Hide(record.Files, seen), in.Gaps.HoldAbsent)
+	if reason == "" && len(seen) == 0 {
+		reason = in.Gaps.Skipped[record.ID]
+	}
 	if reason == "" && in.Holds != nil {
 		return in.Holds(record.ID)
 	}
@@ -147,7 +196,8 @@ func (in Input) held(record *state.Record, seen []string) string {
 
 func (in Input) absent(fate Fate, live resource.Live) *Resource {
 	record := fate.Record
-	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete}
+	live.Err = cmp.Or(live.Err, fate.Unread)
+	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete, Renamed: fate.Released == namesAnother}
 	switch {
 	case fate.Held != "":
 		r.Next, r.Unfinished = record.Clone(), true

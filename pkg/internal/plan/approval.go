@@ -7,9 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
 )
+
+// maxReasons bounds the reasons that an approval spells out. The plan shows every step that waits.
+const maxReasons = 5
 
 // Approval is the part of a plan that needs a person's word.
 type Approval struct {
@@ -26,70 +31,162 @@ var errNeedsApproval = errors.New("needs approval")
 // NeedsApproval reports whether a failure is a wait for approval.
 func NeedsApproval(err error) bool { return errors.Is(err, errNeedsApproval) }
 
-// step is something that may need approval, and the place for its failure.
+// step is something that may need approval: one change, or without one all that the plan does to a resource.
 type step struct {
-	identity string
-	failure  *error
+	*Resource
+	change *Change
 }
 
-// requireApproval holds back what is too much to do unasked. OutOfReach counts
-// the deletions that are pending outside this plan.
-func (p *Plan) requireApproval(in Input, outOfReach int) {
-	var reasons []string
-	var deletions, gone, held []step
-	for _, r := range p.Resources {
-		// The id of the run that created it tells a resource from a later one of the same name.
-		whole := step{fmt.Sprint(r.Action, r.ID, r.ID.Part, in.own(r.ID).Since), &r.Failure}
+// waiting collects the steps that need approval, and why.
+type waiting struct {
+	steps   []step
+	reasons []string
+}
+
+func (w *waiting) add(reason string, steps ...step) {
+	if len(steps) > 0 && !slices.Contains(w.reasons, reason) {
+		w.reasons = append(w.reasons, reason)
+	}
+	w.steps = append(w.steps, steps...)
+}
+
+// steps lists what the plan does to a resource. The policies of one that is created or gone go with it.
+func (r *Resource) steps() []step {
+	if r.Proceeds() && (r.Action != "" || r.Declared == nil && r.Writes()) {
+		return []step{{Resource: r}}
+	}
+	var steps []step
+	for _, change := range r.Writable() {
+		steps = append(steps, step{r, change})
+	}
+	return steps
+}
+
+// removes reports whether the step deletes, releases, revokes or unsets something.
+func (s step) removes() bool {
+	if s.change != nil {
+		return s.change.After.IsUnset()
+	}
+	return s.Declared == nil
+}
+
+// requireApproval holds back what is too much to do unasked.
+func (d *Draft) requireApproval(withholds func(resource.ID) string) {
+	var w waiting
+	var budgeted, gone []step
+	struck := map[resource.ID]bool{}
+	for _, fate := range d.fates {
+		struck[fate.Record.ID] = fate.struck
+	}
+	for _, r := range d.Resources {
+		whole := step{Resource: r}
 		if r.Declared == nil && (r.Action != "" || len(r.Changes) > 0) {
 			gone = append(gone, whole)
 		}
-		if r.Action == state.Delete {
-			deletions = append(deletions, whole)
+		if r.Action == state.Delete || r.revokes() && !struck[r.ID] {
+			budgeted = append(budgeted, whole)
 		}
 		if r.Action == state.Delete && r.Live.Use.Risk != "" {
-			reasons, held = append(reasons, r.ID.String()+" is deleted although "+r.Live.Use.Risk), append(held, whole)
+			w.add(r.ID.String()+" is deleted although "+r.Live.Use.Risk, whole)
 		}
-		for _, change := range r.Writable() {
-			if change.Discards && r.Kind().Policy(change.Key).Approval {
-				reasons = append(reasons, r.ID.String()+" drops a replication cluster, which may delete its copy of the data")
-				held = append(held, step{fmt.Sprint(r.ID, change.Key, change.Before.JSON, change.After.JSON), &change.Failure})
+		// What a suspension or a closed window puts off is no failure. It asks for approval when its time has come.
+		if withholds(r.ID) == "" {
+			d.holdSteps(&w, r)
+		}
+	}
+	if pending := len(budgeted) + d.outOfReach; d.in.Empty && len(gone) > 0 {
+		w.add("the source has become empty", gone...)
+	} else if pending > d.in.Budget {
+		w.add(fmt.Sprintf("%d %s are pending, and the budget is %d", pending, removalsIn(budgeted), d.in.Budget), budgeted...)
+	}
+	if len(w.steps) > 0 {
+		d.hold(w)
+	}
+}
+
+// holdSteps finds the steps on one resource that need approval whatever else the plan does.
+func (d *Draft) holdSteps(w *waiting, r *Resource) {
+	for _, s := range r.steps() {
+		if reason := d.in.WritesNeedApproval; reason != "" {
+			w.add(reason, s)
+		}
+		if reason := d.in.RemovalsNeedApproval; reason != "" && s.removes() {
+			w.add(reason, s)
+		}
+		if s.change != nil && discardsNow(s.change.Impacts) {
+			w.add(s.whyItDiscards(), s)
+		}
+	}
+	if owner, steps := d.onOthers(r); len(steps) > 0 {
+		w.add(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, r.at(), owner), steps...)
+	}
+}
+
+// whyItDiscards has no figures, so that it stays the same while it stays true.
+func (s step) whyItDiscards() string {
+	switch {
+	case s.Kind().Policy(s.change.Key).Approval:
+		return s.ID.String() + s.at() + " drops a replication cluster, which may delete its copy of the data"
+	case s.change.Impacts[0].When == outcome.Now:
+		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, s.at())
+	}
+	return fmt.Sprintf("%s of %s%s may discard stored messages, which could not be measured", s.change.Key, s.ID, s.at())
+}
+
+// at names the file that declares a resource, if one does.
+func (r *Resource) at() string {
+	if r.Declared == nil || len(r.Declared.Files) == 0 {
+		return ""
+	}
+	return " (in " + strings.Join(r.Declared.Files, ", ") + ")"
+}
+
+func removalsIn(steps []step) string {
+	switch revocation := func(s step) bool { return s.revokes() }; {
+	case !slices.ContainsFunc(steps, revocation):
+		return "deletions"
+	case !slices.ContainsFunc(steps, func(s step) bool { return !revocation(s) }):
+		return "revocations"
+	}
+	return "deletions and revocations"
+}
+
+// hold gives the waiting steps their id, and fails them unless a person has approved it.
+func (d *Draft) hold(w waiting) {
+	var identities []string
+	for _, s := range w.steps {
+		// The id of the run that created it tells a resource from a later one of the same name.
+		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Book.RecordOrEmpty(d.in.Source, s.ID).Since)
+		for _, change := range s.Changes {
+			if s.change == nil || s.change == change {
+				identity += fmt.Sprint(" ", change.Key, change.Before.JSON, change.After.JSON)
 			}
 		}
+		identities = append(identities, identity)
 	}
-	for _, r := range p.Resources {
-		before := len(held)
-		whole := step{fmt.Sprint(r.Action, r.ID, r.ID.Part, in.own(r.ID).Since), &r.Failure}
-		reason := cmp.Or(in.WritesNeedApproval, in.RemovalsNeedApproval)
-		if reason != "" && r.Proceeds() && r.Action != "" && (r.Action != state.Create || in.WritesNeedApproval != "") {
-			held = append(held, whole)
-		}
-		for _, change := range r.Writable() {
-			if reason != "" && r.Action == "" && (change.After.IsUnset() || in.WritesNeedApproval != "") {
-				held = append(held, step{fmt.Sprint(r.ID, change.Key, change.Before.JSON, change.After.JSON), &change.Failure})
-			}
-		}
-		if len(held) > before {
-			reasons = append(reasons, reason)
-		}
+	slices.Sort(identities)
+	id := resource.Digest(append(slices.Compact(identities), d.in.Source, d.in.Book.Cluster.ID)...)[:12]
+	if more := len(w.reasons) - maxReasons; more > 1 {
+		w.reasons = append(w.reasons[:maxReasons], fmt.Sprintf("and for %d more reasons, which the plan shows", more))
 	}
-	if pending := len(deletions) + outOfReach; in.Empty && len(gone) > 0 {
-		reasons, held = append(reasons, "the source has become empty"), append(held, gone...)
-	} else if pending > in.Budget && len(deletions) > 0 {
-		reasons, held = append(reasons, fmt.Sprintf("%d deletions are pending, and the budget is %d", pending, in.Budget)), append(held, deletions...)
-	}
-	if len(held) == 0 {
+	d.Approval = &Approval{ID: id, Reasons: w.reasons, Command: d.in.ApproveCommand + id, Given: slices.Contains(d.in.Approved, id)}
+	if d.Approval.Given {
 		return
 	}
-
-	identities := []string{in.Source, in.Book.Cluster.ID}
-	for _, s := range held {
-		identities = append(identities, s.identity)
-	}
-	id := resource.Digest(identities...)[:12]
-	p.Approval = &Approval{ID: id, Reasons: slices.Compact(reasons), Command: in.ApproveCommand + id, Given: slices.Contains(in.Approved, id)}
-	for _, s := range held {
-		if *s.failure == nil && !p.Approval.Given {
-			*s.failure = fmt.Errorf("%w of plan %s", errNeedsApproval, id)
+	failure := fmt.Errorf("%w of plan %s", errNeedsApproval, id)
+	for _, s := range w.steps {
+		switch {
+		case s.change == nil:
+			s.Failure = cmp.Or(s.Failure, failure)
+			if s.Next != nil {
+				// An adoption waits with the rest.
+				s.Next.Owns = d.in.Book.RecordOrEmpty(d.in.Source, s.ID).Owns
+			}
+		case api.IsPassing(s.change.unmeasured):
+			// The cause makes the host try again, and a run that can measure may need no approval.
+			s.change.Failure = fmt.Errorf("%w: %w", failure, s.change.unmeasured)
+		default:
+			s.change.Failure = failure
 		}
 	}
 }

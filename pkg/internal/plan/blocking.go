@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -18,46 +19,85 @@ func (e blockedError) Error() string { return "blocked: " + e.text }
 // Unwrap lets a passing cause make this failure passing too.
 func (e blockedError) Unwrap() error { return e.cause }
 
-// CloseGate fails a resource's other changes if a policy that must go first has failed.
+// obstacle is why a prerequisite has not been written. The zero obstacle is none.
+type obstacle struct {
+	// what names the prerequisite.
+	what     string
+	failure  error
+	withheld string
+}
+
+// obstacleTo tells what keeps one of a resource's changes from being written.
+func (r *Resource) obstacleTo(key resource.Key, what string) obstacle {
+	change := r.Change(key)
+	if change == nil {
+		return obstacle{what: what, failure: r.Failure}
+	}
+	return obstacle{what, cmp.Or(r.Failure, change.Failure), cmp.Or(r.Withheld, change.Withheld)}
+}
+
+func (o obstacle) exists() bool { return o.failure != nil || o.withheld != "" }
+
+func (o obstacle) blocked() error {
+	if NeedsApproval(o.failure) {
+		return blockedError{o.what + " must be applied first, and needs approval", o.failure}
+	}
+	return blockedError{o.what + " must be applied first, and failed", o.failure}
+}
+
+func (o obstacle) delay() string { return o.what + " must be applied first: " + o.withheld }
+
+// delayChange gives a change the fate of its prerequisite: it fails with one that failed, and waits with one that waits.
+func (r *Resource) delayChange(change *Change, o obstacle) {
+	switch {
+	case o.failure != nil:
+		change.Failure = o.blocked()
+	case o.withheld != "":
+		change.Withheld, r.Unfinished = o.delay(), true
+	}
+}
+
+// CloseGate delays a resource's other changes if a policy that must go first is not written.
 func (r *Resource) CloseGate() {
-	gate, cause := r.failedGate()
-	if cause == nil {
+	gate := r.closedGate("")
+	if !gate.exists() {
 		return
 	}
 	for _, change := range r.Writable() {
 		if !r.Kind().Policy(change.Key).CreateOnly {
-			change.Failure = blockedError{fmt.Sprintf("%s must be applied first, and failed", gate), cause}
+			r.delayChange(change, gate)
 		}
 	}
 }
 
-// failedGate returns a declared policy that must go first and is not known to hold, and why.
-func (r *Resource) failedGate() (resource.Key, error) {
+// closedGate finds a declared policy that must go first and is not known to hold. Suffix follows its name.
+func (r *Resource) closedGate(suffix string) obstacle {
 	if r.Declared == nil {
-		return "", nil
+		return obstacle{}
 	}
 	for _, p := range r.Kind().Policies {
 		key := resource.Key(p.Name)
 		if !p.Gate || !r.Declared.Values[key].IsSet() && r.Declared.Invalid[key] == "" {
 			continue
 		}
-		if r.Failure != nil {
-			return key, r.Failure
-		}
-		for _, change := range r.Changes {
-			if change.Key == key && change.Failure != nil {
-				return key, change.Failure
-			}
+		if o := r.obstacleTo(key, p.Name+suffix); o.exists() {
+			return o
 		}
 	}
-	return "", nil
+	return obstacle{}
 }
 
-// Block fails a resource that cannot be created because of its parent, or deleted
-// because of a child. An apply calls it again when the resource's turn comes.
+// Block delays what depends on a step that is not taken: a creation on its parent, a deletion on the children, a
+// revocation on a deletion, and a change on another resource's. An apply calls it again when the resource's turn comes.
 func (p *Plan) Block(r *Resource) {
 	if r.Action == state.Delete && r.Proceeds() {
 		p.blockDeletion(r)
+	}
+	p.blockRevocation(r)
+	for _, change := range r.Writable() {
+		for _, needed := range change.needs {
+			r.delayChange(change, p.byID[needed.ID].obstacleTo(needed.Key, fmt.Sprintf("%s of %s", needed.Key, needed.ID)))
+		}
 	}
 	parentID, hasParent := r.ID.Parent()
 	if !hasParent || r.Declared == nil || r.Live.Exists || !r.Writes() {
@@ -73,8 +113,10 @@ func (p *Plan) Block(r *Resource) {
 	case p.notCreated(parentID):
 		r.Failure = blockedError{parentID.String() + " was not created", parent.Failure}
 	default:
-		if gate, cause := parent.failedGate(); cause != nil {
-			r.Failure = blockedError{fmt.Sprintf("%s of %s must be applied first, and failed", gate, parentID), cause}
+		if gate := parent.closedGate(" of " + parentID.String()); gate.failure != nil {
+			r.Failure = gate.blocked()
+		} else if gate.withheld != "" {
+			r.Withhold(gate.delay())
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (x differ) excludedValue(p *policy.Policy, key resource.Key) {
 	case live.Err != nil:
 		x.fail(key, live, Unread(live.Err))
 	case p.Satisfied(resource.Value{}, live) && !p.Satisfied(want, live):
-		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Seeds: true, Discards: p.Discards(live, want)})
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Seeds: true})
 	default:
 		x.Next.Seed(key)
 	}

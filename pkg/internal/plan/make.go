@@ -7,8 +7,24 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
-// Make plans every selected resource that is declared and was observed, or has one of the fates, which are in.Fates or none.
+// Draft is a plan whose steps are known, but not yet what they do to the topics that they reach.
+type Draft struct {
+	*Plan
+	in    Input
+	fates []Fate
+	// outOfReach counts the removals that are pending outside this plan.
+	outOfReach int
+	// hasImplied means that the values which no manifest declares have been added.
+	hasImplied bool
+}
+
+// Make is a plan that is not examined, for resources that hold no users' messages.
 func Make(in Input, fates []Fate, live map[resource.ID]resource.Live) *Plan {
+	return Diff(in, fates, live).Finish()
+}
+
+// Diff drafts every selected resource that is declared and was observed, or has one of the fates, which are in.Fates or none.
+func Diff(in Input, fates []Fate, live map[resource.ID]resource.Live) *Draft {
 	p := &Plan{byID: map[resource.ID]*Resource{}, missing: map[resource.ID]bool{}}
 	declared := make(map[resource.ID]bool, len(live))
 	for _, d := range in.Declared {
@@ -34,7 +50,7 @@ func Make(in Input, fates []Fate, live map[resource.ID]resource.Live) *Plan {
 		if fate.Selected && p.byID[id] == nil {
 			p.add(in.absent(fate, live[id]))
 		}
-		if fate.Released == "" && fate.Record.Owns && (!fate.Selected || fate.Held != "" || live[id].Err != nil) {
+		if fate.Released == "" && (fate.Record.Owns || fate.revokes()) && (!fate.Selected || fate.Held != "" || live[id].Err != nil) {
 			outOfReach++
 		}
 	}
@@ -44,21 +60,49 @@ func Make(in Input, fates []Fate, live map[resource.ID]resource.Live) *Plan {
 		}
 	}
 	p.sort()
+	return &Draft{Plan: p, in: in, fates: fates, outOfReach: outOfReach}
+}
+
+// Examine completes the draft from what the facts say of the cluster around it. It reports false if it
+// lacks some: the caller then answers the facts' open questions and calls it again.
+func (d *Draft) Examine(facts *Facts) (done bool) {
+	x := examiner{Draft: d, facts: facts}
+	if !d.hasImplied {
+		implied := x.impliedValues()
+		if facts.isOpen() {
+			return false
+		}
+		for _, value := range implied {
+			x.imply(value)
+		}
+		d.hasImplied = true
+	}
+	x.forecast()
+	return !facts.isOpen()
+}
+
+// Finish decides which of the draft's steps go ahead.
+func (d *Draft) Finish() *Plan {
+	p, in := d.Plan, d.in
+	d.orderRevocations()
+	p.sort()
 	for _, r := range p.Resources {
 		if in.ReportDrift {
 			r.withholdDrift()
 		}
 		if in.Guard != nil && !r.Relabelled {
 			in.Guard(r)
-			r.CloseGate()
 		}
+		r.CloseGate()
 	}
 	p.guardDeletions()
-	p.requireApproval(in, outOfReach)
+	withholds := in.withholding()
+	d.requireApproval(withholds)
 	for _, r := range p.Resources {
-		if reason := in.withheld(r); reason != "" {
+		if reason := withholds(r.ID); reason != "" {
 			r.Withhold(reason)
 		}
+		r.CloseGate()
 		p.Block(r)
 	}
 	return p
@@ -75,19 +119,21 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 		return
 	}
 	stray := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}
-	if parent.Declared.Suspended {
-		stray.Hold = "what it is on is suspended"
-	}
 	if in.Gaps.Partial {
 		stray.Hold = "only some files were named"
 	}
-	if r := in.diff(stray, live); len(r.Changes) > 0 || r.Failure != nil {
-		for _, change := range r.Changes {
-			change.Drift = in.Unchanged(parent.Declared)
-		}
-		r.Declared, r.Next, r.Subject.Labels = nil, nil, parent.Subject.Labels
-		p.add(r)
+	r := in.diff(stray, live)
+	if r.Quiet() {
+		return
 	}
+	isDrift := in.Unchanged(parent.Declared)
+	for _, change := range r.Changes {
+		change.Drift = isDrift
+	}
+	// The parent is recorded before the revocation has its turn, so only a run that finds no stray grant completes it.
+	parent.Unfinished = parent.Unfinished || !isDrift
+	r.Declared, r.Next, r.Subject.Labels = nil, nil, parent.Subject.Labels
+	p.add(r)
 }
 
 // relabel notes the labels and files of a resource that the run skips, so that a selector does not judge it by old ones once it is gone.

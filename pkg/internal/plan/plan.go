@@ -56,6 +56,15 @@ type Resource struct {
 	Relabelled bool
 	// Unfinished means that something was put off, so that the next push must look again.
 	Unfinished bool
+	// Renamed means that it is released because its manifest names another resource now.
+	Renamed bool
+	// Impacts are those of its deletion.
+	Impacts []outcome.Impact
+
+	// afterTopics means that it is a namespace whose changes rely on those of its topics.
+	afterTopics bool
+	// awaits are the deletions that its revocation waits for.
+	awaits []resource.ID
 }
 
 // Change is the plan for one policy.
@@ -68,12 +77,23 @@ type Change struct {
 	Seeds bool
 	// Drift means that the declaration is as last applied, and the broker changed.
 	Drift bool
-	// Discards means that the change can make the broker drop messages.
+	// Discards means that the change lowers an effective limit, so that it can make the broker drop messages.
 	Discards bool
+	// Inherited and Inherits are what applies in place of an unset Before and After, where the plan had to read that.
+	Inherited, Inherits Effective
+	// Impacts are what the change does to the topics that it reaches.
+	Impacts []outcome.Impact
+	// Reason says why the plan makes a change that no manifest declares.
+	Reason string
 	// Failure is why the write is not sent, or did not take effect.
 	Failure error
 	// Withheld is why the write is not sent, though nothing failed.
 	Withheld string
+
+	// needs are the changes to other resources without which this one would lower a limit further.
+	needs []Setting
+	// unmeasured is why a topic that the change reaches could not be measured.
+	unmeasured error
 }
 
 // Action is Set or Remove.
@@ -93,6 +113,14 @@ func (r *Resource) Writable() []*Change {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.Changes), func(c *Change) bool { return c.Failure != nil || c.Withheld != "" })
+}
+
+// Change finds the change of one policy, or nil.
+func (r *Resource) Change(key resource.Key) *Change {
+	if i := slices.IndexFunc(r.Changes, func(c *Change) bool { return c.Key == key }); i >= 0 {
+		return r.Changes[i]
+	}
+	return nil
 }
 
 // Proceeds reports whether the resource has neither failed nor been withheld.
@@ -180,8 +208,17 @@ func (p *Plan) Fingerprint() string {
 
 // Phase is the resource's turn: parents are created first, and deleted last.
 func (r *Resource) Phase() int {
-	if r.Declared == nil {
-		return 2*len(policy.Kinds()) - policy.Stage(r.ID.Kind)
+	// Deletions take every other number, which leaves room for the revocations that wait for them.
+	deletionOf := func(kind resource.Kind) int { return 2 * (2*len(policy.Kinds()) - policy.Stage(kind)) }
+	switch {
+	case r.Renamed:
+		return -1
+	case len(r.awaits) > 0:
+		return deletionOf(resource.Topic) + 1
+	case r.Declared == nil:
+		return deletionOf(r.ID.Kind)
+	case r.afterTopics:
+		return policy.Stage(resource.Topic) + 1
 	}
 	return policy.Stage(r.ID.Kind)
 }

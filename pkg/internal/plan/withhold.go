@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -20,14 +22,30 @@ func (r *Resource) withholdDrift() {
 	}
 }
 
-func (in Input) withheld(r *Resource) string {
-	if r.Declared != nil && r.Declared.Suspended {
-		return "its manifest has " + manifest.AnnotationSuspend
+// withholding gives the reason, if any, to put off a resource's writes. A suspended manifest covers what its resource holds.
+func (in Input) withholding() func(resource.ID) string {
+	marks := map[resource.ID]string{}
+	for _, d := range in.Declared {
+		if d.Suspended {
+			marks[d.ID] = cmp.Or(d.SuspendedBy, manifest.AnnotationSuspend)
+		}
 	}
-	if in.Withholds == nil {
-		return ""
+	return func(id resource.ID) string {
+		if mark := marks[id]; mark != "" {
+			return "its manifest has " + mark
+		}
+		if len(marks) > 0 {
+			for _, holder := range id.Ancestors() {
+				if mark := marks[holder]; mark != "" {
+					return "the manifest of " + holder.String() + " has " + mark
+				}
+			}
+		}
+		if in.Withholds == nil {
+			return ""
+		}
+		return in.Withholds(id)
 	}
-	return in.Withholds(r.ID)
 }
 
 // Withhold puts off all of a resource's writes, and its release. That is no failure.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"reflect"
@@ -58,34 +59,87 @@ var inactiveTopics = wire[inactiveWire]{
 		}
 		return "keep (not deleted " + rule + ")"
 	},
-	discards: func(before, after *inactiveWire) bool {
-		if after == nil {
-			// The broker's default is to delete.
-			return before != nil && !before.Delete
-		}
-		return after.Delete && (before == nil || !before.Delete || after.Seconds < before.Seconds || after.Mode != before.Mode)
-	},
 }.form()
 
-// DeletesIdle reports what a resource's values say about deleting idle topics, if anything.
-func DeletesIdle(values resource.Values) (deletes, stated bool) {
-	w := resource.Wire[inactiveWire](values[inactiveTopicsName])
-	return w != nil && w.Delete, w != nil
+const whenCaughtUp = "delete_when_subscriptions_caught_up"
+
+var inactiveTopicsImpact = &impact{
+	limits: limitsOf(func(w inactiveWire) limits {
+		switch age := max(int64(w.Seconds), 0); {
+		case !w.Delete:
+			return nil
+		case w.Mode == whenCaughtUp:
+			return limits{idleTopicAge: age, caughtUpTopicAge: age}
+		default:
+			return limits{idleTopicAge: age}
+		}
+	}),
+	strictest: limits{idleTopicAge: 0, caughtUpTopicAge: 0},
+	fallback:  func(s Settings) resource.Value { return resource.ValueOf(s.inactiveTopics()) },
 }
 
-// BrokerDeletesIdle reports the broker's own setting. It asks through probe, an
-// existing topic that neither it nor its namespace overrides, or without one
-// from the broker's configuration. If neither answers, the default holds: true.
-func BrokerDeletesIdle(ctx context.Context, client api.Client, probe *resource.ID) bool {
-	if probe != nil {
-		applied, err := api.Get[inactiveWire](ctx, client, topicPath(*probe)+"/"+inactiveTopicsName, url.Values{"applied": {"true"}})
-		if err == nil {
-			return applied.Delete
+func (s Settings) inactiveTopics() inactiveWire {
+	if s["brokerDeleteInactiveTopicsEnabled"] == "false" {
+		return inactiveWire{}
+	}
+	seconds := cmp.Or(s.number("brokerDeleteInactiveTopicsMaxInactiveDurationSeconds"), s.number("brokerDeleteInactiveTopicsFrequencySeconds"))
+	return inactiveWire{Delete: true, Mode: s["brokerDeleteInactiveTopicsMode"], Seconds: int32(seconds)}
+}
+
+// InactiveTopicsKey is the policy that says whether the broker deletes idle topics.
+const InactiveTopicsKey resource.Key = inactiveTopicsName
+
+// KeepIdle is the value of that policy that keeps a topic.
+var KeepIdle = resource.ValueOf(inactiveWire{})
+
+// IdleDeletion says which idle topics the broker deletes by default, together with their policies and grants.
+type IdleDeletion struct {
+	// Plain are topics without partitions or subscriptions.
+	Plain bool
+	// Subscribed and Partitioned mean that subscriptions or partitions do not keep a topic.
+	Subscribed, Partitioned bool
+	// Assumed means that the role may not read the default, so this is Pulsar's own.
+	Assumed bool
+	Err     error
+}
+
+// Deletes reports whether a topic is among them.
+func (d IdleDeletion) Deletes(partitioned, subscribed bool) bool {
+	return d.Plain && (!partitioned || d.Partitioned) && (!subscribed || d.Subscribed)
+}
+
+// ReadIdleDeletion reads the broker's default. A role that may not read the broker's settings
+// sees it through probe, an existing topic, if neither that nor its namespace overrides it.
+func ReadIdleDeletion(ctx context.Context, client api.Client, probe resource.ID) IdleDeletion {
+	of := func(w inactiveWire) IdleDeletion {
+		return IdleDeletion{Plain: w.Delete, Subscribed: w.Mode == whenCaughtUp}
+	}
+	settings, err := ReadSettings(ctx, client)
+	switch {
+	case err == nil:
+		deletion := of(settings.inactiveTopics())
+		deletion.Partitioned = settings["brokerDeleteInactivePartitionedTopicMetadataEnabled"] == "true"
+		return deletion
+	case !api.IsForbidden(err):
+		return IdleDeletion{Err: err}
+	}
+	assumed := IdleDeletion{Plain: true, Assumed: true}
+	if probe.Name == "" {
+		return assumed
+	}
+	for _, id := range []resource.ID{probe, probe.Ancestors()[0]} {
+		kind := KindOf(id.Kind)
+		own := kind.Read(ctx, Target{Client: client, ID: id}, []*Policy{kind.Policy(InactiveTopicsKey)}).Get(InactiveTopicsKey)
+		if own.Err != nil {
+			return IdleDeletion{Err: own.Err}
+		}
+		if own.IsSet() {
+			return assumed
 		}
 	}
-	settings, err := BrokerSettings(ctx, client)
-	return err != nil || settings["brokerDeleteInactiveTopicsEnabled"] != "false"
+	applied, err := api.Get[inactiveWire](ctx, client, topicPath(probe)+"/"+inactiveTopicsName, url.Values{"applied": {"true"}})
+	if err != nil {
+		return IdleDeletion{Err: err}
+	}
+	return of(applied)
 }
-
-// InactiveTopics is the entry of a kind that says whether idle topics are deleted.
-func (k *Kind) InactiveTopics() *Policy { return k.Policy(inactiveTopicsName) }

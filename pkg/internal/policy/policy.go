@@ -70,10 +70,13 @@ type Policy struct {
 	CreateOnly bool
 	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
 	WriteOnly bool
-	// Approval means that a change which discards messages needs a person's approval, as a deletion over budget does.
+	// Approval means that its value lists clusters, so that dropping one needs a person's approval.
 	Approval bool
 	// JudgedBy names the policies that decide what Vet answers.
 	JudgedBy []string
+
+	// impact says how its value makes the broker drop messages, if it can.
+	impact *impact
 
 	// field is the spec field, if it is not Name. scope is the object that holds it, if not the spec itself.
 	field, scope string

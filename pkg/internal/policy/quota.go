@@ -53,9 +53,8 @@ var sizeQuota = wire[quotaWire]{
 		put(spec, quotaSizeField, manifest.Quantity(units.Bytes(q.Bytes)))
 		put(spec, quotaActionField, q.Action)
 	},
-	tidy:     func(q quotaWire) *quotaWire { return &quotaWire{max(q.Bytes, -1), -1, q.Action} },
-	show:     func(q quotaWire) string { return units.Limit(units.Bytes(q.Bytes)) + ", " + q.Action },
-	discards: evictsMore,
+	tidy: func(q quotaWire) *quotaWire { return &quotaWire{max(q.Bytes, -1), -1, q.Action} },
+	show: func(q quotaWire) string { return units.Limit(units.Bytes(q.Bytes)) + ", " + q.Action },
 }.form()
 
 var timeQuota = wire[quotaWire]{
@@ -76,20 +75,40 @@ var timeQuota = wire[quotaWire]{
 			put(spec, quotaTimeActionField, q.Action)
 		}
 	},
-	tidy:     func(q quotaWire) *quotaWire { return &quotaWire{-1, max(q.Seconds, -1), q.Action} },
-	show:     func(q quotaWire) string { return units.Limit(units.Seconds(q.Seconds)) + ", " + q.Action },
-	discards: evictsMore,
+	tidy: func(q quotaWire) *quotaWire { return &quotaWire{-1, max(q.Seconds, -1), q.Action} },
+	show: func(q quotaWire) string { return units.Limit(units.Seconds(q.Seconds)) + ", " + q.Action },
 }.form()
 
-func evictsMore(before, after *quotaWire) bool {
-	if after == nil || after.Action != evict {
-		return false
-	}
-	was := quotaWire{Bytes: -1, Seconds: -1}
-	if before != nil && before.Action == evict {
-		was = *before
-	}
-	return tighter(after.Bytes, was.Bytes) || tighter(after.Seconds, was.Seconds)
+// quotaImpacts are by quota type. Only eviction drops messages: the other actions stop producers.
+var quotaImpacts = map[string]*impact{
+	sizeQuotaType: {
+		limits: limitsOf(func(q quotaWire) limits {
+			if q.Action != evict {
+				return nil
+			}
+			return limits{unreadBytes: q.Bytes}
+		}),
+		strictest: limits{unreadBytes: 0},
+		fallback: func(s Settings) resource.Value {
+			bytes := s.number("backlogQuotaDefaultLimitBytes")
+			if gigabytes := s.decimal("backlogQuotaDefaultLimitGB"); gigabytes > 0 {
+				bytes = int64(gigabytes * 1024 * units.MiB)
+			}
+			return resource.ValueOf(quotaWire{Bytes: bytes, Seconds: -1, Action: s["backlogQuotaDefaultRetentionPolicy"]})
+		},
+	},
+	timeQuotaType: {
+		limits: limitsOf(func(q quotaWire) limits {
+			if q.Action != evict || q.Seconds == 0 {
+				return nil
+			}
+			return limits{unreadAge: q.Seconds}
+		}),
+		strictest: limits{unreadAge: 0},
+		fallback: func(s Settings) resource.Value {
+			return resource.ValueOf(quotaWire{Bytes: -1, Seconds: s.number("backlogQuotaDefaultLimitSecond"), Action: s["backlogQuotaDefaultRetentionPolicy"]})
+		},
+	},
 }
 
 // quotaType is the one quota that the manifest gives, or "" for whichever has a limit.
@@ -155,7 +174,7 @@ func quotaAction(in *Input, field string) string {
 // quota is the table entry of one quota type. A topic has no record, so it reads the map of both.
 func quota(name string, form Form, quotaType string) *Policy {
 	return &Policy{
-		Name: name, Form: form, path: "backlogQuota", rank: quotaRank,
+		Name: name, Form: form, path: "backlogQuota", rank: quotaRank, impact: quotaImpacts[quotaType],
 		query:    url.Values{"backlogQuotaType": {quotaType}},
 		document: []string{"backlog_quota_map", quotaType},
 		stored:   storedAs("backLogQuotaMap", quotaType),

@@ -23,7 +23,7 @@ const (
 func tenantReplication() []*Policy {
 	return []*Policy{{
 		Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
-		document: place("allowedClusters"), inRecord: true, Approval: true, Stays: "a tenant needs at least one cluster",
+		document: place("allowedClusters"), inRecord: true, Approval: true, impact: clustersImpact, Stays: "a tenant needs at least one cluster",
 	}}
 }
 
@@ -33,12 +33,12 @@ func namespaceReplication() []*Policy {
 	return []*Policy{
 		{
 			Name: replicationName, Form: withinAllowed(replication).form(), path: "replication",
-			document: place("replication_clusters"), notAtCreation: true, Approval: true, set: setNamespaceReplication,
+			document: place("replication_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, set: setNamespaceReplication,
 			Stays: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
 		},
 		{
 			Name: allowedClustersName, Form: withinAllowed(clusterNames("[standalone]", "[west, standalone]")).form(),
-			document: place("allowed_clusters"), notAtCreation: true, Approval: true, rank: aroundReplication,
+			document: place("allowed_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, rank: aroundReplication,
 			Stays: "the broker cannot unset it",
 		},
 	}
@@ -46,10 +46,7 @@ func namespaceReplication() []*Policy {
 
 func topicReplication() []*Policy {
 	w := orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
-	drops := w.discards
-	// Unset stands for the namespace's list, which may have any cluster or lack it.
-	w.discards = func(before, after *[]string) bool { return before == nil || after == nil || drops(before, after) }
-	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", Approval: true, stored: storedAs("replicationClusters")}}
+	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", Approval: true, impact: clustersImpact, stored: storedAs("replicationClusters")}}
 }
 
 // requireGlobalReplication keeps a topic's global list from a broker that ignores isGlobal on this one endpoint.
@@ -87,7 +84,6 @@ func clusterNames(set, changed string) wire[[]string] {
 		}
 		return list
 	}
-	w.discards = func(before, after *[]string) bool { return len(notAmong(or(before, nil), or(after, nil))) > 0 }
 	return w
 }
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/units"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
@@ -31,16 +32,20 @@ var retention = wire[retentionWire]{
 		put(spec, "retentionSize", manifest.Quantity(r.size()))
 	},
 	show: func(r retentionWire) string { return units.Limit(r.time()) + ", " + units.Limit(r.size()) },
-	discards: func(before, after *retentionWire) bool {
-		if before == nil {
-			// What it inherits is not known here, so only "keep nothing" is sure to be no more.
-			return after != nil && after.Minutes == 0
-		}
-		// Without a policy the broker's default applies, which keeps nothing.
-		now := or(after, retentionWire{})
-		return tighter(now.Minutes, before.Minutes) || tighter(now.MiB, before.MiB)
-	},
 }.form()
+
+var retentionImpact = &impact{
+	limits: limitsOf(func(r retentionWire) limits {
+		if r.Minutes == 0 || r.MiB == 0 {
+			return limits{retainedAge: 0, retainedBytes: 0}
+		}
+		return limits{retainedAge: r.Minutes * 60, retainedBytes: r.MiB * units.MiB}
+	}),
+	strictest: limits{retainedAge: 0, retainedBytes: 0},
+	fallback: func(s Settings) resource.Value {
+		return resource.ValueOf(retentionWire{Minutes: s.number("defaultRetentionTimeInMinutes"), MiB: s.number("defaultRetentionSizeInMB")})
+	},
+}
 
 func (r retentionWire) time() string { return units.Seconds(r.Minutes * 60) }
 func (r retentionWire) size() string { return units.Bytes(r.MiB * units.MiB) }

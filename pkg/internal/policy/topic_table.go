@@ -30,17 +30,17 @@ func localTopicPolicies() []*Policy {
 // scopedTopicPolicies exist in local and in global scope.
 func scopedTopicPolicies() []*Policy {
 	return append([]*Policy{
-		{Name: retentionName, Form: retention, stored: storedAs("retentionPolicies")},
+		{Name: retentionName, Form: retention, impact: retentionImpact, stored: storedAs("retentionPolicies")},
 		quota(sizeQuotaName, sizeQuota, sizeQuotaType),
 		quota(timeQuotaName, timeQuota, timeQuotaType),
-		{Name: "messageTTL", Form: timeToLive, set: setByQuery, stored: storedAs("messageTTLInSeconds")},
+		{Name: "messageTTL", Form: timeToLive, impact: timeToLiveImpact, set: setByQuery, stored: storedAs("messageTTLInSeconds")},
 		{Name: "maxProducers", Form: count, stored: storedAs("maxProducerPerTopic")},
 		{Name: "maxConsumers", Form: count, stored: storedAs("maxConsumerPerTopic")},
 		{Name: "maxConsumersPerSubscription", Form: count, stored: storedAs("maxConsumersPerSubscription")},
 		{Name: "deduplication", Form: flag, path: "deduplicationEnabled", stored: storedAs("deduplicationEnabled")},
 		{Name: "compactionThreshold", Form: byteCount, stored: storedAs("compactionThreshold")},
-		{Name: inactiveTopicsName, Form: inactiveTopics, stored: storedAs("inactiveTopicPolicies")},
-		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry, read: readRecent, set: setByQueryAndBody, stored: storedAs("subscriptionExpirationTimeInMinutes")},
+		{Name: inactiveTopicsName, Form: inactiveTopics, impact: inactiveTopicsImpact, stored: storedAs("inactiveTopicPolicies")},
+		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry, impact: subscriptionExpiryImpact, read: readRecent, set: setByQueryAndBody, stored: storedAs("subscriptionExpirationTimeInMinutes")},
 		{Name: "maxMessageSize", Form: messageSize, stored: storedAs("maxMessageSize")},
 		{Name: "maxSubscriptionsPerTopic", Form: count, stored: storedAs("maxSubscriptionsPerTopic")},
 		{Name: "maxUnAckedMessagesPerConsumer", Form: count, path: "maxUnackedMessagesOnConsumer", stored: storedAs("maxUnackedMessagesOnConsumer")},

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/state"
@@ -66,10 +67,12 @@ func (r *Report) destructiveLines() []string {
 		if resource.Action == state.Delete {
 			head := r.lines(resource)[0]
 			lines = append(lines, head.mark+" "+head.text)
+			lines = append(lines, fenced(impactLines(resource.impacts, changeIndent))...)
 		}
 		for _, change := range resource.Changes {
-			if change.DiscardsMessages {
+			if change.DiscardsMessages || len(change.impacts) > 0 {
 				lines = append(lines, "- "+r.title(resource)+": "+change.line().text)
+				lines = append(lines, fenced(impactLines(change.impacts, changeIndent))...)
 			}
 		}
 	}
@@ -79,14 +82,16 @@ func (r *Report) destructiveLines() []string {
 func (r *Report) diffLines() []string {
 	var diff []string
 	for _, resource := range r.Resources {
-		for _, l := range r.lines(resource) {
-			// A diff's marks must stand in the first column.
-			gap := " "
-			if l.indent {
-				gap = "     "
-			}
-			diff = append(diff, l.mark+gap+l.text)
-		}
+		diff = append(diff, fenced(r.lines(resource))...)
+	}
+	return diff
+}
+
+// fenced spells lines for a diff's fence, whose marks must stand in the first column.
+func fenced(lines []line) []string {
+	var diff []string
+	for _, l := range lines {
+		diff = append(diff, l.mark+strings.Repeat(" ", 1+l.indent)+l.text)
 	}
 	return diff
 }

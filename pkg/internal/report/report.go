@@ -11,6 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
@@ -24,8 +25,10 @@ type Report struct {
 	Succeeded bool        `json:"succeeded"`
 	Counts    plan.Counts `json:"counts"`
 	Resources []Resource  `json:"resources"`
-	Problems  diag.List   `json:"problems"`
-	Warnings  []string    `json:"warnings,omitempty"`
+	// Impacts are those of all the resources' steps.
+	Impacts  []outcome.Impact `json:"impacts"`
+	Problems diag.List        `json:"problems"`
+	Warnings []string         `json:"warnings,omitempty"`
 	// Approvals has one entry for each connection whose plan needs approval.
 	Approvals []*plan.Approval `json:"approvals,omitempty"`
 	// Unmanaged is there only if it was asked for.
@@ -51,6 +54,7 @@ type Resource struct {
 
 	// refused means that the failure repeats a problem in the files.
 	refused bool
+	impacts []outcome.Impact
 }
 
 // Change is one policy.
@@ -63,13 +67,19 @@ type Change struct {
 	DiscardsMessages bool           `json:"discardsMessages,omitempty"`
 	Failure          string         `json:"failure,omitempty"`
 	Withheld         string         `json:"withheld,omitempty"`
+	// Reason says why a change is made that no manifest declares.
+	Reason string `json:"reason,omitempty"`
+
+	// inherited and inherits spell what applies in place of an unset Before and After, and where it is set.
+	inherited, inherits string
+	impacts             []outcome.Impact
 }
 
 // Of describes a job's outcome.
 func Of(o *app.Outcome, applied bool) *Report {
 	report := &Report{
 		Source: o.Source, Revision: o.Revision, Applied: applied, Succeeded: !o.Failed(), Counts: o.Counts(),
-		Resources: []Resource{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,
+		Resources: []Resource{}, Impacts: []outcome.Impact{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,
 	}
 	for _, run := range o.Runs {
 		report.Warnings = append(report.Warnings, run.Warnings...)
@@ -80,6 +90,7 @@ func Of(o *app.Outcome, applied bool) *Report {
 		for _, r := range run.Plan.Resources {
 			if !r.Quiet() {
 				report.Resources = append(report.Resources, describe(run.Connection, r))
+				report.Impacts = append(report.Impacts, r.AllImpacts()...)
 			}
 		}
 	}
@@ -90,19 +101,35 @@ func describe(connection string, r *plan.Resource) Resource {
 	described := Resource{
 		Connection: connection, Kind: string(r.ID.Kind), Name: r.ID.Subject(),
 		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Withheld: r.Withheld, Warnings: r.Warnings,
+		impacts: r.Impacts,
 	}
 	if r.Failure != nil {
 		described.refused = r.Declared != nil && r.Declared.Refused != ""
 		return described
 	}
 	for _, change := range r.Changes {
-		p := r.Kind().Policy(change.Key)
+		public := func(v resource.Value) *outcome.Value { return engine.Public(r.Kind(), change.Key, v) }
 		described.Changes = append(described.Changes, Change{
-			Policy: string(change.Key), Action: change.Action(), Before: engine.Public(p, change.Before), After: engine.Public(p, change.After),
-			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld,
+			Policy: string(change.Key), Action: change.Action(), Before: public(change.Before), After: public(change.After),
+			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld, Reason: change.Reason,
+			inherited: inherited(r, change, change.Inherited), inherits: inherited(r, change, change.Inherits), impacts: change.Impacts,
 		})
 	}
 	return described
+}
+
+// inherited spells a value that is set elsewhere. The broker's default is left out unless the change can discard messages.
+func inherited(r *plan.Resource, change *plan.Change, effective plan.Effective) string {
+	from := "from " + effective.From.ID.Name
+	switch {
+	case !effective.IsSet(), effective.From.ID.Name == "" && !change.Discards:
+		return ""
+	case effective.From.ID.Name == "":
+		from = "the broker's default"
+	case effective.From.ID == r.ID:
+		from = "from " + string(effective.From.Key)
+	}
+	return r.Kind().Show(change.Key, effective.Value) + " (" + from + ")"
 }
 
 func text(err error) string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -13,10 +14,13 @@ import (
 
 // line is one line of a diff, before it is coloured or fenced. Its text is not yet escaped.
 type line struct {
-	mark   string
-	indent bool
+	mark string
+	// indent is 0 for a resource, and the columns before the mark for what is below it.
+	indent int
 	text   string
 }
+
+const changeIndent, impactIndent = 4, 6
 
 var colours = map[string]color.Attribute{
 	"+": color.FgGreen, "~": color.FgYellow, "-": color.FgRed, "!": color.FgHiRed, "=": color.FgCyan, "?": color.FgMagenta,
@@ -43,18 +47,36 @@ func (r *Report) lines(resource Resource) []line {
 	if resource.Withheld != "" {
 		head.mark, head.text = "?", head.text+" (not applied: "+resource.Withheld+")"
 	}
-	lines := []line{head}
+	lines := append([]line{head}, impactLines(resource.impacts, changeIndent)...)
 	for _, change := range resource.Changes {
-		lines = append(lines, change.line())
+		lines = append(append(lines, change.line()), impactLines(change.impacts, impactIndent)...)
 	}
 	for _, warning := range resource.Warnings {
-		lines = append(lines, line{"?", true, "warning: " + warning})
+		lines = append(lines, line{"?", changeIndent, "warning: " + warning})
+	}
+	return lines
+}
+
+func impactLines(impacts []outcome.Impact, indent int) []line {
+	var lines []line
+	for _, impact := range impacts {
+		mark := "!"
+		if impact.When == outcome.Possible {
+			mark = "?"
+		}
+		lines = append(lines, line{mark, indent, impact.Text})
 	}
 	return lines
 }
 
 func (c Change) line() line {
-	l := line{"~", true, c.Policy + ": " + c.Before.Text + " → " + c.After.Text}
+	l := line{"~", changeIndent, c.Policy + ": " + cmp.Or(c.inherited, c.Before.Text) + " → " + c.After.Text}
+	if c.inherits != "" {
+		l.text += ", which leaves " + c.inherits
+	}
+	if c.Reason != "" {
+		l.text += " (" + c.Reason + ")"
+	}
 	if c.Drift {
 		l.text += " (drift)"
 	}
@@ -88,10 +110,7 @@ func (r *Report) Text(out io.Writer, coloured bool) error {
 	var text strings.Builder
 	for _, resource := range r.Resources {
 		for _, l := range r.lines(resource) {
-			if l.indent {
-				text.WriteString("    ")
-			}
-			text.WriteString(paint(l.mark+" "+diag.Printable(l.text), colours[l.mark], coloured) + "\n")
+			text.WriteString(strings.Repeat(" ", l.indent) + paint(l.mark+" "+diag.Printable(l.text), colours[l.mark], coloured) + "\n")
 		}
 	}
 	text.WriteString(printable(r.unmanagedLines()))

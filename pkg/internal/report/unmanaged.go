@@ -40,7 +40,7 @@ func (r *Report) addUnmanaged(run *engine.Result) {
 			Connection: run.Connection, Kind: string(u.ID.Kind), Name: u.ID.Subject(), Managed: !u.Whole, Policies: map[string]*outcome.Value{},
 		}
 		for key, value := range u.Values {
-			described.Policies[string(key)] = engine.Public(policy.KindOf(u.ID.Kind).Policy(key), value)
+			described.Policies[string(key)] = engine.Public(policy.KindOf(u.ID.Kind), key, value)
 		}
 		r.Unmanaged.Resources = append(r.Unmanaged.Resources, described)
 	}

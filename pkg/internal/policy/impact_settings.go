@@ -1,0 +1,28 @@
+package policy
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+)
+
+// Settings are a broker's configuration. They hold its secrets too, so only named keys may be shown.
+type Settings map[string]string
+
+// ReadSettings reads the configuration in force, which only a superuser may.
+func ReadSettings(ctx context.Context, client api.Client) (Settings, error) {
+	settings, err := BrokerSettings(ctx, client)
+	if err == nil && settings["clusterName"] == "" {
+		err = api.ErrBadReply
+	}
+	return settings, err
+}
+
+// decimal reads a numeric setting. One that is not set reads as 0.
+func (s Settings) decimal(name string) float64 {
+	value, _ := strconv.ParseFloat(s[name], 64)
+	return value
+}
+
+func (s Settings) number(name string) int64 { return int64(s.decimal(name)) }
