@@ -29,6 +29,9 @@ type App struct {
 
 // New returns an app. It connects to nothing yet.
 func New(c *config.Config, log *slog.Logger) *App {
+	for _, text := range c.Ignored {
+		log.Warn(text)
+	}
 	var names []string
 	for _, source := range c.Triggered() {
 		names = append(names, source.Name)

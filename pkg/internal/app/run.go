@@ -20,9 +20,11 @@ type runFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Resu
 // running is a job under way.
 type running struct {
 	*App
-	job      Job
-	bounds   *guardrails
-	outcome  *Outcome
+	job     Job
+	bounds  *guardrails
+	outcome *Outcome
+	// options have the job's context, because what is loaded outlives the first cluster's run.
+	options  load.Options
 	snapshot *source.Snapshot
 	loaded   *load.Result
 	// defined are the engines of the connections that manifests define. They last for this job only.
@@ -40,6 +42,8 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		r.outcome.stopped = []error{r.outcome.Err}
 		return r.outcome
 	}
+	r.options = a.loadOptions(ctx, job)
+	r.options.Cache = a.cache(job.Source.Name)
 	request := job.Request
 	request.Selects, request.Windows = r.bounds.touches, job.Source.Windows
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
@@ -76,7 +80,10 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		r.outcome.stopped = append(r.outcome.stopped, err)
 	}
 	for _, name := range cmp.Or(r.loaded, &load.Result{}).Unresolved {
-		r.passOver(name, errUnresolved)
+		// A person's folder often has a connection that nothing uses, without its Secret. Loading has warned of it.
+		if !job.Local {
+			r.passOver(name, errUnresolved)
+		}
 	}
 	r.outcome.Err = errors.Join(slices.Concat(r.outcome.stopped, r.outcome.unvisited)...)
 	return r.outcome
@@ -99,9 +106,7 @@ func (r *running) load(ctx context.Context) (*load.Result, error) {
 		return nil, err
 	}
 	if isSame := head == r.snapshot || r.snapshot != nil && head.Revision != "" && head.Revision == r.snapshot.Revision; !isSame {
-		options := r.loadOptions(ctx, r.job)
-		options.Cache = r.cache(r.job.Source.Name)
-		r.snapshot, r.loaded = head, r.bounds.load(head, options)
+		r.snapshot, r.loaded = head, r.bounds.load(head, r.options)
 		r.outcome.Revision, r.outcome.Problems, r.outcome.Unusable = r.loaded.Revision, r.loaded.Problems, r.loaded.Unusable
 	}
 	return r.loaded, nil

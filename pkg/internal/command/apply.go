@@ -40,12 +40,16 @@ func newApply() *cobra.Command {
 		}
 		if !*yes {
 			job.Confirmed = run(ctx, a.Plan, job)
-			if job.Confirmed.Err != nil {
+			if job.Confirmed.Stopped() != nil {
 				return flags.conclude(job.Confirmed, false)
 			}
 			if err := ask(ctx, job.Confirmed); err != nil {
 				return err
 			}
+		}
+		if flags.visit != nil {
+			// An apply that is killed must leave finalizers on what it created.
+			flags.visit.AddsFinalizers = true
 		}
 		outcome := run(ctx, a.Apply, job)
 		if job.Report != nil {

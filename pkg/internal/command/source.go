@@ -23,6 +23,8 @@ type sourceFlags struct {
 	name           string
 	values         []string
 	swapFinalizers bool
+	// visit is set for a configured Kubernetes source.
+	visit *crchange.Visit
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
@@ -75,8 +77,8 @@ func (f *sourceFlags) configuredJob(settings config.Source) (app.Job, error) {
 		if err != nil {
 			return job, usage(err)
 		}
-		visit := &crchange.Visit{Client: client, SwapsFinalizers: f.swapFinalizers}
-		job.Fetch, job.Report = visit.Fetch, visit.Report
+		f.visit = &crchange.Visit{Client: client, SwapsFinalizers: f.swapFinalizers}
+		job.Fetch, job.Report = f.visit.Fetch, f.visit.Report
 	default:
 		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))
 	}

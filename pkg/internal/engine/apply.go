@@ -20,8 +20,8 @@ import (
 // batchSize is how many resources share one intent and one completion send.
 const batchSize = 256
 
-// ErrPlanChanged means that the plan that a person confirmed no longer holds.
-var ErrPlanChanged = errors.New("the cluster or the files changed since the plan was shown, so nothing was written; run it again")
+// ErrPlanChanged means that the plan that a person confirmed no longer holds for one cluster. A job's other clusters go ahead.
+var ErrPlanChanged = errors.New("the cluster or the files changed since the plan was shown, so nothing was written to this cluster; run it again")
 
 // stopped is why a run did not get to a resource.
 const stopped = "the run was stopped"
@@ -84,7 +84,7 @@ func (r *run) takeLock(stop context.Context, held func()) (*apply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &apply{run: r, lock: lock, book: lock.Book, fenced: r.admin.Fenced(lock.Confirm), publisher: &publisher{run: r}, stop: stop}, nil
+	return &apply{run: r, lock: lock, book: lock.Book, fenced: r.admin.Fenced(lock.Confirm), publisher: &publisher{run: r, lock: lock}, stop: stop}, nil
 }
 
 func (a *apply) release() {

@@ -31,8 +31,6 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return r.result, err
 	}
-	r.vet(ctx)
-	r.warnOfIdleDeletion(ctx, input)
 	if request.Unmanaged {
 		r.result.Unmanaged = r.findUnmanaged(ctx, input)
 	}
@@ -64,6 +62,9 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 		// A run that has not got through what is declared leaves what is gone to a later one.
 		fates = nil
 	}
-	r.result.Plan = plan.Make(input, fates, live)
-	return input, nil
+	planned := r.makePlan(ctx, input, fates, live)
+	if ctx.Err() == nil {
+		r.result.Plan = planned
+	}
+	return input, ctx.Err()
 }

@@ -97,5 +97,5 @@ func tookEffect(kind *policy.Kind, intent state.Intent, live resource.Live, crea
 		return false, false
 	}
 	// The ledger holds no secret, so a change of one shows only in the digest.
-	return p.Satisfied(resource.Value{JSON: intent.After}, p.Redact(holds)) && holds.Digest() != intent.Was, true
+	return p.Satisfied(kind.Redact(intent.Key, resource.Value{JSON: intent.After}), kind.Redact(intent.Key, holds)) && holds.Digest() != intent.Was, true
 }

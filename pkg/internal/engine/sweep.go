@@ -17,6 +17,10 @@ func (e *Engine) Sweep(ctx context.Context, request Request) (*Result, error) {
 	check := e.newRun(request)
 	next, err := check.findWork(ctx)
 	if next == nil {
+		if err != nil {
+			// What was planned before the error has not been written.
+			check.result.Plan = &plan.Plan{}
+		}
 		return check.result, err
 	}
 	result, err := e.Apply(ctx, *next)

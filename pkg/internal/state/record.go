@@ -27,6 +27,9 @@ type Record struct {
 	Seeded []resource.Key `json:"seeded,omitempty"`
 	// Claims holds the digest of each managed policy's declared value.
 	Claims map[resource.Key]string `json:"claims,omitempty"`
+	// Initial holds the digests of the create-only values that the resource was created or first seen with.
+	// It is nil in a record that was written without them.
+	Initial map[resource.Key]string `json:"initial,omitzero"`
 	// Wants holds the digests of values that a conflict held back.
 	Wants map[resource.Key]string `json:"wants,omitempty"`
 	// Digest is that of the last declaration applied in full. It is empty while anything is outstanding.
@@ -38,6 +41,9 @@ type Record struct {
 	// Pending are writes that may have happened but have not been announced.
 	Pending []Intent `json:"pending,omitempty"`
 }
+
+// ImpliedClaim stands in Claims for a value that no manifest declares, and that the plan added itself. It yields to any other claim.
+const ImpliedClaim = "implied"
 
 // Standing is a step that did not happen, and why.
 type Standing struct {
@@ -107,6 +113,9 @@ type Cluster struct {
 	Protected bool `json:"protected,omitempty"`
 	// Unpacked counts the runs that wrote to the cluster since all records were last stored together.
 	Unpacked int `json:"unpacked,omitempty"`
+	// Stream and Published are the stream and the number of the last event that is known to be on the outcomes topic.
+	Stream    string `json:"stream,omitempty"`
+	Published uint64 `json:"published,omitempty"`
 }
 
 // Clone returns a copy that may be changed.

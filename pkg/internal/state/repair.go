@@ -76,7 +76,7 @@ func (r *Record) without(keys []resource.Key) *Record {
 
 // merge gives the same record when it is repeated, so that a move that was killed halfway can be run again.
 func (s Step) merge(book *Book, to string) (*Record, error) {
-	fresh := &Record{Source: to, ID: s.From.ID, Meta: s.From.Meta}
+	fresh := &Record{Source: to, ID: s.From.ID, Meta: s.From.Meta, Initial: s.From.Initial}
 	// A source that has never declared the resource would otherwise delete it on its next run.
 	fresh.CleanUp, fresh.ForceDelete = false, false
 	given := cmp.Or(book.Record(to, s.From.ID), fresh).Clone()
@@ -87,7 +87,8 @@ func (s Step) merge(book *Book, to string) (*Record, error) {
 	for _, key := range s.Keys {
 		claim, theirs := s.From.Claims[key], given.Claims[key]
 		switch {
-		case claim != "" && theirs != "" && claim != theirs:
+		case claim == ImpliedClaim && theirs != "":
+		case claim != "" && theirs != "" && theirs != ImpliedClaim && claim != theirs:
 			return nil, fmt.Errorf("source %q claims %s of %s with another value; forget one of the two claims with --policy", to, key, s.From.ID)
 		case claim != "":
 			given.Claims[key] = claim
