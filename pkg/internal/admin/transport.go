@@ -3,6 +3,7 @@ package admin
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -94,6 +95,12 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	x.isPage = strings.Contains(response.Header.Get("Content-Type"), "html")
 	x.isJSON = strings.Contains(response.Header.Get("Content-Type"), "json")
 	x.retryAfter = retryAfter(response.Header.Get("Retry-After"))
+	if x.request.FirstByte && response.StatusCode == http.StatusOK {
+		response.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.LimitReader(response.Body, 1), response.Body}
+	}
 	return response, nil
 }
 
