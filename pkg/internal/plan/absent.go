@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,10 @@ type Fate struct {
 	struck bool
 }
 
-const namesAnother = "its manifest now names another"
+const (
+	namesAnother = "its manifest now names another"
+	unsettled    = "an earlier run's writes to it cannot be read back yet"
+)
 
 // revokes reports whether the fate is that of a grant whose manifest went.
 func (f Fate) revokes() bool {
@@ -182,7 +186,7 @@ func (in Input) renaming() func(*state.Record) bool {
 // held is why a record's resource may not be taken for gone. Seen are the files that it is known to have left.
 func (in Input) held(record *state.Record, seen []string) string {
 	if len(record.Pending) > 0 {
-		return "an earlier run's writes to it cannot be read back yet"
+		return unsettled
 	}
 	reason := cmp.Or(in.Gaps.Hide(record.Files, seen), in.Gaps.HoldAbsent)
 	if reason == "" && len(seen) == 0 {
@@ -199,6 +203,8 @@ func (in Input) absent(fate Fate, live resource.Live) *Resource {
 	live.Err = cmp.Or(live.Err, fate.Unread)
 	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete, Renamed: fate.Released == namesAnother}
 	switch {
+	case len(record.Pending) > 0:
+		r.Next, r.Failure = record.Clone(), errors.New(unsettled+"; run again when the broker answers for it")
 	case fate.Held != "":
 		r.Next, r.Unfinished = record.Clone(), true
 		r.Warnings = append(r.Warnings, "no manifest was found, but it stays managed because "+fate.Held)
@@ -213,6 +219,10 @@ func (in Input) absent(fate Fate, live resource.Live) *Resource {
 		r.Action, r.Reason = state.Release, "it no longer exists"
 	default:
 		r.Action = state.Delete
+		r.Impacts = deletionImpacts(r)
+	}
+	if r.Renamed && r.Next != nil {
+		r.Next.CleanUp = false
 	}
 	return r
 }

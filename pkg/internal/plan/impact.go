@@ -63,6 +63,22 @@ func dropsCluster(r *Resource, change *Change) []outcome.Impact {
 	return []outcome.Impact{newImpact(r, change.Key, outcome.Unmeasured, topics, "may discard messages: a cluster that is dropped can delete its copy")}
 }
 
+// deletionImpacts is what a deletion discards, as far as that was read.
+func deletionImpacts(r *Resource) []outcome.Impact {
+	use := r.Live.Use
+	if use.Messages == 0 {
+		return nil
+	}
+	var topics []string
+	if r.ID.Kind == resource.Topic || r.ID.Kind == resource.Subscription {
+		topics = []string{r.ID.Name}
+	}
+	loss := policy.Loss{Messages: use.Messages, Bytes: use.Bytes, Unread: use.Busy != "" && !use.Connected}
+	impact := newImpact(r, "", outcome.Now, topics, "discards "+amount(loss)+" now")
+	impact.Messages, impact.Bytes = use.Messages, use.Bytes
+	return []outcome.Impact{impact}
+}
+
 // amount spells an estimate, such as "about 200 unread messages (5Ki)".
 func amount(loss policy.Loss) string {
 	noun := "stored message"

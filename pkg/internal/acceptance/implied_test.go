@@ -1,0 +1,67 @@
+package acceptance
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
+)
+
+func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
+	t.Parallel()
+	broker := testbed.Start(t, "--set", "brokerDeleteInactiveTopicsEnabled=true", "--set", "brokerDeleteInactiveTopicsFrequencySeconds=1",
+		"--set", "brokerDeleteInactiveTopicsMaxInactiveDurationSeconds=5")
+	const keeps = "inactiveTopicPolicies: {deleteWhileInactive: false}"
+	for name, options := range map[string]rig.Options{"superuser": {Broker: broker}, "tenant admin": {Broker: broker, TenantAdmin: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := rig.With(t, options)
+			others := []rig.Manifest{
+				rig.Topic("a", "retentionTime: 30d"), consumeGrant("g", "a", "reader"), rig.Topic("partitioned", "partitions: 2"),
+				rig.Topic("subscribed", ""), rig.Kind("PulsarSubscription", `topic: "$T/ns/subscribed", name: s`),
+			}
+			s := r.Source("s").Declare(append(others, rig.Namespace(""))...)
+			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "5 created, 4 set")
+
+			r.Hand(http.MethodPut, topics+"undeclared", "")
+			for status := 200; status == 200; time.Sleep(200 * time.Millisecond) {
+				status, _ = broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"undeclared/partitions"), "")
+			}
+			r.Holds(topics+"a/permissions", `{"reader":["consume"]}`)
+			s.Sweep().Says("No changes.")
+
+			r.Hand(http.MethodDelete, topics+"a/inactiveTopicPolicies", "")
+			s.Sweep().Says("(drift)").Wrote("POST " + topics + "a/inactiveTopicPolicies")
+
+			s.Declare(append(others, rig.Namespace(keeps))...).Apply().Wrote("POST "+ns+"/inactiveTopicPolicies", "DELETE "+topics+"a/inactiveTopicPolicies")
+			s.Declare(append(others, rig.Namespace(""))...).Apply().Says("1 set, 1 removed")
+
+			// A person's setting is left alone, and so is another source's.
+			r.Hand(http.MethodPost, topics+"a/inactiveTopicPolicies", `{"deleteWhileInactive":true,"inactiveTopicDeleteMode":"delete_when_no_subscriptions","maxInactiveDurationSeconds":86400}`)
+			s.Apply().Wrote()
+			s.Declare(append(others, rig.Namespace(""), rig.Topic("b", ""))...).Apply()
+			r.Source("other").Declare(rig.Topic("b", "inactiveTopicPolicies: {deleteWhileInactive: false, maxInactiveDurationInSeconds: 9}")).Apply()
+			s.Apply().Wrote()
+		})
+	}
+}
+
+func TestAFlagThatMovesToItsNamespaceStaysOn(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const on, applied = "schemaValidationEnforced: true", topics + "a/schemaValidationEnforced?applied=true"
+	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", on))
+	s.Push()
+	s.Declare(rig.Namespace(on), rig.Topic("a", "")).Push().Wrote("POST " + ns + "/schemaValidationEnforced")
+	r.Holds(applied, "true")
+
+	s.Declare(rig.Namespace(on), rig.Topic("a", "schemaValidationEnforced: false")).Push()
+	r.Holds(applied, "false")
+	s.Declare(rig.Namespace(on), rig.Topic("a", "")).Push().Says("so it follows $T/ns")
+	r.Holds(applied, "true")
+
+	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Apply()
+	r.Holds(applied, "false")
+}
