@@ -46,6 +46,16 @@ func wantImpact(t *testing.T, run *rig.Run, when outcome.When, messages int64) o
 	return run.Impacts[0]
 }
 
+// awaitBroker waits for something that the broker does in its own time.
+func awaitBroker(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
 const evicts = ", backlogQuotaRetentionPolicy: consumer_backlog_eviction"
 
 func TestAStepThatDiscardsMessagesWaitsForApproval(t *testing.T) {
@@ -114,11 +124,11 @@ func TestTheBrokerExpiresWhatWasForecast(t *testing.T) {
 	withBacklog(r, "a")
 	wantImpact(t, s.Declare(rig.Topic("a", "partitions: 2, messageTTL: 1s")).Plan(), outcome.Now, 20)
 	s.Approve().Apply()
-	for strings.Count(r.Hand(http.MethodGet, topics+"a/partitioned-stats?perPartition=false&getPreciseBacklog=true", ""), `"msgBacklog":0,`) == 0 {
+	awaitBroker(t, "the backlog has expired", func() bool {
 		// The broker looks for expired messages when a namespace's policies change.
 		r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "5")
-		time.Sleep(300 * time.Millisecond)
-	}
+		return strings.Contains(r.Hand(http.MethodGet, topics+"a/partitioned-stats?perPartition=false&getPreciseBacklog=true", ""), `"msgBacklog":0,`)
+	})
 }
 
 func TestARepairThatDiscardsMessagesWaitsToo(t *testing.T) {
@@ -182,9 +192,9 @@ func TestATopicsOwnPolicyBeatsItsGlobalOneAndThatItsNamespaces(t *testing.T) {
 		r.Hand(http.MethodPost, level.path, fmt.Sprintf(`{"limitSize":%d,"policy":"producer_exception"}`, level.limit))
 	}
 	await := func(limit int) {
-		for !strings.Contains(r.Hand(http.MethodGet, topics+"a/stats", ""), fmt.Sprintf(`"backlogQuotaLimitSize":%d,`, limit)) {
-			time.Sleep(100 * time.Millisecond)
-		}
+		awaitBroker(t, fmt.Sprint("the quota in force is ", limit), func() bool {
+			return strings.Contains(r.Hand(http.MethodGet, topics+"a/stats", ""), fmt.Sprintf(`"backlogQuotaLimitSize":%d,`, limit))
+		})
 	}
 	await(3000)
 	r.Hand(http.MethodDelete, topics+"a/backlogQuota", "")

@@ -3,7 +3,6 @@ package acceptance
 import (
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -26,9 +25,10 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "5 created, 4 set")
 
 			r.Hand(http.MethodPut, topics+"undeclared", "")
-			for status := 200; status == 200; time.Sleep(200 * time.Millisecond) {
-				status, _ = broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"undeclared/partitions"), "")
-			}
+			awaitBroker(t, "an undeclared topic is deleted", func() bool {
+				status, _ := broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"undeclared/partitions"), "")
+				return status == http.StatusNotFound
+			})
 			r.Holds(topics+"a/permissions", `{"reader":["consume"]}`)
 			s.Sweep().Says("No changes.")
 

@@ -16,7 +16,7 @@ import (
 // A plan and an apply both come through here, so that they agree on what is written.
 func (r *run) makePlan(ctx context.Context, input plan.Input, fates []plan.Fate, live map[resource.ID]resource.Live) *plan.Plan {
 	draft := plan.Diff(input, r.keepOwnCluster(ctx, fates), live)
-	r.askAhead(ctx, draft.Plan)
+	r.vet(ctx, draft.Plan)
 	var facts plan.Facts
 	for now := time.Now(); !draft.Examine(&facts); {
 		answer(r, &facts.Values, func(s plan.Setting) resource.Value { return r.readSetting(ctx, s) })
@@ -71,12 +71,8 @@ func (r *run) keepOwnCluster(ctx context.Context, fates []plan.Fate) []plan.Fate
 	return fates
 }
 
-func (r *run) vet(ctx context.Context) { r.askAhead(ctx, r.result.Plan) }
-
-func (r *run) warnOfIdleDeletion(context.Context, plan.Input) {}
-
-// askAhead asks the broker about the values that it can judge ahead of the write.
-func (r *run) askAhead(ctx context.Context, p *plan.Plan) {
+// vet asks the broker about the values that it can judge ahead of the write.
+func (r *run) vet(ctx context.Context, p *plan.Plan) {
 	existing := slices.DeleteFunc(slices.Clone(p.Resources), func(planned *plan.Resource) bool { return !planned.Live.Exists || !planned.Writes() })
 	each(r.admin.Workers(), existing, func(_ int, planned *plan.Resource) {
 		for _, change := range planned.Writable() {

@@ -13,7 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// maxReasons bounds the reasons that an approval spells out. The plan shows every step that waits.
+// maxReasons bounds the reasons about single resources that an approval spells out. The plan shows every step that waits.
 const maxReasons = 5
 
 // Approval is the part of a plan that needs a person's word.
@@ -39,8 +39,13 @@ type step struct {
 
 // waiting collects the steps that need approval, and why.
 type waiting struct {
-	steps   []step
-	reasons []string
+	steps []step
+	// reasons are about the run as a whole, and ofOne each about one resource.
+	reasons, ofOne []string
+}
+
+func (w *waiting) addOne(reason string, steps ...step) {
+	w.ofOne, w.steps = append(w.ofOne, reason), append(w.steps, steps...)
 }
 
 func (w *waiting) add(reason string, steps ...step) {
@@ -87,7 +92,7 @@ func (d *Draft) requireApproval(withholds func(resource.ID) string) {
 			budgeted = append(budgeted, whole)
 		}
 		if r.Action == state.Delete && r.Live.Use.Risk != "" {
-			w.add(r.ID.String()+" is deleted although "+r.Live.Use.Risk, whole)
+			w.addOne(r.ID.String()+" is deleted although "+r.Live.Use.Risk, whole)
 		}
 		// What a suspension or a closed window puts off is no failure. It asks for approval when its time has come.
 		if withholds(r.ID) == "" {
@@ -114,11 +119,11 @@ func (d *Draft) holdSteps(w *waiting, r *Resource) {
 			w.add(reason, s)
 		}
 		if s.change != nil && discardsNow(s.change.Impacts) {
-			w.add(s.whyItDiscards(), s)
+			w.addOne(s.whyItDiscards(), s)
 		}
 	}
 	if owner, steps := d.onOthers(r); len(steps) > 0 {
-		w.add(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, r.at(), owner), steps...)
+		w.addOne(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, r.at(), owner), steps...)
 	}
 }
 
@@ -165,11 +170,15 @@ func (d *Draft) hold(w waiting) {
 		identities = append(identities, identity)
 	}
 	slices.Sort(identities)
-	id := resource.Digest(append(slices.Compact(identities), d.in.Source, d.in.Book.Cluster.ID)...)[:12]
-	if more := len(w.reasons) - maxReasons; more > 1 {
-		w.reasons = append(w.reasons[:maxReasons], fmt.Sprintf("and for %d more reasons, which the plan shows", more))
+	steps := resource.Digest(slices.Compact(identities)...)
+	idOn := func(ledger string) string { return resource.Digest(d.in.Source, ledger, steps)[:12] }
+	id := idOn(d.in.Book.Cluster.ID)
+	// A plan that is made before the ledger exists cannot know the id that the apply gives it.
+	given := slices.Contains(d.in.Approved, id) || slices.Contains(d.in.Approved, idOn(""))
+	if more := len(w.ofOne) - maxReasons; more > 1 {
+		w.ofOne = append(w.ofOne[:maxReasons], fmt.Sprintf("the same holds for %d more steps, which the plan shows", more))
 	}
-	d.Approval = &Approval{ID: id, Reasons: w.reasons, Command: d.in.ApproveCommand + id, Given: slices.Contains(d.in.Approved, id)}
+	d.Approval = &Approval{ID: id, Reasons: append(w.reasons, w.ofOne...), Command: d.in.ApproveCommand + id, Given: given}
 	if d.Approval.Given {
 		return
 	}

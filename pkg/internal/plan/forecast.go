@@ -36,7 +36,7 @@ func (x examiner) forecast() {
 	room := maxMeasured
 	for _, r := range limited {
 		for _, change := range limitChanges(r) {
-			change.needs, change.Impacts, change.unmeasured = nil, nil, nil
+			change.Discards, change.needs, change.Impacts, change.unmeasured = false, nil, nil, nil
 			x.judge(r, change, &room)
 		}
 	}
@@ -64,7 +64,7 @@ var errUnneeded = errors.New("it was not read")
 
 // cutOf is what a shift takes away. One that lacks facts takes nothing until they have been read.
 func cutOf(p *policy.Policy, s shift) policy.Cut {
-	if s.isOpen() || s.before.From == s.after.From && s.before.Err != nil && s.after.Err != nil {
+	if s.isOpen() {
 		return policy.Cut{}
 	}
 	return p.Cut(s.before.Value, s.after.Value)
@@ -106,10 +106,10 @@ func (x examiner) orderNamespaces(limited []*Resource) {
 // judge marks one change, and gives it its impact. Room is how many more topics of namespaces may be looked at.
 func (x examiner) judge(r *Resource, change *Change, room *int) {
 	p, own, all := r.Kind().Policy(change.Key), Setting{r.ID, change.Key}, levels(r.ID, change.Key)
-	whole := x.shiftOf(r.ID, p, x.changed(all...)...)
-	if r.ID.Kind == resource.Topic && x.isHidden(own) {
-		whole.before = whole.after
+	if x.isHidden(own) {
+		return
 	}
+	whole := x.shiftOf(r.ID, p, x.changed(all...)...)
 	cut := cutOf(p, whole)
 	change.Discards = cut.Discards()
 	change.Inherited, change.Inherits = inheritedBy(own, change.Before, whole.before), inheritedBy(own, p.Stated(change.After), whole.after)
@@ -151,7 +151,7 @@ func (x examiner) isHidden(s Setting) bool {
 
 // inheritedBy is the effective value if the setting's own is unset and another one's is known to apply.
 func inheritedBy(s Setting, own resource.Value, effective Effective) Effective {
-	if !own.IsUnset() || !effective.IsSet() || effective.From == s {
+	if !own.IsUnset() || !effective.IsSet() || effective.From == s || effective.From == (Setting{s.ID, policy.LocalKey(s.Key)}) {
 		return Effective{}
 	}
 	return effective
@@ -161,9 +161,6 @@ func inheritedBy(s Setting, own resource.Value, effective Effective) Effective {
 // A topic's own and global policy are written in no fixed order, so the change is judged both with the other and without.
 func (x examiner) topicShifts(r *Resource, change *Change) []shift {
 	p, own, all := r.Kind().Policy(change.Key), Setting{r.ID, change.Key}, levels(r.ID, change.Key)
-	if x.isHidden(own) {
-		return nil
-	}
 	both, earlier := x.changed(all[:2]...), x.changed(all[2])
 	if len(earlier) > 0 && x.byID[all[2].ID].afterTopics {
 		earlier = nil
@@ -195,11 +192,8 @@ func (x examiner) namespaceShifts(r *Resource, change *Change, room *int) ([]shi
 		if x.relies(topic, p, own, earlier) {
 			change.needs = append(change.needs, earlier...)
 		}
+		// A topic whose own policy cannot be read may inherit.
 		if s := x.shiftOf(topic, p, slices.Concat(own, earlier)...); s.after.From.ID != topic || s.after.Err != nil {
-			// A topic whose own policy cannot be read may inherit.
-			if s.after.From.ID == topic && !s.isOpen() {
-				s.before.From = Setting{}
-			}
 			reached = append(reached, s)
 		}
 	}

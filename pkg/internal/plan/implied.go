@@ -11,8 +11,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
-// ImpliedClaim stands in the ledger for a value that the plan gave a topic and no manifest declares. It yields to any declared value.
-const ImpliedClaim = "implied"
+// ImpliedClaim stands in the ledger for a value that the plan gave a topic and no manifest declares.
+const ImpliedClaim = state.ImpliedClaim
 
 // implied is a value that a topic needs so that an omitted policy means what its manifest's author expects.
 type implied struct {

@@ -1,6 +1,9 @@
 package policy
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // nextCheck is the longest of the broker's default intervals between two checks of a limit, in seconds.
 // What nobody reads goes on ageing until then, so it counts as over a limit that much sooner.
@@ -56,7 +59,7 @@ func (c Cut) loss(h holdings) Loss {
 		if bytes <= 0 || h.bytes == 0 {
 			return 0
 		}
-		return int64(float64(bytes)/float64(h.bytes)*float64(h.entries-1)) + 1
+		return int64(math.Ceil(float64(bytes) / float64(h.bytes) * float64(h.entries)))
 	}
 	retained, backlog, inUse := h.entries, int64(0), h.hasProducer
 	for _, cur := range h.cursors {
