@@ -64,12 +64,13 @@ func (r dataCenterRepository) PullRequest(ctx context.Context, number int) (Pull
 	if reply.State == "" || reply.target() == "" {
 		return PullRequest{}, foreignReply("a pull request")
 	}
+	isBranch := strings.HasPrefix(reply.FromRef.ID, "refs/heads/")
 	request := PullRequest{
-		Open: reply.State == "OPEN", Fork: isFork(reply.FromRef.Repository.ID, reply.ToRef.Repository.ID),
+		Open: reply.State == "OPEN", Fork: !isBranch || isFork(reply.FromRef.Repository.ID, reply.ToRef.Repository.ID),
 		Target: reply.target(), Ref: fmt.Sprintf("refs/pull-requests/%d/from", number),
 	}
 	// The pull request's own ref can lag behind the delivery. Its branch cannot.
-	if !request.Fork && strings.HasPrefix(reply.FromRef.ID, "refs/") {
+	if !request.Fork {
 		request.Ref = reply.FromRef.ID
 	}
 	return request, nil

@@ -81,7 +81,8 @@ func (s Status) branch() (name string, found bool) {
 // PullRequest is what the forge itself says of one.
 type PullRequest struct {
 	Open bool
-	// Fork means that it comes from another repository, or from one that cannot be told.
+	// Fork means that its head is not known to be a branch of the repository. Only those who may write can push to a
+	// branch, while anyone who may read can fork, or on Gitea and Forgejo push to refs/for/BRANCH (the AGit flow).
 	Fork bool
 	// Target is the short name of the branch that it would be merged into.
 	Target string

@@ -162,6 +162,18 @@ func TestPullRequest(t *testing.T) {
 	}
 }
 
+func TestAHeadThatIsNoBranchCountsAsAFork(t *testing.T) {
+	for _, c := range []struct{ forge, path, reply string }{
+		{"gitea", "/repos/o/r/pulls/7", `{"state":"open","head":{"ref":"refs/pull/7/head","repo":{"id":1}},"base":{"ref":"main","repo":{"id":1}}}`},
+		{"gitea", "/repos/o/r/pulls/7", `{"state":"open","flow":1,"head":{"ref":"ada/topic","repo":{"id":1}},"base":{"ref":"main","repo":{"id":1}}}`},
+		{"bitbucket-datacenter", "/projects/o/repos/r/pull-requests/7", `{"state":"OPEN","fromRef":{"id":"refs/tags/f","repository":{"id":1}},"toRef":{"id":"refs/heads/main","repository":{"id":1}}}`},
+	} {
+		if got, err := standIn(t, c.forge, step{request: "GET " + c.path, reply: c.reply}).PullRequest(t.Context(), 7); err != nil || !got.Fork {
+			t.Errorf("%s: got %+v, %v", c.reply, got, err)
+		}
+	}
+}
+
 // In each conversation a stranger has copied the marker, and the second page has user 5's comment.
 var conversations = map[string]struct {
 	first, second, user step

@@ -83,7 +83,9 @@ func withoutFourByteRunes(text string) string {
 
 func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	var reply struct {
-		State      string `json:"state"`
+		State string `json:"state"`
+		// Flow is Forgejo's, and 1 for AGit.
+		Flow       int `json:"flow"`
 		Head, Base struct {
 			Ref  string   `json:"ref"`
 			SHA  string   `json:"sha"`
@@ -96,8 +98,10 @@ func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequ
 	if reply.State == "" || reply.Base.Ref == "" {
 		return PullRequest{}, foreignReply("a pull request")
 	}
+	// Where there is no head branch, Gitea gives the pull request's own ref in place of the branch's name.
+	hasNoBranch := strings.HasPrefix(reply.Head.Ref, "refs/") || reply.Flow != 0
 	return PullRequest{
-		Open: reply.State == "open", Fork: isFork(reply.Head.Repo.ID, reply.Base.Repo.ID),
+		Open: reply.State == "open", Fork: hasNoBranch || isFork(reply.Head.Repo.ID, reply.Base.Repo.ID),
 		Target: reply.Base.Ref, Ref: fmt.Sprintf("refs/pull/%d/head", number), Head: reply.Head.SHA,
 	}, nil
 }

@@ -88,3 +88,28 @@ func TestAForkIsNotPlanned(t *testing.T) {
 		t.Errorf("the fork caused %q", requests.Strings())
 	}
 }
+
+// Gitea lets anyone who may read a repository open a pull request by a push to refs/for/BRANCH.
+func TestAReadersAGitPushIsNotPlanned(t *testing.T) {
+	p := newProject(t, "json")
+	reader, err := forge.NewUser("reader-" + p.Tenant)
+	p.check(err)
+	p.call(http.MethodPut, "/collaborators/"+reader.Name, gitea.Fields{"permission": "read"}, nil)
+	// A real branch has the name that Gitea gives the reader's head.
+	p.git("push", ada.PushURL(p.name), "HEAD:refs/heads/"+reader.Name+"/topic")
+	foreign := p.commit(mainFile, withTTL("7m"))
+	p.git("push", reader.PushURL(p.name), "HEAD:refs/for/"+gitrepo.Branch+"/topic")
+
+	p.await("the pull request to be looked at", func() error {
+		if !strings.Contains(p.server.Output(), "pull request skipped") && len(p.statuses(foreign)) == 0 {
+			return errors.New("it is neither skipped nor planned")
+		}
+		return nil
+	})
+	if comments, statuses := p.comments(1), p.statuses(foreign); len(comments)+len(statuses) > 0 {
+		t.Errorf("it got the comments %+v and the statuses %+v", comments, statuses)
+	}
+	if requests := p.Proxy.Take(); len(requests) > 0 {
+		t.Errorf("it caused %q", requests.Strings())
+	}
+}

@@ -39,17 +39,17 @@ func (l *loader) readValues(files []source.File) []source.File {
 			l.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: name}, Message: "cannot read the values file: " + err.Error(), Remedy: remedy})
 			continue
 		}
-		l.addValues(source.File{Path: name, Data: data})
+		l.addValues(source.File{Path: name, Data: data}, withholder{showsEdits: true})
 	}
-	l.addValues(source.File{Path: "the source's values", Data: l.Source.Values})
+	l.addValues(source.File{Path: "the source's values", Data: l.Source.Values}, withholder{})
 	for _, file := range l.Values {
-		l.addValues(file)
+		l.addValues(file, withholder{})
 	}
 	l.valuesUnknown = l.Unusable
 	return slices.DeleteFunc(slices.Clone(files), func(file source.File) bool { return slices.Contains(taken, path.Clean(file.Path)) })
 }
 
-func (l *loader) addValues(file source.File) {
+func (l *loader) addValues(file source.File, credentials withholder) {
 	roots, problems := decode.Documents(file.Path, file.Data)
 	for _, root := range roots {
 		decoder := &decode.Decoder{File: file.Path}
@@ -62,6 +62,9 @@ func (l *loader) addValues(file source.File) {
 		reader.UseNumber()
 		if decode.Resolve(root).Kind != yaml.MappingNode || reader.Decode(&values) != nil {
 			problems.Add(diag.Error, diag.Place{File: file.Path, Line: root.Line}, "values must be a mapping", "write key: value lines")
+		}
+		if l.Proposed {
+			credentials.withhold("", values, false)
 		}
 		overlay(l.values, values)
 	}

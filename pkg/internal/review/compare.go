@@ -26,7 +26,11 @@ func sameFailure(a, b error) bool {
 }
 
 // comparison sorts two plans into what the pull request causes, what is there with or without it, and what it does away with.
-type comparison struct{ own, existing, resolved app.Outcome }
+type comparison struct {
+	own, existing, resolved app.Outcome
+	// uncompared counts the resources that are outside the view.
+	uncompared int
+}
 
 // side is one plan on one connection.
 type side struct {
@@ -171,6 +175,7 @@ func split(id resource.ID, base, merged side, baseUnusable bool) (own, existing 
 		whole = own
 	}
 	whole.Action, whole.Drift, whole.Reason, whole.Failure = after.Action, after.Drift, after.Reason, after.Failure
+	whole.Impacts = after.Impacts
 	for _, part := range []*plan.Resource{own, existing} {
 		if part.Action != "" || len(part.Changes) > 0 {
 			part.Withheld = after.Withheld

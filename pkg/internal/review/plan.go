@@ -16,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -69,7 +70,7 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 		Source: r.source.Name, Head: head, NoHTML: strings.HasPrefix(r.source.Git.Forge, "bitbucket"),
 		Own: report.Of(&result.own, false), Existing: report.Of(&result.existing, false), Resolved: report.Of(&result.resolved, false),
 	}
-	comment.Summary, status.State, status.Description = verdict(&result.own, comment.Own)
+	comment.Summary, status.State, status.Description = verdict(result, comment.Own)
 	log.Info("pull request planned", "revision", head, "state", status.State, "summary", status.Description)
 
 	errs := []error{ask(ctx, "comment on the pull request", func(ctx context.Context) error {
@@ -113,24 +114,11 @@ func (r *Reviewer) compare(ctx context.Context, proposal *gitsource.Proposal) (*
 	if len(proposal.Conflicts) == 0 && r.isUntouched(ctx, proposal) {
 		return &comparison{}, nil
 	}
-	result := &comparison{}
-	var err error
-	switch merged := r.app.Plan(ctx, r.job(proposal.Merged)); {
-	case stopped(merged) != nil:
-		result.own.Err, err = stopped(merged), stopped(merged)
-	default:
-		base := r.app.Plan(ctx, r.job(proposal.Base))
-		if err = stopped(base); err != nil {
-			result.own.Err = err
-			break
-		}
-		result = compare(base, merged)
-		if merged.Unusable {
-			result = result.unplanned()
-		}
-		if slices.ContainsFunc(result.own.Runs, (*engine.Result).MayPass) {
-			err = errors.New("a part of the plan failed for a reason that may pass")
-		}
+	result, err := r.planSides(ctx, proposal)
+	if err != nil {
+		result = &comparison{own: app.Outcome{Err: err}}
+	} else if slices.ContainsFunc(result.own.Runs, (*engine.Result).MayPass) {
+		err = errors.New("a part of the plan failed for a reason that may pass")
 	}
 	for _, file := range proposal.Conflicts {
 		result.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
@@ -141,14 +129,36 @@ func (r *Reviewer) compare(ctx context.Context, proposal *gitsource.Proposal) (*
 	return result, err
 }
 
+func (r *Reviewer) planSides(ctx context.Context, proposal *gitsource.Proposal) (*comparison, error) {
+	v, err := r.viewOf(ctx, proposal)
+	if err != nil {
+		return nil, err
+	}
+	merged := v.plan(ctx, r.job(proposal.Merged))
+	if err := stopped(merged); err != nil {
+		return nil, err
+	}
+	base := v.plan(ctx, r.job(proposal.Base))
+	if err := stopped(base); err != nil {
+		return nil, err
+	}
+	if merged.Unusable {
+		return compare(base, merged).unplanned(), nil
+	}
+	v.addUncompared(merged)
+	result := compare(base, merged)
+	result.uncompared = len(v.uncompared)
+	return result, nil
+}
+
 var errTooLong = errors.New("the source cannot be observed within the function's time limit; raise that, or split the source")
 
 // stopped is why a plan is not complete.
 func stopped(o *app.Outcome) error {
-	if o.Err == nil && engine.Rest(o.Runs) != nil {
+	if o.Stopped() == nil && engine.Rest(o.Runs) != nil {
 		return errTooLong
 	}
-	return o.Err
+	return o.Stopped()
 }
 
 func (r *Reviewer) job(snapshot *source.Snapshot) app.Job {
@@ -177,7 +187,8 @@ func (r *Reviewer) isUntouched(ctx context.Context, proposal *gitsource.Proposal
 }
 
 // verdict gives the comment's first line, which holds only our own words, and the status.
-func verdict(own *app.Outcome, described *report.Report) (summary string, state forge.State, description string) {
+func verdict(result *comparison, described *report.Report) (summary string, state forge.State, description string) {
+	own := &result.own
 	summary = described.Summary()
 	var discards int
 	for _, planned := range described.Resources {
@@ -192,6 +203,12 @@ func verdict(own *app.Outcome, described *report.Report) (summary string, state 
 	}
 	if len(described.Approvals) > 0 {
 		summary += " Needs approval after the merge."
+	}
+	if result.uncompared > 0 {
+		if own.Counts() == (plan.Counts{}) {
+			summary = ""
+		}
+		summary = strings.TrimSpace(summary + " " + report.Plural(result.uncompared, "resource") + " not compared with the cluster.")
 	}
 	if own.Err != nil || own.Unusable {
 		summary = noPlan

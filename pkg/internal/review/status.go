@@ -90,6 +90,8 @@ func (r *Reviewer) isWorthPosting(commit string, status forge.Status, o *app.Out
 func statusOf(o *app.Outcome, h hint.Hint) forge.Status {
 	summary := report.Of(o, true).Summary()
 	switch {
+	case o.Err != nil && o.Counts().Changes() == 0 && o.Incomplete && len(o.Runs) > 0:
+		return forge.Status{State: forge.Failure, Description: oneLine("Not applied in full:", o.Err.Error())}
 	case o.Err != nil && o.Counts().Changes() == 0:
 		return forge.Status{State: forge.Failure, Description: oneLine("Not applied:", o.Err.Error())}
 	case o.Failed():

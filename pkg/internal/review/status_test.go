@@ -99,3 +99,19 @@ func TestAnUnsignedCommitTurnsRed(t *testing.T) {
 	_ = b.run(hint.Sweep)
 	b.posted()
 }
+
+func TestAStatusNamesAClusterThatWasNotLookedAt(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	west := rig.New(t)
+	west.Inject(proxy.Fault{Status: 403, Body: `{"reason":"no"}`})
+	connection := west.Config.Connections[0]
+	connection.Name = "west"
+	b.Config.Connections = append(b.Config.Connections, connection)
+	b.commit("a.yaml", rig.YAML(rig.Namespace("")))
+	for _, summary := range []string{"Applied: 1 created, stopped by an error.", "Not applied in full:"} {
+		b.restart()
+		_ = b.run(hint.Push)
+		b.posted("pulsync/prod pending", "pulsync/prod failure: "+summary+" connection west was not looked at")
+	}
+}

@@ -18,7 +18,8 @@ var (
 	credentialEnding = regexp.MustCompile(`\b(auth|authentication|authorization|pass|pw)$|\b(key|trust|store|db)+pass$|[a-z] key$`)
 
 	// aboutCredential matches names that say where a credential is or how it is used, such as tokenFile and maxTokens.
-	aboutCredential = regexp.MustCompile(`\b(file|path|dir|ref|name|type|class|ttl|enabled|required|policy|length|endpoint)$|^(max|min|num)\b`)
+	aboutCredential = regexp.MustCompile(`\b(file|path|dir|ref|name|type|class|ttl|enabled|required|policy|length|endpoint|count|size|` +
+		`role|tenant|namespace|topic|subscription|partitions|retention)$|^(max|min|num)\b`)
 	// dataKey matches the keys of messages and records, which open nothing.
 	dataKey = regexp.MustCompile(`\b(partition|partitioning|routing|ordering|order|message|record|event|primary|foreign|unique|sort|shard|sharding|hash|` +
 		`group|cache|compaction|dedup|deduplication|idempotency|business|project|label|row|public|by) key$`)
