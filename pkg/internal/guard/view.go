@@ -8,6 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -39,6 +40,11 @@ func viewOfPlanned(source, connection string, r *plan.Resource) view {
 func newView(source, connection string, subject resource.Subject, values resource.Values) view {
 	object, policies := condition.Resource(subject), map[string]any{}
 	v := view{variables: map[string]any{"resource": object, "source": source, "connection": connection}}
+	for _, texts := range []map[string]string{subject.Labels, subject.Annotations} {
+		for key, text := range texts {
+			v.hasSecrets = v.hasSecrets || secret.Redact(key, text) != text
+		}
+	}
 	for key, value := range values {
 		if kind := policy.KindOf(subject.ID.Kind); !value.IsUnset() {
 			policies[string(key)] = valueOf(kind, key, value)

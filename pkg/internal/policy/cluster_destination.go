@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -72,7 +72,7 @@ func checkDestination(in *Input, spec manifest.GeoReplicationSpec, peer Peer) {
 
 // inheritParams fills in from a connection the secure URLs if both are known, and otherwise the plain ones.
 func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) manifest.ClusterParams {
-	if strings.HasPrefix(peer.ServiceURL, "https:") {
+	if secret.UsesTLS(peer.ServiceURL) {
 		// A connection may have it there, but a cluster record may not.
 		peer.ServiceURL, peer.ServiceURLTLS = "", cmp.Or(peer.ServiceURLTLS, peer.ServiceURL)
 	}
@@ -96,6 +96,22 @@ func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) ma
 	return params
 }
 
+// checkCopiedCredentials refuses to copy a connection's credentials into a record
+// that would make brokers send them elsewhere, or with less protection, than the connection does.
+func checkCopiedCredentials(stated, filled manifest.ClusterParams, peer Peer) error {
+	const orOwn = ", or give " + clusterParams + ".authentication"
+	usesTLS := peer.ServiceURLTLS != "" || secret.UsesTLS(peer.ServiceURL)
+	switch {
+	case peer.Lent && cmp.Or(stated.ServiceURL, stated.ServiceSecureURL, stated.BrokerServiceURL, stated.BrokerServiceSecureURL, stated.ProxyServiceURL) != nil:
+		return errors.New("configured credentials go only to the connection's own URLs; remove the overriding URLs" + orOwn)
+	case peer.Lent && or(stated.TLSAllowInsecureConnection, false):
+		return errors.New("configured credentials go only to a server whose certificate is checked; remove tlsAllowInsecureConnection" + orOwn)
+	case usesTLS && filled.BrokerClientTLSEnabled == nil:
+		return errors.New("the connection's admin URL has TLS, but brokers would send its credentials without; give it a brokerServiceSecureURL" + orOwn)
+	}
+	return nil
+}
+
 // withDestination returns the input as if it spelt out what its destination's connection gives for a field.
 func withDestination(in *Input, field string) *Input {
 	spec := geoSpec(in)
@@ -109,9 +125,8 @@ func withDestination(in *Input, field string) *Input {
 	params := inheritParams(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), peer, in.Dialect)
 	if params.Authentication == nil && peer.Authentication != nil && (field == authPluginField || field == authParametersField) {
 		plugin, parameters, err := peer.Authentication()
-		if stated := or(spec.ClusterParamsOverride, manifest.ClusterParams{}); err == nil && plugin != "" && peer.Lent &&
-			cmp.Or(stated.ServiceURL, stated.ServiceSecureURL, stated.BrokerServiceURL, stated.BrokerServiceSecureURL, stated.ProxyServiceURL) != nil {
-			err = errors.New("configured credentials go only to the connection's own URLs; remove the overriding URLs, or give clusterParamsOverride.authentication")
+		if err == nil && plugin != "" {
+			err = checkCopiedCredentials(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), params, peer)
 		}
 		if err == nil {
 			params.Authentication = &manifest.ClusterAuthentication{AuthPlugin: nonZero(plugin), AuthParameters: nonZero(parameters)}
