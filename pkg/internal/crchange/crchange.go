@@ -16,7 +16,7 @@ import (
 func Build(env function.Environment) (function.Function, error) {
 	a := app.New(env.Config, env.Log)
 	handle, err := Handler(a, env.Queue)
-	return function.Function{Handle: handle, Metrics: a.Metrics.Handler()}, errors.Join(err, a.CheckGuardrails())
+	return function.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())
 }
 
 // Clients returns a client for every configured Kubernetes source, by the source's name.

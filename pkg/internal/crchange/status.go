@@ -15,7 +15,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/kube"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -25,6 +27,8 @@ const (
 	maxMessage = 2000
 )
 
+const generatedRemedy = "a template generated that resource, so only a terminating PulsarTemplate's annotations count for it; to keep it, remove this object's finalizer"
+
 // finding is what a job learnt about the resources of one object.
 type finding struct {
 	invalid, failed, withheld, retained []string
@@ -33,6 +37,8 @@ type finding struct {
 	observed, unsettled bool
 	// recorded means that the ledger still names the object.
 	recorded bool
+	// unreached is why a terminating object's resources may be on a cluster that the job did not look at.
+	unreached string
 }
 
 // findings are by file name.
@@ -60,9 +66,23 @@ func gather(outcome *app.Outcome) findings {
 	return f
 }
 
+// whyIncomplete words, for a terminating object, why a cluster was not looked at.
+func whyIncomplete(outcome *app.Outcome) string {
+	lines := []string{"the deletion waits, because a cluster where its resources may be could not be looked at"}
+	for _, problem := range outcome.Problems {
+		if strings.Contains(problem.File, "."+policy.ConnectionManifest) && problem.Severity != diag.Note {
+			problem.Line = 0
+			lines = append(lines, problem.String())
+		}
+	}
+	return message(append(lines, "repair that connection, or remove this object's finalizer to leave its resources on the broker")...)
+}
+
 func (f findings) addRun(run *engine.Result) {
 	digests, recordedFiles := map[resource.ID]string{}, map[resource.ID][]string{}
+	generated := map[resource.ID]bool{}
 	for _, record := range run.Records {
+		generated[record.ID] = record.Generated
 		digests[record.ID], recordedFiles[record.ID] = record.Digest, record.Files
 		for _, file := range record.Files {
 			f.file(file).recorded = true
@@ -82,6 +102,9 @@ func (f findings) addRun(run *engine.Result) {
 		}
 		for _, file := range files {
 			f.file(file).add(r, run.Plan.Approval)
+			if generated[r.ID] && r.Action == state.Delete && r.Failure != nil && !plan.NeedsApproval(r.Failure) {
+				f.file(file).failed = append(f.file(file).failed, generatedRemedy)
+			}
 		}
 	}
 }
@@ -114,16 +137,18 @@ func (f *finding) add(r *plan.Resource, approval *plan.Approval) {
 	}
 }
 
-// status is the object's next status, and whether that differs from the one it has.
-func (f *finding) status(o *kube.Object, runErr error) (crstatus.Status, bool) {
-	next := crstatus.Status{ObservedGeneration: o.Generation, Conditions: slices.Clone(o.Status.Conditions)}
-	ready := metav1.Condition{Type: manifest.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: o.Generation}
+// status is the object's next status, as of the generation that the job read, and whether that differs from the one it has.
+func (f *finding) status(o *kube.Object, generation int64, runErr error) (crstatus.Status, bool) {
+	next := crstatus.Status{ObservedGeneration: generation, Conditions: slices.Clone(o.Status.Conditions)}
+	ready := metav1.Condition{Type: manifest.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: generation}
 	switch {
 	case len(f.invalid) > 0:
 		ready.Reason, ready.Message = "Invalid", message(f.invalid...)
 	case len(f.failed) > 0:
 		ready.Reason, ready.Message = "Failed", message(f.failed...)
-	case runErr != nil && o.Status.ObservedGeneration != o.Generation:
+	case f.unreached != "" && runErr == nil:
+		ready.Reason, ready.Message = "RunFailed", f.unreached
+	case runErr != nil && o.Status.ObservedGeneration != generation:
 		// The generation is not observed yet, so the next run that works will come back to it.
 		ready.Reason, ready.Message, next.ObservedGeneration = "RunFailed", message(runErr.Error()), o.Status.ObservedGeneration
 	case runErr != nil || f.unsettled:
@@ -132,7 +157,7 @@ func (f *finding) status(o *kube.Object, runErr error) (crstatus.Status, bool) {
 		ready.Reason, ready.Message = "NotApplied", message(f.withheld...)
 	case o.DeletionTimestamp != nil:
 		ready.Reason, ready.Message = "Deleting", "waiting for what depends on it"
-	case !f.observed && o.Status.ObservedGeneration == o.Generation && isReason(o, "NotApplied"):
+	case !f.observed && o.Status.ObservedGeneration == generation && isReason(o, "NotApplied"):
 		// Drift that was only reported is still there, for all that this run knows.
 		return o.Status, false
 	default:
@@ -143,7 +168,7 @@ func (f *finding) status(o *kube.Object, runErr error) (crstatus.Status, bool) {
 	meta.RemoveStatusCondition(&next.Conditions, "PolicyReady")
 	if len(f.retained) > 0 {
 		meta.SetStatusCondition(&next.Conditions, metav1.Condition{
-			Type: manifest.ConditionValueRetained, Status: metav1.ConditionTrue, ObservedGeneration: o.Generation, Reason: "ReadRefused", Message: message(f.retained...),
+			Type: manifest.ConditionValueRetained, Status: metav1.ConditionTrue, ObservedGeneration: generation, Reason: "ReadRefused", Message: message(f.retained...),
 		})
 	} else if f.observed {
 		meta.RemoveStatusCondition(&next.Conditions, manifest.ConditionValueRetained)

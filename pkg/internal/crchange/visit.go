@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/kube"
@@ -30,60 +31,85 @@ type Visit struct {
 	// SwapsFinalizers takes the operator's finalizer away, in the report.
 	SwapsFinalizers bool
 
-	// objects are as the job last saw them, so that a status is about the generation that was applied.
+	// objects are as the job last saw them.
 	objects []*kube.Object
-	fetched bool
+	// first has them as the job first saw them. Each cluster's run lists them again, so only
+	// that generation is certain to have reached the object's own cluster. It is nil before the first list.
+	first map[types.UID]*kube.Object
 }
 
 // Fetch reads the source.
 func (v *Visit) Fetch(ctx context.Context) (*source.Snapshot, error) {
-	objects, err := v.Client.List(ctx)
+	objects, unlisted, err := v.Client.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	snapshot := &source.Snapshot{Separate: true, Secret: func(name, key string) (secret.Text, error) { return v.Client.Secret(ctx, name, key) }}
+	snapshot := &source.Snapshot{Separate: true, Unlisted: unlisted, Secret: func(name, key string) (secret.Text, error) { return v.Client.Secret(ctx, name, key) }}
 	if snapshot.Namespaces, err = v.Client.Namespaces(ctx); err != nil {
 		return nil, err
 	}
-	v.objects, v.fetched = objects, true
+	v.saw(objects)
 	if v.AddsFinalizers {
 		// A failure is met again, and returned, by the report.
 		_ = v.each(func(o *kube.Object) error { return v.setFinalizers(ctx, o, o.DeletionTimestamp == nil || isGuarded(o)) })
 	}
 	for _, o := range objects {
+		file, err := o.File()
 		switch {
+		case err != nil:
+			return nil, err
 		case o.DeletionTimestamp == nil || o.Kind == policy.ConnectionManifest:
 			// A connection serves until the objects that use it have gone.
-			file, err := o.File()
-			if err != nil {
-				return nil, err
-			}
 			snapshot.Files = append(snapshot.Files, file)
 		case isGuarded(o):
-			snapshot.Deleting = append(snapshot.Deleting, o.FileName())
+			snapshot.Deleting = append(snapshot.Deleting, file)
 		}
 	}
 	slices.SortFunc(snapshot.Files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
 	return snapshot, nil
 }
 
-// Report gives each object its status, and lets go of those whose deletion is done.
-func (v *Visit) Report(ctx context.Context, outcome *app.Outcome) error {
-	if !v.fetched {
-		// The run did not get as far as the source, and new objects should say why.
-		var err error
-		if v.objects, err = v.Client.List(ctx); err != nil {
-			return nil //nolint:nilerr // the run has an error of its own, probably this one
+func (v *Visit) saw(objects []*kube.Object) {
+	v.objects = objects
+	if v.first == nil {
+		v.first = map[types.UID]*kube.Object{}
+		for _, o := range objects {
+			v.first[o.UID] = o
 		}
 	}
-	findings, used := gather(outcome), v.usedConnections()
+}
+
+// Report gives each object its status, and lets go of those whose deletion is done.
+func (v *Visit) Report(ctx context.Context, outcome *app.Outcome) error {
+	if v.first == nil {
+		// The run did not get as far as the source, and new objects should say why.
+		objects, _, err := v.Client.List(ctx)
+		if err != nil {
+			return nil //nolint:nilerr // the run has an error of its own, probably this one
+		}
+		v.saw(objects)
+	}
+	findings, used := gather(outcome), v.usedConnections(outcome)
+	stopped, incomplete := outcome.Stopped(), whyIncomplete(outcome)
+	othersTerminate := slices.ContainsFunc(v.objects, func(o *kube.Object) bool {
+		return o.DeletionTimestamp != nil && isGuarded(o) && o.Kind != policy.ConnectionManifest
+	})
 	return v.each(func(o *kube.Object) error {
-		finding := findings.of(o)
-		isNeeded := outcome.Err != nil || outcome.Incomplete || finding.recorded || o.Kind == policy.ConnectionManifest && used[o.Name]
+		finding, first := findings.of(o), v.first[o.UID]
+		isNeeded := stopped != nil || finding.recorded || first == nil || first.DeletionTimestamp == nil
+		if o.Kind == policy.ConnectionManifest {
+			// A broken connection must not wait for itself, since deleting it is the way out.
+			isNeeded = isNeeded || used[o.Name] || outcome.Incomplete && othersTerminate
+		} else if outcome.Incomplete && o.DeletionTimestamp != nil {
+			isNeeded, finding.unreached = true, incomplete
+		}
 		guard := o.DeletionTimestamp == nil || isGuarded(o) && isNeeded
 		var err error
-		if status, changed := finding.status(o, outcome.Err); changed && guard {
-			err = v.Client.SetStatus(ctx, o, status)
+		// An object that appeared during the job gets its status from the run that it has triggered.
+		if first != nil && guard {
+			if status, changed := finding.status(o, first.Generation, stopped); changed {
+				err = v.Client.SetStatus(ctx, o, status)
+			}
 		}
 		return errors.Join(err, v.setFinalizers(ctx, o, guard, v.swapped(outcome)...))
 	})
@@ -121,13 +147,17 @@ func (v *Visit) setFinalizers(ctx context.Context, o *kube.Object, guard bool, r
 	return v.Client.SetFinalizers(ctx, o, finalizers)
 }
 
-// usedConnections are those that some object names.
-func (v *Visit) usedConnections() map[string]bool {
+// usedConnections are those that some object names. One that names none may use any that the job ran on.
+func (v *Visit) usedConnections(outcome *app.Outcome) map[string]bool {
 	used := map[string]bool{}
 	for _, o := range v.objects {
 		var spec struct{ ConnectionRef, DestinationConnectionRef manifest.Reference }
-		if json.Unmarshal(o.Spec, &spec) == nil {
-			used[spec.ConnectionRef.Name], used[spec.DestinationConnectionRef.Name] = true, true
+		if o.Kind == policy.ConnectionManifest || json.Unmarshal(o.Spec, &spec) != nil {
+			continue
+		}
+		used[spec.ConnectionRef.Name], used[spec.DestinationConnectionRef.Name] = true, true
+		for _, run := range outcome.Runs {
+			used[run.Connection] = used[run.Connection] || spec.ConnectionRef.Name == ""
 		}
 	}
 	return used

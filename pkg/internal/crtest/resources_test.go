@@ -163,7 +163,7 @@ func TestTheLastObjectsDeletionWaitsForApproval(t *testing.T) {
 }
 
 func TestSecretsResolveOnlyInTheSourcesNamespace(t *testing.T) {
-	m := newTeam(t, rig.Options{}, "", ownTenant+", definesConnections: true, hosts: [127.0.0.1]")
+	m := newTeam(t, rig.Options{}, "", withTenantKind+", definesConnections: true, hosts: [127.0.0.1]", "secrets")
 	secretIn := func(namespace string) {
 		cluster.Must(t, "", "--namespace", namespace, "create", "secret", "generic", m.Tenant, "--from-literal", "token="+m.Broker.Token("admin"))
 	}
@@ -214,7 +214,7 @@ func TestTheWayOverFromTheOperator(t *testing.T) {
 }
 
 func TestLabellingAKubernetesNamespaceGivesItAPulsarNamespace(t *testing.T) {
-	m := newTeam(t, rig.Options{}, "selectsNamespaces: true", ownTenant, "namespaces")
+	m := newTeam(t, rig.Options{}, "selectsNamespaces: true", withTenantKind, "namespaces")
 	template := rig.Kind("PulsarTemplate", `kinds: [Namespace], labelSelector: {matchLabels: {pulsar: $T}}, templates: [{objectTemplate: "`+
 		`apiVersion: pulsync.io/v1alpha1\nkind: PulsarNamespace\nspec:\n  name: $T/{{ .Name }}\n  lifecyclePolicy: CleanUpAfterDeletion\n`+
 		`{{ if not (hasKey .Annotations \"open\") }}  maxProducersPerTopic: 0\n{{ end }}"}]`)

@@ -28,7 +28,7 @@ func serveEchoingIssuer(t *testing.T) string {
 }
 
 func TestNoKubernetesSecretIsShown(t *testing.T) {
-	m := newTeam(t, rig.Options{}, "", ownTenant+", definesConnections: true, hosts: [127.0.0.1]")
+	m := newTeam(t, rig.Options{}, "", ownTenant+", definesConnections: true, hosts: [127.0.0.1]", "secrets")
 	w, token := m.Witness(), m.Broker.Token("admin")
 	handle, err := crchange.Handler(m.App, nil)
 	if err != nil {

@@ -67,7 +67,10 @@ func newTeam(t *testing.T, options rig.Options, kubernetes, source string, grant
 	return m
 }
 
-const ownTenant = "scope: {tenants: [$T]}"
+const (
+	ownTenant      = "scope: {tenants: [$T]}"
+	withTenantKind = "scope: {tenants: [$T], kinds: [PulsarTenant, PulsarNamespace, PulsarTopic]}"
+)
 
 func (m *team) kubectl(args ...string) string {
 	m.T.Helper()

@@ -22,6 +22,8 @@ type Decoder struct {
 	Problems diag.List
 	// SawUnknown is set once an unknown field was met.
 	SawUnknown bool
+	// Misspelt is the first unknown field that is nearly a known one.
+	Misspelt string
 
 	lines map[string]int
 }
@@ -85,6 +87,8 @@ func (d *Decoder) decode(node *yaml.Node, path string, target reflect.Value, tag
 	switch {
 	case IsNull(node):
 		return true
+	case isAction(node):
+		return d.fail(path, unrenderedMessage, unrenderedRemedy)
 	case target.Kind() == reflect.Pointer:
 		fresh := reflect.New(target.Type().Elem())
 		if !d.decode(node, path, fresh.Elem(), tag) {
@@ -142,6 +146,9 @@ func (d *Decoder) structure(node *yaml.Node, path string, target reflect.Value) 
 			continue
 		}
 		d.SawUnknown = true
+		if _, isNear := diag.Nearest(pair.Key.Value, FieldNames(target.Type())); isNear && d.Misspelt == "" {
+			d.Misspelt = child
+		}
 		severity := diag.Error
 		if d.Lenient {
 			severity = diag.Warning

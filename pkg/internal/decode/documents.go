@@ -149,6 +149,9 @@ var pasted = []struct {
 }
 
 func syntaxProblem(file string, text []byte, err error) diag.Problem {
+	if problem, found := unrenderedTemplate(file, text); found {
+		return problem
+	}
 	problem := diag.Problem{
 		Severity: diag.Error,
 		Place:    diag.Place{File: file, Line: 1},

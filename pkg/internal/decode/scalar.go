@@ -88,7 +88,9 @@ func parseWhole(text string, bits int) (int64, error) {
 
 // freeForm turns YAML of any shape into JSON with sorted keys.
 func (d *Decoder) freeForm(node *yaml.Node, path string) json.RawMessage {
-	node = Resolve(node)
+	if node = Resolve(node); isAction(node) {
+		d.fail(path, unrenderedMessage, unrenderedRemedy)
+	}
 	switch node.Kind {
 	case yaml.MappingNode:
 		object := map[string]json.RawMessage{}

@@ -108,6 +108,12 @@ func Nearest(word string, candidates []string) (string, bool) {
 	return best, best != ""
 }
 
+// IsTypo reports whether word is one of the candidates but for its case and two slips of the hand. That is stricter than Nearest.
+func IsTypo(word string, candidates []string) bool {
+	nearest, found := Nearest(word, candidates)
+	return found && levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(nearest)) <= 2
+}
+
 // Suggest is the remedy for a word that is not among the candidates.
 func Suggest(word string, candidates []string) string {
 	if nearest, ok := Nearest(word, candidates); ok {

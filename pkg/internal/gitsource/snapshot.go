@@ -25,6 +25,11 @@ type collector struct {
 	files   []source.File
 	entries int
 	size    int64
+
+	skipped []source.File
+	// skippedEntries and skippedSize bound the search among the files that are not read.
+	skippedEntries int
+	skippedSize    int64
 }
 
 func (r *Repository) takeSnapshot(ctx context.Context, objects storer.EncodedObjectStorer, commit *object.Commit) (*source.Snapshot, error) {
@@ -41,6 +46,7 @@ func (r *Repository) takeSnapshot(ctx context.Context, objects storer.EncodedObj
 		Revision: commit.Hash.String(),
 		Author:   describeAuthor(commit.Author),
 		Files:    c.files,
+		Skipped:  c.skipped,
 		Open:     opener(tree, r.limits.totalSize),
 	}, nil
 }
@@ -65,10 +71,11 @@ func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered 
 	entered = append(entered, dir.path)
 
 	for _, base := range slices.Sorted(maps.Keys(listing)) {
+		name, entry := path.Join(shownAs, base), dir.child(listing[base])
 		if source.IsHidden(base) {
+			c.skip(entry, name, 0)
 			continue
 		}
-		name, entry := path.Join(shownAs, base), dir.child(listing[base])
 		if entry.mode == filemode.Symlink {
 			if entry, err = c.tree.findInside(dir, base); err != nil {
 				return fmt.Errorf("cannot follow the symbolic link %q: %w: remove it, or point it at something inside PULSYNC_GIT_PATH", name, err)
@@ -81,6 +88,8 @@ func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered 
 			err = c.walk(ctx, entry, name, entered)
 		case source.IsManifest(base):
 			err = c.add(entry, name)
+		default:
+			c.skip(entry, name, 0)
 		}
 		if err != nil {
 			return err
@@ -102,6 +111,23 @@ func (c *collector) add(file node, name string) error {
 	}
 	c.files = append(c.files, source.File{Path: name, Data: data})
 	return nil
+}
+
+// skip looks for manifests in a file or folder that is not read. It follows no link, and what cannot be opened is no fault.
+func (c *collector) skip(entry node, name string, depth int) {
+	switch c.skippedEntries++; {
+	case c.skippedEntries > c.limits.entries, c.skippedSize > c.limits.totalSize, depth > maxFolderDepth:
+	case entry.mode == filemode.Dir:
+		listing, _ := c.tree.list(entry)
+		for _, base := range slices.Sorted(maps.Keys(listing)) {
+			c.skip(entry.child(listing[base]), path.Join(name, base), depth+1)
+		}
+	case entry.mode != filemode.Symlink && entry.mode != filemode.Submodule && source.MayHideManifests(name, depth > 0):
+		data, _ := c.tree.read(entry, c.limits.fileSize)
+		if c.skippedSize += int64(len(data)); source.HasManifests(data) {
+			c.skipped = append(c.skipped, source.File{Path: name, Data: data})
+		}
+	}
 }
 
 func opener(tree *tree, ceiling int64) func(string, int64) ([]byte, error) {

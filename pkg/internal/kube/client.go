@@ -68,14 +68,22 @@ func resourceOf(apiVersion, kind string) schema.GroupVersionResource {
 	return schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(plural)
 }
 
-// resources are the kinds that make up the source.
+// kinds make up the source.
+func (c *Client) kinds() []metav1.TypeMeta {
+	var all []metav1.TypeMeta
+	for _, kind := range append(policy.ManifestKinds(), policy.ConnectionManifest, policy.TemplateManifest) {
+		all = append(all, metav1.TypeMeta{APIVersion: manifest.APIVersion, Kind: kind})
+		if c.settings.Operator && !slices.Contains(oursOnly, kind) {
+			all = append(all, metav1.TypeMeta{APIVersion: manifest.OperatorAPIVersion, Kind: kind})
+		}
+	}
+	return all
+}
+
 func (c *Client) resources() []schema.GroupVersionResource {
 	var all []schema.GroupVersionResource
-	for _, kind := range append(policy.ManifestKinds(), policy.ConnectionManifest, policy.TemplateManifest) {
-		all = append(all, resourceOf(manifest.APIVersion, kind))
-		if c.settings.Operator && !slices.Contains(oursOnly, kind) {
-			all = append(all, resourceOf(manifest.OperatorAPIVersion, kind))
-		}
+	for _, kind := range c.kinds() {
+		all = append(all, resourceOf(kind.APIVersion, kind.Kind))
 	}
 	return all
 }
@@ -88,14 +96,14 @@ func (c *Client) at(resource schema.GroupVersionResource) dynamic.ResourceInterf
 }
 
 // List returns every custom resource, or fails: a partial list would make the rest look gone.
-func (c *Client) List(ctx context.Context) ([]*Object, error) {
-	resources := c.resources()
-	lists, installed := make([][]unstructured.Unstructured, len(resources)), make([]bool, len(resources))
+// Unlisted has the endings of the file names of the kinds that are not installed.
+func (c *Client) List(ctx context.Context) (objects []*Object, unlisted []string, err error) {
+	kinds := c.kinds()
+	lists, installed := make([][]unstructured.Unstructured, len(kinds)), make([]bool, len(kinds))
 	group, ctx := errgroup.WithContext(ctx)
-	for i, resource := range resources {
+	for i, kind := range kinds {
 		group.Go(func() (err error) {
-			lists[i], err = c.listAll(ctx, resource)
-			// A kind that is not installed has no objects.
+			lists[i], err = c.listAll(ctx, resourceOf(kind.APIVersion, kind.Kind))
 			if installed[i] = !apierrors.IsNotFound(err); !installed[i] {
 				return nil
 			}
@@ -103,20 +111,24 @@ func (c *Client) List(ctx context.Context) ([]*Object, error) {
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if !slices.Contains(installed, true) {
-		return nil, errors.New("the cluster has none of pulsync's custom resource definitions; apply infra/crds")
+		return nil, nil, errors.New("the cluster has none of pulsync's custom resource definitions; apply infra/crds")
 	}
-	var objects []*Object
+	for i, kind := range kinds {
+		if !installed[i] {
+			unlisted = append(unlisted, fileEnding(kind))
+		}
+	}
 	for _, item := range slices.Concat(lists...) {
 		object, err := objectOf(&item)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		objects = append(objects, object)
 	}
-	return objects, nil
+	return objects, unlisted, nil
 }
 
 func (c *Client) listAll(ctx context.Context, resource schema.GroupVersionResource) ([]unstructured.Unstructured, error) {
@@ -155,8 +167,13 @@ func (c *Client) Secret(ctx context.Context, name, key string) (secret.Text, err
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	object, err := c.at(secrets).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
+	switch {
+	case apierrors.IsForbidden(err):
+		return "", fmt.Errorf("%w; add the component infra/rbac/secrets to the overlay of the namespace %s", err, c.settings.Namespace)
+	case apierrors.IsNotFound(err):
 		return "", fmt.Errorf("in namespace %s: %w", c.settings.Namespace, err)
+	case err != nil:
+		return "", source.Transient(fmt.Errorf("read the Secret %q in namespace %s: %w", name, c.settings.Namespace, err))
 	}
 	encoded, _, _ := unstructured.NestedString(object.Object, "data", key)
 	value, err := base64.StdEncoding.DecodeString(encoded)

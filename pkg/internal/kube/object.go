@@ -25,6 +25,9 @@ type Object struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              json.RawMessage `json:"spec,omitempty"`
 	Status            crstatus.Status `json:"status,omitzero"`
+
+	// strays are the top-level fields that no manifest has. The loader must see them to refuse the resource.
+	strays map[string]json.RawMessage
 }
 
 func objectOf(item *unstructured.Unstructured) (*Object, error) {
@@ -41,6 +44,12 @@ func objectOf(item *unstructured.Unstructured) (*Object, error) {
 			err = json.Unmarshal(data, &object)
 		}
 	}
+	if err == nil {
+		err = json.Unmarshal(data, &object.strays)
+	}
+	for _, field := range []string{"apiVersion", "kind", "metadata", "spec", "status"} {
+		delete(object.strays, field)
+	}
 	object.ManagedFields = nil
 	return &object, err
 }
@@ -49,11 +58,13 @@ func objectOf(item *unstructured.Unstructured) (*Object, error) {
 func (o *Object) IsOperators() bool { return o.APIVersion == manifest.OperatorAPIVersion }
 
 // FileName names the object in messages and in the ledger.
-func (o *Object) FileName() string {
-	if o.IsOperators() {
-		return o.Name + "." + o.Kind + ".operator"
+func (o *Object) FileName() string { return o.Name + fileEnding(o.TypeMeta) }
+
+func fileEnding(kind metav1.TypeMeta) string {
+	if kind.APIVersion == manifest.OperatorAPIVersion {
+		return "." + kind.Kind + ".operator"
 	}
-	return o.Name + "." + o.Kind
+	return "." + kind.Kind
 }
 
 // File is the object as a manifest.
@@ -64,6 +75,12 @@ func (o *Object) File() (source.File, error) {
 		TypeMeta: o.TypeMeta, Spec: o.Spec,
 		ObjectMeta: metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace, Labels: o.Labels, Annotations: annotations},
 	})
+	if err == nil && len(o.strays) > 0 {
+		fields := maps.Clone(o.strays)
+		if err = json.Unmarshal(data, &fields); err == nil {
+			data, err = json.Marshal(fields)
+		}
+	}
 	return source.File{Path: o.FileName(), Data: data}, err
 }
 

@@ -23,6 +23,8 @@ type settings struct {
 	mode                        resource.Mode
 	adopt, forceDelete, suspend bool
 	excluded                    resource.Exclusions
+	// mark is the strongest of other tools' marks.
+	mark foundMark
 }
 
 func annotationField(name string) string { return "metadata.annotations." + name }
@@ -38,12 +40,24 @@ func (d *document) settings() settings {
 		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
 	}
 	return settings{
-		mode: resource.Mode(mode), excluded: d.exclusions(),
+		mode: resource.Mode(mode), excluded: d.exclusions(), mark: d.metadata.strongestMark(),
 		adopt: d.flag(manifest.AnnotationAdopt), forceDelete: d.flag(manifest.AnnotationForceDelete), suspend: d.flag(manifest.AnnotationSuspend),
 	}
 }
 
+// warnOfIgnored is for the kinds that declare no resource, on which only some annotations mean anything.
+func (d *document) warnOfIgnored(effective ...string) {
+	for _, name := range annotations {
+		if _, given := d.metadata.Annotations[name]; given && !slices.Contains(effective, name) {
+			d.Report(diag.Warning, annotationField(name), "has no effect on this kind", "put it on the manifests of the resources")
+		}
+	}
+}
+
 func (d *document) exclusions() resource.Exclusions {
+	if d.kind == nil {
+		return nil
+	}
 	excluded := resource.Exclusions{}
 	paths, err := fieldpath.Parse(d.metadata.Annotations[manifest.AnnotationExclude])
 	errs := []error{err}

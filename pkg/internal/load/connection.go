@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
@@ -21,6 +22,9 @@ import (
 type definition struct {
 	*document
 	spec manifest.ConnectionSpec
+
+	// paused is why nothing may be written through it.
+	paused string
 
 	resolved *config.Connection
 	err      error
@@ -36,9 +40,10 @@ func (l *loader) define(doc *document) {
 		doc.Report(diag.Error, "metadata.name", "is required, because other manifests refer to a connection by it", "add it")
 	}
 	for _, fault := range addressOf(spec).Faults() {
-		field := map[string]string{"adminURL": "adminServiceURL", "brokerURL": "brokerServiceURL"}[fault.Field]
-		doc.Report(diag.Error, "spec."+cmp.Or(field, fault.Field), fault.Message, fault.Remedy)
+		doc.Report(diag.Error, fieldBehind(spec, fault.Field), fault.Message, fault.Remedy)
 	}
+	paused := pauseOf(doc)
+	doc.warnOfIgnored(manifest.AnnotationSuspend)
 	if spec.AdminServiceSecureURL == "" && strings.HasPrefix(spec.AdminServiceURL, "https:") && doc.dialect.Lenient {
 		doc.Report(diag.Warning, "spec.adminServiceURL", "its certificate is checked, which the operator does not do for this field", "set tlsTrustCertsFilePath if the CA is private")
 	}
@@ -50,9 +55,33 @@ func (l *loader) define(doc *document) {
 			doc.Report(diag.Error, "spec", "disagrees with "+earlier.Place("").FileLine()+", which defines the same connection", "make them equal, or rename one")
 			earlier.err = errors.New("it is defined twice")
 		}
+		earlier.paused = cmp.Or(earlier.paused, paused)
 		return
 	}
-	l.definitions = append(l.definitions, &definition{document: doc, spec: spec})
+	l.definitions = append(l.definitions, &definition{document: doc, spec: spec, paused: paused})
+}
+
+// fieldBehind names the manifest's field from which addressOf took a setting.
+func fieldBehind(spec manifest.ConnectionSpec, setting string) string {
+	switch {
+	case setting == "adminURL" && spec.AdminServiceSecureURL != "":
+		return "spec.adminServiceSecureURL"
+	case setting == "adminURL":
+		return "spec.adminServiceURL"
+	case setting == "brokerURL" && addressOf(spec).UsesTLS():
+		return "spec.brokerServiceSecureURL"
+	case setting == "brokerURL":
+		return "spec.brokerServiceURL"
+	}
+	return "spec." + setting
+}
+
+// nameOf is the name by which runs know a defined connection. It has the Kubernetes namespace if several share the plain name.
+func (l *loader) nameOf(d *definition) string {
+	if _, ambiguous := pick(l.definitions, func(d *definition) *document { return d.document }, d.metadata.Name, d.document); ambiguous {
+		return d.metadata.Namespace + "/" + d.metadata.Name
+	}
+	return d.metadata.Name
 }
 
 // keepUnusedConnections adds the connections that no manifest names. The source may have claims left there.
@@ -65,6 +94,8 @@ func (l *loader) keepUnusedConnections() {
 		own := len(d.Problems)
 		if connection, err := l.resolve(d); err == nil {
 			l.Connections = append(l.Connections, connection)
+		} else if l.Source.Scope.HasConnection(d.metadata.Name) {
+			l.Unresolved = append(l.Unresolved, l.nameOf(d))
 		}
 		// What it lacks stops nothing that is declared.
 		for i := range d.Problems[own:] {
@@ -79,7 +110,7 @@ func addressOf(spec manifest.ConnectionSpec) config.Connection {
 		AdminURL: cmp.Or(spec.AdminServiceSecureURL, spec.AdminServiceURL), BrokerURL: spec.BrokerServiceURL, ClusterName: spec.ClusterName, FromManifest: true,
 		SystemNamespace: spec.SystemNamespace,
 	}
-	if strings.HasPrefix(c.AdminURL, "https:") {
+	if c.UsesTLS() {
 		// Credentials that go over TLS to one port must not go in the clear to the other.
 		c.BrokerURL = spec.BrokerServiceSecureURL
 	}
@@ -107,11 +138,8 @@ func pick[T any](all []T, documentOf func(T) *document, name string, referrer *d
 func (l *loader) resolve(d *definition) (config.Connection, error) {
 	if d.resolved == nil && d.err == nil {
 		c := addressOf(d.spec)
-		c.Name, c.SystemNamespace = d.metadata.Name, l.Config.SystemNamespaceOf(c)
+		c.Name, c.SystemNamespace = l.nameOf(d), l.Config.SystemNamespaceOf(c)
 		c.Concurrency, c.RequestsPerSecond, c.SingleReads = l.Config.Concurrency, l.Config.RequestsPerSecond, l.Config.SingleReads
-		if _, ambiguous := pick(l.definitions, func(d *definition) *document { return d.document }, c.Name, d.document); ambiguous {
-			c.Name = d.metadata.Namespace + "/" + c.Name
-		}
 		l.addCredentials(d, &c)
 		l.checkHosts(d, &c)
 		if d.Problems.HasErrors() {
@@ -130,7 +158,7 @@ func (l *loader) checkHosts(d *definition, c *config.Connection) {
 		return
 	}
 	c.Hosts = &l.Source.Hosts
-	addresses := map[string]string{"spec.adminServiceURL": c.AdminURL, "spec.brokerServiceURL": c.BrokerURL}
+	addresses := map[string]string{fieldBehind(d.spec, "adminURL"): c.AdminURL, fieldBehind(d.spec, "brokerURL"): c.BrokerURL}
 	if c.OAuth2 != nil {
 		addresses["spec.authentication.oauth2.issuerEndpoint"] = c.OAuth2.IssuerURL
 	}
@@ -171,7 +199,9 @@ func (l *loader) credential(doc *document, field string, credential *manifest.Cr
 		return "", ""
 	}
 	value, err := l.secretValue(doc, *credential.SecretRef)
-	if err != nil {
+	if api.IsPassing(err) {
+		doc.Problems = append(doc.Problems, diag.Problem{Severity: l.unresolved(), Place: doc.Place(field + ".secretRef"), Message: err.Error(), Remedy: "try again later", Transient: true})
+	} else if err != nil {
 		doc.Report(l.unresolved(), field+".secretRef", err.Error(),
 			"add it to the source, or configure a connection named "+doc.metadata.Name+" (PULSYNC_CONNECTION), which takes this one's place")
 	}

@@ -36,6 +36,10 @@ func (d *document) convert(around policy.Surroundings) *conversion {
 	in := d.input()
 	in.Surroundings, in.Content = around, map[resource.Key]func() ([]byte, error){}
 	ids := d.kind.Identify(in)
+	if slices.ContainsFunc(ids, func(id resource.ID) bool { return policy.Placeholder(id.Name+" "+id.Part) != "" }) && d.Problems.HasErrors() {
+		// The name that was meant is unknown, so the manifest could be about any resource.
+		ids = nil
+	}
 	values := resource.Values{}
 	for _, p := range d.kind.Policies {
 		maps.Copy(values, p.Declare(in))

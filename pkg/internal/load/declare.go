@@ -3,6 +3,7 @@ package load
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
@@ -14,8 +15,11 @@ import (
 func (l *loader) declare(doc *document) {
 	connection, resolved := l.connectionOf(doc)
 	if doc.conversion == nil {
-		doc.conversion = doc.convert(surroundings{l, doc, connection.Name})
+		around := surroundings{loader: l, doc: doc, connection: connection.Name, transient: new(atomic.Pointer[string])}
+		doc.conversion = doc.convert(around)
+		around.markTransient(doc.conversion.problems)
 	}
+	l.warnOfMisplacedPause(doc)
 	c := doc.conversion
 	doc.Problems = append(doc.Problems, c.problems...)
 	for i := range c.resources {

@@ -29,6 +29,8 @@ type document struct {
 	// generated means that a PulsarTemplate rendered it, with excludedPaths of its own.
 	generated     bool
 	excludedPaths []fieldpath.Path
+	// templateSettings are what that PulsarTemplate's own annotations ask for.
+	templateSettings settings
 	// incomplete means that the manifest is only proposed, and a value of it is left out.
 	incomplete bool
 }
@@ -81,11 +83,25 @@ func parse(file string, root *yaml.Node, dialect policy.Dialect, kindName string
 	doc.spec = reflect.New(specType).Elem()
 	if !outer.Spec.IsZero() {
 		doc.Value(&outer.Spec, "spec", doc.spec)
+		doc.refuseUnfilled(&outer.Spec, "spec")
+	}
+	if doc.SawUnknown && doc.Misspelt == "" {
+		doc.Misspelt = misplacedField(root, specType)
 	}
 	if doc.kind != nil {
 		doc.common = doc.spec.FieldByName("Common").Interface().(manifest.Common)
 	}
 	return doc
+}
+
+// misplacedField finds a field of the spec that is indented too little.
+func misplacedField(root *yaml.Node, spec reflect.Type) string {
+	for _, pair := range decode.Pairs(root) {
+		if _, isField := decode.FieldNamed(spec, pair.Key.Value); isField {
+			return pair.Key.Value
+		}
+	}
+	return ""
 }
 
 // clone returns a document with problems of its own.

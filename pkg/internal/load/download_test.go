@@ -45,7 +45,7 @@ func TestAnEndlessDownloadIsRefusedWithinItsLimitOfMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	allocation.AtMost(t, 20<<20, func() {
-		if _, err := download(address, nil, 16<<20); err == nil || !strings.Contains(err.Error(), "larger than 16 MiB") {
+		if _, err := download(t.Context(), address, nil, 16<<20); err == nil || !strings.Contains(err.Error(), "larger than 16 MiB") {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -1,10 +1,9 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,18 +15,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/source"
-	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
 var dialects = []policy.Dialect{policy.Native, policy.Operator}
 
-// cloudKinds share the operator's API group, but are about StreamNative Cloud rather than Pulsar.
-var cloudKinds = []string{
-	"StreamNativeCloudConnection", "ComputeWorkspace", "ComputeFlinkDeployment",
-	"APIKey", "ServiceAccount", "ServiceAccountBinding", "RoleBinding", "Secret",
-}
-
-var mentionsUs = regexp.MustCompile(`pulsync\.io/v|resource\.streamnative\.io`)
+var commentedOut = regexp.MustCompile(`(?m)^\s*#[#\s]*apiVersion:`)
 
 // parsedFile is what a file says, as far as its path and bytes alone decide. Loads share it, and never change it.
 type parsedFile struct {
@@ -35,6 +27,12 @@ type parsedFile struct {
 	manifests []parsedManifest
 	templates []*yaml.Node
 	secrets   []*document
+	// kustomization is the file's document, if the file is one.
+	kustomization *yaml.Node
+	// hasObjects means that the file has a document of any kind, other than an empty list.
+	hasObjects bool
+	// lastSpec is the type of the last manifest's spec.
+	lastSpec reflect.Type
 
 	problems   diag.List
 	isUnusable bool
@@ -59,11 +57,17 @@ func isTemplateFile(file source.File) bool { return strings.EqualFold(path.Ext(f
 func parseFile(file source.File, keepManifests bool) *parsedFile {
 	f := &parsedFile{File: file, keepsManifests: keepManifests}
 	problems := decode.EachDocument(file.Path, file.Data, f.readDocument)
-	if len(problems) > 0 && belongsToAnotherTool(file) {
+	switch {
+	case len(problems) > 0 && belongsToAnotherTool(file):
 		f = &parsedFile{File: file}
 		f.skipUnread("it is not plain YAML, and does not mention pulsync's API groups")
-	} else if len(problems) > 0 {
+	case len(problems) > 0:
 		f.unusable(problems...)
+	case f.hasObjects:
+	case commentedOut.Match(decode.Text(file.Data)):
+		f.problems.Add(diag.Note, diag.Place{File: f.Path}, "its manifests are commented out, so it declares nothing", "")
+	default:
+		f.skipEmpty()
 	}
 	return f
 }
@@ -71,10 +75,12 @@ func parseFile(file source.File, keepManifests bool) *parsedFile {
 // readFiles returns the files' documents, which are this load's own to report on.
 func (l *loader) readFiles(files []source.File) []*document {
 	var documents []*document
-	for i, f := range l.parseFiles(files) {
-		if f == nil {
-			f = l.renderFile(files[i])
+	parsed := l.parseFiles(files)
+	for i := range parsed {
+		if parsed[i] == nil {
+			parsed[i] = l.renderFile(files[i])
 		}
+		f := parsed[i]
 		l.Problems, l.Unusable = append(l.Problems, f.problems...), l.Unusable || f.isUnusable
 		l.Gaps.Hold, l.Gaps.Unread = cmp.Or(f.hold, l.Gaps.Hold), append(l.Gaps.Unread, f.unread...)
 		l.secrets, l.Manifests = append(l.secrets, f.secrets...), append(l.Manifests, f.kept...)
@@ -89,6 +95,8 @@ func (l *loader) readFiles(files []source.File) []*document {
 			}
 		}
 	}
+	l.checkKustomizations(parsed)
+	l.refuseUselessInput(parsed)
 	return documents
 }
 
@@ -101,7 +109,7 @@ func (f *parsedFile) addManifest(root *yaml.Node, dialect policy.Dialect, kind s
 		f.kept = append(f.kept, manifestOf(f.Path, root, ""))
 	}
 	doc := parse(f.Path, root, dialect, kind)
-	if doc.kind != nil {
+	if f.lastSpec = doc.spec.Type(); doc.kind != nil {
 		doc.conversion = doc.convertAlone()
 	}
 	if doc.conversion != nil {
@@ -111,27 +119,40 @@ func (f *parsedFile) addManifest(root *yaml.Node, dialect policy.Dialect, kind s
 	}
 }
 
-// belongsToAnotherTool recognises a Helm template, and JSON with comments.
-func belongsToAnotherTool(file source.File) bool {
-	text := decode.Text(file.Data)
-	isTemplate := bytes.Contains(text, []byte("{{")) && bytes.Contains(text, []byte("}}"))
-	hasComments := strings.EqualFold(path.Ext(file.Path), ".json") && (bytes.Contains(text, []byte("// ")) || bytes.Contains(text, []byte("/*")))
-	return (isTemplate || hasComments) && !mentionsUs.Match(text)
-}
+func (f *parsedFile) hasManifests() bool { return len(f.manifests) > 0 || len(f.templates) > 0 }
 
 // skipUnread passes over what is probably not ours. If that file once declared a resource, the resource is held.
 func (f *parsedFile) skipUnread(why string) {
-	if len(f.unread) > 0 {
-		return
+	if len(f.unread) == 0 {
+		f.problems.Add(diag.Note, diag.Place{File: f.Path}, "skipped: "+why, "")
+		f.holdFile()
 	}
-	f.problems.Add(diag.Note, diag.Place{File: f.Path}, "skipped: "+why, "")
-	f.unread = append(f.unread, path.Base(f.Path))
+}
+
+// holdFile keeps whatever the file once declared from being removed.
+func (f *parsedFile) holdFile() { f.unread = []string{path.Base(f.Path)} }
+
+// skipEmpty is for a file without any object, which is what a failed command leaves in place of its output.
+func (f *parsedFile) skipEmpty() {
+	f.problems.Add(diag.Note, diag.Place{File: f.Path}, "skipped: the file is empty", "delete it to remove what it declared before")
+	f.holdFile()
 }
 
 // readDocument picks our manifests out of a document, which may be a list of them.
 func (f *parsedFile) readDocument(root *yaml.Node) {
 	root = decode.Resolve(root)
 	apiVersion, kind := decode.ChildText(root, "apiVersion"), decode.ChildText(root, "kind")
+	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
+	isManifest := dialect >= 0 && slices.Contains(kindNames(), kind)
+	if !isManifest {
+		// A manifest's own repeated keys are reported when it is decoded.
+		if key := repeatedKey(root); key != nil && anyNode(root, func(node *yaml.Node) bool { return slices.Contains(ourVersions, node.Value) }) {
+			f.unusable(diag.Problem{
+				Severity: diag.Error, Place: diag.Place{File: f.Path, Line: key.Line, Field: key.Value}, Message: "duplicate key", Remedy: "keep one, or put --- between two manifests",
+			})
+			return
+		}
+	}
 	items := root
 	if strings.HasSuffix(kind, "List") && decode.Child(root, "items") != nil {
 		items = decode.Child(root, "items")
@@ -142,58 +163,17 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 		}
 		return
 	}
-
-	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
-	known := slices.Contains(kindNames(), kind)
-	if dialect >= 0 && kind == policy.TemplateManifest {
-		f.templates = append(f.templates, root)
-		return
-	}
-	if dialect >= 0 && known {
-		f.addManifest(root, dialects[dialect], kind)
-		return
-	}
-
-	at := func(field string) diag.Place {
-		line := root.Line
-		if node := decode.Child(root, field); node != nil {
-			line = node.Line
-		}
-		return diag.Place{File: f.Path, Line: line, Field: field}
-	}
-	_, nearlyOurs := diag.Nearest(apiVersion, []string{manifest.APIVersion, manifest.OperatorAPIVersion})
-	_, nearlyKnown := diag.Nearest(kind, kindNames())
-	nearlyKnown = nearlyKnown && strings.HasPrefix(strings.ToLower(kind), "pul")
+	f.hasObjects = true
 	switch {
-	case apiVersion == "v1" && kind == "Secret":
-		f.secrets = append(f.secrets, parseSecret(f.Path, root))
-	case apiVersion == manifest.OperatorAPIVersion && slices.Contains(cloudKinds, kind):
-		f.problems.Add(diag.Note, at("kind"), fmt.Sprintf("skipped: %s is about StreamNative Cloud, not Pulsar", kind), "")
-	case dialect >= 0 && kind == "":
-		f.unusable(diag.Problem{Severity: diag.Error, Place: at("kind"), Message: "is required", Remedy: "add it, such as kind: PulsarTopic"})
-	case dialect >= 0:
-		f.unusable(diag.Problem{Severity: diag.Error, Place: at("kind"), Message: fmt.Sprintf("%q is not a kind of manifest", kind), Remedy: diag.Suggest(kind, kindNames())})
-	case nearlyKnown && (apiVersion == "" || nearlyOurs), mentionsUs.MatchString(apiVersion), apiVersion == "" && hasOurVersion(root):
-		f.unusable(diag.Problem{
-			Severity: diag.Error, Place: at("apiVersion"), Message: fmt.Sprintf("%q is not an API version that pulsync reads", apiVersion),
-			Remedy: "write apiVersion: " + manifest.APIVersion + " or " + manifest.OperatorAPIVersion,
-		})
-	case known:
-		f.problems.Add(diag.Warning, at("apiVersion"), fmt.Sprintf("skipped: this %s is of another API group, %q; nothing is removed while it is there", kind, apiVersion),
-			"write "+manifest.APIVersion+" if it is meant for pulsync, or move it out of the source")
-		f.hold = at("").FileLine() + " looks like a manifest but was skipped"
-	case apiVersion == "" || kind == "":
-		f.skipUnread("not a manifest")
+	case isManifest && kind == policy.TemplateManifest:
+		f.templates = append(f.templates, root)
+	case isManifest:
+		f.addManifest(root, dialects[dialect], kind)
+	case f.kustomization == nil && isKustomization(f.Path, root):
+		f.kustomization = root
 	default:
-		f.problems.Add(diag.Note, at(""), fmt.Sprintf("skipped: %s of %s", kind, apiVersion), "")
+		f.readForeign(root, apiVersion, kind)
 	}
-}
-
-// hasOurVersion spots a manifest whose keys are misspelt, or that is one mangled scalar.
-func hasOurVersion(root *yaml.Node) bool {
-	return mentionsUs.MatchString(root.Value) || slices.ContainsFunc(decode.Pairs(root), func(pair decode.Pair) bool {
-		return pair.Value.Value == manifest.APIVersion || pair.Value.Value == manifest.OperatorAPIVersion
-	})
 }
 
 var kindNames = sync.OnceValue(func() []string {

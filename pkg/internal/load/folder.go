@@ -33,14 +33,16 @@ func Paths(paths []string) (*source.Snapshot, error) {
 		}
 	}
 	slices.SortFunc(reader.Files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
+	// A file or folder that is named is read, whatever its name.
+	reader.Skipped = slices.DeleteFunc(reader.Skipped, func(file source.File) bool { return !reader.firstVisit(file.Path) })
 	return &reader.Snapshot, nil
 }
 
 type folderReader struct {
 	source.Snapshot
 	// seen holds real paths, so that a file or folder that is reached twice counts once.
-	seen map[string]bool
-	size int
+	seen              map[string]bool
+	size, skippedSize int
 }
 
 func (r *folderReader) folder(path string) error {
@@ -59,16 +61,27 @@ func (r *folderReader) walk(dir, root string) error {
 	if err != nil {
 		return err
 	}
+	if len(entries) == 0 && isSubmodule(dir) {
+		return fmt.Errorf("%s is a Git submodule that is not checked out, so its manifests would look deleted; run git submodule update --init", dir)
+	}
 	for _, entry := range entries {
-		if source.IsHidden(entry.Name()) {
-			continue
-		}
 		path := filepath.Join(dir, entry.Name())
-		info, err := os.Stat(path)
-		if isDir := err == nil && info.IsDir(); !isDir && !source.IsManifest(path) {
+		if source.IsHidden(entry.Name()) {
+			r.skip(path)
 			continue
 		}
-		if err == nil && entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		isLink := entry.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0
+		info, err := os.Stat(path)
+		switch {
+		case err != nil && isLink:
+			// It may have led to a folder of manifests. The cause is not wrapped, since the path that the user named does exist.
+			return fmt.Errorf("%s is a link that leads nowhere; restore its target, or remove it", path)
+		case err != nil:
+			return err
+		case !info.IsDir() && !source.IsManifest(entry.Name()):
+			r.skip(path)
+			continue
+		case isLink:
 			err = inside(path, root)
 		}
 		switch {
@@ -85,6 +98,23 @@ func (r *folderReader) walk(dir, root string) error {
 		}
 	}
 	return nil
+}
+
+// skip looks for manifests in a file or folder that is not read. It follows no link, and what cannot be opened is no fault.
+func (r *folderReader) skip(top string) {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && source.IsInternal(entry.Name()):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && source.MayHideManifests(entry.Name(), path != top) && r.skippedSize <= source.MaxTotalSize:
+			data, _ := disk.Read(path)
+			if r.skippedSize += len(data); source.HasManifests(data) {
+				r.Skipped = append(r.Skipped, source.File{Path: filepath.ToSlash(path), Data: data})
+			}
+		}
+		return nil
+	})
 }
 
 func (r *folderReader) firstVisit(path string) bool {

@@ -156,7 +156,7 @@ func TestLinksDoNotLeadOutOfAFolder(t *testing.T) {
 
 func TestASourcesTemplatesShareOneBudget(t *testing.T) {
 	for _, spent := range []templating{{renderedSize: maxRendered - 15}, {renderTime: maxRenderTime - time.Nanosecond}} {
-		l := &loader{Result: &Result{}, templating: spent}
+		l := &loader{snapshot: &source.Snapshot{}, Result: &Result{}, templating: spent}
 		for range 5 {
 			l.renderFile(source.File{Path: "a.yaml.tmpl", Data: []byte(`{{ repeat 10 "#" }}`)})
 		}

@@ -2,6 +2,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -75,6 +76,7 @@ func (r *Result) On(connection string) []*resource.Declared {
 // Load reads a snapshot.
 func Load(snapshot *source.Snapshot, options Options) *Result {
 	options.Local = options.Local && !options.Proposed
+	options.Context = cmp.Or(options.Context, context.Background())
 	l := &loader{
 		Options:         options,
 		Result:          &Result{Revision: snapshot.Revision, Author: snapshot.Author, Gaps: resource.Gaps{Partial: snapshot.Partial}},
@@ -91,6 +93,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 			l.documentsByKind[doc.kind.Name] = append(l.documentsByKind[doc.kind.Name], doc)
 		}
 	}
+	l.pauseConnections()
 	l.renderForNamespaces()
 	// A manifest may depend on what one of an earlier kind declares.
 	for _, kind := range policy.Kinds() {
@@ -102,6 +105,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	l.finishTemplates()
 	l.finish()
 	l.keepUnusedConnections()
+	l.holdSkipped()
 	l.checkGuardrails()
 	for _, doc := range documents {
 		l.Problems = append(l.Problems, doc.Problems...)
@@ -138,19 +142,4 @@ func (l *loader) unusable(problems ...diag.Problem) {
 	l.Problems = append(l.Problems, problems...)
 	l.Unusable = true
 	l.Gaps.Hold = hasErrors
-}
-
-// confineFaults makes each fault hold only what its own custom resource has declared.
-func (l *loader) confineFaults() {
-	l.Unusable = false
-	l.Gaps = resource.Gaps{Unread: l.Gaps.Unread, Objects: map[string]bool{}}
-	for _, problem := range l.Problems.Of(diag.Error) {
-		l.Gaps.Unread = append(l.Gaps.Unread, problem.File)
-	}
-	for _, file := range l.snapshot.Files {
-		l.Gaps.Objects[file.Path] = false
-	}
-	for _, name := range l.snapshot.Deleting {
-		l.Gaps.Objects[name] = true
-	}
 }

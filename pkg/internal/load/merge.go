@@ -15,6 +15,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
+const cleanUpAfterDeletion = "CleanUpAfterDeletion"
+
 // address is where a resource lives. Manifests with one address are merged.
 type address struct {
 	connection string
@@ -59,15 +61,32 @@ func (l *loader) merge(at address, part contribution) {
 	m.paths = append(m.paths, part.File)
 	asks := part.conversion.settings
 	m.Adopt, m.ForceDelete = m.Adopt || asks.adopt, m.ForceDelete || asks.forceDelete
-	if asks.suspend {
-		m.Suspended, m.SuspendedBy = true, manifest.AnnotationSuspend
-	}
 	for key, parts := range asks.excluded {
-		if m.Excluded == nil {
-			m.Excluded = resource.Exclusions{}
-		}
-		m.Excluded.Add(key, parts...)
+		m.exclude(key, parts...)
 	}
+	l.leaveAlone(m, part.templateSettings)
+	l.leaveAlone(m, asks)
+}
+
+// leaveAlone applies the settings that stop writes to a resource.
+func (l *loader) leaveAlone(m *merged, asks settings) {
+	switch effect := l.effectOf(asks.mark); {
+	case asks.suspend:
+		m.Suspended, m.SuspendedBy = true, manifest.AnnotationSuspend
+	case effect == notApplied:
+		m.Suspended, m.SuspendedBy = true, asks.mark.text
+	case effect == notUpdated:
+		for _, p := range m.parts[0].kind.Policies {
+			m.exclude(resource.Key(p.Name))
+		}
+	}
+}
+
+func (m *merged) exclude(key resource.Key, parts ...string) {
+	if m.Excluded == nil {
+		m.Excluded = resource.Exclusions{}
+	}
+	m.Excluded.Add(key, parts...)
 }
 
 // union adds the keys that into lacks. It changes neither map, and may return either.
@@ -158,15 +177,22 @@ func (m *merged) settle() {
 		if part.SawUnknown {
 			m.Hold = part.Place("").FileLine() + " has an unknown field"
 		}
+		if part.Misspelt != "" && m.CreationRefused == "" {
+			m.CreationRefused = fmt.Sprintf("not created, because %s has the unknown field %s, which looks like a slip; correct or remove it", part.Place(part.Misspelt).FileLine(), part.Misspelt)
+		}
 		if errors := part.Problems.Of(diag.Error); len(errors) > 0 && m.Refused == "" {
 			m.refuse(errors[0])
 		}
 	}
 	m.Mode, m.Spec = cmp.Or(stated, m.Mode), func() json.RawMessage { return joinSpecs(specs) }
 	if lifecycle != nil {
-		m.CleanUp = *lifecycle == "CleanUpAfterDeletion"
+		m.CleanUp = *lifecycle == cleanUpAfterDeletion
 	}
 	for _, part := range m.parts {
+		m.CleanUp = m.CleanUp && part.conversion.settings.mark.effect < notDeleted
+		if m.Generated {
+			m.CleanUp, m.ForceDelete = m.CleanUp && part.templateSettings.mark.effect < notDeleted, m.ForceDelete || part.templateSettings.forceDelete
+		}
 		// A lifecycle that cannot be read may have meant to keep.
 		m.CleanUp = m.CleanUp && !slices.ContainsFunc(part.Problems.Of(diag.Error), func(p diag.Problem) bool { return p.Field == "spec.lifecyclePolicy" })
 	}

@@ -1,6 +1,8 @@
 package load
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,9 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/bounded"
 	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 // Limits on the code of functions, connectors and packages.
@@ -53,7 +57,14 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 	if s.Offline {
 		return func() ([]byte, error) { return nil, policy.ErrOffline }, allow(location)
 	}
-	return func() ([]byte, error) { return download(address, allow, maxCodeSize) }, allow(location)
+	ctx, transient := s.Context, s.transient
+	return func() ([]byte, error) {
+		data, err := download(ctx, address, allow, maxCodeSize)
+		if api.IsPassing(err) {
+			transient.Store(new(err.Error()))
+		}
+		return data, err
+	}, allow(location)
 }
 
 // isRooted reports whether a path is not relative to its manifest. On Windows that is more than filepath.IsAbs.
@@ -68,31 +79,54 @@ func beside(file, name string) string {
 	return joined
 }
 
-func download(address *url.URL, allow func(string) error, limit int64) ([]byte, error) {
-	client := &http.Client{Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if len(via) >= maxRedirects {
-			return errors.New("too many redirects")
+// checkRedirect applies the source's list of hosts to each hop.
+func checkRedirect(next *http.Request, via []*http.Request, allow func(string) error) error {
+	// The earlier URL may be pre-signed.
+	next.Header.Del("Referer")
+	switch {
+	case len(via) >= maxRedirects:
+		return errors.New("too many redirects")
+	case via[len(via)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
+		return errors.New("the server redirects from https to http; serve the file over https")
+	}
+	return allow(next.URL.String())
+}
+
+func download(ctx context.Context, address *url.URL, allow func(string) error, limit int64) ([]byte, error) {
+	client := &http.Client{Timeout: downloadTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error { return checkRedirect(next, via, allow) }}
+	failed := func(err error, isTransient bool) error {
+		// The rest of a URL may be a credential.
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err
 		}
-		return allow(next.URL.String())
-	}}
-	// The rest of a URL may be a credential.
-	failed := func(err error) error { return fmt.Errorf("download from %s%s: %w", address.Host, address.Path, err) }
-	response, err := client.Get(address.String())
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return nil, failed(wrapped.Err)
-	} else if err != nil {
-		return nil, failed(err)
+		if err = fmt.Errorf("download from %s%s: %w", address.Host, address.Path, err); isTransient {
+			return source.Transient(err)
+		}
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, failed(err, false)
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		// A response comes with an error only if its redirect was refused.
+		_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		return nil, failed(err, response == nil && !isUntrusted)
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return nil, failed(fmt.Errorf("%s; check the URL", response.Status))
+	switch status := response.StatusCode; {
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
+		return nil, failed(fmt.Errorf("%s; try again later", response.Status), true)
+	case status != http.StatusOK:
+		return nil, failed(fmt.Errorf("%s; check the URL", response.Status), false)
 	}
 	data, err := bounded.ReadBody(response.Body, response.ContentLength, limit)
-	if errors.Is(err, bounded.ErrTooLarge) {
-		err = fmt.Errorf("larger than %d MiB; make it smaller, or check the URL", limit>>20)
-	}
-	if err != nil {
-		return nil, failed(err)
+	switch {
+	case errors.Is(err, bounded.ErrTooLarge):
+		return nil, failed(fmt.Errorf("larger than %d MiB; make it smaller, or check the URL", limit>>20), false)
+	case err != nil:
+		return nil, failed(err, true)
 	}
 	return data, nil
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"time"
@@ -18,6 +19,8 @@ const (
 	maxRendered   = 64 << 20
 	maxRenderTime = time.Minute
 )
+
+const rendersNothing = "the template renders no manifest, so it declares nothing"
 
 // templating is the loader's state for templates.
 type templating struct {
@@ -56,6 +59,7 @@ type placedTemplate struct {
 
 func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t placedTemplate, ok bool) {
 	if l.exhausted() {
+		l.skipTemplate(place(1))
 		return t, false
 	}
 	started := time.Now()
@@ -66,9 +70,21 @@ func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t 
 	return placedTemplate{parsed, place}, fault == nil
 }
 
+// skipTemplate fails a PulsarTemplate object for a fault elsewhere, so that its earlier output is held. In a source of files, that fault stops the whole run.
+func (l *loader) skipTemplate(at diag.Place) {
+	switch {
+	case !l.snapshot.Separate:
+	case l.valuesUnknown:
+		l.unusable(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because the source's values cannot be read", Remedy: "correct the values"})
+	default:
+		l.unusable(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because other templates used up the source's limits", Remedy: "correct those, or split the source"})
+	}
+}
+
 // render gives a template's documents, whose nodes bear the lines of the template's file. Context ends each message.
 func (l *loader) render(t placedTemplate, data map[string]any, context string) (roots []*yaml.Node, ok bool) {
 	if l.valuesUnknown || l.exhausted() {
+		l.skipTemplate(t.place(1))
 		return nil, false
 	}
 	started, size := time.Now(), 0
@@ -106,9 +122,16 @@ func (l *loader) renderFile(file source.File) *parsedFile {
 	if !ok {
 		return f
 	}
-	roots, _ := l.render(t, map[string]any{"Values": l.values}, "")
+	roots, ok := l.render(t, map[string]any{"Values": l.values}, "")
 	for _, root := range roots {
 		f.readDocument(root)
+	}
+	switch {
+	case !ok || f.hasObjects:
+	case bytes.Contains(file.Data, []byte("{{")):
+		f.problems.Add(diag.Note, diag.Place{File: file.Path}, rendersNothing, "")
+	default:
+		f.skipEmpty()
 	}
 	return f
 }

@@ -75,7 +75,7 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 		".hidden/e.yaml":        tenant("hidden"),
 		"chart/deployment.yaml": "{{ if .Values.enabled }}\nkind: {{ .Values.kind }}: x\n{{ end }}\n",
 		"tsconfig.json":         "{\n  // strict\n  \"strict\": true\n}\n",
-		"kustomization.yaml":    "resources: [a.yml]\n",
+		"kustomization.yaml":    "resources: [a.yml, deep/b.YAML, c.json, d.yaml]\n",
 	} {
 		path := filepath.Join(folder, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(text), 0o600)); err != nil {

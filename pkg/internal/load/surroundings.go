@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/credentials"
@@ -18,6 +19,17 @@ type surroundings struct {
 	doc *document
 	// connection is the manifest's own.
 	connection string
+	// transient is the text of the last failure to read a file that may pass by itself.
+	transient *atomic.Pointer[string]
+}
+
+// markTransient marks the problem that such a failure became.
+func (s surroundings) markTransient(problems diag.List) {
+	if failure := s.transient.Load(); failure != nil {
+		for i := range problems {
+			problems[i].Transient = problems[i].Message == *failure
+		}
+	}
 }
 
 // notFound is a reference to something outside the files. Without a cluster, that is only a warning.

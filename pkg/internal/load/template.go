@@ -21,6 +21,10 @@ type pulsarTemplate struct {
 	placedTemplate
 	spec     manifest.TemplateSpec
 	excluded []*excludedPath
+	// settings are what the PulsarTemplate's own annotations ask for.
+	settings settings
+	// hasOutput means that it has rendered a manifest.
+	hasOutput bool
 	// failed keeps one fault from being reported for every match.
 	failed bool
 }
@@ -34,10 +38,15 @@ type excludedPath struct {
 }
 
 func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
-	d := &decode.Decoder{File: file}
+	doc := &document{Decoder: decode.Decoder{File: file}}
+	d := &doc.Decoder
 	var outer envelope
 	var spec manifest.TemplateSpec
 	decode.Into(d, root, "", &outer)
+	doc.metadata = outer.Metadata.naming
+	asks := doc.settings()
+	doc.warnOfIgnored(manifest.AnnotationSuspend, manifest.AnnotationForceDelete)
+	l.warnOfMisplacedPause(doc)
 	if outer.APIVersion != manifest.APIVersion {
 		d.Report(diag.Error, "apiVersion", "this API group has no "+policy.TemplateManifest, "write "+manifest.APIVersion)
 	}
@@ -59,7 +68,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 			continue
 		}
 		text := decode.Child(decode.Child(&outer.Spec, "templates").Content[i], "objectTemplate")
-		t := &pulsarTemplate{spec: spec, excluded: readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)}
+		t := &pulsarTemplate{spec: spec, settings: asks, excluded: readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)}
 		var ok bool
 		if t.placedTemplate, ok = l.parseTemplate(entry.ObjectTemplate, placeIn(file, text)); ok {
 			templates = append(templates, t)
@@ -69,7 +78,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 		l.unusable(d.Problems...)
 		return
 	}
-	l.templates = append(l.templates, templates...)
+	l.templates, l.Problems = append(l.templates, templates...), append(l.Problems, d.Problems...)
 }
 
 // placeIn locates the lines of a text value. Only a | block keeps them apart in the file.
@@ -173,7 +182,7 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 		return
 	}
 	doc := parse(file, root, dialects[dialect], kind)
-	doc.generated = true
+	doc.generated, doc.templateSettings, t.hasOutput = true, t.settings, true
 	if doc.common.ConnectionRef == nil {
 		doc.common.ConnectionRef = target.connectionRef
 		doc.spec.FieldByName("ConnectionRef").Set(reflect.ValueOf(target.connectionRef))
@@ -195,6 +204,9 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 // finishTemplates ties the output to the resources that it was rendered for.
 func (l *loader) finishTemplates() {
 	for _, t := range l.templates {
+		if !t.hasOutput && !t.failed && !l.Unusable {
+			l.Problems.Add(diag.Note, t.place(1), rendersNothing, "")
+		}
 		for _, excluded := range t.excluded {
 			if !excluded.fits && excluded.err != nil {
 				l.unusable(diag.Problem{Severity: diag.Error, Place: excluded.at, Message: excluded.err.Error()})

@@ -38,7 +38,7 @@ func TestTemplateSelectors(t *testing.T) {
 				got = append(got, name)
 			}
 		}
-		if strings.Join(got, " ") != want || len(result.Problems) > 0 {
+		if strings.Join(got, " ") != want || (len(result.Problems) > 0) != (want == "") {
 			t.Errorf("%s: matched %v, want %q; %v", field, got, want, result.Problems.Strings())
 		}
 	}

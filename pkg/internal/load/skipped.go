@@ -1,0 +1,84 @@
+package load
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+// holdSkipped reports the files that have manifests and are not read because of their names, and keeps what they declare from being removed.
+func (l *loader) holdSkipped() {
+	if len(l.snapshot.Skipped) == 0 {
+		return
+	}
+	read := map[string]bool{}
+	for _, file := range l.snapshot.Files {
+		read[path.Join(path.Dir(file.Path), stem(file.Path))] = true
+	}
+	l.Gaps.Skipped = map[resource.ID]string{}
+	for _, file := range l.snapshot.Skipped {
+		at := diag.Place{File: file.Path}
+		if read[path.Join(path.Dir(file.Path), stem(file.Path))] {
+			l.Problems.Add(diag.Note, at, "skipped: it looks like a backup of the manifest beside it", "")
+			continue
+		}
+		l.Problems.Add(diag.Warning, at, "skipped: it has manifests, but only *.yaml, *.yml and *.json are read, and no file or folder that starts with a dot",
+			"rename it to apply it, or move it out of the source to remove what it declared")
+		for _, m := range parseFile(file, false).manifests {
+			for _, id := range m.identities(file.Path) {
+				l.Gaps.Skipped[id] = file.Path + " declares it and is not read"
+			}
+		}
+		// A file that was only renamed may also have added to resources that others still declare, or be a template.
+		for _, extension := range []string{".yaml", ".yml", ".json"} {
+			for _, name := range []string{stem(file.Path) + extension, stem(file.Path) + extension + ".tmpl"} {
+				if !slices.ContainsFunc(l.snapshot.Files, func(other source.File) bool { return path.Base(other.Path) == name }) {
+					l.Gaps.Unread = append(l.Gaps.Unread, name)
+				}
+			}
+		}
+	}
+}
+
+// stem is a file's name without the dot that hides it, and without its extensions.
+func stem(file string) string {
+	name := strings.TrimLeft(path.Base(file), ".#")
+	for _, extension := range []string{".yaml", ".yml", ".json"} {
+		if before, _, found := strings.Cut(name, extension); found {
+			return before
+		}
+	}
+	return strings.TrimSuffix(name, path.Ext(name))
+}
+
+func (m parsedManifest) identities(file string) []resource.ID {
+	doc := m.converted
+	if doc == nil {
+		doc = parse(file, m.root, m.dialect, m.kind)
+	}
+	if doc.kind == nil {
+		return nil
+	}
+	in := doc.input()
+	in.Surroundings = &noSurroundings{}
+	return doc.kind.Identify(in)
+}
+
+// refuseUselessInput stops a run whose input cannot be what its user meant.
+func (l *loader) refuseUselessInput(files []*parsedFile) {
+	if version, _ := l.values["apiVersion"].(string); slices.Contains(ourVersions, version) {
+		l.unusable(diag.Problem{Severity: diag.Error, Message: "a values file is a manifest, which is then not applied", Remedy: "take it out of --values and valuesFiles"})
+	}
+	if !l.snapshot.Partial || slices.ContainsFunc(files, (*parsedFile).hasManifests) {
+		return
+	}
+	for _, f := range files {
+		if len(f.unread) > 0 {
+			l.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: f.Path}, Message: "the file has no manifest", Remedy: "name a file or folder of manifests"})
+		}
+	}
+}
