@@ -63,7 +63,7 @@ Parameters:
     Type: String
     Default: repair
     AllowedValues: [repair, report]
-    Description: What a sweep does about changes that were made on the broker.
+    Description: What a sweep does about changes that were made on the broker, for every source that does not say.
   WebhookSecretArn:
     Type: String
     AllowedPattern: "arn:[-a-z]+:secretsmanager:.+"
