@@ -161,6 +161,12 @@ func (env environment) addConnection(c *Config) error {
 
 func (env environment) addSource(c *Config) error {
 	if env.GitURL == "" {
+		// With no source of the environment's to belong to, the values files serve those that state none and have files.
+		for i, source := range c.Sources {
+			if source.ValuesFiles == nil && source.Kubernetes == nil {
+				c.Sources[i].ValuesFiles = env.ValuesFiles
+			}
+		}
 		return nil
 	}
 	source := Source{Name: cmp.Or(env.Source, DefaultName), Hosts: env.Hosts, ValuesFiles: env.ValuesFiles, Git: &Git{

@@ -57,6 +57,15 @@ func TestDriftServesEverySourceThatStatesNone(t *testing.T) {
 	}
 }
 
+func TestValuesFilesServeTheFilesSourcesUnlessTheEnvironmentHasOne(t *testing.T) {
+	for gitURL, want := range map[string]string{"": "[v.yaml] []", "file:///r": "[] []"} {
+		c, err := loadWith(t, fileOfBoth, "PULSYNC_VALUES_FILES=v.yaml", "PULSYNC_GIT_URL="+gitURL)
+		if err != nil || fmt.Sprint(c.Sources[0].ValuesFiles, c.Sources[2].ValuesFiles) != want {
+			t.Errorf("got %+v, %v", c, err)
+		}
+	}
+}
+
 func TestAVariableThatReachesNothingIsNotPassedOver(t *testing.T) {
 	for pair, key := range map[string]string{
 		"PULSYNC_GIT_SIGNING_KEYS_FILE=/keys": "git.signingKeysFile", "PULSYNC_CLUSTER_NAME=west": "clusterName",
