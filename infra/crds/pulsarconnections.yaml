@@ -99,10 +99,12 @@ spec:
                             - name
                             - key
                             type: object
+                            x-kubernetes-preserve-unknown-fields: true
                           value:
                             description: The secret itself.
                             type: string
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       scope:
                         description: Scopes, separated by spaces.
                         type: string
@@ -110,6 +112,7 @@ spec:
                     - issuerEndpoint
                     - key
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   tls:
                     description: A client certificate.
                     properties:
@@ -123,6 +126,7 @@ spec:
                     - clientCertificatePath
                     - clientCertificateKeyPath
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   token:
                     description: A bearer token.
                     properties:
@@ -143,11 +147,14 @@ spec:
                         - name
                         - key
                         type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       value:
                         description: The secret itself.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               brokerClientTrustCertsFilePath:
                 description: A CA file on the brokers that replicate to this cluster.
                 type: string
@@ -176,6 +183,7 @@ spec:
                 description: A CA file that replaces the system's roots.
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -265,6 +273,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -84,6 +84,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               customRuntimeOptions:
                 description: Options for the worker's runtime customizer, sent as
                   JSON text. Plans and events do not show them.
@@ -133,6 +134,7 @@ spec:
                       the worker fetches.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               inputSpecs:
                 additionalProperties:
                   description: ConsumerConfig says how one input is read.
@@ -177,6 +179,7 @@ spec:
                       required:
                       - cryptoKeyReaderClassName
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     poolMessages:
                       description: Whether message buffers are pooled.
                       type: boolean
@@ -201,6 +204,7 @@ spec:
                       description: A SerDe class, instead of schemaType.
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Topics to read, each with its consumer's settings.
                 type: object
               inputTypeClassName:
@@ -230,6 +234,7 @@ spec:
                       the worker fetches.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
                 enum:
@@ -339,6 +344,7 @@ spec:
                     required:
                     - cryptoKeyReaderClassName
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   maxPendingMessages:
                     description: The most messages that await the broker's receipt.
                     format: int32
@@ -355,6 +361,7 @@ spec:
                     description: Whether each thread has a producer of its own.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               py:
                 description: Python code.
                 properties:
@@ -371,6 +378,7 @@ spec:
                       the worker fetches.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               resources:
                 description: What each instance may use.
                 properties:
@@ -384,6 +392,7 @@ spec:
                     description: Memory. Defaults to 1Gi.
                     x-kubernetes-int-or-string: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               retainKeyOrdering:
                 description: Whether the messages of each key are processed in order.
                   It cannot change.
@@ -411,6 +420,7 @@ spec:
                   - path
                   - key
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Where the worker's secrets provider finds each secret,
                   by the name that the code asks for.
                 type: object
@@ -499,11 +509,13 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
             required:
             - tenant
             - namespace
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -593,6 +605,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

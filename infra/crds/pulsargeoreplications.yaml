@@ -84,6 +84,7 @@ spec:
                         pattern: \S
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   brokerClientCertificateFilePath:
                     description: The PEM file of the brokers' client certificate.
                     minLength: 1
@@ -195,6 +196,7 @@ spec:
                     description: Whether brokers accept any certificate from the destination.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               connectionRef:
                 description: The cluster that holds the resource. It defaults to the
                   source's connection.
@@ -205,6 +207,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               destinationConnectionRef:
                 description: The connection that gives the destination's name, URLs
                   and credentials.
@@ -215,6 +218,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
                 enum:
@@ -222,6 +226,7 @@ spec:
                 - KeepAfterDeletion
                 type: string
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -311,6 +316,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -78,6 +78,7 @@ spec:
                     description: Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               backlogQuotaLimitSize:
                 description: The most unacknowledged data. It must be below retentionSize.
                 x-kubernetes-int-or-string: true
@@ -123,6 +124,7 @@ spec:
                 required:
                 - bookkeeperAffinityGroupPrimary
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               bundles:
                 description: The number of bundles to create the namespace with. The
                   broker may split them later.
@@ -146,6 +148,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               deduplication:
                 description: Whether the broker drops messages that a producer sends
                   twice.
@@ -176,6 +179,7 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               dispatchRate:
                 description: The most that one topic dispatches.
                 properties:
@@ -201,6 +205,7 @@ spec:
                       Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               dispatcherPauseOnAckStatePersistent:
                 description: Whether dispatch pauses while there are more acknowledgement
                   holes than the broker can store.
@@ -227,6 +232,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               inactiveTopicPolicies:
                 description: Whether and when the broker deletes idle topics.
@@ -249,6 +255,7 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               isAllowAutoUpdateSchema:
                 description: Whether clients may register new schemas.
                 type: boolean
@@ -462,6 +469,7 @@ spec:
                     description: The S3 endpoint.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               offloadThresholdSize:
                 description: The size of a topic above which its data is offloaded.
                   0 is at once, and -1 never.
@@ -500,6 +508,7 @@ spec:
                     description: One of the brokers' storage classes.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               properties:
                 additionalProperties:
                   type: string
@@ -521,6 +530,7 @@ spec:
                     minimum: -1
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               replicationClusters:
                 description: Clusters that hold the namespace's messages. A cluster
                   that finds itself dropped deletes its topics.
@@ -552,6 +562,7 @@ spec:
                       Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               resourceGroup:
                 description: The resource group whose rate limits the namespace shares.
                   It must exist.
@@ -613,6 +624,7 @@ spec:
                     minimum: -1
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               subscriptionAuthMode:
                 description: With Prefix, a subscription's name must start with its
                   consumer's role.
@@ -645,6 +657,7 @@ spec:
                       Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               subscriptionExpirationTime:
                 description: How long a subscription may be without consumers before
                   it is deleted, with its backlog. 0 is for ever. On a topic it needs
@@ -679,12 +692,14 @@ spec:
                     - non-partitioned
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               validateProducerName:
                 description: 'Has no effect: Pulsar has no such policy.'
                 type: boolean
             required:
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -774,6 +789,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

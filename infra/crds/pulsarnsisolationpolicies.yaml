@@ -72,6 +72,7 @@ spec:
                 - min_limit
                 - usage_threshold
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               autoFailoverPolicyType:
                 description: Defaults to min_available, the only one that Pulsar has.
                 enum:
@@ -91,6 +92,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
                 enum:
@@ -134,6 +136,7 @@ spec:
             - primary
             - autoFailoverPolicyParams
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -223,6 +226,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -77,6 +77,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
                 enum:
@@ -113,6 +114,7 @@ spec:
             - resourceName
             - roles
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -202,6 +204,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -65,6 +65,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               dispatchRateInBytes:
                 description: The most bytes dispatched in a second. -1 is no limit.
                 format: int64
@@ -100,6 +101,7 @@ spec:
             required:
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -189,6 +191,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

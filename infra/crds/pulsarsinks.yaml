@@ -76,6 +76,7 @@ spec:
                       the worker fetches.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               autoAck:
                 description: Whether the runtime acknowledges messages itself. Defaults
                   to true, and cannot change.
@@ -101,6 +102,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               customRuntimeOptions:
                 description: Options for the worker's runtime customizer, sent as
                   JSON text. Plans and events do not show them.
@@ -153,6 +155,7 @@ spec:
                       required:
                       - cryptoKeyReaderClassName
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     poolMessages:
                       description: Whether message buffers are pooled.
                       type: boolean
@@ -177,6 +180,7 @@ spec:
                       description: A SerDe class, instead of schemaType.
                       type: string
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Topics to read, each with its consumer's settings.
                 type: object
               inputs:
@@ -243,6 +247,7 @@ spec:
                     description: Memory. Defaults to 1Gi.
                     x-kubernetes-int-or-string: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               retainKeyOrdering:
                 description: Whether the messages of each key are processed in order.
                   It cannot change.
@@ -270,6 +275,7 @@ spec:
                   - path
                   - key
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Where the worker's secrets provider finds each secret,
                   by the name that the code asks for.
                 type: object
@@ -332,6 +338,7 @@ spec:
             - namespace
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -421,6 +428,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -76,6 +76,7 @@ spec:
                       the worker fetches.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               batchBuilder:
                 description: Short for producerConfig.batchBuilder, which it overrides.
                 type: string
@@ -92,6 +93,7 @@ spec:
                 required:
                 - discoveryTriggererClassName
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               className:
                 description: The class to run. A NAR archive can name its own.
                 type: string
@@ -109,6 +111,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               customRuntimeOptions:
                 description: Options for the worker's runtime customizer, sent as
                   JSON text. Plans and events do not show them.
@@ -195,6 +198,7 @@ spec:
                     required:
                     - cryptoKeyReaderClassName
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   maxPendingMessages:
                     description: The most messages that await the broker's receipt.
                     format: int32
@@ -211,6 +215,7 @@ spec:
                     description: Whether each thread has a producer of its own.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               resources:
                 description: What each instance may use.
                 properties:
@@ -224,6 +229,7 @@ spec:
                     description: Memory. Defaults to 1Gi.
                     x-kubernetes-int-or-string: true
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               runtimeFlags:
                 description: Flags for the process of each instance.
                 type: string
@@ -247,6 +253,7 @@ spec:
                   - path
                   - key
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Where the worker's secrets provider finds each secret,
                   by the name that the code asks for.
                 type: object
@@ -265,6 +272,7 @@ spec:
             - namespace
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -354,6 +362,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

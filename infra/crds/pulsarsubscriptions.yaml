@@ -67,6 +67,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               initialPosition:
                 description: Where a new subscription starts. Defaults to Latest.
                   An existing cursor is never moved.
@@ -102,6 +103,7 @@ spec:
             - topic
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -191,6 +193,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

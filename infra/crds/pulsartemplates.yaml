@@ -82,6 +82,7 @@ spec:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   matchLabels:
                     additionalProperties:
@@ -89,6 +90,7 @@ spec:
                     description: Keys that must have exactly these values.
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               kinds:
                 description: 'The kinds to match: PulsarTenant, PulsarNamespace or
                   PulsarTopic, by default all three. Namespace is Kubernetes'' own,
@@ -132,6 +134,7 @@ spec:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   matchLabels:
                     additionalProperties:
@@ -139,6 +142,7 @@ spec:
                     description: Keys that must have exactly these values.
                     type: object
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               templates:
                 description: What to render for each match.
                 items:
@@ -157,10 +161,12 @@ spec:
                   required:
                   - objectTemplate
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
             required:
             - templates
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -250,6 +256,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -75,6 +75,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               geoReplicationRefs:
                 description: PulsarGeoReplications whose destinations the tenant may
                   use too, along with the local cluster.
@@ -88,6 +89,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
@@ -102,6 +104,7 @@ spec:
             required:
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -191,6 +194,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

@@ -61,6 +61,7 @@ spec:
                     description: Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               backlogQuotaLimitSize:
                 description: The most unacknowledged data. It must be below retentionSize.
                 x-kubernetes-int-or-string: true
@@ -105,6 +106,7 @@ spec:
                 required:
                 - name
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               deduplication:
                 description: Whether the broker drops messages that a producer sends
                   twice.
@@ -135,6 +137,7 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               dispatchRate:
                 description: The most that one topic dispatches.
                 properties:
@@ -160,6 +163,7 @@ spec:
                       Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               dispatcherPauseOnAckStatePersistent:
                 description: Whether dispatch pauses while there are more acknowledgement
                   holes than the broker can store.
@@ -183,6 +187,7 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 type: array
               global:
                 description: Policies for every cluster that the topic is replicated
@@ -196,6 +201,7 @@ spec:
                         description: Defaults to false.
                         type: boolean
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   backlogQuotaLimitSize:
                     description: The most unacknowledged data. It must be below retentionSize.
                     x-kubernetes-int-or-string: true
@@ -261,6 +267,7 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   dispatchRate:
                     description: The most that one topic dispatches.
                     properties:
@@ -286,6 +293,7 @@ spec:
                           publishing. Defaults to false.
                         type: boolean
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   dispatcherPauseOnAckStatePersistent:
                     description: Whether dispatch pauses while there are more acknowledgement
                       holes than the broker can store.
@@ -309,6 +317,7 @@ spec:
                       required:
                       - name
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   inactiveTopicPolicies:
                     description: Whether and when the broker deletes idle topics.
@@ -331,6 +340,7 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   maxConsumers:
                     description: The most consumers. 0 is no limit.
                     format: int32
@@ -531,6 +541,7 @@ spec:
                         description: The S3 endpoint.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   persistencePolicies:
                     description: How many bookies store each entry.
                     properties:
@@ -561,6 +572,7 @@ spec:
                         description: One of the brokers' storage classes.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   publishRate:
                     description: The most that one topic takes from producers.
                     properties:
@@ -576,6 +588,7 @@ spec:
                         minimum: -1
                         type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   replicationClusters:
                     description: Clusters that hold the topic's messages, in place
                       of the namespace's.
@@ -607,6 +620,7 @@ spec:
                           publishing. Defaults to false.
                         type: boolean
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   retentionSize:
                     description: How much acknowledged data is kept. -1 is no limit,
                       and so is omitting it beside retentionTime.
@@ -631,6 +645,7 @@ spec:
                         minimum: -1
                         type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   subscriptionDispatchRate:
                     description: The most that one subscription is sent.
                     properties:
@@ -656,6 +671,7 @@ spec:
                           publishing. Defaults to false.
                         type: boolean
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   subscriptionDispatchRates:
                     additionalProperties:
                       description: DispatchRate limits what the broker sends.
@@ -683,6 +699,7 @@ spec:
                             publishing. Defaults to false.
                           type: boolean
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     description: Dispatch rates by the name of a subscription, which
                       need not exist yet. Each overrides subscriptionDispatchRate.
                     type: object
@@ -702,6 +719,7 @@ spec:
                       type: string
                     type: array
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               inactiveTopicPolicies:
                 description: Whether and when the broker deletes idle topics.
                 properties:
@@ -723,6 +741,7 @@ spec:
                     minimum: 0
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
                 enum:
@@ -931,6 +950,7 @@ spec:
                     description: The S3 endpoint.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               partitions:
                 description: The number of partitions, which can only grow. 0 or omitted
                   creates a topic without partitions.
@@ -968,6 +988,7 @@ spec:
                     description: One of the brokers' storage classes.
                     type: string
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               persistent:
                 description: Picks the prefix of a name that has none. Defaults to
                   true.
@@ -993,6 +1014,7 @@ spec:
                     minimum: -1
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               replicationClusters:
                 description: Clusters that hold the topic's messages, in place of
                   the namespace's.
@@ -1024,6 +1046,7 @@ spec:
                       Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               retentionSize:
                 description: How much acknowledged data is kept. -1 is no limit, and
                   so is omitting it beside retentionTime.
@@ -1089,6 +1112,7 @@ spec:
                 required:
                 - type
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               schemaValidationEnforced:
                 description: Whether producers without a schema are refused if the
                   topic has one.
@@ -1115,6 +1139,7 @@ spec:
                     minimum: -1
                     type: integer
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               subscriptionDispatchRate:
                 description: The most that one subscription is sent.
                 properties:
@@ -1140,6 +1165,7 @@ spec:
                       Defaults to false.
                     type: boolean
                 type: object
+                x-kubernetes-preserve-unknown-fields: true
               subscriptionDispatchRates:
                 additionalProperties:
                   description: DispatchRate limits what the broker sends.
@@ -1166,6 +1192,7 @@ spec:
                         Defaults to false.
                       type: boolean
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                 description: Dispatch rates by the name of a subscription, which need
                   not exist yet. Each overrides subscriptionDispatchRate.
                 type: object
@@ -1187,6 +1214,7 @@ spec:
             required:
             - name
             type: object
+            x-kubernetes-preserve-unknown-fields: true
           status:
             description: Status is the same for every kind.
             properties:
@@ -1276,6 +1304,7 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-preserve-unknown-fields: true
     served: true
     storage: true
     subresources:

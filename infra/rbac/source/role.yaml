@@ -39,10 +39,6 @@ rules:
       - pulsartenants/status
       - pulsartopics/status
     verbs: [patch]
-  # For a PulsarConnection's secretRef.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

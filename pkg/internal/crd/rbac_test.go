@@ -60,13 +60,14 @@ func TestEachRoleGivesExactlyItsRights(t *testing.T) {
 	reconcile := func(group string, kinds []string) []string {
 		return append(onKinds(group, kinds, "", "get list watch patch"), onKinds(group, kinds, "/status", "patch")...)
 	}
-	base := append(reconcile(ours, ourKinds()), right("", "secrets", "get"))
+	base := reconcile(ours, ourKinds())
 	watch := onKinds(ours, ourKinds(), "", "list watch")
 	namespaces := []string{right("", "namespaces", "list watch")}
 	for name, c := range map[string]struct{ extras, here, elsewhere []string }{
 		"base":       {nil, base, nil},
 		"operator":   {[]string{"operator"}, slices.Concat(base, reconcile(theirs, kube.OperatorKinds)), nil},
 		"namespaces": {[]string{"namespaces"}, slices.Concat(base, namespaces), namespaces},
+		"secrets":    {[]string{"secrets"}, slices.Concat(base, []string{right("", "secrets", "get")}), nil},
 		"watch":      {[]string{"watch"}, watch, nil},
 		"watch-all": {
 			[]string{"watch", "operator", "namespaces"},
@@ -86,7 +87,7 @@ func TestEachRoleGivesExactlyItsRights(t *testing.T) {
 
 func TestTheRoleAtWork(t *testing.T) {
 	cluster.InstallOperatorCRDs(t)
-	kubeconfig := cluster.Grant(t, "work", "operator")
+	kubeconfig := cluster.Grant(t, "work", "operator", "secrets")
 	as := func(stdin, command string) (string, error) {
 		return cluster.Kubectl(stdin, append([]string{"--kubeconfig", kubeconfig}, strings.Fields(command)...)...)
 	}

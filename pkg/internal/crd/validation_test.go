@@ -195,6 +195,8 @@ func TestFaultsAreRefusedAndLooseFormsKept(t *testing.T) {
 		{"PulsarTopic", "name: a/b/c, deduplication: false, partitions: 0, properties: {}, replicationClusters: []", ""},
 		{"PulsarFunction", function + ", userConfig: {a: {b: [1, 1.5, null, x]}}, customRuntimeOptions: text, resources: {cpu: 0.5}", ""},
 		{"PulsarConnection", "adminServiceURL: 'http://a.invalid', authentication: {token: {secretRef: {name: a, key: b}}}", ""},
+		{"PulsarTopic", "name: a/b/c, retentionTme: 1h, global: {subscriptionDispatchRates: {a: {ratePeriod: 1}}}", ""},
+		{"PulsarConnection", "authentication: {token: {fil: a}}", ""},
 
 		{"PulsarNamespace", "name: a/b, antiAffinityGroup: ''", "spec.antiAffinityGroup: Invalid value"},
 		{"PulsarNamespace", "name: a/b, antiAffinityGroup: ' '", "spec.antiAffinityGroup: Invalid value"},
@@ -207,10 +209,8 @@ func TestFaultsAreRefusedAndLooseFormsKept(t *testing.T) {
 		{"PulsarTopic", "name: a/b/c, partitions: 2147483648", "spec.partitions: Invalid value"},
 		{"PulsarTopic", "name: a/b/c, global: {subscriptionDispatchRates: {a: {ratePeriodInSecond: 0}}}", "greater than or equal to 1"},
 		{"PulsarTopic", "name: a/b/c, retentionSize: 1.5", "spec.retentionSize: Invalid value"},
-		{"PulsarTopic", "name: a/b/c, retentionTme: 1h", `unknown field "spec.retentionTme"`},
 		{"PulsarTopic", "partitions: 1", "spec.name: Required value"},
 		{"PulsarTenant", "name: ''", "spec.name: Invalid value"},
-		{"PulsarConnection", "authentication: {token: {fil: a}}", `unknown field "spec.authentication.token.fil"`},
 		{"PulsarTemplate", "kinds: [PulsarTopic]", "spec.templates: Required value"},
 	} {
 		err := s.roundTrip(t, withSpec(t, c.kind, "{"+c.spec+"}"))

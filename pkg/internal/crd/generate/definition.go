@@ -61,6 +61,8 @@ func (d *definition) complete(spec reflect.Type) {
 	d.Spec.Names.Categories = []string{"pulsync"}
 	for _, v := range d.Spec.Versions {
 		v.Columns = append(v.Columns, sharedColumns...)
+		// A field that is indented too little lands beside spec.
+		v.Schema.Root.KeepsUnknown = true
 		v.Schema.Root.Properties["spec"].constrain(spec, "")
 	}
 }

@@ -66,7 +66,9 @@ func (s *schema) constrain(t reflect.Type, tag reflect.StructTag) {
 }
 
 func (s *schema) constrainFields(t reflect.Type) {
-	s.Required = nil
+	// Without strict validation the API server drops a field that it does not know. A misspelt policy
+	// would then look omitted, and be removed. So the field is kept, and pulsync refuses the resource.
+	s.Required, s.KeepsUnknown = nil, true
 	for _, field := range decode.Fields(t) {
 		property := s.Properties[field.Name]
 		property.constrain(field.Type, field.Tag)

@@ -19,7 +19,7 @@ patches:
 `
 
 // Grant creates a namespace, applies infra/rbac to it, and returns the path of a kubeconfig with a token of
-// that service account. The extras "operator" and "namespaces" add those components; "watch" takes the read-only account instead.
+// that service account. The extras "operator", "secrets" and "namespaces" add those components; "watch" takes the read-only account instead.
 func (c *Cluster) Grant(t testing.TB, namespace string, extras ...string) (kubeconfigPath string) {
 	t.Helper()
 	base, account := "rbac", "pulsync"
@@ -31,8 +31,8 @@ func (c *Cluster) Grant(t testing.TB, namespace string, extras ...string) (kubec
 	var components []string
 	for _, extra := range extras {
 		switch extra {
-		case "operator":
-			components = append(components, "rbac/operator")
+		case "operator", "secrets":
+			components = append(components, "rbac/"+extra)
 		case "namespaces":
 			components, probes = append(components, base+"/namespaces"), append(probes, "/api/v1/namespaces")
 		case "watch":
