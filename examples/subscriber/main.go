@@ -57,6 +57,10 @@ func run(ctx context.Context, stdout, stderr io.Writer) error {
 		Topic:     outcome.Topic(cmp.Or(s.SystemNamespace, "pulsync/system")),
 		Name:      cmp.Or(s.Subscription, "example"),
 		FromStart: true,
+		OnGap: func(_ context.Context, gap *outcome.GapError) error {
+			_, err := fmt.Fprintln(stdout, "gap:", gap)
+			return err
+		},
 	}
 	show := func(_ context.Context, event outcome.Event) error {
 		_, err := fmt.Fprintln(stdout, describe(event))

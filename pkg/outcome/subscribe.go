@@ -15,6 +15,8 @@ const (
 	rememberedEvents = 1 << 16
 	firstRetry       = 100 * time.Millisecond
 	longestRetry     = time.Minute
+	// lastEventTimeout bounds the look at the topic's last message.
+	lastEventTimeout = 10 * time.Second
 )
 
 // Subscription says what Subscribe reads.
@@ -27,6 +29,12 @@ type Subscription struct {
 	// FromStart makes a new subscription begin with the oldest retained event
 	// instead of the next one. It has no effect on one that exists.
 	FromStart bool
+	// OnGap is called when the broker has dropped events that the subscription had not read, ahead of the
+	// next event. After an error it is called again, as a handler is. Without it, Subscribe returns the gap.
+	OnGap func(context.Context, *GapError) error
+	// CheckpointFile keeps the number of the last event that was handled, by which a gap is noticed after a
+	// restart. The default is a file in the user's cache directory. In a container, put it on a volume.
+	CheckpointFile string
 }
 
 // eventKey is what makes two CloudEvents the same.
@@ -35,6 +43,9 @@ type eventKey struct{ source, id string }
 // Subscribe calls handle for each event, one at a time and in order, until ctx
 // ends. It then returns nil. It returns an error if it cannot subscribe or
 // the subscription breaks for good. The client stays the caller's to close.
+//
+// If the broker has dropped unread events and there is no OnGap, it returns
+// a *GapError. The next call goes on with the first event after the gap.
 //
 // An event is acknowledged once handle returns nil. After an error, handle gets
 // the same event again, with a growing delay, and later events wait for it.
@@ -49,40 +60,68 @@ func Subscribe(ctx context.Context, client pulsar.Client, subscription Subscript
 	if err != nil {
 		return err
 	}
-	consumer, err := subscription.open(ctx, client)
+	progress, err := openCheckpoint(subscription)
+	if err != nil {
+		return fmt.Errorf("keep the checkpoint: %w", err)
+	}
+	consumer, err := subscription.open(ctx, client, progress)
 	if err != nil {
 		return unlessEnded(ctx, fmt.Errorf("subscribe to %s: %w", subscription.Topic, err))
 	}
 	defer consumer.Close()
+	defer progress.close()
 
 	for ctx.Err() == nil {
 		message, err := consumer.Receive(ctx)
 		if err != nil {
 			return unlessEnded(ctx, fmt.Errorf("receive from %s: %w", subscription.Topic, err))
 		}
+		if err := subscription.reportGap(ctx, progress, message); err != nil {
+			return unlessEnded(ctx, err)
+		}
 		if event, err := Parse(message.Payload()); err == nil {
 			key := eventKey{event.origin().Source, event.ID}
 			if _, repeated := handled.Get(key); !repeated {
-				if err := deliver(ctx, event, handle); err != nil {
+				if err := retry(ctx, func() error { return handle(ctx, event) }); err != nil {
 					return unlessEnded(ctx, err)
 				}
 				handled.Add(key, struct{}{})
 			}
 		}
+		// The checkpoint goes first: one that is behind the acknowledgements would look like a gap.
+		progress.advance(positionOf(message))
 		// A lost acknowledgement only brings the message back, as a duplicate.
 		_ = consumer.Ack(message)
 	}
 	return nil
 }
 
+// reportGap tells of the events, if any, that are missing before a message. It tells of each gap once.
+func (s Subscription) reportGap(ctx context.Context, progress *checkpoint, message pulsar.Message) error {
+	next := positionOf(message)
+	gap := &GapError{Missed: progress.position().missedBefore(next), Before: message.PublishTime()}
+	if gap.Missed == 0 {
+		return nil
+	}
+	var unhandled error
+	if s.OnGap == nil {
+		unhandled = fmt.Errorf("subscription %s of %s: %w", s.Name, s.Topic, gap)
+	} else if err := retry(ctx, func() error { return s.OnGap(ctx, gap) }); err != nil {
+		return err
+	}
+	progress.advance(position{next.Stream, next.Sequence - 1})
+	return unhandled
+}
+
 // open gives up when ctx ends, which the client's own call does not.
-func (s Subscription) open(ctx context.Context, client pulsar.Client) (pulsar.Consumer, error) {
+func (s Subscription) open(ctx context.Context, client pulsar.Client, progress *checkpoint) (pulsar.Consumer, error) {
 	options := pulsar.ConsumerOptions{
 		Topic:                       s.Topic,
 		SubscriptionName:            s.Name,
 		Type:                        pulsar.Failover,
 		SubscriptionInitialPosition: pulsar.SubscriptionPositionLatest,
 		AckWithResponse:             true,
+		EventListener:               progress,
 	}
 	if s.FromStart {
 		options.SubscriptionInitialPosition = pulsar.SubscriptionPositionEarliest
@@ -95,6 +134,10 @@ func (s Subscription) open(ctx context.Context, client pulsar.Client) (pulsar.Co
 	opened := make(chan result)
 	go func() {
 		consumer, err := client.Subscribe(options)
+		if err == nil && !s.FromStart && progress.position() == (position{}) {
+			// A subscriber that stops before its first event must notice a gap too.
+			progress.advance(lastPosition(ctx, client, s.Topic))
+		}
 		select {
 		case opened <- result{consumer, err}:
 		case <-ctx.Done():
@@ -111,12 +154,32 @@ func (s Subscription) open(ctx context.Context, client pulsar.Client) (pulsar.Co
 	}
 }
 
-// deliver retries in place, because a negative acknowledgement would let a
+// lastPosition is that of a topic's last message, or zero if that cannot be read.
+func lastPosition(ctx context.Context, client pulsar.Client, topic string) position {
+	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.LatestMessageID(), StartMessageIDInclusive: true})
+	if err != nil {
+		return position{}
+	}
+	defer reader.Close()
+	ctx, cancel := context.WithTimeout(ctx, lastEventTimeout)
+	defer cancel()
+	var last position
+	for reader.HasNext() {
+		message, err := reader.Next(ctx)
+		if err != nil {
+			return position{}
+		}
+		last = positionOf(message)
+	}
+	return last
+}
+
+// retry calls again in place, because a negative acknowledgement would let a
 // later change to the same policy overtake this one. It fails only when ctx ends.
-func deliver(ctx context.Context, event Event, handle func(context.Context, Event) error) error {
+func retry(ctx context.Context, call func() error) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = firstRetry, longestRetry
-	for handle(ctx, event) != nil {
+	for call() != nil {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

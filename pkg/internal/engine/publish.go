@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -16,6 +18,7 @@ import (
 // publisher sends one run's events.
 type publisher struct {
 	*run
+	// lock has the ledger, which keeps the number of the last event.
 	lock *ledger.Lock
 	// producer is nil until an event is due, or sure to be.
 	producer func() (pulsar.Producer, error)
@@ -51,6 +54,14 @@ func (p *publisher) publish(ctx context.Context, events []outcome.Event) error {
 		p.producer = nil
 		return err
 	}
+	batched := p.bus.MayBatch(ctx, producer.Topic(), len(events))
+	if batched {
+		events = groupedBySubject(events)
+	}
+	cluster := p.lock.Book.Cluster
+	if cluster.Stream == "" {
+		cluster.Stream, cluster.Published = p.result.Run.ID, 0
+	}
 	messages := make([]*pulsar.ProducerMessage, len(events))
 	for i, event := range events {
 		cloudEvent, err := event.CloudEvent()
@@ -61,13 +72,30 @@ func (p *publisher) publish(ctx context.Context, events []outcome.Event) error {
 		if err != nil {
 			return err
 		}
+		cluster.Published++
 		messages[i] = &pulsar.ProducerMessage{
 			Key: event.Subject, Payload: payload, EventTime: event.Time,
-			Properties: map[string]string{"content-type": "application/cloudevents+json; charset=UTF-8"},
+			Properties: map[string]string{
+				"content-type":           "application/cloudevents+json; charset=UTF-8",
+				outcome.StreamProperty:   cluster.Stream,
+				outcome.SequenceProperty: strconv.FormatUint(cluster.Published, 10),
+			},
 		}
 	}
-	_, err = bus.Send(ctx, producer, messages, p.bus.MayBatch(ctx, producer.Topic(), len(messages)))
-	return err
+	if _, err := bus.Send(ctx, producer, messages, batched); err != nil {
+		return err
+	}
+	// The number is recorded only after the send. A kill then repeats numbers, whereas skipping one would be a false gap.
+	return p.lock.AppendLater(cluster.Entry())
+}
+
+// groupedBySubject puts events in the order in which batches by key reach the topic, so that they are numbered in that order.
+func groupedBySubject(events []outcome.Event) []outcome.Event {
+	first := map[string]int{}
+	for i, event := range slices.Backward(events) {
+		first[event.Subject] = i
+	}
+	return slices.SortedStableFunc(slices.Values(events), func(a, b outcome.Event) int { return first[a.Subject] - first[b.Subject] })
 }
 
 func (p *publisher) close() {
