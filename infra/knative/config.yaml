@@ -11,4 +11,5 @@ sources:
       webhookSecretFile: /etc/pulsync/webhook/secret
   - name: resources
     kubernetes: {namespace: pulsync}
+    # This leaves out PulsarTenant, functions and connectors, unless kinds names them.
     scope: {tenants: [acme]}

@@ -36,7 +36,7 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 				}
 				for key, want := range d.Values {
 					p, got := kind.Policy(key), exported[id].Values[key]
-					isSecret := p.Redact(want).JSON != want.JSON
+					isSecret := kind.HasSecret(key, want)
 					switch {
 					case p.CreateOnly, p.WriteOnly:
 					case isSecret && (got.IsSet() || !strings.Contains(first, string(key)+" is left out")):
@@ -95,7 +95,7 @@ func TestExportSpellsEveryEntry(t *testing.T) {
 			for key, want := range d.Values {
 				p, got := kind.Policy(key), exported[id].Values[key]
 				isOfCode := p.CreateOnly || p.WriteOnly || kind.Name == resource.Package && p.Stays != ""
-				if !isOfCode && p.Redact(want).JSON == want.JSON && !p.Satisfied(want, got) && !p.Satisfied(resource.Value{}, want) {
+				if !isOfCode && !kind.HasSecret(key, want) && !p.Satisfied(want, got) && !p.Satisfied(resource.Value{}, want) {
 					t.Errorf("%s of %s is exported as %s, want %s", key, id, got.JSON, want.JSON)
 				}
 			}

@@ -31,7 +31,7 @@ func (d *document) fill(p *policy.Policy, live resource.Values) {
 	for _, key := range slices.Sorted(maps.Keys(live)) {
 		switch value := live[key]; {
 		case key.Policy() != p.Name:
-		case p.Redact(value).JSON != value.JSON:
+		case d.kind.HasSecret(key, value):
 			d.omissions = append(d.omissions, omission{string(key), "it may hold a secret"})
 		default:
 			values[key] = value
