@@ -96,7 +96,8 @@ func (l *loader) readFiles(files []source.File) []*document {
 		}
 	}
 	l.checkKustomizations(parsed)
-	l.refuseUselessInput(parsed)
+	l.refuseManifestsAsValues(files)
+	l.refuseNamedNonManifests(parsed)
 	return documents
 }
 

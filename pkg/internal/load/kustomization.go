@@ -58,7 +58,7 @@ func (l *loader) checkKustomizations(files []*parsedFile) {
 
 func (all kustomizations) check(k *parsedFile) {
 	folder := path.Dir(k.Path)
-	build := fmt.Sprintf("pulsync does not build kustomizations: save the output of `kubectl kustomize %s` as a .yaml file in a folder of its own, and make that folder the source", folder)
+	build := fmt.Sprintf("save the output of `kubectl kustomize %s` as a .yaml file in a new folder, and make that folder the source", folder)
 	refuse := func(line int, field, message, remedy string) {
 		all.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: k.Path, Line: line, Field: field}, Message: message, Remedy: remedy})
 	}
@@ -75,7 +75,7 @@ func (all kustomizations) check(k *parsedFile) {
 		isOurs = isOurs || f.hasManifests() && (listed[f] || isBelow(folder, f.Path))
 	}
 	if len(unlisted) > 0 {
-		refuse(0, "resources", "does not list "+someOf(unlisted)+", which pulsync would apply", "list it, or take it out of the source; or else, "+build)
+		refuse(0, "resources", "does not list "+someOf(unlisted)+", which pulsync would apply", "list it, or move it out of the source, or "+build)
 	}
 	for _, pair := range decode.Pairs(k.kustomization) {
 		switch field := pair.Key.Value; {
@@ -83,8 +83,10 @@ func (all kustomizations) check(k *parsedFile) {
 			for _, entry := range entriesOf(pair.Value) {
 				switch _, found := all.resolve(k, entry.Value); {
 				case found:
+				case !isBelow(folder, path.Join(folder, entry.Value)):
+					refuse(entry.Line, field, fmt.Sprintf("%q is outside the source, so what it declares would look deleted", entry.Value), build)
 				case !remoteResource.MatchString(entry.Value):
-					refuse(entry.Line, field, fmt.Sprintf("%q is not among the source's manifests, so what it declares would look deleted", entry.Value), "add it, or strike it from the list; or else, "+build)
+					refuse(entry.Line, field, fmt.Sprintf("%q is not among the source's manifests, so what it declares would look deleted", entry.Value), "add it as a .yaml file, or strike it from the list")
 				case isOurs:
 					refuse(entry.Line, field, "names a remote resource, so what that declares would look deleted", build)
 				default:
@@ -92,7 +94,7 @@ func (all kustomizations) check(k *parsedFile) {
 				}
 			}
 		case isOurs && all.changesManifests(k, field, pair.Value):
-			refuse(pair.Key.Line, field, "would change the manifests", build)
+			refuse(pair.Key.Line, field, "would change the manifests, and pulsync does not build kustomizations", build)
 		}
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/decode"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -68,11 +71,31 @@ func (m parsedManifest) identities(file string) []resource.ID {
 	return doc.kind.Identify(in)
 }
 
-// refuseUselessInput stops a run whose input cannot be what its user meant.
-func (l *loader) refuseUselessInput(files []*parsedFile) {
-	if version, _ := l.values["apiVersion"].(string); slices.Contains(ourVersions, version) {
-		l.unusable(diag.Problem{Severity: diag.Error, Message: "a values file is a manifest, which is then not applied", Remedy: "take it out of --values and valuesFiles"})
+// refuseManifestsAsValues stops the run for a manifest that is named as a values file, since it would then look deleted.
+func (l *loader) refuseManifestsAsValues(manifests []source.File) {
+	values := l.Values
+	if len(manifests) < len(l.snapshot.Files) {
+		isManifest := map[string]bool{}
+		for _, file := range manifests {
+			isManifest[file.Path] = true
+		}
+		values = slices.DeleteFunc(slices.Clone(l.snapshot.Files), func(file source.File) bool { return isManifest[file.Path] })
+		values = append(values, l.Values...)
 	}
+	for _, file := range values {
+		decode.EachDocument(file.Path, file.Data, func(root *yaml.Node) {
+			if slices.Contains(ourVersions, decode.ChildText(root, "apiVersion")) {
+				l.unusable(diag.Problem{
+					Severity: diag.Error, Place: diag.Place{File: file.Path, Line: root.Line},
+					Message: "this values file has a manifest, which would not be applied", Remedy: "keep manifests and values in files of their own",
+				})
+			}
+		})
+	}
+}
+
+// refuseNamedNonManifests stops a run on named files of which none has a manifest, which would otherwise succeed with nothing done.
+func (l *loader) refuseNamedNonManifests(files []*parsedFile) {
 	if !l.snapshot.Partial || slices.ContainsFunc(files, (*parsedFile).hasManifests) {
 		return
 	}

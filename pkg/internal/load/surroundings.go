@@ -102,6 +102,11 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 		if isOnlyProposed && s.definitionOf(name, s.doc).spec.Authentication != nil || s.Proposed && peer.Lent {
 			return "", "", s.leaveOut("resolves no secret")
 		}
+		// The credentials reach the manifest's own cluster in an admin request.
+		own, err := s.connectionNamed(s.doc.connectionName(s.Source.Connection), s.doc)
+		if err == nil && connection.UsesTLS() && connection.SendsToken() && !own.UsesTLS() && (peer.Lent || !configured) {
+			return "", "", fmt.Errorf("the credentials of connection %q are for TLS, and would travel without it to connection %q; give that an https admin URL, or give clusterParamsOverride.authentication", name, own.Name)
+		}
 		plugin, parameters, err = credentials.ForBrokers(connection)
 		if plugin != "" && configured && !connection.LendsCredentials {
 			return "", "", fmt.Errorf("the credentials of connection %q go only to their own cluster; set lendsCredentials on it, or give clusterParamsOverride.authentication", name)
