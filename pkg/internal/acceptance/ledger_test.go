@@ -3,9 +3,7 @@ package acceptance
 import (
 	"context"
 	"net/http"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
@@ -16,19 +14,14 @@ import (
 
 func TestACompactedLedgerReadsTheSameWarmAndCold(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	s, topic := r.Source("s"), "persistent/"+r.System()+"/ledger"
+	s := r.Source("s")
 	s.Declare(manyTopics(5, "")...).Push()
 
 	// Another process writes, and deletes records, behind the warm one's back.
 	warm := r.App
 	r.App = r.NewApp()
 	s.Declare(manyTopics(2, "messageTTL: 1h")...).Push()
-	r.Hand(http.MethodPut, topic+"/compaction", "")
-	for deadline := time.Now().Add(2 * time.Minute); !strings.Contains(r.Hand(http.MethodGet, topic+"/compaction", ""), "SUCCESS"); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the compaction did not finish")
-		}
-	}
+	compactLedger(r)
 	if records := r.Book().Records("s"); len(records) != 3 {
 		t.Fatalf("a cold read has %d records, want 3", len(records))
 	}
@@ -52,16 +45,6 @@ func TestARecordOfALaterVersionStopsAllWrites(t *testing.T) {
 	s.Declare(rig.Namespace("messageTTL: 1h")).TryPush().Fails("upgrade pulsync").Wrote()
 	publish(nil)
 	s.Push().Wrote("POST " + ns + "/messageTTL")
-}
-
-func TestLosingTheLedgerLosesOnlyClaims(t *testing.T) {
-	r := withNamespace(t, rig.Options{})
-	s := r.Source("s")
-	s.Declare(rig.Namespace("messageTTL: 1h, deduplication: true")).Push()
-	r.Hand(http.MethodDelete, "persistent/"+r.System()+"/ledger?force=true", "")
-	s.Declare(rig.Namespace("messageTTL: 1h")).Push().Wrote()
-	s.Declare(rig.Namespace("")).Push().Wrote("DELETE " + ns + "/messageTTL")
-	r.Holds(ns+"/deduplication", "true")
 }
 
 func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {

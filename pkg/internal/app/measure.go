@@ -23,6 +23,9 @@ func (a *App) measure(outcome *Outcome, h hint.Hint, verdict error, took time.Du
 		run.Result = metrics.Failed
 	}
 	for _, result := range outcome.Runs {
+		if result.Lost != nil {
+			run.Errors++
+		}
 		for _, r := range result.Plan.Resources {
 			run.Blocked += len(slices.DeleteFunc(r.Failures(), func(err error) bool { return r.Action != state.Delete && !plan.NeedsApproval(err) }))
 		}

@@ -70,6 +70,8 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 			request.Guard = r.bounds.guard(name, job.Request.Guard)
 			result, err = run(e, ctx, request)
 			r.outcome.Runs, request.RunID = append(r.outcome.Runs, result), ""
+			// A lost ledger cannot tell what is left to clean up.
+			r.outcome.Incomplete = r.outcome.Incomplete || result.Lost != nil
 			if err == nil {
 				r.outcome.completed = append(r.outcome.completed, result)
 			}

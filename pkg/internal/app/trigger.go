@@ -53,6 +53,9 @@ func (a *App) conclude(outcome *Outcome, h hint.Hint) error {
 		for _, problem := range run.Problems.Of(diag.Error) {
 			log.Error("manifest refused", "problem", problem.String())
 		}
+		for _, warning := range run.Warnings {
+			log.Warn(warning)
+		}
 		for _, r := range run.Plan.Resources {
 			for _, failure := range r.Failures() {
 				log.Error("not applied", "resource", r.ID.String(), "error", failure)

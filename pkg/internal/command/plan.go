@@ -22,11 +22,12 @@ import (
 // planFlags are those that plan and apply share.
 type planFlags struct {
 	sourceFlags
-	output   *choice
-	exitCode bool
-	anyTime  bool
-	options  plan.Options
-	cmd      *cobra.Command
+	output            *choice
+	exitCode          bool
+	anyTime           bool
+	despiteSuspension bool
+	options           plan.Options
+	cmd               *cobra.Command
 
 	selectors     []string
 	selectorMatch string
@@ -43,6 +44,7 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.selectorMatch, "selector-match", "all", "how many of the selectors must match: `all|any|none`")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("selector-match", cobra.FixedCompletions([]string{"all", "any", "none"}, cobra.ShellCompDirectiveNoFileComp)))
 	cmd.Flags().BoolVar(&f.anyTime, "outside-window", false, "write although the source is outside its change windows")
+	cmd.Flags().BoolVar(&f.despiteSuspension, "despite-suspension", false, "write what the suspend command holds; the suspension stays in force for every other run")
 	f.cmd = cmd
 }
 
@@ -55,7 +57,7 @@ func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
 	}
 	f.options.Selects = selected.Selects
 	job, err := f.sourceFlags.job(a, paths)
-	job.Request.Options = f.options
+	job.Request.Options, job.Request.DespiteSuspension = f.options, f.despiteSuspension
 	job.Request.Author, job.Request.TraceParent = person(), trace.Parent(os.Getenv("TRACEPARENT"))
 	if f.anyTime {
 		job.Source.Windows = nil

@@ -24,7 +24,7 @@ func newState() *cobra.Command {
 		Use: "state", Short: "Inspect and repair claims", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newStateList(), newStateForget(), newStateMove())
+	cmd.AddCommand(newStateList(), newStateForget(), newStateMove(), newStateRecover())
 	return cmd
 }
 

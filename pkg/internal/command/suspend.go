@@ -52,9 +52,9 @@ func (f *suspensionFlags) complete(args []string) error {
 func newSuspend() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "suspend (--source NAME | RESOURCE) --reason TEXT",
-		Short: "Stop writing to a source's resources, or to one",
-		Long: "Stop writing to a source's resources, or to one, without Git. Drift is still reported.\n" +
-			"It waits for a run that is under way.\n" + resourceHelp,
+		Short: "Stop writing to a source's resources, or to one and all that it holds",
+		Long: "Stop writing to a source's resources, or to one and all that it holds, without Git. Drift is still reported.\n" +
+			"It waits for a run that is under way. A person can still write, with `pulsync apply --despite-suspension`.\n" + resourceHelp,
 		Example: `  pulsync suspend acme/orders --reason "quota raised by hand during the incident" --for 4h`,
 	}
 	var flags suspensionFlags

@@ -1,12 +1,14 @@
 package crashtest
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -55,6 +57,17 @@ func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 	}
 }
 
+func recoverLedger(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	e, err := r.NewApp().Engine(config.DefaultName)
+	if err == nil {
+		_, err = e.Recover(context.Background(), "ann", time.Minute)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // The warm process finds a ledger that exists and has later messages, so only their ids can tell it that it is another.
 func TestAWarmProcessForgetsALedgerThatWasReplaced(t *testing.T) {
 	t.Parallel()
@@ -66,6 +79,7 @@ func TestAWarmProcessForgetsALedgerThatWasReplaced(t *testing.T) {
 	warm := r.App
 	r.App = r.NewApp()
 	source.Declare(rig.Namespace("messageTTL: 1h")).Push().Wrote()
+	recoverLedger(t, r)
 	r.App = warm
 	source.Declare(rig.Namespace("")).Push().Wrote("DELETE " + ttlPath)
 	r.Holds("namespaces/$T/ns/deduplication", "true")
@@ -84,6 +98,8 @@ func TestALedgerDeletedUnderItsHolderIsMadeWhole(t *testing.T) {
 	}})
 	source.Declare(withTTL(120), topic).TryPush().Wrote("POST " + ttlPath)
 
+	source.Push().Wrote().Says("the ledger was lost")
+	recoverLedger(t, r)
 	source.Push().Wrote()
 	r.Holds(ledgerPath(r)+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
 	r.App = r.NewApp()

@@ -59,6 +59,10 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 		return r.result, err
 	}
 	defer a.release()
+	// Until the ledger has been checked nothing may be added to it, or a new one would look lost.
+	if err := a.checkLedger(work, created.topics); err != nil {
+		return r.result, err
+	}
 	if err := a.awaitPredecessor(ctx); err != nil {
 		return r.result, err
 	}
@@ -104,13 +108,7 @@ func (a *apply) awaitPredecessor(ctx context.Context) error {
 }
 
 func (a *apply) converge(ctx context.Context, created setUp) (err error) {
-	if cluster := a.book.Cluster; cluster.ID == "" {
-		cluster.ID = a.result.Run.ID
-		if err := a.lock.Append(ctx, cluster.Entry()); err != nil {
-			return err
-		}
-	}
-	if created.topics || !a.book.Cluster.Protected || !a.SkipUnchanged || a.checkProtection {
+	if len(created.topics) > 0 || !a.book.Cluster.Protected || !a.SkipUnchanged || a.checkProtection {
 		protected := a.protect(ctx)
 		if created.namespace {
 			// Meanwhile the namespace's own policies keep both topics.

@@ -22,14 +22,16 @@ type ledgerEdit struct {
 }
 
 // editLedger takes the lock and stores what decide makes of the ledger. Decide sees the request's source
-// with its unfinished intents settled. If it fails, nothing is written. No admin write is ever sent.
+// with its unfinished intents settled. If it fails, nothing is changed. It sends no admin write, except to restore pulsync's own topics.
 func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*run, *state.Book) (ledgerEdit, error)) error {
 	missing, err := e.missingTopics(ctx)
 	if err != nil {
 		return err
 	}
 	if len(missing) > 0 {
-		return errNoLedger
+		if err := e.replaceLostTopics(ctx); err != nil {
+			return err
+		}
 	}
 	defer e.bus.Use()()
 	r := e.newRun(request)
@@ -38,8 +40,17 @@ func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*r
 		return err
 	}
 	defer a.release()
+	if err := a.checkLedger(ctx, missing); err != nil {
+		return err
+	}
 	if err := a.awaitPredecessor(ctx); err != nil {
 		return err
+	}
+	if !a.book.Cluster.Protected {
+		// A suspension must not be left in a topic that the broker may empty.
+		if err := a.protect(ctx)(); err != nil {
+			return err
+		}
 	}
 
 	book := a.book.Clone()
@@ -61,4 +72,17 @@ func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*r
 		}
 	}
 	return nil
+}
+
+// replaceLostTopics creates pulsync's own topics, but only on a cluster that has had them.
+func (e *Engine) replaceLostTopics(ctx context.Context) error {
+	book, err := e.Book(ctx)
+	if err != nil {
+		return err
+	}
+	if book.Lost() == nil && book.Cluster.ID == "" {
+		return errNoLedger
+	}
+	_, err = e.createSystem(ctx)
+	return err
 }

@@ -39,6 +39,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 
 // plan loads the source, observes what it needs, and stores the plan in the result.
 func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
+	r.holdForLoss(book)
 	source, err := r.loaded(ctx)
 	if err != nil {
 		return plan.Input{}, err
@@ -51,7 +52,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	}
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
 	r.result.Declared = input.Declared
-	input.Withholds = r.withholding(book, source.Paused[r.connection.Name], time.Now())
+	input.Withholds = r.withholding(book, source, time.Now())
 	r.findSiblings(ctx, source, &input)
 	fates := input.Fates()
 	live := r.observe(ctx, input, fates)

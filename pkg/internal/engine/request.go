@@ -29,6 +29,8 @@ type Request struct {
 	// LedgerOf returns the id of another connection's ledger.
 	LedgerOf func(ctx context.Context, connection string) (string, error)
 
+	// DespiteSuspension writes what the ledger's suspensions cover. They stay in force for every other run.
+	DespiteSuspension bool
 	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
 	SkipUnchanged bool
 	plan.Options

@@ -19,6 +19,8 @@ type Result struct {
 	Problems diag.List
 	// Warnings are about the cluster rather than one resource.
 	Warnings []string
+	// Lost is set while the ledger has lost records, and no person has recovered from that.
+	Lost *state.Loss
 	// Unmanaged is nil unless it was asked for.
 	Unmanaged *Unmanaged
 	// Declared is the source as far as it is about this cluster, and Records are its records after the run.

@@ -61,7 +61,11 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
 	source := a.book.Sources[a.Source]
 	source.Name, source.Announced, source.Errors = a.Source, "", summary.Errors
-	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings()); len(faults) > 0 {
+	faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings())
+	if loss := a.result.Lost; loss != nil {
+		faults = append(faults, loss.Noticed.String())
+	}
+	if len(faults) > 0 {
 		source.Announced = resource.Digest(faults...)
 	}
 	// A run that continues another knows of that one's failures only from the ledger.
@@ -86,7 +90,7 @@ func (a *apply) summary(runErr error) *outcome.Run {
 			warnings = append(warnings, r.ID.String()+": "+warning)
 		}
 	}
-	warnings = slices.Concat(warnings, a.result.Warnings, a.result.Problems.Of(diag.Warning).Strings())
+	warnings = slices.Concat(a.result.Warnings, warnings, a.result.Problems.Of(diag.Warning).Strings())
 	return &outcome.Run{
 		Origin: a.origin(a.result.Run), Succeeded: runErr == nil && !a.result.Failed(),
 		Counts: outcome.Counts(a.result.Plan.Counts()), Errors: bounded(errs), Warnings: bounded(warnings),

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
@@ -17,17 +17,15 @@ import (
 // It waits for a run under way, so once it returns no write is in flight.
 func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured bool, lockWait time.Duration) (state.Suspension, error) {
 	err := e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
-		selection := state.Selection{Source: s.Source}
-		if s.Resource != "" {
-			selection.Names = []string{s.Resource}
+		var err error
+		if _, hasRun := book.Sources[s.Source]; s.Resource != "" {
+			s.Resource, err = book.Suspendable(s.Source, s.Resource)
+		} else if !isConfigured && !hasRun && book.Lost() == nil {
+			// A misspelt name would stop nothing, while its user believes that it does.
+			_, err = book.Select(state.Selection{Source: s.Source})
 		}
-		// A misspelt name would stop nothing, while its user believes that it does.
-		records, err := book.Select(selection)
-		if _, hasRun := book.Sources[s.Source]; err != nil && (s.Resource != "" || !isConfigured && !hasRun) {
+		if err != nil {
 			return ledgerEdit{}, err
-		}
-		if s.Resource != "" {
-			s.Resource = records[0].Subject()
 		}
 		s.Since = r.result.Run.Time
 		return ledgerEdit{stages: [][]state.Entry{{s.Entry()}}}, nil
@@ -38,11 +36,12 @@ func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured b
 // Resume ends the suspension of exactly that source and resource.
 func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.Duration) (ended state.Suspension, err error) {
 	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
-		if records, err := book.Select(state.Selection{Names: []string{name}}); name != "" && err == nil {
-			name = records[0].Subject()
-		}
+		// What was suspended may have no claim any more.
+		claimed, _ := book.Suspendable("", name)
 		active := book.Suspensions(r.result.Run.Time)
-		i := slices.IndexFunc(active, func(s state.Suspension) bool { return s.Source == source && s.Resource == name })
+		i := slices.IndexFunc(active, func(s state.Suspension) bool {
+			return s.Source == source && (s.Resource == name || s.Resource != "" && (s.Resource == claimed || s.Resource == state.FullName(name)))
+		})
 		if i < 0 {
 			return ledgerEdit{}, noSuchSuspension(active, name)
 		}
@@ -66,18 +65,28 @@ func noSuchSuspension(active []state.Suspension, name string) error {
 	return errors.New("no suspension has exactly that source and resource; `pulsync status` lists them")
 }
 
-// withholding gives the reason, if any, why a resource may not be written now. Paused is such a reason for the whole connection.
-func (r *run) withholding(book *state.Book, paused string, now time.Time) func(resource.ID) string {
-	suspensions, closed := book.Suspensions(now), ""
-	if !r.Windows.IsOpen(now) {
-		closed = "the next change window opens at " + r.Windows.NextOpening(now).UTC().Format(time.RFC3339)
+// withholding gives the reason, if any, why a resource may not be written now.
+func (r *run) withholding(book *state.Book, source *load.Result, now time.Time) func(resource.ID) string {
+	suspensions, everything := book.Suspensions(now), source.Paused[r.connection.Name]
+	if r.DespiteSuspension {
+		suspensions = nil
+	}
+	if everything == "" && !r.Windows.IsOpen(now) {
+		everything = "the next change window opens at " + r.Windows.NextOpening(now).UTC().Format(time.RFC3339)
+	}
+	isGone := func(id resource.ID) bool {
+		return !slices.ContainsFunc(source.Resources, func(d *resource.Declared) bool { return d.ID == id && d.Connection == r.connection.Name })
 	}
 	return func(id resource.ID) string {
 		for _, s := range suspensions {
-			if s.Covers(r.Source, id) {
+			switch {
+			case !s.Covers(r.Source, id) && (!s.IsWithin(r.Source, id) || !isGone(id)):
+			case s.Resource == "" || s.Resource == id.Subject():
 				return s.String()
+			default:
+				return s.Resource + " is " + s.String()
 			}
 		}
-		return cmp.Or(paused, closed)
+		return everything
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
-// Book reads the ledger, without creating it.
+// Book reads the ledger, without creating it. A loss shows in it even if no run has noted that yet.
 func (e *Engine) Book(ctx context.Context) (*state.Book, error) { return e.readLedger(ctx, func() {}) }
 
 // readLedger calls reached as soon as the connection is known to work.
@@ -27,11 +27,29 @@ func (e *Engine) readLedger(ctx context.Context, reached func()) (*state.Book, e
 		return nil, err
 	}
 	reached()
-	if slices.Contains(missing, ledgerTopic) {
-		return state.NewBook(), nil
-	}
 	defer e.bus.Use()()
-	return e.ledger.Read(ctx)
+	for isFirstLook := true; ; isFirstLook = false {
+		book := state.NewBook()
+		if !slices.Contains(missing, ledgerTopic) {
+			if book, err = e.ledger.Read(ctx); err != nil {
+				return nil, err
+			}
+		}
+		noted, err := e.findLoss(ctx, book, missing)
+		if err != nil {
+			return nil, err
+		}
+		if len(noted) == 0 || !isFirstLook {
+			for _, entry := range noted {
+				err = errors.Join(err, book.Apply(entry))
+			}
+			return book, err
+		}
+		// Without the lock, the evidence may be that of a first run which began after the read.
+		if missing, err = e.missingTopics(ctx); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // missingTopics lists those of pulsync's own topics that do not exist.
@@ -77,7 +95,7 @@ func (e *Engine) refuseReplication(ctx context.Context) error {
 
 // setUp is what a run had to create of pulsync's own.
 type setUp struct {
-	topics bool
+	topics []resource.ID
 	// namespace was created with the ledger's protection as its own policies.
 	namespace bool
 }
@@ -88,7 +106,7 @@ func (e *Engine) createSystem(ctx context.Context) (setUp, error) {
 	if err != nil {
 		return setUp{}, err
 	}
-	created := setUp{topics: len(missing) > 0}
+	created := setUp{topics: missing}
 	for _, topic := range missing {
 		if err := e.createWithParents(ctx, topic, &created); err != nil {
 			return created, fmt.Errorf("create %s: %w", topic, err)

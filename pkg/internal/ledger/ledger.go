@@ -20,7 +20,8 @@ type Ledger struct {
 	topic string
 
 	// warm is the last read, so that the next one needs only the tail.
-	warm atomic.Pointer[snapshot]
+	warm    atomic.Pointer[snapshot]
+	history history
 }
 
 // snapshot is the ledger as of one message.
@@ -59,6 +60,8 @@ type reading struct {
 	// from is nil for a read from the start.
 	from   *snapshot
 	reader func() (pulsar.Reader, error)
+	// oldest is set for a read from the start.
+	oldest func() (int64, error)
 }
 
 // open starts to connect a reader, and does not wait. Finish or abandon it soon: compaction may overtake one that idles.
@@ -72,7 +75,18 @@ func (l *Ledger) openAt(ctx context.Context, from *snapshot) reading {
 	}
 	reader := sync.OnceValues(func() (pulsar.Reader, error) { return l.bus.Reader(ctx, options) })
 	go func() { _, _ = reader() }()
-	return reading{from, reader}
+	if from != nil {
+		return reading{from: from, reader: reader}
+	}
+	early := sync.OnceValues(func() (int64, error) { return l.oldestSegment(ctx) })
+	go func() { _, _ = early() }()
+	return reading{reader: reader, oldest: func() (int64, error) {
+		if segment, err := early(); segment != 0 || err != nil {
+			return segment, err
+		}
+		// The first message may have come since.
+		return l.oldestSegment(ctx)
+	}}
 }
 
 func (r reading) abandon() {
@@ -107,6 +121,9 @@ func (l *Ledger) remember(current *snapshot) {
 	if current != nil && current.last == nil {
 		current = nil
 	}
+	if current != nil {
+		l.history.note(current.book)
+	}
 	l.warm.Store(current)
 }
 
@@ -122,6 +139,10 @@ func (r reading) read(ctx context.Context) (*snapshot, error) {
 	book := state.NewBook()
 	if r.from != nil {
 		book = r.from.book.Clone()
+	} else if last != nil {
+		if book.Oldest, err = r.oldest(); err != nil {
+			return nil, err
+		}
 	}
 	for _, entry := range records.entries() {
 		if err := book.Apply(entry); err != nil {

@@ -76,6 +76,10 @@ func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration
 				producer.Close()
 				return nil, err
 			}
+			if current.book.Oldest == 0 {
+				// What was read is only what compaction has kept, so no stored message can show that the topic is still the same.
+				current.last = nil
+			}
 			return &Lock{Book: current.book, last: current.last, ledger: l, producer: producer}, nil
 		}
 		if early != nil {
@@ -145,8 +149,11 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 	if k.last != nil && last.LedgerID() != k.last.LedgerID() && k.ledger.lacks(ctx, k.last) {
 		unprotected := state.Cluster{Writer: k.Book.Cluster.Writer}
 		_, _ = bus.Send(ctx, k.producer, messagesOf(unprotected.Entry()), false)
-		k.lost = errors.New("the ledger was deleted during the run; the next run will claim what matches")
+		k.lost = errors.New("the ledger was deleted during the run; `pulsync status` says how to recover")
 		return k.lost
+	}
+	if k.Book.Oldest == 0 {
+		k.Book.Oldest = last.LedgerID()
 	}
 	k.confirmed, k.last = began, last
 	return nil

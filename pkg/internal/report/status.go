@@ -20,6 +20,8 @@ type Status struct {
 	Lock        *engine.Holder     `json:"lock"`
 	Sources     []SourceStatus     `json:"sources"`
 	Suspensions []state.Suspension `json:"suspensions"`
+	// LedgerLost is set until a person has recovered from the loss of the ledger. No source is healthy meanwhile.
+	LedgerLost *state.Loss `json:"ledgerLost,omitempty"`
 }
 
 // SourceStatus is one source.
@@ -51,6 +53,7 @@ type Finding struct {
 // StatusOf describes a ledger. Configured sources show even before their first run.
 func StatusOf(connection string, book *state.Book, holder *engine.Holder, configured []config.Source, now time.Time) *Status {
 	status := &Status{Connection: connection, Lock: holder, Sources: []SourceStatus{}, Suspensions: append([]state.Suspension{}, book.Suspensions(now)...)}
+	status.LedgerLost = book.Lost()
 	sources := map[string]*SourceStatus{}
 	named := func(name string) *SourceStatus {
 		sources[name] = cmp.Or(sources[name], &SourceStatus{Name: name})
@@ -73,7 +76,7 @@ func StatusOf(connection string, book *state.Book, holder *engine.Holder, config
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		s := sources[name]
-		s.Healthy = s.LastRun != nil && len(s.Errors)+len(s.Failures)+len(s.BlockedDeletions) == 0
+		s.Healthy = status.LedgerLost == nil && s.LastRun != nil && len(s.Errors)+len(s.Failures)+len(s.BlockedDeletions) == 0
 		status.Sources = append(status.Sources, *s)
 	}
 	return status
@@ -103,10 +106,13 @@ func (s *Status) Text(out io.Writer) error {
 	if s.Lock != nil {
 		lines[1] = "  lock: held by " + s.Lock.Name + " since " + timestamp(s.Lock.Since)
 	}
+	if s.LedgerLost != nil {
+		lines = append(lines, "  failing: "+s.LedgerLost.String())
+	}
 	for _, suspension := range s.Suspensions {
 		lines = append(lines, "  "+Suspended(suspension)+" "+suspension.String())
 	}
-	if len(s.Sources) == 0 {
+	if len(s.Sources) == 0 && s.LedgerLost == nil {
 		lines = append(lines, "  no source has been applied")
 	}
 	for _, source := range s.Sources {

@@ -13,6 +13,8 @@ import (
 type Book struct {
 	Cluster Cluster
 	Sources map[string]Source
+	// Oldest is the segment of the oldest message that the topic stored when it was read, or 0 if it had none.
+	Oldest int64
 
 	suspensions map[string]Suspension
 	// records are sorted by source. Clones of a Book share the slices.
@@ -28,7 +30,7 @@ func NewBook() *Book {
 
 // Clone returns a book that may be changed without affecting b.
 func (b *Book) Clone() *Book {
-	clone := &Book{Cluster: b.Cluster, Sources: maps.Clone(b.Sources), suspensions: maps.Clone(b.suspensions), records: maps.Clone(b.records)}
+	clone := &Book{Cluster: b.Cluster, Oldest: b.Oldest, Sources: maps.Clone(b.Sources), suspensions: maps.Clone(b.suspensions), records: maps.Clone(b.records)}
 	if sorted := b.sorted.Load(); sorted != nil {
 		clone.sorted.Store(new(slices.Clone(*sorted)))
 	}

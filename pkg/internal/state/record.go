@@ -113,6 +113,10 @@ type Cluster struct {
 	Protected bool `json:"protected,omitempty"`
 	// Unpacked counts the runs that wrote to the cluster since all records were last stored together.
 	Unpacked int `json:"unpacked,omitempty"`
+	// FirstSegment is the broker's storage segment that has the ledger's oldest message. A truncation takes that one first.
+	FirstSegment int64 `json:"firstSegment,omitempty"`
+	// Loss is the last time that records went missing, if they ever did.
+	Loss *Loss `json:"loss,omitempty"`
 	// Stream and Published are the stream and the number of the last event that is known to be on the outcomes topic.
 	Stream    string `json:"stream,omitempty"`
 	Published uint64 `json:"published,omitempty"`

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -12,7 +14,7 @@ import (
 type Suspension struct {
 	// Source is empty for every source, and Resource for all of one.
 	Source string `json:"source,omitempty"`
-	// Resource is a Pulsar name. It covers the grants on that resource too.
+	// Resource is a Pulsar name. The grants on that resource, and all that it holds, are covered too.
 	Resource string    `json:"resource,omitempty"`
 	Reason   string    `json:"reason"`
 	By       string    `json:"by,omitempty"`
@@ -28,9 +30,72 @@ func (s Suspension) Entry() Entry { return entry(s.key(), envelope{Suspension: &
 // Tombstone is the entry that ends the suspension.
 func (s Suspension) Tombstone() Entry { return Entry{Key: s.key()} }
 
-// Covers reports whether the suspension is about a source's resource.
+// Covers reports whether the suspension is about a source's resource, or about something that holds it.
 func (s Suspension) Covers(source string, id resource.ID) bool {
-	return (s.Source == "" || s.Source == source) && (s.Resource == "" || s.Resource == id.Subject())
+	return s.binds(source) && (s.Resource == "" || s.names(id) || slices.ContainsFunc(id.Ancestors(), s.names))
+}
+
+// IsWithin reports whether the suspension is about something that a source's resource holds, and that would be deleted with it.
+func (s Suspension) IsWithin(source string, id resource.ID) bool {
+	path := resource.ID{Name: s.Resource}.Path()
+	switch id.Kind {
+	case resource.Tenant, resource.Namespace:
+		return s.binds(source) && strings.HasPrefix(path, id.Name+"/")
+	case resource.Topic:
+		return s.binds(source) && strings.HasPrefix(s.Resource, id.Name+"#")
+	}
+	return false
+}
+
+func (s Suspension) binds(source string) bool { return s.Source == "" || s.Source == source }
+
+func (s Suspension) names(id resource.ID) bool { return s.Resource == id.Subject() }
+
+// Suspendable returns the full name of a resource that a source claims, or that holds something it claims.
+// Source may be empty, for every source. Any other name is refused: a misspelt one would stop nothing, while its user believes that it does.
+func (b *Book) Suspendable(source, name string) (string, error) {
+	var known []string
+	var matches []resource.ID
+	seen := map[resource.ID]bool{}
+	for _, record := range b.Records(source) {
+		for _, id := range append(record.Ancestors(), record.ID) {
+			if seen[id] {
+				continue
+			}
+			seen[id] = true
+			names := spellings(id)
+			if known = append(known, names...); slices.Contains(names, name) {
+				matches = append(matches, id)
+			}
+		}
+	}
+	switch {
+	case slices.ContainsFunc(matches, func(id resource.ID) bool { return id.Subject() == name }):
+		return name, nil
+	case len(matches) > 0:
+		return matches[0].Subject(), nil
+	case b.Lost() != nil:
+		// The claims that would tell are gone, and this is when a suspension must be put back.
+		return FullName(name), nil
+	}
+	who := "no source claims"
+	if source != "" {
+		who = fmt.Sprintf("source %q does not claim", source)
+	}
+	return "", noMatch(fmt.Sprintf("%s %q or anything in it", who, name), name, known)
+}
+
+// FullName is a resource's name as a suspension has it, as far as its spelling alone tells.
+func FullName(name string) string {
+	kind, rest, hasKind := strings.Cut(name, ":")
+	if hasKind = hasKind && !strings.Contains(kind, "/") && !strings.HasPrefix(rest, "//"); hasKind {
+		name = rest
+	}
+	isWorkload := hasKind && resource.Kind(kind).IsWorkload()
+	if strings.Count(name, "/") >= 2 && !strings.Contains(name, "://") && !isWorkload {
+		return "persistent://" + name
+	}
+	return name
 }
 
 func (s Suspension) String() string {

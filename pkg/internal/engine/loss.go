@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/bus"
+	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+)
+
+// rebuildProbes is how many resources are looked for, to tell a new cluster from one that has only lost its system namespace.
+const rebuildProbes = 20
+
+// findLoss returns the entries that note a loss of records, if the book shows one that is not noted yet.
+// Missing are those of pulsync's own topics that did not exist when the run began.
+func (e *Engine) findLoss(ctx context.Context, book *state.Book, missing []resource.ID) ([]state.Entry, error) {
+	predecessor := e.ledger.Predecessor(book)
+	evidence, err := e.evidenceOfLoss(ctx, book, predecessor, missing)
+	if err != nil {
+		return nil, fmt.Errorf("tell a new ledger from a lost one: %w", err)
+	}
+	if evidence == "" {
+		return nil, nil
+	}
+	now := time.Now().UTC()
+	var entries []state.Entry
+	if predecessor != nil {
+		for _, suspension := range predecessor.Suspensions(now) {
+			entries = append(entries, suspension.Entry())
+		}
+	}
+	cluster := book.Cluster
+	cluster.Loss, cluster.FirstSegment, cluster.Protected = &state.Loss{Noticed: now, Evidence: evidence}, 0, false
+	return append(entries, cluster.Entry()), nil
+}
+
+// evidenceOfLoss costs nothing for a ledger that is whole. A first run stores the ledger's id before anything
+// else, and before it sets a policy or publishes an event, so one that was killed leaves no such evidence.
+func (e *Engine) evidenceOfLoss(ctx context.Context, book, predecessor *state.Book, missing []resource.ID) (string, error) {
+	isNew := book.Cluster.ID == ""
+	switch {
+	case book.IsTruncated():
+		return "its oldest messages are gone", nil
+	case isNew && (book.Cluster.Writer != "" || len(book.Sources)+len(book.Records("")) > 0):
+		return "its first record is gone", nil
+	case isNew:
+		if evidence, err := e.tracesOfRuns(ctx, missing); evidence != "" || err != nil {
+			return evidence, err
+		}
+	}
+	if predecessor == nil {
+		return "", nil
+	}
+	if book.Cluster.Loss == nil {
+		if rebuilt, err := e.isRebuilt(ctx, book, predecessor); !rebuilt {
+			return "this process has read another in its place", err
+		}
+	}
+	e.ledger.Forget(predecessor)
+	return "", nil
+}
+
+// tracesOfRuns looks outside the ledger for what an earlier run has left. Events expire, and the topics' policies do not.
+func (e *Engine) tracesOfRuns(ctx context.Context, missing []resource.ID) (string, error) {
+	ledgerTopic, outcomes := policy.SystemTopics(e.connection.SystemNamespace)
+	if !slices.Contains(missing, outcomes) {
+		reader, err := e.bus.Reader(ctx, pulsar.ReaderOptions{Topic: outcomes.Name, StartMessageID: pulsar.LatestMessageID()})
+		if err != nil {
+			return "", err
+		}
+		defer reader.Close()
+		if last, err := bus.Last(ctx, reader); last != nil || err != nil {
+			return "it is empty, and the outcomes show earlier runs", err
+		}
+	} else if slices.Contains(missing, ledgerTopic) {
+		return "", nil
+	}
+	for _, topic := range e.protection(ctx).Resources {
+		if topic.Quiet() {
+			return "it is empty, and " + topic.ID.Name + " has the policies that an earlier run set", nil
+		}
+		for _, err := range topic.Failures() {
+			// The broker answers 405 where topic policies are switched off.
+			if topic.Live.Err != nil || topic.Live.Exists && !api.HasStatus(err, http.StatusMethodNotAllowed) {
+				return "", err
+			}
+		}
+	}
+	return "", nil
+}
+
+// isRebuilt reports whether the resources that the predecessor owned have gone with it, so that nothing is left to protect.
+func (e *Engine) isRebuilt(ctx context.Context, book, predecessor *state.Book) (bool, error) {
+	owned := predecessor.Where("", func(record *state.Record) bool {
+		// A system namespace is created again with its tenant.
+		isOurs := record.Kind == resource.Tenant && record.Name == resource.ID{Name: e.connection.SystemNamespace}.Tenant()
+		return record.Since != "" && record.Owns && !isOurs && policy.KindOf(record.Kind) != nil
+	})
+	slices.SortStableFunc(owned, func(a, b *state.Record) int { return inOrder(a.ID, b.ID) })
+	for _, record := range owned[:min(len(owned), rebuildProbes)] {
+		if slices.ContainsFunc(book.Others("", record.ID), func(r *state.Record) bool { return r.Since != "" }) {
+			// Another process has had to create it again.
+			continue
+		}
+		if exists, err := policy.KindOf(record.Kind).Exists(ctx, policy.Target{Client: e.admin, ID: record.ID}); exists || err != nil {
+			return false, err
+		}
+	}
+	return len(owned) > 0, nil
+}
+
+// checkLedger is the first thing that the lock's holder does. It notes a loss, and gives a new ledger its id.
+func (a *apply) checkLedger(ctx context.Context, missing []resource.ID) error {
+	entries, err := a.findLoss(ctx, a.book, missing)
+	if err != nil {
+		return err
+	}
+	if err := a.lock.AppendLater(entries...); err != nil {
+		return err
+	}
+	if cluster := a.book.Cluster; cluster.ID == "" {
+		cluster.ID = a.result.Run.ID
+		if err := a.lock.Append(ctx, cluster.Entry()); err != nil {
+			return err
+		}
+	}
+	if err := a.lock.Flush(ctx); err != nil {
+		return err
+	}
+	if cluster := a.book.Cluster; cluster.FirstSegment == 0 && a.book.Oldest != 0 {
+		cluster.FirstSegment = a.book.Oldest
+		return a.lock.AppendLater(cluster.Entry())
+	}
+	return nil
+}
+
+// holdForLoss keeps a run on a lost ledger from writing unasked.
+func (r *run) holdForLoss(book *state.Book) {
+	if r.result.Lost = book.Lost(); r.result.Lost != nil {
+		r.WritesNeedApproval = "the ledger was lost, and with it any suspension (`pulsync state recover` ends this wait)"
+		r.result.Warnings = append(r.result.Warnings, r.result.Lost.String())
+	}
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+var errNotLost = errors.New("the ledger is not lost, so there is nothing to recover")
+
+// Recovery is what ending the loss of the ledger does.
+type Recovery struct {
+	Loss *state.Loss
+	// Owned are the records that get their ownership back.
+	Owned []*state.Record
+	// Suspensions are those that stay in force.
+	Suspensions []state.Suspension
+
+	changed []*state.Record
+}
+
+// PlanRecovery says what Recover would do. It takes no lock and writes nothing.
+func (e *Engine) PlanRecovery(ctx context.Context) (*Recovery, error) {
+	book, err := e.Book(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.recovery(ctx, book)
+}
+
+// Recover gives each source back what the outcomes say that it created, and lets unattended writes go on.
+func (e *Engine) Recover(ctx context.Context, by string, lockWait time.Duration) (recovery *Recovery, err error) {
+	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(_ *run, book *state.Book) (ledgerEdit, error) {
+		var err error
+		if recovery, err = e.recovery(ctx, book); err != nil {
+			return ledgerEdit{}, err
+		}
+		cluster, loss := book.Cluster, *recovery.Loss
+		cluster.Loss, loss.RecoveredBy = &loss, by
+		return ledgerEdit{stages: [][]state.Entry{entriesOf(recovery.changed), {cluster.Entry()}}}, nil
+	})
+	return recovery, err
+}
+
+func (e *Engine) recovery(ctx context.Context, book *state.Book) (*Recovery, error) {
+	if book.Lost() == nil {
+		return nil, errNotLost
+	}
+	var deeds []state.Deed
+	err := e.Events(ctx, true, false, func(payload []byte) error {
+		// A message that is no event of this release says nothing about ownership.
+		if event, err := outcome.Parse(payload); err == nil {
+			deeds = append(deeds, deedsOf(event)...)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	recovery := &Recovery{Loss: book.Lost(), Suspensions: book.Suspensions(time.Now()), changed: book.Restore(deeds)}
+	for _, record := range recovery.changed {
+		if record.Owns && !book.RecordOrEmpty(record.Source, record.ID).Owns {
+			recovery.Owned = append(recovery.Owned, record)
+		}
+	}
+	return recovery, nil
+}
+
+// deedsOf returns what an event says about ownership, if anything.
+func deedsOf(event outcome.Event) []state.Deed {
+	if event.Type != outcome.ResourceCreated && event.Type != outcome.ResourceDeleted && event.Type != outcome.ResourceReleased {
+		return nil
+	}
+	deed := state.Deed{Source: event.Change.Source, ID: resource.ID{Kind: resource.Kind(event.Change.Kind), Name: event.Change.Resource}}
+	if deed.ID.Kind == resource.Subscription {
+		deed.ID.Name, deed.ID.Part, _ = strings.Cut(deed.ID.Name, "#")
+	}
+	if event.Type == outcome.ResourceCreated {
+		deed.Run = event.Change.RunID
+	}
+	return []state.Deed{deed}
+}
