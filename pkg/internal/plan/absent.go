@@ -161,26 +161,29 @@ func (in Input) Fates() []Fate {
 	return fates
 }
 
-// renaming reports of a gone record whether its manifest is still there, and names a resource that it did not before.
+// renaming reports of a gone record whether its manifest is still in its file, and names a resource that it did not before.
 // Only kinds that hold data are kept then: a function that is given a new name must not run twice.
 func (in Input) renaming() func(*state.Record) bool {
 	type manifestID struct {
-		kind resource.Kind
-		name string
+		kind       resource.Kind
+		file, name string
 	}
 	renamed := map[manifestID]bool{}
 	for _, d := range in.Declared {
-		if d.ManifestName != "" && policy.KindOf(d.ID.Kind).HoldsData && in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName != d.ManifestName {
-			renamed[manifestID{d.ID.Kind, d.ManifestName}] = true
+		if d.ManifestName == "" || !policy.KindOf(d.ID.Kind).HoldsData {
+			continue
+		}
+		isNew := in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName != d.ManifestName
+		for _, file := range d.Files {
+			// A name that several manifests share tells none of them apart.
+			id := manifestID{d.ID.Kind, file, d.ManifestName}
+			_, isShared := renamed[id]
+			renamed[id] = isNew && !isShared
 		}
 	}
-	// A name that several manifests share tells none of them apart.
-	for _, d := range in.Declared {
-		if id := (manifestID{d.ID.Kind, d.ManifestName}); renamed[id] && in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName == d.ManifestName {
-			delete(renamed, id)
-		}
+	return func(record *state.Record) bool {
+		return slices.ContainsFunc(record.Files, func(file string) bool { return renamed[manifestID{record.Kind, file, record.ManifestName}] })
 	}
-	return func(record *state.Record) bool { return renamed[manifestID{record.Kind, record.ManifestName}] }
 }
 
 // held is why a record's resource may not be taken for gone. Seen are the files that it is known to have left.

@@ -95,7 +95,7 @@ func (d *Draft) Finish() *Plan {
 		}
 		r.CloseGate()
 	}
-	p.guardDeletions()
+	d.guardDeletions()
 	withholds := in.withholding()
 	d.requireApproval(withholds)
 	for _, r := range p.Resources {
