@@ -57,7 +57,7 @@ func (x *exchange) describe(err error) *api.Error {
 }
 
 // brokerAbsence matches the broker's ways to say that something is not there, which all name the thing.
-var brokerAbsence = regexp.MustCompile(`(?is)(tenant|namespace|topic|cluster|polic|group|schema|subscription|function|sink|source|package|role).*(exist|not found|deleted)|not found.*(topic|schema)|cannot find NamespaceIsolationPolicy`)
+var brokerAbsence = regexp.MustCompile(`(?is)(tenant|namespace|topic|cluster|polic|group|schema|subscription|function|sink|source|package|role).*(exist|not found|deleted)|not found.*(topic|schema)|cannot find NamespaceIsolationPolicy|partitions were not yet created`)
 
 func describeSilence(failure *api.Error, err error) {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
