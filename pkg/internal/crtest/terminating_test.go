@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/crchange"
@@ -26,7 +27,9 @@ func (m *team) run() error {
 // leaveUnread gives each topic a subscription with one message.
 func (m *team) leaveUnread(names ...string) {
 	m.T.Helper()
-	client, err := pulsar.NewClient(pulsar.ClientOptions{URL: m.Broker.BrokerURL, Authentication: pulsar.NewAuthenticationToken(m.Broker.Token("admin"))})
+	client, err := pulsar.NewClient(pulsar.ClientOptions{
+		URL: m.Broker.BrokerURL, Authentication: pulsar.NewAuthenticationToken(m.Broker.Token("admin")), Logger: pulsarlog.DefaultNopLogger(),
+	})
 	if err != nil {
 		m.T.Fatal(err)
 	}
@@ -66,7 +69,7 @@ func TestEditsOfATerminatingObjectFreeIt(t *testing.T) {
 	m.kubectl("patch", topicCR+"lifecycle", "--type=merge", "--patch", `{"metadata":{"annotations":null},"spec":{"lifecyclePolicy":"KeepAfterDeletion"}}`)
 	m.kubectl("annotate", topicCR+"marked", "helm.sh/resource-policy=keep", "pulsync.io/force-delete=true")
 	m.kubectl("annotate", topicCR+"suspended", "pulsync.io/suspend=true")
-	m.reconcile("DELETE " + topics + "forced")
+	m.reconcile("DELETE " + topics + "forced?force=true")
 	if left := m.kubectl("get", "pulsartopics.pulsync.io", "--output", "name"); left != "" {
 		t.Fatalf("these kept their finalizer: %s", left)
 	}
@@ -160,7 +163,7 @@ func TestTheWayOutOfAKustomizationWorks(t *testing.T) {
 	}
 	overlay, built := t.TempDir(), t.TempDir()
 	write(overlay, "a.yaml", rig.YAML(rig.Namespace("messageTTL: 1h")))
-	write(overlay, "Kustomization", "resources: [a.yaml]\npatches: [{target: {kind: PulsarNamespace}, patch: '[{op: replace, path: /spec/messageTTL, value: 2h}]'}]")
+	write(overlay, "Kustomization", "resources: [a.yaml]\npatches: [{target: {kind: PulsarNamespace}, patch: '- {op: replace, path: /spec/messageTTL, value: 2h}'}]")
 	s := m.Source("files")
 	s.Dir = overlay
 	_, command, _ := strings.Cut(s.Try().Fails().Wrote().String(), "`kubectl ")

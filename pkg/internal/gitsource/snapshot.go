@@ -33,7 +33,11 @@ type collector struct {
 }
 
 func (r *Repository) takeSnapshot(ctx context.Context, objects storer.EncodedObjectStorer, commit *object.Commit) (*source.Snapshot, error) {
-	tree, err := openTree(objects, commit, r.folder)
+	return r.readFolder(ctx, objects, commit, r.folder)
+}
+
+func (r *Repository) readFolder(ctx context.Context, objects storer.EncodedObjectStorer, commit *object.Commit, folder string) (*source.Snapshot, error) {
+	tree, err := openTree(objects, commit, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +52,9 @@ func (r *Repository) takeSnapshot(ctx context.Context, objects storer.EncodedObj
 		Files:    c.files,
 		Skipped:  c.skipped,
 		Open:     opener(tree, r.limits.totalSize),
+		Folder: func(ctx context.Context, other string) (*source.Snapshot, error) {
+			return r.readFolder(ctx, objects, commit, path.Clean(strings.TrimLeft(other, "/")))
+		},
 	}, nil
 }
 

@@ -92,9 +92,12 @@ func (l *loader) keepUnusedConnections() {
 			continue
 		}
 		own := len(d.Problems)
-		if connection, err := l.resolve(d); err == nil {
+		switch connection, err := l.resolve(d); {
+		case err == nil:
 			l.Connections = append(l.Connections, connection)
-		} else if l.Source.Scope.HasConnection(d.metadata.Name) {
+		case d.Problems[:own].HasErrors() && len(l.snapshot.Deleting) == 0:
+			// Its errors fail the run already, and say themselves whether a retry can help.
+		case l.Source.Scope.HasConnection(d.metadata.Name):
 			l.Unresolved = append(l.Unresolved, l.nameOf(d))
 		}
 		// What it lacks stops nothing that is declared.

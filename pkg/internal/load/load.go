@@ -57,6 +57,7 @@ type Result struct {
 	// Paused gives, by connection, why everything on it is suspended, deletions included.
 	Paused map[string]string
 	// Unresolved names the connections that manifests define and that cannot be used now, so that their clusters are not looked at.
+	// One that has errors among the problems is named only while a custom resource waits for its deletion.
 	Unresolved []string
 	// Manifests are kept only on request.
 	Manifests []Manifest
