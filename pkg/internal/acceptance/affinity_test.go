@@ -136,7 +136,7 @@ func TestAntiAffinity(t *testing.T) {
 		{reason: "omitted and none sends nothing"},
 		{reason: "omitted and set deletes", live: "g", write: "DELETE"},
 		{reason: "equal sends nothing", live: "g", declared: "g"},
-		{reason: "a JSON-quoted name is equal", live: `"g"`, declared: "g"},
+		{reason: "a JSON-quoted name is another group", live: `"g"`, declared: "g", write: "POST", after: "g"},
 		{reason: "absent sets the bare name", declared: "g", write: "POST", after: "g"},
 		{reason: "different sets", live: "old", declared: "g", write: "POST", after: "g"},
 	} {

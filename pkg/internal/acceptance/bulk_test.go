@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,9 +22,13 @@ func inBulk(r *rig.Rig, annotations string) *rig.Source {
 	return r.Source("s").Declare(manifests...)
 }
 
+// wantSingleReads counts the reads of single topics' policies. It leaves out the checks of their partitions, and of whether the broker deletes idle ones.
 func wantSingleReads(t *testing.T, run *rig.Run, want int) {
 	t.Helper()
-	if reads := run.Managed.Reads().Under("/ns/t"); len(reads) != want {
+	reads := slices.DeleteFunc(run.Managed.Reads().Under("/ns/t"), func(read proxy.Request) bool {
+		return strings.HasSuffix(read.Path, "/partitions") || strings.HasSuffix(read.Path, "/stats") || strings.HasSuffix(read.Path, "/inactiveTopicPolicies")
+	})
+	if len(reads) != want {
 		t.Fatalf("%d reads of single topics, want %d: %v", len(reads), want, reads.Strings())
 	}
 }
@@ -39,7 +44,7 @@ func TestTheBulkReadOnlyConfirms(t *testing.T) {
 	r.Hand(http.MethodDelete, topics+"t3/partitions", "")
 	r.Hand(http.MethodPost, topics+"t4/partitions", "3")
 	r.Hand(http.MethodPost, topics+"t5/maxConsumers", "9")
-	wantSingleReads(t, s.Plan().Fails("the topic has 3 partitions").Says("messageTTL: 5s", "maxProducers: unset"), 4)
+	wantSingleReads(t, s.Plan().Fails("the topic has 3 partitions").Says("messageTTL: 5s", "maxProducers: unset"), 2)
 
 	// What differs by the bulk read, and cannot be read by its endpoint, is not written.
 	heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "$T/ns/t[123]/", Status: http.StatusForbidden})
@@ -68,35 +73,31 @@ func TestAnyDoubtAboutTheBulkReadLeadsToSingleReads(t *testing.T) {
 	s.Apply()
 	const (
 		policies = 2 * bulkTopics
-		all      = 3 * bulkTopics
 		schema   = "schemas/$T/ns/__change_events"
 		settings = "configuration/runtime"
 	)
-	for reason, c := range map[string]struct {
-		fault proxy.Fault
-		reads int
-	}{
-		"the listing is refused":           {proxy.Fault{Path: "persistent/$T/ns$", Status: http.StatusForbidden}, all},
-		"the listing is a page":            {proxy.Fault{Path: "persistent/$T/ns$", Body: "<html>", ContentType: "text/html"}, all},
-		"the listing is empty":             {proxy.Fault{Path: "persistent/$T/ns$", Body: "[]"}, all},
-		"the listings disagree":            {proxy.Fault{Path: "$T/ns/partitioned$", Body: "[]"}, all},
-		"the schema is missing":            {proxy.Fault{Path: schema, Status: http.StatusNotFound}, policies},
-		"the schema cannot be parsed":      {proxy.Fault{Path: schema, Body: `{"version":0,"data":"{"}`}, policies},
-		"the schema is another":            {proxy.Fault{Path: schema, Body: `{"version":0,"data":"\"string\""}`}, policies},
-		"the schema has no end":            {proxy.Fault{Path: schema, Body: `{"version":0,"data":"{\"type\":\"record\",\"name\":\"A\",\"fields\":[{\"name\":\"a\",\"type\":\"A\"}]}"}`}, policies},
-		"the settings cannot be read":      {proxy.Fault{Path: settings, Status: http.StatusNotFound}, policies},
-		"topic policies are switched off":  {proxy.Fault{Path: settings, Body: `{"topicLevelPoliciesEnabled":"false","systemTopicEnabled":"true"}`}, policies},
-		"the broker keeps them elsewhere ": {proxy.Fault{Path: settings, Body: `{"topicLevelPoliciesEnabled":"true","systemTopicEnabled":"true","topicPoliciesServiceClassName":"x.Y"}`}, policies},
+	for reason, fault := range map[string]proxy.Fault{
+		"the listing is refused":           {Path: "persistent/$T/ns$", Status: http.StatusForbidden},
+		"the listing is a page":            {Path: "persistent/$T/ns$", Body: "<html>", ContentType: "text/html"},
+		"the listing is empty":             {Path: "persistent/$T/ns$", Body: "[]"},
+		"the listings disagree":            {Path: "$T/ns/partitioned$", Body: "[]"},
+		"the schema is missing":            {Path: schema, Status: http.StatusNotFound},
+		"the schema cannot be parsed":      {Path: schema, Body: `{"version":0,"data":"{"}`},
+		"the schema is another":            {Path: schema, Body: `{"version":0,"data":"\"string\""}`},
+		"the schema has no end":            {Path: schema, Body: `{"version":0,"data":"{\"type\":\"record\",\"name\":\"A\",\"fields\":[{\"name\":\"a\",\"type\":\"A\"}]}"}`},
+		"the settings cannot be read":      {Path: settings, Status: http.StatusNotFound},
+		"topic policies are switched off":  {Path: settings, Body: `{"topicLevelPoliciesEnabled":"false","systemTopicEnabled":"true"}`},
+		"the broker keeps them elsewhere ": {Path: settings, Body: `{"topicLevelPoliciesEnabled":"true","systemTopicEnabled":"true","topicPoliciesServiceClassName":"x.Y"}`},
 	} {
 		t.Log(reason)
-		heal := r.Inject(c.fault)
-		wantSingleReads(t, s.Plan().Says("No changes."), c.reads)
+		heal := r.Inject(fault)
+		wantSingleReads(t, s.Plan().Says("No changes."), policies)
 		heal()
 	}
 
 	r.Config.Connections[0].SingleReads = true
 	r.App = r.NewApp()
-	wantSingleReads(t, s.Plan().Says("No changes."), all)
+	wantSingleReads(t, s.Plan().Says("No changes."), policies)
 }
 
 func TestAPlanWithoutASourceNeedsNoBinaryPort(t *testing.T) {
@@ -110,7 +111,7 @@ func TestAPlanWithoutASourceNeedsNoBinaryPort(t *testing.T) {
 	closed.Close()
 	r.Config.Connections[0].BrokerURL, s.Job.Source.Name = closed.URL(), ""
 	r.App = r.NewApp()
-	wantSingleReads(t, s.Plan().Says("No changes."), 3*bulkTopics)
+	wantSingleReads(t, s.Plan().Says("No changes."), 2*bulkTopics)
 }
 
 func TestTheBulkReadCreatesNoSystemTopic(t *testing.T) {

@@ -40,13 +40,15 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 	// The topics are read back in bulk too: two listings and a schema for each namespace.
 	wantFirst("reads", len(first.Managed.Reads()), 5+2*n+3*n)
 
-	// pulsync's own topics, the tenant and the broker's settings; then a document, two listings and a schema for each namespace.
-	const check = 3 + 4*n
+	// pulsync's own topics, the tenant and the broker's settings; then a document, two listings and a schema for each namespace;
+	// then the partition metadata of a share of the topics.
+	const recounted = 24
+	const check = 3 + 4*n + recounted
 	wantRequests(t, "plan", s.Plan().Says("No changes."), check, 0)
 	wantRequests(t, "sweep, which checks pulsync's own topics too", s.Sweep().Says("No changes."), check+12, 0)
-	wantRequests(t, "plan without a ledger", declareWorkload(r.Source(""), w).Plan().Says("No changes."), check+topicCount, 0)
+	wantRequests(t, "plan without a ledger", declareWorkload(r.Source(""), w).Plan().Says("No changes."), check-recounted+topicCount, 0)
 
-	w.TTLs[w.Topic(3, 4)] = 60
+	w.TTLs[w.Topic(3, 4)] = 100 * 24 * 3600
 	wantRequests(t, "a push that edits one policy", declareWorkload(s, w).Push(), 5, 1)
 	repeated := s.Push()
 	if wantRequests(t, "a repeated delivery", repeated, 1, 0); len(repeated.Managed) > 0 {

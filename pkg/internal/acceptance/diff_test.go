@@ -149,9 +149,9 @@ func TestPartitionsOnlyGrow(t *testing.T) {
 	s.Declare(rig.Topic("a", "partitions: 2"), rig.Topic("plain", "")).Apply()
 	s.Declare(rig.Topic("a", "partitions: 4"), rig.Topic("plain", "")).Apply().Wrote("POST " + topics + "a/partitions")
 	s.Declare(rig.Topic("a", "partitions: 3, maxProducers: 1"), rig.Topic("plain", "partitions: 2")).Try().
-		Fails("spec.partitions: the topic has 4 partitions", "exists without partitions").Wrote()
-	s.Declare(rig.Topic("a", "partitions: 0"), rig.Topic("plain", "")).Try().Fails("the topic is partitioned").Wrote()
-	s.Declare(rig.Topic("a", ""), rig.Topic("plain", "")).Apply().Says("partitions is no longer managed").Wrote()
+		Fails("spec.partitions: the topic has 4 partitions", "exists without partitions").Wrote("POST " + topics + "a/maxProducers")
+	s.Declare(rig.Topic("a", "partitions: 0, maxProducers: 1"), rig.Topic("plain", "")).Try().Fails("the topic is partitioned").Wrote()
+	s.Declare(rig.Topic("a", "maxProducers: 1"), rig.Topic("plain", "")).Apply().Says("partitions is no longer managed").Wrote()
 }
 
 func TestNonPersistentTopics(t *testing.T) {

@@ -1,6 +1,8 @@
 package acceptance
 
 import (
+	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
@@ -22,10 +24,40 @@ func TestSchemasCompareParsedAndAgainstEveryVersion(t *testing.T) {
 	}
 	apply(orderID, "").Wrote("PUT persistent/$T/ns/a", uploadOrder)
 	apply(`{ "type": {"type": "long"}, "doc": "the key", "name": "id" }`, "").Wrote()
-	apply(orderID, "properties: {owner: shop}").Wrote().Says("keeps its properties")
+	refused := func(fields, more, why string) {
+		s.Declare(rig.Topic("a", orderSchema(fields, more))).Try().Fails("the edit cannot take effect", why).Wrote()
+	}
+	refused(orderID, "properties: {owner: shop}", "keeps its properties")
+	refused(`{"name":"id","type":"long","aliases":["key"]}`, "", "keeps its aliases")
 	apply(orderID+`,{"name":"note","type":"string","default":""}`, "").Wrote(uploadOrder)
 	apply(orderID+`,{"name":"note","type":"string","default":"none"}`, "").Wrote(uploadOrder)
-	apply(orderID, "").Wrote().Says("is an earlier version")
+	refused(orderID, "", "is an earlier version")
+	refused(orderID, "", "is an earlier version")
+	s.Declare(rig.Topic("a", "")).Apply().Wrote()
+}
+
+func TestAVersionThatAProducerAddsIsNoFailure(t *testing.T) {
+	r, s := policyRig(t)
+	s.Declare(rig.Topic("a", orderSchema(orderID, ""))).Apply()
+	r.Hand("POST", "schemas/$T/ns/a/schema", `{"type":"AVRO","properties":{},"schema":`+strconv.Quote(
+		`{"type":"record","name":"shop.Order","fields":[`+orderID+`,{"name":"note","type":"string","default":""}]}`)+"}")
+	s.Apply().Wrote().Says("is an earlier version")
+}
+
+func TestEveryDifferenceThatTheBrokerStoresIsUploaded(t *testing.T) {
+	_, s := policyRig(t)
+	for _, field := range []string{
+		`"type":"long","default":9007199254740992`, `"type":"long","default":9007199254740993`,
+		`"type":"double","default":1`, `"type":"double","default":1.0`,
+		`"type":"long"`, `"type":"long","order":"descending"`, `"type":"long","unit":"cents"`,
+		`"type":{"type":"long","logicalType":"timestamp-millis"}`, `"type":{"type":"long","logicalType":"cents"}`,
+		`"type":"string"`, `"type":{"type":"string","avro.java.string":"String"}`,
+	} {
+		topic := rig.Topic("a", "schemaCompatibilityStrategy: ALWAYS_COMPATIBLE, "+orderSchema(`{"name":"id",`+field+"}", ""))
+		if run := s.Declare(topic).TryPush().Succeeds(); !slices.Contains(run.Writes(), uploadOrder) {
+			t.Errorf("%s was not uploaded:\n%s", field, run)
+		}
+	}
 }
 
 func TestPlanFindsAnIncompatibleSchema(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
 )
 
 func TestSyncPolicies(t *testing.T) {
@@ -46,4 +48,21 @@ func TestTheOperatorsPackageIsLeftAsItIs(t *testing.T) {
 
 	theirs := codePackage("fileURL: content, syncPolicy: Always, description: d").Operator()
 	b.source.Declare(theirs).Apply().Wrote()
+}
+
+func TestAPackageWithoutContentIsUploadedAgain(t *testing.T) {
+	b := newBench(t)
+	// An upload without its file fails after the broker has stored the metadata.
+	_, err := b.Admin().Do(t.Context(), api.Request{
+		Method: "POST", Path: b.Expand(packagePath), ContentType: "multipart/form-data; boundary=B",
+		Body: []byte("--B\r\nContent-Disposition: form-data; name=\"metadata\"\r\nContent-Type: application/json\r\n\r\n{}\r\n--B--\r\n"),
+	})
+	if err == nil {
+		t.Fatal("the broker accepted a package without a file")
+	}
+	b.Hand("GET", packagePath+"/metadata", "")
+
+	b.source.Declare(codePackage("syncPolicy: Never")).Try().Fails("nothing to upload")
+	b.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
+	b.Holds(packagePath, "one")
 }

@@ -53,7 +53,7 @@ func TestAFixedFieldNeedsReplacementAndTheRestGoesOn(t *testing.T) {
 	b.source.TryPush().Fails("spec.retainOrdering cannot be updated, so this needs replacement").Wrote("PUT " + sinkPath)
 	b.has(sinkPath, "parallelism", "2")
 	b.source.TryPush().Fails("needs replacement").Wrote()
-	b.source.Declare(sink(localNar + "parallelism: 2, inputs: [$T/ns/other]")).TryPush().Fails("the set of topics cannot be updated").Wrote()
+	b.source.Declare(sink(localNar + "autoAck: false, parallelism: 2, inputs: [$T/ns/other]").Operator()).TryPush().Fails("the set of topics cannot be updated").Wrote()
 }
 
 func TestAnotherLanguageNeedsReplacement(t *testing.T) {
@@ -77,5 +77,9 @@ func TestEveryUpdateRepeatsWhatTheWorkerWouldErase(t *testing.T) {
 	run := b.source.Declare(function(inputs + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
 	if body := run.Managed.Writes()[0].Body; !strings.Contains(body, `"consumerProperties":{"team":"red"}`) {
 		t.Errorf("the update lacks the consumer's properties:\n%s", body)
+	}
+	run = b.source.Declare(function(localJar + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
+	if update := run.Managed.Writes()[0]; strings.Contains(update.Body, "red") || update.Status/100 != 2 {
+		t.Errorf("the properties were not removed: %d\n%s", update.Status, update.Body)
 	}
 }

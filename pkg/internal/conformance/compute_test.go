@@ -77,6 +77,6 @@ func beginWorkload(l *life) (handled bool) {
 	}
 	l.step(samples.Set)
 	l.declare(samples.Changed).TryPush().Fails(own.Name, "needs replacement").Wrote()
-	l.declare("").Push().Wrote().Says(own.Stays)
+	l.cannotRemove()
 	return true
 }

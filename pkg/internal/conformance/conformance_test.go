@@ -87,11 +87,13 @@ func (l *life) run() {
 		return
 	case l.policy.CreateOnly:
 		l.declare(samples.Set).Push().Says(l.policy.Name + ": unset")
-		l.declare(samples.Changed).Push().Wrote()
+		l.declare(samples.Changed).TryPush().Fails(l.policy.Fields()[0]).Wrote()
+		l.declare(samples.Set).Push().Wrote()
 		return
 	}
 
-	if !l.policy.Gate || l.policy.Stays == "" {
+	// A topic that was created without partitions cannot get any.
+	if l.policy.Name != "partitions" {
 		l.declare("").Push()
 	}
 	first := l.step(samples.Set)
@@ -228,6 +230,9 @@ func (l *life) editByHand(first, last *resource.Declared) {
 }
 
 func (l *life) remove(last *resource.Declared) {
+	if l.policy.Stays != "" && l.policy.Optional && l.cannotRemove() {
+		return
+	}
 	run := l.declare("").Push()
 	base, live := l.declared(run), l.live(last)
 	l.routesAgree(last)
@@ -240,6 +245,18 @@ func (l *life) remove(last *resource.Declared) {
 			l.T.Fatalf("after its removal the broker holds %+v", live.Get(key))
 		}
 	}
+}
+
+// cannotRemove demands that omitting the policy fails, and that excluding it is a way out.
+// It reports false if the least manifest of the subject declares the policy too.
+func (l *life) cannotRemove() bool {
+	if l.declared(l.declare("").Plan()).Values[resource.Key(l.policy.Name)].IsSet() {
+		return false
+	}
+	exclude := "pulsync.io/exclude: spec." + l.policy.Fields()[0]
+	l.source.TryPush().Fails(l.policy.Stays, exclude).Wrote()
+	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields("")).Annotated(exclude)).Push().Wrote()
+	return true
 }
 
 func TestEveryFieldHasAnEntry(t *testing.T) {

@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
-	"github.com/pulsync/pulsync/pkg/internal/plan"
 )
 
 const (
@@ -29,14 +29,19 @@ func (w *writer) delete(ctx context.Context) {
 func (w *writer) tryDelete(ctx context.Context) (again bool) {
 	if w.ID.Kind.HoldsMessages() && !w.Force {
 		// Time has passed since the plan looked.
-		use, err := w.Kind().Use(ctx, w.fresh())
+		target := w.fresh()
+		target.Judged = w.Live.Use.Stored
+		use, err := w.Kind().Use(ctx, target)
 		switch {
 		case err != nil && !api.IsAbsent(err):
 			w.Failure = fmt.Errorf("not deleted, because its backlog could not be read: %w", err)
 			return false
 		case use.Busy != "":
-			w.Failure = plan.InUse(use.Busy)
+			w.Failure = w.InUse(use)
 			return true
+		case use.Risk != "":
+			w.Failure = errors.New("not deleted, because it has stored more messages since the plan was made; run again")
+			return false
 		}
 	}
 	refusal := w.Kind().Delete(ctx, w.target, w.Force)

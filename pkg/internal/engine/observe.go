@@ -22,8 +22,10 @@ type observation struct {
 	ending   map[resource.ID]*state.Record
 	live     map[resource.ID]resource.Live
 	inBulk   savings
-	done     atomic.Int64
-	total    int
+	// recounted are the topics whose partition count is read from their metadata, whatever the bulk read shows.
+	recounted map[resource.ID]bool
+	done      atomic.Int64
+	total     int
 }
 
 func (r *run) observe(ctx context.Context, input plan.Input, fates []plan.Fate) map[resource.ID]resource.Live {
@@ -41,6 +43,7 @@ func (r *run) observe(ctx context.Context, input plan.Input, fates []plan.Fate) 
 	}
 	// What a sweep has found to differ, a bulk read cannot confirm.
 	o.inBulk = r.worthBulk(input, slices.DeleteFunc(due, func(d *resource.Declared) bool { return r.recheck[d.ID] }))
+	o.recounted = shareToRecount(slices.DeleteFunc(slices.Clone(wanted), func(id resource.ID) bool { return !o.inBulk.covers(id) }), r.result.Run.Time)
 	for _, fate := range fates {
 		if fate.Selected && fate.Ends() {
 			o.ending[fate.Record.ID] = fate.Record
@@ -124,12 +127,7 @@ func (o *observation) stored(ctx context.Context, d *resource.Declared) *policy.
 		// The bulk read comes later. If the write has landed since, it would pass for no change, and never be announced.
 		return nil
 	}
-	stored := o.inBulk.stored(ctx, o.bulk, d.ID)
-	if stored != nil && !o.input.Unchanged(d) {
-		// The listing names the partitions that exist, so it may only repeat what the topic's metadata once said.
-		stored.Partitions = nil
-	}
-	return stored
+	return o.inBulk.stored(ctx, o.bulk, d.ID)
 }
 
 func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live {
@@ -138,18 +136,39 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 	}
 	kind, target := policy.KindOf(id.Kind), policy.Target{Client: o.look, ID: id}
 	if d := o.declared[id]; d != nil && d.Refused == "" {
-		target.Declared, target.Stored = d, o.stored(ctx, d)
-		if record := o.input.Book.Record(o.input.Source, id); record != nil {
-			target.Recorded = slices.Collect(maps.Keys(record.Claims))
-		}
-		return kind.Observe(ctx, target, o.input.Reads(d))
+		return o.readDeclared(ctx, d)
 	}
 	if kind.Attached {
 		return kind.Observe(ctx, target, []*policy.Policy{kind.Policy(resource.Key(id.Part))})
 	}
 	live := kind.Observe(ctx, target, nil)
-	if record := o.ending[id]; record != nil && live.Exists && (!record.ForceDelete || !id.Kind.HoldsMessages()) {
+	switch record := o.ending[id]; {
+	case record == nil || live.Err != nil:
+	case !live.Exists:
+		live.Err = kind.CheckGone(ctx, target)
+	case !record.ForceDelete || !id.Kind.HoldsMessages():
 		live.Use, live.Err = kind.Use(ctx, target)
+	}
+	return live
+}
+
+func (o *observation) readDeclared(ctx context.Context, d *resource.Declared) resource.Live {
+	target := policy.Target{Client: o.look, ID: d.ID, Declared: d, Stored: o.stored(ctx, d)}
+	if record := o.input.Book.Record(o.input.Source, d.ID); record != nil {
+		target.Recorded, target.Settled = slices.Collect(maps.Keys(record.Claims)), record.Digest != ""
+	}
+	var listed *int32
+	if target.Stored != nil {
+		listed = target.Stored.Partitions
+		if !o.input.Unchanged(d) || o.recounted[d.ID] || o.recheck[d.ID] {
+			// The listing names the partitions that exist, so it may only repeat what the topic's metadata said not long ago.
+			target.Stored.Partitions = nil
+		}
+	}
+	live := policy.KindOf(d.ID.Kind).Observe(ctx, target, o.input.Reads(d))
+	// A push leaves missing partitions to the next sweep, as it does other drift.
+	if policy.IsPartitioned(live.Values) && (!o.SkipUnchanged || o.recheck[d.ID]) {
+		live.LacksPartitions, live.Read[policy.PartitionsKey] = policy.LacksPartitions(ctx, target, live.Values, listed)
 	}
 	return live
 }

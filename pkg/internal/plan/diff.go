@@ -34,6 +34,8 @@ type differ struct {
 	letsGo bool
 }
 
+const missingPartitions = "some of its partitions are missing"
+
 const adoptedToDelete = "it is adopted, so removing its manifest will delete it; to keep it then, set lifecyclePolicy: KeepAfterDeletion"
 
 func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
@@ -52,6 +54,9 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		r.Next.Meta = in.meta(d, r.Next)
 	}
 	switch {
+	case policy.IsIncomplete(live.Err):
+		r.Failure = live.Err
+		return r
 	case live.Err != nil:
 		r.Failure = fmt.Errorf("cannot tell whether it exists: %w", live.Err)
 		return r
@@ -68,6 +73,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		}
 		r.Next.Owns = true
 	}
+	x.noteInitial()
 	clear(r.Next.Wants)
 	r.Next.Seeded = slices.DeleteFunc(r.Next.Seeded, func(key resource.Key) bool { return !live.Exists || !d.Excluded.Whole(key) })
 	for _, key := range x.keys() {
@@ -77,6 +83,8 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 			x.fail(key, x.Live.Get(key), errors.New(d.Invalid[key]))
 		case !p.CreateOnly && (d.Excluded.Whole(key) || !declared && d.Excluded[key] != nil):
 			x.excludedValue(p, key)
+		case declared && p.CreateOnly:
+			x.createOnlyValue(p, key)
 		case declared:
 			x.declaredValue(p, key)
 		default:
@@ -121,12 +129,6 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 			want = p.Keeping(want, parts, live)
 		}
 	}
-	if p.CreateOnly {
-		if x.Action == state.Create {
-			x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, After: want}})
-		}
-		return
-	}
 	if p.WriteOnly && x.Live.Exists {
 		live = x.assumed(key, want)
 	}
@@ -146,8 +148,21 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 		x.fail(key, live, Unread(live.Err))
 		return
 	}
+	if p.Satisfied(want, live) && key == policy.PartitionsKey && x.Live.LacksPartitions {
+		if x.Next.Owns {
+			// Writing the same count again makes the broker create them.
+			x.Changes = append(x.Changes, &Change{
+				Edit: policy.Edit{Key: key, After: want}, Claim: claim, Drift: x.Next.Claims[key] == claim, Reason: missingPartitions + ", and are made again",
+			})
+			return
+		}
+		x.Warnings = append(x.Warnings, missingPartitions+" until a client connects; adopt the topic (--adopt) to have them made again")
+	}
 	if p.Satisfied(want, live) {
-		if caveat := p.Caveat(want, live); caveat != "" {
+		if caveat, remedy := p.Caveat(want, live); caveat != "" && x.isEdit(key, claim) {
+			x.fail(key, live, fmt.Errorf("the edit cannot take effect: it %s; %s", caveat, remedy))
+			return
+		} else if caveat != "" {
 			x.warn(key, caveat)
 		}
 		x.Next.Claims[key] = claim
@@ -156,10 +171,15 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 	change := &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Claim: claim}
 	if x.Live.Exists {
 		change.Drift = x.Next.Claims[key] == claim
-		change.Discards = p.Discards(live, want)
 		change.Failure = p.Allows(live, want)
 	}
 	x.Changes = append(x.Changes, change)
+}
+
+// isEdit reports whether the source has applied the resource before, and with another value of the policy or none.
+func (x differ) isEdit(key resource.Key, claim string) bool {
+	recorded := x.Book.RecordOrEmpty(x.Source, x.ID)
+	return recorded.Holds() && recorded.Claims[key] != claim
 }
 
 // Unread is the failure of a write whose policy's live value is unknown.
@@ -184,7 +204,7 @@ func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
 func (x differ) rivals(key resource.Key, claim string) []string {
 	var sources []string
 	for _, other := range x.others {
-		if theirs := other.Claim(key); theirs != "" && theirs != claim && other.Wants[key] != claim {
+		if theirs := other.Claim(key); theirs != "" && theirs != ImpliedClaim && theirs != claim && other.Wants[key] != claim {
 			sources = append(sources, other.Source)
 		}
 	}
@@ -205,26 +225,27 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
 		x.Unfinished = true
 		x.warn(key, "is not removed, because "+x.hold)
-	case p.Satisfied(resource.Value{}, live), p.WriteOnly, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
+	case p.Satisfied(resource.Value{}, live), p.WriteOnly && !p.Optional, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
 		delete(x.Next.Claims, key)
+	case p.Stays != "" && p.Optional:
+		x.fail(key, live, p.CannotRemove())
 	case p.Stays != "":
 		delete(x.Next.Claims, key)
 		x.warn(key, "is no longer managed and keeps its value: "+p.Stays)
+	case p.WriteOnly:
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: resource.Value{Err: errNotReturned}}})
 	case p.GatedRead && api.IsForbidden(live.Err):
 		x.warn(key, MayBeRetained)
 	case live.Err != nil:
 		x.fail(key, live, fmt.Errorf("not removed, because it could not be read: %w", live.Err))
 	default:
-		x.Changes = append(x.Changes, &Change{
-			Edit: policy.Edit{Key: key, Before: live}, Discards: p.Discards(live, resource.Value{}),
-			Drift: !claimed && x.Unchanged(x.declared),
-		})
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live}, Drift: !claimed && x.Unchanged(x.declared)})
 	}
 }
 
 // claimedElsewhere reports whether the policy is another source's too, so that it goes with the last claim.
 func (x differ) claimedElsewhere(key resource.Key) bool {
-	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claim(key) != "" })
+	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claim(key) != "" && other.Claim(key) != ImpliedClaim })
 }
 
 func (x differ) fail(key resource.Key, live resource.Value, err error) {

@@ -51,14 +51,8 @@ func readBookieAffinity(ctx context.Context, t Target, p *Policy) (json.RawMessa
 
 var antiAffinity = func() Form {
 	w := verbatim[string]("group name", Samples{Set: "spread", Changed: "apart"})
-	w.tidy = func(name string) *string {
-		// The broker stores the body raw, so clients that sent JSON left its quotes in the name.
-		var unquoted string
-		if strings.HasPrefix(name, `"`) && json.Unmarshal([]byte(name), &unquoted) == nil {
-			name = unquoted
-		}
-		return nonZero(name)
-	}
+	// The broker stores the body raw and compares it as it is, so the quotes that a JSON client leaves make another group.
+	w.tidy = nonZero[string]
 	return w.form()
 }()
 

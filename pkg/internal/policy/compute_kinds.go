@@ -19,7 +19,7 @@ func computeKinds() []*Kind {
 
 func workloadPolicies(className string) []*Policy {
 	return []*Policy{
-		workerField("className", workerText(className+"$A", className+"$B")).lasting(),
+		workerField("className", workerText(className+"$A", className+"$B")).lasting().needed(),
 		workerField("parallelism", aboveZero[int32]("count", "2", "3")).defaulting("1"),
 		workerField("processingGuarantees", workerText("ATMOST_ONCE", "EFFECTIVELY_ONCE")).defaulting(`"ATLEAST_ONCE"`).fixed(),
 		instanceLimit("cpu", instanceCores).defaulting("1"),
@@ -37,7 +37,7 @@ func consumingPolicies() []*Policy {
 	offByDefault := flag.with(Samples{Set: "true", Changed: "false"})
 	return []*Policy{
 		workerField("autoAck", onByDefault).defaulting("true").fixed(),
-		workerField("cleanupSubscription", flag.with(Samples{Set: "false", Zero: "true", Changed: "false"})).defaulting("true"),
+		workerField(cleanupSubscriptionName, keptByTheOperator(flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}))).defaulting("true"),
 		workerField("retainKeyOrdering", offByDefault).defaulting("false").fixed(),
 	}
 }
@@ -61,13 +61,13 @@ func functionPolicies() []*Policy {
 		workerField("outputSchemaType", workerText("STRING", "JSON")).fixed(),
 
 		// The worker neither returns these nor takes them from an update.
-		workerField("forwardSourceMessageProperty", forgottenUnless(true)).atCreation(),
-		workerField("skipToLatest", forgottenUnless(false)).atCreation(),
-		workerField("inputTypeClassName", workerText("java.lang.String", "java.lang.Long")).atCreation(),
-		workerField("outputTypeClassName", workerText("java.lang.String", "java.lang.Long")).atCreation(),
-		workerField("customSchemaOutputs", schemaOutputs).atCreation(),
-		workerField("maxPendingAsyncRequests", count).atCreation(),
-		workerField("exposePulsarAdminClientEnabled", flag).atCreation(),
+		workerField("forwardSourceMessageProperty", forgottenUnless(true)).atCreation("true"),
+		workerField("skipToLatest", forgottenUnless(false)).atCreation("false"),
+		workerField("inputTypeClassName", workerText("java.lang.String", "java.lang.Long")).atCreation(""),
+		workerField("outputTypeClassName", workerText("java.lang.String", "java.lang.Long")).atCreation(""),
+		workerField("customSchemaOutputs", schemaOutputs).atCreation(""),
+		workerField("maxPendingAsyncRequests", count).atCreation("1000"),
+		workerField("exposePulsarAdminClientEnabled", forgottenUnless(false)).atCreation("false"),
 	})
 }
 
@@ -94,7 +94,7 @@ func sinkPolicies() []*Policy {
 func sourcePolicies() []*Policy {
 	return slices.Concat([]*Policy{codePolicy("archive")}, workloadPolicies("Greeter"), []*Policy{
 		workerField("configs", freeSettings).defaulting("{}"),
-		workerField("topicName", workerTopic).lasting(),
+		workerField("topicName", workerTopic).lasting().needed(),
 		workerField("producerConfig", producerSettings).defaulting("{}"),
 		workerField("serdeClassName", workerText("Parts$Plain", "Parts$OtherPlain")).lasting(),
 		workerField("schemaType", workerText("STRING", "JSON")).lasting(),

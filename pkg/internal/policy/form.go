@@ -34,10 +34,9 @@ type Form struct {
 	show      func(v resource.Value) string
 	// equal replaces comparing the canonical text.
 	equal func(declared, live resource.Value) bool
-	// caveat tells how a live value that counts as equal still differs, if it does.
-	caveat   func(declared, live resource.Value) string
-	discards func(before, after resource.Value) bool
-	redact   func(v resource.Value) resource.Value
+	// caveat tells how a live value that counts as equal still differs, if it does, and what to declare instead.
+	caveat func(declared, live resource.Value) (text, remedy string)
+	redact func(v resource.Value) resource.Value
 }
 
 // Samples are YAML values that the conformance test takes a policy through.
@@ -73,10 +72,10 @@ func (f Form) meant(v resource.Value) resource.Value {
 	return v
 }
 
-// Caveat is a warning about a live value that satisfies the declared one, or empty.
-func (p *Policy) Caveat(declared, live resource.Value) string {
+// Caveat tells how a live value differs from the declared one although no write could bring it closer. It is empty if it does not.
+func (p *Policy) Caveat(declared, live resource.Value) (text, remedy string) {
 	if p.Form.caveat == nil {
-		return ""
+		return "", ""
 	}
 	return p.Form.caveat(declared, live)
 }
@@ -114,8 +113,6 @@ type wire[W any] struct {
 	// tidy normalises a value, and gives nil for one that means unset.
 	tidy func(w W) *W
 	show func(w W) string
-	// discards gets nil for unset.
-	discards func(before, after *W) bool
 }
 
 func (w wire[W]) form() Form {
@@ -147,11 +144,6 @@ func (w wire[W]) form() Form {
 				return w.show(*value)
 			}
 			return v.JSON
-		}
-	}
-	if w.discards != nil {
-		form.discards = func(before, after resource.Value) bool {
-			return w.discards(resource.Wire[W](before), resource.Wire[W](after))
 		}
 	}
 	return form

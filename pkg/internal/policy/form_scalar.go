@@ -86,8 +86,7 @@ var timeToLive = wire[int64]{
 	export: func(spec reflect.Value, field string, seconds int64) {
 		put(spec, field, manifest.Duration(units.Seconds(seconds)))
 	},
-	show:     units.Seconds,
-	discards: expiresSooner,
+	show: units.Seconds,
 }.form()
 
 var subscriptionExpiry = func() Form {
@@ -105,21 +104,11 @@ var subscriptionExpiry = func() Form {
 		export: func(spec reflect.Value, field string, minutes int64) {
 			put(spec, field, manifest.Duration(spell(minutes)))
 		},
-		show:     spell,
-		discards: expiresSooner,
+		show: spell,
 	}.form()
 	form.absent = "-1"
 	return form
 }()
-
-// expiresSooner compares lifetimes, of which 0 is for ever.
-func expiresSooner(before, after *int64) bool {
-	if or(after, -1) < 0 {
-		// An inherited one takes over.
-		return or(before, 1) == 0
-	}
-	return *after > 0 && (or(before, 0) == 0 || *after < *before)
-}
 
 // wholeUnits converts a duration to the broker's unit, which it keeps in 32 bits.
 func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Duration) *int64 {

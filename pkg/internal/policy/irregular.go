@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -70,4 +71,32 @@ func readOverridingFlag(ctx context.Context, t Target, p *Policy) (json.RawMessa
 		return nil, err
 	}
 	return own, err
+}
+
+// readTopicPause reads dispatcherPauseOnAckStatePersistent, whose GET says false when it is unset, even for the applied value.
+// Under a namespace that says true, a declared false therefore counts as unset until this source has written it.
+func readTopicPause(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	own, err := readRecent(ctx, t, p)
+	key := resource.Key(p.Name)
+	if err != nil || string(own) != "false" || t.Declared == nil || t.Declared.Values[key].JSON != "false" || slices.Contains(t.Recorded, key) {
+		return own, err
+	}
+	document, err := api.Get[record](ctx, t.Client, namespacePath(t.ID), nil)
+	if string(document[pauseField]) == "true" {
+		return nil, err
+	}
+	return own, err
+}
+
+// pauseField is where a namespace's record and a topic's keep dispatcherPauseOnAckStatePersistent.
+const pauseField = "dispatcherPauseOnAckStatePersistentEnabled"
+
+// setTopicPause first gives the topic a policy, because the broker skips the DELETE that stores false on a topic that has none.
+func setTopicPause(ctx context.Context, t Target, p *Policy, item string, value resource.Value) error {
+	if t.Declared != nil && t.Declared.Values[resource.Key(p.Name)].JSON == "false" {
+		if err := setByMethod(ctx, t, p, item, resource.ValueOf(true)); err != nil {
+			return err
+		}
+	}
+	return setByMethod(ctx, t, p, item, value)
 }

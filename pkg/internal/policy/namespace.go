@@ -2,7 +2,8 @@ package policy
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"reflect"
@@ -28,7 +29,7 @@ var namespaceKind = func() *Kind {
 	k.exists = func(ctx context.Context, t Target) (bool, error) {
 		document, err := k.record(ctx, t)
 		if string(document["deleted"]) == "true" {
-			return false, errors.New("the namespace is half deleted, and the broker ignores writes to it; finish deleting it")
+			return false, halfDeletedNamespace(t.ID)
 		}
 		return api.Present(err)
 	}
@@ -43,6 +44,27 @@ func identifyNamespace(in *Input) []resource.ID {
 		in.warn("validateProducerName", "has no effect, because Pulsar has no such policy", "remove it")
 	}
 	return one(resource.Namespace, namespaceField(in, "name"))
+}
+
+// readBundles gives nothing unless the namespace is declared, since only checkBundles needs the count.
+func readBundles(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	if t.Declared == nil {
+		return nil, nil
+	}
+	return p.readDocument(ctx, t)
+}
+
+// checkBundles allows for the broker having split bundles since the namespace was created.
+func checkBundles(d *resource.Declared, live resource.Live, edited bool) error {
+	const key = "bundles"
+	if err := live.Get(key).Err; err != nil {
+		return fmt.Errorf("it could not be read: %w", err)
+	}
+	has, wants := or(resource.Wire[int32](live.Get(key)), 0), or(resource.Wire[int32](d.Values[key]), 0)
+	if has == wants || has > wants && !edited {
+		return nil
+	}
+	return fmt.Errorf("spec.bundles applies only when a namespace is created, and this one has %d; write %[1]d, remove the line, or split them with `pulsar-admin namespaces split-bundle`", has)
 }
 
 // createNamespace sends as many policies along as it can, which spares each a write.

@@ -4,7 +4,7 @@ import "net/http"
 
 func namespacePolicies() []*Policy {
 	return append([]*Policy{
-		{Name: "bundles", Form: count, CreateOnly: true, document: place("bundles", "numBundles")},
+		{Name: "bundles", Form: count, CreateOnly: true, document: place("bundles", "numBundles"), read: readBundles, initial: checkBundles},
 		{
 			Name: "bookieAffinity", field: "bookieAffinityGroup", Form: bookieAffinity, path: "persistence/bookieAffinity",
 			Gate: true, Superuser: true, GatedRead: true, OperatorClears: true,
@@ -46,7 +46,7 @@ func namespacePolicies() []*Policy {
 			// The create body would let a tenant admin set what they can neither change nor remove.
 			Superuser: true, notAtCreation: true,
 		},
-		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, document: place("dispatcherPauseOnAckStatePersistentEnabled"), Reset: "false", set: setByMethod},
+		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, document: place(pauseField), Reset: "false", set: setByMethod},
 		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence", document: place("persistence")},
 		{Name: "offload", Form: namespaceOffload, read: readNamespaceOffload, set: setNamespaceOffload, remove: removeNamespaceOffload},
 
@@ -66,7 +66,7 @@ func namespacePolicies() []*Policy {
 		{Name: olderStrategyName, Form: olderSchemaStrategy, method: http.MethodPut, document: place("schema_auto_update_compatibility_strategy"), remove: removeByEmptyWrite},
 		{
 			Name: "isAllowAutoUpdateSchema", Form: flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}), document: place("is_allow_auto_update_schema"),
-			Reset: "true", Stays: "a namespace cannot go back to the broker's own setting",
+			Reset: "true", Optional: true, Stays: "a namespace cannot go back to the broker's own setting",
 		},
 		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, document: place("properties"), set: setProperty, remove: removeNamespaceProperty},
 	}, namespaceReplication()...)

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -102,7 +103,7 @@ func tidyOffload(w offloadWire) *offloadWire {
 	}
 	keys := offloadKeys(w)
 	for key, raw := range keys {
-		if text := string(raw); text == offloadDefaults[key] || text == `""` || text == "0" && !isThreshold(key) {
+		if text := string(raw); text == offloadDefaults[key] || text == `""` {
 			delete(keys, key)
 		}
 	}
@@ -132,6 +133,12 @@ func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
 			in.warn(at, "is sent as "+priority+", where the broker drops the operator's spelling", "write "+priority)
 		}
 		w.ManagedLedgerOffloadedReadPriority = &priority
+	}
+	if in.Dialect.Lenient {
+		// The operator cannot tell a zero from an omitted field, and sends neither.
+		keys := offloadKeys(w)
+		maps.DeleteFunc(keys, func(key string, raw json.RawMessage) bool { return string(raw) == "0" && !isThreshold(key) })
+		w = *resource.Wire[offloadWire](resource.ValueOf(keys))
 	}
 	tidy := tidyOffload(w)
 	if tidy != nil && tidy.ManagedLedgerOffloadDriver == nil {

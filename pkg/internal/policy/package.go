@@ -38,15 +38,12 @@ func packageKind() *Kind {
 		identify: func(in *Input) []resource.ID {
 			return one(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
 		},
-		name: func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
-		list: listPackages,
-		path: packagePath,
-		exists: func(ctx context.Context, t Target) (bool, error) {
-			_, err := packageMetadata(ctx, t.Client, t.ID)
-			return api.Present(err)
-		},
+		name:   func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
+		list:   listPackages,
+		path:   packagePath,
+		exists: packageExists,
 		Policies: []*Policy{
-			{Name: packageFileName, Form: packageFile, CreateOnly: true},
+			{Name: packageFileName, Form: packageFile, CreateOnly: true, initial: keepFile},
 			{
 				Name: packageContentName, Form: packageContent, document: []string{packageProperties, checksumProperty},
 				read: readPackageField, inRecord: true, Stays: "only syncPolicy Always replaces a package's content",
@@ -102,6 +99,20 @@ func packageMetadata(ctx context.Context, client api.Client, id resource.ID) (re
 	return metadata, err
 }
 
+// packageExists also asks for the content, because the broker stores the metadata first and keeps it if the upload then fails.
+func packageExists(ctx context.Context, t Target) (bool, error) {
+	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	if checksum, _ := metadata.at(packageProperties, checksumProperty); err != nil || t.Settled && checksum != nil {
+		return api.Present(err)
+	}
+	content, err := t.Client.Do(ctx, api.Request{Method: http.MethodGet, Path: packagePath(t.ID), FirstByte: true})
+	size, _ := metadata.at(packageProperties, sizeProperty)
+	if api.IsAbsent(err) || err == nil && len(content) == 0 && string(size) != `"0"` {
+		return false, incompleteError{state: "it has metadata and no content"}
+	}
+	return api.Present(err)
+}
+
 func readPackageField(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	metadata, err := packageMetadata(ctx, t.Client, t.ID)
 	if err != nil {
@@ -121,17 +132,22 @@ func readPackageProperties(ctx context.Context, t Target, p *Policy) (json.RawMe
 }
 
 func listPackages(ctx context.Context, client api.Client, parent resource.ID) ([]resource.ID, error) {
-	var ids []resource.ID
+	ids, _, err := packagesIn(ctx, client, parent)
+	return ids, err
+}
+
+// packagesIn also counts the versions that the worker or pulsync stored to deploy code, which it does not list.
+func packagesIn(ctx context.Context, client api.Client, parent resource.ID) (ids []resource.ID, deployed int, _ error) {
 	for _, scheme := range packageTypes {
 		collection := workerAPI + "packages/" + scheme + "/" + parent.Name
 		locals, err := listAtWorker(ctx, client, collection)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		for _, local := range locals {
 			versions, err := listAtWorker(ctx, client, collection+"/"+api.Escape(local))
 			if err != nil {
-				return nil, err
+				return nil, 0, err
 			}
 			for _, version := range versions {
 				id := resource.ID{Kind: resource.Package, Name: scheme + "://" + parent.Name + "/" + local + "@" + version}
@@ -139,14 +155,16 @@ func listPackages(ctx context.Context, client api.Client, parent resource.ID) ([
 				case api.IsAbsent(err):
 					// A deleted package stays in the lists.
 				case err != nil:
-					return nil, err
+					return nil, 0, err
 				case !isWorkersPackage(version, metadata) && !strings.HasPrefix(version, stagedVersion):
 					ids = append(ids, id)
+				default:
+					deployed++
 				}
 			}
 		}
 	}
-	return ids, nil
+	return ids, deployed, nil
 }
 
 // isWorkersPackage recognises where the worker stores uploaded code. That can outlive its function.
@@ -187,6 +205,14 @@ var packageFile = concealed(wire[string]{
 		return &location
 	},
 }.form(), masking(func(location *string) { *location = WithoutCredentials(*location) }))
+
+// keepFile refuses another file for an existing package, unless the content follows the file.
+func keepFile(d *resource.Declared, _ resource.Live, edited bool) error {
+	if !edited || d.Values[packageContentName].IsSet() {
+		return nil
+	}
+	return errors.New("spec.fileURL is uploaded only while the package is missing; give packageURL a new version, set syncPolicy: Always, or undo the edit")
+}
 
 // packageContent is the checksum of packageFile, which is declared first, if the package must follow it.
 var packageContent = wire[string]{
@@ -253,5 +279,19 @@ func (k *Kind) updatePackage(ctx context.Context, t Target, values resource.Valu
 func uploadPackage(ctx context.Context, t Target, metadata record, content []byte) error {
 	metadata.put(resource.ValueOf(checksumOf(content)), packageProperties, checksumProperty)
 	metadata.put(resource.ValueOf(strconv.Itoa(len(content))), packageProperties, sizeProperty)
-	return sendForm(ctx, t.Client, http.MethodPost, packagePath(t.ID), jsonFormPart("metadata", metadata), formPart{name: "file", file: "package", content: content})
+	upload := func() error {
+		return sendForm(ctx, t.Client, http.MethodPost, packagePath(t.ID), jsonFormPart("metadata", metadata), formPart{name: "file", file: "package", content: content})
+	}
+	// clearRemains deletes what a failed upload has left. That would refuse the next upload, and pass for the new content.
+	clearRemains := func() bool {
+		_, state := packageExists(ctx, Target{Client: t.Client, ID: t.ID})
+		return IsIncomplete(state) && send(ctx, t, api.Request{Method: http.MethodDelete, Path: packagePath(t.ID)}) == nil
+	}
+	err := upload()
+	if (api.HasStatus(err, http.StatusConflict) || api.MayHaveLanded(err)) && clearRemains() {
+		if err = upload(); err != nil && clearRemains() {
+			return errors.New("the broker stored the package's metadata but not its content; check its package storage, and apply again")
+		}
+	}
+	return err
 }

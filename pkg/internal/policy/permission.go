@@ -31,10 +31,12 @@ func permissionKind() *Kind {
 		path:     grantsPath,
 		exists: func(ctx context.Context, t Target) (bool, error) {
 			target, _ := t.ID.Parent()
+			// A grant that is declared fails on a half-deleted target, as that target would.
+			parent := Target{Client: t.Client, ID: target, Declared: t.Declared}
 			if target.Kind == resource.Topic {
-				return topicKind.Exists(ctx, Target{Client: t.Client, ID: target})
+				return topicKind.Exists(ctx, parent)
 			}
-			return namespaceKind.Exists(ctx, Target{Client: t.Client, ID: target})
+			return namespaceKind.Exists(ctx, parent)
 		},
 		// Every grant, a topic's too, is in the namespace's record.
 		lane: resource.ID.Namespace,

@@ -16,18 +16,18 @@ import (
 type namespaceGrants struct {
 	Namespace     map[string][]string            `json:"namespace_auth"`
 	Topics        map[string]map[string][]string `json:"destination_auth"`
-	Subscriptions map[string]roleSet             `json:"subscription_auth_roles"`
+	Subscriptions map[string]nameSet             `json:"subscription_auth_roles"`
 }
 
-// roleSet is a JSON list that is quick to search.
-type roleSet map[string]bool
+// nameSet is a JSON list that is quick to search.
+type nameSet map[string]bool
 
-func (s *roleSet) UnmarshalJSON(data []byte) error {
-	var roles []string
-	err := json.Unmarshal(data, &roles)
-	*s = make(roleSet, len(roles))
-	for _, role := range roles {
-		(*s)[role] = true
+func (s *nameSet) UnmarshalJSON(data []byte) error {
+	var names []string
+	err := json.Unmarshal(data, &names)
+	*s = make(nameSet, len(names))
+	for _, name := range names {
+		(*s)[name] = true
 	}
 	return err
 }

@@ -10,17 +10,19 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
 // TableVersion is part of every digest. Raise it when an unchanged manifest
 // comes to mean something else, so that the next push looks at everything.
-const TableVersion = "1"
+const TableVersion = "2"
 
 // Target is a resource and the way to reach it.
 type Target struct {
@@ -34,6 +36,10 @@ type Target struct {
 	Intended resource.Values
 	// Stored is nil unless the resource is a topic that a bulk read has shown.
 	Stored *Stored
+	// Settled means that the source's last run on the resource succeeded, so that no upload of its own was cut short.
+	Settled bool
+	// Judged is the Use.Stored that the plan of a deletion has accepted. The same messages are no obstacle at a second look.
+	Judged string
 }
 
 // keysOf lists a policy's keys that are declared or recorded.
@@ -56,8 +62,11 @@ type Policy struct {
 
 	// Reset is what removal writes where the broker has no DELETE. Holding it counts as unset.
 	Reset string
-	// Stays is why the policy cannot be removed. Omitting it releases it with a warning.
+	// Stays is why the policy cannot be removed. Omitting it releases it with a warning, unless it is Optional.
 	Stays string
+	// Optional marks a policy that Stays or is WriteOnly, and that the resource could do without.
+	// Whoever omits it means to remove it, so that must happen or fail.
+	Optional bool
 	// Superuser means that only a superuser may write it.
 	Superuser bool
 	// GatedRead means that only a superuser may read it, so a refused read of an omitted value is a warning.
@@ -66,7 +75,7 @@ type Policy struct {
 	OperatorClears bool
 	// Gate means that it is written first, and that its failure blocks the resource's other writes and new children.
 	Gate bool
-	// CreateOnly means that it is sent at creation and never looked at again.
+	// CreateOnly means that it is sent at creation, and that a later edit fails. Reset is then the broker's default.
 	CreateOnly bool
 	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
 	WriteOnly bool
@@ -105,6 +114,8 @@ type Policy struct {
 	rank func(edit Edit, live resource.Live) int
 	// allow refuses a change that the broker cannot make.
 	allow func(live, declared resource.Value) error
+	// initial judges a create-only value on an existing resource, given whether it differs from the one at creation.
+	initial func(d *resource.Declared, live resource.Live, edited bool) error
 	// vet asks the broker whether it would take a value, so that a plan can tell.
 	vet func(ctx context.Context, t Target, declared resource.Value) error
 
@@ -161,36 +172,30 @@ func (p *Policy) Allows(live, declared resource.Value) error {
 	return p.allow(live, declared)
 }
 
+// CheckInitial refuses a create-only value that an existing resource does not have.
+func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edited bool) error {
+	if p.initial != nil {
+		return p.initial(d, live, edited)
+	}
+	if edited {
+		return needsReplacement("spec." + p.Name)
+	}
+	return nil
+}
+
+// CannotRemove is the failure of an optional policy that stays although its manifest now omits it.
+func (p *Policy) CannotRemove() error {
+	field, remedy := "spec."+p.Fields()[0], "restore the line"
+	if p.Reset != "" && p.allow == nil {
+		remedy = "write " + p.Reset
+	}
+	return fmt.Errorf("%s cannot be removed: %s; %s, or leave it as it is with the annotation %s: %[1]s", field, p.Stays, remedy, manifest.AnnotationExclude)
+}
+
 // Vet asks the broker whether it would take a value. It changes nothing.
 func (p *Policy) Vet(ctx context.Context, t Target, declared resource.Value) error {
 	if p.vet == nil {
 		return nil
 	}
 	return p.vet(ctx, t, declared)
-}
-
-// Discards reports whether a change can make the broker drop messages.
-func (p *Policy) Discards(before, after resource.Value) bool {
-	return p.Form.discards != nil && p.Form.discards(before, after)
-}
-
-// Redact returns a value without its secrets.
-func (p *Policy) Redact(v resource.Value) resource.Value {
-	if p.Form.redact == nil || !v.IsSet() {
-		return v
-	}
-	return p.Form.redact(v)
-}
-
-// Show spells a value for people, without its secrets.
-func (p *Policy) Show(v resource.Value) string {
-	switch {
-	case v.Err != nil:
-		return "unknown"
-	case v.IsUnset():
-		return "unset"
-	case p.Form.show == nil:
-		return showJSON(p.Redact(v))
-	}
-	return p.Form.show(p.Redact(v))
 }

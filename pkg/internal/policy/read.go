@@ -19,18 +19,34 @@ import (
 
 // Observe reads whether a resource exists, and what the given policies hold.
 func (k *Kind) Observe(ctx context.Context, t Target, policies []*Policy) resource.Live {
-	exists, err := k.Exists(ctx, t)
+	exists, incomplete, err := k.state(ctx, t)
 	if err != nil || !exists {
 		return resource.Live{Err: err}
 	}
-	return k.Read(ctx, t, policies)
+	live := k.Read(ctx, t, policies)
+	live.Incomplete = incomplete
+	if incomplete != "" {
+		for name, err := range live.Read {
+			if api.IsAbsent(err) {
+				// The policy went with the part that is missing.
+				live.Read[name] = nil
+			}
+		}
+	}
+	return live
 }
 
 // Exists reports whether a resource exists. Only the broker's own 404 means that it does not.
-func (k *Kind) Exists(ctx context.Context, t Target) (exists bool, err error) {
+func (k *Kind) Exists(ctx context.Context, t Target) (bool, error) {
+	exists, _, err := k.state(ctx, t)
+	return exists, err
+}
+
+// state reports whether a resource exists, and of one that is not declared how it is incomplete.
+func (k *Kind) state(ctx context.Context, t Target) (exists bool, incomplete string, err error) {
 	switch {
 	case t.Stored != nil && t.Stored.Partitions != nil:
-		return true, nil
+		return true, "", nil
 	case k.probe != nil && t.Declared == nil:
 		exists, err = k.probe(ctx, t)
 	case k.exists != nil:
@@ -39,7 +55,13 @@ func (k *Kind) Exists(ctx context.Context, t Target) (exists bool, err error) {
 		_, err = k.record(ctx, t)
 		exists, err = api.Present(err)
 	}
-	return exists, explainRefusal(err, k.Superuser)
+	switch partial, isPartial := errors.AsType[incompleteError](err); {
+	case isPartial && t.Declared == nil:
+		return true, partial.state, nil
+	case isPartial && partial.remedy == "":
+		return false, "", nil
+	}
+	return exists, "", explainRefusal(err, k.Superuser)
 }
 
 // Read reads policies of a resource that is known to exist. Those with an endpoint of their own are read at the same time.
@@ -48,7 +70,7 @@ func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.
 	var reads sync.WaitGroup
 	for i, p := range policies {
 		var known bool
-		if values[i], known = p.confirmed(t); known || p.CreateOnly || p.WriteOnly {
+		if values[i], known = p.confirmed(t); known || !p.isRead() {
 			continue
 		}
 		read := func() {
@@ -67,13 +89,16 @@ func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.
 
 	live := resource.Live{Exists: true, Values: resource.Values{}, Read: make(map[string]error, len(policies))}
 	for i, p := range policies {
-		if !p.CreateOnly && !p.WriteOnly {
+		if p.isRead() {
 			live.Read[p.Name] = p.explain(t, errs[i])
 			maps.Copy(live.Values, values[i])
 		}
 	}
 	return live
 }
+
+// isRead reports whether the broker can be asked for the policy. It can for a create-only one that has its own read.
+func (p *Policy) isRead() bool { return !p.WriteOnly && (!p.CreateOnly || p.read != nil) }
 
 func (p *Policy) fetch(ctx context.Context, t Target) (json.RawMessage, error) {
 	switch {
@@ -159,7 +184,7 @@ func (p *Policy) explain(t Target, err error) error {
 	case api.IsAbsent(err) && t.ID.Kind == resource.Topic && strings.HasPrefix(t.ID.Name, nonPersistent):
 		return fmt.Errorf("%w; declare this on the namespace, or on Pulsar 4 or later give the topic partitions (%w)", ErrKeepsNoPolicies, err)
 	case api.IsAbsent(err) && t.ID.Kind == resource.Topic:
-		return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; connect a client to bring partitions back, and set deleteWhileInactive: false (%w)", err)
+		return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; run `pulsync apply`, which makes them again, and set deleteWhileInactive: false (%w)", err)
 	}
 	return explainRefusal(err, p.Superuser)
 }

@@ -67,15 +67,19 @@ var topicSchema = func() Form {
 		want, has := resource.Wire[schemaWire](declared).fingerprint(), resource.Wire[schemaWire](live)
 		return want == has.fingerprint() || slices.Contains(has.Earlier, want)
 	}
-	form.caveat = func(declared, live resource.Value) string {
+	form.caveat = func(declared, live resource.Value) (text, remedy string) {
+		const withNewDefinition = "undo the edit, or make it together with a change to the fields"
 		want, has := resource.Wire[schemaWire](declared), resource.Wire[schemaWire](live)
 		switch {
 		case want.fingerprint() != has.fingerprint():
-			return "is an earlier version, and the broker cannot make it the latest again; the latest stays " + has.summary()
+			return "is an earlier version, and the broker cannot make it the latest again; the latest stays " + has.summary(),
+				"declare the latest or a new version, or remove schemaInfo"
 		case len(want.Properties) > 0 && !maps.Equal(want.Properties, has.Properties):
-			return "keeps its properties, because the broker stores them only with a new definition"
+			return "keeps its properties, because the broker stores them only with a new definition", withNewDefinition
+		case !slices.Equal(want.unversioned(), has.unversioned()):
+			return "keeps its aliases and enum defaults, because the broker stores them only with a new definition", withNewDefinition
 		}
-		return ""
+		return "", ""
 	}
 	return form
 }()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/hamba/avro/v2"
@@ -31,27 +32,65 @@ func (w schemaWire) fingerprint() string {
 	if json.Unmarshal(definition, &tree) != nil {
 		return resource.Digest(w.Type, w.Definition)
 	}
-	if w.isAvro() {
-		dropRemarks(tree)
+	if !w.isAvro() {
+		return resource.Digest(w.Type, resource.ValueOf(tree).JSON)
 	}
-	return resource.Digest(w.Type, resource.ValueOf(tree).JSON)
+	eachAvroNode(tree, func(node map[string]any) {
+		delete(node, "doc")
+		for _, attribute := range unversionedAttributes(node) {
+			delete(node, attribute)
+		}
+	})
+	parts := []string{w.Type, resource.ValueOf(tree).JSON}
+	// The library rounds large numbers and spells 1.0 as 1, where the broker sees another default.
+	eachAvroNode(settingsTree([]byte(w.Definition)), func(node map[string]any) {
+		if number, isNumber := node["default"].(json.Number); isNumber {
+			parts = append(parts, canonicalNumber(number))
+		}
+	})
+	return resource.Digest(parts...)
 }
 
-// dropRemarks removes what Avro leaves out when it compares schemas.
-func dropRemarks(node any) {
+// canonicalNumber keeps whole numbers exact, and apart from decimals.
+func canonicalNumber(number json.Number) string {
+	if !strings.ContainsAny(string(number), ".eE") {
+		return string(number)
+	}
+	decimal, _ := number.Float64()
+	return strconv.FormatFloat(decimal, 'e', -1, 64)
+}
+
+// unversionedAttributes are those of a type or field that change how data is read, but that Avro leaves out when it compares schemas.
+func unversionedAttributes(node map[string]any) []string {
+	if node["type"] == "enum" {
+		return []string{"aliases", "default"}
+	}
+	return []string{"aliases"}
+}
+
+// unversioned lists the definition's unversioned attributes.
+func (w schemaWire) unversioned() (found []string) {
+	eachAvroNode(settingsTree([]byte(w.Definition)), func(node map[string]any) {
+		for _, attribute := range unversionedAttributes(node) {
+			if value := node[attribute]; value != nil {
+				found = append(found, fmt.Sprint(node["name"], " ", attribute, " ", value))
+			}
+		}
+	})
+	return found
+}
+
+// eachAvroNode visits every type and field of an Avro schema that is a JSON object.
+func eachAvroNode(node any, visit func(map[string]any)) {
 	switch node := node.(type) {
 	case []any:
 		for _, item := range node {
-			dropRemarks(item)
+			eachAvroNode(item, visit)
 		}
 	case map[string]any:
-		delete(node, "doc")
-		delete(node, "aliases")
-		if node["type"] == "enum" {
-			delete(node, "default")
-		}
+		visit(node)
 		for _, inner := range []string{"type", "fields", "items", "values"} {
-			dropRemarks(node[inner])
+			eachAvroNode(node[inner], visit)
 		}
 	}
 }

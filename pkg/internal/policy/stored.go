@@ -68,6 +68,10 @@ func (p *Policy) confirmed(t Target) (resource.Values, bool) {
 	if !shown || t.Declared == nil {
 		return nil, false
 	}
+	if p.Name == inactiveTopicsName && t.Declared.Values[InactiveTopicsKey].IsUnset() && len(t.keysOf(p)) > 0 && values[InactiveTopicsKey] == KeepIdle {
+		// The plan gives a topic this value although no manifest declares it.
+		return values, true
+	}
 	for _, key := range t.keysOf(p) {
 		if want := t.Declared.Values[key]; !want.IsSet() || !p.Satisfied(want, values[key]) {
 			return nil, false

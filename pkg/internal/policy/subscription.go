@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -34,16 +35,15 @@ func subscriptionKind() *Kind {
 			put(spec, "topic", id.Name)
 			put(spec, "name", id.Part)
 		},
-		list: listSubscriptions,
-		path: subscriptionPath,
-		// The list of subscriptions would show one that only some partitions have. This asks them all.
-		exists: func(ctx context.Context, t Target) (bool, error) {
-			_, err := replicationByPartition(ctx, t)
-			return api.Present(err)
-		},
+		list:   listSubscriptions,
+		path:   subscriptionPath,
+		exists: subscriptionExists,
 		create: createSubscription,
 		Policies: []*Policy{
-			{Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(), CreateOnly: true},
+			{
+				Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(),
+				CreateOnly: true, Reset: `"Latest"`, initial: keepPosition,
+			},
 			{Name: "replicated", Form: flag, path: replicatedStatus, Reset: "false", read: readReplicated},
 			{
 				Name: "properties", Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty,
@@ -87,6 +87,20 @@ func subscriptionPath(id resource.ID) string {
 	return topicPath(id) + "/subscription/" + api.Escape(api.Escape(id.Part))
 }
 
+// subscriptionExists asks all partitions, since the topic's list also shows a subscription that only some have.
+func subscriptionExists(ctx context.Context, t Target) (bool, error) {
+	_, err := replicationByPartition(ctx, t)
+	if !api.IsAbsent(err) || t.Declared != nil {
+		return presentInNamespace(t, err)
+	}
+	names, err := api.Get[nameSet](ctx, t.Client, topicPath(t.ID)+"/subscriptions", nil)
+	if names[t.ID.Part] {
+		return false, incompleteError{state: "only some of its topic's partitions have it"}
+	}
+	_, err = api.Present(err)
+	return false, err
+}
+
 // createSubscription also completes one that some partitions lack, and leaves the others' cursors where they are.
 func createSubscription(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 	position := int64(math.MaxInt64)
@@ -95,6 +109,13 @@ func createSubscription(ctx context.Context, t Target, values resource.Values) (
 	}
 	start := map[string]int64{"ledgerId": position, "entryId": position}
 	return []resource.Key{initialPositionName}, api.Send(ctx, t.Client, http.MethodPut, subscriptionPath(t.ID), start)
+}
+
+func keepPosition(_ *resource.Declared, _ resource.Live, edited bool) error {
+	if !edited {
+		return nil
+	}
+	return errors.New("spec.initialPosition applies only when a subscription is created; undo the edit or remove the line, and move the cursor with `pulsar-admin topics reset-cursor`")
 }
 
 func replicationByPartition(ctx context.Context, t Target) (map[string]bool, error) {
@@ -158,29 +179,14 @@ func listSubscriptions(ctx context.Context, client api.Client, topic resource.ID
 	if strings.HasPrefix(topic.Name, nonPersistent) {
 		return nil, nil
 	}
-	partitions, err := partitionCount(ctx, Target{Client: client, ID: topic})
-	if err != nil {
-		return nil, err
-	}
-	first := topic
-	if partitions > 0 {
-		first.Name = resource.Partition(topic.Name, 0)
-	}
-	stats, err := api.Get[struct {
-		Subscriptions map[string]struct {
-			Durable bool `json:"durable"`
-		} `json:"subscriptions"`
-	}](ctx, client, topicPath(first)+"/stats", nil)
-	switch {
-	case api.IsAbsent(err):
-		return nil, nil
-	case err == nil && stats.Subscriptions == nil:
-		return nil, api.ErrBadReply
-	}
+	partitions, err := readPartitionStats(ctx, client, topic.Name)
 	var ids []resource.ID
-	for name, subscription := range stats.Subscriptions {
-		if subscription.Durable && !isBrokerCursor(name) {
-			ids = append(ids, resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: name})
+	for _, partition := range partitions {
+		for _, name := range partition.subscribers("") {
+			id := resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: name}
+			if partition.Subscriptions[name].Durable && !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
 		}
 	}
 	return ids, err

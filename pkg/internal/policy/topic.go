@@ -23,13 +23,10 @@ var topicKind = &Kind{
 	identify:  identifyTopic,
 	list:      listTopics,
 	path:      topicPath,
-	exists: func(ctx context.Context, t Target) (bool, error) {
-		_, err := partitionCount(ctx, t)
-		return api.Present(err)
-	},
-	create:   createTopic,
-	check:    checkQuotas,
-	Policies: topicPolicies(),
+	exists:    topicExists,
+	create:    createTopic,
+	check:     checkQuotas,
+	Policies:  topicPolicies(),
 }
 
 func identifyTopic(in *Input) []resource.ID {
@@ -50,33 +47,34 @@ func identifyTopic(in *Input) []resource.ID {
 	return one(resource.Topic, name)
 }
 
-// listTopics leaves out system topics, single partitions, and non-persistent
-// topics without partitions, of which the broker keeps no record.
-func listTopics(ctx context.Context, client api.Client, namespace resource.ID) ([]resource.ID, error) {
-	var ids []resource.ID
-	for _, route := range []string{"persistent/*", "persistent/*/partitioned", "non-persistent/*/partitioned"} {
-		names, err := api.Get[[]string](ctx, client, adminV2+strings.Replace(route, "*", namespace.Name, 1), nil)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range names {
-			if !isSystemTopic(name) && !isPartition(name) {
-				ids = append(ids, resource.ID{Kind: resource.Topic, Name: name})
-			}
-		}
-	}
-	return ids, nil
+// partitionMetadata is the broker's record of a topic's partitions.
+type partitionMetadata struct {
+	// Partitions is 0 for a plain topic.
+	Partitions *int32 `json:"partitions"`
+	// Deleted is set while the broker deletes the partitions, and stays set if it dies meanwhile.
+	Deleted bool `json:"deleted"`
 }
 
-// partitionCount reads a topic's partition metadata: 0 for a plain topic, a 404 for a missing one.
-func partitionCount(ctx context.Context, t Target) (int32, error) {
-	metadata, err := api.Get[struct {
-		Partitions *int32 `json:"partitions"`
-	}](ctx, t.Client, topicPath(t.ID)+"/partitions", nil)
+// readPartitionMetadata gives a 404 for a missing topic.
+func readPartitionMetadata(ctx context.Context, t Target) (partitionMetadata, error) {
+	metadata, err := api.Get[partitionMetadata](ctx, t.Client, topicPath(t.ID)+"/partitions", nil)
 	if err == nil && metadata.Partitions == nil {
 		err = api.ErrBadReply
 	}
+	return metadata, err
+}
+
+func partitionCount(ctx context.Context, t Target) (int32, error) {
+	metadata, err := readPartitionMetadata(ctx, t)
 	return or(metadata.Partitions, 0), err
+}
+
+func topicExists(ctx context.Context, t Target) (bool, error) {
+	metadata, err := readPartitionMetadata(ctx, t)
+	if metadata.Deleted {
+		return false, halfDeleted(t.ID, "topics delete-partitioned-topic")
+	}
+	return presentInNamespace(t, err)
 }
 
 // IsPartitioned reports whether a topic's values give it partitions.
@@ -108,7 +106,13 @@ func createTopic(ctx context.Context, t Target, values resource.Values) ([]resou
 		}
 	}
 	request.Body = []byte(body.JSON)
-	return carried, send(ctx, t, request)
+	err := send(ctx, t, request)
+	if IsPartitioned(values) && api.HasStatus(err, http.StatusConflict) {
+		if strays := strayPartitionsOf(ctx, t); IsIncomplete(strays) {
+			return nil, strays
+		}
+	}
+	return carried, err
 }
 
 func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
@@ -124,7 +128,7 @@ func onlyGrow(live, declared resource.Value) error {
 	case wants == 0:
 		return fmt.Errorf("spec.partitions: the topic is partitioned, and Pulsar cannot convert it; write %d, or use a new name", has)
 	case wants < has:
-		return fmt.Errorf("spec.partitions: the topic has %d partitions, and they can only grow; write %[1]d or more", has)
+		return fmt.Errorf("spec.partitions: the topic has %d partitions, and they can only grow; write %[1]d or more, or use a new name", has)
 	}
 	return nil
 }

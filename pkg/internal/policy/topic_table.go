@@ -13,7 +13,7 @@ func topicPolicies() []*Policy {
 func localTopicPolicies() []*Policy {
 	return []*Policy{
 		{
-			Name: partitionsName, Form: count.with(Samples{Set: "2", Changed: "3"}), Gate: true,
+			Name: partitionsName, Form: count.with(Samples{Set: "2", Changed: "3"}),
 			Stays: "partitions cannot be taken away", read: readPartitions, allow: onlyGrow,
 		},
 		{Name: "schemaValidationEnforced", Form: flag, Reset: "false", read: readOverridingFlag, stored: storedAs("schemaValidationEnforced")},
@@ -49,7 +49,7 @@ func scopedTopicPolicies() []*Policy {
 		{Name: "autoSubscriptionCreation", Form: autoSubscriptionCreation, stored: storedAs("autoSubscriptionCreationOverride")},
 		{Name: "subscriptionTypesEnabled", Form: subscriptionTypes, stored: storedAs("subscriptionTypesEnabled")},
 		{Name: "delayedDelivery", Form: delayedDelivery, stored: storedDelay},
-		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, Reset: "false", read: readRecent, set: setByMethod, stored: storedAs("dispatcherPauseOnAckStatePersistentEnabled")},
+		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, Reset: "false", read: readTopicPause, set: setTopicPause, stored: storedAs(pauseField)},
 		{Name: "entryFilters", Form: entryFilters, stored: storedAs("entryFilters")},
 		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence", stored: storedAs("persistence")},
 		{Name: "offload", field: offloadField, Form: topicOffload, read: readTopicOffload, set: setTopicOffload, stored: storedAs("offloadPolicies")},

@@ -122,23 +122,30 @@ func (p *Policy) defaulting(value string) *Policy {
 
 // lasting marks a field that can change, but for which the worker takes empty to mean "as it is".
 func (p *Policy) lasting() *Policy {
-	p.Stays = "an update cannot clear it"
+	p.Stays, p.Optional = "an update cannot clear it", true
+	return p
+}
+
+// needed marks a field that the workload cannot do without, so that omitting it only ends its management.
+func (p *Policy) needed() *Policy {
+	p.Optional = false
 	return p
 }
 
 func (p *Policy) fixed() *Policy {
-	p.Stays = FixedAtCreation
+	p.Stays, p.Optional = FixedAtCreation, true
 	p.allow = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
 	return p
 }
 
-func (p *Policy) atCreation() *Policy {
-	p.CreateOnly = true
+// atCreation marks a field that only a creation takes. Standard is the worker's default, if it has one.
+func (p *Policy) atCreation(standard string) *Policy {
+	p.CreateOnly, p.Reset = true, standard
 	return p
 }
 
 func needsReplacement(what string) error {
-	return fmt.Errorf("%s cannot be updated, so this needs replacement; use a new name, or delete it by hand and apply again", what)
+	return fmt.Errorf("%s cannot be updated, so this needs replacement; undo the edit, or use a new name, which deletes the old one once it has no backlog", what)
 }
 
 // checkWorkload finds the pairs of fields that the worker refuses.

@@ -51,7 +51,8 @@ func codePolicy(fields ...string) *Policy {
 
 func transformPolicy() *Policy {
 	samples := Samples{Set: "function://acme/orders/transform@1", Changed: "function://acme/orders/transform@2"}
-	return &Policy{Name: transformName, Form: codeForm(samples, converted(codeAtURL)), WriteOnly: true, inRecord: true}
+	p := &Policy{Name: transformName, Form: codeForm(samples, converted(codeAtURL)), WriteOnly: true, inRecord: true}
+	return p.lasting()
 }
 
 func codeForm(samples Samples, declare func(*Input, string) *codeWire) Form {

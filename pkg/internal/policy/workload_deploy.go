@@ -66,7 +66,12 @@ func (k *Kind) workerConfig(id resource.ID, values, declared resource.Values, li
 	maps.DeleteFunc(plain, func(key resource.Key, _ resource.Value) bool { return k.Policy(key).WriteOnly || key == inputsName })
 	k.store(config, plain)
 
-	inputs, err := inputsToSend(values[inputsName], declared[consumerPropertiesName], live)
+	properties := declared[consumerPropertiesName]
+	if edit, edited := values[consumerPropertiesName]; edited && edit.IsUnset() {
+		// Sending the inputs without any removes them.
+		properties = resource.ValueOf(record{})
+	}
+	inputs, err := inputsToSend(values[inputsName], properties, live)
 	config.put(inputs, inputSpecsKey)
 	if inputs.IsSet() && live != nil && k.Name == resource.Function {
 		// The worker overlooks a change to a function's inputs alone, and says that there is none.

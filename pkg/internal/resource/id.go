@@ -25,8 +25,8 @@ const (
 	Source          Kind = "source"
 )
 
-// HoldsMessages reports whether deleting one can lose unread messages.
-func (k Kind) HoldsMessages() bool { return k == Topic || k == Subscription }
+// HoldsMessages reports whether deleting one can lose unread messages. A workload takes its subscriptions with it.
+func (k Kind) HoldsMessages() bool { return k == Topic || k == Subscription || k.IsWorkload() }
 
 // IsWorkload reports whether the functions worker runs it.
 func (k Kind) IsWorkload() bool { return k == Function || k == Sink || k == Source }

@@ -79,10 +79,12 @@ func Digest(parts ...string) string {
 type Live struct {
 	Exists bool
 	// Err means that not even existence is known.
-	Err    error
+	Err error
 	// Incomplete says how the broker has left an existing resource half made or half deleted, if it has.
 	Incomplete string
-	Values     Values
+	// LacksPartitions means that a topic's metadata counts partitions that do not exist.
+	LacksPartitions bool
+	Values          Values
 	// Read has an entry for each policy that was asked for: nil, or why the read failed.
 	Read map[string]error
 	// Use is read only of a resource that is to be deleted.
@@ -95,14 +97,15 @@ type Use struct {
 	Children []ID
 	// Busy says who would lose messages or their connection.
 	Busy string
+	// Remedy is what ends Busy and loses nothing. HowToForce, which the plan adds, is how to delete the resource regardless.
+	Remedy, HowToForce string
 	// Connected means that Busy is about a client, which may yet leave, rather than about unread messages.
 	Connected bool
 	// Risk is why a person must approve.
 	Risk string
 	// Messages and Bytes estimate what the deletion would discard. A batch counts as one message.
 	Messages, Bytes int64
-	// Stored identifies the last message of each partition, when Busy or Risk is about messages that no subscription waits for.
-	// It is also set when such messages are no obstacle, so that a second look can tell whether any have arrived since.
+	// Stored identifies the last message of each partition of a topic, so that a second look can tell whether any have arrived.
 	Stored string
 }
 

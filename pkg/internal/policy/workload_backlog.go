@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
+)
+
+const cleanupSubscriptionName = "cleanupSubscription"
+
+// workloadUse finds the unread messages that the worker would delete with a function, sink or source.
+func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) {
+	live, err := k.record(ctx, t)
+	if err != nil {
+		return resource.Use{}, err
+	}
+	if k.Name == resource.Source {
+		if isEmpty(live[batchSourceName]) {
+			return resource.Use{}, nil
+		}
+		// A batch source queues the tasks that it has discovered in a topic that goes with it.
+		return backlogOn(ctx, t.Client, []string{persistent + t.ID.Name + "-intermediate"}, "")
+	}
+	if string(live[cleanupSubscriptionName]) == "false" {
+		return resource.Use{}, nil
+	}
+	var inputs inputSet
+	if json.Unmarshal(live[inputSpecsKey], &inputs) != nil {
+		return resource.Use{}, api.ErrBadReply
+	}
+	topics, err := cleanedUpTopics(ctx, t.Client, inputs)
+	if err != nil {
+		return resource.Use{}, err
+	}
+	text := func(field string) string {
+		return strings.TrimSpace(or(resource.Wire[string](resource.Value{JSON: string(live[field])}), ""))
+	}
+	use, err := backlogOn(ctx, t.Client, topics, cmp.Or(text("subName"), text("sourceSubscriptionName"), t.ID.Name))
+	if use.Busy != "" {
+		use.Remedy += ", or keep the subscription by first applying the manifest with cleanupSubscription: false"
+	}
+	return use, err
+}
+
+// cleanedUpTopics lists the topics from which the worker removes a subscription.
+// For a pattern these are all in its namespace, whether they match or not.
+func cleanedUpTopics(ctx context.Context, client api.Client, inputs inputSet) ([]string, error) {
+	topics := map[string]bool{}
+	for name, consumer := range inputs {
+		name = resource.FullTopic(name)
+		if !consumer.RegexPattern {
+			topics[name] = true
+			continue
+		}
+		listed, err := listNamespace(ctx, client, resource.ID{Kind: resource.Namespace, Name: resource.ID{Name: name}.Namespace()})
+		if err != nil && !api.IsAbsent(err) {
+			return nil, err
+		}
+		for _, topic := range slices.Concat(listed.topics, listed.strays) {
+			topics[topic] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(topics)), nil
+}
+
+// backlogOn adds up one subscription's backlog, or with "" any subscription's, on the topics that exist.
+func backlogOn(ctx context.Context, client api.Client, topics []string, subscription string) (total resource.Use, _ error) {
+	for _, topic := range topics {
+		if !strings.HasPrefix(topic, persistent) {
+			continue
+		}
+		partitions, err := readPartitionStats(ctx, client, topic)
+		if err != nil && !api.IsAbsent(err) {
+			return resource.Use{}, err
+		}
+		use := backlogOf(partitions, subscription)
+		if use.Busy != "" && total.Busy == "" {
+			total.Busy, total.Remedy = use.Busy+" on "+topic, use.Remedy
+		}
+		total.Messages, total.Bytes = total.Messages+use.Messages, total.Bytes+use.Bytes
+	}
+	return total, nil
+}
+
+// keptByTheOperator gives cleanupSubscription the operator's default in the operator's API group.
+func keptByTheOperator(form Form) Form {
+	declare := form.declare
+	form.declare = func(in *Input, field string) resource.Value {
+		value := declare(in, field)
+		if value.IsUnset() && in.Dialect.APIVersion == Operator.APIVersion {
+			return resource.ValueOf(false)
+		}
+		return value
+	}
+	return form
+}
