@@ -19,7 +19,7 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			r := rig.With(t, options)
 			others := []rig.Manifest{
 				rig.Topic("a", "retentionTime: 30d"), consumeGrant("g", "a", "reader"), rig.Topic("partitioned", "partitions: 2"),
-				rig.Topic("subscribed", ""), rig.Kind("PulsarSubscription", `topic: "$T/ns/subscribed", name: s`),
+				rig.Topic("subscribed", ""), rig.Kind("PulsarSubscription", cleanUp+`topic: "$T/ns/subscribed", name: s`),
 			}
 			s := r.Source("s").Declare(append(others, rig.Namespace(""))...)
 			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "5 created, 4 set")
@@ -35,8 +35,10 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			r.Hand(http.MethodDelete, topics+"a/inactiveTopicPolicies", "")
 			s.Sweep().Says("(drift)").Wrote("POST " + topics + "a/inactiveTopicPolicies")
 
-			s.Declare(append(others, rig.Namespace(keeps))...).Apply().Wrote("POST "+ns+"/inactiveTopicPolicies", "DELETE "+topics+"a/inactiveTopicPolicies")
-			s.Declare(append(others, rig.Namespace(""))...).Apply().Says("1 set, 1 removed")
+			s.Declare(append(others, rig.Namespace(keeps))...).Push().Wrote("POST "+ns+"/inactiveTopicPolicies", "DELETE "+topics+"a/inactiveTopicPolicies")
+			s.Declare(append(others, rig.Namespace(""))...).Push().Wrote("POST "+topics+"a/inactiveTopicPolicies", "DELETE "+ns+"/inactiveTopicPolicies")
+			others = others[:len(others)-1]
+			s.Declare(append(others, rig.Namespace(""))...).Push().Wrote("POST "+topics+"subscribed/inactiveTopicPolicies", "DELETE "+topics+"subscribed/subscription/s")
 
 			// A person's setting is left alone, and so is another source's.
 			r.Hand(http.MethodPost, topics+"a/inactiveTopicPolicies", `{"deleteWhileInactive":true,"inactiveTopicDeleteMode":"delete_when_no_subscriptions","maxInactiveDurationSeconds":86400}`)
@@ -62,6 +64,6 @@ func TestAFlagThatMovesToItsNamespaceStaysOn(t *testing.T) {
 	s.Declare(rig.Namespace(on), rig.Topic("a", "")).Push().Says("so it follows $T/ns")
 	r.Holds(applied, "true")
 
-	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Apply()
+	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Push()
 	r.Holds(applied, "false")
 }

@@ -15,7 +15,20 @@ import (
 // makePlan diffs what was observed, and reads whatever else the planner asks for to judge the steps.
 // A plan and an apply both come through here, so that they agree on what is written.
 func (r *run) makePlan(ctx context.Context, input plan.Input, fates []plan.Fate, live map[resource.ID]resource.Live) *plan.Plan {
-	draft := plan.Diff(input, r.keepOwnCluster(ctx, fates), live)
+	fates = r.keepOwnCluster(ctx, fates)
+	draft := plan.Diff(input, fates, live)
+	if affected := draft.Affected(); len(affected) > 0 && r.result.Rest == nil {
+		// What has been read is cached, so this costs only the reads of those topics.
+		for id, differs := range r.recheck {
+			affected[id] = affected[id] || differs
+		}
+		r.recheck = affected
+		if live = r.observe(ctx, input, fates); r.result.Rest != nil {
+			// What is gone was not read, and is left to the run that gets through the rest.
+			fates = nil
+		}
+		draft = plan.Diff(input, fates, live)
+	}
 	r.vet(ctx, draft.Plan)
 	var facts plan.Facts
 	for now := time.Now(); !draft.Examine(&facts); {

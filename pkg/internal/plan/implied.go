@@ -40,6 +40,34 @@ func (x examiner) impliedValues() []implied {
 	return values
 }
 
+// Affected lists the declared topics that were skipped as unchanged, although the draft changes what
+// their implied values rest on: a policy of their namespace, or a subscription that kept them.
+func (d *Draft) Affected() map[resource.ID]bool {
+	changed := map[resource.ID]bool{}
+	for _, r := range d.Resources {
+		implies := func(c *Change) bool {
+			p := policy.KindOf(resource.Topic).Policy(c.Key)
+			return c.Key == policy.InactiveTopicsKey || p != nil && p.Reset != ""
+		}
+		if r.ID.Kind == resource.Subscription && r.Action == state.Delete {
+			changed[resource.ID{Kind: resource.Topic, Name: r.ID.Name}] = true
+		} else if r.ID.Kind == resource.Namespace && slices.ContainsFunc(r.Writable(), implies) {
+			changed[r.ID] = true
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	affected := map[resource.ID]bool{}
+	for _, declared := range d.in.Declared {
+		namespace, _ := declared.ID.Parent()
+		if r := d.byID[declared.ID]; (r == nil || r.Relabelled) && policy.CanStore(declared.ID) && (changed[declared.ID] || changed[namespace]) {
+			affected[declared.ID] = true
+		}
+	}
+	return affected
+}
+
 // omits reports whether a topic's manifests say nothing of a policy, in either scope.
 func omits(r *Resource, key resource.Key) bool {
 	return !slices.ContainsFunc([]resource.Key{key, policy.GlobalKey(key)}, func(key resource.Key) bool {
