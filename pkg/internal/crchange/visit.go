@@ -147,17 +147,19 @@ func (v *Visit) setFinalizers(ctx context.Context, o *kube.Object, guard bool, r
 	return v.Client.SetFinalizers(ctx, o, finalizers)
 }
 
-// usedConnections are those that some object names. One that names none may use any that the job ran on.
+// usedConnections are those that some object names, and those on which a terminating object still has claims.
 func (v *Visit) usedConnections(outcome *app.Outcome) map[string]bool {
-	used := map[string]bool{}
+	used, terminating := map[string]bool{}, map[string]bool{}
 	for _, o := range v.objects {
 		var spec struct{ ConnectionRef, DestinationConnectionRef manifest.Reference }
-		if o.Kind == policy.ConnectionManifest || json.Unmarshal(o.Spec, &spec) != nil {
-			continue
+		if json.Unmarshal(o.Spec, &spec) == nil {
+			used[spec.ConnectionRef.Name], used[spec.DestinationConnectionRef.Name] = true, true
 		}
-		used[spec.ConnectionRef.Name], used[spec.DestinationConnectionRef.Name] = true, true
-		for _, run := range outcome.Runs {
-			used[run.Connection] = used[run.Connection] || spec.ConnectionRef.Name == ""
+		terminating[o.FileName()] = o.DeletionTimestamp != nil
+	}
+	for _, run := range outcome.Runs {
+		for _, record := range run.Records {
+			used[run.Connection] = used[run.Connection] || slices.ContainsFunc(record.Files, func(file string) bool { return terminating[file] })
 		}
 	}
 	return used

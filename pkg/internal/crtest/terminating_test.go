@@ -14,6 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -73,6 +74,33 @@ func TestEditsOfATerminatingObjectFreeIt(t *testing.T) {
 	if left := m.kubectl("get", "pulsartopics.pulsync.io", "--output", "name"); left != "" {
 		t.Fatalf("these kept their finalizer: %s", left)
 	}
+}
+
+func TestSuspendingATerminatingNamespaceKeepsItsTopics(t *testing.T) {
+	m := newTeam(t, rig.Options{}, "", ownTenant)
+	m.apply(rig.Namespace(cleanUp), topic("a", cleanUp), rig.Kind("PulsarNamespace", "name: $T/stays").Named("stays"))
+	if err := m.run(); err != nil {
+		t.Fatal(err)
+	}
+	m.kubectl("delete", namespaceCR, topicCR+"a", "--wait=false")
+	m.kubectl("annotate", namespaceCR, "pulsync.io/suspend=true")
+	if m.reconcile(); m.get(namespaceCR) != nil || m.get(topicCR+"a") != nil {
+		t.Fatal("a finalizer stayed")
+	}
+}
+
+func TestUnreadableValuesRemoveNothingThatATemplateAdded(t *testing.T) {
+	m := newTeam(t, rig.Options{}, "", ownTenant)
+	m.apply(rig.Namespace(""), rig.Kind("PulsarTemplate",
+		`templates: [{objectTemplate: "{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, spec: {name: '{{ .Name }}', messageTTL: 1h}}"}]`))
+	m.reconcile("PUT " + ns)
+	clients, err := crchange.Clients(m.App)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := m.Source("team")
+	s.Job = app.Job{Source: m.Config.Sources[0], Fetch: (&crchange.Visit{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
+	s.Try().Fails("m.PulsarTemplate", "not rendered").Wrote()
 }
 
 func TestADeletionWaitsForItsConnectionsSecret(t *testing.T) {
