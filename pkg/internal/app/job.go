@@ -8,6 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -17,6 +18,8 @@ type Job struct {
 	Source config.Source
 	// Fetch returns the source's head.
 	Fetch func(context.Context) (*source.Snapshot, error)
+	// Place is where a local job's files are. Any other job's comes from its Source.
+	Place *place.Current
 	// Local means that a person runs the CLI on files of their own.
 	Local bool
 	// Proposed means that the files are a pull request's, and are trusted with less.
@@ -38,6 +41,8 @@ type Outcome struct {
 	Runs             []*engine.Result
 	// Unusable means that the files could not be read far enough to plan anything.
 	Unusable bool
+	// Partial means that files were named, and not the whole source.
+	Partial bool
 	// Incomplete means that a cluster where the source may have claims was not looked at.
 	Incomplete bool
 	// Err is what stopped any of the runs, and why any cluster was not looked at.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -32,6 +33,9 @@ type running struct {
 }
 
 func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
+	if !job.Local {
+		job.Place = place.OfSource(job.Source)
+	}
 	r := &running{App: a, job: job, outcome: &Outcome{Source: job.Source.Name}, defined: map[string]*engine.Engine{}}
 	defer func() {
 		for _, e := range r.defined {
@@ -45,6 +49,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	r.options = a.loadOptions(ctx, job)
 	r.options.Cache = a.cache(job.Source.Name)
 	request := job.Request
+	request.Place = job.Place
 	request.Selects, request.Windows = r.bounds.touches, job.Source.Windows
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
 	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
@@ -68,6 +73,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 			var result *engine.Result
 			request.Confirmed = job.Confirmed.fingerprint(name)
 			request.Guard = r.bounds.guard(name, job.Request.Guard)
+			request.Neighbours = r.neighbours(name)
 			result, err = run(e, ctx, request)
 			r.outcome.Runs, request.RunID = append(r.outcome.Runs, result), ""
 			// A lost ledger cannot tell what is left to clean up.
@@ -86,6 +92,9 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		if !job.Local {
 			r.passOver(name, errUnresolved)
 		}
+	}
+	for _, result := range r.outcome.Runs {
+		r.outcome.Problems = slices.Concat(r.outcome.Problems, result.Notes)
 	}
 	r.outcome.Err = errors.Join(slices.Concat(r.outcome.stopped, r.outcome.unvisited)...)
 	return r.outcome
@@ -110,6 +119,7 @@ func (r *running) load(ctx context.Context) (*load.Result, error) {
 	if isSame := head == r.snapshot || r.snapshot != nil && head.Revision != "" && head.Revision == r.snapshot.Revision; !isSame {
 		r.snapshot, r.loaded = head, r.bounds.load(head, r.options)
 		r.outcome.Revision, r.outcome.Problems, r.outcome.Unusable = r.loaded.Revision, r.loaded.Problems, r.loaded.Unusable
+		r.outcome.Partial = head.Partial
 	}
 	return r.loaded, nil
 }
@@ -144,7 +154,7 @@ func (o *Outcome) fingerprint(connection string) string {
 	}
 	for _, run := range o.Runs {
 		if run.Connection == connection {
-			return run.Plan.Fingerprint()
+			return run.Fingerprint()
 		}
 	}
 	return new(plan.Plan).Fingerprint()

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -27,7 +29,7 @@ func newApply() *cobra.Command {
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask before writing")
 	cmd.Flags().BoolVar(&flags.swapFinalizers, "swap-finalizers", false, "on a Kubernetes source, put our finalizer in place of pulsar-resources-operator's; stop the operator first")
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
-		job, err := flags.job(a, paths)
+		job, err := flags.job(ctx, a, paths)
 		switch {
 		case err != nil:
 			return err
@@ -55,6 +57,9 @@ func newApply() *cobra.Command {
 		if job.Report != nil {
 			outcome.Err = errors.Join(outcome.Err, job.Report(ctx, outcome))
 		}
+		if adopted := len(adoptions(outcome)); adopted > 0 && outcome.Stopped() == nil {
+			fmt.Fprintln(os.Stderr, "Adopted "+report.Plural(adopted, "resource")+".")
+		}
 		planWasShown := job.Confirmed != nil && job.Confirmed.Counts().Changes() > 0
 		if planWasShown && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
 			fmt.Println(report.Of(outcome, true).Summary())
@@ -65,13 +70,28 @@ func newApply() *cobra.Command {
 	return cmd
 }
 
-// ask shows a plan that has changes, and fails unless the user agrees to it.
+// adoptions spells the resources that a job makes its source own, one a line.
+func adoptions(outcome *app.Outcome) []string {
+	var lines []string
+	for _, run := range outcome.Runs {
+		for _, id := range run.Adopted {
+			lines = append(lines, "  "+diag.Printable(id.String())+"\n")
+		}
+	}
+	return lines
+}
+
+// ask shows a plan that changes or adopts anything, and fails unless the user agrees to it.
 func ask(ctx context.Context, planned *app.Outcome) error {
-	if planned.Counts().Changes() == 0 {
+	adopted := adoptions(planned)
+	if planned.Counts().Changes()+len(adopted) == 0 {
 		return nil
 	}
 	if err := report.Of(planned, false).Text(colourStderr, coloured(os.Stderr)); err != nil {
 		return err
+	}
+	if len(adopted) > 0 {
+		fmt.Fprint(os.Stderr, report.Plural(len(adopted), "resource")+" to adopt:\n"+strings.Join(adopted, ""))
 	}
 	if !confirm(ctx, "Apply?") {
 		return errors.New("not confirmed, so nothing was written")

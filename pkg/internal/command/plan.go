@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/selector"
@@ -26,6 +27,7 @@ type planFlags struct {
 	exitCode          bool
 	anyTime           bool
 	despiteSuspension bool
+	moveHere          bool
 	options           plan.Options
 	cmd               *cobra.Command
 
@@ -45,10 +47,11 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("selector-match", cobra.FixedCompletions([]string{"all", "any", "none"}, cobra.ShellCompDirectiveNoFileComp)))
 	cmd.Flags().BoolVar(&f.anyTime, "outside-window", false, "write although the source is outside its change windows")
 	cmd.Flags().BoolVar(&f.despiteSuspension, "despite-suspension", false, "write what the suspend command holds; the suspension stays in force for every other run")
+	cmd.Flags().BoolVar(&f.moveHere, "move-here", false, "record that the source has moved to the repository and folder that this run reads")
 	f.cmd = cmd
 }
 
-func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
+func (f *planFlags) job(ctx context.Context, a *app.App, paths []string) (app.Job, error) {
 	selected, err := selector.Parse(f.selectors, f.selectorMatch)
 	if fault, _ := errors.AsType[selector.Error](err); fault.Index < 0 {
 		return app.Job{}, usage(fmt.Errorf("--selector-match: %w", err))
@@ -56,7 +59,11 @@ func (f *planFlags) job(a *app.App, paths []string) (app.Job, error) {
 		return app.Job{}, usage(fmt.Errorf("--selector %w", err))
 	}
 	f.options.Selects = selected.Selects
-	job, err := f.sourceFlags.job(a, paths)
+	job, err := f.sourceFlags.job(ctx, a, paths)
+	if err == nil && job.Local {
+		job.Place, err = place.OfPaths(paths)
+	}
+	job.Request.MoveHere, job.Request.Narrowed = f.moveHere, len(f.selectors) > 0 || a.Config.Selector != ""
 	job.Request.Options, job.Request.DespiteSuspension = f.options, f.despiteSuspension
 	job.Request.Author, job.Request.TraceParent = person(), trace.Parent(os.Getenv("TRACEPARENT"))
 	if f.anyTime {
@@ -92,7 +99,9 @@ func run(ctx context.Context, do func(context.Context, app.Job) *app.Outcome, jo
 	bar := newProgress()
 	defer bar.clear()
 	job.Request.Progress = bar.update
-	return do(ctx, job)
+	outcome := do(ctx, job)
+	noteLimits(outcome)
+	return outcome
 }
 
 // conclude prints an outcome, and returns how the command ends.
@@ -107,7 +116,7 @@ func (f *planFlags) conclude(outcome *app.Outcome, applied bool) error {
 		err = described.JSON(os.Stdout)
 	case f.output.value == "markdown":
 		err = described.Markdown(os.Stdout)
-	case outcome.Err == nil || len(described.Resources)+len(described.Problems) > 0:
+	case outcome.Stopped() == nil || len(described.Resources)+len(described.Problems) > 0:
 		err = described.Text(os.Stdout, coloured(os.Stdout))
 	}
 	switch {
@@ -132,7 +141,7 @@ func newPlan() *cobra.Command {
 	flags.register(cmd)
 	unmanaged := cmd.Flags().Bool("unmanaged", false, "also list the resources and policies that are live and claimed by nobody")
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
-		job, err := flags.job(a, paths)
+		job, err := flags.job(ctx, a, paths)
 		if err != nil {
 			return err
 		}

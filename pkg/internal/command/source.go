@@ -22,6 +22,7 @@ import (
 type sourceFlags struct {
 	name           string
 	values         []string
+	isNew          bool
 	swapFinalizers bool
 	// visit is set for a configured Kubernetes source.
 	visit *crchange.Visit
@@ -29,16 +30,22 @@ type sourceFlags struct {
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.name, "source", "", "the name under which these files claim what they manage (default $PULSYNC_SOURCE)")
+	cmd.Flags().BoolVar(&f.isNew, "new-source", false, "confirm that --source is meant, although it is nearly a configured source's name")
 	cmd.Flags().StringArrayVar(&f.values, "values", nil, "a YAML `file` of values for templates; repeat it to merge several, the last one winning")
 }
 
 // job reads the files. If the source is configured, its settings apply to them.
-func (f *sourceFlags) job(a *app.App, paths []string) (app.Job, error) {
+func (f *sourceFlags) job(ctx context.Context, a *app.App, paths []string) (app.Job, error) {
 	name := cmp.Or(f.name, a.Config.DefaultSource)
 	if err := config.CheckSourceName(name); name != "" && err != nil {
 		return app.Job{}, usage(fmt.Errorf("--source: %w", err))
 	}
 	settings, configured := a.Config.Source(name)
+	if !configured && name != "" && !f.isNew {
+		if err := refuseNearMiss(ctx, a, name); err != nil {
+			return app.Job{}, err
+		}
+	}
 	if !configured {
 		settings = config.Source{Name: name, Connection: a.Config.DefaultConnection, ValuesFiles: a.Config.ValuesFiles}
 	}

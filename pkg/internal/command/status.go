@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -35,6 +37,13 @@ func newStatus() *cobra.Command {
 			return err
 		}
 		status := report.StatusOf(e.Name(), book, holder, a.Config.Sources, time.Now())
+		var names []string
+		for _, s := range status.Sources {
+			names = append(names, s.Name)
+		}
+		if nearest, isNear := diag.Nearest(*only, names); *only != "" && isNear && !slices.Contains(names, *only) {
+			return usage(fmt.Errorf("--source: %q has not run here; did you mean %q?", *only, nearest))
+		}
 		status.Sources = slices.DeleteFunc(status.Sources, func(s report.SourceStatus) bool { return *only != "" && s.Name != *only })
 		if output.value == "json" {
 			return report.WriteJSON(os.Stdout, status)

@@ -22,7 +22,7 @@ func newValidate() *cobra.Command {
 	var flags sourceFlags
 	flags.register(cmd)
 	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *app.App, paths []string) error {
-		job, err := flags.job(a, paths)
+		job, err := flags.job(ctx, a, paths)
 		if err != nil {
 			return err
 		}

@@ -123,9 +123,17 @@ func (a *apply) converge(ctx context.Context, created setUp) (err error) {
 	if _, err := a.plan(a.stop, a.book); err != nil {
 		return err
 	}
-	if a.Confirmed != "" && a.Confirmed != a.result.Plan.Fingerprint() {
-		a.result.Plan = &plan.Plan{}
+	if a.Confirmed != "" && a.Confirmed != a.result.Fingerprint() {
+		a.result.Plan, a.result.Adopted, a.result.Notes = &plan.Plan{}, nil, nil
 		return ErrPlanChanged
+	}
+	before, source := a.book.Sources[a.Source], a.placeBeforeWriting()
+	if source.Visitor != before.Visitor || before.Place == nil && source.Place != nil {
+		err = a.lock.AppendLater(source.Entry())
+	}
+	if err = errors.Join(err, a.storeMoves(ctx)); err != nil {
+		a.abandon(a.result.Plan.Resources)
+		return err
 	}
 	return a.execute(ctx)
 }

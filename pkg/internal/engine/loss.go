@@ -146,6 +146,6 @@ func (a *apply) checkLedger(ctx context.Context, missing []resource.ID) error {
 func (r *run) holdForLoss(book *state.Book) {
 	if r.result.Lost = book.Lost(); r.result.Lost != nil {
 		r.WritesNeedApproval = "the ledger was lost, and with it any suspension (`pulsync state recover` ends this wait)"
-		r.result.Warnings = append(r.result.Warnings, r.result.Lost.String())
+		r.warn(r.result.Lost.String())
 	}
 }

@@ -3,9 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
@@ -40,6 +42,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 // plan loads the source, observes what it needs, and stores the plan in the result.
 func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	r.holdForLoss(book)
+	r.result.Claimants = book.Claimants()
 	source, err := r.loaded(ctx)
 	if err != nil {
 		return plan.Input{}, err
@@ -53,7 +56,13 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
 	r.result.Declared = input.Declared
 	input.Withholds = r.withholding(book, source, time.Now())
+	r.isNarrowed = r.Narrowed || source.Gaps.Partial
 	r.findSiblings(ctx, source, &input)
+	r.checkPlace(source, &input)
+	r.findMoves(ctx, &input)
+	r.result.skipsChanges = r.From != nil && slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool {
+		return !r.takes(d) && input.Selected(d) && !input.Unchanged(d)
+	})
 	fates := input.Fates()
 	live := r.observe(ctx, input, fates)
 	if ctx.Err() != nil {
@@ -64,8 +73,15 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 		fates = nil
 	}
 	planned := r.makePlan(ctx, input, fates, live)
-	if ctx.Err() == nil {
-		r.result.Plan = planned
+	if ctx.Err() != nil {
+		return input, ctx.Err()
 	}
-	return input, ctx.Err()
+	r.moves.explain(planned)
+	r.result.Plan = planned
+	for _, p := range planned.Resources {
+		if p.Next != nil && p.Next.Owns && !input.Book.RecordOrEmpty(r.Source, p.ID).Owns {
+			r.result.Adopted = append(r.result.Adopted, p.ID)
+		}
+	}
+	return input, nil
 }

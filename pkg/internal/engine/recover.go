@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -44,16 +46,20 @@ func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Ev
 	records := book.Where(r.Source, func(record *state.Record) bool { return len(record.Pending) > 0 && policy.KindOf(record.Kind) != nil })
 	live := make([]resource.Live, len(records))
 	r.unwritten = map[resource.ID]bool{}
-	each(r.admin.Workers(), records, func(i int, record *state.Record) { live[i] = r.observePending(ctx, record) })
+	// foreign are the resources that were to be created, and that someone else has created.
+	foreign := make([]bool, len(records))
+	each(r.admin.Workers(), records, func(i int, record *state.Record) {
+		live[i], foreign[i] = r.observePending(ctx, record, book.Others(r.Source, record.ID))
+	})
 	for i, record := range records {
-		created := live[i].Exists && record.Pending[0].Action == state.Create
+		created := live[i].Exists && record.Pending[0].Action == state.Create && !foreign[i]
 		next := record.Clone()
 		next.Pending = nil
 		for _, intent := range record.Pending {
 			switch landed, known := tookEffect(policy.KindOf(record.Kind), intent, live[i], created); {
 			case !known:
 				next.Pending = append(next.Pending, intent)
-			case landed:
+			case landed && !foreign[i]:
 				next.Complete(intent)
 				events = append(events, r.eventOf(record.ID, intent))
 			default:
@@ -67,8 +73,8 @@ func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Ev
 	return events, changed
 }
 
-// observePending reads what a record's intents are about.
-func (r *run) observePending(ctx context.Context, record *state.Record) resource.Live {
+// observePending reads what a record's intents are about. Foreign means that the resource exists, and not by the creation that they begin with.
+func (r *run) observePending(ctx context.Context, record *state.Record, others []*state.Record) (live resource.Live, foreign bool) {
 	kind, target := policy.KindOf(record.Kind), policy.Target{Client: r.look, ID: record.ID, Intended: resource.Values{}}
 	var policies []*policy.Policy
 	for _, intent := range record.Pending {
@@ -78,7 +84,16 @@ func (r *run) observePending(ctx context.Context, record *state.Record) resource
 			policies = append(policies, p)
 		}
 	}
-	return kind.Observe(ctx, target, policies)
+	live = kind.Observe(ctx, target, policies)
+	if !live.Exists || record.Pending[0].Action != state.Create {
+		return live, false
+	}
+	if slices.ContainsFunc(others, func(other *state.Record) bool { return other.Owns }) {
+		return live, true
+	}
+	ours, err := kind.IsAsCreated(ctx, target, target.Intended, live)
+	live.Err = cmp.Or(live.Err, err)
+	return live, !ours
 }
 
 func tookEffect(kind *policy.Kind, intent state.Intent, live resource.Live, created bool) (landed, known bool) {

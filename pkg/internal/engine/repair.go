@@ -41,7 +41,10 @@ func (e *Engine) Repair(ctx context.Context, repair state.Repair, confirmed []st
 		if confirmed != nil && !slices.EqualFunc(confirmed, steps, sameStep) {
 			return ledgerEdit{}, errClaimsChanged
 		}
-		return r.editOf(steps), nil
+		if repair.To != "" {
+			return r.editOf(steps, ""), nil
+		}
+		return r.editOf(steps, forgotten), nil
 	})
 	return steps, err
 }
@@ -51,7 +54,8 @@ func sameStep(a, b state.Step) bool {
 }
 
 // editOf stores the new claims before it drops the old, so a kill in between leaves them shared rather than lost.
-func (r *run) editOf(steps []state.Step) ledgerEdit {
+// Reason goes into the event for each resource that a source lets go of. Without one there are no events.
+func (r *run) editOf(steps []state.Step, reason string) ledgerEdit {
 	var events []outcome.Event
 	var given, taken []state.Entry
 	renewed := func(record *state.Record) state.Entry {
@@ -64,13 +68,15 @@ func (r *run) editOf(steps []state.Step) ledgerEdit {
 		}
 		if step.Left != nil {
 			taken = append(taken, renewed(step.Left))
+		}
+		if step.Left != nil || step.From == nil {
 			continue
 		}
 		taken = append(taken, step.From.Tombstone())
-		if step.Given == nil && step.From.Holds() {
+		if reason != "" && step.From.Holds() {
 			event := r.event(outcome.ResourceReleased, step.From.ID, policy.Edit{})
 			nonce := cmp.Or(step.From.Nonce, uuid.NewString())
-			event.ID, event.Change.Reason = uuid.NewSHA1(uuid.Nil, []byte(nonce+forgotten)).String(), forgotten
+			event.ID, event.Change.Source, event.Change.Reason = uuid.NewSHA1(uuid.Nil, []byte(nonce+reason)).String(), step.From.Source, reason
 			events = append(events, event)
 		}
 	}

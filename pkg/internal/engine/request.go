@@ -6,6 +6,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/window"
@@ -29,6 +30,14 @@ type Request struct {
 	// LedgerOf returns the id of another connection's ledger.
 	LedgerOf func(ctx context.Context, connection string) (string, error)
 
+	// Place is where the run reads its source from. Without one, no place is checked or recorded.
+	Place *place.Current
+	// MoveHere records that the source now lives at Place.
+	MoveHere bool
+	// Neighbours are the sources that a manifest may have moved to, or come from.
+	Neighbours []Neighbour
+	// Narrowed means that the command line selects a part of the source.
+	Narrowed bool
 	// DespiteSuspension writes what the ledger's suspensions cover. They stay in force for every other run.
 	DespiteSuspension bool
 	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -83,5 +84,7 @@ func deedsOf(event outcome.Event) []state.Deed {
 	if event.Type == outcome.ResourceCreated {
 		deed.Run = event.Change.RunID
 	}
+	// Any other reason leaves it empty.
+	_, _ = fmt.Sscanf(event.Change.Reason, movedTo, &deed.To)
 	return []state.Deed{deed}
 }

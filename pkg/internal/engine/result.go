@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
@@ -32,6 +33,23 @@ type Result struct {
 	News bool
 	// Rest is where a run that met its deadline left off.
 	Rest *resource.ID
+	// Adopted are the resources that exist, and that the run makes the source own.
+	Adopted []resource.ID
+	// Notes tell of the claims that change hands.
+	Notes diag.List
+	// Claimants are the sources that had claims before the run.
+	Claimants []string
+
+	// skipsChanges means that the run continues another, and that the part before it is not applied as it is declared now.
+	skipsChanges bool
+}
+
+// Fingerprint is the same for two results with the same writes and adoptions.
+func (r *Result) Fingerprint() string {
+	if len(r.Adopted) == 0 {
+		return r.Plan.Fingerprint()
+	}
+	return resource.Digest(r.Plan.Fingerprint(), fmt.Sprint(r.Adopted))
 }
 
 // Failed reports whether anything failed or was blocked.
@@ -39,7 +57,7 @@ func (r *Result) Failed() bool { return r.Problems.HasErrors() || r.Plan.Counts(
 
 // Whole reports whether the run put off nothing that the source has newly declared.
 func (r *Result) Whole() bool {
-	return r.Rest == nil && !slices.ContainsFunc(r.Plan.Resources, func(planned *plan.Resource) bool { return planned.Withheld != "" && planned.Unfinished })
+	return r.Rest == nil && !r.skipsChanges && !slices.ContainsFunc(r.Plan.Resources, func(planned *plan.Resource) bool { return planned.Withheld != "" && planned.Unfinished })
 }
 
 // MayPass reports whether something failed that another run may fix with nothing changed.

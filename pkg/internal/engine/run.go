@@ -29,7 +29,13 @@ type run struct {
 	look *api.Cache
 	bulk *bulk.Reader
 	// unwritten are the resources where look shows that an earlier run's write had not taken effect.
-	unwritten map[resource.ID]bool
+	unwritten   map[resource.ID]bool
+	whereabouts whereabouts
+	moves       moves
+	// isNarrowed means that selectors on the command line, or named files, leave a part of the source out.
+	isNarrowed bool
+	// alerts are the warnings that an event tells of whenever they change.
+	alerts []string
 	// background is what the run does ahead of need. It ends before the run does.
 	background sync.WaitGroup
 	source     struct {
@@ -52,6 +58,11 @@ func (e *Engine) newRun(request Request) *run {
 			Run: state.Run{ID: id, Trigger: request.Trigger, TraceParent: request.TraceParent, Time: time.Now().UTC()},
 		},
 	}
+}
+
+// warn adds a warning about the whole run, which an event must tell of.
+func (r *run) warn(text string) {
+	r.result.Warnings, r.alerts = append(r.result.Warnings, text), append(r.alerts, text)
 }
 
 // begin brackets a run. End stops what it has under way in the background.

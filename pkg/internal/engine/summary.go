@@ -59,18 +59,14 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 
 // sourceRecord is the source's record after a run.
 func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
-	source := a.book.Sources[a.Source]
-	source.Name, source.Announced, source.Errors = a.Source, "", summary.Errors
-	faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings())
-	if loss := a.result.Lost; loss != nil {
-		faults = append(faults, loss.Noticed.String())
-	}
-	if len(faults) > 0 {
+	source := a.placeAfterRun(summary.Succeeded)
+	source.Announced, source.Errors = "", summary.Errors
+	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings(), a.alerts); len(faults) > 0 {
 		source.Announced = resource.Digest(faults...)
 	}
 	// A run that continues another knows of that one's failures only from the ledger.
 	leftOver := a.From != nil && slices.ContainsFunc(a.book.Records(a.Source), func(r *state.Record) bool { return r.Digest == "" })
-	if summary.Succeeded && a.result.Whole() && !leftOver {
+	if summary.Succeeded && a.result.Whole() && !leftOver && !a.isNarrowed {
 		source.Revision = a.result.Run.Revision
 	}
 	return source

@@ -38,7 +38,7 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !book.Cluster.Protected {
+	if !book.Cluster.Protected || book.Cluster.FirstSegment == 0 && book.Oldest != 0 {
 		return &next, nil
 	}
 	r.result.Records = book.Records(r.Source)
@@ -69,6 +69,9 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 
 // hasNews reports whether applying the run's plan would write, announce or record anything.
 func (r *run) hasNews(book *state.Book, runErr error) bool {
+	if len(r.moves.steps) > 0 {
+		return true
+	}
 	rehearsal := &apply{run: r, book: book}
 	for _, planned := range r.result.Plan.Resources {
 		events, entries := rehearsal.complete(planned, nil, nil)
@@ -77,5 +80,6 @@ func (r *run) hasNews(book *state.Book, runErr error) bool {
 		}
 	}
 	before, after := book.Sources[r.Source], rehearsal.sourceRecord(rehearsal.summary(runErr))
-	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced
+	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||
+		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
+// segmentOf numbers the broker's storage segments from 1, so that 0 can stand for none.
+func segmentOf(id pulsar.MessageID) int64 { return id.LedgerID() + 1 }
+
 // oldestSegment returns the segment of the oldest message that the topic stores, or 0 if it stores none.
 // It reads uncompacted, because what compaction has kept outlives a truncation, without the records that came after it.
 func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
@@ -24,7 +27,7 @@ func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
 		return 0, err
 	}
 	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
-		segment = message.ID().LedgerID()
+		segment = segmentOf(message.ID())
 		return errSeenEnough
 	})
 	if errors.Is(err, errSeenEnough) {

@@ -153,7 +153,7 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 		return k.lost
 	}
 	if k.Book.Oldest == 0 {
-		k.Book.Oldest = last.LedgerID()
+		k.Book.Oldest = segmentOf(last)
 	}
 	k.confirmed, k.last = began, last
 	return nil

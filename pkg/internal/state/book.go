@@ -76,6 +76,15 @@ func (b *Book) Where(source string, matches func(*Record) bool) []*Record {
 	return found
 }
 
+// Claimants lists the sources that have a record of any resource, in order.
+func (b *Book) Claimants() []string {
+	names := map[string]bool{}
+	for _, record := range b.all() {
+		names[record.Source] = true
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
 func (b *Book) all() []*Record {
 	if sorted := b.sorted.Load(); sorted != nil {
 		return *sorted

@@ -40,6 +40,8 @@ type Deed struct {
 	ID     resource.ID
 	// Run is the one that created the resource. It is empty if the resource was deleted or released.
 	Run string
+	// To is the source that a released resource has moved to, if it has.
+	To string
 }
 
 // Restore returns the records that change when ownership is taken from the deeds, which are in the order of their events.
@@ -48,6 +50,11 @@ func (b *Book) Restore(deeds []Deed) (changed []*Record) {
 	restored := b.Clone()
 	for _, deed := range deeds {
 		record := restored.RecordOrEmpty(deed.Source, deed.ID).Clone()
+		if deed.To != "" && record.Owns {
+			heir := restored.RecordOrEmpty(deed.To, deed.ID).Clone()
+			heir.Owns, heir.Since = true, record.Since
+			restored.Put(heir)
+		}
 		record.Owns, record.Since = deed.Run != "", deed.Run
 		restored.Put(record)
 	}

@@ -101,6 +101,10 @@ type Source struct {
 	// LastRun is the last that took the lock, and Errors are those of its summary.
 	LastRun *Run     `json:"lastRun,omitempty"`
 	Errors  []string `json:"errors,omitempty"`
+	// Place is where the source lives. A record without one takes that of the next run on the whole source.
+	Place *Place `json:"place,omitempty"`
+	// Visitor names another place whose runs may have claims under this name.
+	Visitor string `json:"visitor,omitempty"`
 }
 
 // Cluster is what the ledger knows of itself.
@@ -113,7 +117,7 @@ type Cluster struct {
 	Protected bool `json:"protected,omitempty"`
 	// Unpacked counts the runs that wrote to the cluster since all records were last stored together.
 	Unpacked int `json:"unpacked,omitempty"`
-	// FirstSegment is the broker's storage segment that has the ledger's oldest message. A truncation takes that one first.
+	// FirstSegment is the broker's storage segment, counted from 1, that has the ledger's oldest message. A truncation takes that one first.
 	FirstSegment int64 `json:"firstSegment,omitempty"`
 	// Loss is the last time that records went missing, if they ever did.
 	Loss *Loss `json:"loss,omitempty"`

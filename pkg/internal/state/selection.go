@@ -26,11 +26,7 @@ type Selection struct {
 func (b *Book) Select(s Selection) ([]*Record, error) {
 	records := b.Records(s.Source)
 	if len(records) == 0 && s.Source != "" {
-		var sources []string
-		for _, record := range b.Records("") {
-			sources = append(sources, record.Source)
-		}
-		return nil, noMatch(fmt.Sprintf("source %q claims nothing here", s.Source), s.Source, sources)
+		return nil, noMatch(fmt.Sprintf("source %q claims nothing here", s.Source), s.Source, b.Claimants())
 	}
 	records = slices.DeleteFunc(records, func(r *Record) bool { return s.Kind != "" && r.Kind != s.Kind })
 	if len(s.Names) > 0 {

@@ -1,0 +1,67 @@
+package place
+
+import (
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/transport"
+)
+
+// addresses spells Git URLs without their credentials, and those of a disk as absolute paths. A relative path starts at root.
+func addresses(root string, urls ...string) []string {
+	var spelt []string
+	for _, text := range urls {
+		endpoint, err := transport.NewEndpoint(text)
+		switch {
+		case err != nil:
+		case endpoint.Protocol != "file":
+			endpoint.User, endpoint.Password = "", ""
+			// Only a token that is misplaced, or not escaped, puts one of these characters in the path.
+			if !strings.ContainsAny(endpoint.Path, "@?#") {
+				spelt = append(spelt, endpoint.String())
+			}
+		case strings.HasPrefix(text, "file://") || filepath.IsAbs(text):
+			spelt = append(spelt, resolve(path.Clean(filepath.ToSlash(endpoint.Path))))
+		default:
+			spelt = append(spelt, resolve(path.Join(root, filepath.ToSlash(text))))
+		}
+	}
+	return spelt
+}
+
+// address is a repository's URL without what differs between its spellings.
+type address struct {
+	scheme, host, port, path string
+}
+
+func parse(text string) address {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" {
+		return address{path: withoutGitSuffix(text)}
+	}
+	host, name := strings.ToLower(parsed.Hostname()), strings.ToLower(withoutGitSuffix(parsed.Path))
+	// GitHub, GitLab and Azure DevOps have a second host for SSH. Bitbucket Data Center and Azure DevOps add to the path.
+	port := parsed.Port()
+	if prefix, rest, _ := strings.Cut(host, "."); prefix == "ssh" || prefix == "altssh" {
+		host, port = rest, ""
+	}
+	name = strings.TrimPrefix(strings.TrimPrefix(strings.Replace(name, "/_git/", "/", 1), "/scm/"), "/v3/")
+	return address{scheme: parsed.Scheme, host: host, port: port, path: strings.TrimPrefix(name, "/")}
+}
+
+func withoutGitSuffix(name string) string {
+	return strings.TrimRight(strings.TrimSuffix(strings.TrimRight(name, "/"), ".git"), "/")
+}
+
+func (a address) isLocal() bool { return a.host == "" }
+
+// isAmong ignores the ports of different protocols, which one server has several of.
+func (a address) isAmong(others []string) bool {
+	return slices.ContainsFunc(others, func(text string) bool {
+		b := parse(text)
+		return a.host == b.host && a.path == b.path && (a.scheme != b.scheme || a.port == b.port)
+	})
+}
