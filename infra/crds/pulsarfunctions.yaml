@@ -72,7 +72,7 @@ spec:
                 type: string
               cleanupSubscription:
                 description: Whether the subscription is deleted with it. Defaults
-                  to true.
+                  to true, and in the operator's group to false.
                 type: boolean
               connectionRef:
                 description: The cluster that holds the resource. It defaults to the

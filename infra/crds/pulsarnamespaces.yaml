@@ -127,7 +127,8 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               bundles:
                 description: The number of bundles to create the namespace with. The
-                  broker may split them later.
+                  broker may split them later. An edit fails unless the namespace
+                  has that many.
                 format: int32
                 maximum: 2147483647
                 minimum: 1

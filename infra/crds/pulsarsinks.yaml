@@ -86,7 +86,7 @@ spec:
                 type: string
               cleanupSubscription:
                 description: Whether the subscription is deleted with it. Defaults
-                  to true.
+                  to true, and in the operator's group to false.
                 type: boolean
               configs:
                 description: The connector's own settings. Plans and events do not

@@ -70,7 +70,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               initialPosition:
                 description: Where a new subscription starts. Defaults to Latest.
-                  An existing cursor is never moved.
+                  An existing cursor is never moved, so a later edit fails.
                 enum:
                 - Earliest
                 - Latest

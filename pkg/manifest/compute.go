@@ -73,7 +73,7 @@ type Consuming struct {
 	InputSpecs map[string]ConsumerConfig `json:"inputSpecs,omitempty"`
 	// Whether the runtime acknowledges messages itself. Defaults to true, and cannot change.
 	AutoAck *bool `json:"autoAck,omitempty"`
-	// Whether the subscription is deleted with it. Defaults to true.
+	// Whether the subscription is deleted with it. Defaults to true, and in the operator's group to false.
 	CleanupSubscription *bool `json:"cleanupSubscription,omitempty"`
 	// Whether messages are processed in order. It cannot change.
 	RetainOrdering *bool `json:"retainOrdering,omitempty"`

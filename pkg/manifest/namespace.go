@@ -6,7 +6,7 @@ type NamespaceSpec struct {
 	Name   string `json:"name" required:"true"`
 	Common `json:",inline"`
 
-	// The number of bundles to create the namespace with. The broker may split them later.
+	// The number of bundles to create the namespace with. The broker may split them later. An edit fails unless the namespace has that many.
 	Bundles *int32 `json:"bundles,omitempty" min:"1"`
 
 	SharedPolicies       `json:",inline"`

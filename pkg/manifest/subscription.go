@@ -8,7 +8,7 @@ type SubscriptionSpec struct {
 	Name   string `json:"name" required:"true"`
 	Common `json:",inline"`
 
-	// Where a new subscription starts. Defaults to Latest. An existing cursor is never moved.
+	// Where a new subscription starts. Defaults to Latest. An existing cursor is never moved, so a later edit fails.
 	InitialPosition *string `json:"initialPosition,omitempty" enum:"Earliest,Latest"`
 	// Whether the cursor is kept in step across the topic's replication clusters.
 	Replicated *bool `json:"replicated,omitempty"`

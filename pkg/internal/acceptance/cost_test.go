@@ -49,7 +49,7 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 	wantRequests(t, "plan without a ledger", declareWorkload(r.Source(""), w).Plan().Says("No changes."), check-recounted+topicCount, 0)
 
 	w.TTLs[w.Topic(3, 4)] = 100 * 24 * 3600
-	wantRequests(t, "a push that edits one policy", declareWorkload(s, w).Push(), 5, 1)
+	wantRequests(t, "a push that edits one policy", declareWorkload(s, w).Push(), 6, 1)
 	repeated := s.Push()
 	if wantRequests(t, "a repeated delivery", repeated, 1, 0); len(repeated.Managed) > 0 {
 		t.Errorf("a repeated delivery read %v", repeated.Managed.Strings())

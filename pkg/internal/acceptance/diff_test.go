@@ -128,8 +128,8 @@ func TestAPushCostsWhatItChanged(t *testing.T) {
 		t.Fatalf("an unchanged push sent %v, want only the look at pulsync's own topics", run.All.Strings())
 	}
 	manifests[9] = rig.Topic("t7", "partitions: 3, maxProducers: 3")
-	if run := s.Declare(manifests...).Push().Wrote("POST " + topics + "t7/maxProducers"); len(run.All.Reads()) != 4 {
-		t.Fatalf("reads = %v, want 4", run.All.Reads().Strings())
+	if run := s.Declare(manifests...).Push().Wrote("POST " + topics + "t7/maxProducers"); len(run.All.Reads()) != 5 {
+		t.Fatalf("reads = %v, want 5", run.All.Reads().Strings())
 	}
 }
 

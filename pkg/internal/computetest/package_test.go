@@ -48,6 +48,11 @@ func TestTheOperatorsPackageIsLeftAsItIs(t *testing.T) {
 
 	theirs := codePackage("fileURL: content, syncPolicy: Always, description: d").Operator()
 	b.source.Declare(theirs).Apply().Wrote()
+
+	// As with an export, the file is named only after the first apply.
+	exported := b.Source("exported").Declare(codePackage(""))
+	exported.Apply()
+	exported.File("content", "one").Declare(codePackage("fileURL: content")).Apply().Wrote()
 }
 
 func TestAPackageWithoutContentIsUploadedAgain(t *testing.T) {

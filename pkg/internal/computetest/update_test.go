@@ -83,3 +83,12 @@ func TestEveryUpdateRepeatsWhatTheWorkerWouldErase(t *testing.T) {
 		t.Errorf("the properties were not removed: %d\n%s", update.Status, update.Body)
 	}
 }
+
+func TestAnUpdateThatWouldResetADeclaredValueFails(t *testing.T) {
+	b := newBench(t)
+	const declared = localJar + "forwardSourceMessageProperty: false, "
+	b.source.Declare(function(declared)).Push()
+	b.source.Declare(function(declared + "timeoutMs: 5000")).TryPush().Fails("forget spec.forwardSourceMessageProperty").Wrote()
+	b.source.Declare(function(localJar + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
+	b.has(functionPath, "forwardSourceMessageProperty", "true")
+}

@@ -12,8 +12,13 @@ import (
 
 func init() {
 	subjects[resource.Package] = subject{
-		spec: func(_ *rig.Rig, name string, _ *policy.Policy) string {
-			return `packageURL: "function://$T/ns/` + name + `@1", fileURL: base.jar`
+		spec: func(_ *rig.Rig, name string, p *policy.Policy) string {
+			file := "base.jar"
+			if p.Name == "content" {
+				// Its life ends with this file, and another would be an edit that cannot take effect.
+				file = "second.jar"
+			}
+			return `packageURL: "function://$T/ns/` + name + `@1", fileURL: ` + file
 		},
 		begin: func(l *life) bool {
 			l.source.File("base.jar", "base").File("first.jar", "first").File("second.jar", "second")

@@ -91,6 +91,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 			x.omittedValue(p, key)
 		}
 	}
+	x.refuseLossyUpdate()
 	r.CloseGate()
 	return r
 }

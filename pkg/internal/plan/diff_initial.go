@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
@@ -42,15 +43,33 @@ func (x differ) createOnlyValue(p *policy.Policy, key resource.Key) {
 	if x.declared.Excluded.Whole(key) {
 		return
 	}
-	initial, recorded := x.Next.Initial[key]
-	if !recorded {
-		initial = resource.Value{JSON: p.Reset}.Digest()
+	digest, edit := x.initialDigest(key, want), policy.Unedited
+	switch initial, recorded := x.Next.Initial[key]; {
+	case recorded && digest != initial:
+		edit = policy.Replaced
+	case !recorded && want.JSON != p.Reset:
+		edit = policy.Added
 	}
-	digest := x.initialDigest(key, want)
-	if err := p.CheckInitial(x.declared, x.Live, digest != initial); err != nil {
+	if err := p.CheckInitial(x.declared, x.Live, edit); err != nil {
 		x.fail(key, x.Live.Get(key), err)
-	} else if digest != initial {
+	} else if edit != policy.Unedited {
 		x.Next.Initial = maps.Clone(x.Next.Initial)
 		x.Next.Initial[key] = digest
+	}
+}
+
+// refuseLossyUpdate fails the changes to a resource whose update would reset a declared create-only value.
+func (x differ) refuseLossyUpdate() {
+	if !x.Live.Exists || len(x.Changes) == 0 {
+		return
+	}
+	for _, p := range x.Kind().Policies {
+		key := resource.Key(p.Name)
+		if want := x.declared.Values[key]; !p.LostByUpdate || !want.IsSet() || want.JSON == p.Reset || x.declared.Excluded.Whole(key) {
+			continue
+		}
+		for _, change := range x.Writable() {
+			change.Failure = fmt.Errorf("not written, because any update makes the worker forget spec.%s; remove that line to accept this, or use a new name", p.Name)
+		}
 	}
 }

@@ -32,9 +32,12 @@ func workloadPolicies(className string) []*Policy {
 	}
 }
 
+var (
+	onByDefault  = flag.with(Samples{Set: "false", Changed: "true"})
+	offByDefault = flag.with(Samples{Set: "true", Changed: "false"})
+)
+
 func consumingPolicies() []*Policy {
-	onByDefault := flag.with(Samples{Set: "false", Changed: "true"})
-	offByDefault := flag.with(Samples{Set: "true", Changed: "false"})
 	return []*Policy{
 		workerField("autoAck", onByDefault).defaulting("true").fixed(),
 		workerField(cleanupSubscriptionName, keptByTheOperator(flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}))).defaulting("true"),
@@ -47,7 +50,7 @@ func functionPolicies() []*Policy {
 		functionInputs.policy(),
 		functionInputs.consumerProperties(),
 		workerField("userConfig", freeSettings).defaulting("{}"),
-		workerField("retainOrdering", flag.with(Samples{Set: "true", Changed: "false"})).defaulting("false").fixed(),
+		workerField("retainOrdering", offByDefault).defaulting("false").fixed(),
 		workerField("subName", workerText("first", "second")).fixed(),
 		workerField("subscriptionPosition", workerText("Earliest", "Latest")).defaulting(`"Latest"`).fixed(),
 		workerField("timeoutMs", aboveZero[int64]("milliseconds", "5000", "7000")).lasting(),
@@ -61,13 +64,13 @@ func functionPolicies() []*Policy {
 		workerField("outputSchemaType", workerText("STRING", "JSON")).fixed(),
 
 		// The worker neither returns these nor takes them from an update.
-		workerField("forwardSourceMessageProperty", forgottenUnless(true)).atCreation("true"),
-		workerField("skipToLatest", forgottenUnless(false)).atCreation("false"),
+		workerField("forwardSourceMessageProperty", onByDefault).atCreation("true").lostByUpdate(),
+		workerField("skipToLatest", offByDefault).atCreation("false").lostByUpdate(),
 		workerField("inputTypeClassName", workerText("java.lang.String", "java.lang.Long")).atCreation(""),
 		workerField("outputTypeClassName", workerText("java.lang.String", "java.lang.Long")).atCreation(""),
-		workerField("customSchemaOutputs", schemaOutputs).atCreation(""),
-		workerField("maxPendingAsyncRequests", count).atCreation("1000"),
-		workerField("exposePulsarAdminClientEnabled", forgottenUnless(false)).atCreation("false"),
+		workerField("customSchemaOutputs", schemaOutputs).atCreation("").lostByUpdate(),
+		workerField("maxPendingAsyncRequests", count).atCreation("1000").lostByUpdate(),
+		workerField("exposePulsarAdminClientEnabled", offByDefault).atCreation("false").lostByUpdate(),
 	})
 }
 

@@ -55,13 +55,13 @@ func readBundles(ctx context.Context, t Target, p *Policy) (json.RawMessage, err
 }
 
 // checkBundles allows for the broker having split bundles since the namespace was created.
-func checkBundles(d *resource.Declared, live resource.Live, edited bool) error {
+func checkBundles(d *resource.Declared, live resource.Live, edit InitialEdit) error {
 	const key = "bundles"
 	if err := live.Get(key).Err; err != nil {
 		return fmt.Errorf("it could not be read: %w", err)
 	}
 	has, wants := or(resource.Wire[int32](live.Get(key)), 0), or(resource.Wire[int32](d.Values[key]), 0)
-	if has == wants || has > wants && !edited {
+	if has == wants || has > wants && edit == Unedited {
 		return nil
 	}
 	return fmt.Errorf("spec.bundles applies only when a namespace is created, and this one has %d; write %[1]d, remove the line, or split them with `pulsar-admin namespaces split-bundle`", has)

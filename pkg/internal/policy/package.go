@@ -206,9 +206,9 @@ var packageFile = concealed(wire[string]{
 	},
 }.form(), masking(func(location *string) { *location = WithoutCredentials(*location) }))
 
-// keepFile refuses another file for an existing package, unless the content follows the file.
-func keepFile(d *resource.Declared, _ resource.Live, edited bool) error {
-	if !edited || d.Values[packageContentName].IsSet() {
+// keepFile refuses another file for an existing package, unless the content follows the file. An exported package may be given its first.
+func keepFile(d *resource.Declared, _ resource.Live, edit InitialEdit) error {
+	if edit != Replaced || d.Values[packageContentName].IsSet() {
 		return nil
 	}
 	return errors.New("spec.fileURL is uploaded only while the package is missing; give packageURL a new version, set syncPolicy: Always, or undo the edit")

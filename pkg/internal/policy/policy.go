@@ -77,6 +77,8 @@ type Policy struct {
 	Gate bool
 	// CreateOnly means that it is sent at creation, and that a later edit fails. Reset is then the broker's default.
 	CreateOnly bool
+	// LostByUpdate marks a create-only policy that any update of the resource puts back to Reset.
+	LostByUpdate bool
 	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
 	WriteOnly bool
 	// Approval means that its value lists clusters, so that dropping one needs a person's approval.
@@ -114,8 +116,8 @@ type Policy struct {
 	rank func(edit Edit, live resource.Live) int
 	// allow refuses a change that the broker cannot make.
 	allow func(live, declared resource.Value) error
-	// initial judges a create-only value on an existing resource, given whether it differs from the one at creation.
-	initial func(d *resource.Declared, live resource.Live, edited bool) error
+	// initial judges a create-only value on an existing resource.
+	initial func(d *resource.Declared, live resource.Live, edit InitialEdit) error
 	// vet asks the broker whether it would take a value, so that a plan can tell.
 	vet func(ctx context.Context, t Target, declared resource.Value) error
 
@@ -172,12 +174,22 @@ func (p *Policy) Allows(live, declared resource.Value) error {
 	return p.allow(live, declared)
 }
 
+// InitialEdit is how a declared create-only value differs from what was declared at creation.
+type InitialEdit int
+
+// The ways in which it can.
+const (
+	Unedited InitialEdit = iota
+	Added
+	Replaced
+)
+
 // CheckInitial refuses a create-only value that an existing resource does not have.
-func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edited bool) error {
+func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edit InitialEdit) error {
 	if p.initial != nil {
-		return p.initial(d, live, edited)
+		return p.initial(d, live, edit)
 	}
-	if edited {
+	if edit != Unedited {
 		return needsReplacement("spec." + p.Name)
 	}
 	return nil

@@ -111,8 +111,8 @@ func createSubscription(ctx context.Context, t Target, values resource.Values) (
 	return []resource.Key{initialPositionName}, api.Send(ctx, t.Client, http.MethodPut, subscriptionPath(t.ID), start)
 }
 
-func keepPosition(_ *resource.Declared, _ resource.Live, edited bool) error {
-	if !edited {
+func keepPosition(_ *resource.Declared, _ resource.Live, edit InitialEdit) error {
+	if edit == Unedited {
 		return nil
 	}
 	return errors.New("spec.initialPosition applies only when a subscription is created; undo the edit or remove the line, and move the cursor with `pulsar-admin topics reset-cursor`")

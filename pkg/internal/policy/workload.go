@@ -144,6 +144,11 @@ func (p *Policy) atCreation(standard string) *Policy {
 	return p
 }
 
+func (p *Policy) lostByUpdate() *Policy {
+	p.LostByUpdate = true
+	return p
+}
+
 func needsReplacement(what string) error {
 	return fmt.Errorf("%s cannot be updated, so this needs replacement; undo the edit, or use a new name, which deletes the old one once it has no backlog", what)
 }

@@ -118,16 +118,6 @@ var sinkOrdering = screened(flag.with(Samples{Set: "true", Changed: "false"}), f
 	return !overruled
 })
 
-// forgottenUnless is a flag that every update puts back to the worker's default.
-func forgottenUnless(standard bool) Form {
-	return screened(flag, func(in *Input, field string, value resource.Value) bool {
-		if value.JSON != strconv.FormatBool(standard) {
-			in.warn(field, fmt.Sprintf("holds only until the function's first update, when the worker makes it %t", standard), "")
-		}
-		return true
-	})
-}
-
 var schemaOutputs = verbatim[map[string]string]("JSON text, by topic", Samples{
 	Set: `{acme/orders/out: '{"schemaProperties":{"a":"1"}}'}`, Changed: `{acme/orders/out: '{"schemaProperties":{"a":"2"}}'}`,
 }).form()

@@ -114,9 +114,11 @@ func removal(kind *policy.Kind, entry *policy.Policy) string {
 		how = "revoked with its role or manifest"
 	case entry.CreateOnly:
 		how = "none: it applies at creation only"
+	case entry.Stays != "" && entry.Optional:
+		how = "fails: " + entry.Stays
 	case entry.Stays != "":
 		how = "stays: " + entry.Stays
-	case entry.WriteOnly:
+	case entry.WriteOnly && !entry.Optional:
 		how = "stays"
 	case entry.Reset != "":
 		how = "reset to `" + entry.Reset + "`"
