@@ -65,7 +65,7 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 	case use.Stored == t.Judged:
 		return resource.Use{Stored: use.Stored}, nil
 	case unread:
-		use.Busy, use.Remedy = "it stores messages and has no subscription", "to keep the topic, restore its manifest with lifecyclePolicy: KeepAfterDeletion"
+		use.Busy, use.Remedy = "it stores messages and has no subscription", "declare it with lifecyclePolicy: KeepAfterDeletion to keep it"
 		return use, nil
 	case compacted:
 		use.Risk = "compaction keeps its acknowledged messages"

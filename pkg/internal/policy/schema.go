@@ -123,9 +123,10 @@ func isKeyValue(in *Input, field string, w schemaWire) bool {
 	return true
 }
 
+// schemaPath escapes the topic's own name twice, because these endpoints decode it twice.
 func schemaPath(id resource.ID, endpoint string) string {
-	_, topic, _ := strings.Cut(topicRoute(id.Name), "/")
-	return adminV2 + "schemas/" + topic + "/" + endpoint
+	local := strings.TrimPrefix(id.Path(), id.Namespace()+"/")
+	return adminV2 + "schemas/" + id.Namespace() + "/" + api.Escape(api.Escape(local)) + "/" + endpoint
 }
 
 func readSchema(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
