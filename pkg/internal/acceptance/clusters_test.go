@@ -71,6 +71,11 @@ func TestAClusterThatCannotBeAskedForClaimsFailsTheRun(t *testing.T) {
 	}
 	heal()
 	s.Push().Says("1 released")
+
+	// Once a run has found no claim there, that cluster is no reason to fail.
+	s.Push()
+	west.Inject(proxy.Fault{Status: http.StatusForbidden})
+	s.Push().Says("warning: connection west was not looked at")
 }
 
 func TestASecretThatCannotBeReadIsRetried(t *testing.T) {

@@ -30,6 +30,9 @@ type running struct {
 	loaded   *load.Result
 	// defined are the engines of the connections that manifests define. They last for this job only.
 	defined map[string]*engine.Engine
+	// inUse says of each connection whether the source has manifests or claims there. One that could not be asked is in unasked instead.
+	inUse   map[string]bool
+	unasked map[string]error
 }
 
 func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
@@ -37,6 +40,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		job.Place = place.OfSource(job.Source)
 	}
 	r := &running{App: a, job: job, outcome: &Outcome{Source: job.Source.Name}, defined: map[string]*engine.Engine{}}
+	r.inUse, r.unasked = map[string]bool{}, map[string]error{}
 	defer func() {
 		for _, e := range r.defined {
 			e.Close()
@@ -49,7 +53,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	r.options = a.loadOptions(ctx, job)
 	r.options.Cache = a.cache(job.Source.Name)
 	request := job.Request
-	request.Place = job.Place
+	request.Place, request.InUse = job.Place, r.inUse
 	request.Selects, request.Windows = r.bounds.touches, job.Source.Windows
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
 	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
@@ -87,28 +91,12 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		}
 		r.outcome.stopped = append(r.outcome.stopped, err)
 	}
-	for _, name := range cmp.Or(r.loaded, &load.Result{}).Unresolved {
-		// A person's folder often has a connection that nothing uses, without its Secret. Loading has warned of it.
-		if !job.Local {
-			r.passOver(name, errUnresolved)
-		}
-	}
+	r.reportUnvisited()
 	for _, result := range r.outcome.Runs {
 		r.outcome.Problems = slices.Concat(r.outcome.Problems, result.Notes)
 	}
 	r.outcome.Err = errors.Join(slices.Concat(r.outcome.stopped, r.outcome.unvisited)...)
 	return r.outcome
-}
-
-var errUnresolved = errors.New("its PulsarConnection cannot be used; restore what that refers to, or remove it once nothing is left to clean up there")
-
-// passOver fails the job for a cluster that was not looked at. A job without a name has no claims, and one on named files removes nothing there.
-func (r *running) passOver(connection string, cause error) {
-	if r.job.Source.Name == "" || r.loaded.Gaps.Partial {
-		return
-	}
-	r.outcome.Incomplete = true
-	r.outcome.unvisited = append(r.outcome.unvisited, fmt.Errorf("connection %s was not looked at, and the source may have claims there: %w", connection, cause))
 }
 
 func (r *running) load(ctx context.Context) (*load.Result, error) {
@@ -186,6 +174,7 @@ func (r *running) addressed(ctx context.Context) ([]string, error) {
 	var names []string
 	for _, connection := range slices.Concat(configured, loaded.Connections) {
 		if len(loaded.On(connection.Name)) > 0 || !r.job.Local && connection.Name == settings.Connection || r.hasClaims(ctx, connection.Name) {
+			r.inUse[connection.Name] = true
 			names = append(names, connection.Name)
 		}
 	}
@@ -193,16 +182,4 @@ func (r *running) addressed(ctx context.Context) ([]string, error) {
 		names = append(names, settings.Connection)
 	}
 	return names, nil
-}
-
-// hasClaims finds a cluster from which the source's last manifest has gone.
-func (r *running) hasClaims(ctx context.Context, connection string) bool {
-	if r.job.Source.Name == "" {
-		return false
-	}
-	book, err := r.book(ctx, connection)
-	if err != nil {
-		r.passOver(connection, fmt.Errorf("%w; if the source never uses that connection, leave it out of the source's scope.connections", err))
-	}
-	return err == nil && len(book.Records(r.job.Source.Name)) > 0
 }

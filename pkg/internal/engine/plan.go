@@ -42,7 +42,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 // plan loads the source, observes what it needs, and stores the plan in the result.
 func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	r.holdForLoss(book)
-	r.result.Claimants = book.Claimants()
+	r.result.Claimants, r.result.OtherConnections = book.Claimants(), book.Sources[r.Source].Connections
 	source, err := r.loaded(ctx)
 	if err != nil {
 		return plan.Input{}, err

@@ -36,6 +36,8 @@ type Request struct {
 	MoveHere bool
 	// Neighbours are the sources that a manifest may have moved to, or come from.
 	Neighbours []Neighbour
+	// InUse says, of each connection that is known about, whether the source has manifests or claims there.
+	InUse map[string]bool
 	// Narrowed means that the command line selects a part of the source.
 	Narrowed bool
 	// DespiteSuspension writes what the ledger's suspensions cover. They stay in force for every other run.

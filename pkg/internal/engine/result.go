@@ -37,6 +37,8 @@ type Result struct {
 	Adopted []resource.ID
 	// Notes tell of the claims that change hands.
 	Notes diag.List
+	// OtherConnections are those on which the source may have claims, as this cluster's ledger said before the run.
+	OtherConnections []string
 	// Claimants are the sources that had claims before the run.
 	Claimants []string
 

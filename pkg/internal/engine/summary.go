@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -64,6 +65,11 @@ func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
 	if faults := slices.Concat(summary.Errors, a.result.Problems.Of(diag.Warning).Strings(), a.alerts); len(faults) > 0 {
 		source.Announced = resource.Digest(faults...)
 	}
+	connections := slices.AppendSeq(slices.Clone(source.Connections), maps.Keys(a.InUse))
+	source.Connections = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(connections))), func(name string) bool {
+		inUse, isKnown := a.InUse[name]
+		return name == a.connection.Name || isKnown && !inUse
+	})
 	// A run that continues another knows of that one's failures only from the ledger.
 	leftOver := a.From != nil && slices.ContainsFunc(a.book.Records(a.Source), func(r *state.Record) bool { return r.Digest == "" })
 	if summary.Succeeded && a.result.Whole() && !leftOver && !a.isNarrowed {

@@ -81,5 +81,5 @@ func (r *run) hasNews(book *state.Book, runErr error) bool {
 	}
 	before, after := book.Sources[r.Source], rehearsal.sourceRecord(rehearsal.summary(runErr))
 	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||
-		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor
+		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor || !slices.Equal(before.Connections, after.Connections)
 }

@@ -103,6 +103,8 @@ type Source struct {
 	Errors  []string `json:"errors,omitempty"`
 	// Place is where the source lives. A record without one takes that of the next run on the whole source.
 	Place *Place `json:"place,omitempty"`
+	// Connections are the others on which the source may have claims. A run that cannot reach one of them fails.
+	Connections []string `json:"connections,omitempty"`
 	// Visitor names another place whose runs may have claims under this name.
 	Visitor string `json:"visitor,omitempty"`
 }
