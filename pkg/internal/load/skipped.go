@@ -13,14 +13,16 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
+var extensions = []string{".yaml", ".yml", ".json"}
+
 // holdSkipped reports the files that have manifests and are not read because of their names, and keeps what they declare from being removed.
 func (l *loader) holdSkipped() {
 	if len(l.snapshot.Skipped) == 0 {
 		return
 	}
-	read := map[string]bool{}
+	read, baseNames := map[string]bool{}, map[string]bool{}
 	for _, file := range l.snapshot.Files {
-		read[path.Join(path.Dir(file.Path), stem(file.Path))] = true
+		read[path.Join(path.Dir(file.Path), stem(file.Path))], baseNames[path.Base(file.Path)] = true, true
 	}
 	l.Gaps.Skipped = map[resource.ID]string{}
 	for _, file := range l.snapshot.Skipped {
@@ -37,9 +39,9 @@ func (l *loader) holdSkipped() {
 			}
 		}
 		// A file that was only renamed may also have added to resources that others still declare, or be a template.
-		for _, extension := range []string{".yaml", ".yml", ".json"} {
+		for _, extension := range extensions {
 			for _, name := range []string{stem(file.Path) + extension, stem(file.Path) + extension + ".tmpl"} {
-				if !slices.ContainsFunc(l.snapshot.Files, func(other source.File) bool { return path.Base(other.Path) == name }) {
+				if !baseNames[name] {
 					l.Gaps.Unread = append(l.Gaps.Unread, name)
 				}
 			}
@@ -50,7 +52,7 @@ func (l *loader) holdSkipped() {
 // stem is a file's name without the dot that hides it, and without its extensions.
 func stem(file string) string {
 	name := strings.TrimLeft(path.Base(file), ".#")
-	for _, extension := range []string{".yaml", ".yml", ".json"} {
+	for _, extension := range extensions {
 		if before, _, found := strings.Cut(name, extension); found {
 			return before
 		}
