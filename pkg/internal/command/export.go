@@ -19,7 +19,8 @@ func newExport() *cobra.Command {
 		Use:   "export [TENANT[/NAMESPACE]...]",
 		Short: "Print what a cluster has as manifests",
 		Long: "Print the whole cluster, or some tenants and namespaces, as manifests. Nothing is written to the cluster.\n" +
-			"Only overrides are exported. Secrets, system topics and system namespaces are left out.",
+			"Only overrides are exported. Standard error names what is left out, such as secrets and values that no\n" +
+			"manifest can say, and counts the system objects. Anything that cannot be read fails the export.",
 		Example: "  pulsync export acme --out ./pulsar",
 	}
 	out := cmd.Flags().String("out", "", "write one file for each tenant and namespace into this `folder`, overwriting nothing")
@@ -34,6 +35,9 @@ func newExport() *cobra.Command {
 		}
 		for _, warning := range exported.Warnings {
 			fmt.Fprintln(os.Stderr, "warning:", diag.Printable(warning))
+		}
+		if exported.Note != "" {
+			fmt.Fprintln(os.Stderr, "note:", exported.Note)
 		}
 		if *out == "" {
 			_, err = fmt.Print(exported.Text())

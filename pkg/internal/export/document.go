@@ -3,7 +3,6 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -16,28 +15,27 @@ import (
 
 // document is one manifest in the making.
 type document struct {
-	id        resource.ID
-	kind      *policy.Kind
-	spec      reflect.Value
-	values    resource.Values
+	id   resource.ID
+	kind *policy.Kind
+	// values are all that the resource holds, and exported are those that the manifest has.
+	values, exported resource.Values
+	// moreRoles have the same access as a grant's own role, and share its manifest.
+	moreRoles []string
 	omissions []omission
 	// unreadable means that it only leads to its children.
 	unreadable bool
 }
 
-// fill writes a policy's values into the spec, except those that hold a secret.
-func (d *document) fill(p *policy.Policy, live resource.Values) {
-	values := resource.Values{}
-	for _, key := range slices.Sorted(maps.Keys(live)) {
-		switch value := live[key]; {
-		case key.Policy() != p.Name:
-		case d.kind.HasSecret(key, value):
-			d.omissions = append(d.omissions, omission{string(key), "it may hold a secret"})
-		default:
-			values[key] = value
-		}
+// spec is an addressable struct of the kind's spec type.
+func (d *document) spec() reflect.Value {
+	spec := d.kind.NewSpec(d.id)
+	for _, p := range d.kind.Policies {
+		p.Export(spec, d.exported)
 	}
-	p.Export(d.spec, values)
+	if grant, isGrant := spec.Addr().Interface().(*manifest.PermissionSpec); isGrant {
+		grant.Roles = append(grant.Roles, d.moreRoles...)
+	}
+	return spec
 }
 
 // compare puts a resource after its parent, and a topic's subscriptions and grants right after it.
@@ -58,9 +56,9 @@ func (d *document) compare(other *document) int {
 // mergeGrants sorts the documents, and makes one of the roles that have the same access to the same target.
 func mergeGrants(documents []*document) []*document {
 	slices.SortFunc(documents, (*document).compare)
-	first := map[string]*manifest.PermissionSpec{}
+	first := map[string]*document{}
 	return slices.DeleteFunc(documents, func(d *document) bool {
-		grant, isGrant := d.spec.Addr().Interface().(*manifest.PermissionSpec)
+		grant, isGrant := d.spec().Addr().Interface().(*manifest.PermissionSpec)
 		if !isGrant {
 			return false
 		}
@@ -68,10 +66,10 @@ func mergeGrants(documents []*document) []*document {
 		access.Roles = nil
 		key := resource.ValueOf(access).JSON
 		if first[key] == nil {
-			first[key] = grant
+			first[key] = d
 			return false
 		}
-		first[key].Roles = append(first[key].Roles, grant.Roles...)
+		first[key].moreRoles = append(first[key].moreRoles, grant.Roles...)
 		return true
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
@@ -25,8 +26,10 @@ type Scope struct {
 type Export struct {
 	// Files has one for each tenant and namespace, and one for what is cluster-wide.
 	Files []File
-	// Warnings say what was left out.
+	// Warnings name what was left out.
 	Warnings []string
+	// Note counts what no export has, such as system topics. It may be empty.
+	Note string
 }
 
 // File is a stream of manifests.
@@ -47,14 +50,20 @@ func Root(name string) (resource.ID, error) {
 	return resource.ID{}, fmt.Errorf("%q is not a tenant or a namespace; write TENANT or TENANT/NAMESPACE", name)
 }
 
-// Read exports a scope in full, or fails.
+// Read exports a scope, and names or counts all that it leaves out. It fails if anything cannot be read.
 func Read(ctx context.Context, client api.Client, scope Scope) (*Export, error) {
 	w := &walk{Scope: scope, client: api.NewCache(client)}
 	if err := w.run(ctx); err != nil {
 		return nil, err
 	}
-	files, err := render(mergeGrants(w.documents()))
-	return &Export{Files: files, Warnings: w.warnings()}, err
+	files, err := render(mergeGrants(w.verify(w.documents())))
+	if err != nil {
+		return nil, err
+	}
+	if faults := w.load(files...).Problems.Of(diag.Error); len(faults) > 0 {
+		return nil, fmt.Errorf("the manifests would not be valid together, so export smaller parts: %s", strings.Join(faults.Strings(), "\n"))
+	}
+	return &Export{Files: files, Warnings: w.warnings(), Note: w.note()}, nil
 }
 
 // Text is all the manifests as one stream.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -39,9 +40,25 @@ func render(documents []*document) ([]File, error) {
 	}
 	var files []File
 	for _, path := range paths {
-		files = append(files, File{path, strings.Join(texts[path], separator)})
+		files = append(files, split(path, texts[path], source.MaxFileSize)...)
 	}
 	return files, nil
+}
+
+// split puts manifests into as few files as pulsync can read: NAME.yaml, NAME@2.yaml and so on.
+func split(path string, texts []string, limit int) (files []File) {
+	for len(texts) > 0 {
+		count, size := 1, len(texts[0])
+		for ; count < len(texts) && size+len(separator)+len(texts[count]) <= limit; count++ {
+			size += len(separator) + len(texts[count])
+		}
+		file := File{path, strings.Join(texts[:count], separator)}
+		if len(files) > 0 {
+			file.Path = fmt.Sprintf("%s@%d.yaml", strings.TrimSuffix(path, ".yaml"), len(files)+1)
+		}
+		files, texts = append(files, file), texts[count:]
+	}
+	return files
 }
 
 // awkward matches a leading dot, which would hide a file from pulsync, and what Windows refuses
@@ -60,11 +77,15 @@ func fileOf(id resource.ID) string {
 			return fmt.Sprintf("%%%02X%s", match[0], match[1:])
 		})
 	}
+	if stem, clashes := strings.CutSuffix(parts[0], ".yaml"); clashes && id.Namespace() != "" {
+		// The folder of the tenant a.yaml would have the name of the tenant a's file.
+		parts[0] = stem + "%2Eyaml"
+	}
 	return strings.Join(parts, "/")
 }
 
 func (d *document) yaml(name string) (string, error) {
-	spec, err := json.Marshal(d.spec.Addr().Interface())
+	spec, err := json.Marshal(d.spec().Addr().Interface())
 	if err != nil {
 		return "", err
 	}
@@ -76,7 +97,7 @@ func (d *document) yaml(name string) (string, error) {
 	}
 	var out strings.Builder
 	for _, o := range d.omissions {
-		fmt.Fprintf(&out, "# %s is left out: %s.\n", diag.Printable(o.what), o.why)
+		fmt.Fprintf(&out, "# %s is left out: %s.\n", diag.Printable(o.what), diag.Printable(o.why))
 	}
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)

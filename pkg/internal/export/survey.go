@@ -40,7 +40,7 @@ func Survey(ctx context.Context, client api.Client, scope Scope, clusterWide boo
 
 // outline names the tenants and what belongs to no tenant, without reading them.
 func (w *walk) outline(ctx context.Context) []resource.ID {
-	names := &walk{Scope: Scope{SystemNamespace: w.SystemNamespace, Concurrency: w.Concurrency}, client: w.client, surveys: true, omitted: map[omission]int{}}
+	names := &walk{Scope: Scope{SystemNamespace: w.SystemNamespace, Concurrency: w.Concurrency}, client: w.client, surveys: true, omitted: map[omission]int{}, skipped: map[string]int{}}
 	list := func(kind *policy.Kind) {
 		ids, err := names.list(ctx, kind)
 		if err != nil {

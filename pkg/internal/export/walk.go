@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -19,9 +20,6 @@ import (
 const (
 	brokerNamespace = "pulsar/system"
 	workerNamespace = "public/functions"
-
-	needsSuperuser = "only a superuser can read it"
-	lacksEndpoint  = "this broker does not serve it"
 )
 
 // walk reads one kind after another, parents first.
@@ -36,12 +34,12 @@ type walk struct {
 	unread []string
 	// omitted counts the resources for each thing that was left out.
 	omitted map[omission]int
+	// skipped counts, by their sort, the objects that no export has.
+	skipped map[string]int
 }
 
-type omission struct{ what, why string }
-
 func (w *walk) run(ctx context.Context) error {
-	w.omitted = map[omission]int{}
+	w.omitted, w.skipped = map[omission]int{}, map[string]int{}
 	for _, root := range w.Roots {
 		if w.isSystem(root) {
 			return fmt.Errorf("%s holds the state of pulsync, the broker or the functions worker, and is never exported; name another", root.Name)
@@ -57,6 +55,29 @@ func (w *walk) run(ctx context.Context) error {
 		}
 		if err != nil {
 			return err
+		}
+	}
+	if w.surveys {
+		return nil
+	}
+	var ids []resource.ID
+	for _, d := range w.found {
+		ids = append(ids, d.id)
+	}
+	return w.each(ctx, ids, w.noteUnlisted)
+}
+
+// noteUnlisted names or counts the objects in a resource that no list has returned.
+func (w *walk) noteUnlisted(ctx context.Context, parent resource.ID) error {
+	unlisted, err := policy.UnlistedIn(ctx, w.client, parent)
+	if err != nil && !api.IsUnserved(err) {
+		return fmt.Errorf("cannot list all that is in %s: %w", parent, err)
+	}
+	for _, object := range unlisted {
+		if object.Sort != "" {
+			w.skip(object.Sort)
+		} else {
+			w.leaveOut(object.Name, object.Why)
 		}
 	}
 	return nil
@@ -111,51 +132,80 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 	}
 	err := w.each(ctx, parents, func(ctx context.Context, parent resource.ID) error { return w.tolerate(listIn(ctx, parent)) })
 	slices.SortFunc(ids, resource.ID.Compare)
-	return slices.DeleteFunc(slices.Compact(ids), w.isSystem), err
+	return slices.DeleteFunc(slices.Compact(ids), func(id resource.ID) bool {
+		if w.isSystem(id) {
+			w.skip("system namespaces")
+		}
+		return w.isSystem(id)
+	}), err
 }
 
 func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) error {
+	if fault := kind.NameFault(id); fault != "" && !w.surveys {
+		w.leaveOut(policy.Describe(id), inexpressible+fault+andContent(kind))
+		return nil
+	}
 	live := kind.Overrides(ctx, policy.Target{Client: w.client, ID: id})
+	isRoot := !w.surveys && slices.Contains(w.Roots, id)
 	switch {
 	case live.Err != nil:
 		return fmt.Errorf("cannot read %s: %w", id, live.Err)
-	case !live.Exists && !w.surveys && slices.Contains(w.Roots, id):
+	case !live.Exists && isRoot:
 		return fmt.Errorf("%s does not exist; check the name and the admin URL", id)
 	case !live.Exists:
+		w.leaveOut(policy.Describe(id), "the broker lists it, and says that it does not exist")
+		return nil
+	case live.Incomplete != "" && isRoot:
+		return fmt.Errorf("%s, so it cannot be exported; finish deleting it", live.Incomplete)
+	case live.Incomplete != "" && w.surveys && id.Kind == resource.Namespace:
+		return fmt.Errorf("cannot read %s: %s", id, live.Incomplete)
+	case live.Incomplete != "" && !w.surveys:
+		w.leaveOut(policy.Describe(id), strings.Replace(live.Incomplete, id.String(), "it", 1)+andContent(kind))
 		return nil
 	}
-	d := &document{id: id, kind: kind, spec: kind.NewSpec(id), values: live.Values}
+	d := &document{id: id, kind: kind, values: live.Values, exported: resource.Values{}}
 	if kind.HasCode() {
-		d.omissions = append(d.omissions, omission{"code", "add its location before applying this to another cluster"})
+		w.leaveOutPolicy(d, "code", "add its location before applying this to another cluster")
 	}
 	for _, p := range kind.Policies {
 		switch err := live.Read[p.Name]; {
 		case err == nil:
-			d.fill(p, live.Values)
 		case api.IsForbidden(err) && p.GatedRead:
-			d.omissions = append(d.omissions, omission{p.Name, needsSuperuser})
+			w.leaveOutPolicy(d, p.Name, needsSuperuser)
 		case api.IsForbidden(err) && kind.Superuser:
 			d.unreadable = true
 		case api.IsUnserved(err):
-			d.omissions = append(d.omissions, omission{p.Name, lacksEndpoint})
+			w.leaveOutPolicy(d, p.Name, lacksEndpoint)
 		case errors.Is(err, policy.ErrKeepsNoPolicies):
-			d.omissions = append(d.omissions, omission{p.Name, policy.ErrKeepsNoPolicies.Error()})
+			w.leaveOutPolicy(d, p.Name, policy.ErrKeepsNoPolicies.Error())
 		default:
 			if err := w.tolerate(fmt.Errorf("cannot read %s of %s: %w", p.Name, id, err)); err != nil {
 				return err
 			}
 		}
 	}
+	for _, key := range d.inTableOrder(live.Values) {
+		if kind.HasSecret(key, live.Values[key]) {
+			w.leaveOutValue(d, string(key), holdsSecret)
+		} else {
+			d.exported[key] = live.Values[key]
+		}
+	}
+	if d.unreadable {
+		w.leaveOut(policy.Describe(id), needsSuperuser)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.found = append(w.found, d)
-	if d.unreadable {
-		w.omitted[omission{id.String(), needsSuperuser}]++
-	}
-	for _, o := range d.omissions {
-		w.omitted[omission{fmt.Sprintf("%s of a %s", o.what, kind.Manifest), o.why}]++
-	}
 	return nil
+}
+
+// andContent ends the reason for leaving out a resource that was not looked into.
+func andContent(kind *policy.Kind) string {
+	if slices.ContainsFunc(policy.Kinds(), func(child *policy.Kind) bool { return slices.Contains(child.ParentKinds(), kind.Name) }) {
+		return "; what it holds is left out too"
+	}
+	return ""
 }
 
 func (w *walk) systemTenants() map[string]bool {
@@ -175,19 +225,10 @@ func (w *walk) documents() []*document {
 		}
 	}
 	return slices.DeleteFunc(w.found, func(d *document) bool {
-		return d.unreadable || d.id.Kind == resource.Tenant && onlySystem[d.id.Name]
-	})
-}
-
-func (w *walk) warnings() []string {
-	var warnings []string
-	for o := range w.omitted {
-		times := ""
-		if w.omitted[o] > 1 {
-			times = fmt.Sprintf(" %d times", w.omitted[o])
+		isSystem := d.id.Kind == resource.Tenant && onlySystem[d.id.Name]
+		if isSystem {
+			w.skip("tenants of system namespaces")
 		}
-		warnings = append(warnings, fmt.Sprintf("%s is left out%s: %s", o.what, times, o.why))
-	}
-	slices.Sort(warnings)
-	return warnings
+		return d.unreadable || isSystem
+	})
 }

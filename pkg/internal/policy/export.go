@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
@@ -51,6 +52,41 @@ func (p *Policy) Export(spec reflect.Value, live resource.Values) {
 		spec = object.Elem()
 	}
 	p.Form.export(spec, p.fieldName(), whole)
+}
+
+// Differences lists the keys for which a manifest does not say what is live. Declared is the manifest as it
+// is read, and exported are the live values that it was made of.
+func (k *Kind) Differences(declared, exported, live resource.Values) (keys []resource.Key) {
+	for key := range exported {
+		if p := k.Policy(key); p.Form.export != nil && declared[key].IsUnset() && !p.Satisfied(resource.Value{}, live[key]) {
+			keys = append(keys, key)
+		}
+	}
+	for key, want := range declared {
+		if p := k.Policy(key); !p.CreateOnly && !p.WriteOnly && !p.Satisfied(want, live[key]) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// Describe names a resource in a message about an export. A grant's own name is only its target's, so its role is added.
+func Describe(id resource.ID) string {
+	if id.Kind == resource.Permission {
+		return id.Part + " on " + id.Name
+	}
+	return id.String()
+}
+
+// NameFault says why no manifest can name a live resource, or is empty. Such a name may not be safe in a request either.
+func (k *Kind) NameFault(id resource.ID) (fault string) {
+	k.Identify(&Input{Spec: k.NewSpec(id), Dialect: Native, Report: func(severity diag.Severity, _, message, _ string) {
+		if severity == diag.Error && fault == "" {
+			fault = message
+		}
+	}})
+	return fault
 }
 
 // stockBundles is how many bundles a namespace gets unless someone asks for more.
