@@ -16,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -190,6 +191,21 @@ func TestAManifestThatIsEditedAsItMovesMeetsNoConflict(t *testing.T) {
 	repo.commit(files{"a/paid.yaml": nil, "b/paid.yaml": {rig.Topic("paid", "maxProducers: 2")}})
 	b.Push().WroteInAnyOrder("POST "+topics+"paid/maxProducers", "DELETE "+topics+"paid/maxConsumers")
 	a.Push().Wrote()
+}
+
+func TestAManifestDoesNotLeaveItsSuspensionByMoving(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	repo := newRepository(r)
+	a, b := repo.twoSources()
+	moved := []rig.Manifest{rig.Namespace("maxProducersPerTopic: 3")}
+	repo.commit(files{"a/ns.yaml": moved})
+	a.Push()
+	suspend(r, state.Suspension{Source: "a"})
+	r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
+	repo.commit(files{"a/ns.yaml": nil, "b/ns.yaml": moved})
+	for _, s := range []*rig.Source{b, a, b} {
+		s.Sweep().Wrote().Says("suspended: incident")
+	}
 }
 
 func TestASourceThatCannotBeReadHoldsTheDeletionsInItsScope(t *testing.T) {

@@ -32,7 +32,8 @@ func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 			}})
 			holder := startApply(r, source, "PULSYNC_BROKER_URL="+wires["holder"].URL())
 			await(t, "the holder's write", func() bool { return len(held) > 0 })
-			waiter := startApply(r, r.Source(sourceName).Declare(bare...), "PULSYNC_BROKER_URL="+wires["waiter"].URL())
+			// The holder has read its files by now.
+			waiter := startApply(r, source.Declare(bare...), "PULSYNC_BROKER_URL="+wires["waiter"].URL())
 			attempts := 0
 			await(t, "the waiter to be refused", func() bool {
 				attempts += len(wires["waiter"].Take().Of(proxy.Producer))

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
 	"github.com/pulsync/pulsync/pkg/internal/load"
@@ -41,6 +42,8 @@ type moves struct {
 	steps []state.Step
 	// given names the source that each of the run's gone resources has moved to.
 	given map[resource.ID]string
+	// suspended gives the reason for each resource that comes from a source where it is suspended.
+	suspended map[resource.ID]string
 	// blocked are the deletions that wait because their manifests may have moved.
 	blocked map[resource.ID]error
 }
@@ -50,7 +53,9 @@ func (r *run) findMoves(ctx context.Context, input *plan.Input) {
 	if len(r.Neighbours) == 0 || r.Source == "" {
 		return
 	}
-	r.moves = moves{given: map[resource.ID]string{}, blocked: map[resource.ID]error{}}
+	r.moves = moves{given: map[resource.ID]string{}, suspended: map[resource.ID]string{}, blocked: map[resource.ID]error{}}
+	withholds := input.Withholds
+	input.Withholds = func(id resource.ID) string { return cmp.Or(withholds(id), r.moves.suspended[id]) }
 	input.Book = input.Book.Clone()
 	for _, neighbour := range r.Neighbours {
 		r.takeFrom(ctx, neighbour, *input)
@@ -102,10 +107,12 @@ func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Inpu
 	if home := book.Sources[neighbour.Name].Place; !neighbour.SameCommit || r.whereabouts.isElsewhere || home != nil && !neighbour.Place.Is(*home, false) {
 		return
 	}
-	suspensions := book.Suspensions(r.result.Run.Time)
+	suspensions := book.Suspensions(time.Now())
+	suspensionOf := func(id resource.ID) int {
+		return slices.IndexFunc(suspensions, func(s state.Suspension) bool { return s.Covers(neighbour.Name, id) })
+	}
 	for _, d := range input.Declared {
-		if book.Record(neighbour.Name, d.ID) != nil && !input.Unchanged(d) && r.takes(d) && input.Selected(d) &&
-			!slices.ContainsFunc(suspensions, func(s state.Suspension) bool { return s.Covers(neighbour.Name, d.ID) }) {
+		if book.Record(neighbour.Name, d.ID) != nil && (!input.Unchanged(d) || suspensionOf(d.ID) >= 0) && r.takes(d) && input.Selected(d) {
 			arriving[d.ID] = d
 		}
 	}
@@ -122,7 +129,11 @@ func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Inpu
 		if d == nil {
 			continue
 		}
-		if step, isMove := departure.To(book, r.Source, d); isMove {
+		step, isMove := departure.To(book, r.Source, d)
+		if i := suspensionOf(d.ID); isMove && i >= 0 && !r.DespiteSuspension {
+			// A manifest does not leave its suspension behind by moving.
+			r.moves.suspended[d.ID] = fmt.Sprintf("it comes from source %q, where it is %s", neighbour.Name, suspensions[i])
+		} else if isMove {
 			r.moves.add(book, step)
 			r.note(d, fmt.Sprintf("the claims on %s move here from source %q", d.ID, neighbour.Name))
 		}
