@@ -8,7 +8,7 @@ BROKERFLAGS ?= --functions
 VERSIONS    ?= 3.0.7 4.2.4 5.0.1
 
 BROKER_SUITE := ./pkg/internal/acceptance ./pkg/internal/conformance
-SOAK_SUITE   := ./pkg/internal/crashtest ./pkg/internal/faulttest ./pkg/internal/plan
+SOAK_SUITE   := ./pkg/internal/crashtest ./pkg/internal/exporttest ./pkg/internal/faulttest ./pkg/internal/plan
 LINT_VERSION := 2.12.2
 LINT_HOME    := $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)
 LAUNCH       := .cache/bin/launch
@@ -60,8 +60,8 @@ lint: export PATH := $(LINT_HOME)/bin:$(PATH)
 lint: linter fresh-crds lint-template ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(find . -name '.?*' -prune -o -name testdata -prune -o -name '*.go' -exec gofmt -l {} +) || exit; \
 	test -z "$$unformatted" || { echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; } >&2
-	go vet -tags soak $(PKGS)
-	env golangci-lint run --build-tags soak $(PKGS)
+	go vet -tags soak,pin $(PKGS)
+	env golangci-lint run --build-tags soak,pin $(PKGS)
 
 clean: ## Delete binaries and everything downloaded, Pulsar included
 	rm -rf bin .cache

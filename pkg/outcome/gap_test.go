@@ -125,8 +125,12 @@ func TestAGapIsToldOnceAfterARestart(t *testing.T) {
 	f.hear("a7")
 }
 
-func TestWithoutOnGapSubscribeReturnsTheGapAndThenGoesOn(t *testing.T) {
-	f := newFeed(t)
+func TestByDefaultSubscribeReturnsTheGapAndThenGoesOn(t *testing.T) {
+	for _, variable := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		t.Setenv(variable, t.TempDir())
+	}
+	f := &feed{t: t, client: connect(t)}
+	f.Subscription = topicWith(t, f.client)
 	f.publish("a1")
 	f.hear("a1")
 	f.publish("a2 a3")

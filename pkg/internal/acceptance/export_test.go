@@ -173,7 +173,16 @@ func TestAWholeClusterExportsWithoutItsSystemParts(t *testing.T) {
 		rig.Namespace(""), rig.Topic("a.b", ""), rig.Topic("a_b", ""), rig.Topic(strings.Repeat("long", 30), ""),
 		rig.Kind("PulsarTopic", `name: "non-persistent://$T/ns/a.b", partitions: 2`),
 	).Apply()
-	text, _ := mustExport(r)
+	r.Hand(http.MethodPut, "resourcegroups/odd", `{"publishRateInMsgs":-5,"dispatchRateInBytes":0}`)
+	r.Hand(http.MethodPut, "clusters/no", `{"serviceUrl":"`+r.Broker.AdminURL+`","authenticationParameters":"token:hunter2","listenerName":"${NAME}"}`)
+	for name, secondary := range map[string]string{"plain": "", "unfilled": `"<BROKERS>"`} {
+		r.Hand(http.MethodPost, "clusters/standalone/namespaceIsolationPolicies/"+name, `{"namespaces":["none/.*"],"primary":["a"],"secondary":[`+secondary+
+			`],"auto_failover_policy":{"policy_type":"min_available","parameters":{"min_limit":"01","usage_threshold":"80","extra":"x"}}}`)
+	}
+	text, warnings := mustExport(r)
+	if strings.Contains(text, "hunter2") || strings.Count(text, "kind: PulsarNSIsolationPolicy") != 2 || !strings.Contains(warnings, "secondary of isolation-policy standalone/unfilled is left out") {
+		t.Errorf("%s\n%s", warnings, text)
+	}
 	for _, system := range []string{"$T-own", "name: pulsar", "public/functions", "__change_events", "-partition-"} {
 		if strings.Contains(text, system) {
 			t.Errorf("the export has %s:\n%s", system, text)

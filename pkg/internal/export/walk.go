@@ -70,7 +70,7 @@ func (w *walk) run(ctx context.Context) error {
 // noteUnlisted names or counts the objects in a resource that no list has returned.
 func (w *walk) noteUnlisted(ctx context.Context, parent resource.ID) error {
 	unlisted, err := policy.UnlistedIn(ctx, w.client, parent)
-	if err != nil && !api.IsUnserved(err) {
+	if err != nil {
 		return fmt.Errorf("cannot list all that is in %s: %w", parent, err)
 	}
 	for _, object := range unlisted {

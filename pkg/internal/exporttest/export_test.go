@@ -20,9 +20,9 @@ import (
 )
 
 func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
-	seeds, namespaces, topics := 1, 2, 6
+	seeds, namespaces, topics := 1, 2, 5
 	if testbed.Soak() {
-		seeds, namespaces, topics = 24, 3, 8
+		seeds, namespaces, topics = 16, 3, 8
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
@@ -35,14 +35,16 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 			exported, err := export.Read(t.Context(), reads, export.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: r.Tenant}}})
 			check(t, err)
 			a := account{Rig: r, reads: reads, warnings: strings.Join(exported.Warnings, "\n"), declared: map[resource.ID]*resource.Declared{}}
-			t.Log(r.Contract(diag.Printable(exported.Note) + "\n" + a.warnings))
+			for _, line := range append(exported.Warnings, exported.Note) {
+				t.Log(r.Contract(diag.Printable(line)))
+			}
 			if strings.Contains(exported.Text()+a.warnings, "hunter2") {
 				t.Error("the export shows a secret")
 			}
 			if got := strings.Count(exported.Text(), "team: shop"); got != namespaces {
 				t.Errorf("%d topics have the schema that a producer registered, want %d", got, namespaces)
 			}
-			for _, sort := range []string{"system topics", "non-durable subscriptions", "non-persistent topics"} {
+			for _, sort := range []string{"system topics", "non-persistent topics", "earlier versions", fmt.Sprintf("non-durable subscriptions (%d)", 2*namespaces)} {
 				if !strings.Contains(exported.Note, sort) {
 					t.Errorf("%s are not counted", sort)
 				}

@@ -142,6 +142,13 @@ func (o *others) leftovers(namespace string) {
 	check(t, err)
 	_, err = o.client.CreateReader(pulsar.ReaderOptions{Topic: full("by-consumer"), StartMessageID: pulsar.EarliestMessageID()})
 	check(t, err)
+	o.Hand(http.MethodPut, "non-"+prefix+"fleeting/partitions", "2")
+	_, err = o.client.Subscribe(pulsar.ConsumerOptions{Topic: "non-" + full("fleeting"), SubscriptionName: "app"})
+	check(t, err)
+	for _, field := range []string{"a", "b"} {
+		o.Hand(http.MethodPost, "schemas/"+namespace+"/by-consumer/schema",
+			`{"type":"AVRO","properties":{},"schema":"{\"type\":\"record\",\"name\":\"A\",\"fields\":[{\"name\":\"`+field+`\",\"type\":\"int\",\"default\":0}]}"}`)
+	}
 
 	for _, local := range []string{"uneven", "idle", "gapped"} {
 		name, err := utils.GetTopicName(full(local))

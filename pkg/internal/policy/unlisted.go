@@ -18,18 +18,17 @@ type Unlisted struct {
 	Name, Why string
 }
 
-// UnlistedIn finds such objects in a resource. Through a cache it repeats the requests of List, and adds two for a namespace.
+// UnlistedIn finds such objects in a resource. Nearly all its requests are those of an export, so give it that export's cache.
 func UnlistedIn(ctx context.Context, client api.Client, parent resource.ID) ([]Unlisted, error) {
-	switch {
-	case parent.Kind == resource.Topic && strings.HasPrefix(parent.Name, persistent):
-		return unlistedSubscriptions(ctx, client, parent)
-	case parent.Kind != resource.Namespace:
-		return nil, nil
+	finders := map[resource.Kind][]func(context.Context, api.Client, resource.ID) ([]Unlisted, error){
+		resource.Namespace: {unlistedTopics, unlistedGrants, unlistedPackages},
+		resource.Topic:     {unlistedSubscriptions, earlierSchemas},
 	}
 	var all []Unlisted
-	for _, find := range []func(context.Context, api.Client, resource.ID) ([]Unlisted, error){unlistedTopics, unlistedGrants, unlistedPackages} {
+	for _, find := range finders[parent.Kind] {
 		found, err := find(ctx, client, parent)
-		if err != nil {
+		// The export itself warns of what the broker does not serve.
+		if err != nil && !api.IsUnserved(err) {
 			return nil, err
 		}
 		all = append(all, found...)
@@ -48,7 +47,7 @@ func unlistedTopics(ctx context.Context, client api.Client, namespace resource.I
 	for _, scheme := range []string{"persistent/", "non-persistent/"} {
 		names, err := api.Get[[]string](ctx, client, adminV2+scheme+namespace.Name, url.Values{"includeSystemTopic": {"true"}})
 		if err != nil {
-			return nil, err
+			return found, err
 		}
 		for _, name := range names {
 			switch {
@@ -107,7 +106,7 @@ func unlistedSubscriptions(ctx context.Context, client api.Client, topic resourc
 		for name, subscription := range partition.Subscriptions {
 			if isBrokerCursor(name) {
 				sorts[name] = "the broker's own subscriptions"
-			} else if !subscription.Durable {
+			} else if !subscription.Durable || strings.HasPrefix(topic.Name, nonPersistent) {
 				sorts[name] = "non-durable subscriptions"
 			}
 		}
@@ -116,4 +115,13 @@ func unlistedSubscriptions(ctx context.Context, client api.Client, topic resourc
 		found = append(found, Unlisted{Sort: sort})
 	}
 	return found, err
+}
+
+func earlierSchemas(ctx context.Context, client api.Client, topic resource.ID) ([]Unlisted, error) {
+	raw, err := readSchema(ctx, Target{Client: client, ID: topic}, nil)
+	if _, err := api.Present(err); err != nil {
+		return nil, err
+	}
+	latest := or(resource.Wire[schemaWire](resource.Value{JSON: string(raw)}), schemaWire{})
+	return slices.Repeat([]Unlisted{{Sort: "earlier versions of schemas"}}, len(latest.Earlier)), nil
 }
