@@ -38,6 +38,7 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A ledger that is new, lost, or not yet marked against truncation needs a run with the lock.
 	if !book.Cluster.Protected || book.Cluster.FirstSegment == 0 && book.Oldest != 0 {
 		return &next, nil
 	}

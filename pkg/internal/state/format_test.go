@@ -57,7 +57,10 @@ func TestVersion1IsReadWhole(t *testing.T) {
 			t.Errorf("%s is among the keys %v? (-stored +written again):\n%s", stored.Key, book.Keys(), diff)
 		}
 	}
-	tombstones := []Entry{book.Records("platform")[0].Tombstone()}
+	var tombstones []Entry
+	for _, record := range book.Records("") {
+		tombstones = append(tombstones, record.Tombstone())
+	}
 	for _, suspension := range book.Suspensions(time.Time{}) {
 		tombstones = append(tombstones, suspension.Tombstone())
 	}
