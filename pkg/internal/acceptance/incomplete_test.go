@@ -32,6 +32,17 @@ func TestAHalfDeletedNamespaceIsDeletedOrFails(t *testing.T) {
 	r.WantNews("resource.deleted $T/ns", "run.finished s")
 }
 
+func TestANamespacesDeletionIsRepeatedWithinTheRun(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.Source("s").Declare(anchor, rig.Namespace(cleanUp))
+	s.Push()
+	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Times: 1, Status: http.StatusUnprocessableEntity, Before: func(proxy.Request) { markDeleted(r) }})
+	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Times: 1, Status: http.StatusNoContent})
+	s.Declare(anchor).Push().Wrote("DELETE "+ns, "DELETE "+ns, "DELETE "+ns)
+	r.Lacks(ns)
+}
+
 func TestWhatIsDeclaredInAHalfDeletedNamespaceFails(t *testing.T) {
 	r := withNamespace(t, rig.Options{TenantAdmin: true})
 	markDeleted(r)

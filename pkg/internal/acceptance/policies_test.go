@@ -72,12 +72,11 @@ func TestIdlePartitionedTopicIsNotCreatedAgain(t *testing.T) {
 	for _, partition := range []string{"0", "1", "2"} {
 		r.Hand(http.MethodDelete, "persistent/$T/ns/a-partition-"+partition, "")
 	}
-	if !r.Broker.Before("4.0.7") {
-		s.Apply().Wrote()
-		// This is how older brokers answer.
-		r.Inject(proxy.Fault{Path: "/ns/a/maxProducers$", Status: http.StatusNotFound, Body: `{"reason":"Topic partitions were not yet created: topic not found"}`})
-	}
-	s.Try().Fails("its partitions were deleted").Wrote()
+	// Brokers before 4.0.7 answer so while the partitions are missing.
+	heal := r.Inject(proxy.Fault{Path: "/ns/a/maxProducers$", Status: http.StatusNotFound, Body: `{"reason":"Topic partitions were not yet created"}`})
+	s.Try().Fails("its partitions were deleted").Wrote("POST persistent/$T/ns/a/partitions")
+	heal()
+	s.Apply()
 }
 
 func TestALookAtEveryTopicPolicyFindsOnlyWhatIsSet(t *testing.T) {

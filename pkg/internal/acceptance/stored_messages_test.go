@@ -50,7 +50,7 @@ func TestMessagesWithoutASubscriptionBlockADeletion(t *testing.T) {
 				t.Errorf("want 3 messages that no approval gives up, got %+v:\n%s", use, run)
 			}
 			s.Declare(anchor, rig.Namespace(cleanUp), topic.Annotated(forceDelete)).Push().Wrote()
-			s.Declare(anchor).Push().Says("2 deleted")
+			s.Declare(anchor, rig.Namespace(cleanUp)).Push().Says("1 deleted")
 		})
 	}
 }

@@ -68,7 +68,7 @@ func TestPlanFindsAnIncompatibleSchema(t *testing.T) {
 	if asked := run.Managed.Under("/compatibility"); len(asked) != 1 {
 		t.Errorf("the check was sent %d times, want once", len(asked))
 	}
-	s.Try().Fails("incompatible", "Unable to read schema").Wrote(uploadOrder)
+	s.Try().Fails("incompatible", "Unable to read schema").Wrote()
 	s.Declare(rig.Topic("a", breaking+", schemaCompatibilityStrategy: ALWAYS_COMPATIBLE")).Apply().
 		Wrote("PUT persistent/$T/ns/a/schemaCompatibilityStrategy", uploadOrder)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
+	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
 const (
@@ -47,9 +48,11 @@ func (w *writer) tryDelete(ctx context.Context) (again bool) {
 	refusal := w.Kind().Delete(ctx, w.target, w.Force)
 	if refusal != nil && !api.MayHaveLanded(refusal) {
 		w.Failure = refusal
-		return api.HasStatus(refusal, http.StatusConflict)
+		// A namespace gets 422 while the broker's own clients are still on its system topic.
+		return api.HasStatus(refusal, http.StatusConflict) || w.ID.Kind == resource.Namespace && api.HasStatus(refusal, http.StatusUnprocessableEntity)
 	}
-	exists, err := w.Kind().Exists(ctx, w.fresh())
+	live := w.Kind().Observe(ctx, w.fresh(), nil)
+	exists, err := live.Exists, live.Err
 	w.unsure[""] = err != nil || exists
 	switch {
 	case !w.unsure[""]:
@@ -61,5 +64,6 @@ func (w *writer) tryDelete(ctx context.Context) (again bool) {
 	default:
 		w.Failure = fmt.Errorf("%w: the broker accepted the deletion, but it still exists; a client may have created it again", errNotConverged)
 	}
-	return false
+	// A deletion that the broker broke off halfway often succeeds when it is repeated.
+	return live.Incomplete != ""
 }
