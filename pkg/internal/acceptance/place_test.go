@@ -43,6 +43,16 @@ func TestASubfolderIsNotTheWholeSourceAndACloneIs(t *testing.T) {
 	onDisk(r, "s", filepath.Join(clone, "pulsar", "shop")).Try().Fails(readsElsewhere, "--move-here").Wrote()
 	onDisk(r, "s", filepath.Join(clone, "pulsar", "b.yaml")).Apply().Omits(readsElsewhere)
 
+	copied := onDisk(r, "s", t.TempDir())
+	copied.Dir = copied.Job.Place.Paths[0]
+	for _, limit := range []string{"1", "2"} {
+		copied.Declare(topicToDelete("b"), rig.Topic("a", cleanUp+"maxProducers: "+limit)).Try().Succeeds().Says(readsElsewhere).Wrote("POST " + topics + "a/maxProducers")
+	}
+	// The copy has claimed something, which the source's own run removes only with approval.
+	repo.served("s", "pulsar").TryPush().Fails("has claims under the name").Wrote()
+	repo.served("s", "pulsar").Approve().Push().Wrote("DELETE " + topics + "a/maxProducers")
+	repo.served("s", "pulsar").Sweep().Succeeds()
+
 	whole := onDisk(r, "s", filepath.Join(clone, "pulsar"))
 	whole.Dir = clone
 	whole.File("pulsar/b.yaml", "").Apply().Says("1 deleted")

@@ -57,7 +57,7 @@ var (
 
 	// everyAction creates, changes, removes, releases and deletes.
 	everyAction = story{
-		prepare: []rig.Manifest{rig.Namespace("messageTTL: 1h, deduplication: true"), rig.Topic("old", cleanUp).Named("old"), rig.Topic("kept", "").Named("kept")},
+		prepare: []rig.Manifest{rig.Namespace("messageTTL: 1h, deduplication: true"), rig.Topic("old", cleanUp), rig.Topic("kept", "")},
 		once: []string{
 			"resource.created $T/ns/new", "resource.created $T/other", "policy.removed $T/ns deduplication true>",
 			"resource.released $T/ns/kept", "resource.deleted $T/ns/old",

@@ -22,8 +22,9 @@ type whereabouts struct {
 	visitor string
 }
 
-// checkPlace keeps two deployments that share a name from undoing each other. A run from elsewhere removes nothing, and
-// changes no claimed value, without approval. Once it has claimed something, the source's own runs remove nothing without it either.
+// checkPlace keeps two deployments that share a name from undoing each other. A run from elsewhere removes nothing without approval,
+// nor does a deployment there change a claimed value, as a person with files of their own may.
+// Once it has claimed something, the source's own runs remove nothing without it either.
 func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 	if r.Place == nil || r.Source == "" {
 		return
@@ -46,7 +47,7 @@ func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 	if w.isElsewhere {
 		reason := fmt.Sprintf("source %q lives at %s, and this run reads %s", r.Source, w.home, w.here)
 		input.RemovalsNeedApproval = reason
-		if slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return overwrites(*input, d) }) {
+		if !r.Place.IsOnDisk() && slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return overwrites(*input, d) }) {
 			input.WritesNeedApproval = cmp.Or(input.WritesNeedApproval, reason)
 		}
 		if slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return claimsMore(*input, d) }) {
@@ -56,7 +57,7 @@ func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 		if namesFiles {
 			remedy = "put the files there, or apply them under a source name of their own"
 		}
-		r.warn(reason + ", so it removes nothing and changes no claimed value without approval; " + remedy)
+		r.warn(reason + ", so it removes nothing without approval; " + remedy)
 	} else if w.visitor != "" {
 		input.RemovalsNeedApproval = fmt.Sprintf("a run that read %s has claims under the name %q too "+
 			"(if that is another deployment, rename it, and give it its claims with `pulsync state move`)", w.visitor, r.Source)

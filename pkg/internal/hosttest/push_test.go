@@ -166,7 +166,9 @@ func TestATenantAdminRunsTheWholeFlow(t *testing.T) {
 	h.WantNews("policy.removed persistent://$T/ns/paid maxProducers", summary)
 
 	for _, request := range requests {
-		if strings.Contains(request.Path, "/tenants") || request.Status == 401 || request.Status == 403 {
+		// Only a refusal tells that the role may not read the broker's defaults.
+		isRefused := (request.Status == 401 || request.Status == 403) && !strings.HasSuffix(request.Path, "/brokers/configuration/runtime")
+		if strings.Contains(request.Path, "/tenants") || isRefused {
 			t.Errorf("%s (status %d) is not a tenant admin's request", request, request.Status)
 		}
 	}

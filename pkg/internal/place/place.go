@@ -51,6 +51,9 @@ func OfPaths(paths []string) (*Current, error) {
 	return current, current.findCheckout()
 }
 
+// IsOnDisk reports whether the run reads folders or files that a person named, and not a configured source.
+func (c *Current) IsOnDisk() bool { return c.onDisk != nil }
+
 // At returns the place as of the commit that a configured source was read at.
 func (c *Current) At(revision string) *Current {
 	at := *c

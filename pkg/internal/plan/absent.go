@@ -125,7 +125,7 @@ func (in Input) Fates() []Fate {
 	}
 	// Children are decided first.
 	slices.SortStableFunc(gone, func(a, b *state.Record) int { return policy.Stage(b.Kind) - policy.Stage(a.Kind) })
-	fates, lists, isRenamed := make([]Fate, len(gone)), in.grantLists(), in.renaming()
+	fates, lists, isRenamed := make([]Fate, len(gone)), in.grantLists(), in.renaming(gone)
 	for i, record := range gone {
 		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
 		files, struck := lists.of(record)
@@ -163,7 +163,8 @@ func (in Input) Fates() []Fate {
 
 // renaming reports of a gone record whether its manifest is still in its file, and names a resource that it did not before.
 // Only kinds that hold data are kept then: a function that is given a new name must not run twice.
-func (in Input) renaming() func(*state.Record) bool {
+// A name that several manifests of a file share, before or after, tells none of them apart.
+func (in Input) renaming(gone []*state.Record) func(*state.Record) bool {
 	type manifestID struct {
 		kind       resource.Kind
 		file, name string
@@ -175,14 +176,22 @@ func (in Input) renaming() func(*state.Record) bool {
 		}
 		isNew := in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName != d.ManifestName
 		for _, file := range d.Files {
-			// A name that several manifests share tells none of them apart.
 			id := manifestID{d.ID.Kind, file, d.ManifestName}
 			_, isShared := renamed[id]
 			renamed[id] = isNew && !isShared
 		}
 	}
+	had := map[manifestID]int{}
+	for _, record := range gone {
+		for _, file := range record.Files {
+			had[manifestID{record.Kind, file, record.ManifestName}]++
+		}
+	}
 	return func(record *state.Record) bool {
-		return slices.ContainsFunc(record.Files, func(file string) bool { return renamed[manifestID{record.Kind, file, record.ManifestName}] })
+		return slices.ContainsFunc(record.Files, func(file string) bool {
+			id := manifestID{record.Kind, file, record.ManifestName}
+			return renamed[id] && had[id] == 1
+		})
 	}
 }
 
