@@ -26,13 +26,44 @@ func (b *bench) leaveUnread(topic, subscription string) {
 	b.must(err)
 }
 
+// setRunning starts or stops the function, and waits until it has.
+func (b *bench) setRunning(verb string) {
+	b.T.Helper()
+	await := func(running bool) {
+		b.eventually(fmt.Sprint(running), func() string {
+			return fmt.Sprint(strings.Contains(b.Hand(http.MethodGet, functionPath+"/status", ""), `"running":true`))
+		})
+	}
+	await(verb != "start")
+	b.Hand(http.MethodPost, functionPath+"/"+verb, "")
+	await(verb == "start")
+}
+
+// keepsSubscription demands that the function's subscription outlives it. The worker deletes
+// a function's subscription before it starts the next workload, which is what this waits for.
+func (b *bench) keepsSubscription() {
+	b.T.Helper()
+	b.source.Declare(anchor, sink(localNar)).Push()
+	b.eventually("true", func() string {
+		return fmt.Sprint(strings.Contains(b.Hand(http.MethodGet, sinkPath+"/status", ""), `"running":true`))
+	})
+	b.Holds("persistent/$T/ns/in/subscriptions", `["$T/ns/f"]`)
+}
+
+func TestTheOperatorsGroupKeepsAFunctionsSubscription(t *testing.T) {
+	b := newBench(t)
+	b.source.Declare(anchor, function(localJar).Operator()).Push()
+	b.has(functionPath, "cleanupSubscription", "false")
+	b.setRunning("stop")
+	b.leaveUnread("in", "$T%252Fns%252Ff")
+	b.source.Declare(anchor).Push().Wrote("DELETE " + functionPath)
+	b.keepsSubscription()
+}
+
 func TestAFunctionsBacklogBlocksItsDeletion(t *testing.T) {
 	b := newBench(t)
 	b.source.Declare(anchor, function(localJar)).Push()
-	b.Hand(http.MethodPost, functionPath+"/stop", "")
-	b.eventually("true", func() string {
-		return fmt.Sprint(!strings.Contains(b.Hand(http.MethodGet, functionPath+"/status", ""), `"running":true`))
-	})
+	b.setRunning("stop")
 	b.leaveUnread("in", "$T%252Fns%252Ff")
 
 	b.source.Declare(anchor).TryPush().Fails(`subscription "$T/ns/f" has unread messages on persistent://$T/ns/in`, "cleanupSubscription: false").Wrote()
@@ -40,11 +71,12 @@ func TestAFunctionsBacklogBlocksItsDeletion(t *testing.T) {
 	b.source.TryPush().Fails("could not be read").Wrote()
 	heal()
 
-	// The operator's group keeps the subscription unless it is told otherwise.
-	b.source.Declare(anchor, function(localJar).Operator()).Push().Wrote("PUT " + functionPath)
-	b.has(functionPath, "cleanupSubscription", "false")
-	b.source.Declare(anchor).Push().Wrote("DELETE " + functionPath)
-	b.Holds("persistent/$T/ns/in/subscriptions", `["$T/ns/f"]`)
+	// The worker accepts the update of a stopped function, and would still delete its subscription.
+	b.source.Declare(anchor, function(localJar+"cleanupSubscription: false")).Push().Wrote("PUT " + functionPath)
+	b.source.Declare(anchor).TryPush().Fails("has unread messages", "start the function").Wrote()
+	b.setRunning("start")
+	b.source.Push().Wrote("DELETE " + functionPath)
+	b.keepsSubscription()
 }
 
 func TestASinksBacklogAnywhereInItsPatternsNamespaceBlocksItsDeletion(t *testing.T) {

@@ -67,7 +67,7 @@ func TestInputsCompareHoweverTheyAreSpelt(t *testing.T) {
 	b := newBench(t)
 	pattern := `topicsPattern: "persistent://$T/ns/more-.*", `
 	b.source.Declare(sink(localNar + pattern + "processingGuarantees: EFFECTIVELY_ONCE, retainOrdering: false")).Push().Says("always keeps the order")
-	b.source.Declare(sink(localNar + pattern + `inputs: [], inputSpecs: {"persistent://$T/ns/out": {}}`)).Push().Wrote()
+	b.source.Declare(sink(localNar + pattern + `processingGuarantees: EFFECTIVELY_ONCE, inputs: [], inputSpecs: {"persistent://$T/ns/out": {}}`)).Push().Wrote()
 }
 
 func TestEveryUpdateRepeatsWhatTheWorkerWouldErase(t *testing.T) {

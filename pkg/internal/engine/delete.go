@@ -28,7 +28,7 @@ func (w *writer) delete(ctx context.Context) {
 
 // tryDelete reports whether the obstacle may be gone in a moment.
 func (w *writer) tryDelete(ctx context.Context) (again bool) {
-	if w.ID.Kind.HoldsMessages() && !w.Force {
+	if w.ID.Kind.HoldsMessages() && !w.Force && !w.Live.Use.KeepsSubscription {
 		// Time has passed since the plan looked.
 		target := w.fresh()
 		target.Judged = w.Live.Use.Stored

@@ -147,6 +147,7 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 	case !live.Exists:
 		live.Err = kind.CheckGone(ctx, target)
 	case !record.ForceDelete || !id.Kind.HoldsMessages():
+		target.Initial = record.Initial
 		live.Use, live.Err = kind.Use(ctx, target)
 	}
 	return live

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
@@ -11,19 +12,23 @@ import (
 // noteInitial records the create-only values of a resource that is created, or that the ledger has none of yet.
 // The broker does not return them, so the record is all that a later edit can be told by.
 func (x differ) noteInitial() {
+	cleanup := x.declared.Values[policy.CleanupKey]
+	// cleanupSubscription counts among them for as long as it has never been true, because a stopped workload keeps an earlier value.
+	neverCleansUp := cleanup.JSON == "false" && (!x.Live.Exists || x.Live.Get(policy.CleanupKey) == cleanup)
 	if x.Live.Exists && x.Next.Initial != nil {
+		if x.Next.Initial[policy.CleanupKey] != "" && !neverCleansUp {
+			x.Next.Initial = maps.Clone(x.Next.Initial)
+			delete(x.Next.Initial, policy.CleanupKey)
+		}
 		return
 	}
-	x.Next.Initial = nil
-	for _, p := range x.Kind().Policies {
-		if !p.CreateOnly {
-			continue
-		}
-		if x.Next.Initial == nil {
-			x.Next.Initial = map[resource.Key]string{}
-		}
-		if key := resource.Key(p.Name); x.declared.Values[key].IsSet() {
-			x.Next.Initial[key] = x.initialDigest(key, x.declared.Values[key])
+	if !slices.ContainsFunc(x.Kind().Policies, func(p *policy.Policy) bool { return p.CreateOnly || p.Name == policy.CleanupKey }) {
+		return
+	}
+	x.Next.Initial = map[resource.Key]string{}
+	for key, value := range x.declared.Values {
+		if x.Kind().Policy(key).CreateOnly || key == policy.CleanupKey && neverCleansUp {
+			x.Next.Initial[key] = x.initialDigest(key, value)
 		}
 	}
 }

@@ -40,7 +40,7 @@ var (
 func consumingPolicies() []*Policy {
 	return []*Policy{
 		workerField("autoAck", onByDefault).defaulting("true").fixed(),
-		workerField(cleanupSubscriptionName, keptByTheOperator(flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}))).defaulting("true"),
+		workerField(CleanupKey, keptByTheOperator(flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}))).defaulting("true"),
 		workerField("retainKeyOrdering", offByDefault).defaulting("false").fixed(),
 	}
 }

@@ -38,6 +38,8 @@ type Target struct {
 	Stored *Stored
 	// Settled means that the source's last run on the resource succeeded, so that no upload of its own was cut short.
 	Settled bool
+	// Initial is what the ledger has recorded of the values that the resource has had from the start.
+	Initial map[resource.Key]string
 	// Judged is the Use.Stored that the plan of a deletion has accepted. The same messages are no obstacle at a second look.
 	Judged string
 }

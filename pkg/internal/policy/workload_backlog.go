@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,7 +13,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 )
 
-const cleanupSubscriptionName = "cleanupSubscription"
+// CleanupKey is the policy that says whether a function's or sink's subscription is deleted with it.
+const CleanupKey = "cleanupSubscription"
 
 // workloadUse finds the unread messages that the worker would delete with a function, sink or source.
 func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) {
@@ -27,8 +29,16 @@ func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) 
 		// A batch source queues the tasks that it has discovered in a topic that goes with it.
 		return backlogOn(ctx, t.Client, []string{persistent + t.ID.Name + "-intermediate"}, "")
 	}
-	if string(live[cleanupSubscriptionName]) == "false" {
-		return resource.Use{}, nil
+	remedy := ", or keep the subscription by first applying the manifest with cleanupSubscription: false"
+	if string(live[CleanupKey]) == "false" {
+		// The worker cleans up by the configuration that it last started an instance with, which may have said true.
+		if t.Initial[CleanupKey] != "" {
+			return resource.Use{KeepsSubscription: true}, nil
+		}
+		if stopped, err := k.isStopped(ctx, t); err != nil || !stopped {
+			return resource.Use{KeepsSubscription: err == nil}, err
+		}
+		remedy = fmt.Sprintf(", or start the %s, since the worker heeds cleanupSubscription: false only once it has run with it", k.Name)
 	}
 	var inputs inputSet
 	if json.Unmarshal(live[inputSpecsKey], &inputs) != nil {
@@ -43,9 +53,26 @@ func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) 
 	}
 	use, err := backlogOn(ctx, t.Client, topics, cmp.Or(text("subName"), text("sourceSubscriptionName"), t.ID.Name))
 	if use.Busy != "" {
-		use.Remedy += ", or keep the subscription by first applying the manifest with cleanupSubscription: false"
+		use.Remedy += remedy
 	}
 	return use, err
+}
+
+// isStopped reports whether an instance of a workload neither runs nor has failed.
+func (k *Kind) isStopped(ctx context.Context, t Target) (bool, error) {
+	status, err := api.Get[struct {
+		Instances []struct {
+			Status struct {
+				Running bool   `json:"running"`
+				Error   string `json:"error"`
+			} `json:"status"`
+		} `json:"instances"`
+	}](ctx, t.Client, k.path(t.ID)+"/status", nil)
+	stopped := len(status.Instances) == 0
+	for _, instance := range status.Instances {
+		stopped = stopped || !instance.Status.Running && instance.Status.Error == ""
+	}
+	return stopped, err
 }
 
 // cleanedUpTopics lists the topics from which the worker removes a subscription.

@@ -105,6 +105,8 @@ type Use struct {
 	Risk string
 	// Messages and Bytes estimate what the deletion would discard. A batch counts as one message.
 	Messages, Bytes int64
+	// KeepsSubscription means that a function or sink is known to leave its subscription, and so its backlog, behind.
+	KeepsSubscription bool
 	// Stored identifies the last message of each partition of a topic, so that a second look can tell whether any have arrived.
 	Stored string
 }
