@@ -91,3 +91,28 @@ func TestASourceDoesNotChangeWhatAnotherMade(t *testing.T) {
 	second.Job.Source.Scope.Tenants = []string{r.Tenant}
 	second.Declare(append(own, consumeGrant("g", "", "me", "you"))...).Push().Wrote("POST " + ns + "/permissions/you")
 }
+
+func TestASlipInAPermissionTakesNoAccessAway(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	s := r.Source("s").Declare(rig.Tenant("adminRoles: [$T-admin, b]"), rig.Namespace(""), consumeGrant("g", "", "r1", "r2").Operator())
+	s.Push()
+	for _, roles := range []string{"r1 - r2", `"r1, r2"`, "r1 r2"} {
+		s.Declare(rig.Tenant(`adminRoles: ["$T-admin, b"]`), rig.Namespace(""), consumeGrant("g", "", roles).Operator()).TryPush().
+			Fails("check the commas and the indentation", "grant[r1]: [consume] → unset", "grant[r2]: [consume] → unset").Wrote()
+	}
+	misspelt := consumeGrant("g", "", "r1", "r2").Operator()
+	misspelt.Spec = strings.Replace(misspelt.Spec, "actions", "action", 1)
+	s.Declare(rig.Tenant("adminRoles: [$T-admin, b]"), rig.Namespace(""), misspelt).TryPush().Fails("no action is taken from the role").Wrote()
+}
+
+func TestPermissionsThatShareANameAreToldApartByTheirFiles(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	kept := consumeGrant("g", "", "kept", "struck")
+	kept.Spec += ", lifecyclePolicy: KeepAfterDeletion"
+	s := r.Source("s").Declare(consumeGrant("g", "", "stays")).File("other.yaml", rig.YAML(kept))
+	s.Push()
+	kept.Spec = strings.Replace(kept.Spec, ", struck", "", 1)
+	s.File("other.yaml", "").File("moved.yaml", rig.YAML(kept)).Push().Wrote("DELETE " + ns + "/permissions/struck")
+	s.File("moved.yaml", "").Push().Says("1 released").Wrote()
+}

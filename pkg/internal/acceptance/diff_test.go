@@ -229,7 +229,7 @@ func TestPlanWarnsOfIdleDeletion(t *testing.T) {
 	r.Hand(http.MethodDelete, ns+"/inactiveTopicPolicies", "")
 	r.Inject(proxy.Fault{Path: "brokers/configuration", Status: http.StatusUnauthorized})
 	s.Declare(rig.Topic("a", "")).Plan().Succeeds().Omits("idle")
-	s.Declare(rig.Topic("new", "")).Plan().Says("persistent://$T/ns/new will vanish")
+	s.Declare(rig.Topic("new", "")).Plan().Says("inactiveTopicPolicies: unset → keep (Pulsar by default deletes")
 }
 
 func TestOnlyTheConfirmedPlanIsApplied(t *testing.T) {

@@ -159,7 +159,7 @@ func TestAChangeIsJudgedByEffectiveValues(t *testing.T) {
 		"a removal that keeps more": {"retentionTime: 30d", "retentionTime: 1h", "", "1h, unlimited → unset", false},
 		"less than the global one":  {"", "global: {messageTTL: 2d}", "messageTTL: 1d, global: {messageTTL: 2d}", "2d (from global.messageTTL) → 1d", true},
 		"a global one that is hidden": {
-			"", "messageTTL: 2d", "messageTTL: 2d, global: {messageTTL: 1h}", "global.messageTTL: unset → 1h", false,
+			"", "retentionTime: 2d", "retentionTime: 2d, global: {retentionTime: 1h}", "global.retention: unset → 1h", false,
 		},
 		"more than the broker's default": {"", "", "retentionTime: 1h", "retention: unset → 1h", false},
 	} {
@@ -259,4 +259,62 @@ func TestARuleSeesImpacts(t *testing.T) {
 	withBacklog(r, "a")
 	s.Declare(rig.Topic("a", "messageTTL: 1h")).Push()
 	s.Declare(rig.Topic("a", "messageTTL: 1s")).TryPush().Fails(`breaks rule "few"`).Wrote()
+}
+
+func TestALimitThatMovesBetweenATopicsScopesLosesNothing(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	const local, global = "retentionTime: 30d", "global: {retentionTime: 30d}"
+	s := r.Source("s").Declare(rig.Topic("a", global))
+	s.Push()
+	publish(r, "$T/ns/a", 3)
+	heal := r.Inject(proxy.Fault{Method: http.MethodPost, Path: "a/retention", Status: http.StatusForbidden})
+	s.Declare(rig.Topic("a", local)).TryPush().Fails("retention must be applied first").Wrote("POST " + topics + "a/retention")
+	heal()
+	s.Push().Wrote("POST "+topics+"a/retention", "DELETE "+topics+"a/retention?isGlobal=true")
+	s.Declare(rig.Topic("a", global)).Push().Wrote("POST "+topics+"a/retention?isGlobal=true", "DELETE "+topics+"a/retention")
+}
+
+func TestAGlobalPolicyLetsTheInheritedTTLApplyWhileATopicLoads(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const own, global, remedy = "messageTTL: 30d", "messageTTL: 30d, global: {maxProducers: 10}", "declare global.messageTTL too"
+	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", own), rig.Topic("safe", own))
+	s.Push()
+	withBacklog(r, "a")
+	withBacklog(r, "safe")
+	safe := rig.Topic("safe", "messageTTL: 30d, global: {maxProducers: 10, messageTTL: 30d}")
+	s.Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", own), safe).Push()
+	wantImpact(t, s.Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", global), safe).TryPush().Fails(remedy).Wrote(), outcome.Now, 20)
+
+	// The broker keeps the record of global policies when the last one is removed.
+	s.Declare(rig.Namespace(""), rig.Topic("a", global), safe).Push()
+	s.Declare(rig.Namespace(""), rig.Topic("a", own), safe).Push()
+	wantImpact(t, s.Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", own), safe).TryPush().Fails(remedy).Wrote(), outcome.Now, 20)
+}
+
+func TestANewSubscriptionThatReplaysCountsAsABacklog(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	s := r.Source("s").Declare(rig.Topic("a", "retentionTime: 30d"))
+	s.Push()
+	publish(r, "$T/ns/a", 20)
+	cut := rig.Topic("a", "retentionTime: 30d, messageTTL: 1s")
+	wantImpact(t, s.Declare(cut).Plan(), outcome.Possible, 0)
+	wantImpact(t, s.Declare(cut, rig.Kind("PulsarSubscription", `topic: "$T/ns/a", name: replay, initialPosition: Earliest`)).Plan(), outcome.Now, 20)
+}
+
+func TestAnotherProgramsTopicIsNotTakenForTheOutcomes(t *testing.T) {
+	for _, has := range []string{"policies", "messages"} {
+		t.Run(has, func(t *testing.T) {
+			r := withNamespace(t, rig.Options{})
+			r.Config.Connections[0].SystemNamespace = r.Expand("$T/ns")
+			const forEver = `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`
+			r.Hand(http.MethodPut, topics+"outcomes", "")
+			r.Hand(http.MethodPost, topics+"outcomes/retention", forEver)
+			if has == "messages" {
+				publish(r, "$T/ns/outcomes", 1)
+			}
+			r.Source("s").Declare(anchor).Try().Fails("has " + has + " that are not pulsync's")
+			r.Holds(topics+"outcomes/retention", forEver)
+		})
+	}
 }

@@ -11,18 +11,30 @@ import (
 func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 	t.Parallel()
 	broker := testbed.Start(t, "--set", "brokerDeleteInactiveTopicsEnabled=true", "--set", "brokerDeleteInactiveTopicsFrequencySeconds=1",
-		"--set", "brokerDeleteInactiveTopicsMaxInactiveDurationSeconds=5")
+		"--set", "brokerDeleteInactiveTopicsMaxInactiveDurationSeconds=10")
 	const keeps = "inactiveTopicPolicies: {deleteWhileInactive: false}"
+	t.Run("partitions", func(t *testing.T) {
+		t.Parallel()
+		r := rig.With(t, rig.Options{Broker: broker})
+		const goes = "inactiveTopicPolicies: {deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 10}"
+		s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 2"), rig.Topic("asked", "partitions: 2, "+goes))
+		s.Push().Omits("unset → keep")
+		r.Hand(http.MethodGet, topics+"a/partitioned-stats", "")
+		r.Hand(http.MethodGet, topics+"asked/partitioned-stats", "")
+		awaitBroker(t, "the idle partitions are deleted", func() bool { return r.Hand(http.MethodGet, "persistent/$T/ns", "") == "[]" })
+		s.Sweep().Succeeds().Says("are made again", "unset → keep").Omits("asked")
+		s.Sweep().Says("No changes.")
+	})
 	for name, options := range map[string]rig.Options{"superuser": {Broker: broker}, "tenant admin": {Broker: broker, TenantAdmin: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rig.With(t, options)
 			others := []rig.Manifest{
-				rig.Topic("a", "retentionTime: 30d"), consumeGrant("g", "a", "reader"), rig.Topic("partitioned", "partitions: 2"),
+				rig.Topic("a", "retentionTime: 30d"), consumeGrant("g", "a", "reader"),
 				rig.Topic("subscribed", ""), rig.Kind("PulsarSubscription", cleanUp+`topic: "$T/ns/subscribed", name: s`),
 			}
 			s := r.Source("s").Declare(append(others, rig.Namespace(""))...)
-			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "5 created, 4 set")
+			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "4 created, 3 set")
 
 			r.Hand(http.MethodPut, topics+"undeclared", "")
 			awaitBroker(t, "an undeclared topic is deleted", func() bool {
@@ -32,6 +44,8 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			r.Holds(topics+"a/permissions", `{"reader":["consume"]}`)
 			s.Sweep().Says("No changes.")
 
+			// A producer keeps the topic while it is without its policy.
+			r.Producer("$T/ns/a")
 			r.Hand(http.MethodDelete, topics+"a/inactiveTopicPolicies", "")
 			s.Sweep().Says("(drift)").Wrote("POST " + topics + "a/inactiveTopicPolicies")
 

@@ -70,3 +70,13 @@ func TestARefusedSchemaDoesNotSpoilAConfirmedApply(t *testing.T) {
 	s.Job.Confirmed = s.Declare(rig.Topic("a", schema("string")+"maxProducers: 1")).Plan().Fails().Outcome
 	s.Try().Fails("schema").Omits("changed since").Wrote("POST " + topics + "a/maxProducers")
 }
+
+func TestThePlanMarksWhatARevertCannotUndo(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	const mark = " (a revert cannot undo this)\n"
+	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 3, maxProducers: 10"), rig.Topic("b", cleanUp))
+	s.Push().Omits(mark)
+	s.Declare(rig.Namespace("isAllowAutoUpdateSchema: false"), rig.Topic("a", "partitions: 4, maxProducers: 1, schemaInfo: {type: STRING}")).Plan().
+		Says("partitions: 3 → 4"+mark, "→ false"+mark, "→ STRING"+mark, "$T/ns/b (delete)"+mark, "maxProducers: 10 → 1\n")
+}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,9 +12,11 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/bus"
+	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // rebuildProbes is how many resources are looked for, to tell a new cluster from one that has only lost its system namespace.
@@ -72,18 +75,17 @@ func (e *Engine) evidenceOfLoss(ctx context.Context, book, predecessor *state.Bo
 func (e *Engine) tracesOfRuns(ctx context.Context, missing []resource.ID) (string, error) {
 	ledgerTopic, outcomes := policy.SystemTopics(e.connection.SystemNamespace)
 	if !slices.Contains(missing, outcomes) {
-		reader, err := e.bus.Reader(ctx, pulsar.ReaderOptions{Topic: outcomes.Name, StartMessageID: pulsar.LatestMessageID()})
-		if err != nil {
-			return "", err
-		}
-		defer reader.Close()
-		if last, err := bus.Last(ctx, reader); last != nil || err != nil {
+		if hasEvents, err := e.hasEvents(ctx, outcomes); hasEvents || err != nil {
 			return "it is empty, and the outcomes show earlier runs", err
 		}
 	} else if slices.Contains(missing, ledgerTopic) {
 		return "", nil
 	}
-	for _, topic := range e.protection(ctx).Resources {
+	protection := e.protection(ctx)
+	for _, topic := range protection.Resources {
+		if !slices.ContainsFunc(protection.Resources, (*plan.Resource).Quiet) && slices.ContainsFunc(topic.Changes, func(c *plan.Change) bool { return c.Before.IsSet() }) {
+			return "", foreignTopic(topic.ID, "policies")
+		}
 		if topic.Quiet() {
 			return "it is empty, and " + topic.ID.Name + " has the policies that an earlier run set", nil
 		}
@@ -95,6 +97,39 @@ func (e *Engine) tracesOfRuns(ctx context.Context, missing []resource.ID) (strin
 		}
 	}
 	return "", nil
+}
+
+// hasEvents reports whether the outcomes topic holds events. It fails if the topic begins with another program's message.
+func (e *Engine) hasEvents(ctx context.Context, outcomes resource.ID) (bool, error) {
+	reader, err := e.bus.Reader(ctx, pulsar.ReaderOptions{Topic: outcomes.Name, StartMessageID: pulsar.EarliestMessageID(), ReceiverQueueSize: 1})
+	if err != nil {
+		return false, err
+	}
+	defer reader.Close()
+	last, err := bus.Last(ctx, reader)
+	if last == nil {
+		return false, err
+	}
+	if !reader.HasNext() {
+		// Every message has expired, and the last one's id still shows that there were some.
+		return true, nil
+	}
+	errIsEvent := errors.New("it is an event")
+	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
+		if _, err := outcome.Parse(message.Payload()); err != nil {
+			return foreignTopic(outcomes, "messages")
+		}
+		return errIsEvent
+	})
+	if errors.Is(err, errIsEvent) {
+		return true, nil
+	}
+	return false, err
+}
+
+// foreignTopic refuses a topic that only has the name of one of pulsync's own, since pulsync would overwrite its limits.
+func foreignTopic(id resource.ID, what string) error {
+	return MisconfiguredError{fmt.Errorf("%s has %s that are not pulsync's; set PULSYNC_SYSTEM_NAMESPACE to a namespace that has no such topic", id, what)}
 }
 
 // isRebuilt reports whether the resources that the predecessor owned have gone with it, so that nothing is left to protect.

@@ -33,6 +33,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return r.result, err
 	}
+	r.warnOfIdleDeletion(ctx, input)
 	if request.Unmanaged {
 		r.result.Unmanaged = r.findUnmanaged(ctx, input)
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -109,6 +110,10 @@ func (w *writer) send(ctx context.Context, changes []*plan.Change, live resource
 	failed := map[resource.Key]error{}
 	w.last = nil
 	try := func(step []policy.Edit) error {
+		if replacement := w.Kind().Replacement(step[0], edits); failed[replacement] != nil {
+			failed[step[0].Key] = fmt.Errorf("not removed, because %s must be applied first, and failed", replacement)
+			return failed[step[0].Key]
+		}
 		if w.paced {
 			w.awaitVisible(ctx, w.last)
 		}

@@ -66,26 +66,47 @@ func (in Input) Gone() []*state.Record {
 	})
 }
 
-// grantLists has the files of each permission manifest, by its name and its target.
-type grantLists map[[2]string][]string
+// grantLists has the permission manifests, by their name and their target.
+type grantLists map[[2]string]*grantList
+
+type grantList struct {
+	files []string
+	// hasMoved means that one of the files did not have such a manifest before.
+	hasMoved bool
+}
 
 func (in Input) grantLists() grantLists {
 	lists := grantLists{}
 	for _, d := range in.Declared {
 		if d.ID.Kind == resource.Permission && d.ManifestName != "" {
 			key := [2]string{d.ManifestName, d.ID.Name}
-			lists[key] = append(lists[key], resource.Without(d.Files, lists[key])...)
+			lists[key] = cmp.Or(lists[key], &grantList{})
+			lists[key].files = append(lists[key].files, resource.Without(d.Files, lists[key].files)...)
 		}
+	}
+	unrecorded := map[*grantList][]string{}
+	for _, list := range lists {
+		unrecorded[list] = list.files
+	}
+	for _, record := range in.Book.Records(in.Source) {
+		if list := lists[[2]string{record.ManifestName, record.Name}]; list != nil && record.Kind == resource.Permission {
+			unrecorded[list] = resource.Without(unrecorded[list], record.Files)
+		}
+	}
+	for list, files := range unrecorded {
+		list.hasMoved = len(files) > 0
 	}
 	return lists
 }
 
 // of reports whether a gone record is a role that was struck from a manifest that is still there, and in which files that is.
+// A manifest that only shares the name and the target, in a file where it was before, is another one.
 func (l grantLists) of(record *state.Record) (files []string, struck bool) {
-	if record.Kind == resource.Permission {
-		files, struck = l[[2]string{record.ManifestName, record.Name}]
+	list := l[[2]string{record.ManifestName, record.Name}]
+	if record.Kind != resource.Permission || list == nil || !list.hasMoved && len(resource.Without(record.Files, list.files)) == len(record.Files) {
+		return nil, false
 	}
-	return files, struck
+	return list.files, true
 }
 
 // Fates decides what becomes of each gone resource, as far as the ledger can tell.

@@ -99,6 +99,7 @@ func (d *Draft) requireApproval(withholds func(resource.ID) string) {
 			d.holdSteps(&w, r)
 		}
 	}
+	d.holdRunTogether(&w)
 	if pending := len(budgeted) + d.outOfReach; d.in.Empty && len(gone) > 0 {
 		w.add("the source has become empty", gone...)
 	} else if pending > d.in.Budget {

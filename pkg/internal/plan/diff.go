@@ -174,6 +174,9 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 		change.Drift = x.Next.Claims[key] == claim
 		change.Failure = p.Allows(live, want)
 	}
+	if x.hold != "" && x.ID.Kind == resource.Permission && len(dropped(live, want)) > 0 {
+		change.Failure = errors.New("no action is taken from the role, because " + x.hold)
+	}
 	x.Changes = append(x.Changes, change)
 }
 

@@ -20,6 +20,8 @@ func (e Effective) isOpen() bool { return errors.Is(e.Err, errOpen) }
 type examiner struct {
 	*Draft
 	facts *Facts
+	// replayed are the topics that get a subscription which starts at the earliest message.
+	replayed map[string]bool
 }
 
 // levels lists where a policy of a topic or namespace can be set. The first that has a value decides.
@@ -34,7 +36,11 @@ func levels(id resource.ID, key resource.Key) []Setting {
 
 // effective is the value that applies once the planned changes of the written settings are made.
 func (x examiner) effective(id resource.ID, key resource.Key, written ...Setting) Effective {
-	for _, level := range levels(id, key) {
+	return x.firstOf(levels(id, key), written)
+}
+
+func (x examiner) firstOf(levels, written []Setting) Effective {
+	for _, level := range levels {
 		if value := x.value(level, slices.Contains(written, level)); !value.IsUnset() {
 			return Effective{value, level}
 		}

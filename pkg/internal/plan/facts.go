@@ -16,6 +16,8 @@ type Facts struct {
 	// Topics are by namespace.
 	Topics Answers[resource.ID, Listing]
 	Losses Answers[TopicCut, policy.Loss]
+	// HadGlobal is by topic, and says whether the broker keeps a record of global policies for it, even an empty one.
+	HadGlobal Answers[resource.ID, Presence]
 	// IdleDeletion is asked for once, with the topic through which a tenant admin can see it.
 	IdleDeletion Answers[resource.ID, policy.IdleDeletion]
 }
@@ -32,10 +34,18 @@ type Listing struct {
 	Err    error
 }
 
+// Presence says whether something exists.
+type Presence struct {
+	Exists bool
+	Err    error
+}
+
 // TopicCut asks what a topic loses by a cut.
 type TopicCut struct {
 	Topic resource.ID
 	Cut   policy.Cut
+	// Replayed means that the plan adds a subscription that starts at the earliest message.
+	Replayed bool
 }
 
 // Answers hold the facts of one sort, by question.
@@ -71,5 +81,5 @@ func (a *Answers[Q, A]) get(question Q) (A, bool) {
 }
 
 func (f *Facts) isOpen() bool {
-	return len(f.Values.open)+len(f.Topics.open)+len(f.Losses.open)+len(f.IdleDeletion.open) > 0
+	return len(f.Values.open)+len(f.Topics.open)+len(f.Losses.open)+len(f.HadGlobal.open)+len(f.IdleDeletion.open) > 0
 }

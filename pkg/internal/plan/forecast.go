@@ -19,6 +19,8 @@ var errTooMany = fmt.Errorf("a plan measures at most %d topics", maxMeasured)
 type shift struct {
 	topic         resource.ID
 	before, after Effective
+	// atLoad means that the topic's own value hides After, except while the broker loads the topic.
+	atLoad bool
 }
 
 func (s shift) isOpen() bool { return s.before.isOpen() || s.after.isOpen() }
@@ -38,6 +40,11 @@ func (x examiner) forecast() {
 		for _, change := range limitChanges(r) {
 			change.Discards, change.needs, change.Impacts, change.unmeasured = false, nil, nil, nil
 			x.judge(r, change, &room)
+		}
+	}
+	for _, r := range x.Resources {
+		if policy.CanStore(r.ID) {
+			x.judgeGlobal(r)
 		}
 	}
 }
@@ -124,6 +131,11 @@ func (x examiner) judge(r *Resource, change *Change, room *int) {
 	case cut.Discards():
 		reached, unlisted = x.namespaceShifts(r, change, room)
 	}
+	x.measure(r, change, p, reached, unlisted)
+}
+
+// measure gives a change the impact of the shifts that it causes in a policy. Unlisted is why there may be more of them.
+func (x examiner) measure(r *Resource, change *Change, p *policy.Policy, reached []shift, unlisted error) {
 	var losses []topicLoss
 	for _, s := range reached {
 		switch cut := cutOf(p, s); {
@@ -158,7 +170,7 @@ func inheritedBy(s Setting, own resource.Value, effective Effective) Effective {
 }
 
 // topicShifts gives the worst that a topic's change leads to, with the changes of its namespace that are written before it.
-// A topic's own and global policy are written in no fixed order, so the change is judged both with the other and without.
+// The write of the topic's other scope may come later or fail, so the change is judged both with it and without.
 func (x examiner) topicShifts(r *Resource, change *Change) []shift {
 	p, own, all := r.Kind().Policy(change.Key), Setting{r.ID, change.Key}, levels(r.ID, change.Key)
 	both, earlier := x.changed(all[:2]...), x.changed(all[2])
@@ -169,7 +181,9 @@ func (x examiner) topicShifts(r *Resource, change *Change) []shift {
 		change.needs = earlier
 	}
 	together := x.shiftOf(r.ID, p, slices.Concat(both, earlier)...)
-	if len(both) == 1 || together.isOpen() || cutOf(p, together).Discards() {
+	// A removal is sent only once the value that replaces it has been accepted.
+	isReplaced := change.After.IsUnset() && slices.ContainsFunc(both, func(s Setting) bool { return x.planned(s).After.IsSet() })
+	if len(both) == 1 || isReplaced || together.isOpen() || cutOf(p, together).Discards() {
 		return []shift{together}
 	}
 	return []shift{x.shiftOf(r.ID, p, append(earlier, own)...)}
@@ -195,6 +209,8 @@ func (x examiner) namespaceShifts(r *Resource, change *Change, room *int) ([]shi
 		// A topic whose own policy cannot be read may inherit.
 		if s := x.shiftOf(topic, p, slices.Concat(own, earlier)...); s.after.From.ID != topic || s.after.Err != nil {
 			reached = append(reached, s)
+		} else if change.Key == policy.TimeToLiveKey {
+			reached = append(reached, x.inheritedAtLoad(topic, slices.Concat(own, earlier))...)
 		}
 	}
 	return reached, listing.Err
@@ -202,15 +218,16 @@ func (x examiner) namespaceShifts(r *Resource, change *Change, room *int) ([]shi
 
 // topicLoss is what one topic loses. Without a topic it stands for those of a namespace that were not looked at.
 type topicLoss struct {
-	topic string
+	topic  string
+	atLoad bool
 	policy.Loss
 }
 
 func (x examiner) lossOf(s shift, cut policy.Cut) topicLoss {
-	loss, _ := x.facts.Losses.get(TopicCut{s.topic, cut})
+	loss, _ := x.facts.Losses.get(TopicCut{s.topic, cut, x.replayed[s.topic.Name]})
 	if loss.Err == nil && loss.Messages > 0 && s.after.Err != nil {
 		// The cut was measured at its worst, so only a topic that loses nothing by that is certain.
 		loss.Err = fmt.Errorf("the value that would apply cannot be read: %w", s.after.Err)
 	}
-	return topicLoss{s.topic.Name, loss}
+	return topicLoss{s.topic.Name, s.atLoad, loss}
 }

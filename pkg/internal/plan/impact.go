@@ -49,7 +49,10 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []outcome.Impact
 		impacts = append(impacts, newImpact(r, change.Key, outcome.Unmeasured, unknown, "may discard messages"+from(r, unknown)+": "+change.unmeasured.Error()))
 	}
 	if len(impacts) == 0 && len(spared) > 0 {
-		impacts = append(impacts, newImpact(r, change.Key, outcome.Possible, spared, "nothing that is stored now is over the new limit"))
+		impacts = append(impacts, newImpact(r, change.Key, outcome.Possible, spared, "discards nothing now; messages go once they pass the new limit"))
+	}
+	if slices.ContainsFunc(losses, func(loss topicLoss) bool { return loss.atLoad }) {
+		impacts[0].Text += expiresAtLoad
 	}
 	return impacts
 }
@@ -104,11 +107,16 @@ func from(r *Resource, topics []string) string {
 	if len(topics) == 0 || r.ID.Kind == resource.Topic {
 		return ""
 	}
-	named := slices.Clone(topics[:min(len(topics), maxNamedTopics)])
-	if more := len(topics) - len(named); more > 0 {
-		named[len(named)-1] += fmt.Sprintf(" and %d more", more)
+	return " from " + NameSome(topics)
+}
+
+// NameSome spells the first few of a list of names, and counts the others.
+func NameSome(names []string) string {
+	text := strings.Join(names[:min(len(names), maxNamedTopics)], ", ")
+	if more := len(names) - maxNamedTopics; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
 	}
-	return " from " + strings.Join(named, ", ")
+	return text
 }
 
 // AllImpacts lists the impacts of the resource's deletion and of its changes.

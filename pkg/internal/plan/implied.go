@@ -101,7 +101,8 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 		value := implied{topic: r, key: key, want: policy.KeepIdle, reason: "the broker would delete this topic, with its policies and grants, once it is idle"}
 		if !wasImplied(r) {
 			deletion, known := x.facts.IdleDeletion.get(probe)
-			partitioned := policy.IsPartitioned(r.Declared.Values) || policy.IsPartitioned(r.Live.Values)
+			// Partitions that are made again must be kept too, or the broker and the sweeps would undo each other for ever.
+			partitioned := (policy.IsPartitioned(r.Declared.Values) || policy.IsPartitioned(r.Live.Values)) && remadePartitions(r) == nil
 			if deletion.Err != nil {
 				// Only Pulsar's own default is worth a failure.
 				deletion.Plain, value.live.Err = true, fmt.Errorf("the broker's default: %w", deletion.Err)
@@ -140,6 +141,27 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 		values = append(values, value)
 	}
 	return values
+}
+
+// remadePartitions is the change that makes a topic's missing partitions again, or nil.
+func remadePartitions(r *Resource) *Change {
+	if change := r.Change(policy.PartitionsKey); change != nil && r.Live.LacksPartitions && change.Before.IsUnset() {
+		return change
+	}
+	return nil
+}
+
+// leaveIdlePartitions does not make partitions again where a setting asks the broker to delete idle ones.
+func (x examiner) leaveIdlePartitions() {
+	for _, r := range x.Resources {
+		if remade := remadePartitions(r); remade != nil {
+			all := levels(r.ID, policy.InactiveTopicsKey)
+			if policy.DeletesIdle(x.firstOf(all, x.changed(all...)).Value) {
+				r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c == remade })
+				r.Next.Claims[remade.Key] = remade.Claim
+			}
+		}
+	}
 }
 
 // followedFlags keeps a flag that a topic no longer declares at its namespace's value. The

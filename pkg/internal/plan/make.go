@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/policy"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
@@ -66,7 +67,12 @@ func Diff(in Input, fates []Fate, live map[resource.ID]resource.Live) *Draft {
 // Examine completes the draft from what the facts say of the cluster around it. It reports false if it
 // lacks some: the caller then answers the facts' open questions and calls it again.
 func (d *Draft) Examine(facts *Facts) (done bool) {
-	x := examiner{Draft: d, facts: facts}
+	x := examiner{Draft: d, facts: facts, replayed: map[string]bool{}}
+	for _, r := range d.Resources {
+		if r.ID.Kind == resource.Subscription && r.Action == state.Create && policy.StartsAtEarliest(r.Declared.Values) {
+			x.replayed[r.ID.Name] = true
+		}
+	}
 	if !d.hasImplied {
 		implied := x.impliedValues()
 		if facts.isOpen() {
@@ -77,6 +83,7 @@ func (d *Draft) Examine(facts *Facts) (done bool) {
 		}
 		d.hasImplied = true
 	}
+	x.leaveIdlePartitions()
 	x.forecast()
 	return !facts.isOpen()
 }

@@ -102,6 +102,10 @@ func (p *Policy) ReadDefault(ctx context.Context, client api.Client) resource.Va
 // Stated turns a value that asks for the inherited one into unset.
 func (p *Policy) Stated(v resource.Value) resource.Value { return p.Form.meant(v) }
 
+// TimeToLiveKey is the one limit that a broker enforces while it loads a topic's policies. If the topic has ever had
+// a global policy, Pulsar 4.0.7 does so before it has applied the local ones, so the inherited value counts for a moment.
+const TimeToLiveKey resource.Key = "messageTTL"
+
 // LocalKey is the key that a topic's policy has outside spec.global, which is also its namespace's key.
 func LocalKey(key resource.Key) resource.Key {
 	return resource.Key(strings.TrimPrefix(string(key), globalScope+"."))

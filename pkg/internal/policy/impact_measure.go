@@ -35,7 +35,8 @@ func StoringTopics(ctx context.Context, client api.Client, namespace resource.ID
 }
 
 // Measure reads what a cut would drop from a topic at the given time. The broker loads the topic to answer.
-func Measure(ctx context.Context, client api.Client, topic resource.ID, cut Cut, now time.Time) Loss {
+// Replayed counts a subscription that is about to be created at the earliest message.
+func Measure(ctx context.Context, client api.Client, topic resource.ID, cut Cut, replayed bool, now time.Time) Loss {
 	partitions, err := partitionCount(ctx, Target{Client: client, ID: topic})
 	if err != nil {
 		return Loss{Err: err}
@@ -47,7 +48,11 @@ func Measure(ctx context.Context, client api.Client, topic resource.ID, cut Cut,
 		if partitions > 0 {
 			m.path = topicPath(resource.ID{Kind: resource.Topic, Name: resource.Partition(topic.Name, int(index))})
 		}
-		loss := cut.loss(m.holdings())
+		h := m.holdings()
+		if replayed {
+			h.cursors, h.backlogBytes = append(h.cursors, cursor{backlog: h.entries}), h.bytes
+		}
+		loss := cut.loss(h)
 		if m.err != nil && !api.IsAbsent(m.err) {
 			return Loss{Err: m.err}
 		}

@@ -92,6 +92,11 @@ const InactiveTopicsKey resource.Key = inactiveTopicsName
 // KeepIdle is the value of that policy that keeps a topic.
 var KeepIdle = resource.ValueOf(inactiveWire{})
 
+// DeletesIdle reports whether a value of that policy lets the broker delete idle topics.
+func DeletesIdle(v resource.Value) bool {
+	return or(resource.Wire[inactiveWire](v), inactiveWire{}).Delete
+}
+
 // IdleDeletion says which idle topics the broker deletes by default, together with their policies and grants.
 type IdleDeletion struct {
 	// Plain are topics without partitions or subscriptions.

@@ -69,6 +69,8 @@ type Policy struct {
 	// Optional marks a policy that Stays or is WriteOnly, and that the resource could do without.
 	// Whoever omits it means to remove it, so that must happen or fail.
 	Optional bool
+	// Accrues means that not even an earlier value can be written again.
+	Accrues bool
 	// Superuser means that only a superuser may write it.
 	Superuser bool
 	// GatedRead means that only a superuser may read it, so a refused read of an omitted value is a warning.
@@ -166,6 +168,11 @@ func (p *Policy) equal(want, live resource.Value) bool {
 		return p.Form.equal(want, live)
 	}
 	return want.JSON == live.JSON
+}
+
+// IsIrreversible reports whether the manifest as it was before an edit could not bring the live value back.
+func (p *Policy) IsIrreversible(edit Edit) bool {
+	return edit.After.IsSet() && (p.Accrues || p.Stays != "" && p.Satisfied(resource.Value{}, edit.Before))
 }
 
 // Allows refuses a change that the broker cannot make.

@@ -111,6 +111,11 @@ func createSubscription(ctx context.Context, t Target, values resource.Values) (
 	return []resource.Key{initialPositionName}, api.Send(ctx, t.Client, http.MethodPut, subscriptionPath(t.ID), start)
 }
 
+// StartsAtEarliest reports whether a subscription with these values is created at its topic's earliest message.
+func StartsAtEarliest(values resource.Values) bool {
+	return values[initialPositionName].JSON == `"Earliest"`
+}
+
 func keepPosition(_ *resource.Declared, _ resource.Live, edit InitialEdit) error {
 	if edit == Unedited {
 		return nil

@@ -97,7 +97,7 @@ func (f inputFields) gather(in *Input) inputSet {
 			in.fail(field, "has both schemaType and serdeClassName", "keep one of them")
 		}
 		if f.isSink && len(consumer.SchemaProperties) > 0 {
-			in.frown(decode.Join(field, "schemaProperties"), "has no effect, because the worker drops a sink's", "remove it")
+			in.warn(decode.Join(field, "schemaProperties"), "has no effect, because the worker drops a sink's", "remove it")
 		}
 		if !consumer.RegexPattern {
 			name = workloadTopic(in, field, name)
@@ -134,7 +134,7 @@ func (f inputFields) gather(in *Input) inputSet {
 		add(decode.Join(inputSpecsKey, name), name, specs[name])
 	}
 	if f.isSink && len(or(get[map[string]string](in, "topicToSchemaProperties"), nil)) > 0 {
-		in.frown("topicToSchemaProperties", "has no effect, because the worker drops it", "remove it")
+		in.warn("topicToSchemaProperties", "has no effect, because the worker drops it", "remove it")
 	}
 	return set
 }

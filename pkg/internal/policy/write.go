@@ -28,6 +28,8 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 		switch p := k.Policy(edit.Key); {
 		case p.Gate:
 			return -3
+		case k.Replacement(edit, edits) != "":
+			return 2
 		case edit.After.IsUnset():
 			// What is gone cannot be in the way.
 			return -2
@@ -55,6 +57,19 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 		steps = append(steps, together)
 	}
 	return steps
+}
+
+// Replacement gives the key of the edit that sets a limit in a topic's other scope, if this edit removes it.
+// That one must be accepted first, or the topic would inherit a limit in between.
+func (k *Kind) Replacement(edit Edit, edits []Edit) resource.Key {
+	if edit.After.IsUnset() && k.Policy(edit.Key).CanDiscard() {
+		for _, other := range edits {
+			if other.After.IsSet() && LocalKey(other.Key) == LocalKey(edit.Key) {
+				return other.Key
+			}
+		}
+	}
+	return ""
 }
 
 // Write sends one of the steps.

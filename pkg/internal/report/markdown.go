@@ -70,7 +70,7 @@ func (r *Report) destructiveLines() []string {
 			lines = append(lines, fenced(impactLines(resource.impacts, changeIndent))...)
 		}
 		for _, change := range resource.Changes {
-			if change.DiscardsMessages || len(change.impacts) > 0 {
+			if change.DiscardsMessages || change.Irreversible || len(change.impacts) > 0 {
 				lines = append(lines, "- "+r.title(resource)+": "+change.line().text)
 				lines = append(lines, fenced(impactLines(change.impacts, changeIndent))...)
 			}

@@ -46,11 +46,13 @@ type Resource struct {
 	Name       string       `json:"name"`
 	Action     state.Action `json:"action,omitempty"`
 	Drift      bool         `json:"drift,omitempty"`
-	Reason     string       `json:"reason,omitempty"`
-	Failure    string       `json:"failure,omitempty"`
-	Withheld   string       `json:"withheld,omitempty"`
-	Changes    []Change     `json:"changes,omitempty"`
-	Warnings   []string     `json:"warnings,omitempty"`
+	// Irreversible means that reverting the commit does not undo the action.
+	Irreversible bool     `json:"irreversible,omitempty"`
+	Reason       string   `json:"reason,omitempty"`
+	Failure      string   `json:"failure,omitempty"`
+	Withheld     string   `json:"withheld,omitempty"`
+	Changes      []Change `json:"changes,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
 
 	// refused means that the failure repeats a problem in the files.
 	refused bool
@@ -67,6 +69,8 @@ type Change struct {
 	DiscardsMessages bool           `json:"discardsMessages,omitempty"`
 	Failure          string         `json:"failure,omitempty"`
 	Withheld         string         `json:"withheld,omitempty"`
+	// Irreversible means that reverting the commit does not undo the change.
+	Irreversible bool `json:"irreversible,omitempty"`
 	// Reason says why a change is made that no manifest declares.
 	Reason string `json:"reason,omitempty"`
 
@@ -103,8 +107,10 @@ func describe(connection string, r *plan.Resource) Resource {
 		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Withheld: r.Withheld, Warnings: r.Warnings,
 		impacts: r.Impacts,
 	}
-	if r.Failure != nil {
-		described.refused = r.Declared != nil && r.Declared.Refused != ""
+	described.Irreversible = r.Action == state.Delete && r.ID.Kind.HoldsMessages()
+	described.refused = r.Failure != nil && r.Declared != nil && r.Declared.Refused != ""
+	// A person must see what they are asked to approve, and only a grant's change names its role.
+	if r.Failure != nil && !plan.NeedsApproval(r.Failure) && r.ID.Kind != resource.Permission {
 		return described
 	}
 	for _, change := range r.Changes {
@@ -112,7 +118,8 @@ func describe(connection string, r *plan.Resource) Resource {
 		described.Changes = append(described.Changes, Change{
 			Policy: string(change.Key), Action: change.Action(), Before: public(change.Before), After: public(change.After),
 			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld, Reason: change.Reason,
-			inherited: inherited(r, change, change.Inherited), inherits: inherited(r, change, change.Inherits), impacts: change.Impacts,
+			Irreversible: r.Live.Exists && change.Failure == nil && change.Reason == "" && r.Kind().Policy(change.Key).IsIrreversible(change.Edit),
+			inherited:    inherited(r, change, change.Inherited), inherits: inherited(r, change, change.Inherits), impacts: change.Impacts,
 		})
 	}
 	return described

@@ -22,6 +22,8 @@ type line struct {
 
 const changeIndent, impactIndent = 4, 6
 
+const irreversible = " (a revert cannot undo this)"
+
 var colours = map[string]color.Attribute{
 	"+": color.FgGreen, "~": color.FgYellow, "-": color.FgRed, "!": color.FgHiRed, "=": color.FgCyan, "?": color.FgMagenta,
 }
@@ -43,6 +45,9 @@ func (r *Report) lines(resource Resource) []line {
 		head.mark, head.text = "=", head.text+" (release: "+resource.Reason+")"
 	case len(resource.Changes) == 0:
 		head.mark = "?"
+	}
+	if resource.Irreversible && resource.Failure == "" {
+		head.text += irreversible
 	}
 	if resource.Withheld != "" {
 		head.mark, head.text = "?", head.text+" (not applied: "+resource.Withheld+")"
@@ -82,6 +87,9 @@ func (c Change) line() line {
 	}
 	if c.DiscardsMessages {
 		l.text += " (can discard messages)"
+	}
+	if c.Irreversible {
+		l.text += irreversible
 	}
 	switch {
 	case c.Failure != "":
