@@ -92,7 +92,7 @@ func (d *Draft) requireApproval(withholds func(resource.ID) string) {
 			budgeted = append(budgeted, whole)
 		}
 		if r.Action == state.Delete && r.Live.Use.Risk != "" {
-			w.addOne(r.ID.String()+" is deleted although "+r.Live.Use.Risk, whole)
+			w.addOne(r.ID.String()+d.at(r)+" is deleted although "+r.Live.Use.Risk, whole)
 		}
 		// What a suspension or a closed window puts off is no failure. It asks for approval when its time has come.
 		if withholds(r.ID) == "" {
@@ -120,31 +120,34 @@ func (d *Draft) holdSteps(w *waiting, r *Resource) {
 			w.add(reason, s)
 		}
 		if s.change != nil && discardsNow(s.change.Impacts) {
-			w.addOne(s.whyItDiscards(), s)
+			w.addOne(d.whyItDiscards(s), s)
 		}
 	}
 	if owner, steps := d.onOthers(r); len(steps) > 0 {
-		w.addOne(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, r.at(), owner), steps...)
+		w.addOne(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, d.at(r), owner), steps...)
 	}
 }
 
 // whyItDiscards has no figures, so that it stays the same while it stays true.
-func (s step) whyItDiscards() string {
+func (d *Draft) whyItDiscards(s step) string {
 	switch {
 	case s.Kind().Policy(s.change.Key).Approval:
-		return s.ID.String() + s.at() + " drops a replication cluster, which may delete its copy of the data"
+		return s.ID.String() + d.at(s.Resource) + " drops a replication cluster, which may delete its copy of the data"
 	case s.change.Impacts[0].When == outcome.Now:
-		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, s.at())
+		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, d.at(s.Resource))
 	}
-	return fmt.Sprintf("%s of %s%s may discard stored messages, which could not be measured", s.change.Key, s.ID, s.at())
+	return fmt.Sprintf("%s of %s%s may discard stored messages, which could not be measured", s.change.Key, s.ID, d.at(s.Resource))
 }
 
-// at names the file that declares a resource, if one does.
-func (r *Resource) at() string {
-	if r.Declared == nil || len(r.Declared.Files) == 0 {
-		return ""
+// at names the files that declare a resource, or that did.
+func (d *Draft) at(r *Resource) string {
+	if r.Declared != nil && len(r.Declared.Files) > 0 {
+		return " (in " + strings.Join(r.Declared.Files, ", ") + ")"
 	}
-	return " (in " + strings.Join(r.Declared.Files, ", ") + ")"
+	if files := d.in.Book.RecordOrEmpty(d.in.Source, r.ID).Files; len(files) > 0 {
+		return " (gone from " + strings.Join(files, ", ") + ")"
+	}
+	return ""
 }
 
 func removalsIn(steps []step) string {

@@ -208,7 +208,7 @@ func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
 func (x differ) rivals(key resource.Key, claim string) []string {
 	var sources []string
 	for _, other := range x.others {
-		if theirs := other.Claim(key); theirs != "" && theirs != ImpliedClaim && theirs != claim && other.Wants[key] != claim {
+		if theirs := other.Claim(key); theirs != "" && theirs != state.ImpliedClaim && theirs != claim && other.Wants[key] != claim {
 			sources = append(sources, other.Source)
 		}
 	}
@@ -249,7 +249,7 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 
 // claimedElsewhere reports whether the policy is another source's too, so that it goes with the last claim.
 func (x differ) claimedElsewhere(key resource.Key) bool {
-	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claim(key) != "" && other.Claim(key) != ImpliedClaim })
+	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claim(key) != "" && other.Claim(key) != state.ImpliedClaim })
 }
 
 func (x differ) fail(key resource.Key, live resource.Value, err error) {

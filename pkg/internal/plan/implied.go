@@ -11,9 +11,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
-// ImpliedClaim stands in the ledger for a value that the plan gave a topic and no manifest declares.
-const ImpliedClaim = state.ImpliedClaim
-
 // implied is a value that a topic needs so that an omitted policy means what its manifest's author expects.
 type implied struct {
 	topic  *Resource
@@ -80,7 +77,7 @@ func omits(r *Resource, key resource.Key) bool {
 func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 	const key = policy.InactiveTopicsKey
 	topics = slices.DeleteFunc(slices.Clone(topics), func(r *Resource) bool { return !omits(r, key) })
-	wasImplied := func(r *Resource) bool { return x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == ImpliedClaim }
+	wasImplied := func(r *Resource) bool { return x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == state.ImpliedClaim }
 	var probe resource.ID
 	if i := slices.IndexFunc(topics, func(r *Resource) bool { return r.Live.Exists && !wasImplied(r) }); i >= 0 {
 		probe = topics[i].ID
@@ -193,9 +190,9 @@ func (x examiner) imply(v implied) {
 		}
 		return
 	}
-	isDrift := x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[v.key] == ImpliedClaim && x.in.Unchanged(r.Declared)
+	isDrift := x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[v.key] == state.ImpliedClaim && x.in.Unchanged(r.Declared)
 	r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c.Key == v.key })
-	change := &Change{Edit: policy.Edit{Key: v.key, Before: v.live, After: v.want}, Claim: ImpliedClaim, Reason: v.reason, Drift: isDrift && r.Action != state.Create}
+	change := &Change{Edit: policy.Edit{Key: v.key, Before: v.live, After: v.want}, Claim: state.ImpliedClaim, Reason: v.reason, Drift: isDrift && r.Action != state.Create}
 	switch {
 	case v.live.Err != nil:
 		change.Failure = Unread(v.live.Err)
@@ -203,7 +200,7 @@ func (x examiner) imply(v implied) {
 	case v.want.IsUnset():
 		delete(r.Next.Claims, v.key)
 	case v.live.JSON == v.want.JSON:
-		r.Next.Claims[v.key] = ImpliedClaim
+		r.Next.Claims[v.key] = state.ImpliedClaim
 	default:
 		r.Changes = append(r.Changes, change)
 	}

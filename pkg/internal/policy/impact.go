@@ -89,7 +89,7 @@ func (p *Policy) ReadDefault(ctx context.Context, client api.Client) resource.Va
 	if p == nil || p.impact == nil || p.impact.fallback == nil {
 		return resource.Value{}
 	}
-	settings, err := ReadSettings(ctx, client)
+	settings, err := BrokerSettings(ctx, client)
 	switch {
 	case api.IsForbidden(err):
 		return resource.Value{Err: errors.New("it is the broker's default, which only a superuser may read")}

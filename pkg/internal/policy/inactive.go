@@ -119,7 +119,7 @@ func ReadIdleDeletion(ctx context.Context, client api.Client, probe resource.ID)
 	of := func(w inactiveWire) IdleDeletion {
 		return IdleDeletion{Plain: w.Delete, Subscribed: w.Mode == whenCaughtUp}
 	}
-	settings, err := ReadSettings(ctx, client)
+	settings, err := BrokerSettings(ctx, client)
 	switch {
 	case err == nil:
 		deletion := of(settings.inactiveTopics())

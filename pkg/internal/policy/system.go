@@ -1,17 +1,9 @@
 package policy
 
 import (
-	"context"
-
-	"github.com/pulsync/pulsync/pkg/internal/api"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/units"
 )
-
-// BrokerSettings reads the configuration in force, which only a superuser may.
-func BrokerSettings(ctx context.Context, client api.Client) (map[string]string, error) {
-	return api.Get[map[string]string](ctx, client, adminV2+"brokers/configuration/runtime", nil)
-}
 
 // SystemTopics names pulsync's own two topics.
 func SystemTopics(systemNamespace string) (ledger, outcomes resource.ID) {

@@ -10,9 +10,9 @@ import (
 // Settings are a broker's configuration. They hold its secrets too, so only named keys may be shown.
 type Settings map[string]string
 
-// ReadSettings reads the configuration in force, which only a superuser may.
-func ReadSettings(ctx context.Context, client api.Client) (Settings, error) {
-	settings, err := BrokerSettings(ctx, client)
+// BrokerSettings reads the configuration in force, which only a superuser may.
+func BrokerSettings(ctx context.Context, client api.Client) (Settings, error) {
+	settings, err := api.Get[Settings](ctx, client, adminV2+"brokers/configuration/runtime", nil)
 	if err == nil && settings["clusterName"] == "" {
 		err = api.ErrBadReply
 	}
