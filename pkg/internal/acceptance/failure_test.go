@@ -2,8 +2,10 @@ package acceptance
 
 import (
 	"net/http"
+	"slices"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/state"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -104,7 +106,11 @@ func TestATopicThatAppearsMidRunIsNotOurs(t *testing.T) {
 	if r.Book().Records("s")[0].Owns {
 		t.Error("a topic that someone else created is claimed")
 	}
-	s.Declare(rig.Topic("other", "partitions: 2, maxProducers: 1")).Try().Fails("exists without partitions").Wrote("PUT " + topics + "other/partitions")
+	s.Declare(rig.Topic("other", "partitions: 2, maxProducers: 1")).Try().Fails("exists without partitions").
+		Wrote("PUT "+topics+"other/partitions", "POST "+topics+"other/maxProducers")
+	if slices.ContainsFunc(r.Book().Records("s"), func(record *state.Record) bool { return record.Owns }) {
+		t.Error("a topic that someone else created without partitions is claimed")
+	}
 }
 
 func TestRedirectsKeepMethodBodyAndToken(t *testing.T) {

@@ -38,7 +38,12 @@ func TestEveryEntry(t *testing.T) {
 				t.Run(p.Name, func(t *testing.T) {
 					name := fmt.Sprint("e", i)
 					r.T = t
-					(&life{Rig: r, subject: s, kind: kind, policy: p, name: name, source: r.Source(name)}).run()
+					source := r.Source(name)
+					if kind.Name == resource.Cluster {
+						// All entries share the record that the first one's source creates, so the scope must allow them to change it.
+						source.Job.Source.Scope.Kinds = []string{kind.Manifest}
+					}
+					(&life{Rig: r, subject: s, kind: kind, policy: p, name: name, source: source}).run()
 				})
 			}
 			r.T = t

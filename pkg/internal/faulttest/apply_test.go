@@ -67,7 +67,7 @@ type ending struct {
 // finish drains the backlog, converges and returns the ending.
 func finish(r *rig.Rig, source *rig.Source) ending {
 	r.T.Helper()
-	r.Hand(http.MethodDelete, topics+"unread/subscription/slow", "")
+	r.Hand(http.MethodPost, topics+"unread/subscription/slow/skip_all", "")
 	source.Push()
 	for _, s := range append([]step{unread}, steps...) {
 		if !s.happened(r) {
@@ -146,6 +146,9 @@ func TestAnApplyUnderFaults(t *testing.T) {
 	// The plan's reads have their whole product in a test of their own.
 	var early, rest []request
 	for _, q := range distinct(r, healthy.Managed) {
+		if q.line == brokerSettings && slices.Contains(planned, q) {
+			continue
+		}
 		if !slices.ContainsFunc(append([]step{unread}, steps...), func(s step) bool { return s.isAbout(q.line) }) {
 			t.Errorf("no step is about %s", q.line)
 		}

@@ -145,7 +145,7 @@ var steps = []step{
 	},
 	{
 		"delete", "subscription", "persistent://$T/ns/kept#old", "", "DELETE " + subs + "old",
-		[]string{subs + "old" + status, kept + "/partitions", kept + "/stats"}, nil, fact{kept + "/subscriptions", "old"},
+		[]string{subs + "old" + status, kept + "/subscriptions", kept + "/partitions", kept + "/stats"}, nil, fact{kept + "/subscriptions", "old"},
 	},
 
 	{
@@ -161,6 +161,9 @@ var unread = step{
 	"delete", "topic", "persistent://$T/ns/unread", "", "DELETE " + topics + "unread",
 	[]string{topics + "unread/partitions", topics + "unread/stats"}, nil, fact{topics + "unread/partitions", ""},
 }
+
+// brokerSettings is the plan's read of the broker's defaults. No step needs it, which the test of the plan's reads demands.
+const brokerSettings = "GET brokers/configuration/runtime"
 
 // notOurs is what a person has put among the source's things.
 var notOurs = []fact{

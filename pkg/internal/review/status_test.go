@@ -104,11 +104,16 @@ func TestAStatusNamesAClusterThatWasNotLookedAt(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	west := rig.New(t)
-	west.Inject(proxy.Fault{Status: 403, Body: `{"reason":"no"}`})
 	connection := west.Config.Connections[0]
 	connection.Name = "west"
 	b.Config.Connections = append(b.Config.Connections, connection)
-	b.commit("a.yaml", rig.YAML(rig.Namespace("")))
+	b.commit("a.yaml", rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/east"`), rig.Kind("PulsarNamespace", `name: "$T/west", connectionRef: {name: west}`)))
+	b.must(b.run(hint.Push))
+	b.posted("pulsync/prod pending", "pulsync/prod success")
+
+	// The source has claims on west, and no manifest leads there any more.
+	west.Inject(proxy.Fault{Status: 403, Body: `{"reason":"no"}`})
+	b.commit("a.yaml", rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/east"`), rig.Namespace("")))
 	for _, summary := range []string{"Applied: 1 created, stopped by an error.", "Not applied in full:"} {
 		b.restart()
 		_ = b.run(hint.Push)
