@@ -16,6 +16,8 @@ import (
 )
 
 // Queues in memory deliver hooks at once. The default ones poll, and take seconds.
+// The check for conflicts keeps the default: under load, a queue in memory can take a finished check
+// for a waiting one for ever, and then the pull request cannot be merged.
 const settings = `RUN_USER = %[1]s
 RUN_MODE = prod
 WORK_PATH = %[2]s
@@ -33,6 +35,8 @@ SQLITE_TIMEOUT = 20000
 INSTALL_LOCK = true
 [queue]
 TYPE = channel
+[queue.pr_patch_checker]
+TYPE = level
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
