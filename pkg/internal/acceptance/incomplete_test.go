@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/apache/pulsar-client-go/pulsar"
+
 	"github.com/pulsync/pulsync/pkg/internal/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/rig"
 )
@@ -119,6 +121,15 @@ func TestPartitionsWithoutMetadataAreNamed(t *testing.T) {
 	s.Push()
 	r.Hand(http.MethodDelete, topics+"a/partitions", "")
 	// A client that still knows the old partitions creates one again.
+	// The broker refuses that for as long as it takes the partitioned topic's deletion to be under way.
+	client := r.Client()
+	awaitBroker(t, "a client can create the partition", func() bool {
+		producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: r.Expand("$T/ns/a-partition-1")})
+		if err == nil {
+			producer.Close()
+		}
+		return err == nil
+	})
 	publishThree(r, "a-partition-1")
 	const stray = "persistent://$T/ns/a-partition-1"
 	s.Try().Fails(stray + " is a partition without a partitioned topic")
