@@ -249,7 +249,9 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 
 // claimedElsewhere reports whether the policy is another source's too, so that it goes with the last claim.
 func (x differ) claimedElsewhere(key resource.Key) bool {
-	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claim(key) != "" && other.Claim(key) != state.ImpliedClaim })
+	return slices.ContainsFunc(x.others, func(other *state.Record) bool {
+		return other.Claim(key) != "" && other.Claim(key) != state.ImpliedClaim
+	})
 }
 
 func (x differ) fail(key resource.Key, live resource.Value, err error) {

@@ -77,7 +77,9 @@ func omits(r *Resource, key resource.Key) bool {
 func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 	const key = policy.InactiveTopicsKey
 	topics = slices.DeleteFunc(slices.Clone(topics), func(r *Resource) bool { return !omits(r, key) })
-	wasImplied := func(r *Resource) bool { return x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == state.ImpliedClaim }
+	wasImplied := func(r *Resource) bool {
+		return x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == state.ImpliedClaim
+	}
 	var probe resource.ID
 	if i := slices.IndexFunc(topics, func(r *Resource) bool { return r.Live.Exists && !wasImplied(r) }); i >= 0 {
 		probe = topics[i].ID

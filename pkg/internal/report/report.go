@@ -114,11 +114,12 @@ func describe(connection string, r *plan.Resource) Resource {
 		return described
 	}
 	for _, change := range r.Changes {
+		mayProceed := change.Failure == nil || plan.NeedsApproval(change.Failure)
 		public := func(v resource.Value) *outcome.Value { return engine.Public(r.Kind(), change.Key, v) }
 		described.Changes = append(described.Changes, Change{
 			Policy: string(change.Key), Action: change.Action(), Before: public(change.Before), After: public(change.After),
 			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld, Reason: change.Reason,
-			Irreversible: r.Live.Exists && change.Failure == nil && change.Reason == "" && r.Kind().Policy(change.Key).IsIrreversible(change.Edit),
+			Irreversible: r.Live.Exists && mayProceed && change.Reason == "" && r.Kind().Policy(change.Key).IsIrreversible(change.Edit),
 			inherited:    inherited(r, change, change.Inherited), inherits: inherited(r, change, change.Inherits), impacts: change.Impacts,
 		})
 	}
