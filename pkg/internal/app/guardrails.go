@@ -22,6 +22,8 @@ type guardrails struct {
 	source    config.Source
 	selectors []func(resource.Subject) bool
 	rules     guard.Rules
+	// assigns is selects by the source's configured selectors alone, without those that narrow a single run.
+	assigns func(resource.Subject) bool
 }
 
 // CheckGuardrails compiles every configured selector and rule, so that a fault shows at start-up.
@@ -70,6 +72,7 @@ func (a *App) compile(job Job) (*guardrails, diag.List) {
 		}
 		return place(fmt.Sprintf("selectors[%d]", index))
 	})
+	g.assigns = (&guardrails{selectors: g.selectors}).selects
 	if a.Config.Selector != "" {
 		narrow([]string{a.Config.Selector}, "", func(int) diag.Place { return diag.Place{Field: "PULSYNC_SELECTOR"} })
 	}

@@ -2,6 +2,10 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +31,7 @@ func (r *running) neighbours(connection string) []engine.Neighbour {
 		own := r.job.Source.Git
 		sameCommit := (own == nil || own.Branch == settings.Git.Branch) && (!r.job.Local || r.job.Place.Checkout != "")
 		found = append(found, engine.Neighbour{
-			Name: settings.Name, Place: place.OfSource(settings), SameCommit: sameCommit, Selects: bounds.touches,
+			Name: settings.Name, Place: place.OfSource(settings), SameCommit: sameCommit, Selects: bounds.touches, Assigned: bounds.assigns,
 			UsesCluster: settings.Connection == connection || settings.DefinesConnections || slices.Contains(settings.Scope.Connections, connection),
 			InScope: func(id resource.ID) bool {
 				return settings.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
@@ -75,7 +79,11 @@ func (r *running) fetchNeighbour(ctx context.Context, git config.Git, sameCommit
 
 // readInCheckout reads a folder of a work tree, and names its files from the root, as a commit does.
 func readInCheckout(root, folder string) (*source.Snapshot, error) {
-	snapshot, err := load.Paths([]string{filepath.Join(root, filepath.FromSlash(folder))})
+	folder = filepath.Join(root, filepath.FromSlash(folder))
+	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", folder, source.ErrNoFolder)
+	}
+	snapshot, err := load.Paths([]string{folder})
 	if err != nil {
 		return nil, err
 	}

@@ -55,6 +55,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	request := job.Request
 	request.Place, request.InUse = job.Place, r.inUse
 	request.Selects, request.Windows = r.bounds.touches, job.Source.Windows
+	request.Assigned = r.bounds.assigns
 	request.Source, request.LockWait, request.Load = job.Source.Name, a.Config.LockWait, r.load
 	request.Budget = *cmp.Or(job.Source.DeletionBudget, &a.Config.DeletionBudget)
 	request.ApproveCommand = cmp.Or(request.ApproveCommand, "pulsync apply --source "+job.Source.Name+" --approve ")

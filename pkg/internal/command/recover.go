@@ -17,7 +17,7 @@ func newStateRecover() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recover",
 		Short: "Let writes go on after the ledger was lost, and restore ownership",
-		Long: "Let writes go on after the ledger was lost, and give each source back what the outcome events say that it created.\n" +
+		Long: "Let writes go on after the ledger was lost, and give each source back what the outcome events say that it created and set.\n" +
 			"The next sweep undoes what was changed by hand, so first read each source's plan, and suspend again what must stay.",
 		Args: cobra.NoArgs,
 	}

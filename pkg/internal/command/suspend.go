@@ -102,10 +102,18 @@ func newResume() *cobra.Command {
 			return err
 		}
 		ended, err := e.Resume(ctx, flags.Source, flags.Resource, a.Config.LockWait)
-		if err == nil {
-			fmt.Println(diag.Printable("Resumed " + report.Suspended(ended) + ". The next sweep or apply writes what differs, and undoes changes made by hand."))
+		if err != nil {
+			return err
 		}
-		return err
+		next := "The next sweep or apply writes what differs, and undoes changes made by hand."
+		if len(ended.Remaining) > 0 {
+			next = "The next sweep or apply writes only what these do not cover:"
+		}
+		fmt.Println(diag.Printable("Resumed " + report.Suspended(ended.Suspension) + ". " + next))
+		for _, remaining := range ended.Remaining {
+			fmt.Println("  " + diag.Printable(remaining))
+		}
+		return nil
 	})
 	return cmd
 }

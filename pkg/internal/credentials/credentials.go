@@ -70,8 +70,8 @@ func For(connection config.Connection) (*Credentials, error) {
 }
 
 func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
-	certificate, certErr := disk.Read(certFile)
-	key, keyErr := disk.Read(keyFile)
+	certificate, certErr := secret.ReadFile(certFile)
+	key, keyErr := secret.ReadFile(keyFile)
 	if err := cmp.Or(certErr, keyErr); err != nil {
 		return tls.Certificate{}, err
 	}
@@ -81,8 +81,11 @@ func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
 // token takes the form that Pulsar's client.conf has too: token:<JWT>.
 func token(connection config.Connection) (string, error) {
 	text, err := secret.Resolve(connection.Token, connection.TokenFile)
+	if err != nil {
+		return "", fmt.Errorf("%w; check PULSYNC_TOKEN_FILE, or the connection's tokenFile", err)
+	}
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return "", errors.New("the token has a line break or another control character in it; put it on one line, with nothing else")
 	}
-	return strings.TrimPrefix(text, "token:"), err
+	return strings.TrimPrefix(text, "token:"), nil
 }

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 // Decoder fills structs from one document. It goes by the struct tags json,
@@ -122,8 +123,17 @@ func (d *Decoder) entries(node *yaml.Node, path string) ([]Pair, bool) {
 	firstLine := map[string]int{}
 	for _, pair := range pairs {
 		child := Join(path, pair.Key.Value)
+		if name, _, hasColon := strings.Cut(pair.Key.Value, ":"); hasColon && standsAlone(node, pair) {
+			// The rest of the key is the value, which may be a credential.
+			child = Join(path, shownKey(name))
+			d.lines[child] = pair.Key.Line
+			d.fail(child, "has no space after its colon, so it has no value", "write key: value")
+			continue
+		}
 		d.lines[child] = pair.Key.Line
 		if line, repeated := firstLine[pair.Key.Value]; repeated {
+			child = Join(path, shownKey(pair.Key.Value))
+			d.lines[child] = pair.Key.Line
 			d.fail(child, fmt.Sprintf("duplicate key, first given on line %d", line), "keep one, or put --- between two manifests")
 			continue
 		}
@@ -146,7 +156,12 @@ func (d *Decoder) structure(node *yaml.Node, path string, target reflect.Value) 
 			continue
 		}
 		d.SawUnknown = true
-		if _, isNear := diag.Nearest(pair.Key.Value, FieldNames(target.Type())); isNear && d.Misspelt == "" {
+		_, isNear := diag.Nearest(pair.Key.Value, FieldNames(target.Type()))
+		if child = Join(path, shownKey(pair.Key.Value)); !isNear && standsAlone(node, pair) {
+			// It may be what follows a comma in a credential without quotes.
+			child = Join(path, secret.Mask)
+		}
+		if d.lines[child] = pair.Key.Line; isNear && d.Misspelt == "" {
 			d.Misspelt = child
 		}
 		severity := diag.Error
@@ -193,6 +208,19 @@ func (d *Decoder) list(node *yaml.Node, path string, target reflect.Value, tag r
 		ok = d.decode(item, child, target.Index(i), tag) && ok
 	}
 	return ok
+}
+
+// standsAlone reports whether a key between braces has no value.
+func standsAlone(mapping *yaml.Node, pair Pair) bool {
+	return mapping.Style&yaml.FlowStyle != 0 && IsNull(pair.Value) && pair.Value.Value == ""
+}
+
+// shownKey is a faulty key as a message may name it. Whatever follows a separator may be a credential that was meant for its value.
+func shownKey(key string) string {
+	if end := strings.IndexAny(key, ":= \t"); end >= 0 && end < len(key)-1 {
+		key = key[:end+1] + secret.Mask
+	}
+	return secret.Redact("", key)
 }
 
 // maxPath keeps a huge key from being copied into the path of everything below it.

@@ -119,6 +119,10 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 	}
 	if r.Declared != nil && !r.Relabelled && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
 		record.Digest = plan.Digest(r.Declared)
+		if !a.whereabouts.isElsewhere {
+			// The source has now claimed all that it declares.
+			record.Recovered = nil
+		}
 	}
 	if stored != nil && stored.Same(record) || stored == nil && r.Withheld == stopped {
 		return events, nil

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/diag"
@@ -15,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/state"
 )
 
@@ -34,6 +36,20 @@ type Neighbour struct {
 	// InScope reports whether its scope has a resource, and Selects whether its selectors do too.
 	InScope func(resource.ID) bool
 	Selects func(resource.Subject) bool
+	// Assigned is Selects by its configured selectors alone.
+	Assigned func(resource.Subject) bool
+}
+
+// takes reports whether the neighbour's run would apply one of the resources that it declares.
+func (n Neighbour) takes(theirs *load.Result, d *resource.Declared) bool {
+	return d != nil && d.Refused == "" && n.Selects(plan.SubjectOf(d)) && !theirs.Unusable
+}
+
+// isEmptied reports whether Load failed because Git has dropped the neighbour's folder with its last file.
+// A folder where the source has never been may only be misspelt.
+func (n Neighbour) isEmptied(book *state.Book, err error) bool {
+	home := book.Sources[n.Name].Place
+	return errors.Is(err, source.ErrNoFolder) && home != nil && n.Place.Is(*home, false)
 }
 
 // moves are the claims that change hands in a run. The new holder's record is stored before the
@@ -57,15 +73,20 @@ func (r *run) findMoves(ctx context.Context, input *plan.Input) {
 	withholds := input.Withholds
 	input.Withholds = func(id resource.ID) string { return cmp.Or(withholds(id), r.moves.suspended[id]) }
 	input.Book = input.Book.Clone()
-	for _, neighbour := range r.Neighbours {
-		r.takeFrom(ctx, neighbour, *input)
+	// Each neighbour is read at most once, so that all steps below judge the same commit.
+	neighbours := slices.Clone(r.Neighbours)
+	for i, neighbour := range r.Neighbours {
+		once := sync.OnceValues(func() (*load.Result, error) { return neighbour.Load(ctx) })
+		neighbours[i].Load = func(context.Context) (*load.Result, error) { return once() }
+		r.takeFrom(ctx, neighbours[i], *input)
 	}
+	r.giveUpRelabelled(ctx, neighbours, input)
 	leaving := departures(*input)
 	if len(leaving) == 0 {
 		return
 	}
 	doubts := make([]func(*state.Record) error, len(r.Neighbours))
-	for i, neighbour := range r.Neighbours {
+	for i, neighbour := range neighbours {
 		doubts[i] = r.giveTo(ctx, neighbour, *input, leaving)
 	}
 	r.holdDoubtful(input, leaving, func(record *state.Record) (err error) {
@@ -112,19 +133,33 @@ func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Inpu
 		return slices.IndexFunc(suspensions, func(s state.Suspension) bool { return s.Covers(neighbour.Name, id) })
 	}
 	for _, d := range input.Declared {
-		if book.Record(neighbour.Name, d.ID) != nil && (!input.Unchanged(d) || suspensionOf(d.ID) >= 0) && r.takes(d) && input.Selected(d) {
+		if book.Record(neighbour.Name, d.ID) != nil && r.takes(d) && input.Selected(d) &&
+			(!input.Unchanged(d) || suspensionOf(d.ID) >= 0 || !neighbour.Assigned(plan.SubjectOf(d))) {
 			arriving[d.ID] = d
 		}
 	}
-	if len(arriving) == 0 {
+	stranded := r.strandedWith(neighbour, input)
+	if len(arriving)+len(stranded) == 0 {
 		return
 	}
 	theirs, err := neighbour.Load(ctx)
+	if neighbour.isEmptied(book, err) {
+		theirs, err = &load.Result{}, nil
+	}
 	if err != nil || theirs.Unusable {
 		// Its claims stay with it, which loses nothing.
 		return
 	}
-	for _, departure := range departures(plan.Input{Source: neighbour.Name, Declared: theirs.Resources, Gaps: theirs.Gaps, Book: book, Options: plan.Options{Selects: neighbour.Selects}}) {
+	theirInput := plan.Input{Source: neighbour.Name, Declared: theirs.Resources, Gaps: theirs.Gaps, Book: book, Options: plan.Options{Selects: neighbour.Selects}}
+	relabelled := unassigned(theirInput, neighbour.Assigned)
+	maps.DeleteFunc(relabelled, func(id resource.ID, _ *resource.Declared) bool { return arriving[id] == nil })
+	for _, d := range theirs.Resources {
+		delete(stranded, d.ID)
+	}
+	maps.Copy(relabelled, stranded)
+	maps.Copy(arriving, stranded)
+	takeAsGone(&theirInput, relabelled)
+	for _, departure := range departures(theirInput) {
 		d := arriving[departure.Record.ID]
 		if d == nil {
 			continue
@@ -148,6 +183,10 @@ func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input,
 	if err != nil {
 		theirs = &load.Result{}
 	}
+	// While it still has claims, its folder may only have been renamed.
+	if neighbour.isEmptied(book, err) && len(book.Records(neighbour.Name)) == 0 {
+		err = nil
+	}
 	declared, holders := map[resource.ID]*resource.Declared{}, map[resource.ID]resource.ID{}
 	for _, d := range theirs.Resources {
 		declared[d.ID] = d
@@ -155,9 +194,7 @@ func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input,
 			holders[holder] = d.ID
 		}
 	}
-	canTake := func(d *resource.Declared) bool {
-		return d != nil && d.Refused == "" && neighbour.Selects(plan.SubjectOf(d)) && !theirs.Unusable && !r.whereabouts.isElsewhere
-	}
+	canTake := func(d *resource.Declared) bool { return neighbour.takes(theirs, d) && !r.whereabouts.isElsewhere }
 	for _, departure := range leaving {
 		d := declared[departure.Record.ID]
 		if !canTake(d) {

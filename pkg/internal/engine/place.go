@@ -32,6 +32,11 @@ func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 	current, recorded, namesFiles := r.Place.At(source.Revision), input.Book.Sources[r.Source], source.Gaps.Partial
 	w := whereabouts{here: &current.Place, home: recorded.Place, visitor: recorded.Visitor}
 	switch isHome := recorded.Place == nil || current.Is(*recorded.Place, namesFiles); {
+	case recorded.Place == nil && !r.MoveHere && input.Book.Lost() != nil:
+		// Until the claims are recovered, nothing tells the source's place from a wrong one.
+	case recorded.Place == nil && !r.MoveHere && !namesFiles && input.Book.Cluster.Loss != nil && slices.ContainsFunc(input.Gone(), (*state.Record).Holds):
+		// The place went with the ledger. Only a run that declares all that the source has is taken to be there.
+		w.isElsewhere = true
 	case isHome && !namesFiles && (recorded.Place == nil || current.Improves(*recorded.Place)):
 		w.home = w.here
 	case isHome:
@@ -46,6 +51,11 @@ func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 
 	if w.isElsewhere {
 		reason := fmt.Sprintf("source %q lives at %s, and this run reads %s", r.Source, w.home, w.here)
+		remedy := "if the source has moved, record that with `pulsync apply --move-here`, or by approving its plan; if these are other manifests, give them a source name of their own"
+		if w.home == nil {
+			reason = fmt.Sprintf("the place of source %q was lost with the ledger, and this run reads %s, which lacks some of its resources", r.Source, w.here)
+			remedy = "if the source lives there, record that with `pulsync apply --move-here`, or by approving its plan; if not, apply it from where it lives"
+		}
 		input.RemovalsNeedApproval = reason
 		if !r.Place.IsOnDisk() && slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return overwrites(*input, d) }) {
 			input.WritesNeedApproval = cmp.Or(input.WritesNeedApproval, reason)
@@ -53,7 +63,6 @@ func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 		if slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return claimsMore(*input, d) }) {
 			w.visitor = w.here.String()
 		}
-		remedy := "if the source has moved, record that with `pulsync apply --move-here`, or by approving its plan; if these are other manifests, give them a source name of their own"
 		if namesFiles {
 			remedy = "put the files there, or apply them under a source name of their own"
 		}
@@ -70,8 +79,9 @@ func overwrites(input plan.Input, d *resource.Declared) bool {
 	if input.Unchanged(d) || !input.Selected(d) {
 		return false
 	}
-	for key, claim := range input.Book.RecordOrEmpty(input.Source, d.ID).Claims {
-		if value := d.Values[key]; value.IsSet() && claim != state.ImpliedClaim && claim != value.Digest() {
+	record := input.Book.RecordOrEmpty(input.Source, d.ID)
+	for key, value := range d.Values {
+		if claim := cmp.Or(record.Claims[key], record.Recovered[key]); value.IsSet() && claim != "" && claim != state.ImpliedClaim && claim != value.Digest() {
 			return true
 		}
 	}
@@ -100,7 +110,10 @@ func (a *apply) placeAfterRun(succeeded bool) state.Source {
 		return source
 	}
 	if approval := a.result.Plan.Approval; w.isElsewhere && approval != nil && approval.Given {
-		source.Place, source.Visitor, w.isElsewhere = w.here, w.home.String(), false
+		source.Place, w.isElsewhere = w.here, false
+		if w.home != nil {
+			source.Visitor = w.home.String()
+		}
 	}
 	putOff := slices.ContainsFunc(a.result.Plan.Resources, func(r *plan.Resource) bool { return r.Unfinished })
 	if !w.isElsewhere && succeeded && a.result.Whole() && !putOff {

@@ -36,6 +36,8 @@ type Request struct {
 	MoveHere bool
 	// Neighbours are the sources that a manifest may have moved to, or come from.
 	Neighbours []Neighbour
+	// Assigned reports whether the source's configured selectors have a resource. Nil means that they have all.
+	Assigned func(resource.Subject) bool
 	// InUse says, of each connection that is known about, whether the source has manifests or claims there.
 	InUse map[string]bool
 	// Narrowed means that the command line selects a part of the source.

@@ -34,7 +34,7 @@ func (e *Engine) PlanRecovery(ctx context.Context) (*Recovery, error) {
 	return e.recovery(ctx, book)
 }
 
-// Recover gives each source back what the outcomes say that it created, and lets unattended writes go on.
+// Recover gives each source back what the outcomes say that it created and set, and lets unattended writes go on.
 func (e *Engine) Recover(ctx context.Context, by string, lockWait time.Duration) (recovery *Recovery, err error) {
 	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(_ *run, book *state.Book) (ledgerEdit, error) {
 		var err error
@@ -54,7 +54,7 @@ func (e *Engine) recovery(ctx context.Context, book *state.Book) (*Recovery, err
 	}
 	var deeds []state.Deed
 	err := e.Events(ctx, true, false, func(payload []byte) error {
-		// A message that is no event of this release says nothing about ownership.
+		// A message that is no event of this release says nothing about claims.
 		if event, err := outcome.Parse(payload); err == nil {
 			deeds = append(deeds, deedsOf(event)...)
 		}
@@ -72,19 +72,34 @@ func (e *Engine) recovery(ctx context.Context, book *state.Book) (*Recovery, err
 	return recovery, nil
 }
 
-// deedsOf returns what an event says about ownership, if anything.
+// deedsOf returns what an event says about ownership or a claim, if anything.
 func deedsOf(event outcome.Event) []state.Deed {
-	if event.Type != outcome.ResourceCreated && event.Type != outcome.ResourceDeleted && event.Type != outcome.ResourceReleased {
+	var deed state.Deed
+	for action, eventType := range eventTypes {
+		if eventType == event.Type {
+			deed.Action = action
+		}
+	}
+	if deed.Action == "" {
 		return nil
 	}
-	deed := state.Deed{Source: event.Change.Source, ID: resource.ID{Kind: resource.Kind(event.Change.Kind), Name: event.Change.Resource}}
-	if deed.ID.Kind == resource.Subscription {
+	change := event.Change
+	deed.Source, deed.Run, deed.Key = change.Source, change.RunID, resource.Key(change.Policy)
+	deed.ID = resource.ID{Kind: resource.Kind(change.Kind), Name: change.Resource}
+	switch deed.ID.Kind {
+	case resource.Subscription:
 		deed.ID.Name, deed.ID.Part, _ = strings.Cut(deed.ID.Name, "#")
+	case resource.Permission:
+		deed.ID.Part = change.Policy
 	}
-	if event.Type == outcome.ResourceCreated {
-		deed.Run = event.Change.RunID
+	if deed.Action == state.Set {
+		// A value that the event has redacted or left out gives a digest that equals no declared one, which still protects it.
+		deed.Claim = resource.Digest("unknown")
+		if change.After != nil && len(change.After.Value) > 0 {
+			deed.Claim = resource.Value{JSON: string(change.After.Value)}.Digest()
+		}
 	}
 	// Any other reason leaves it empty.
-	_, _ = fmt.Sscanf(event.Change.Reason, movedTo, &deed.To)
+	_, _ = fmt.Sscanf(change.Reason, movedTo, &deed.To)
 	return []state.Deed{deed}
 }

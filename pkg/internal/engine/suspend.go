@@ -24,6 +24,9 @@ func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured b
 			// A misspelt name would stop nothing, while its user believes that it does.
 			_, err = book.Select(state.Selection{Source: s.Source})
 		}
+		if err == nil {
+			s, err = s.Replacing(book.Suspensions(r.result.Run.Time))
+		}
 		if err != nil {
 			return ledgerEdit{}, err
 		}
@@ -33,8 +36,15 @@ func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured b
 	return s, err
 }
 
+// Resumed is a suspension that has ended.
+type Resumed struct {
+	state.Suspension
+	// Remaining describes each suspension and annotation that still covers some of the same resources.
+	Remaining []string
+}
+
 // Resume ends the suspension of exactly that source and resource.
-func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.Duration) (ended state.Suspension, err error) {
+func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.Duration) (ended Resumed, err error) {
 	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
 		// What was suspended may have no claim any more.
 		claimed, _ := book.Suspendable("", name)
@@ -45,10 +55,37 @@ func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.
 		if i < 0 {
 			return ledgerEdit{}, noSuchSuspension(active, name)
 		}
-		ended = active[i]
+		ended.Suspension = active[i]
+		ended.Remaining = stillCovering(book, ended.Suspension, slices.Delete(active, i, i+1))
 		return ledgerEdit{stages: [][]state.Entry{{ended.Tombstone()}}}, nil
 	})
 	return ended, err
+}
+
+// stillCovering describes what else stops writes to the resources of a suspension.
+func stillCovering(book *state.Book, ended state.Suspension, others []state.Suspension) []string {
+	covered := book.Where("", func(record *state.Record) bool { return ended.Covers(record.Source, record.ID) })
+	var found []string
+	for _, s := range others {
+		if !slices.ContainsFunc(covered, func(record *state.Record) bool { return s.Covers(record.Source, record.ID) }) {
+			continue
+		}
+		what := s.Resource + " of source " + s.Source
+		if s.Source == "" {
+			what = s.Resource
+		} else if s.Resource == "" {
+			what = "source " + s.Source
+		}
+		found = append(found, what+" is "+s.String())
+	}
+	for _, marked := range book.Where("", func(record *state.Record) bool { return record.SuspendedBy != "" }) {
+		if slices.ContainsFunc(covered, func(record *state.Record) bool {
+			return marked.Suspends(record.Source) && (record.ID == marked.ID || slices.Contains(record.Ancestors(), marked.ID))
+		}) {
+			found = append(found, fmt.Sprintf("the manifest of %s in source %q has %s", marked.ID, marked.Source, marked.SuspendedBy))
+		}
+	}
+	return found
 }
 
 func noSuchSuspension(active []state.Suspension, name string) error {

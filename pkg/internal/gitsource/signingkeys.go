@@ -7,7 +7,7 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 
-	"github.com/pulsync/pulsync/pkg/internal/disk"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 const (
@@ -23,7 +23,7 @@ type signingKeys struct {
 // readSigningKeys fails on whatever it does not understand, which might be a revocation.
 // Its errors quote no line, since the file might be a private key.
 func readSigningKeys(file string) (*signingKeys, error) {
-	text, err := disk.Read(file)
+	text, err := secret.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}

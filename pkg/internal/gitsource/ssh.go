@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/disk"
+	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 type sshRemote struct {
@@ -45,7 +45,7 @@ func newSSHRemote(endpoint *transport.Endpoint, user string, git config.Git) (re
 
 func (r sshRemote) clientConfig() (*ssh.ClientConfig, error) {
 	var key *gitssh.PublicKeys
-	pem, err := disk.Read(r.keyFile)
+	pem, err := secret.ReadFile(r.keyFile)
 	if err == nil {
 		key, err = gitssh.NewPublicKeys(r.user, pem, "")
 	}

@@ -2,6 +2,7 @@ package gitsource
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
+
+	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 const (
@@ -57,6 +60,9 @@ func openTree(objects storer.EncodedObjectStorer, commit *object.Commit, folder 
 	var err error
 	t.folder, err = t.find(t.root, folder)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, lastingf("at commit %.12s: %q: %w: check PULSYNC_GIT_PATH; if Git has dropped the folder with its last file, "+
+			"commit an empty %s, or remove the source from the configuration", commit.Hash, folder, source.ErrNoFolder, path.Join(folder, ".gitkeep"))
 	case err != nil:
 		return nil, fmt.Errorf("at commit %.12s: %w: check PULSYNC_GIT_PATH", commit.Hash, err)
 	case t.folder.path != folder:

@@ -74,7 +74,7 @@ func (l *loader) leaveAlone(m *merged, asks settings) {
 	case asks.suspend:
 		m.Suspended, m.SuspendedBy = true, manifest.AnnotationSuspend
 	case effect == notApplied:
-		m.Suspended, m.SuspendedBy = true, asks.mark.text
+		m.Suspended, m.SuspendedBy = true, cmp.Or(m.SuspendedBy, asks.mark.text)
 	case effect == notUpdated:
 		for _, p := range m.parts[0].kind.Policies {
 			m.exclude(resource.Key(p.Name))

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -35,6 +36,7 @@ func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
 	if in.Gaps.Hide(record.Files, d.Files) != "" && len(record.Files) > 0 {
 		meta.Files = slices.Sorted(slices.Values(slices.Concat(d.Files, resource.Without(record.Files, d.Files))))
 		meta.CleanUp, meta.ForceDelete = meta.CleanUp && record.CleanUp, meta.ForceDelete && record.ForceDelete
+		meta.SuspendedBy = cmp.Or(meta.SuspendedBy, record.SuspendedBy)
 		meta.Labels = map[string]string{}
 		maps.Copy(meta.Labels, record.Labels)
 		maps.Copy(meta.Labels, d.Labels)

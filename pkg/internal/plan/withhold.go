@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
 	"github.com/pulsync/pulsync/pkg/internal/state"
@@ -22,22 +23,68 @@ func (r *Resource) withholdDrift() {
 	}
 }
 
-// withholding gives the reason, if any, to put off a resource's writes. A suspended manifest covers what its resource holds.
-func (in Input) withholding() func(resource.ID) string {
-	marks := map[resource.ID]string{}
+// mark is the annotation or label that suspends a manifest.
+type mark struct {
+	text string
+	// source is empty for a manifest of the run's own source.
+	source string
+}
+
+// where names the source if it is another.
+func (m mark) where() string {
+	if m.source == "" {
+		return ""
+	}
+	return fmt.Sprintf(" in source %q", m.source)
+}
+
+// marks finds the suspended manifests: those that the run has read, and in the ledger those that it has not.
+func (in Input) marks() map[resource.ID]mark {
+	marks := map[resource.ID]mark{}
+	recorded := in.Book.Where("", func(record *state.Record) bool { return record.Suspends(in.Source) })
+	declared := map[resource.ID]*resource.Declared{}
 	for _, d := range in.Declared {
 		if d.Suspended {
-			marks[d.ID] = cmp.Or(d.SuspendedBy, manifest.AnnotationSuspend)
+			marks[d.ID] = mark{text: cmp.Or(d.SuspendedBy, manifest.AnnotationSuspend)}
+		} else if len(recorded) > 0 {
+			declared[d.ID] = d
 		}
 	}
+	for _, record := range recorded {
+		d := declared[record.ID]
+		switch {
+		case marks[record.ID].text != "":
+		case record.Source != in.Source:
+			// A suspended manifest that has gone is released, or two sources that drop the same one would wait for each other.
+			if own := in.Book.RecordOrEmpty(in.Source, record.ID); d != nil || own.SuspendedBy == "" {
+				marks[record.ID] = mark{record.SuspendedBy, record.Source}
+			}
+		case in.mayBeUnread(record, d):
+			marks[record.ID] = mark{text: record.SuspendedBy}
+		}
+	}
+	return marks
+}
+
+// mayBeUnread reports whether a record's resource may have a manifest that the run has not read or understood. D is nil if it has found none.
+func (in Input) mayBeUnread(record *state.Record, d *resource.Declared) bool {
+	if d == nil {
+		return in.Gaps.Partial || in.Siblings[record.ID] || in.held(record, nil) != ""
+	}
+	return d.Refused != "" || in.Gaps.Hide(record.Files, d.Files) != ""
+}
+
+// withholding gives the reason, if any, to put off a resource's writes. A suspended manifest covers what its resource holds.
+func (in Input) withholding() func(resource.ID) string {
+	marks := in.marks()
 	return func(id resource.ID) string {
-		if mark := marks[id]; mark != "" {
-			return "its manifest has " + mark
+		if mark, found := marks[id]; found {
+			return "its manifest" + mark.where() + " has " + mark.text
 		}
 		if len(marks) > 0 {
 			for _, holder := range id.Ancestors() {
-				if mark := marks[holder]; mark != "" {
-					return "the manifest of " + holder.String() + " has " + mark
+				if mark, found := marks[holder]; found {
+					return "the manifest of " + holder.String() + mark.where() + " has " + mark.text
 				}
 			}
 		}

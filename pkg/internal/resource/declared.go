@@ -35,12 +35,14 @@ type Meta struct {
 	// CleanUp means that the resource is deleted when its manifest goes.
 	CleanUp     bool `json:"cleanUp,omitempty"`
 	ForceDelete bool `json:"forceDelete,omitempty"`
+	// SuspendedBy is the annotation or label that suspends it. Runs that do not read the manifest go by this.
+	SuspendedBy string `json:"suspendedBy,omitempty"`
 }
 
 // Same reports whether two say the same.
 func (m Meta) Same(other Meta) bool {
 	return m.ManifestName == other.ManifestName && maps.Equal(m.Labels, other.Labels) && slices.Equal(m.Files, other.Files) &&
-		m.Generated == other.Generated && m.CleanUp == other.CleanUp && m.ForceDelete == other.ForceDelete
+		m.Generated == other.Generated && m.CleanUp == other.CleanUp && m.ForceDelete == other.ForceDelete && m.SuspendedBy == other.SuspendedBy
 }
 
 // Declared is one resource as a source wants it, with its manifests merged. Runs share its maps: do not change them.
@@ -56,9 +58,7 @@ type Declared struct {
 	Mode      Mode
 	Adopt     bool
 	Suspended bool
-	// SuspendedBy is the annotation or label that suspends it.
-	SuspendedBy string
-	Excluded    Exclusions
+	Excluded  Exclusions
 
 	Values Values
 	// Content opens the bytes behind a value that is only their digest.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-
-	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
 
 // Mask stands in for a secret in anything that a person may see.
@@ -29,7 +27,7 @@ func Resolve(inline Text, file string) (string, error) {
 	if file == "" {
 		return inline.Reveal(), nil
 	}
-	data, err := disk.Read(file)
+	data, err := ReadFile(file)
 	if err != nil {
 		return "", fmt.Errorf("read credential: %w", err)
 	}

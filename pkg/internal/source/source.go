@@ -3,6 +3,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"path"
 	"strings"
 
@@ -16,6 +17,9 @@ const (
 	MaxFiles     = 100_000
 	MaxTotalSize = 256 << 20
 )
+
+// ErrNoFolder means that a commit or checkout lacks a source's folder.
+var ErrNoFolder = errors.New("the folder does not exist")
 
 // Snapshot is one revision of a source.
 type Snapshot struct {

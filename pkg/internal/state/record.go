@@ -2,6 +2,7 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -27,6 +28,9 @@ type Record struct {
 	Seeded []resource.Key `json:"seeded,omitempty"`
 	// Claims holds the digest of each managed policy's declared value.
 	Claims map[resource.Key]string `json:"claims,omitempty"`
+	// Recovered holds the digests of the values that, by the events, the source had set before the ledger was lost.
+	// Other sources respect them as claims. The source itself removes nothing for them, since events can be out of date.
+	Recovered map[resource.Key]string `json:"recovered,omitempty"`
 	// Initial holds the digests of the create-only values that the resource was created or first seen with.
 	// It is nil in a record that was written without them.
 	Initial map[resource.Key]string `json:"initial,omitzero"`
@@ -134,6 +138,7 @@ func (r *Record) Clone() *Record {
 	clone.Claims, clone.Wants = map[resource.Key]string{}, map[resource.Key]string{}
 	maps.Copy(clone.Claims, r.Claims)
 	maps.Copy(clone.Wants, r.Wants)
+	clone.Recovered = maps.Clone(r.Recovered)
 	clone.Announced, clone.Pending = slices.Clone(r.Announced), slices.Clone(r.Pending)
 	clone.Seeded, clone.Standing = slices.Clone(r.Seeded), slices.Clone(r.Standing)
 	return &clone
@@ -147,6 +152,9 @@ func (r *Record) Same(other *Record) bool {
 		if len(r.Labels) == 0 {
 			r.Labels = nil
 		}
+		if len(r.Recovered) == 0 {
+			r.Recovered = nil
+		}
 		r.Files, r.Announced = append([]string{}, r.Files...), append([]string{}, r.Announced...)
 		r.Pending, r.Seeded = append([]Intent{}, r.Pending...), append([]resource.Key{}, r.Seeded...)
 		r.Standing = append([]Standing{}, r.Standing...)
@@ -157,7 +165,7 @@ func (r *Record) Same(other *Record) bool {
 
 // Holds reports whether the record claims anything, or may be about to.
 func (r *Record) Holds() bool {
-	return r.Owns || len(r.Claims) > 0 || r.Digest != "" || len(r.Pending) > 0
+	return r.Owns || len(r.Claims)+len(r.Recovered) > 0 || r.Digest != "" || len(r.Pending) > 0
 }
 
 // Declares reports whether the source has a manifest for the resource, even if nothing of it is applied yet.
@@ -170,12 +178,13 @@ func (r *Record) Claim(key resource.Key) string {
 			return intent.Claim
 		}
 	}
-	return r.Claims[key]
+	return cmp.Or(r.Claims[key], r.Recovered[key])
 }
 
 // Yield drops a claim in favour of another source.
 func (r *Record) Yield(key resource.Key) {
 	delete(r.Claims, key)
+	delete(r.Recovered, key)
 	r.Digest = ""
 	for i := range r.Pending {
 		if r.Pending[i].Key == key {
@@ -192,6 +201,7 @@ func (r *Record) Complete(intent Intent) {
 	case Delete:
 		r.Owns, r.Seeded = false, nil
 		clear(r.Claims)
+		clear(r.Recovered)
 	case Set:
 		if intent.Seeds {
 			r.Seed(intent.Key)
@@ -201,6 +211,7 @@ func (r *Record) Complete(intent Intent) {
 		}
 	case Remove:
 		delete(r.Claims, intent.Key)
+		delete(r.Recovered, intent.Key)
 	}
 }
 

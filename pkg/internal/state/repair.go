@@ -68,6 +68,7 @@ func (r *Record) without(keys []resource.Key) *Record {
 	for _, key := range keys {
 		delete(left.Claims, key)
 		delete(left.Wants, key)
+		delete(left.Recovered, key)
 	}
 	left.Seeded = slices.DeleteFunc(left.Seeded, func(key resource.Key) bool { return slices.Contains(keys, key) })
 	left.lookAgain(r.Holds())
@@ -83,6 +84,9 @@ func (s Step) merge(book *Book, to string) (*Record, error) {
 	held := given.Holds() || s.From.Holds()
 	if s.Left == nil && s.From.Owns {
 		given.Owns, given.Since = true, cmp.Or(s.From.Since, given.Since)
+	}
+	if s.Left == nil {
+		given.inherit(s.From)
 	}
 	for _, key := range s.Keys {
 		claim, theirs := s.From.Claims[key], given.Claims[key]

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
 // Suspension stops writes until a person ends it, or it expires.
@@ -22,6 +23,9 @@ type Suspension struct {
 	Until    time.Time `json:"until,omitzero"`
 }
 
+// earlierReason separates the reasons of a suspension that was extended.
+const earlierReason = "; earlier: "
+
 func (s Suspension) key() string { return keyOf("suspension", s.Source, s.Resource) }
 
 // Entry encodes the suspension.
@@ -29,6 +33,25 @@ func (s Suspension) Entry() Entry { return entry(s.key(), envelope{Suspension: &
 
 // Tombstone is the entry that ends the suspension.
 func (s Suspension) Tombstone() Entry { return Entry{Key: s.key()} }
+
+// Replacing returns the suspension as it takes the place of one in force on the same source and resource, if there is one.
+// It keeps that one's reason, and refuses to end sooner, since someone counts on that time.
+func (s Suspension) Replacing(active []Suspension) (Suspension, error) {
+	i := slices.IndexFunc(active, func(other Suspension) bool { return other.key() == s.key() })
+	if i < 0 {
+		return s, nil
+	}
+	earlier := active[i]
+	if !s.Until.IsZero() && (earlier.Until.IsZero() || s.Until.Before(earlier.Until)) {
+		return s, fmt.Errorf("it is already %s; that lasts longer, and stays in force; to shorten it, end it with `pulsync resume` first", earlier)
+	}
+	if reasons := strings.Split(earlier.Reason, earlierReason); slices.Contains(reasons, s.Reason) {
+		s.Reason = earlier.Reason
+	} else {
+		s.Reason += earlierReason + earlier.Reason
+	}
+	return s, nil
+}
 
 // Covers reports whether the suspension is about a source's resource, or about something that holds it.
 func (s Suspension) Covers(source string, id resource.ID) bool {
@@ -118,4 +141,10 @@ func (b *Book) Suspensions(now time.Time) []Suspension {
 		}
 	}
 	return active
+}
+
+// Suspends reports whether the mark that was recorded from a manifest stops a source's writes.
+// Another tool's mark says only that this manifest is not to be applied, so it binds no other source.
+func (r *Record) Suspends(source string) bool {
+	return r.SuspendedBy == manifest.AnnotationSuspend || r.SuspendedBy != "" && r.Source == source
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/disk"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/hint"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
@@ -73,7 +72,7 @@ func (l listener) previousSecret() (string, error) {
 	if l.previousFile == "" {
 		return l.inlinePrevious.Reveal(), nil
 	}
-	data, err := disk.Read(l.previousFile)
+	data, err := secret.ReadFile(l.previousFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%w: check PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE", err)
 	}
