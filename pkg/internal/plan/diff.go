@@ -183,7 +183,7 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 // isEdit reports whether the source has applied the resource before, and with another value of the policy or none.
 func (x differ) isEdit(key resource.Key, claim string) bool {
 	recorded := x.Book.RecordOrEmpty(x.Source, x.ID)
-	return recorded.Holds() && recorded.Claims[key] != claim
+	return (recorded.Digest != "" || len(recorded.Claims) > 0) && recorded.Claims[key] != claim
 }
 
 // Unread is the failure of a write whose policy's live value is unknown.

@@ -72,6 +72,6 @@ func declares(d *resource.Declared, p *policy.Policy, key resource.Key) bool {
 }
 
 func accountsFor(record *state.Record, key resource.Key) bool {
-	return record.Claims[key] != "" || slices.Contains(record.Seeded, key) ||
+	return record.Claim(key) != "" || slices.Contains(record.Seeded, key) ||
 		slices.ContainsFunc(record.Pending, func(intent state.Intent) bool { return intent.Key == key })
 }
