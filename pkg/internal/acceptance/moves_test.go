@@ -81,7 +81,7 @@ func onDisk(r *rig.Rig, name string, paths ...string) *rig.Source {
 	r.T.Helper()
 	s := r.Source(name)
 	var err error
-	if s.Job.Place, err = place.OfPaths(paths); err != nil {
+	if s.Job.Place, err = place.OfPaths(paths, gitsource.OpenCheckout); err != nil {
 		r.T.Fatal(err)
 	}
 	s.Job.Fetch = func(context.Context) (*source.Snapshot, error) { return load.Paths(paths) }

@@ -2,6 +2,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/engine"
 	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/metrics"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 // ErrNoConnection means that no cluster is configured.
@@ -20,6 +22,9 @@ type App struct {
 	Config  *config.Config
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
+	// FetchGit is gitsource.FetchHead, and must be set by a program that runs Git sources or folders.
+	// The function for custom resources leaves it out, and so links no Git library.
+	FetchGit func(context.Context, config.Git) (*source.Snapshot, error)
 
 	mu      sync.Mutex
 	engines map[string]*engine.Engine

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/engine"
-	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/load"
 	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/policy"
@@ -66,15 +65,7 @@ func (r *running) fetchNeighbour(ctx context.Context, git config.Git, sameCommit
 	case sameCommit && r.snapshot.Folder != nil:
 		return r.snapshot.Folder(ctx, git.Path)
 	}
-	repository, err := gitsource.New(git)
-	if err != nil {
-		return nil, err
-	}
-	snapshot, err := repository.Fetch(ctx)
-	if err != nil && !gitsource.Lasting(err) {
-		err = source.Transient(err)
-	}
-	return snapshot, err
+	return r.FetchGit(ctx, git)
 }
 
 // readInCheckout reads a folder of a work tree, and names its files from the root, as a commit does.

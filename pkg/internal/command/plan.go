@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
+	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/place"
 	"github.com/pulsync/pulsync/pkg/internal/plan"
 	"github.com/pulsync/pulsync/pkg/internal/report"
@@ -61,7 +62,7 @@ func (f *planFlags) job(ctx context.Context, a *app.App, paths []string) (app.Jo
 	f.options.Selects = selected.Selects
 	job, err := f.sourceFlags.job(ctx, a, paths)
 	if err == nil && job.Local {
-		job.Place, err = place.OfPaths(paths)
+		job.Place, err = place.OfPaths(paths, gitsource.OpenCheckout)
 	}
 	job.Request.MoveHere, job.Request.Narrowed = f.moveHere, len(f.selectors) > 0 || a.Config.Selector != ""
 	job.Request.Options, job.Request.DespiteSuspension = f.options, f.despiteSuspension

@@ -16,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/logging"
 	"github.com/pulsync/pulsync/pkg/internal/version"
 )
@@ -101,6 +102,7 @@ func withApp(logLevel slog.Level, body func(ctx context.Context, a *app.App, arg
 			return usage(err)
 		}
 		a := app.New(settings, log)
+		a.FetchGit = gitsource.FetchHead
 		defer a.Close()
 		if err := a.CheckGuardrails(); err != nil {
 			return usage(err)

@@ -19,6 +19,7 @@ import (
 // Build makes the function.
 func Build(env function.Environment) (function.Function, error) {
 	a := app.New(env.Config, env.Log)
+	a.FetchGit = gitsource.FetchHead
 	handle, err := Handler(a, env.Queue)
 	return function.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())
 }

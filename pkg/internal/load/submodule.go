@@ -3,11 +3,13 @@ package load
 import (
 	"os"
 	"path/filepath"
-
-	gitconfig "github.com/go-git/go-git/v5/config"
+	"regexp"
 
 	"github.com/pulsync/pulsync/pkg/internal/disk"
 )
+
+// submodulePath matches a submodule's path in .gitmodules. A Git library would be linked into the function for custom resources too.
+var submodulePath = regexp.MustCompile(`(?im)^\s*path\s*=\s*(?:"([^"]*)"|([^#;\n]*[^#;\s]))`)
 
 // isSubmodule reports whether the repository around a folder lists it as a submodule. Git leaves one empty until it is checked out.
 func isSubmodule(folder string) bool {
@@ -16,10 +18,9 @@ func isSubmodule(folder string) bool {
 		return false
 	}
 	for top := filepath.Dir(folder); ; top = filepath.Dir(top) {
-		modules := gitconfig.NewModules()
-		if data, err := disk.Read(filepath.Join(top, ".gitmodules")); err == nil && modules.Unmarshal(data) == nil {
-			for _, module := range modules.Submodules {
-				if filepath.Join(top, filepath.FromSlash(module.Path)) == folder {
+		if data, err := disk.Read(filepath.Join(top, ".gitmodules")); err == nil {
+			for _, match := range submodulePath.FindAllStringSubmatch(string(data), -1) {
+				if filepath.Join(top, filepath.FromSlash(match[1]+match[2])) == folder {
 					return true
 				}
 			}

@@ -4,32 +4,48 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/transport"
 )
+
+// scpLike matches Git's short form of an SSH URL, such as git@host:path. With a slash before the colon, it is a path on a disk.
+var scpLike = regexp.MustCompile(`^(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):/?(.*)$`)
+
+var defaultPorts = map[string]string{"http": ":80", "https": ":443", "git": ":9418", "ssh": ":22"}
 
 // addresses spells Git URLs without their credentials, and those of a disk as absolute paths. A relative path starts at root.
 func addresses(root string, urls ...string) []string {
 	var spelt []string
 	for _, text := range urls {
-		endpoint, err := transport.NewEndpoint(text)
-		switch {
-		case err != nil:
-		case endpoint.Protocol != "file":
-			endpoint.User, endpoint.Password = "", ""
-			// Only a token that is misplaced, or not escaped, puts one of these characters in the path.
-			if !strings.ContainsAny(endpoint.Path, "@?#") {
-				spelt = append(spelt, endpoint.String())
-			}
-		case strings.HasPrefix(text, "file://") || filepath.IsAbs(text):
-			spelt = append(spelt, resolve(path.Clean(filepath.ToSlash(endpoint.Path))))
-		default:
-			spelt = append(spelt, resolve(path.Join(root, filepath.ToSlash(text))))
+		if one, ok := spell(root, text); ok {
+			spelt = append(spelt, one)
 		}
 	}
 	return spelt
+}
+
+func spell(root, text string) (string, bool) {
+	switch short := scpLike.FindStringSubmatch(text); {
+	case filepath.IsAbs(text):
+		return resolve(path.Clean(filepath.ToSlash(text))), true
+	case strings.Contains(text, "://"):
+	case short != nil:
+		text = "ssh://" + short[1] + "/" + short[2]
+	default:
+		return resolve(path.Join(root, filepath.ToSlash(text))), true
+	}
+	parsed, err := url.Parse(text)
+	switch {
+	case err != nil:
+		return "", false
+	case parsed.Scheme == "file":
+		return resolve(path.Clean(parsed.Path)), true
+	case parsed.RawQuery != "" || parsed.Fragment != "" || strings.ContainsAny(parsed.Path, "@?#"):
+		// Only a token that is misplaced, or not escaped, makes such a URL.
+		return "", false
+	}
+	return parsed.Scheme + "://" + strings.TrimSuffix(parsed.Host, defaultPorts[parsed.Scheme]) + parsed.Path, true
 }
 
 // address is a repository's URL without what differs between its spellings.

@@ -37,7 +37,7 @@ func OfSource(settings config.Source) *Current {
 }
 
 // OfPaths returns the place of folders and files on this machine: their paths in their repository, or outside Git their absolute paths.
-func OfPaths(paths []string) (*Current, error) {
+func OfPaths(paths []string, open CheckoutOpener) (*Current, error) {
 	current := &Current{}
 	for _, name := range paths {
 		absolute, err := filepath.Abs(name)
@@ -48,7 +48,7 @@ func OfPaths(paths []string) (*Current, error) {
 	}
 	current.onDisk = outermost(current.onDisk)
 	current.Paths = current.onDisk
-	return current, current.findCheckout()
+	return current, current.findCheckout(open)
 }
 
 // IsOnDisk reports whether the run reads folders or files that a person named, and not a configured source.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/testbed/gitrepo"
 )
 
@@ -16,7 +17,7 @@ func served(url, folder string) *Current {
 
 func onDisk(t *testing.T, paths ...string) *Current {
 	t.Helper()
-	current, err := OfPaths(paths)
+	current, err := OfPaths(paths, gitsource.OpenCheckout)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/gitsource"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/secret"
 	"github.com/pulsync/pulsync/pkg/internal/state"
@@ -94,8 +95,11 @@ func (r *Rig) Beside(t testing.TB) *Rig {
 }
 
 // NewApp is another process with the same configuration.
-func (r *Rig) NewApp() *app.App {
-	a := app.New(r.Config, slog.New(slog.DiscardHandler))
+func (r *Rig) NewApp() *app.App { return r.newApp(slog.DiscardHandler) }
+
+func (r *Rig) newApp(log slog.Handler) *app.App {
+	a := app.New(r.Config, slog.New(log))
+	a.FetchGit = gitsource.FetchHead
 	r.T.Cleanup(a.Close)
 	return a
 }

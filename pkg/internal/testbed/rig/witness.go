@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/app"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -26,8 +25,7 @@ func (r *Rig) Witness() *Witness {
 	log, err := os.Create(filepath.Join(r.T.TempDir(), "log"))
 	r.check(err)
 	r.T.Cleanup(func() { _ = log.Close() })
-	r.App = app.New(r.Config, slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})))
-	r.T.Cleanup(r.App.Close)
+	r.App = r.newApp(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	return &Witness{rig: r, logFile: log.Name(), shown: map[string]string{}}
 }
 
