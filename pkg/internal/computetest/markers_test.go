@@ -21,7 +21,7 @@ func everyFreeFormField() []rig.Manifest {
 	const (
 		offload  = "offloadPolicies: {managedLedgerOffloadDriver: filesystem, managedLedgerExtraConfigurations: " + planted + "}, "
 		crypto   = "cryptoConfig: {cryptoKeyReaderClassName: Keys, cryptoKeyReaderConfig: {pem: MARKER}}"
-		consumer = "consumerProperties: " + planted + ", " + crypto
+		consumer = "{schemaProperties: " + planted + ", consumerProperties: " + planted + ", " + crypto + "}"
 		common   = "runtimeFlags: -Ddb.password=MARKER, customRuntimeOptions: {env: MARKER}, "
 	)
 	return []rig.Manifest{
@@ -31,9 +31,9 @@ func everyFreeFormField() []rig.Manifest {
 		rig.Kind("PulsarSubscription", "topic: $T/ns/t, name: s, properties: "+planted),
 		codePackage(`fileURL: code.jar, description: "see https://u:MARKER@wiki.invalid", properties: ` + planted),
 		rig.Topic("offloaded", offload),
-		function(localJar + common + "userConfig: {a: MARKER}, inputSpecs: {$T/ns/in: {schemaProperties: " + planted + ", " + consumer + "}}, producerConfig: {" + crypto + "}, " +
+		function(localJar + common + "userConfig: {a: MARKER}, inputSpecs: {$T/ns/in: " + consumer + "}, producerConfig: {" + crypto + "}, " +
 			`customSchemaOutputs: {$T/ns/out: '{"schemaProperties": {"token": "MARKER"}}'}`),
-		sink(localNar + common + "configs: {a: MARKER}, transformFunctionConfig: MARKER, inputSpecs: {$T/ns/out: {" + consumer + "}}"),
+		sink(localNar + common + "configs: {a: MARKER}, transformFunctionConfig: MARKER, inputSpecs: {$T/ns/out: " + consumer + "}"),
 		source(localNar + common + "configs: {a: MARKER}, batchSourceConfig: {discoveryTriggererClassName: T, discoveryTriggererConfig: {a: MARKER}}"),
 		rig.Kind("PulsarGeoReplication", "clusterName: $T-west, clusterParamsOverride: {serviceURL: 'http://west.invalid', brokerServiceURL: 'pulsar://west.invalid', "+
 			"authentication: {authPlugin: a.B, authParameters: MARKER}, brokerClientSslFactoryPluginParams: MARKER}"),
