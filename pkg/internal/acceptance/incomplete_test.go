@@ -121,7 +121,7 @@ func TestPartitionsWithoutMetadataAreNamed(t *testing.T) {
 	s.Push()
 	r.Hand(http.MethodDelete, topics+"a/partitions", "")
 	// A client that still knows the old partitions creates one again.
-	// The broker refuses that for as long as it takes the partitioned topic's deletion to be under way.
+	// Just after the deletion, the broker may still answer that the topic is not found.
 	client := r.Client()
 	awaitBroker(t, "a client can create the partition", func() bool {
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: r.Expand("$T/ns/a-partition-1")})
