@@ -84,6 +84,10 @@ func TestASuspendedSourceWritesAndReleasesNothing(t *testing.T) {
 	r.WantNews("run.finished s")
 	r.Source("other").Declare(rig.Topic("b", "")).Push().Wrote("PUT " + topics + "b")
 
+	// A suspension cannot be shortened, so one that has run out replaces it only after a resumption.
+	if _, err := onCall(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
+		t.Fatal(err)
+	}
 	suspend(r, state.Suspension{Source: "s", Until: time.Now().Add(-time.Second)})
 	s.Push().Says("Applied: 1 created, 1 set, 1 deleted, 1 released.")
 }
