@@ -64,7 +64,7 @@ func (b *bench) appliedForge(ctx context.Context, prepare func(*site, context.Co
 	if err != nil {
 		return nil, err
 	}
-	return s.startForge()
+	return s.startForge(ctx)
 }
 
 func (b *bench) compareLedgers(ctx context.Context, when string, fresh, aged *forge) error {

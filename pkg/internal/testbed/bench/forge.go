@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/pem"
 	"fmt"
 	"net/http/cgi"
@@ -25,7 +26,7 @@ type forge struct {
 }
 
 // startForge needs the site to have been applied.
-func (s *site) startForge() (f *forge, err error) {
+func (s *site) startForge(ctx context.Context) (f *forge, err error) {
 	f = &forge{site: s, caFile: s.dir + ".pem"}
 	if f.repo, err = gitrepo.Init(s.dir); err != nil {
 		return nil, err
@@ -51,8 +52,23 @@ func (s *site) startForge() (f *forge, err error) {
 		f.close()
 		return nil, err
 	}
+	if err := f.moveSource(ctx); err != nil {
+		f.close()
+		return nil, err
+	}
 	return f, nil
 }
+
+// moveSource records that the source, which was applied from a plain folder, now lives in the repository. Otherwise each push would need approval.
+func (f *forge) moveSource(ctx context.Context) error {
+	if _, err := f.repo.Git("remote", "add", "origin", f.gitURL()); err != nil {
+		return err
+	}
+	_, err := f.runProgram(ctx, f.direct, f.env(f.direct), f.pulsync, "apply", f.dir, "--source", sourceName, "--yes", "--move-here")
+	return err
+}
+
+func (f *forge) gitURL() string { return f.server.URL + "/" + f.Tenant }
 
 func (f *forge) close() {
 	f.server.Close()
@@ -61,7 +77,7 @@ func (f *forge) close() {
 
 // sourceEnv points pulsync at the cluster and the repository.
 func (f *forge) sourceEnv(r *route) []string {
-	return append(f.env(r), "PULSYNC_SOURCE="+sourceName, "PULSYNC_GIT_URL="+f.server.URL+"/"+f.Tenant,
+	return append(f.env(r), "PULSYNC_SOURCE="+sourceName, "PULSYNC_GIT_URL="+f.gitURL(),
 		"PULSYNC_GIT_CA_FILE="+f.caFile, "PULSYNC_WEBHOOK_SECRET="+webhookSecret)
 }
 

@@ -141,7 +141,7 @@ func (s *site) measureApplied(ctx context.Context, check, push bool) error {
 	if _, err := s.floorREST(ctx, s.direct); err != nil {
 		return err
 	}
-	f, err := s.startForge()
+	f, err := s.startForge(ctx)
 	if err != nil {
 		return err
 	}
