@@ -3,13 +3,9 @@ package load
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 
-	"github.com/pulsync/pulsync/pkg/internal/disk"
+	"gopkg.in/ini.v1"
 )
-
-// submodulePath matches a submodule's path in .gitmodules. A Git library would be linked into the function for custom resources too.
-var submodulePath = regexp.MustCompile(`(?im)^\s*path\s*=\s*(?:"([^"]*)"|([^#;\n]*[^#;\s]))`)
 
 // isSubmodule reports whether the repository around a folder lists it as a submodule. Git leaves one empty until it is checked out.
 func isSubmodule(folder string) bool {
@@ -18,9 +14,10 @@ func isSubmodule(folder string) bool {
 		return false
 	}
 	for top := filepath.Dir(folder); ; top = filepath.Dir(top) {
-		if data, err := disk.Read(filepath.Join(top, ".gitmodules")); err == nil {
-			for _, match := range submodulePath.FindAllStringSubmatch(string(data), -1) {
-				if filepath.Join(top, filepath.FromSlash(match[1]+match[2])) == folder {
+		// The file is read as plain INI, because a Git library would be linked into the function for custom resources too.
+		if modules, err := ini.Load(filepath.Join(top, ".gitmodules")); err == nil {
+			for _, module := range modules.Sections() {
+				if module.HasKey("path") && filepath.Join(top, filepath.FromSlash(module.Key("path").String())) == folder {
 					return true
 				}
 			}
