@@ -52,7 +52,7 @@ func releaseOf(version string) release {
 
 // installJars returns the directory that holds the broker's class path.
 func installJars(ctx context.Context, c cache, version string) (string, error) {
-	dir, err := c.ensure("pulsar-"+version, func(dir string) error {
+	dir, err := c.ensure("broker-"+version, func(dir string) error {
 		// The machine's own Java trusts the machine's certificates, so Maven gets it even if the broker needs a later one.
 		java, err := findJava(ctx, c, oldestJava)
 		if err != nil {

@@ -20,6 +20,10 @@ func javaArguments(dir, libDir string, opts *options) []string {
 		"-Dio.netty.tryReflectionSetAccessible=true",
 		"-Djava.net.preferIPv4Stack=true",
 		"-Dlog4j.configurationFile=log4j2.properties",
+		// A function with a logTopic can leave a stopped appender on the broker's loggers, and every later log call then throws.
+		// With asynchronous logging that happens on the logging thread, and not in the broker's requests.
+		"-Dlog4j2.contextSelector=org.apache.logging.log4j.core.async.AsyncLoggerContextSelector",
+		"-Dlog4j2.asyncLoggerRingBufferSize=4096",
 		// The broker is killed, not shut down, so it must leave nothing outside dir.
 		"-Djava.io.tmpdir=" + dir,
 		"-XX:-UsePerfData",

@@ -29,5 +29,7 @@
 {{- end}}
     <dependency><groupId>org.apache.logging.log4j</groupId><artifactId>log4j-core</artifactId></dependency>
     <dependency><groupId>org.apache.logging.log4j</groupId><artifactId>{{.LogBinding}}</artifactId></dependency>
+    <!-- For asynchronous logging. -->
+    <dependency><groupId>com.lmax</groupId><artifactId>disruptor</artifactId><version>3.4.4</version></dependency>
   </dependencies>
 </project>
