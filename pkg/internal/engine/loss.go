@@ -177,10 +177,11 @@ func (a *apply) checkLedger(ctx context.Context, missing []resource.ID) error {
 	return nil
 }
 
-// holdForLoss keeps a run on a lost ledger from writing unasked.
-func (r *run) holdForLoss(book *state.Book) {
-	if r.result.Lost = book.Lost(); r.result.Lost != nil {
-		r.WritesNeedApproval = "the ledger was lost, and with it any suspension (`pulsync state recover` ends this wait)"
-		r.warn(r.result.Lost.String())
+// noteLoss warns of a lost ledger, and gives the reason why every write then needs approval.
+func (r *run) noteLoss(book *state.Book) (reason string) {
+	if r.result.Lost = book.Lost(); r.result.Lost == nil {
+		return ""
 	}
+	r.warn(r.result.Lost.String())
+	return "the ledger was lost, and with it any suspension (`pulsync state recover` ends this wait)"
 }

@@ -42,7 +42,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
 
 // plan loads the source, observes what it needs, and stores the plan in the result.
 func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
-	r.holdForLoss(book)
+	lost := r.noteLoss(book)
 	r.result.Claimants, r.result.OtherConnections = book.Claimants(), book.Sources[r.Source].Connections
 	source, err := r.loaded(ctx)
 	if err != nil {
@@ -56,6 +56,7 @@ func (r *run) plan(ctx context.Context, book *state.Book) (plan.Input, error) {
 	}
 	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Book: book, Empty: len(source.Resources) == 0, Options: r.Options}
 	r.result.Declared = input.Declared
+	input.WritesNeedApproval = lost
 	input.Withholds = r.withholding(book, source, time.Now())
 	r.isNarrowed = r.Narrowed || source.Gaps.Partial
 	r.findSiblings(ctx, source, &input)
