@@ -94,7 +94,9 @@ func TestAStrayGrantThatWasWithheldIsRevokedNext(t *testing.T) {
 	r.WantNews("policy.drifted $T/ns grant[stray]", "run.finished s")
 	s.Sweep().Wrote()
 	r.WantNews()
-	suspend(r, state.Suspension{Source: "s", Until: time.Now()})
+	if _, err := onCall(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
+		t.Fatal(err)
+	}
 	s.Sweep().Wrote("DELETE " + ns + "/permissions/stray")
 }
 
