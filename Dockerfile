@@ -6,7 +6,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -buildvcs=false \
-    -ldflags "-s -w -X github.com/pulsync/pulsync/pkg/internal/version.Version=$VERSION" \
+    -ldflags "-s -w -X github.com/pulsync/pulsync/pkg/internal/base/version.Version=$VERSION" \
     -o /out/ ./functions/...
 
 # It has CA certificates and a user, and neither a shell nor a C library.

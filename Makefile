@@ -7,8 +7,8 @@ TIMEOUT     ?= 15m
 BROKERFLAGS ?= --functions
 VERSIONS    ?= 3.0.7 4.2.4 5.0.1
 
-BROKER_SUITE := ./pkg/internal/acceptance ./pkg/internal/conformance
-SOAK_SUITE   := ./pkg/internal/crashtest ./pkg/internal/exporttest ./pkg/internal/faulttest ./pkg/internal/plan
+BROKER_SUITE := ./pkg/internal/test/acceptance ./pkg/internal/test/conformance
+SOAK_SUITE   := ./pkg/internal/test/crashtest ./pkg/internal/test/exporttest ./pkg/internal/test/faulttest ./pkg/internal/core/plan
 LINT_VERSION := 2.12.2
 LINT_HOME    := $(CURDIR)/.cache/golangci-lint-$(LINT_VERSION)
 LAUNCH       := .cache/bin/launch
@@ -34,7 +34,7 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/pulsync
-	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
+	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/base/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
 
 test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (RACE=1 PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
@@ -53,7 +53,7 @@ broker: launcher ## Run a broker until Ctrl-C, and print the exports that point 
 	@$(LAUNCH) broker --keep --exports $(BROKERFLAGS)
 
 demo: build launcher ## Show pulsync at work on a throwaway broker
-	@go build -o .cache/bin/ ./pkg/internal/testbed/demo ./examples/subscriber
+	@go build -o .cache/bin/ ./pkg/internal/test/testbed/demo ./examples/subscriber
 	@$(LAUNCH) run -- .cache/bin/demo -pulsync bin/pulsync -subscriber .cache/bin/subscriber -manifests examples/acme
 
 lint: export PATH := $(LINT_HOME)/bin:$(PATH)

@@ -9,7 +9,7 @@ bench: bench-tools launcher $(if $(findstring lambda,$(BENCHFLAGS)),bench-lambda
 	@$(WITH_LAMBDA_TOOLS) $(LAUNCH) run --benchmark -- $(BENCH_TOOLS)/bench -tools $(BENCH_TOOLS) $(BENCHFLAGS)
 
 bench-tools: build
-	@go build -o $(BENCH_TOOLS)/ ./pkg/internal/testbed/bench/... ./functions/gitpush
+	@go build -o $(BENCH_TOOLS)/ ./pkg/internal/test/testbed/bench/... ./functions/gitpush
 
 # The functions as they are deployed, but for this machine's processor.
 bench-lambda: lambda-tools kubernetes

@@ -2,7 +2,7 @@ GITEA_HOME := $(CURDIR)/.cache/gitea
 
 .PHONY: gitea
 
-# The program that pkg/internal/testbed/gitea runs. It looks in the same two places.
+# The program that pkg/internal/test/testbed/gitea runs. It looks in the same two places.
 gitea:
 	@usable() { command -v gitea >/dev/null || test -x '$(GITEA_HOME)/bin/gitea'; }; \
 	usable && exit; \

@@ -1,6 +1,6 @@
 CONTROLLER_GEN_VERSION := 0.23.0
 CONTROLLER_GEN         := $(CURDIR)/.cache/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
-GENERATE_CRDS          := go run ./pkg/internal/crd/generate -controller-gen '$(CONTROLLER_GEN)'
+GENERATE_CRDS          := go run ./pkg/internal/gen/crd/generate -controller-gen '$(CONTROLLER_GEN)'
 KUBERNETES_HOME        := $(CURDIR)/.cache/kubernetes
 
 .PHONY: generate kubernetes fresh-crds controller-gen
@@ -17,7 +17,7 @@ controller-gen:
 	echo "Installing controller-gen $(CONTROLLER_GEN_VERSION) into .cache (once)"; \
 	GOBIN="$$(dirname '$(CONTROLLER_GEN)')" go install sigs.k8s.io/controller-tools/cmd/controller-gen@v$(CONTROLLER_GEN_VERSION)
 
-# The programs that pkg/internal/testbed/kube runs. It looks in the same two places.
+# The programs that pkg/internal/test/testbed/kube runs. It looks in the same two places.
 kubernetes:
 	@usable() { for program in kube-apiserver kubectl etcd; do \
 		command -v $$program >/dev/null || test -x '$(KUBERNETES_HOME)'/bin/$$program || return; \

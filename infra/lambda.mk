@@ -18,7 +18,7 @@ build-CRChange: FUNCTION := crchange
 build-Sweep:    FUNCTION := sweep
 build-Webhook build-GitPush build-CRChange build-Sweep:
 	GOOS=linux GOARCH=$(LAMBDA_ARCH) go build -trimpath -tags lambda.norpc \
-		-ldflags '-s -w -X github.com/pulsync/pulsync/pkg/internal/version.Version=$(VERSION)' \
+		-ldflags '-s -w -X github.com/pulsync/pulsync/pkg/internal/base/version.Version=$(VERSION)' \
 		-o '$(or $(ARTIFACTS_DIR),dist/lambda/$(FUNCTION))/bootstrap' ./functions/$(FUNCTION)
 
 # $(call pip-tool,program,requirement) installs into a virtual environment of the program's own.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/pulsync/pulsync/pkg/internal/trace"
+	"github.com/pulsync/pulsync/pkg/internal/base/trace"
 )
 
 // ErrUnknownType marks a well-formed CloudEvent whose type this version does

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/pulsync/pulsync/pkg/internal/testbed/golden"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/golden"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 

@@ -2,7 +2,7 @@
 package crchange
 
 import (
-	"github.com/pulsync/pulsync/pkg/internal/crchange"
+	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/host"
 )
 

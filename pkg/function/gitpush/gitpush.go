@@ -2,7 +2,7 @@
 package gitpush
 
 import (
-	"github.com/pulsync/pulsync/pkg/internal/gitpush"
+	"github.com/pulsync/pulsync/pkg/internal/handler/gitpush"
 	"github.com/pulsync/pulsync/pkg/internal/host"
 )
 

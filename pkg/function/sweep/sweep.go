@@ -2,8 +2,8 @@
 package sweep
 
 import (
+	"github.com/pulsync/pulsync/pkg/internal/handler/sweep"
 	"github.com/pulsync/pulsync/pkg/internal/host"
-	"github.com/pulsync/pulsync/pkg/internal/sweep"
 )
 
 // Main runs the function on the host that the environment points to, and returns the exit code.

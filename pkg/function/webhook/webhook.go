@@ -2,8 +2,8 @@
 package webhook
 
 import (
+	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
 	"github.com/pulsync/pulsync/pkg/internal/host"
-	"github.com/pulsync/pulsync/pkg/internal/webhook"
 )
 
 // Main runs the function on the host that the environment points to, and returns the exit code.

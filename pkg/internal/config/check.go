@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/pulsync/pulsync/pkg/internal/secret"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
 // Fault is a setting that cannot work. Field is its name in the configuration file.

@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/secret"
-	"github.com/pulsync/pulsync/pkg/internal/window"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/window"
 )
 
 // DefaultSystemNamespace holds the ledger and the outcomes unless a connection names another.

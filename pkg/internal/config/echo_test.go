@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/credentials"
-	"github.com/pulsync/pulsync/pkg/internal/load"
+	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
 const mistyped = "hunter2xx"

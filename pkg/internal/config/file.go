@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/decode"
-	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/disk"
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 )
 
 // Read reads a configuration file, without the environment.

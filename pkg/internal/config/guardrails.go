@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/pulsync/pulsync/pkg/internal/decode"
-	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
 // Scope is what a source may touch. An omitted list is everything, and an empty one nothing.

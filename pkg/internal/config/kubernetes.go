@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/pulsync/pulsync/pkg/internal/secret"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
 // Kubernetes is the custom resources of one Kubernetes namespace.

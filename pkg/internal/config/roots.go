@@ -4,7 +4,7 @@ import (
 	"crypto/x509"
 	"fmt"
 
-	"github.com/pulsync/pulsync/pkg/internal/disk"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 )
 
 // RootsWith is the system's roots and a PEM bundle's certificates, and reports whether the bundle has any.

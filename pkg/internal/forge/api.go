@@ -15,9 +15,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/pulsync/pulsync/pkg/internal/bounded"
+	"github.com/pulsync/pulsync/pkg/internal/base/bounded"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/secret"
 )
 
 const (

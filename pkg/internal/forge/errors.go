@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/secret"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
 const checkAddress = "check PULSYNC_FORGE, PULSYNC_FORGE_URL and PULSYNC_FORGE_REPOSITORY"

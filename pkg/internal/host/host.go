@@ -9,14 +9,14 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/pulsync/pulsync/pkg/internal/function"
-	"github.com/pulsync/pulsync/pkg/internal/httphost"
-	"github.com/pulsync/pulsync/pkg/internal/lambdahost"
-	"github.com/pulsync/pulsync/pkg/internal/logging"
+	"github.com/pulsync/pulsync/pkg/internal/base/logging"
+	"github.com/pulsync/pulsync/pkg/internal/host/httphost"
+	"github.com/pulsync/pulsync/pkg/internal/host/lambdahost"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
 // Main runs a function on Lambda if that is where it is, and otherwise as an HTTP server. It returns the exit code.
-func Main(name string, build function.Builder) int {
+func Main(name string, build trigger.Builder) int {
 	log, err := logging.New(os.Stderr, slog.LevelInfo)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

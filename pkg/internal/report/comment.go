@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
 // markerStart opens a link definition, which is hidden even where HTML comments show.

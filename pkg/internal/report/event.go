@@ -3,8 +3,8 @@ package report
 import (
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/plan"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
 var namesRule = regexp.MustCompile(`(breaks|cannot be checked against) rule "`)

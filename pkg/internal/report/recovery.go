@@ -1,6 +1,6 @@
 package report
 
-import "github.com/pulsync/pulsync/pkg/internal/engine"
+import "github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 
 // Recovery spells what ending the loss of the ledger does, for a terminal.
 func Recovery(recovery *engine.Recovery) string {

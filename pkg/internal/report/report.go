@@ -7,12 +7,12 @@ import (
 	"io"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/app"
-	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/engine"
-	"github.com/pulsync/pulsync/pkg/internal/plan"
-	"github.com/pulsync/pulsync/pkg/internal/resource"
-	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -80,7 +80,7 @@ type Change struct {
 }
 
 // Of describes a job's outcome.
-func Of(o *app.Outcome, applied bool) *Report {
+func Of(o *reconcile.Outcome, applied bool) *Report {
 	report := &Report{
 		Source: o.Source, Revision: o.Revision, Applied: applied, Succeeded: !o.Failed(), Counts: o.Counts(),
 		Resources: []Resource{}, Impacts: []outcome.Impact{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/engine"
-	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 )
 
 // Status is one cluster as on-call needs to see it. Its JSON is what `status -o json` prints.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/fatih/color"
 
-	"github.com/pulsync/pulsync/pkg/internal/diag"
-	"github.com/pulsync/pulsync/pkg/internal/state"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pulsync/pulsync/pkg/internal/engine"
-	"github.com/pulsync/pulsync/pkg/internal/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 

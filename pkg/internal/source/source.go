@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/disk"
-	"github.com/pulsync/pulsync/pkg/internal/secret"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
 // Limits on what one source may hold.

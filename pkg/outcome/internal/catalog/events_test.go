@@ -21,7 +21,7 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/pulsync/pulsync/pkg/internal/forge"
-	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -70,11 +70,11 @@ func TestHints(t *testing.T) {
 			ce.SetID(sampleID(name))
 			ce.SetTime(sampleTime)
 			checkFile(t, sampleFile(name), ce)
-			checkFile(t, schemaFile(name), cloudEventSchema(name, reflector.Reflect(hint.Data{})))
+			checkFile(t, schemaFile(name), cloudEventSchema(name, reflector.Reflect(trigger.Data{})))
 
 			var stored event.Event
 			must(t, json.Unmarshal(validSample(t, name), &stored))
-			if got, err := hint.FromCloudEvent(stored); err != nil || got != want {
+			if got, err := trigger.FromCloudEvent(stored); err != nil || got != want {
 				t.Errorf("the sample parses to %+v, %v; want %+v", got, err, want)
 			}
 		})
@@ -98,7 +98,7 @@ func TestGitHubPush(t *testing.T) {
 
 func TestEveryTypeIsCovered(t *testing.T) {
 	t.Chdir(repositoryRoot)
-	declared := declaredTypes(t, "pkg/outcome", "pkg/internal/hint")
+	declared := declaredTypes(t, "pkg/outcome", "pkg/internal/trigger")
 	manual, err := os.ReadFile("docs/events.md")
 	must(t, err)
 	for _, name := range declared {

@@ -10,7 +10,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
 // knativeSample is a made-up, shortened event of one of Knative's sources.
@@ -24,38 +24,38 @@ type knativeSample struct {
 
 var (
 	pushSample = knativeSample{
-		source: "https://git.example.com/acme/pulsar-config", read: hint.GitPush{}, hint: "platform push",
+		source: "https://git.example.com/acme/pulsar-config", read: trigger.GitPush{}, hint: "platform push",
 		data: `{"ref":"refs/heads/main","before":"41b7d09e5c3a86f2d10e94b7a5c2f8360d1e7a94","after":"9c1f4e7a2b8d60355e1a7c4f0b92d6e83a5f1c07"}`,
 	}
 	referenceSample = knativeSample{
 		source: "https://kubernetes.example.com", subject: "/apis/pulsync.io/v1alpha1/namespaces/orders/pulsarnamespaces/orders",
-		read: hint.ObjectReference{}, hint: "team-orders cr",
+		read: trigger.ObjectReference{}, hint: "team-orders cr",
 		data: `{"apiVersion":"pulsync.io/v1alpha1","kind":"PulsarNamespace","namespace":"orders","name":"orders"}`,
 	}
 	resourceSample = knativeSample{
-		source: referenceSample.source, subject: referenceSample.subject, read: hint.Object{}, hint: "team-orders cr",
+		source: referenceSample.source, subject: referenceSample.subject, read: trigger.Object{}, hint: "team-orders cr",
 		data: `{"apiVersion":"pulsync.io/v1alpha1","kind":"PulsarNamespace",
 			"metadata":{"namespace":"orders","name":"orders","uid":"0d6c3f52-8a14-4b7e-9f20-5e1b7c9a4d38","generation":1},
 			"spec":{"name":"acme/orders","messageTTL":"1h"}}`,
 	}
 
 	knativeSamples = map[string]knativeSample{
-		hint.TypePing:             {source: "/apis/v1/namespaces/pulsync/pingsources/pulsync"},
-		hint.TypeGitHubPush:       pushSample,
-		hint.TypeGitLabPush:       pushSample,
-		hint.TypeReferenceAdded:   referenceSample,
-		hint.TypeReferenceUpdated: referenceSample,
-		hint.TypeReferenceDeleted: referenceSample,
-		hint.TypeResourceAdded:    resourceSample,
-		hint.TypeResourceUpdated:  resourceSample,
-		hint.TypeResourceDeleted:  resourceSample,
+		trigger.TypePing:             {source: "/apis/v1/namespaces/pulsync/pingsources/pulsync"},
+		trigger.TypeGitHubPush:       pushSample,
+		trigger.TypeGitLabPush:       pushSample,
+		trigger.TypeReferenceAdded:   referenceSample,
+		trigger.TypeReferenceUpdated: referenceSample,
+		trigger.TypeReferenceDeleted: referenceSample,
+		trigger.TypeResourceAdded:    resourceSample,
+		trigger.TypeResourceUpdated:  resourceSample,
+		trigger.TypeResourceDeleted:  resourceSample,
 	}
 )
 
 func TestKnativeEvents(t *testing.T) {
 	t.Chdir(repositoryRoot)
 	reflector := newReflector(t)
-	translator := hint.NewTranslator([]config.Source{
+	translator := trigger.NewTranslator([]config.Source{
 		{Name: "platform", Git: &config.Git{Branch: "main"}},
 		{Name: "team-orders", Kubernetes: &config.Kubernetes{Namespace: "orders"}},
 	})

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/pulsync/pulsync/pkg/internal/hint"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -16,20 +16,20 @@ func sampleID(eventType string) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(eventType)).String()
 }
 
-var sampleHints = []hint.Hint{
-	{Source: "platform", Trigger: hint.Push, Delivery: "5f0c8e1a-7b52-4d36-9c41-2a6e0d93b7f8"},
-	{Source: "platform", Trigger: hint.Sweep},
-	{Source: "team-orders", Trigger: hint.CR},
-	{Source: "platform", Trigger: hint.PullRequest, PullRequest: 42},
+var sampleHints = []trigger.Hint{
+	{Source: "platform", Trigger: trigger.Push, Delivery: "5f0c8e1a-7b52-4d36-9c41-2a6e0d93b7f8"},
+	{Source: "platform", Trigger: trigger.Sweep},
+	{Source: "team-orders", Trigger: trigger.CR},
+	{Source: "platform", Trigger: trigger.PullRequest, PullRequest: 42},
 }
 
 func sampleOutcomes() []outcome.Event {
 	push := outcome.Origin{
-		Source: "platform", Connection: "production", Trigger: hint.Push,
+		Source: "platform", Connection: "production", Trigger: trigger.Push,
 		Revision: "9c1f4e7a2b8d60355e1a7c4f0b92d6e83a5f1c07", RunID: "b3d1a6c2-40f7-4e59-8a1d-67c5e2f09b34",
 	}
 	sweep := push
-	sweep.Trigger = hint.Sweep
+	sweep.Trigger = trigger.Sweep
 
 	week := &outcome.Value{State: outcome.Set, Text: "7d, 10Gi", Value: json.RawMessage(`{"retentionTimeInMinutes":10080,"retentionSizeInMB":10240}`)}
 	fortnight := &outcome.Value{State: outcome.Set, Text: "14d, 10Gi", Value: json.RawMessage(`{"retentionTimeInMinutes":20160,"retentionSizeInMB":10240}`)}

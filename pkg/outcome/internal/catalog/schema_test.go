@@ -13,7 +13,7 @@ import (
 func newReflector(t *testing.T) *jsonschema.Reflector {
 	t.Helper()
 	reflector := &jsonschema.Reflector{Anonymous: true, DoNotReference: true, AllowAdditionalProperties: true}
-	for _, dir := range []string{"pkg/outcome", "pkg/internal/hint", "pkg/internal/forge"} {
+	for _, dir := range []string{"pkg/outcome", "pkg/internal/trigger", "pkg/internal/forge"} {
 		must(t, reflector.AddGoComments("github.com/pulsync/pulsync", dir))
 	}
 	return reflector

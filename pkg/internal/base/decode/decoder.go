@@ -1,0 +1,235 @@
+package decode
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+)
+
+// Decoder fills structs from one document. It goes by the struct tags json,
+// required, enum, min and minLength. A field with a fault stays empty.
+type Decoder struct {
+	File string
+	// Lenient makes an unknown field a warning rather than an error.
+	Lenient bool
+
+	Problems diag.List
+	// SawUnknown is set once an unknown field was met.
+	SawUnknown bool
+	// Misspelt is the first unknown field that is nearly a known one.
+	Misspelt string
+
+	lines map[string]int
+}
+
+// Into decodes node into the value that target points at. Path names node in messages.
+func Into[T any](d *Decoder, node *yaml.Node, path string, target *T) {
+	d.Value(node, path, reflect.ValueOf(target).Elem())
+}
+
+// Value is Into for a type that is known only at run time.
+func (d *Decoder) Value(node *yaml.Node, path string, target reflect.Value) {
+	if d.lines == nil {
+		d.lines = map[string]int{}
+	}
+	if _, known := d.lines[path]; !known && node != nil {
+		d.lines[path] = node.Line
+	}
+	d.decode(node, path, target, "")
+}
+
+// Place locates a field, or the nearest thing around it if it is omitted.
+func (d *Decoder) Place(path string) diag.Place {
+	for around := path; ; around = around[:max(strings.LastIndexAny(around, ".["), 0)] {
+		if line, ok := d.lines[around]; ok || around == "" {
+			return diag.Place{File: d.File, Line: line, Field: path}
+		}
+	}
+}
+
+// Has reports whether the document mentions a field, whatever became of its value.
+func (d *Decoder) Has(path string) bool {
+	_, ok := d.lines[path]
+	return ok
+}
+
+// Report adds a problem, unless its field already has an error that probably caused it.
+func (d *Decoder) Report(severity diag.Severity, path, message, remedy string) {
+	if !d.HasErrorAt(path) {
+		d.Problems.Add(severity, d.Place(path), message, remedy)
+	}
+}
+
+// HasErrorAt reports whether a field, something around it, or an item of it has an error.
+func (d *Decoder) HasErrorAt(path string) bool {
+	// Only recent ones are looked at, which keeps a file of nothing but faults linear.
+	recent := d.Problems[max(len(d.Problems)-200, 0):]
+	return slices.ContainsFunc(recent, func(p diag.Problem) bool {
+		return p.Severity == diag.Error && (p.Field == path || strings.HasPrefix(path, p.Field+".") || strings.HasPrefix(p.Field, path+"["))
+	})
+}
+
+func (d *Decoder) fail(path, message, remedy string) bool {
+	d.Report(diag.Error, path, message, remedy)
+	return false
+}
+
+var rawJSON = reflect.TypeFor[json.RawMessage]()
+
+func (d *Decoder) decode(node *yaml.Node, path string, target reflect.Value, tag reflect.StructTag) bool {
+	node = Resolve(node)
+	switch {
+	case IsNull(node):
+		return true
+	case isAction(node):
+		return d.fail(path, unrenderedMessage, unrenderedRemedy)
+	case target.Kind() == reflect.Pointer:
+		fresh := reflect.New(target.Type().Elem())
+		if !d.decode(node, path, fresh.Elem(), tag) {
+			return false
+		}
+		target.Set(fresh)
+		return true
+	case target.Type() == reflect.TypeFor[yaml.Node]():
+		target.Set(reflect.ValueOf(node).Elem())
+		return true
+	case target.Kind() == reflect.Slice && target.Type().ConvertibleTo(rawJSON):
+		target.SetBytes(d.freeForm(node, path))
+		return true
+	case target.Kind() == reflect.Struct:
+		return d.structure(node, path, target)
+	case target.Kind() == reflect.Map:
+		return d.mapping(node, path, target)
+	case target.Kind() == reflect.Slice:
+		return d.list(node, path, target, tag)
+	}
+	return d.scalar(node, path, target, tag)
+}
+
+// entries returns a mapping's pairs, each key once, and notes their lines.
+func (d *Decoder) entries(node *yaml.Node, path string) ([]Pair, bool) {
+	if node.Kind != yaml.MappingNode {
+		return nil, d.fail(path, "expected a mapping", "write key: value lines, indented below it")
+	}
+	pairs := Pairs(node)
+	unique := pairs[:0]
+	firstLine := map[string]int{}
+	for _, pair := range pairs {
+		child := Join(path, pair.Key.Value)
+		if name, _, hasColon := strings.Cut(pair.Key.Value, ":"); hasColon && standsAlone(node, pair) {
+			// The rest of the key is the value, which may be a credential.
+			child = Join(path, shownKey(name))
+			d.lines[child] = pair.Key.Line
+			d.fail(child, "has no space after its colon, so it has no value", "write key: value")
+			continue
+		}
+		d.lines[child] = pair.Key.Line
+		if line, repeated := firstLine[pair.Key.Value]; repeated {
+			child = Join(path, shownKey(pair.Key.Value))
+			d.lines[child] = pair.Key.Line
+			d.fail(child, fmt.Sprintf("duplicate key, first given on line %d", line), "keep one, or put --- between two manifests")
+			continue
+		}
+		firstLine[pair.Key.Value] = pair.Key.Line
+		unique = append(unique, pair)
+	}
+	return unique, true
+}
+
+func (d *Decoder) structure(node *yaml.Node, path string, target reflect.Value) bool {
+	pairs, ok := d.entries(node, path)
+	if !ok {
+		return false
+	}
+	for _, pair := range pairs {
+		child := Join(path, pair.Key.Value)
+		field, known := FieldNamed(target.Type(), pair.Key.Value)
+		if known {
+			d.decode(pair.Value, child, target.FieldByIndex(field.Index), field.Tag)
+			continue
+		}
+		d.SawUnknown = true
+		_, isNear := diag.Nearest(pair.Key.Value, FieldNames(target.Type()))
+		if child = Join(path, shownKey(pair.Key.Value)); !isNear && standsAlone(node, pair) {
+			// It may be what follows a comma in a credential without quotes.
+			child = Join(path, secret.Mask)
+		}
+		if d.lines[child] = pair.Key.Line; isNear && d.Misspelt == "" {
+			d.Misspelt = child
+		}
+		severity := diag.Error
+		if d.Lenient {
+			severity = diag.Warning
+		}
+		d.Report(severity, child, "unknown field", diag.Suggest(pair.Key.Value, FieldNames(target.Type())))
+	}
+	for _, field := range fieldsOf(target.Type()).required {
+		if target.FieldByIndex(field.Index).IsZero() {
+			d.fail(Join(path, field.Name), "is required", "add it, with a value")
+		}
+	}
+	return true
+}
+
+func (d *Decoder) mapping(node *yaml.Node, path string, target reflect.Value) bool {
+	pairs, ok := d.entries(node, path)
+	if !ok {
+		return false
+	}
+	target.Set(reflect.MakeMapWithSize(target.Type(), len(pairs)))
+	for _, pair := range pairs {
+		value := reflect.New(target.Type().Elem()).Elem()
+		if !IsNull(pair.Value) && d.decode(pair.Value, Join(path, pair.Key.Value), value, "") {
+			target.SetMapIndex(reflect.ValueOf(pair.Key.Value).Convert(target.Type().Key()), value)
+		}
+	}
+	return true
+}
+
+func (d *Decoder) list(node *yaml.Node, path string, target reflect.Value, tag reflect.StructTag) bool {
+	if node.Kind != yaml.SequenceNode {
+		return d.fail(path, "expected a list", "write [a, b], or one '- item' per line")
+	}
+	target.Set(reflect.MakeSlice(target.Type(), len(node.Content), len(node.Content)))
+	ok := true
+	for i, item := range node.Content {
+		child := fmt.Sprintf("%s[%d]", path, i)
+		d.lines[child] = item.Line
+		if IsNull(item) {
+			ok = d.fail(child, "the item is empty", "give it a value or remove it")
+		}
+		ok = d.decode(item, child, target.Index(i), tag) && ok
+	}
+	return ok
+}
+
+// standsAlone reports whether a key between braces has no value.
+func standsAlone(mapping *yaml.Node, pair Pair) bool {
+	return mapping.Style&yaml.FlowStyle != 0 && IsNull(pair.Value) && pair.Value.Value == ""
+}
+
+// shownKey is a faulty key as a message may name it. Whatever follows a separator may be a credential that was meant for its value.
+func shownKey(key string) string {
+	if end := strings.IndexAny(key, ":= \t"); end >= 0 && end < len(key)-1 {
+		key = key[:end+1] + secret.Mask
+	}
+	return secret.Redact("", key)
+}
+
+// maxPath keeps a huge key from being copied into the path of everything below it.
+const maxPath = 512
+
+// Join extends a field path by one key.
+func Join(path, key string) string {
+	if path != "" {
+		key = path + "." + key
+	}
+	return diag.Clip(key, maxPath)
+}

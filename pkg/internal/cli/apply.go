@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+)
+
+func newApply() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply PATH... --source NAME",
+		Short: "Make the cluster match the manifests",
+		Long: "Make the cluster match the manifests, writing only what differs.\n" +
+			"A folder is the whole source. Naming files leaves alone what they do not mention.\n" +
+			"Without a PATH, a configured source is read from Git or Kubernetes.",
+		Example: "  pulsync apply ./pulsar --source platform",
+	}
+	var flags planFlags
+	flags.register(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask before writing")
+	cmd.Flags().BoolVar(&flags.swapFinalizers, "swap-finalizers", false, "on a Kubernetes source, put our finalizer in place of pulsar-resources-operator's; stop the operator first")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, paths []string) error {
+		job, err := flags.job(ctx, a, paths)
+		switch {
+		case err != nil:
+			return err
+		case job.Source.Name == "":
+			return usage(errors.New("apply needs --source NAME, under which it records what it manages; use the same name every time"))
+		case flags.swapFinalizers && job.Report == nil:
+			return usage(errors.New("--swap-finalizers needs --source to name a configured Kubernetes source, and no PATH"))
+		case !*yes && !isTerminal(os.Stdin):
+			return usage(errors.New("there is no terminal to ask on; add --yes to apply without asking"))
+		}
+		if !*yes {
+			job.Confirmed = run(ctx, a.Plan, job)
+			if job.Confirmed.Stopped() != nil {
+				return flags.conclude(job.Confirmed, false)
+			}
+			if err := ask(ctx, job.Confirmed); err != nil {
+				return err
+			}
+		}
+		if flags.visit != nil {
+			// An apply that is killed must leave finalizers on what it created.
+			flags.visit.AddsFinalizers = true
+		}
+		outcome := run(ctx, a.Apply, job)
+		if job.Report != nil {
+			outcome.Err = errors.Join(outcome.Err, job.Report(ctx, outcome))
+		}
+		if adopted := len(adoptions(outcome)); adopted > 0 && outcome.Stopped() == nil {
+			fmt.Fprintln(os.Stderr, "Adopted "+report.Plural(adopted, "resource")+".")
+		}
+		planWasShown := job.Confirmed != nil && job.Confirmed.Counts().Changes() > 0
+		if planWasShown && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
+			fmt.Println(report.Of(outcome, true).Summary())
+			return nil
+		}
+		return flags.conclude(outcome, true)
+	})
+	return cmd
+}
+
+// adoptions spells the resources that a job makes its source own, one a line.
+func adoptions(outcome *reconcile.Outcome) []string {
+	var lines []string
+	for _, run := range outcome.Runs {
+		for _, id := range run.Adopted {
+			lines = append(lines, "  "+diag.Printable(id.String())+"\n")
+		}
+	}
+	return lines
+}
+
+// ask shows a plan that changes or adopts anything, and fails unless the user agrees to it.
+func ask(ctx context.Context, planned *reconcile.Outcome) error {
+	adopted := adoptions(planned)
+	if planned.Counts().Changes()+len(adopted) == 0 {
+		return nil
+	}
+	if err := report.Of(planned, false).Text(colourStderr, coloured(os.Stderr)); err != nil {
+		return err
+	}
+	if len(adopted) > 0 {
+		fmt.Fprint(os.Stderr, report.Plural(len(adopted), "resource")+" to adopt:\n"+strings.Join(adopted, ""))
+	}
+	if !confirm(ctx, "Apply?") {
+		return errors.New("not confirmed, so nothing was written")
+	}
+	return nil
+}

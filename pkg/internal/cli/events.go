@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+const (
+	// recentEvents is how many are shown when no flag says otherwise.
+	recentEvents = 50
+	// rememberedEvents is how far back a duplicate is recognised.
+	rememberedEvents = 100_000
+)
+
+func newEvents() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "events",
+		Short:   "Print outcome events",
+		Long:    fmt.Sprintf("Print outcome events, each once: by default the last %d, or all that match a filter.\nAs JSON, each line is one CloudEvent.", recentEvents),
+		Example: "  pulsync events --resource acme/orders/paid --policy retention --since 7d",
+		Args:    cobra.NoArgs,
+	}
+	output := outputFlag(cmd, "text", "json")
+	connection := newConnectionFlag(cmd)
+	fromStart := cmd.Flags().Bool("from-start", false, "print all stored events")
+	follow := cmd.Flags().BoolP("follow", "f", false, "wait for new events")
+	var filter eventFilter
+	filter.register(cmd)
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, _ []string) error {
+		if err := filter.check(); err != nil {
+			return usage(err)
+		}
+		for _, doubt := range filter.doubts() {
+			a.Log.Warn(doubt)
+		}
+		*fromStart = *fromStart || filter.isSet() && !*follow || !filter.since.IsZero()
+		e, err := connection.engine(a)
+		if err != nil {
+			return err
+		}
+		seen, err := lru.New[string, struct{}](rememberedEvents)
+		if err != nil {
+			return err
+		}
+		var recent []string
+		err = e.Events(ctx, *fromStart || !*follow, *follow, func(payload []byte) error {
+			event, err := outcome.Parse(payload)
+			if err != nil {
+				a.Log.Warn("skipped a message that is not an outcome of this release", "error", err)
+				return nil
+			}
+			if repeated, _ := seen.ContainsOrAdd(event.ID, struct{}{}); repeated || !filter.matches(event) {
+				return nil
+			}
+			line := report.Event(event)
+			if compact := new(bytes.Buffer); output.value == "json" && json.Compact(compact, payload) == nil {
+				line = diag.PrintableJSON(compact.String())
+			}
+			if *fromStart || *follow {
+				_, err = fmt.Println(line)
+			} else {
+				recent = append(recent[max(len(recent)+1-recentEvents, 0):], line)
+			}
+			return err
+		})
+		for _, line := range recent {
+			fmt.Println(line)
+		}
+		if *follow && ctx.Err() != nil {
+			return nil
+		}
+		return err
+	})
+	return cmd
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report/export"
+)
+
+func newExport() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [TENANT[/NAMESPACE]...]",
+		Short: "Print what a cluster has as manifests",
+		Long: "Print the whole cluster, or some tenants and namespaces, as manifests. Nothing is written to the cluster.\n" +
+			"Only overrides are exported. Standard error names what is left out, such as secrets and values that no\n" +
+			"manifest can say, and counts the system objects. Anything that cannot be read fails the export.",
+		Example: "  pulsync export acme --out ./pulsar",
+	}
+	out := cmd.Flags().String("out", "", "write one file for each tenant and namespace into this `folder`, overwriting nothing")
+	cobra.CheckErr(cmd.MarkFlagDirname("out"))
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, names []string) error {
+		if cmd.Flags().Changed("out") && *out == "" {
+			return usage(errors.New("--out is empty; name a folder"))
+		}
+		exported, err := readExport(ctx, a, names)
+		if err != nil {
+			return err
+		}
+		for _, warning := range exported.Warnings {
+			fmt.Fprintln(os.Stderr, "warning:", diag.Printable(warning))
+		}
+		if exported.Note != "" {
+			fmt.Fprintln(os.Stderr, "note:", exported.Note)
+		}
+		if *out == "" {
+			_, err = fmt.Print(exported.Text())
+			return err
+		}
+		return exported.WriteTo(*out)
+	})
+	return cmd
+}
+
+func readExport(ctx context.Context, a *reconcile.App, names []string) (*export.Export, error) {
+	connection, known := a.Config.Connection(a.Config.DefaultConnection)
+	scope := export.Scope{SystemNamespace: connection.SystemNamespace, Concurrency: connection.Concurrency}
+	for _, name := range names {
+		root, err := export.Root(name)
+		if err != nil {
+			return nil, usage(err)
+		}
+		scope.Roots = append(scope.Roots, root)
+	}
+	switch {
+	case len(a.Config.Connections) == 0:
+		return nil, reconcile.ErrNoConnection
+	case !known:
+		return nil, usage(errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one"))
+	}
+	e, err := a.Engine(connection.Name)
+	if err != nil {
+		return nil, err
+	}
+	client, err := e.Admin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return export.Read(ctx, client, scope)
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/units"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+var eventTypes = []outcome.Type{
+	outcome.ResourceCreated, outcome.ResourceDeleted, outcome.ResourceReleased, outcome.ResourceFailed, outcome.ResourceDrifted,
+	outcome.PolicySet, outcome.PolicyRemoved, outcome.PolicyFailed, outcome.PolicyDrifted, outcome.RunFinished,
+}
+
+// eventFilter picks events. Each flag that is given must match, by any of its values.
+type eventFilter struct {
+	resources, policies, types, sources []string
+	since, until                        moment
+}
+
+func (f *eventFilter) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.resources, "resource", nil, "only about this Pulsar `name`; one that ends in / or * takes all that start so")
+	flags.StringArrayVar(&f.policies, "policy", nil, "only about the policy of this `name`, such as retention, or of this manifest field, such as retentionTime")
+	flags.StringSliceVar(&f.types, "type", nil, "only of this `type`: policy.set, or a half such as policy or failed")
+	flags.StringSliceVar(&f.sources, "source", nil, "only from the source of this `name`")
+	flags.Var(&f.since, "since", "only from this time on: 2h or 7d ago, a date in UTC, or RFC 3339")
+	flags.Var(&f.until, "until", "only before this time")
+}
+
+func (f *eventFilter) isSet() bool {
+	return len(f.resources)+len(f.policies)+len(f.types)+len(f.sources) > 0 || !f.since.IsZero() || !f.until.IsZero()
+}
+
+func (f *eventFilter) check() error {
+	if !f.until.IsZero() && f.since.After(f.until.Time) {
+		return errors.New("--since is later than --until, so no event can match; swap them")
+	}
+	var known []string
+	for _, t := range eventTypes {
+		known = append(known, report.ShortType(t))
+	}
+	for _, text := range f.types {
+		if !slices.ContainsFunc(eventTypes, func(t outcome.Type) bool { return isOfType(t, text) }) {
+			return fmt.Errorf("--type: %q is not a type of event; %s", text, diag.Suggest(text, known))
+		}
+	}
+	return nil
+}
+
+// doubts warns of each --policy that the table lacks. It is no error, since a newer release may have sent such events.
+func (f *eventFilter) doubts() []string {
+	head := func(path string) string {
+		path = strings.TrimPrefix(path, "spec.")
+		return path[:strings.IndexAny(path+".", ".[")]
+	}
+	var known, doubts []string
+	for _, kind := range policy.Kinds() {
+		for _, p := range kind.Policies {
+			for _, path := range append(p.Fields(), p.Name) {
+				known = append(known, head(path))
+			}
+		}
+	}
+	for _, name := range f.policies {
+		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, head(name)) }) {
+			doubts = append(doubts, fmt.Sprintf("--policy: %q is no policy or field of this release; %s", name, diag.Suggest(head(name), known)))
+		}
+	}
+	return doubts
+}
+
+func isOfType(t outcome.Type, text string) bool {
+	short := report.ShortType(t)
+	return text == string(t) || text == short || slices.Contains(strings.Split(short, "."), text)
+}
+
+func (f *eventFilter) matches(event outcome.Event) bool {
+	anyOf := func(values []string, matches func(string) bool) bool {
+		return len(values) == 0 || slices.ContainsFunc(values, matches)
+	}
+	return anyOf(f.resources, func(name string) bool { return event.Run == nil && isNamed(event.Subject, name) }) &&
+		anyOf(f.policies, func(name string) bool { return isOfPolicy(event.Change, name) }) &&
+		anyOf(f.types, func(text string) bool { return isOfType(event.Type, text) }) &&
+		anyOf(f.sources, func(name string) bool { return name == report.OriginOf(event).Source }) &&
+		!event.Time.Before(f.since.Time) && (f.until.IsZero() || event.Time.Before(f.until.Time))
+}
+
+// isOfPolicy takes a policy's key or name, or a manifest's field that belongs to it, lies within it, or holds it.
+func isOfPolicy(change *outcome.Change, name string) bool {
+	if change == nil || change.Policy == "" {
+		return false
+	}
+	key := resource.Key(change.Policy)
+	if strings.EqualFold(name, string(key)) || strings.EqualFold(name, key.Policy()) {
+		return true
+	}
+	// A newer release may have sent a kind or a policy that the table lacks.
+	p := cmp.Or(policy.KindOf(resource.Kind(change.Kind)), &policy.Kind{}).Policy(key)
+	if p == nil {
+		return false
+	}
+	asked := strings.TrimPrefix(strings.ToLower(name), "spec.")
+	return slices.ContainsFunc(p.Fields(), func(field string) bool {
+		field = strings.ToLower(field)
+		switch item := strings.ToLower(key.Item()); {
+		case asked == field, strings.HasPrefix(field, asked+"."):
+			return true
+		case p.Family:
+			return asked == field+"."+item || asked == field+"["+item+"]"
+		}
+		return strings.HasPrefix(asked, field+".")
+	})
+}
+
+func isNamed(subject, name string) bool {
+	prefix := strings.TrimSuffix(name, "*")
+	return slices.ContainsFunc([]string{subject, resource.ID{Name: subject}.Path()}, func(spelling string) bool {
+		return spelling == name || (prefix != name || strings.HasSuffix(name, "/")) && strings.HasPrefix(spelling, prefix)
+	})
+}
+
+// moment is a flag that takes a time, or how long ago it was.
+type moment struct{ time.Time }
+
+func (m *moment) Type() string { return "time" }
+
+func (m *moment) String() string {
+	if m.IsZero() {
+		return ""
+	}
+	return m.Format(time.RFC3339)
+}
+
+func (m *moment) Set(text string) (err error) {
+	if ago, fault := units.ParseDuration(text); fault == nil && ago >= 0 {
+		m.Time = time.Now().Add(-ago)
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		if m.Time, err = time.Parse(layout, text); err == nil {
+			return nil
+		}
+	}
+	return errors.New("write it like 2h, 7d, 2026-01-31 or 2026-01-31T09:00:00Z")
+}

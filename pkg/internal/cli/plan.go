@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/trace"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/selector"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+)
+
+// planFlags are those that plan and apply share.
+type planFlags struct {
+	sourceFlags
+	output            *choice
+	exitCode          bool
+	anyTime           bool
+	despiteSuspension bool
+	moveHere          bool
+	options           plan.Options
+	cmd               *cobra.Command
+
+	selectors     []string
+	selectorMatch string
+}
+
+func (f *planFlags) register(cmd *cobra.Command) {
+	f.sourceFlags.register(cmd)
+	f.output = outputFlag(cmd, "text", "json", "markdown")
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with 3 if there are changes")
+	cmd.Flags().BoolVar(&f.options.Adopt, "adopt", false, "claim resources that exist already, so that removing their manifests may delete them")
+	cmd.Flags().BoolVar(&f.options.TakeOver, "take-over", false, "move other sources' conflicting claims to this one")
+	cmd.Flags().StringSliceVar(&f.options.Approved, "approve", nil, "approve the deletions of the plan with this `id`")
+	cmd.Flags().StringArrayVarP(&f.selectors, "selector", "l", nil, "touch only the resources that match this `selector`, such as team=a or 'kind IN (PulsarTopic)'; may be repeated")
+	cmd.Flags().StringVar(&f.selectorMatch, "selector-match", "all", "how many of the selectors must match: `all|any|none`")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("selector-match", cobra.FixedCompletions([]string{"all", "any", "none"}, cobra.ShellCompDirectiveNoFileComp)))
+	cmd.Flags().BoolVar(&f.anyTime, "outside-window", false, "write although the source is outside its change windows")
+	cmd.Flags().BoolVar(&f.despiteSuspension, "despite-suspension", false, "write what the suspend command holds; the suspension stays in force for every other run")
+	cmd.Flags().BoolVar(&f.moveHere, "move-here", false, "record that the source has moved to the repository and folder that this run reads")
+	f.cmd = cmd
+}
+
+func (f *planFlags) job(ctx context.Context, a *reconcile.App, paths []string) (reconcile.Job, error) {
+	selected, err := selector.Parse(f.selectors, f.selectorMatch)
+	if fault, _ := errors.AsType[selector.Error](err); fault.Index < 0 {
+		return reconcile.Job{}, usage(fmt.Errorf("--selector-match: %w", err))
+	} else if err != nil {
+		return reconcile.Job{}, usage(fmt.Errorf("--selector %w", err))
+	}
+	f.options.Selects = selected.Selects
+	job, err := f.sourceFlags.job(ctx, a, paths)
+	if err == nil && job.Local {
+		job.Place, err = place.OfPaths(paths, git.OpenCheckout)
+	}
+	job.Request.MoveHere, job.Request.Narrowed = f.moveHere, len(f.selectors) > 0 || a.Config.Selector != ""
+	job.Request.Options, job.Request.DespiteSuspension = f.options, f.despiteSuspension
+	job.Request.Author, job.Request.TraceParent = person(), trace.Parent(os.Getenv("TRACEPARENT"))
+	if f.anyTime {
+		job.Source.Windows = nil
+	}
+	job.Request.ApproveCommand = f.approveCommand(job.Source.Name, paths)
+	return job, err
+}
+
+// approveCommand is the command line that makes the same plan, and approves it.
+func (f *planFlags) approveCommand(source string, paths []string) string {
+	words := append(append([]string{"pulsync", "apply"}, paths...), "--source", source)
+	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, isList := flag.Value.(pflag.SliceValue); isList {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			switch {
+			case slices.Contains([]string{"source", "output", "exit-code", "unmanaged", "approve"}, flag.Name):
+			case flag.Value.Type() == "bool" && value == "true":
+				words = append(words, "--"+flag.Name)
+			default:
+				words = append(words, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return commandLine(words, runtime.GOOS) + " --approve "
+}
+
+// run does a job behind a progress bar.
+func run(ctx context.Context, do func(context.Context, reconcile.Job) *reconcile.Outcome, job reconcile.Job) *reconcile.Outcome {
+	bar := newProgress()
+	defer bar.clear()
+	job.Request.Progress = bar.update
+	outcome := do(ctx, job)
+	noteLimits(outcome)
+	return outcome
+}
+
+// conclude prints an outcome, and returns how the command ends.
+func (f *planFlags) conclude(outcome *reconcile.Outcome, applied bool) error {
+	if errors.Is(outcome.Err, reconcile.ErrNoConnection) {
+		return outcome.Err
+	}
+	described := report.Of(outcome, applied)
+	var err error
+	switch {
+	case f.output.value == "json":
+		err = described.JSON(os.Stdout)
+	case f.output.value == "markdown":
+		err = described.Markdown(os.Stdout)
+	case outcome.Stopped() == nil || len(described.Resources)+len(described.Problems) > 0:
+		err = described.Text(os.Stdout, coloured(os.Stdout))
+	}
+	switch {
+	case err != nil || outcome.Failed() || applied && described.Counts.Withheld > 0:
+		return exit{exitFailed, errors.Join(err, outcome.Err)}
+	case f.exitCode && described.Counts.Changes()+described.Counts.Withheld > 0:
+		return exit{code: exitChanges}
+	}
+	return nil
+}
+
+func newPlan() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan PATH...",
+		Short: "Show what an apply would change",
+		Long: "Show what an apply would change. Nothing is written.\n" +
+			"A folder is the whole source. Naming files leaves alone what they do not mention.\n" +
+			"Without --source, the files are a source with no claims, so nothing is removed.",
+		Example: "  pulsync plan ./pulsar --source platform",
+	}
+	var flags planFlags
+	flags.register(cmd)
+	unmanaged := cmd.Flags().Bool("unmanaged", false, "also list the resources and policies that are live and claimed by nobody")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, paths []string) error {
+		job, err := flags.job(ctx, a, paths)
+		if err != nil {
+			return err
+		}
+		job.Request.Unmanaged = *unmanaged
+		return flags.conclude(run(ctx, a.Plan, job), false)
+	})
+	return cmd
+}

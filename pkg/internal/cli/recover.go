@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+)
+
+func newStateRecover() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Let writes go on after the ledger was lost, and restore ownership",
+		Long: "Let writes go on after the ledger was lost, and give each source back what the outcome events say that it created and set.\n" +
+			"The next sweep undoes what was changed by hand, so first read each source's plan, and suspend again what must stay.",
+		Args: cobra.NoArgs,
+	}
+	connection := newConnectionFlag(cmd)
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, _ []string) error {
+		if !*yes && !isTerminal(os.Stdin) {
+			return usage(errors.New("there is no terminal to ask on; add --yes to go ahead without asking"))
+		}
+		e, err := connection.engine(a)
+		if err != nil {
+			return err
+		}
+		if !*yes {
+			planned, err := e.PlanRecovery(ctx)
+			if err != nil {
+				return err
+			}
+			fmt.Fprint(os.Stderr, report.Recovery(planned))
+			if !confirm(ctx, "Let every source write again, and undo what was changed by hand and is not suspended?") {
+				return errors.New("not confirmed, so nothing was written")
+			}
+		}
+		recovery, err := e.Recover(ctx, person(), a.Config.LockWait)
+		if err != nil {
+			return err
+		}
+		if *yes {
+			fmt.Print(report.Recovery(recovery))
+		}
+		_, err = fmt.Printf("Recovered, with the ownership of %s. To own again what was adopted, or created before the oldest event, run `pulsync apply --adopt` for each source.\n",
+			report.Plural(len(recovery.Owned), "resource"))
+		return err
+	})
+	return cmd
+}

@@ -1,0 +1,119 @@
+// Package cli is the pulsync command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/logging"
+	"github.com/pulsync/pulsync/pkg/internal/base/version"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+)
+
+// Exit codes.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitChanges = 3
+)
+
+// exit ends a command with a code. Without an error, all has been said.
+type exit struct {
+	code int
+	err  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+
+func usage(err error) error { return exit{exitUsage, err} }
+
+// Main runs the command line and returns the exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal stops a run cleanly. A second one kills it, which is safe too.
+	context.AfterFunc(ctx, stop)
+
+	cmd, err := newRoot().ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	ended, fromCommand := errors.AsType[exit](err)
+	if !fromCommand {
+		ended = exit{exitUsage, fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())}
+	}
+	if ended.err != nil {
+		prefix := "pulsync: "
+		for text := range strings.SplitSeq(ended.err.Error(), "\n") {
+			fmt.Fprintln(os.Stderr, prefix+diag.Printable(strings.ReplaceAll(text, "\t", "  ")))
+			prefix = ""
+		}
+	}
+	return ended.code
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "pulsync",
+		Short: "Run Apache Pulsar from Git",
+		Long: "pulsync reads what a Pulsar cluster has, writes only what differs from your manifests,\n" +
+			"and publishes each outcome as a CloudEvent.\n\n" +
+			"It finds the cluster through PULSYNC_ADMIN_URL and PULSYNC_TOKEN, or the file in PULSYNC_CONFIG.\n" +
+			"Exit codes: 0 done, 1 something failed or was blocked, 2 usage, 3 --exit-code found changes.",
+		Version:       version.Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("pulsync {{.Version}}\n")
+	root.AddCommand(newValidate(), newRender(), newPlan(), newApply(), newExport(), newEvents(), newState(), newServe(), newWatch(), newStatus(), newSuspend(), newResume(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) { fmt.Println("pulsync", version.Version) },
+	})
+	// Left alone, cobra prints its help for an unknown shell, and exits with 0.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	return root
+}
+
+// withApp makes a command's body of a function that needs the configuration.
+// Whatever it returns is a failure, unless it says otherwise.
+func withApp(logLevel slog.Level, body func(ctx context.Context, a *reconcile.App, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		log, err := logging.New(os.Stderr, logLevel)
+		if err != nil {
+			return usage(err)
+		}
+		settings, err := config.Load()
+		if err != nil {
+			return usage(err)
+		}
+		a := reconcile.New(settings, log)
+		a.FetchGit = git.FetchHead
+		defer a.Close()
+		if err := a.CheckGuardrails(); err != nil {
+			return usage(err)
+		}
+		err = body(cmd.Context(), a, args)
+		if _, decided := errors.AsType[exit](err); err == nil || decided {
+			return err
+		}
+		if errors.Is(err, reconcile.ErrNoConnection) {
+			return usage(err)
+		}
+		return exit{exitFailed, err}
+	}
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
+	"github.com/pulsync/pulsync/pkg/internal/handler/gitpush"
+	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
+	"github.com/pulsync/pulsync/pkg/internal/host/serve"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+func newServe() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Reconcile on every Git push or change to a custom resource, in one process",
+		Long: "Receive webhooks, watch custom resources, sweep for drift, and reconcile, in one process.\n" +
+			"It needs PULSYNC_ADMIN_URL, PULSYNC_GIT_URL and PULSYNC_WEBHOOK_SECRET, or PULSYNC_CONFIG.\n" +
+			"Routes: POST /webhook, POST /events, GET /healthz, /readyz, /metrics.",
+		Args: cobra.NoArgs,
+		RunE: withApp(slog.LevelInfo, func(ctx context.Context, a *reconcile.App, _ []string) error {
+			options, err := serveOptions(a)
+			if err != nil {
+				return usage(err)
+			}
+			return serve.Run(ctx, options)
+		}),
+	}
+}
+
+func serveOptions(a *reconcile.App) (serve.Options, error) {
+	clients, clientsErr := crchange.Clients(a)
+	handlers := map[string]trigger.Handler{}
+	var gitErr error
+	// Nothing here has a deadline, so no handler needs a queue for the rest of a run.
+	handlers[config.CRChange], _ = crchange.Handler(a, nil)
+	if len(clients) == 0 || slices.ContainsFunc(a.Config.Sources, func(s config.Source) bool { return s.Git != nil }) {
+		handlers[config.GitPush], gitErr = gitpush.Handler(a, nil)
+	}
+	_, webhookErr := webhook.New(a.Config.Sources, nil, a.Log)
+
+	return serve.Options{
+		Config: a.Config, Log: a.Log, Metrics: a.Metrics.Registry,
+		Handle: func(ctx context.Context, h trigger.Hint) error {
+			settings, _ := a.Config.Source(h.Source)
+			return handlers[settings.Function()](ctx, h)
+		},
+		Feed: func(ctx context.Context, queue trigger.Queue) {
+			var watching sync.WaitGroup
+			for name, client := range clients {
+				watching.Go(func() {
+					client.Watch(ctx, a.Log.With("source", name), func() { _ = queue.Send(ctx, trigger.Hint{Source: name, Trigger: trigger.CR}) })
+				})
+			}
+			for _, settings := range a.Config.Triggered() {
+				watching.Go(func() { sweepAtOpenings(ctx, settings, queue) })
+			}
+			watching.Wait()
+		},
+	}, errors.Join(clientsErr, gitErr, webhookErr)
+}
+
+// sweepAtOpenings applies what has waited for a change window as soon as one opens.
+func sweepAtOpenings(ctx context.Context, settings config.Source, queue trigger.Queue) {
+	for len(settings.Windows) > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(settings.Windows.NextOpening(time.Now()))):
+			_ = queue.Send(ctx, trigger.Hint{Source: settings.Name, Trigger: trigger.Sweep})
+		}
+	}
+}

@@ -1,0 +1,25 @@
+package cli
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+)
+
+var plainInPowerShell = regexp.MustCompile(`^[\w./\\:=+-]+$`)
+
+// commandLine spells words for the shell of an operating system, which is named as in runtime.GOOS. That of Windows is PowerShell.
+func commandLine(words []string, goos string) string {
+	if goos != "windows" {
+		return shellquote.Join(words...)
+	}
+	var quoted []string
+	for _, word := range words {
+		if !plainInPowerShell.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", "''") + "'"
+		}
+		quoted = append(quoted, word)
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+	"github.com/pulsync/pulsync/pkg/internal/source/kube"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
+)
+
+// sourceFlags say which source the files on the command line are.
+type sourceFlags struct {
+	name           string
+	values         []string
+	isNew          bool
+	swapFinalizers bool
+	// visit is set for a configured Kubernetes source.
+	visit *crchange.Visit
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.name, "source", "", "the name under which these files claim what they manage (default $PULSYNC_SOURCE)")
+	cmd.Flags().BoolVar(&f.isNew, "new-source", false, "confirm that --source is meant, although it is nearly a configured source's name")
+	cmd.Flags().StringArrayVar(&f.values, "values", nil, "a YAML `file` of values for templates; repeat it to merge several, the last one winning")
+}
+
+// job reads the files. If the source is configured, its settings apply to them.
+func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string) (reconcile.Job, error) {
+	name := cmp.Or(f.name, a.Config.DefaultSource)
+	if err := config.CheckSourceName(name); name != "" && err != nil {
+		return reconcile.Job{}, usage(fmt.Errorf("--source: %w", err))
+	}
+	settings, configured := a.Config.Source(name)
+	if !configured && name != "" && !f.isNew {
+		if err := refuseNearMiss(ctx, a, name); err != nil {
+			return reconcile.Job{}, err
+		}
+	}
+	if !configured {
+		settings = config.Source{Name: name, Connection: a.Config.DefaultConnection, ValuesFiles: a.Config.ValuesFiles}
+	}
+	values, err := readValuesFiles(f.values)
+	if err != nil {
+		return reconcile.Job{}, err
+	}
+	if len(paths) == 0 {
+		job, err := f.configuredJob(settings)
+		job.Values = values
+		return job, err
+	}
+	settings.ValuesFiles = inFolder(paths[0], settings.ValuesFiles)
+	snapshot, err := load.Paths(paths)
+	if err == nil {
+		snapshot.Files = withoutFiles(snapshot.Files, f.values)
+	}
+	return reconcile.Job{
+		Source: settings, Local: true, Values: values, Request: engine.Request{Trigger: "cli"},
+		Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil },
+	}, err
+}
+
+// configuredJob is a source read from where its configuration says, and trusted no more than when a push triggers it.
+func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, error) {
+	job := reconcile.Job{Source: settings, Request: engine.Request{Trigger: "cli"}}
+	switch {
+	case settings.Git != nil:
+		repository, err := git.New(*settings.Git)
+		if err != nil {
+			return job, usage(err)
+		}
+		job.Fetch = repository.Fetch
+	case settings.Kubernetes != nil:
+		client, err := kube.New(*settings.Kubernetes)
+		if err != nil {
+			return job, usage(err)
+		}
+		f.visit = &crchange.Visit{Client: client, SwapsFinalizers: f.swapFinalizers}
+		job.Fetch, job.Report = f.visit.Fetch, f.visit.Report
+	default:
+		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))
+	}
+	return job, nil
+}

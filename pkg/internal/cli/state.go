@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+)
+
+const resourceHelp = "RESOURCE is a Pulsar name as plans print it, or a short topic name. Write KIND:NAME where it is ambiguous."
+
+func newState() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "state", Short: "Inspect and repair claims", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newStateList(), newStateForget(), newStateMove(), newStateRecover())
+	return cmd
+}
+
+// claimFlags say which claims a command is about.
+type claimFlags struct {
+	source     string
+	kind       *choice
+	connection *connectionFlag
+}
+
+func (f *claimFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.source, "source", "", "the `name` of the source that has the claims")
+	var kinds []string
+	for _, kind := range policy.Kinds() {
+		kinds = append(kinds, string(kind.Name))
+	}
+	f.kind = &choice{allowed: kinds}
+	cmd.Flags().Var(f.kind, "kind", "only resources of this `kind`, such as namespace or permission")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp)))
+	f.connection = newConnectionFlag(cmd)
+}
+
+func (f *claimFlags) selection(names []string) state.Selection {
+	return state.Selection{Source: f.source, Names: names, Kind: resource.Kind(f.kind.value)}
+}
+
+func newStateList() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list [RESOURCE...]",
+		Short: "Show who claims what",
+		Long:  "Show who claims what. It takes no lock and writes nothing.\n" + resourceHelp,
+	}
+	var flags claimFlags
+	flags.register(cmd)
+	output := outputFlag(cmd, "text", "json")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, names []string) error {
+		e, err := flags.connection.engine(a)
+		if err != nil {
+			return err
+		}
+		book, err := e.Book(ctx)
+		if err != nil {
+			return err
+		}
+		records, err := book.Select(flags.selection(names))
+		if err != nil {
+			return err
+		}
+		if output.value == "json" {
+			return report.ClaimsOf(records).JSON(os.Stdout)
+		}
+		return report.ClaimsOf(records).Text(os.Stdout)
+	})
+	return cmd
+}
+
+func newStateForget() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "forget --source NAME (RESOURCE... | --all)",
+		Short: "Drop a source's claims, and leave the cluster as it is",
+		Long: "Drop a source's claims, so that removing the manifests deletes nothing.\n" +
+			"A manifest that stays claims its policies again on the next run, but not the resource.\n" + resourceHelp,
+		Example: "  pulsync state forget --source platform acme/orders/created",
+	}
+	new(repairFlags).register(cmd)
+	return cmd
+}
+
+func newStateMove() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "move --source FROM --to TO (RESOURCE... | --all)",
+		Short: "Give a source's claims to another",
+		Long: "Give a source's claims to another, and leave the cluster as it is.\n" +
+			"Put the manifests in the new source first: its next run lets go of what it does not declare.\n" + resourceHelp,
+		Example: "  pulsync state move --source platform --to payments namespace:acme/payments",
+	}
+	var flags repairFlags
+	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.to, "to", "", "the `name` of the source that gets the claims")
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
+	return cmd
+}
+
+// repairFlags are those that forget and move share.
+type repairFlags struct {
+	claimFlags
+	to       string
+	policies []string
+	all, yes bool
+}
+
+func (f *repairFlags) register(cmd *cobra.Command) {
+	f.claimFlags.register(cmd)
+	cobra.CheckErr(cmd.MarkFlagRequired("source"))
+	cmd.Flags().StringArrayVar(&f.policies, "policy", nil, "only the policy with this `key`, as state list prints it; may be repeated")
+	cmd.Flags().BoolVar(&f.all, "all", false, "all of the source's resources")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask first")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, names []string) error {
+		if err := f.check(cmd, names); err != nil {
+			return usage(err)
+		}
+		return f.run(ctx, a, names)
+	})
+}
+
+func (f *repairFlags) check(cmd *cobra.Command, names []string) error {
+	if err := config.CheckSourceName(f.source); err != nil {
+		return fmt.Errorf("--source: %w", err)
+	}
+	if err := config.CheckSourceName(f.to); err != nil && cmd.Flags().Changed("to") {
+		return fmt.Errorf("--to: %w", err)
+	}
+	switch {
+	case f.to == f.source:
+		return errors.New("--to is the source that has the claims; name another")
+	case f.all == (len(names) > 0):
+		return errors.New("name at least one RESOURCE or add --all, but not both")
+	case !f.yes && !isTerminal(os.Stdin):
+		return errors.New("there is no terminal to ask on; add --yes to go ahead without asking")
+	}
+	return nil
+}
+
+func (f *repairFlags) run(ctx context.Context, a *reconcile.App, names []string) error {
+	e, err := f.connection.engine(a)
+	if err != nil {
+		return err
+	}
+	repair := state.Repair{Selection: f.selection(names), To: f.to}
+	for _, key := range f.policies {
+		repair.Policies = append(repair.Policies, resource.Key(key))
+	}
+	asked, done, parties := "Forget", "Forgot", " of source "+f.source
+	if f.to != "" {
+		asked, done, parties = "Move", "Moved", " from source "+f.source+" to "+f.to
+	}
+	var confirmed []state.Step
+	if !f.yes {
+		if confirmed, err = e.PlanRepair(ctx, repair); err != nil {
+			return err
+		}
+		fmt.Fprint(os.Stderr, report.Steps(confirmed))
+		if !confirm(ctx, asked+" these claims"+parties+"?") {
+			return errors.New("not confirmed, so nothing was written")
+		}
+	}
+	steps, err := e.Repair(ctx, repair, confirmed, a.Config.LockWait)
+	if err != nil {
+		return err
+	}
+	if f.yes {
+		fmt.Print(report.Steps(steps))
+	}
+	_, err = fmt.Printf("%s claims on %s%s.\n", done, report.Plural(len(steps), "resource"), parties)
+	return err
+}

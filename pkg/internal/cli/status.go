@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+)
+
+func newStatus() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show each source's revision, last run, failures and suspensions, and who holds the lock",
+		Args:  cobra.NoArgs,
+	}
+	output, connection := outputFlag(cmd, "text", "json"), newConnectionFlag(cmd)
+	only := cmd.Flags().String("source", "", "show only the source of this `name`")
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, _ []string) error {
+		e, err := connection.engine(a)
+		if err != nil {
+			return err
+		}
+		book, err := e.Book(ctx)
+		if err != nil {
+			return err
+		}
+		holder, err := e.LockHolder(ctx)
+		if err != nil {
+			return err
+		}
+		status := report.StatusOf(e.Name(), book, holder, a.Config.Sources, time.Now())
+		var names []string
+		for _, s := range status.Sources {
+			names = append(names, s.Name)
+		}
+		if nearest, isNear := diag.Nearest(*only, names); *only != "" && isNear && !slices.Contains(names, *only) {
+			return usage(fmt.Errorf("--source: %q has not run here; did you mean %q?", *only, nearest))
+		}
+		status.Sources = slices.DeleteFunc(status.Sources, func(s report.SourceStatus) bool { return *only != "" && s.Name != *only })
+		if output.value == "json" {
+			return report.WriteJSON(os.Stdout, status)
+		}
+		return status.Text(os.Stdout)
+	})
+	return cmd
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+func readValuesFiles(names []string) ([]source.File, error) {
+	var files []source.File
+	for _, name := range names {
+		data, err := disk.Read(name)
+		if err != nil {
+			return nil, usage(fmt.Errorf("--values: %w", err))
+		}
+		files = append(files, source.File{Path: filepath.ToSlash(name), Data: data})
+	}
+	return files, nil
+}
+
+// inFolder locates a source's configured values files in the folder that stands in for it.
+func inFolder(path string, names []string) []string {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	var located []string
+	for _, name := range names {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(path, name)
+		}
+		located = append(located, filepath.ToSlash(name))
+	}
+	return located
+}
+
+// withoutFiles drops the named files, however their paths are spelt.
+func withoutFiles(files []source.File, names []string) []source.File {
+	for _, name := range names {
+		if named, err := os.Stat(name); err == nil {
+			files = slices.DeleteFunc(files, func(file source.File) bool {
+				info, err := os.Stat(file.Path)
+				return err == nil && os.SameFile(named, info)
+			})
+		}
+	}
+	return files
+}

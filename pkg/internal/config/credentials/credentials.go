@@ -1,0 +1,91 @@
+// Package credentials proves who we are to a cluster, for both of its protocols.
+package credentials
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+)
+
+// Credentials belong to one connection. Files are read again on use, so they may rotate.
+type Credentials struct {
+	// Token gives the current bearer token. It is nil if the connection has none.
+	Token func() (string, error)
+	// Certificate gives the current client certificate. It is nil if the connection has none.
+	Certificate func() (*tls.Certificate, error)
+	TLS         *tls.Config
+	// Allow refuses an address that the connection may not reach.
+	Allow func(address string) error
+}
+
+// For returns a connection's credentials.
+func For(connection config.Connection) (*Credentials, error) {
+	c := &Credentials{
+		TLS:   &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: connection.Insecure},
+		Allow: func(string) error { return nil },
+	}
+	if connection.Hosts != nil {
+		c.Allow = connection.Hosts.Allow
+	}
+	if connection.CAFile != "" {
+		pem, err := disk.Read(connection.CAFile)
+		if err != nil {
+			return nil, fmt.Errorf("read the CA file: %w", err)
+		}
+		if c.TLS.RootCAs = x509.NewCertPool(); !c.TLS.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("the CA file %s has no PEM certificate", connection.CAFile)
+		}
+	}
+	if connection.CertFile != "" {
+		c.Certificate = func() (*tls.Certificate, error) {
+			certificate, err := readKeyPair(connection.CertFile, connection.KeyFile)
+			if err != nil {
+				return nil, fmt.Errorf("read the client certificate: %w", err)
+			}
+			return &certificate, nil
+		}
+		c.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return c.Certificate() }
+		if _, err := c.Certificate(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case connection.Token != "" || connection.TokenFile != "":
+		c.Token = func() (string, error) { return token(connection) }
+		if _, err := c.Token(); err != nil {
+			return nil, err
+		}
+	case connection.OAuth2 != nil:
+		c.Token = newIssuer(connection, c.Allow).token
+	}
+	return c, nil
+}
+
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	certificate, certErr := secret.ReadFile(certFile)
+	key, keyErr := secret.ReadFile(keyFile)
+	if err := cmp.Or(certErr, keyErr); err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
+}
+
+// token takes the form that Pulsar's client.conf has too: token:<JWT>.
+func token(connection config.Connection) (string, error) {
+	text, err := secret.Resolve(connection.Token, connection.TokenFile)
+	if err != nil {
+		return "", fmt.Errorf("%w; check PULSYNC_TOKEN_FILE, or the connection's tokenFile", err)
+	}
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return "", errors.New("the token has a line break or another control character in it; put it on one line, with nothing else")
+	}
+	return strings.TrimPrefix(text, "token:"), nil
+}

@@ -1,0 +1,72 @@
+// Package adminapi describes calls to Pulsar's admin API without making them.
+package adminapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Request is one admin call.
+type Request struct {
+	Method string
+	// Path is escaped, and starts at the server's root.
+	Path  string
+	Query url.Values
+	Body  []byte
+	// ContentType defaults to JSON.
+	ContentType string
+	// Harmless marks a POST that changes nothing.
+	Harmless bool
+	// Final lists text that makes a failure lasting whatever its status.
+	Final []string
+	// FirstByte cuts a successful reply's body after one byte, so that a large download can be probed.
+	FirstByte bool
+}
+
+// Writes reports whether the request can change the cluster.
+func (r Request) Writes() bool { return r.Method != http.MethodGet && !r.Harmless }
+
+// Client sends requests. Only a GET returns the reply's body.
+type Client interface {
+	Do(ctx context.Context, request Request) ([]byte, error)
+}
+
+// Escape makes any text one path segment. The broker decodes some segments as
+// form values, where a bare + would become a space.
+func Escape(segment string) string {
+	if strings.Trim(segment, ".") == "" {
+		return strings.ReplaceAll(segment, ".", "%2E")
+	}
+	return strings.ReplaceAll(url.PathEscape(segment), "+", "%2B")
+}
+
+// Get reads a JSON reply. An empty reply is an error. Through a Cache the
+// result is shared, and must not be changed.
+func Get[T any](ctx context.Context, client Client, path string, query url.Values) (T, error) {
+	read := func() (T, error) {
+		var reply T
+		body, err := client.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query})
+		if err == nil && (string(body) == "null" || json.Unmarshal(body, &reply) != nil) {
+			err = fmt.Errorf("GET %s: %w", path, ErrBadReply)
+		}
+		return reply, err
+	}
+	if cache, ok := client.(*Cache); ok {
+		return Memo(cache, path+"?"+query.Encode(), read)
+	}
+	return read()
+}
+
+// Send writes a JSON body.
+func Send[T any](ctx context.Context, client Client, method, path string, body T) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	_, err = client.Do(ctx, Request{Method: method, Path: path, Body: data})
+	return err
+}

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// InUse is the failure of a deletion that would lose messages or cut off a client.
+func (r *Resource) InUse(use resource.Use) error {
+	return fmt.Errorf("not deleted: %s; %s. To delete it regardless, %s", use.Busy, use.Remedy, r.Live.Use.HowToForce)
+}
+
+// howToForce says how a resource whose manifest has gone gets the annotation that forces its deletion.
+func (in Input) howToForce(id resource.ID) string {
+	const annotation = "the annotation " + manifest.AnnotationForceDelete + `: "true"`
+	record := in.Book.RecordOrEmpty(in.Source, id)
+	files := strings.Join(record.Files, ", ")
+	if in.Gaps.Objects != nil && !record.Generated {
+		return fmt.Sprintf("give its custom resource (%s) %s", files, annotation)
+	}
+	return fmt.Sprintf("restore its manifest in %s with %s, apply, and remove it again", files, annotation)
+}
+
+// guardDeletions fails the deletions that something on the broker stands in the way of.
+func (d *Draft) guardDeletions() {
+	// A function that this plan deletes first may be the client. The apply looks again when it has.
+	deletesClients := slices.ContainsFunc(d.Resources, func(r *Resource) bool { return r.Action == state.Delete && r.ID.Kind.IsWorkload() })
+	for _, r := range d.Resources {
+		if r.Action != state.Delete {
+			continue
+		}
+		r.Live.Use.HowToForce = d.in.howToForce(r.ID)
+		use := r.Live.Use
+		mayLeave := deletesClients && use.Connected
+		if r.Failure == nil && use.Busy != "" && !r.Force && !mayLeave {
+			r.Failure = r.InUse(use)
+		}
+		// Without its subscriptions a topic's messages would count as unread, which no approval overrides.
+		if topic := d.byID[resource.ID{Kind: resource.Topic, Name: r.ID.Name}]; r.ID.Kind == resource.Subscription && topic != nil && topic.Live.Use.Risk != "" {
+			r.Live.Use.Risk = "it goes with its topic, where " + topic.Live.Use.Risk
+		}
+	}
+}
+
+// blockDeletion fails the deletion of a resource that will not be empty by its turn.
+func (p *Plan) blockDeletion(r *Resource) {
+	for _, id := range r.Live.Use.Children {
+		switch child := p.byID[id]; {
+		case child == nil || child.Action != state.Delete:
+			r.Failure = fmt.Errorf("not deleted: it holds %s, which this source does not delete; delete that, or let go with `pulsync state forget`", id)
+		case child.Withheld != "":
+			r.Withhold(id.String() + " is not deleted: " + child.Withheld)
+		case child.Failure != nil:
+			r.Failure = blockedError{id.String() + " was not deleted", child.Failure}
+		default:
+			continue
+		}
+		return
+	}
+}

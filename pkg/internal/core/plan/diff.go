@@ -1,0 +1,263 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+)
+
+// differ plans one declared resource, a policy at a time:
+//
+//	declared  live       claimed  action
+//	a value   equal      either   none; claim it
+//	a value   different  either   set; claim it once written
+//	a value   unknown    either   fail
+//	omitted   unset      yes      none; drop the claim
+//	omitted   set        yes      remove; drop the claim once removed
+//	omitted   unknown    yes      fail; the claim stays
+//	omitted   any        no       none
+type differ struct {
+	Input
+	*Resource
+	declared *resource.Declared
+	others   []*state.Record
+	// hold is why nothing may be removed.
+	hold string
+	// letsGo means that a custom resource vanished, so that what it declared is released rather than removed.
+	letsGo bool
+}
+
+const missingPartitions = "some of its partitions are missing"
+
+const adoptedToDelete = "it is adopted, so removing its manifest will delete it; to keep it then, set lifecyclePolicy: KeepAfterDeletion"
+
+func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
+	r := &Resource{ID: d.ID, Declared: d, Subject: SubjectOf(d), Live: live, Next: in.own(d.ID)}
+	if d.Refused != "" {
+		r.Failure = errors.New(d.Refused)
+		// A refused manifest can ask to be kept, but not to be deleted.
+		meta := in.meta(d, r.Next)
+		r.Next.CleanUp, r.Next.ForceDelete = r.Next.CleanUp && meta.CleanUp, r.Next.ForceDelete && meta.ForceDelete
+		return r
+	}
+	x := differ{Input: in, Resource: r, declared: d, others: in.Book.Others(in.Source, d.ID)}
+	x.hold = cmp.Or(d.Hold, in.Gaps.Hide(r.Next.Files, d.Files))
+	x.letsGo = in.Gaps.Vanished(r.Next.Files)
+	if live.Err == nil || !x.letsGo {
+		r.Next.Meta = in.meta(d, r.Next)
+	}
+	switch {
+	case policy.IsIncomplete(live.Err):
+		r.Failure = live.Err
+		return r
+	case live.Err != nil:
+		r.Failure = fmt.Errorf("cannot tell whether it exists: %w", live.Err)
+		return r
+	case r.Kind().Attached:
+	case !live.Exists:
+		r.Action, r.Drift = state.Create, r.Next.Holds()
+		if d.CreationRefused != "" {
+			r.Failure = errors.New(d.CreationRefused)
+			return r
+		}
+	case in.Adopt || d.Adopt:
+		if !r.Next.Owns && r.Next.CleanUp {
+			r.Warnings = append(r.Warnings, adoptedToDelete)
+		}
+		r.Next.Owns = true
+	}
+	x.noteInitial()
+	clear(r.Next.Wants)
+	r.Next.Seeded = slices.DeleteFunc(r.Next.Seeded, func(key resource.Key) bool { return !live.Exists || !d.Excluded.Whole(key) })
+	for _, key := range x.keys() {
+		p := r.Kind().Policy(key)
+		switch declared := d.Values[key].IsSet(); {
+		case d.Invalid[key] != "":
+			x.fail(key, x.Live.Get(key), errors.New(d.Invalid[key]))
+		case !p.CreateOnly && (d.Excluded.Whole(key) || !declared && d.Excluded[key] != nil):
+			x.excludedValue(p, key)
+		case declared && p.CreateOnly:
+			x.createOnlyValue(p, key)
+		case declared:
+			x.declaredValue(p, key)
+		default:
+			x.omittedValue(p, key)
+		}
+	}
+	x.refuseLossyUpdate()
+	r.CloseGate()
+	return r
+}
+
+// keys lists the policies that are declared or claimed, in the table's order.
+func (x differ) keys() []resource.Key {
+	kind := x.Kind()
+	keys := slices.Concat(slices.Collect(maps.Keys(x.declared.Values)), slices.Collect(maps.Keys(x.Next.Claims)))
+	for _, p := range kind.Policies {
+		if !claimedByOmission(x.declared.Mode, p) {
+			continue
+		}
+		if !p.Family || x.Live.Read[p.Name] != nil {
+			keys = append(keys, resource.Key(p.Name))
+		}
+		for key := range x.Live.Values {
+			if key.Policy() == p.Name {
+				keys = append(keys, key)
+			}
+		}
+	}
+	// A later release's claims are kept, and left to it.
+	keys = slices.DeleteFunc(keys, func(key resource.Key) bool { return kind.Policy(key) == nil })
+	slices.SortFunc(keys, func(a, b resource.Key) int {
+		return cmp.Or(slices.Index(kind.Policies, kind.Policy(a))-slices.Index(kind.Policies, kind.Policy(b)), cmp.Compare(a, b))
+	})
+	return slices.Compact(keys)
+}
+
+func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
+	want, live := x.declared.Values[key], x.Live.Get(key)
+	claim := want.Digest()
+	if parts := x.declared.Excluded[key]; parts != nil {
+		claim = p.Keeping(want, parts, resource.Value{}).Digest()
+		if live.IsSet() {
+			want = p.Keeping(want, parts, live)
+		}
+	}
+	if p.WriteOnly && x.Live.Exists {
+		live = x.assumed(key, want)
+	}
+	for _, rival := range x.rivals(key, claim) {
+		if !x.TakeOver {
+			x.Next.Wants[key] = claim
+			x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival))
+			return
+		}
+		if x.Taken == nil {
+			x.Taken = map[string][]resource.Key{}
+		}
+		x.Taken[rival] = append(x.Taken[rival], key)
+		x.warn(key, fmt.Sprintf("is taken over from source %q, whose runs fail until it stops declaring it", rival))
+	}
+	if live.Err != nil && !errors.Is(live.Err, errNotReturned) {
+		x.fail(key, live, Unread(live.Err))
+		return
+	}
+	if p.Satisfied(want, live) && key == policy.PartitionsKey && x.Live.LacksPartitions {
+		if x.Next.Owns {
+			// Writing the same count again makes the broker create them.
+			x.Changes = append(x.Changes, &Change{
+				Edit: policy.Edit{Key: key, After: want}, Claim: claim, Drift: x.Next.Claims[key] == claim, Reason: missingPartitions + ", and are made again",
+			})
+			return
+		}
+		x.Warnings = append(x.Warnings, missingPartitions+" until a client connects; adopt the topic (--adopt) to have them made again")
+	}
+	if p.Satisfied(want, live) {
+		if caveat, remedy := p.Caveat(want, live); caveat != "" && x.isEdit(key, claim) {
+			x.fail(key, live, fmt.Errorf("the edit cannot take effect: it %s; %s", caveat, remedy))
+			return
+		} else if caveat != "" {
+			x.warn(key, caveat)
+		}
+		x.Next.Claims[key] = claim
+		return
+	}
+	change := &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Claim: claim}
+	if x.Live.Exists {
+		change.Drift = x.Next.Claims[key] == claim
+		change.Failure = p.Allows(live, want)
+	}
+	if x.hold != "" && x.ID.Kind == resource.Permission && len(dropped(live, want)) > 0 {
+		change.Failure = errors.New("no action is taken from the role, because " + x.hold)
+	}
+	x.Changes = append(x.Changes, change)
+}
+
+// isEdit reports whether the source has applied the resource before, and with another value of the policy or none.
+func (x differ) isEdit(key resource.Key, claim string) bool {
+	recorded := x.Book.RecordOrEmpty(x.Source, x.ID)
+	return (recorded.Digest != "" || len(recorded.Claims) > 0) && recorded.Claims[key] != claim
+}
+
+// Unread is the failure of a write whose policy's live value is unknown.
+func Unread(cause error) error {
+	return fmt.Errorf("not written, because it could not be read: %w", cause)
+}
+
+// errNotReturned stands for the live value of a policy that the broker never returns.
+var errNotReturned = errors.New("the broker does not return it")
+
+// assumed is the live value of a write-only policy: what was last written, or on adoption what is declared.
+func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
+	claim, claimed := x.Next.Claims[key]
+	shared := slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claims[key] == want.Digest() })
+	if claim == want.Digest() || !claimed && (shared || x.Adopt || x.declared.Adopt) {
+		return want
+	}
+	return resource.Value{Err: errNotReturned}
+}
+
+// rivals are the sources that claim another value, and have not asked for ours.
+func (x differ) rivals(key resource.Key, claim string) []string {
+	var sources []string
+	for _, other := range x.others {
+		if theirs := other.Claim(key); theirs != "" && theirs != state.ImpliedClaim && theirs != claim && other.Wants[key] != claim {
+			sources = append(sources, other.Source)
+		}
+	}
+	return sources
+}
+
+// MayBeRetained ends the warning about an omitted policy whose read was refused.
+const MayBeRetained = "may be retained: it is omitted, but only a superuser can read it"
+
+func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
+	live := x.Live.Get(key)
+	_, claimed := x.Next.Claims[key]
+	switch {
+	case !claimed && !p.OperatorClears && adminapi.IsUnserved(live.Err):
+		// What the broker does not have needs no removal.
+	case x.letsGo:
+		delete(x.Next.Claims, key)
+	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
+		x.Unfinished = true
+		x.warn(key, "is not removed, because "+x.hold)
+	case p.Satisfied(resource.Value{}, live), p.WriteOnly && !p.Optional, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
+		delete(x.Next.Claims, key)
+	case p.Stays != "" && p.Optional:
+		x.fail(key, live, p.CannotRemove())
+	case p.Stays != "":
+		delete(x.Next.Claims, key)
+		x.warn(key, "is no longer managed and keeps its value: "+p.Stays)
+	case p.WriteOnly:
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: resource.Value{Err: errNotReturned}}})
+	case p.GatedRead && adminapi.IsForbidden(live.Err):
+		x.warn(key, MayBeRetained)
+	case live.Err != nil:
+		x.fail(key, live, fmt.Errorf("not removed, because it could not be read: %w", live.Err))
+	default:
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live}, Drift: !claimed && x.Unchanged(x.declared)})
+	}
+}
+
+// claimedElsewhere reports whether the policy is another source's too, so that it goes with the last claim.
+func (x differ) claimedElsewhere(key resource.Key) bool {
+	return slices.ContainsFunc(x.others, func(other *state.Record) bool {
+		return other.Claim(key) != "" && other.Claim(key) != state.ImpliedClaim
+	})
+}
+
+func (x differ) fail(key resource.Key, live resource.Value, err error) {
+	x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: x.declared.Values[key]}, Failure: err})
+}
+
+func (x differ) warn(key resource.Key, text string) {
+	x.Warnings = append(x.Warnings, string(key)+" "+text)
+}

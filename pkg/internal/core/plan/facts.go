@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Facts are what a plan needs to know of the cluster beyond the resources that it changes. The planner
+// does no I/O, so it notes each fact that it lacks as an open question, and the engine reads only those.
+type Facts struct {
+	Values Answers[Setting, resource.Value]
+	// Topics are by namespace.
+	Topics Answers[resource.ID, Listing]
+	Losses Answers[TopicCut, policy.Loss]
+	// HadGlobal is by topic, and says whether the broker keeps a record of global policies for it, even an empty one.
+	HadGlobal Answers[resource.ID, Presence]
+	// IdleDeletion is asked for once, with the topic through which a tenant admin can see it.
+	IdleDeletion Answers[resource.ID, policy.IdleDeletion]
+}
+
+// Setting is one policy of one resource. Without a resource it is the broker's default.
+type Setting struct {
+	ID  resource.ID
+	Key resource.Key
+}
+
+// Listing has the topics of a namespace that can store messages.
+type Listing struct {
+	Topics []resource.ID
+	Err    error
+}
+
+// Presence says whether something exists.
+type Presence struct {
+	Exists bool
+	Err    error
+}
+
+// TopicCut asks what a topic loses by a cut.
+type TopicCut struct {
+	Topic resource.ID
+	Cut   policy.Cut
+	// Replayed means that the plan adds a subscription that starts at the earliest message.
+	Replayed bool
+}
+
+// Answers hold the facts of one sort, by question.
+type Answers[Q comparable, A any] struct {
+	known map[Q]A
+	open  map[Q]bool
+}
+
+// errOpen is the error of a value that has not been read yet.
+var errOpen = errors.New("it has not been read yet")
+
+// Open lists the questions that have no answer.
+func (a *Answers[Q, A]) Open() []Q { return slices.Collect(maps.Keys(a.open)) }
+
+// Put answers a question.
+func (a *Answers[Q, A]) Put(question Q, answer A) {
+	if a.known == nil {
+		a.known = map[Q]A{}
+	}
+	a.known[question] = answer
+	delete(a.open, question)
+}
+
+func (a *Answers[Q, A]) get(question Q) (A, bool) {
+	answer, known := a.known[question]
+	if !known {
+		if a.open == nil {
+			a.open = map[Q]bool{}
+		}
+		a.open[question] = true
+	}
+	return answer, known
+}
+
+func (f *Facts) isOpen() bool {
+	return len(f.Values.open)+len(f.Topics.open)+len(f.Losses.open)+len(f.HadGlobal.open)+len(f.IdleDeletion.open) > 0
+}

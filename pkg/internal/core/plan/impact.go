@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/units"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// An impact lists at most maxListedTopics, so that its event stays small, and its text names at most maxNamedTopics.
+const (
+	maxListedTopics = 25
+	maxNamedTopics  = 3
+)
+
+func newImpact(r *Resource, key resource.Key, when outcome.When, topics []string, text string) outcome.Impact {
+	return outcome.Impact{
+		Kind: outcome.DiscardsMessages, When: when, Resource: r.ID.Subject(), Policy: string(key),
+		Topics: append([]string{}, topics[:min(len(topics), maxListedTopics)]...), Text: text,
+	}
+}
+
+// impactsOf sums up what a change drops from the topics that it reaches.
+func impactsOf(r *Resource, change *Change, losses []topicLoss) []outcome.Impact {
+	var losing, unknown, spared []string
+	var total policy.Loss
+	for _, loss := range losses {
+		switch {
+		case loss.Err != nil && loss.topic != "":
+			unknown = append(unknown, loss.topic)
+		case loss.Err != nil:
+		case loss.Messages > 0:
+			losing, total = append(losing, loss.topic), total.Add(loss.Loss)
+		default:
+			spared = append(spared, loss.topic)
+		}
+	}
+	var impacts []outcome.Impact
+	if len(losing) > 0 {
+		impact := newImpact(r, change.Key, outcome.Now, losing, "discards "+amount(total)+" now"+from(r, losing))
+		impact.Messages, impact.Bytes = total.Messages, total.Bytes
+		impacts = append(impacts, impact)
+	}
+	if change.unmeasured != nil {
+		impacts = append(impacts, newImpact(r, change.Key, outcome.Unmeasured, unknown, "may discard messages"+from(r, unknown)+": "+change.unmeasured.Error()))
+	}
+	if len(impacts) == 0 && len(spared) > 0 {
+		impacts = append(impacts, newImpact(r, change.Key, outcome.Possible, spared, "discards nothing now; messages go once they pass the new limit"))
+	}
+	if slices.ContainsFunc(losses, func(loss topicLoss) bool { return loss.atLoad }) {
+		impacts[0].Text += expiresAtLoad
+	}
+	return impacts
+}
+
+// dropsCluster is the impact of a change that takes a cluster from a list. That cluster's copy cannot be measured from here.
+func dropsCluster(r *Resource, change *Change) []outcome.Impact {
+	var topics []string
+	if r.ID.Kind == resource.Topic {
+		topics = []string{r.ID.Name}
+	}
+	return []outcome.Impact{newImpact(r, change.Key, outcome.Unmeasured, topics, "may discard messages: a cluster that is dropped can delete its copy")}
+}
+
+// deletionImpacts is what a deletion discards, as far as that was read.
+func deletionImpacts(r *Resource) []outcome.Impact {
+	use := r.Live.Use
+	if use.Messages == 0 {
+		return nil
+	}
+	var topics []string
+	if r.ID.Kind == resource.Topic || r.ID.Kind == resource.Subscription {
+		topics = []string{r.ID.Name}
+	}
+	loss := policy.Loss{Messages: use.Messages, Bytes: use.Bytes, Unread: use.Busy != "" && !use.Connected}
+	impact := newImpact(r, "", outcome.Now, topics, "discards "+amount(loss)+" now")
+	impact.Messages, impact.Bytes = use.Messages, use.Bytes
+	return []outcome.Impact{impact}
+}
+
+// amount spells an estimate, such as "about 200 unread messages (5Ki)".
+func amount(loss policy.Loss) string {
+	noun := "stored message"
+	if loss.Unread {
+		noun = "unread message"
+	}
+	if loss.Messages != 1 {
+		noun += "s"
+	}
+	text := fmt.Sprintf("about %d %s", loss.Messages, noun)
+	if loss.Bytes < 1024 {
+		return text
+	}
+	unit := int64(1024)
+	for loss.Bytes >= 10*1024*unit {
+		unit *= 1024
+	}
+	return text + " (" + units.Bytes((loss.Bytes+unit/2)/unit*unit) + ")"
+}
+
+// from names the topics, unless the step is on the only one.
+func from(r *Resource, topics []string) string {
+	if len(topics) == 0 || r.ID.Kind == resource.Topic {
+		return ""
+	}
+	return " from " + NameSome(topics)
+}
+
+// NameSome spells the first few of a list of names, and counts the others.
+func NameSome(names []string) string {
+	text := strings.Join(names[:min(len(names), maxNamedTopics)], ", ")
+	if more := len(names) - maxNamedTopics; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}
+
+// AllImpacts lists the impacts of the resource's deletion and of its changes.
+func (r *Resource) AllImpacts() []outcome.Impact {
+	impacts := slices.Clone(r.Impacts)
+	for _, change := range r.Changes {
+		impacts = append(impacts, change.Impacts...)
+	}
+	return impacts
+}
+
+// discardsNow reports whether some impact is a loss of messages that is certain or cannot be ruled out.
+func discardsNow(impacts []outcome.Impact) bool {
+	return slices.ContainsFunc(impacts, func(i outcome.Impact) bool { return i.Kind == outcome.DiscardsMessages && i.When != outcome.Possible })
+}

@@ -1,0 +1,209 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+)
+
+// implied is a value that a topic needs so that an omitted policy means what its manifest's author expects.
+type implied struct {
+	topic  *Resource
+	key    resource.Key
+	live   resource.Value
+	want   resource.Value
+	reason string
+	// warning replaces the write on a topic that this source neither owns nor changes.
+	warning string
+}
+
+// impliedValues looks at the policies that the declared topics omit.
+func (x examiner) impliedValues() []implied {
+	var topics []*Resource
+	for _, r := range x.Resources {
+		if policy.CanStore(r.ID) && r.Declared != nil && r.Failure == nil && !r.Relabelled {
+			topics = append(topics, r)
+		}
+	}
+	values := x.keptWhileIdle(topics)
+	for _, r := range topics {
+		values = append(values, x.followedFlags(r)...)
+	}
+	return values
+}
+
+// Affected lists the declared topics that were skipped as unchanged, although the draft changes what
+// their implied values rest on: a policy of their namespace, or a subscription that kept them.
+func (d *Draft) Affected() map[resource.ID]bool {
+	changed := map[resource.ID]bool{}
+	for _, r := range d.Resources {
+		implies := func(c *Change) bool {
+			p := policy.KindOf(resource.Topic).Policy(c.Key)
+			return c.Key == policy.InactiveTopicsKey || p != nil && p.Reset != ""
+		}
+		if r.ID.Kind == resource.Subscription && r.Action == state.Delete {
+			changed[resource.ID{Kind: resource.Topic, Name: r.ID.Name}] = true
+		} else if r.ID.Kind == resource.Namespace && slices.ContainsFunc(r.Writable(), implies) {
+			changed[r.ID] = true
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	affected := map[resource.ID]bool{}
+	for _, declared := range d.in.Declared {
+		namespace, _ := declared.ID.Parent()
+		if r := d.byID[declared.ID]; (r == nil || r.Relabelled) && policy.CanStore(declared.ID) && (changed[declared.ID] || changed[namespace]) {
+			affected[declared.ID] = true
+		}
+	}
+	return affected
+}
+
+// omits reports whether a topic's manifests say nothing of a policy, in either scope.
+func omits(r *Resource, key resource.Key) bool {
+	return !slices.ContainsFunc([]resource.Key{key, policy.GlobalKey(key)}, func(key resource.Key) bool {
+		_, excluded := r.Declared.Excluded[key]
+		return excluded || r.Declared.Values[key].IsSet() || r.Declared.Invalid[key] != ""
+	})
+}
+
+// keptWhileIdle switches the deletion of idle topics off for each topic that the broker's default would delete with its policies and grants.
+func (x examiner) keptWhileIdle(topics []*Resource) []implied {
+	const key = policy.InactiveTopicsKey
+	topics = slices.DeleteFunc(slices.Clone(topics), func(r *Resource) bool { return !omits(r, key) })
+	wasImplied := func(r *Resource) bool {
+		return x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == state.ImpliedClaim
+	}
+	var probe resource.ID
+	if i := slices.IndexFunc(topics, func(r *Resource) bool { return r.Live.Exists && !wasImplied(r) }); i >= 0 {
+		probe = topics[i].ID
+	}
+	subscribed, granted := map[string]bool{}, map[string]bool{}
+	for _, d := range x.in.Declared {
+		if d.ID.Kind == resource.Subscription {
+			subscribed[d.ID.Name] = true
+		}
+	}
+	for _, r := range x.Resources {
+		if r.ID.Kind == resource.Permission && r.Writes() {
+			granted[r.ID.Name] = true
+		}
+	}
+	var values []implied
+	for _, r := range topics {
+		value := implied{topic: r, key: key, want: policy.KeepIdle, reason: "the broker would delete this topic, with its policies and grants, once it is idle"}
+		if !wasImplied(r) {
+			deletion, known := x.facts.IdleDeletion.get(probe)
+			// Partitions that are made again must be kept too, or the broker and the sweeps would undo each other for ever.
+			partitioned := (policy.IsPartitioned(r.Declared.Values) || policy.IsPartitioned(r.Live.Values)) && remadePartitions(r) == nil
+			if deletion.Err != nil {
+				// Only Pulsar's own default is worth a failure.
+				deletion.Plain, value.live.Err = true, fmt.Errorf("the broker's default: %w", deletion.Err)
+			}
+			if !known || !deletion.Deletes(partitioned, subscribed[r.ID.Name]) {
+				continue
+			}
+			if deletion.Assumed {
+				value.reason = "Pulsar by default deletes an idle topic with its policies and grants, and this role may not read the broker's setting"
+			}
+		}
+		all := levels(r.ID, key)
+		namespace := x.value(all[2], true)
+		if namespace.IsSet() || errors.Is(namespace.Err, errOpen) {
+			continue
+		}
+		own, after := x.value(all[0], false), x.value(all[0], true)
+		if wasImplied(r) && own.IsSet() && own.JSON != value.want.JSON && r.Declared.Mode != resource.Authoritative {
+			// Someone has given the topic a setting since.
+			values = append(values, implied{topic: r, key: key})
+			continue
+		}
+		if after.IsSet() && !wasImplied(r) || errors.Is(own.Err, errOpen) {
+			continue
+		}
+		var global resource.Value
+		if own.JSON != value.want.JSON {
+			if global = x.value(all[1], true); global.IsSet() {
+				continue
+			}
+		}
+		value.live = resource.Value{JSON: own.JSON, Err: cmp.Or(value.live.Err, own.Err, namespace.Err, global.Err)}
+		if !wasImplied(r) && !r.Next.Owns && !r.Writes() && !granted[r.ID.Name] {
+			value.warning = value.reason + "; adopt it, or declare inactiveTopicPolicies"
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+// remadePartitions is the change that makes a topic's missing partitions again, or nil.
+func remadePartitions(r *Resource) *Change {
+	if change := r.Change(policy.PartitionsKey); change != nil && r.Live.LacksPartitions && change.Before.IsUnset() {
+		return change
+	}
+	return nil
+}
+
+// leaveIdlePartitions does not make partitions again where a setting asks the broker to delete idle ones.
+func (x examiner) leaveIdlePartitions() {
+	for _, r := range x.Resources {
+		if remade := remadePartitions(r); remade != nil {
+			all := levels(r.ID, policy.InactiveTopicsKey)
+			if policy.DeletesIdle(x.firstOf(all, x.changed(all...)).Value) {
+				r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c == remade })
+				r.Next.Claims[remade.Key] = remade.Claim
+			}
+		}
+	}
+}
+
+// followedFlags keeps a flag that a topic no longer declares at its namespace's value. The
+// broker cannot unset such a flag, and the value that stands for unset would override the namespace.
+func (x examiner) followedFlags(r *Resource) []implied {
+	var values []implied
+	claims := x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims
+	for _, p := range r.Kind().Policies {
+		key := resource.Key(p.Name)
+		if p.Reset == "" || key != policy.LocalKey(key) || !omits(r, key) || claims[key] == "" && r.Change(key) == nil {
+			continue
+		}
+		namespace := levels(r.ID, key)[2]
+		if want := x.value(namespace, true); want.Err != nil || want.IsSet() && want.JSON != p.Reset {
+			live := r.Live.Get(key)
+			live.Err = cmp.Or(live.Err, want.Err)
+			values = append(values, implied{topic: r, key: key, live: live, want: want, reason: "the broker cannot unset it on a topic, so it follows " + namespace.ID.Name})
+		}
+	}
+	return values
+}
+
+// imply puts an implied value in the place of whatever the diff made of the omitted policy. One without a value only gives up the claim.
+func (x examiner) imply(v implied) {
+	r := v.topic
+	if v.warning != "" {
+		if v.live.Err == nil {
+			r.Warnings = append(r.Warnings, v.warning)
+		}
+		return
+	}
+	isDrift := x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[v.key] == state.ImpliedClaim && x.in.Unchanged(r.Declared)
+	r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c.Key == v.key })
+	change := &Change{Edit: policy.Edit{Key: v.key, Before: v.live, After: v.want}, Claim: state.ImpliedClaim, Reason: v.reason, Drift: isDrift && r.Action != state.Create}
+	switch {
+	case v.live.Err != nil:
+		change.Failure = Unread(v.live.Err)
+		r.Changes = append(r.Changes, change)
+	case v.want.IsUnset():
+		delete(r.Next.Claims, v.key)
+	case v.live.JSON == v.want.JSON:
+		r.Next.Claims[v.key] = state.ImpliedClaim
+	default:
+		r.Changes = append(r.Changes, change)
+	}
+}

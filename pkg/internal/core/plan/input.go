@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+)
+
+// Input is everything that decides a plan, apart from what is live.
+type Input struct {
+	Source string
+	// Declared is the whole source, as far as it is about this cluster.
+	Declared []*resource.Declared
+	// Siblings are declared under another connection to the same ledger, so they are not gone.
+	Siblings map[resource.ID]bool
+	Gaps     resource.Gaps
+	Book     *state.Book
+	// Empty means that the source declares nothing, on any cluster.
+	Empty bool
+	Options
+}
+
+// own is a changeable copy of the source's record of a resource.
+func (in Input) own(id resource.ID) *state.Record {
+	return in.Book.RecordOrEmpty(in.Source, id).Clone()
+}
+
+// meta is what to record about a resource's manifests. What cannot be seen or
+// understood of them may say to keep it, so a gap never makes it easier to delete.
+func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
+	meta := d.Meta
+	if in.Gaps.Hide(record.Files, d.Files) != "" && len(record.Files) > 0 {
+		meta.Files = slices.Sorted(slices.Values(slices.Concat(d.Files, resource.Without(record.Files, d.Files))))
+		meta.CleanUp, meta.ForceDelete = meta.CleanUp && record.CleanUp, meta.ForceDelete && record.ForceDelete
+		meta.SuspendedBy = cmp.Or(meta.SuspendedBy, record.SuspendedBy)
+		meta.Labels = map[string]string{}
+		maps.Copy(meta.Labels, record.Labels)
+		maps.Copy(meta.Labels, d.Labels)
+	}
+	meta.CleanUp = meta.CleanUp && d.Hold == "" && !d.Suspended
+	return meta
+}
+
+// Reads lists the policies whose live values the plan needs. No request is spent on any other.
+func (in Input) Reads(d *resource.Declared) []*policy.Policy {
+	needed := map[string]bool{}
+	record := in.Book.RecordOrEmpty(in.Source, d.ID)
+	for key := range d.Values {
+		if !d.Excluded.Whole(key) || !slices.Contains(record.Seeded, key) {
+			needed[key.Policy()] = true
+		}
+	}
+	for key := range record.Claims {
+		needed[key.Policy()] = true
+	}
+	var policies []*policy.Policy
+	for _, p := range policy.KindOf(d.ID.Kind).Policies {
+		if needed[p.Name] || claimedByOmission(d.Mode, p) && !d.Excluded.Whole(resource.Key(p.Name)) {
+			policies = append(policies, p)
+		}
+	}
+	return policies
+}
+
+func claimedByOmission(mode resource.Mode, p *policy.Policy) bool {
+	if p.CreateOnly || p.WriteOnly || p.Stays != "" {
+		return false
+	}
+	return mode == resource.Authoritative || mode == resource.Operator && p.OperatorClears
+}

@@ -1,0 +1,52 @@
+package plan
+
+import (
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+)
+
+// revokes reports whether the plan takes away a grant that no manifest declares.
+func (r *Resource) revokes() bool {
+	return r.ID.Kind == resource.Permission && r.Declared == nil && len(r.Changes) > 0
+}
+
+// orderRevocations makes a grant whose manifest went wait for the deletion of each topic and
+// subscription that it gives access to. Its role may be the one that has to drain them.
+func (d *Draft) orderRevocations() {
+	deletions, held := map[string][]resource.ID{}, map[string]Fate{}
+	for _, fate := range d.fates {
+		id := fate.Record.ID
+		if id.Kind != resource.Topic && id.Kind != resource.Subscription || fate.Released != "" {
+			continue
+		}
+		for _, target := range []string{id.Name, id.Namespace()} {
+			if r := d.byID[id]; r != nil && (r.Action == state.Delete || r.Failure != nil) {
+				deletions[target] = append(deletions[target], id)
+			} else if fate.Held != "" && fate.Record.Owns {
+				held[target] = fate
+			}
+		}
+	}
+	for _, fate := range d.fates {
+		r := d.byID[fate.Record.ID]
+		if r == nil || !r.revokes() || fate.struck {
+			continue
+		}
+		if r.awaits = deletions[r.ID.Name]; held[r.ID.Name].Record != nil {
+			r.Withhold(held[r.ID.Name].Record.String() + " is not deleted yet, because " + held[r.ID.Name].Held)
+		}
+	}
+}
+
+// blockRevocation keeps a grant while a deletion that it waits for has not happened.
+func (p *Plan) blockRevocation(r *Resource) {
+	for _, id := range r.awaits {
+		switch deletion := p.byID[id]; {
+		case !r.Proceeds():
+		case deletion.Failure != nil:
+			r.Failure = blockedError{"the grant stays until " + id.String() + " is deleted", deletion.Failure}
+		case deletion.Withheld != "":
+			r.Withhold(id.String() + " is not deleted: " + deletion.Withheld)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const onlyReported = "this source only reports drift"
+
+// withholdDrift leaves drift as it is. What the source has newly declared is still applied.
+func (r *Resource) withholdDrift() {
+	if r.Drift && r.Action == state.Create {
+		r.Withheld = onlyReported
+	}
+	for _, change := range r.Writable() {
+		if change.Drift {
+			change.Withheld = onlyReported
+		}
+	}
+}
+
+// mark is the annotation or label that suspends a manifest.
+type mark struct {
+	text string
+	// source is empty for a manifest of the run's own source.
+	source string
+}
+
+// where names the source if it is another.
+func (m mark) where() string {
+	if m.source == "" {
+		return ""
+	}
+	return fmt.Sprintf(" in source %q", m.source)
+}
+
+// marks finds the suspended manifests: those that the run has read, and in the ledger those that it has not.
+func (in Input) marks() map[resource.ID]mark {
+	marks := map[resource.ID]mark{}
+	recorded := in.Book.Where("", func(record *state.Record) bool { return record.Suspends(in.Source) })
+	declared := map[resource.ID]*resource.Declared{}
+	for _, d := range in.Declared {
+		if d.Suspended {
+			marks[d.ID] = mark{text: cmp.Or(d.SuspendedBy, manifest.AnnotationSuspend)}
+		} else if len(recorded) > 0 {
+			declared[d.ID] = d
+		}
+	}
+	for _, record := range recorded {
+		d := declared[record.ID]
+		switch {
+		case marks[record.ID].text != "":
+		case record.Source != in.Source:
+			// A suspended manifest that has gone is released, or two sources that drop the same one would wait for each other.
+			if own := in.Book.RecordOrEmpty(in.Source, record.ID); d != nil || own.SuspendedBy == "" {
+				marks[record.ID] = mark{record.SuspendedBy, record.Source}
+			}
+		case in.mayBeUnread(record, d):
+			marks[record.ID] = mark{text: record.SuspendedBy}
+		}
+	}
+	return marks
+}
+
+// mayBeUnread reports whether a record's resource may have a manifest that the run has not read or understood. D is nil if it has found none.
+func (in Input) mayBeUnread(record *state.Record, d *resource.Declared) bool {
+	if d == nil {
+		return in.Gaps.Partial || in.Siblings[record.ID] || in.held(record, nil) != ""
+	}
+	return d.Refused != "" || in.Gaps.Hide(record.Files, d.Files) != ""
+}
+
+// withholding gives the reason, if any, to put off a resource's writes. A suspended manifest covers what its resource holds.
+func (in Input) withholding() func(resource.ID) string {
+	marks := in.marks()
+	return func(id resource.ID) string {
+		if mark, found := marks[id]; found {
+			return "its manifest" + mark.where() + " has " + mark.text
+		}
+		if len(marks) > 0 {
+			for _, holder := range id.Ancestors() {
+				if mark, found := marks[holder]; found {
+					return "the manifest of " + holder.String() + mark.where() + " has " + mark.text
+				}
+			}
+		}
+		if in.Withholds == nil {
+			return ""
+		}
+		return in.Withholds(id)
+	}
+}
+
+// Withhold puts off all of a resource's writes, and its release. That is no failure.
+func (r *Resource) Withhold(reason string) {
+	if r.Failure != nil || !r.Writes() && r.Action != state.Release {
+		return
+	}
+	r.Withheld = reason
+	r.Unfinished = r.Unfinished || r.Action != "" && !r.Drift
+	for _, change := range r.Changes {
+		r.Unfinished = r.Unfinished || !change.Drift && !r.Drift
+	}
+}
+
+// notCreated reports whether a resource is missing and stays so.
+func (p *Plan) notCreated(id resource.ID) bool {
+	r := p.byID[id]
+	return p.missing[id] || r != nil && r.Action == state.Create && (r.Failure != nil || r.Withheld != "")
+}

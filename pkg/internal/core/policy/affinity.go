@@ -1,0 +1,85 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+type bookieAffinityWire struct {
+	Primary   string `json:"bookkeeperAffinityGroupPrimary"`
+	Secondary string `json:"bookkeeperAffinityGroupSecondary,omitempty"`
+}
+
+var bookieAffinity = wire[bookieAffinityWire]{
+	unit: "group names",
+	samples: Samples{
+		Set:     "{bookkeeperAffinityGroupPrimary: fast, bookkeeperAffinityGroupSecondary: spare}",
+		Changed: "{bookkeeperAffinityGroupPrimary: fast}",
+	},
+	parts: sameNames("bookkeeperAffinityGroupPrimary", "bookkeeperAffinityGroupSecondary"),
+	declare: converted(func(_ *Input, _ string, group manifest.BookieAffinityGroup) *bookieAffinityWire {
+		return &bookieAffinityWire{group.Primary, or(group.Secondary, "")}
+	}),
+	export: func(spec reflect.Value, field string, w bookieAffinityWire) {
+		put(spec, field, manifest.BookieAffinityGroup{Primary: w.Primary, Secondary: nonZero(w.Secondary)})
+	},
+	tidy: nonZero[bookieAffinityWire],
+	show: func(w bookieAffinityWire) string {
+		if w.Secondary == "" {
+			return w.Primary
+		}
+		return w.Primary + ", then " + w.Secondary
+	},
+}.form()
+
+// readBookieAffinity takes a 404 for none: that is the answer until the namespace has local policies.
+func readBookieAffinity(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if adminapi.IsAbsent(err) {
+		return nil, nil
+	}
+	return raw, err
+}
+
+var antiAffinity = func() Form {
+	w := verbatim[string]("group name", Samples{Set: "spread", Changed: "apart"})
+	// The broker stores the body raw and compares it as it is, so the quotes that a JSON client leaves make another group.
+	w.tidy = nonZero[string]
+	return w.form()
+}()
+
+// readText reads an endpoint that answers with bare text.
+func readText(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	text, err := p.readEndpoint(ctx, t)
+	if strings.HasPrefix(strings.TrimSpace(string(text)), "<") {
+		return nil, adminapi.ErrBadReply
+	}
+	return json.RawMessage(resource.ValueOf(string(text)).JSON), err
+}
+
+// setText writes a string without JSON's quotes.
+func setText(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	request := p.request(http.MethodPost, t)
+	request.Body = []byte(*resource.Wire[string](value))
+	return send(ctx, t, request)
+}
+
+// pinBundles keeps an affinity write from resetting the bundle count. Up to
+// 4.0, such a write creates the namespace's local policies with default bundles
+// if it has none yet. Asking for any topic's bundle creates them from the real
+// count, and neither creates nor loads the topic.
+func pinBundles(ctx context.Context, t Target) error {
+	err := send(ctx, t, adminapi.Request{Method: http.MethodGet, Path: "/lookup/v2/topic/persistent/" + t.ID.Name + "/pulsync/bundle"})
+	if err != nil {
+		return fmt.Errorf("not written, because it could reset the bundle count: %w", err)
+	}
+	return nil
+}

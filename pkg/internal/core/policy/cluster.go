@@ -1,0 +1,141 @@
+package policy
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	clusterParams  = "clusterParamsOverride"
+	peersName      = "peerClusterNames"
+	clusterTLSName = "brokerClientTlsEnabled"
+)
+
+func clusterKind() *Kind {
+	toggle := verbatim[bool]("boolean", flag.Samples)
+	path := func(file string) wire[string] {
+		return clusterText("path on the brokers", "/etc/pulsar/"+file, "/run/tls/"+file)
+	}
+	storeType, password := clusterText("word", "JKS", "PKCS12"), clusterText("secret", "changeit", "changed-it")
+	return asOneRecord(&Kind{
+		Name: resource.Cluster, Manifest: "PulsarGeoReplication", Spec: reflect.TypeFor[manifest.GeoReplicationSpec](),
+		identify: identifyCluster,
+		name:     func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
+		list:     listClusterWide(resource.Cluster, "clusters"),
+		path:     func(id resource.ID) string { return clusterPath(id.Name) },
+		marker:   clusterTLSName,
+		check:    checkPeers,
+		Policies: []*Policy{
+			clusterField("serviceURL", clusterURL("8080", "http")).keyed("serviceUrl"),
+			clusterField("serviceSecureURL", clusterURL("8443", "https")).keyed("serviceUrlTls"),
+			clusterField("brokerServiceURL", clusterURL("6650", "pulsar")).keyed("brokerServiceUrl"),
+			clusterField("brokerServiceSecureURL", clusterURL("6651", "pulsar+ssl")).keyed("brokerServiceUrlTls"),
+			clusterField(authPluginField, clusterText("Java class", javaAuth+"Token", javaAuth+"Tls")).keyed("authenticationPlugin"),
+			clusterField(authParametersField, clusterText("secret", "file:///etc/pulsar/west.jwt", "file:///run/west.jwt")).keyed("authenticationParameters").concealed(),
+			clusterField(peersName, names(Samples{Set: "[west]", Zero: "[]", Changed: "[west, standalone]"})).resetTo("[]"),
+			clusterField("proxyServiceURL", clusterURL("6651", "pulsar+ssl", "pulsar")).keyed("proxyServiceUrl"),
+			// There is only one protocol, so its second sample changes the proxy instead.
+			clusterField("proxyProtocol", verbatim[string]("word", Samples{Set: "SNI", Changed: `SNI, proxyServiceURL: "pulsar+ssl://west.invalid:6651"`})),
+			clusterField("listenerName", clusterText("name", "internal", "external")),
+			clusterField(clusterTLSName, toggle).resetTo("false"),
+			clusterField("tlsAllowInsecureConnection", toggle).resetTo("false"),
+			clusterField("brokerClientTrustCertsFilePath", path("ca.pem")),
+			clusterField("brokerClientCertificateFilePath", path("client.pem")),
+			clusterField("brokerClientKeyFilePath", path("client.key")),
+			clusterField("brokerClientTlsEnabledWithKeyStore", toggle).resetTo("false"),
+			clusterField("brokerClientTlsTrustStoreType", storeType),
+			clusterField("brokerClientTlsTrustStore", path("trust.jks")),
+			clusterField("brokerClientTlsTrustStorePassword", password).concealed(),
+			clusterField("brokerClientTlsKeyStoreType", storeType),
+			clusterField("brokerClientTlsKeyStore", path("client.jks")),
+			clusterField("brokerClientTlsKeyStorePassword", password).concealed(),
+			clusterField("brokerClientSslFactoryPlugin", clusterText("Java class", "com.example.Tls", "com.example.VaultTls")),
+			clusterField("brokerClientSslFactoryPluginParams", password).concealed(),
+		},
+	}, http.MethodPut, http.MethodPost)
+}
+
+const javaAuth = "org.apache.pulsar.client.impl.auth.Authentication"
+
+func clusterPath(name string) string { return adminV2 + "clusters/" + adminapi.Escape(name) }
+
+// clusterField is the entry for one field below clusterParamsOverride.
+func clusterField[W any](field string, w wire[W]) *Policy {
+	path := clusterParams + "." + field
+	steps := strings.Split(path, ".")
+	for _, sample := range []*string{&w.samples.Set, &w.samples.Zero, &w.samples.Changed} {
+		if *sample != "" {
+			*sample = "{" + strings.Join(steps, ": {") + ": " + *sample + strings.Repeat("}", len(steps))
+		}
+	}
+	w.fields = []string{path}
+	declare := w.declare
+	w.declare = func(in *Input, path string) *W { return declare(withDestination(in, field), path) }
+	return &Policy{Name: steps[len(steps)-1], field: path, Form: w.form()}
+}
+
+// keyed gives the policy's key in its kind's record, where that is not its name.
+func (p *Policy) keyed(key string) *Policy {
+	p.document = place(key)
+	return p
+}
+
+func (p *Policy) resetTo(value string) *Policy {
+	p.Reset = value
+	return p
+}
+
+// concealed makes the whole value a secret, which is neither shown nor exported.
+func (p *Policy) concealed() *Policy {
+	p.Form.redact = maskWhole
+	p.Form.export = nil
+	return p
+}
+
+// clusterText takes an empty string for unset, which is what other clients write for it.
+func clusterText(unit, set, changed string) wire[string] {
+	w := verbatim[string](unit, Samples{Set: `"` + set + `"`, Changed: `"` + changed + `"`})
+	w.tidy = nonZero[string]
+	return w
+}
+
+// clusterURL does not parse the URL, because Pulsar takes a list of hosts in it.
+func clusterURL(port string, schemes ...string) wire[string] {
+	w := clusterText("URL", schemes[0]+"://west.invalid:"+port, schemes[0]+"://west-2.invalid:"+port)
+	w.declare = converted(func(in *Input, field, url string) *string {
+		scheme, hosts, _ := strings.Cut(url, "://")
+		remedy := "write " + strings.Join(schemes, "://host:port or ") + "://host:port"
+		switch {
+		case strings.Contains(url, "@"):
+			in.fail(field, "the URL has credentials in it", "give them under authentication")
+		case schemes[0] == "http" && scheme == "https", schemes[0] == "pulsar" && scheme == "pulsar+ssl":
+			in.fail(field, fmt.Sprintf("the broker refuses a %s:// URL here", scheme), "give it as "+strings.TrimSuffix(field, "URL")+"SecureURL")
+		case !slices.Contains(schemes, scheme) || hosts == "" || strings.ContainsFunc(url, unicode.IsSpace):
+			in.fail(field, fmt.Sprintf("%q is not a URL that the broker takes here", url), remedy)
+		default:
+			return &url
+		}
+		return nil
+	})
+	return w
+}
+
+// checkPeers stands in for the broker, which does not check the peers in a whole record.
+func checkPeers(id resource.ID, values resource.Values) []Conflict {
+	if !slices.Contains(or(resource.Wire[[]string](values[peersName]), nil), id.Name) {
+		return nil
+	}
+	return []Conflict{{
+		Severity: diag.Error, Keys: []resource.Key{peersName}, Field: clusterParams + "." + peersName,
+		Message: "a cluster cannot be its own peer", Remedy: "remove " + id.Name + " from the list",
+	}}
+}

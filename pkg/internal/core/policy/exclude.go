@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/fieldpath"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Exclude adds the policies, or parts of them, that a manifest path names.
+func (k *Kind) Exclude(path fieldpath.Path, into resource.Exclusions) error {
+	if path[0] != "spec" {
+		return fmt.Errorf("%s is not below spec; write spec.%[1]s", path)
+	}
+	if err := checkPath(k.Spec, path, 1); err != nil {
+		return err
+	}
+	matched := false
+	for _, p := range k.Policies {
+		for _, field := range p.Fields() {
+			matched = p.exclude(strings.Split(field, "."), path[1:], into) || matched
+		}
+	}
+	if !matched {
+		return fmt.Errorf("%s is not a policy, or a part of one that can be left alone; exclude a whole policy", path)
+	}
+	return nil
+}
+
+// checkPath walks a path through the spec's types, as far as they are structs.
+func checkPath(t reflect.Type, path fieldpath.Path, at int) error {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if at == len(path) || t.Kind() != reflect.Struct {
+		return nil
+	}
+	field, known := decode.FieldNamed(t, path[at])
+	if !known {
+		return fmt.Errorf("%s matches no field; %s", path, diag.Suggest(path[at], decode.FieldNames(t)))
+	}
+	return checkPath(field.Type, path, at+1)
+}
+
+func (p *Policy) exclude(field, path []string, into resource.Exclusions) bool {
+	shared := min(len(field), len(path))
+	if !slices.Equal(field[:shared], path[:shared]) {
+		return false
+	}
+	key, below := resource.Key(p.Name), path[shared:]
+	if p.Form.fields != nil && len(path) >= len(field) {
+		// A form with several fields names its parts by them.
+		below = append([]string{field[len(field)-1]}, below...)
+	}
+	wireKey, isPart := p.Form.parts[strings.Join(below, ".")]
+	switch {
+	case len(below) == 0:
+		into.Add(key)
+	case p.Family:
+		into.Add(resource.KeyOf(p.Name, strings.Join(below, ".")))
+	case isPart && !p.CreateOnly && !p.WriteOnly:
+		into.Add(key, wireKey)
+		if len(into[key]) == len(slices.Compact(slices.Sorted(maps.Values(p.Form.parts)))) {
+			into.Add(key)
+		}
+	case p.Form.fields != nil && len(below) == 1:
+		into.Add(key)
+	default:
+		return false
+	}
+	return true
+}
+
+// Keeping returns a declared value with some of its parts as another value has them.
+func (p *Policy) Keeping(declared resource.Value, parts []string, from resource.Value) resource.Value {
+	merged, other := or(resource.Wire[record](declared), record{}), or(resource.Wire[record](from), nil)
+	for _, part := range parts {
+		merged.put(resource.Value{JSON: string(other[part])}, part)
+	}
+	value, err := p.Form.canonical([]byte(resource.ValueOf(merged).JSON))
+	if err != nil || !value.IsSet() {
+		return resource.ValueOf(merged)
+	}
+	return value
+}

@@ -1,0 +1,129 @@
+package policy
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// List returns the live resources of a kind in their parent, or for a kind without one on the whole cluster.
+func (k *Kind) List(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
+	if k.list == nil {
+		return nil, nil
+	}
+	return k.list(ctx, client, parent)
+}
+
+// NewSpec returns an addressable spec that names a resource and declares nothing else.
+func (k *Kind) NewSpec(id resource.ID) reflect.Value {
+	spec := reflect.New(k.Spec).Elem()
+	if k.name == nil {
+		put(spec, "name", id.Name)
+	} else {
+		k.name(spec, id)
+	}
+	return spec
+}
+
+// Export writes a policy's live values into a spec, in our own dialect.
+func (p *Policy) Export(spec reflect.Value, live resource.Values) {
+	items, whole := record{}, resource.Value{}
+	for key, value := range live {
+		if key.Policy() == p.Name && !p.Satisfied(resource.Value{}, value) {
+			items.put(value, key.Item())
+			whole = value
+		}
+	}
+	if len(items) == 0 || p.Form.export == nil {
+		return
+	}
+	if p.Family {
+		whole = resource.ValueOf(items)
+	}
+	if p.scope != "" {
+		object := fieldOf(spec, p.scope, true)
+		if object.IsNil() {
+			object.Set(reflect.New(object.Type().Elem()))
+		}
+		spec = object.Elem()
+	}
+	p.Form.export(spec, p.fieldName(), whole)
+}
+
+// Differences lists the keys for which a manifest does not say what is live. Declared is the manifest as it
+// is read, and exported are the live values that it was made of.
+func (k *Kind) Differences(declared, exported, live resource.Values) (keys []resource.Key) {
+	for key := range exported {
+		if p := k.Policy(key); p.Form.export != nil && declared[key].IsUnset() && !p.Satisfied(resource.Value{}, live[key]) {
+			keys = append(keys, key)
+		}
+	}
+	for key, want := range declared {
+		if p := k.Policy(key); !p.CreateOnly && !p.WriteOnly && !p.Satisfied(want, live[key]) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// Describe names a resource in a message about an export. A grant's own name is only its target's, so its role is added.
+func Describe(id resource.ID) string {
+	if id.Kind == resource.Permission {
+		return id.Part + " on " + id.Name
+	}
+	return id.String()
+}
+
+// NameFault says why no manifest can name a live resource, or is empty. Such a name may not be safe in a request either.
+func (k *Kind) NameFault(id resource.ID) (fault string) {
+	k.Identify(&Input{Spec: k.NewSpec(id), Dialect: Native, Report: func(severity diag.Severity, _, message, _ string) {
+		if severity == diag.Error && fault == "" {
+			fault = message
+		}
+	}})
+	return fault
+}
+
+// stockBundles is how many bundles a namespace gets unless someone asks for more.
+const stockBundles = "4"
+
+// Overrides observes all that a manifest needs to rebuild a resource, less what omitting a field gives anyway.
+func (k *Kind) Overrides(ctx context.Context, t Target) resource.Live {
+	live := k.Observe(ctx, t, k.Policies)
+	if !live.Exists {
+		return live
+	}
+	switch k.Name {
+	case resource.Topic:
+		if !IsPartitioned(live.Values) {
+			delete(live.Values, partitionsName)
+		}
+	case resource.Namespace:
+		// No plan reads it, since it only applies at creation.
+		bundles := k.Policy("bundles")
+		raw, err := bundles.readDocument(ctx, t)
+		if live.Read[bundles.Name] = err; !isEmpty(raw) && string(raw) != stockBundles {
+			live.Values[resource.Key(bundles.Name)] = resource.Value{JSON: string(raw)}
+		}
+	}
+	return live
+}
+
+// ParentKinds are the kinds that a kind's resources live in. A cluster-wide kind has none.
+func (k *Kind) ParentKinds() []resource.Kind {
+	var parents []resource.Kind
+	for _, name := range []string{"tenant/namespace", persistent + "tenant/namespace/topic"} {
+		if parent, ok := (resource.ID{Kind: k.Name, Name: name}).Parent(); ok {
+			parents = append(parents, parent.Kind)
+		}
+	}
+	return slices.Compact(parents)
+}
+
+// HasCode reports whether a kind's resources hold code, which an export cannot get back.
+func (k *Kind) HasCode() bool { return k.Name == resource.Package || k.Name.IsWorkload() }

@@ -1,0 +1,150 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"reflect"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/units"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const inactiveTopicsName = "inactiveTopicPolicies"
+
+type inactiveWire struct {
+	Delete  bool   `json:"deleteWhileInactive"`
+	Mode    string `json:"inactiveTopicDeleteMode,omitempty"`
+	Seconds int32  `json:"maxInactiveDurationSeconds"`
+}
+
+var inactiveTopics = wire[inactiveWire]{
+	unit: "object",
+	samples: Samples{
+		Set:     "{deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 86400}",
+		Zero:    "{deleteWhileInactive: false}",
+		Changed: "{deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_subscriptions_caught_up, maxInactiveDurationInSeconds: 7200}",
+	},
+	parts: map[string]string{
+		"deleteWhileInactive": "deleteWhileInactive", "inactiveTopicDeleteMode": "inactiveTopicDeleteMode",
+		"maxInactiveDurationInSeconds": "maxInactiveDurationSeconds",
+	},
+	declare: converted(func(in *Input, field string, p manifest.InactiveTopicPolicies) *inactiveWire {
+		w := inactiveWire{or(p.DeleteWhileInactive, false), or(p.InactiveTopicDeleteMode, ""), or(p.MaxInactiveDurationInSeconds, 0)}
+		if w.Delete && w.Mode == "" {
+			in.frown(field+".inactiveTopicDeleteMode", "is required when deleteWhileInactive is true", "add it, such as delete_when_no_subscriptions")
+		}
+		if w.Delete && p.MaxInactiveDurationInSeconds == nil {
+			in.frown(field+".maxInactiveDurationInSeconds", "is required when deleteWhileInactive is true, or topics go at once", "add it, such as 86400")
+		}
+		return &w
+	}),
+	export: func(spec reflect.Value, field string, w inactiveWire) {
+		p := manifest.InactiveTopicPolicies{DeleteWhileInactive: &w.Delete, InactiveTopicDeleteMode: nonZero(w.Mode)}
+		if w.Delete || w.Seconds != 0 {
+			p.MaxInactiveDurationInSeconds = &w.Seconds
+		}
+		put(spec, field, p)
+	},
+	show: func(w inactiveWire) string {
+		rule := strings.TrimSuffix("after "+units.Seconds(int64(w.Seconds))+", "+w.Mode, ", ")
+		switch {
+		case w.Delete:
+			return "delete " + rule
+		case w == inactiveWire{}:
+			return "keep"
+		}
+		return "keep (not deleted " + rule + ")"
+	},
+}.form()
+
+const whenCaughtUp = "delete_when_subscriptions_caught_up"
+
+var inactiveTopicsImpact = &impact{
+	limits: limitsOf(func(w inactiveWire) limits {
+		switch age := max(int64(w.Seconds), 0); {
+		case !w.Delete:
+			return nil
+		case w.Mode == whenCaughtUp:
+			return limits{idleTopicAge: age, caughtUpTopicAge: age}
+		default:
+			return limits{idleTopicAge: age}
+		}
+	}),
+	strictest: limits{idleTopicAge: 0, caughtUpTopicAge: 0},
+	fallback:  func(s Settings) resource.Value { return resource.ValueOf(s.inactiveTopics()) },
+}
+
+func (s Settings) inactiveTopics() inactiveWire {
+	if s["brokerDeleteInactiveTopicsEnabled"] == "false" {
+		return inactiveWire{}
+	}
+	seconds := cmp.Or(s.number("brokerDeleteInactiveTopicsMaxInactiveDurationSeconds"), s.number("brokerDeleteInactiveTopicsFrequencySeconds"))
+	return inactiveWire{Delete: true, Mode: s["brokerDeleteInactiveTopicsMode"], Seconds: int32(seconds)}
+}
+
+// InactiveTopicsKey is the policy that says whether the broker deletes idle topics.
+const InactiveTopicsKey resource.Key = inactiveTopicsName
+
+// KeepIdle is the value of that policy that keeps a topic.
+var KeepIdle = resource.ValueOf(inactiveWire{})
+
+// DeletesIdle reports whether a value of that policy lets the broker delete idle topics.
+func DeletesIdle(v resource.Value) bool {
+	return or(resource.Wire[inactiveWire](v), inactiveWire{}).Delete
+}
+
+// IdleDeletion says which idle topics the broker deletes by default, together with their policies and grants.
+type IdleDeletion struct {
+	// Plain are topics without partitions or subscriptions.
+	Plain bool
+	// Subscribed and Partitioned mean that subscriptions or partitions do not keep a topic.
+	Subscribed, Partitioned bool
+	// Assumed means that the role may not read the default, so this is Pulsar's own.
+	Assumed bool
+	Err     error
+}
+
+// Deletes reports whether a topic is among them.
+func (d IdleDeletion) Deletes(partitioned, subscribed bool) bool {
+	return d.Plain && (!partitioned || d.Partitioned) && (!subscribed || d.Subscribed)
+}
+
+// ReadIdleDeletion reads the broker's default. A role that may not read the broker's settings
+// sees it through probe, an existing topic, if neither that nor its namespace overrides it.
+func ReadIdleDeletion(ctx context.Context, client adminapi.Client, probe resource.ID) IdleDeletion {
+	of := func(w inactiveWire) IdleDeletion {
+		return IdleDeletion{Plain: w.Delete, Subscribed: w.Mode == whenCaughtUp}
+	}
+	settings, err := BrokerSettings(ctx, client)
+	switch {
+	case err == nil:
+		deletion := of(settings.inactiveTopics())
+		deletion.Partitioned = settings["brokerDeleteInactivePartitionedTopicMetadataEnabled"] == "true"
+		return deletion
+	case !adminapi.IsForbidden(err):
+		return IdleDeletion{Err: err}
+	}
+	assumed := IdleDeletion{Plain: true, Assumed: true}
+	if probe.Name == "" {
+		return assumed
+	}
+	for _, id := range []resource.ID{probe, probe.Ancestors()[0]} {
+		kind := KindOf(id.Kind)
+		own := kind.Read(ctx, Target{Client: client, ID: id}, []*Policy{kind.Policy(InactiveTopicsKey)}).Get(InactiveTopicsKey)
+		if own.Err != nil {
+			return IdleDeletion{Err: own.Err}
+		}
+		if own.IsSet() {
+			return assumed
+		}
+	}
+	applied, err := adminapi.Get[inactiveWire](ctx, client, topicPath(probe)+"/"+inactiveTopicsName, url.Values{"applied": {"true"}})
+	if err != nil {
+		return IdleDeletion{Err: err}
+	}
+	return of(applied)
+}

@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// setByQuery sends the value as a query parameter named like the path.
+func setByQuery(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	request := p.request(http.MethodPost, t)
+	request.Query.Set(p.fieldName(), value.JSON)
+	return send(ctx, t, request)
+}
+
+// setByQueryAndBody is for an endpoint that has taken the value in either place.
+func setByQueryAndBody(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	request := p.request(http.MethodPost, t)
+	request.Query.Set(p.fieldName(), value.JSON)
+	request.Body = []byte(value.JSON)
+	return send(ctx, t, request)
+}
+
+// setByMethod writes a flag whose POST means true whatever the body, and whose DELETE stores false.
+func setByMethod(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	if value.JSON == "true" {
+		return send(ctx, t, p.request(http.MethodPost, t))
+	}
+	return send(ctx, t, p.request(http.MethodDelete, t))
+}
+
+// setByPath sends a name as the last segment of the path.
+func setByPath(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	request := p.request(http.MethodPost, t)
+	request.Path += "/" + adminapi.Escape(*resource.Wire[string](value))
+	return send(ctx, t, request)
+}
+
+// removeByEmptyWrite clears a policy that has no DELETE, but whose setter takes nothing for a value.
+func removeByEmptyWrite(ctx context.Context, t Target, p *Policy, _ string) error {
+	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t))
+}
+
+// readRecent reads an endpoint that older brokers lack. That is no fault in a
+// look at every policy, as long as nobody declares or claims this one.
+func readRecent(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if adminapi.HasStatus(err, http.StatusNotFound) && !adminapi.IsAbsent(err) && len(t.keysOf(p)) == 0 {
+		return nil, nil
+	}
+	return raw, err
+}
+
+// readOverridingFlag reads a flag whose GET says false when it is unset. If
+// the applied value is true all the same, it is inherited, and a declared false
+// must be written.
+func readOverridingFlag(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	own, err := p.readEndpoint(ctx, t)
+	if err != nil || string(own) != "false" {
+		return own, err
+	}
+	request := p.request(http.MethodGet, t)
+	request.Query.Set("applied", "true")
+	applied, err := t.Client.Do(ctx, request)
+	if string(applied) == "true" {
+		return nil, err
+	}
+	return own, err
+}
+
+// readTopicPause reads dispatcherPauseOnAckStatePersistent, whose GET says false when it is unset, even for the applied value.
+// Under a namespace that says true, a declared false therefore counts as unset until this source has written it.
+func readTopicPause(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	own, err := readRecent(ctx, t, p)
+	key := resource.Key(p.Name)
+	if err != nil || string(own) != "false" || t.Declared == nil || t.Declared.Values[key].JSON != "false" || slices.Contains(t.Recorded, key) {
+		return own, err
+	}
+	document, err := adminapi.Get[record](ctx, t.Client, namespacePath(t.ID), nil)
+	if string(document[pauseField]) == "true" {
+		return nil, err
+	}
+	return own, err
+}
+
+// pauseField is where a namespace's record and a topic's keep dispatcherPauseOnAckStatePersistent.
+const pauseField = "dispatcherPauseOnAckStatePersistentEnabled"
+
+// setTopicPause first gives the topic a policy, because the broker skips the DELETE that stores false on a topic that has none.
+func setTopicPause(ctx context.Context, t Target, p *Policy, item string, value resource.Value) error {
+	if t.Declared != nil && t.Declared.Values[resource.Key(p.Name)].JSON == "false" {
+		if err := setByMethod(ctx, t, p, item, resource.ValueOf(true)); err != nil {
+			return err
+		}
+	}
+	return setByMethod(ctx, t, p, item, value)
+}

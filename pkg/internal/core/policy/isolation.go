@@ -1,0 +1,153 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"reflect"
+	"regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+func isolationKind() *Kind {
+	const needed = "an isolation policy cannot be without it"
+	return asOneRecord(&Kind{
+		Name: resource.IsolationPolicy, Manifest: "PulsarNSIsolationPolicy", Spec: reflect.TypeFor[manifest.NSIsolationPolicySpec](),
+		identify: func(in *Input) []resource.ID {
+			cluster, name := plainField(in, "cluster"), plainField(in, "name")
+			if cluster == "" || name == "" {
+				return nil
+			}
+			return one(resource.IsolationPolicy, cluster+"/"+name)
+		},
+		name: func(spec reflect.Value, id resource.ID) {
+			cluster, name, _ := strings.Cut(id.Name, "/")
+			put(spec, "cluster", cluster)
+			put(spec, "name", name)
+		},
+		list: listIsolationPolicies,
+		path: func(id resource.ID) string {
+			cluster, name, _ := strings.Cut(id.Name, "/")
+			return isolationPoliciesPath(cluster) + "/" + adminapi.Escape(name)
+		},
+		marker: "auto_failover_policy",
+		// The broker keeps all of a cluster's isolation policies in one record.
+		lane: func(id resource.ID) string {
+			cluster, _ := id.Parent()
+			return isolationPoliciesPath(cluster.Name)
+		},
+		Policies: []*Policy{
+			{Name: "namespaces", Form: javaPatterns(Samples{Set: "[bank/ledger]", Changed: `[bank/vault, "bank/cards-.*"]`}), Stays: needed},
+			{Name: "primary", Form: javaPatterns(Samples{Set: `["broker-0.*"]`, Changed: `["broker-1.*", "broker-0.*"]`}), Stays: needed},
+			{
+				Name: "secondary", Form: javaPatterns(Samples{Set: `["spare-0.*"]`, Zero: "[]", Changed: `["spare-.*"]`}),
+				Reset: "[]", OperatorClears: true,
+			},
+			{Name: "autoFailover", Form: autoFailover, document: place("auto_failover_policy"), Stays: needed},
+			{Name: "unloadScope", Form: verbatim[string]("word", Samples{Set: "none", Changed: "changed"}).form(), document: place("unload_scope")},
+		},
+	}, http.MethodPost, http.MethodPost)
+}
+
+func isolationPoliciesPath(cluster string) string {
+	return clusterPath(cluster) + "/namespaceIsolationPolicies"
+}
+
+func listIsolationPolicies(ctx context.Context, client adminapi.Client, cluster resource.ID) ([]resource.ID, error) {
+	found, err := adminapi.Get[map[string]record](ctx, client, isolationPoliciesPath(cluster.Name), nil)
+	if adminapi.IsAbsent(err) {
+		// That is the answer until the cluster's first policy is written.
+		return nil, nil
+	}
+	var ids []resource.ID
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		ids = append(ids, resource.ID{Kind: resource.IsolationPolicy, Name: cluster.Name + "/" + name})
+	}
+	return ids, explainRefusal(err, true)
+}
+
+// javaPatterns is a set of regular expressions. It may be empty only if the samples have a zero.
+func javaPatterns(samples Samples) Form {
+	w := names(samples)
+	w.unit = "set of regular expressions"
+	declare := w.declare
+	w.declare = func(in *Input, field string) *[]string {
+		list := declare(in, field)
+		if list != nil && len(*list) == 0 && samples.Zero == "" {
+			in.fail(field, "the broker refuses an empty list", "give at least one regular expression")
+		}
+		for i, pattern := range or(list, nil) {
+			checkJavaPattern(in, fmt.Sprintf("%s[%d]", field, i), pattern)
+		}
+		return list
+	}
+	return w.form()
+}
+
+// checkJavaPattern refuses what Go and Java both refuse. The broker itself stores a broken namespace pattern.
+func checkJavaPattern(in *Input, field, pattern string) {
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	fault, faulty := errors.AsType[*syntax.Error](err)
+	if !faulty {
+		return
+	}
+	certain := []syntax.ErrorCode{syntax.ErrMissingBracket, syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingRepeatArgument, syntax.ErrTrailingBackslash}
+	isReversedRange := fault.Code == syntax.ErrInvalidCharRange && !strings.HasPrefix(fault.Expr, `\`)
+	if isReversedRange || slices.Contains(certain, fault.Code) {
+		in.fail(field, fmt.Sprintf("%q is not a regular expression: %s", pattern, fault.Code), `write .* for any text, and \ before a literal ( ) [ * + or ?`)
+		return
+	}
+	in.warn(field, fmt.Sprintf("%q was not checked, because only Java may know %s", pattern, fault.Expr), "make sure that java.util.regex takes it")
+}
+
+const (
+	failoverTypeField   = "autoFailoverPolicyType"
+	failoverParamsField = "autoFailoverPolicyParams"
+)
+
+type autoFailoverWire struct {
+	Type       string                      `json:"policy_type"`
+	Parameters manifest.AutoFailoverParams `json:"parameters"`
+}
+
+var autoFailover = wire[autoFailoverWire]{
+	unit:   "brokers, and percent",
+	fields: []string{failoverParamsField, failoverTypeField},
+	samples: Samples{
+		Set:     `{autoFailoverPolicyType: min_available, autoFailoverPolicyParams: {min_limit: "2", usage_threshold: "70"}}`,
+		Zero:    `{autoFailoverPolicyParams: {min_limit: "0", usage_threshold: "0"}}`,
+		Changed: `{autoFailoverPolicyParams: {min_limit: "3", usage_threshold: "100"}}`,
+	},
+	declare: func(in *Input, _ string) *autoFailoverWire {
+		params := get[manifest.AutoFailoverParams](in, failoverParamsField)
+		if params == nil {
+			return nil
+		}
+		check := func(name, text string, most int64, remedy string) {
+			if number, err := strconv.ParseInt(text, 10, 32); err != nil || number < 0 {
+				in.fail(failoverParamsField+"."+name, fmt.Sprintf("%q is not a whole number from 0 up", text), remedy)
+			} else if number > most {
+				in.warn(failoverParamsField+"."+name, text+" is never reached", remedy)
+			}
+		}
+		check("min_limit", params.MinLimit, math.MaxInt32, `write a number of brokers, such as "1"`)
+		check("usage_threshold", params.UsageThreshold, 100, `write a percentage without the sign, such as "80"`)
+		return &autoFailoverWire{or(get[string](in, failoverTypeField), "min_available"), *params}
+	},
+	export: func(spec reflect.Value, _ string, w autoFailoverWire) {
+		put(spec, failoverTypeField, w.Type)
+		put(spec, failoverParamsField, w.Parameters)
+	},
+	show: func(w autoFailoverWire) string {
+		return fmt.Sprintf("below %s primary brokers under %s%% load", w.Parameters.MinLimit, w.Parameters.UsageThreshold)
+	},
+}.form()

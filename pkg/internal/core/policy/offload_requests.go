@@ -1,0 +1,172 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// offloadThresholds have setters of their own, which need no driver. Older
+// brokers and create bodies keep them at the top of the namespace's record.
+var offloadThresholds = []struct{ key, topLevel, path string }{
+	{offloadBytesKey, "offload_threshold", "/offloadThreshold"},
+	{offloadSecondsKey, "offload_threshold_in_seconds", "/offloadThresholdInSeconds"},
+	{offloadLagKey, "offload_deletion_lag_ms", "/offloadDeletionLagMs"},
+}
+
+func isSetAtTopLevel(raw json.RawMessage) bool { return !isEmpty(raw) && string(raw) != "-1" }
+
+func readNamespaceOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	document, err := p.kind.record(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return offloadIn(ctx, t, p, document)
+}
+
+func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	var keys record
+	if !isEmpty(raw) && json.Unmarshal(raw, &keys) != nil {
+		return nil, adminapi.ErrBadReply
+	}
+	return withoutFillers(ctx, t, p, keys)
+}
+
+// withoutFillers drops what an old broker fills in, unless it is declared: a read priority, and -1 for a namespace's thresholds.
+// On a recent broker the same values are somebody's choice, because they override broker.conf.
+func withoutFillers(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
+	value := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
+	wanted, kept := or(resource.Wire[record](value), nil), maps.Clone(keys)
+	maps.DeleteFunc(kept, func(key string, raw json.RawMessage) bool {
+		isFiller := key == offloadPriorityKey && string(raw) == `"`+tieredStorageFirst+`"` ||
+			t.ID.Kind == resource.Namespace && isThreshold(key) && string(raw) == "-1"
+		return isFiller && wanted[key] == nil
+	})
+	if len(kept) < len(keys) {
+		isOld, err := adminapi.IsOldBroker(ctx, t.Client)
+		if err != nil {
+			return nil, err
+		}
+		if isOld {
+			keys = kept
+		}
+	}
+	return json.Marshal(keys)
+}
+
+func offloadIn(ctx context.Context, t Target, p *Policy, document record) (json.RawMessage, error) {
+	keys := record{}
+	if nested := document["offload_policies"]; !isEmpty(nested) && json.Unmarshal(nested, &keys) != nil {
+		return nil, adminapi.ErrBadReply
+	}
+	for _, threshold := range offloadThresholds {
+		if raw := document[threshold.topLevel]; isEmpty(keys[threshold.key]) && isSetAtTopLevel(raw) {
+			keys[threshold.key] = raw
+		}
+	}
+	return withoutFillers(ctx, t, p, keys)
+}
+
+func removeNamespaceOffload(ctx context.Context, t Target, p *Policy, item string) error {
+	return setNamespaceOffload(ctx, t, p, item, resource.ValueOf(offloadWire{}))
+}
+
+func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	document, err := p.kind.record(ctx, t)
+	if err != nil {
+		return err
+	}
+	raw, err := offloadIn(ctx, t, p, document)
+	if err != nil {
+		return err
+	}
+	want, live, err := offloadToSend(value, raw)
+	if err != nil {
+		return err
+	}
+	var requests []adminapi.Request
+	add := func(method, path string, body []byte) {
+		requests = append(requests, adminapi.Request{Method: method, Path: namespacePath(t.ID) + path, Body: body})
+	}
+	wanted := offloadKeys(want)
+	for _, threshold := range offloadThresholds {
+		// On older brokers these outlive the removal and the replacement of the offload policies.
+		if wanted[threshold.key] == nil && isSetAtTopLevel(document[threshold.topLevel]) {
+			add(http.MethodPut, threshold.path, []byte("-1"))
+		}
+	}
+	if want.ManagedLedgerOffloadDriver != nil {
+		add(http.MethodPost, "/offloadPolicies", []byte(resource.ValueOf(want).JSON))
+		return withoutOffloadSecrets(p, sendInOrder(ctx, t, requests), want)
+	}
+	held := offloadKeys(live)
+	for key := range held {
+		if wanted[key] == nil {
+			add(http.MethodDelete, "/removeOffloadPolicies", nil)
+			held = nil
+			break
+		}
+	}
+	for _, threshold := range offloadThresholds {
+		if raw := wanted[threshold.key]; raw != nil && string(raw) != string(held[threshold.key]) {
+			add(http.MethodPut, threshold.path, raw)
+		}
+	}
+	return sendInOrder(ctx, t, requests)
+}
+
+func sendInOrder(ctx context.Context, t Target, requests []adminapi.Request) error {
+	for _, request := range requests {
+		if err := send(ctx, t, request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// offloadToSend completes a declared value with the live credentials that it masks.
+func offloadToSend(declared resource.Value, raw json.RawMessage) (want, live offloadWire, err error) {
+	if !isEmpty(raw) && json.Unmarshal(raw, &live) != nil {
+		return want, live, adminapi.ErrBadReply
+	}
+	live = or(tidyOffload(live), offloadWire{})
+	want, complete := unmaskOffload(*resource.Wire[offloadWire](declared), live)
+	if !complete {
+		err = errors.New(offloadField + " has " + secret.Mask + " for a credential that the broker does not hold; write the credential itself")
+	}
+	return want, live, err
+}
+
+// withoutOffloadSecrets covers the live credentials too, which offloadToSend adds to what is declared.
+func withoutOffloadSecrets(p *Policy, err error, sent offloadWire) error {
+	return p.kind.withoutSecrets(err, resource.Values{resource.Key(p.Name): resource.ValueOf(sent)})
+}
+
+func setTopicOffload(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	raw, err := p.readEndpoint(ctx, t)
+	if err != nil {
+		return err
+	}
+	want, _, err := offloadToSend(value, raw)
+	if err != nil {
+		return err
+	}
+	request := p.request(http.MethodPost, t)
+	request.Body = []byte(resource.ValueOf(want).JSON)
+	err = withoutOffloadSecrets(p, send(ctx, t, request), want)
+	if want.ManagedLedgerOffloadDriver == nil && adminapi.HasStatus(err, http.StatusPreconditionFailed) {
+		return fmt.Errorf("this broker takes a topic's thresholds only with a driver; add managedLedgerOffloadDriver and its bucket, or declare them on the namespace (%w)", err)
+	}
+	return err
+}

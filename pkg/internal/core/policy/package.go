@@ -1,0 +1,297 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	packageFileName    = "file"
+	packageContentName = "content"
+	packageProperties  = "properties"
+
+	// These properties are pulsar-resources-operator's, so that a package that it uploaded is not uploaded again.
+	reservedProperty = "pulsarpackages.resource.streamnative.io/"
+	checksumProperty = reservedProperty + "file-checksum"
+	sizeProperty     = reservedProperty + "file-size"
+)
+
+var packageTypes = []string{"function", "sink", "source"}
+
+func packageKind() *Kind {
+	note := verbatim[string]("text", Samples{Set: "first", Zero: `""`, Changed: "second"}).form()
+	k := &Kind{
+		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
+		identify: func(in *Input) []resource.ID {
+			return one(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
+		},
+		name:   func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
+		list:   listPackages,
+		path:   packagePath,
+		exists: packageExists,
+		Policies: []*Policy{
+			{Name: packageFileName, Form: packageFile, CreateOnly: true, initial: keepFile},
+			{
+				Name: packageContentName, Form: packageContent, document: []string{packageProperties, checksumProperty},
+				read: readPackageField, inRecord: true, Stays: "only syncPolicy Always replaces a package's content",
+			},
+			{Name: "description", Form: note, document: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: "contact", Form: note, document: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: packageProperties, Form: packageProperty, Family: true, document: []string{packageProperties}, read: readPackageProperties, inRecord: true},
+		},
+	}
+	k.create, k.update = k.createPackage, k.updatePackage
+	return k
+}
+
+func isPackageURL(location string) bool {
+	scheme, _, found := strings.Cut(location, "://")
+	return found && slices.Contains(packageTypes, scheme)
+}
+
+// packageName checks a package's name and returns it with its version. It gives "" after an error.
+func packageName(in *Input, field, name string) string {
+	full := name
+	if !strings.Contains(name, "@") {
+		full += "@latest"
+	}
+	id := resource.ID{Name: full}
+	local, version := packageVersion(id)
+	if !isPackageURL(full) || !IsNamespaceName(id.Namespace()) || !isFreeName(local) || !isFreeName(version) || strings.ContainsAny(local+version, "/@") {
+		in.fail(field, fmt.Sprintf("%q is not a package's name", WithoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
+		return ""
+	}
+	return full
+}
+
+func packageVersion(id resource.ID) (local, version string) {
+	local, version, _ = strings.Cut(strings.TrimPrefix(id.Path(), id.Namespace()+"/"), "@")
+	return local, version
+}
+
+// packagePath is the address of the content. The record is below it.
+func packagePath(id resource.ID) string {
+	scheme, _, _ := strings.Cut(id.Name, "://")
+	local, version := packageVersion(id)
+	return workerAPI + "packages/" + scheme + "/" + id.Namespace() + "/" + adminapi.Escape(local) + "/" + adminapi.Escape(version)
+}
+
+func packageMetadataPath(id resource.ID) string { return packagePath(id) + "/metadata" }
+
+func packageMetadata(ctx context.Context, client adminapi.Client, id resource.ID) (record, error) {
+	metadata, err := adminapi.Get[record](ctx, client, packageMetadataPath(id), nil)
+	if err == nil && metadata["createTime"] == nil {
+		return nil, adminapi.ErrBadReply
+	}
+	return metadata, err
+}
+
+// packageExists also asks for the content, because the broker stores the metadata first and keeps it if the upload then fails.
+func packageExists(ctx context.Context, t Target) (bool, error) {
+	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	if checksum, _ := metadata.at(packageProperties, checksumProperty); err != nil || t.Settled && checksum != nil {
+		return adminapi.Present(err)
+	}
+	content, err := t.Client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: packagePath(t.ID), FirstByte: true})
+	size, _ := metadata.at(packageProperties, sizeProperty)
+	if adminapi.IsAbsent(err) || err == nil && len(content) == 0 && string(size) != `"0"` {
+		return false, incompleteError{state: "it has metadata and no content"}
+	}
+	return adminapi.Present(err)
+}
+
+func readPackageField(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	return metadata.at(p.document...)
+}
+
+func readPackageProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := readPackageField(ctx, t, p)
+	var properties record
+	if err != nil || json.Unmarshal(raw, &properties) != nil {
+		return raw, err
+	}
+	maps.DeleteFunc(properties, func(key string, _ json.RawMessage) bool { return strings.HasPrefix(key, reservedProperty) })
+	return json.Marshal(properties)
+}
+
+func listPackages(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
+	ids, _, err := packagesIn(ctx, client, parent)
+	return ids, err
+}
+
+// packagesIn also counts the versions that the worker or pulsync stored to deploy code, which it does not list.
+func packagesIn(ctx context.Context, client adminapi.Client, parent resource.ID) (ids []resource.ID, deployed int, _ error) {
+	for _, scheme := range packageTypes {
+		collection := workerAPI + "packages/" + scheme + "/" + parent.Name
+		locals, err := listAtWorker(ctx, client, collection)
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, local := range locals {
+			versions, err := listAtWorker(ctx, client, collection+"/"+adminapi.Escape(local))
+			if err != nil {
+				return nil, 0, err
+			}
+			for _, version := range versions {
+				id := resource.ID{Kind: resource.Package, Name: scheme + "://" + parent.Name + "/" + local + "@" + version}
+				switch metadata, err := packageMetadata(ctx, client, id); {
+				case adminapi.IsAbsent(err):
+					// A deleted package stays in the lists.
+				case err != nil:
+					return nil, 0, err
+				case !isWorkersPackage(version, metadata) && !strings.HasPrefix(version, stagedVersion):
+					ids = append(ids, id)
+				default:
+					deployed++
+				}
+			}
+		}
+	}
+	return ids, deployed, nil
+}
+
+// isWorkersPackage recognises where the worker stores uploaded code. That can outlive its function.
+func isWorkersPackage(version string, metadata record) bool {
+	_, err := strconv.ParseUint(version, 10, 64)
+	return err == nil && isEmpty(metadata["description"]) && isEmpty(metadata["contact"]) && isEmpty(metadata[packageProperties])
+}
+
+func syncPolicy(in *Input) string {
+	if strings.HasSuffix(or(get[string](in, "packageURL"), ""), "@latest") {
+		return or(get[string](in, "syncPolicy"), "Always")
+	}
+	return or(get[string](in, "syncPolicy"), "IfNotPresent")
+}
+
+// packageFile is where a missing package is uploaded from. Nothing is read until then.
+var packageFile = concealed(wire[string]{
+	unit: "path or URL", fields: []string{"fileURL"}, samples: Samples{Set: "{fileURL: first.jar}", Changed: "{fileURL: second.jar}"},
+	declare: func(in *Input, _ string) *string {
+		const field = "fileURL"
+		location := or(get[string](in, field), "")
+		scheme, _, isURL := strings.Cut(location, "://")
+		switch {
+		case location == "" && or(get[string](in, "syncPolicy"), "") == "Always":
+			in.fail("syncPolicy", "Always needs a file to compare the package with", "add fileURL")
+			return nil
+		case location == "", syncPolicy(in) == "Never":
+			return nil
+		case isURL && !slices.Contains([]string{"file", "http", "https"}, strings.ToLower(scheme)):
+			in.fail(field, fmt.Sprintf("%s:// cannot be read", scheme), "write an https:// URL, such as a pre-signed one, or a path relative to the manifest")
+			return nil
+		}
+		read, err := in.Open(location)
+		if !in.resolved(field, err) {
+			return nil
+		}
+		in.Content[packageFileName] = sync.OnceValues(read)
+		return &location
+	},
+}.form(), masking(func(location *string) { *location = WithoutCredentials(*location) }))
+
+// keepFile refuses another file for an existing package, unless the content follows the file. An exported package may be given its first.
+func keepFile(d *resource.Declared, _ resource.Live, edit InitialEdit) error {
+	if edit != Replaced || d.Values[packageContentName].IsSet() {
+		return nil
+	}
+	return errors.New("spec.fileURL is uploaded only while the package is missing; give packageURL a new version, set syncPolicy: Always, or undo the edit")
+}
+
+// packageContent is the checksum of packageFile, which is declared first, if the package must follow it.
+var packageContent = wire[string]{
+	unit: "SHA-256 of the file", fields: []string{"fileURL", "syncPolicy"},
+	samples: Samples{Set: "{fileURL: first.jar, syncPolicy: Always}", Changed: "{fileURL: second.jar, syncPolicy: Always}"},
+	declare: func(in *Input, _ string) *string {
+		read := in.Content[packageFileName]
+		if read == nil || syncPolicy(in) != "Always" {
+			return nil
+		}
+		content, err := read()
+		if !in.resolved("fileURL", err) {
+			return nil
+		}
+		return new(checksumOf(content))
+	},
+	show: shortChecksum,
+}.form()
+
+var packageProperty = textByKey(Samples{Set: "{team: a}", Zero: `{team: ""}`, Changed: "{team: b, tier: gold}"}, func(in *Input, field, key string) {
+	if !isFreeName(key) || strings.HasPrefix(key, reservedProperty) {
+		in.fail(field, "is reserved, empty or has spaces around it", "choose another key")
+	}
+})
+
+func (k *Kind) createPackage(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	if !values[packageFileName].IsSet() {
+		return nil, errors.New("it does not exist, and the manifest has nothing to upload; give a fileURL, and a syncPolicy other than Never")
+	}
+	content, err := declaredContent(t, packageFileName, "")
+	if err != nil {
+		return nil, err
+	}
+	metadata, fields := record{}, maps.Clone(values)
+	delete(fields, packageFileName)
+	k.store(metadata, fields)
+	return slices.Collect(maps.Keys(values)), uploadPackage(ctx, t, metadata, content)
+}
+
+func (k *Kind) updatePackage(ctx context.Context, t Target, values resource.Values) error {
+	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	if err != nil {
+		return err
+	}
+	k.store(metadata, values)
+	checksum := resource.Wire[string](values[packageContentName])
+	if checksum == nil {
+		return adminapi.Send(ctx, t.Client, http.MethodPut, packageMetadataPath(t.ID), metadata)
+	}
+	content, err := declaredContent(t, packageFileName, *checksum)
+	if err != nil {
+		return err
+	}
+	// The broker cannot overwrite a package. If the run dies in between, the next finds it missing and uploads it.
+	if err := goneIsDone(send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: packagePath(t.ID)})); err != nil {
+		return err
+	}
+	if err := uploadPackage(ctx, t, metadata, content); err != nil {
+		return fmt.Errorf("the old content is gone and the new was not stored; apply again: %w", err)
+	}
+	return nil
+}
+
+func uploadPackage(ctx context.Context, t Target, metadata record, content []byte) error {
+	metadata.put(resource.ValueOf(checksumOf(content)), packageProperties, checksumProperty)
+	metadata.put(resource.ValueOf(strconv.Itoa(len(content))), packageProperties, sizeProperty)
+	upload := func() error {
+		return sendForm(ctx, t.Client, http.MethodPost, packagePath(t.ID), jsonFormPart("metadata", metadata), formPart{name: "file", file: "package", content: content})
+	}
+	// clearRemains deletes what a failed upload has left. That would refuse the next upload, and pass for the new content.
+	clearRemains := func() bool {
+		_, state := packageExists(ctx, Target{Client: t.Client, ID: t.ID})
+		return IsIncomplete(state) && send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: packagePath(t.ID)}) == nil
+	}
+	err := upload()
+	if (adminapi.HasStatus(err, http.StatusConflict) || adminapi.MayHaveLanded(err)) && clearRemains() {
+		if err = upload(); err != nil && clearRemains() {
+			return errors.New("the broker stored the package's metadata but not its content; check its package storage, and apply again")
+		}
+	}
+	return err
+}

@@ -1,0 +1,162 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	grantName             = "grant"
+	subscriptionGrantName = "subscriptionGrant"
+
+	onNamespace    = "namespace"
+	onTopic        = "topic"
+	onSubscription = "subscription"
+)
+
+// permissionKind has one resource for each role, so that manifests can share a target and a role can leave alone.
+func permissionKind() *Kind {
+	return &Kind{
+		Name: resource.Permission, Manifest: "PulsarPermission", Spec: reflect.TypeFor[manifest.PermissionSpec](),
+		Attached: true,
+		identify: identifyGrants,
+		name:     nameGrant,
+		list:     listGrants,
+		path:     grantsPath,
+		exists: func(ctx context.Context, t Target) (bool, error) {
+			target, _ := t.ID.Parent()
+			// A grant that is declared fails on a half-deleted target, as that target would.
+			parent := Target{Client: t.Client, ID: target, Declared: t.Declared}
+			if target.Kind == resource.Topic {
+				return topicKind.Exists(ctx, parent)
+			}
+			return namespaceKind.Exists(ctx, parent)
+		},
+		// Every grant, a topic's too, is in the namespace's record.
+		lane: resource.ID.Namespace,
+		Policies: []*Policy{
+			{Name: grantName, field: "actions", Form: grantForm(), Family: true, read: readGrant, set: setGrant, remove: revokeGrant},
+			{
+				Name: subscriptionGrantName, field: "subscription", Form: subscriptionGrantForm(), Family: true,
+				read: readSubscriptionGrant, set: setSubscriptionGrant, remove: revokeSubscriptionGrant,
+			},
+		},
+	}
+}
+
+func permissionOf(spec reflect.Value) *manifest.PermissionSpec {
+	return spec.Addr().Interface().(*manifest.PermissionSpec)
+}
+
+func identifyGrants(in *Input) []resource.ID {
+	spec := permissionOf(in.Spec)
+	target := grantTarget(in, spec)
+	if spec.Roles != nil && len(spec.Roles) == 0 {
+		in.frown("roles", "is empty, so nothing is granted", "name a role, or remove the manifest")
+	}
+	var ids []resource.ID
+	for i, role := range spec.Roles {
+		if !isFreeName(role) {
+			in.fail(fmt.Sprintf("roles[%d]", i), fmt.Sprintf("%q cannot be a role", role), "remove control characters and spaces around it")
+			// The role that was meant is unknown, so the manifest could be about any.
+			target = ""
+		}
+		key := resource.KeyOf(grantName, role)
+		if spec.ResourceType == onSubscription {
+			key = resource.KeyOf(subscriptionGrantName, subscriptionRole{or(spec.Subscription, ""), role}.item())
+		}
+		ids = append(ids, resource.ID{Kind: resource.Permission, Name: target, Part: string(key)})
+	}
+	if target == "" {
+		return nil
+	}
+	slices.SortFunc(ids, resource.ID.Compare)
+	return slices.Compact(ids)
+}
+
+// grantTarget is the full name of the namespace or topic. It gives "" after an error.
+func grantTarget(in *Input, spec *manifest.PermissionSpec) string {
+	switch {
+	case spec.ResourceType == "":
+		return ""
+	case spec.ResourceType != onSubscription && spec.Subscription != nil:
+		in.fail("subscription", "is given although resourceType is "+spec.ResourceType, "remove it, or set resourceType: subscription")
+		return ""
+	case spec.ResourceType == onSubscription && spec.Subscription == nil:
+		in.fail("subscription", "is required when resourceType is subscription", "add it, with the subscription's name")
+		return ""
+	case spec.ResourceType == onSubscription && subscriptionField(in, "subscription") == "":
+		return ""
+	case spec.ResourceType != onTopic:
+		return namespaceField(in, "resourceName")
+	case in.Dialect.Lenient && spec.ResourceName != "" && !strings.Contains(spec.ResourceName, "/"):
+		// The operator reads a bare name as Pulsar's clients do.
+		return topicName(in, "resourceName", resource.FullTopic(spec.ResourceName), persistent)
+	}
+	return topicName(in, "resourceName", spec.ResourceName, persistent)
+}
+
+func nameGrant(into reflect.Value, id resource.ID) {
+	spec, key := permissionOf(into), resource.Key(id.Part)
+	spec.ResourceType, spec.ResourceName, spec.Roles = onNamespace, id.Name, []string{key.Item()}
+	switch {
+	case key.Policy() == subscriptionGrantName:
+		granted := parseSubscriptionRole(key.Item())
+		spec.ResourceType, spec.Subscription, spec.Roles = onSubscription, &granted.subscription, []string{granted.role}
+	case isOnTopic(id):
+		spec.ResourceType = onTopic
+	}
+}
+
+func isOnTopic(id resource.ID) bool { return id.Name != id.Path() }
+
+func grantForm() Form {
+	form := names(Samples{Set: "[produce]", Zero: "[]", Changed: "[sinks, consume, produce, functions, sources, packages]"}).form()
+	form.Unit = "set of actions"
+	form.declare = func(in *Input, field string) resource.Value {
+		spec := permissionOf(in.Spec)
+		switch {
+		case spec.ResourceType == onSubscription && spec.Actions != nil:
+			in.fail(field, "a subscription grant has no actions", "remove it, and grant consume on the namespace or topic")
+			return resource.Value{}
+		case spec.ResourceType == onSubscription, spec.ResourceType == "":
+			return resource.Value{}
+		case spec.Actions == nil:
+			in.frown(field, "is omitted, so the roles may do nothing", "add it, such as [produce, consume]")
+		}
+		grants := map[string][]string{}
+		for _, role := range spec.Roles {
+			grants[role] = or(spec.Actions, []string{})
+		}
+		return resource.ValueOf(grants)
+	}
+	form.export = func(spec reflect.Value, field string, grants resource.Value) {
+		put(spec, field, (*resource.Wire[map[string][]string](grants))[permissionOf(spec).Roles[0]])
+	}
+	return form
+}
+
+func subscriptionGrantForm() Form {
+	form := wire[bool]{
+		unit: "name", samples: Samples{Set: "first", Changed: `"second/one +"`},
+		show: func(bool) string { return "granted" },
+	}.form()
+	form.declare = func(in *Input, _ string) resource.Value {
+		spec := permissionOf(in.Spec)
+		if spec.ResourceType != onSubscription || spec.Subscription == nil {
+			return resource.Value{}
+		}
+		grants := map[string]bool{}
+		for _, role := range spec.Roles {
+			grants[subscriptionRole{*spec.Subscription, role}.item()] = true
+		}
+		return resource.ValueOf(grants)
+	}
+	return form
+}

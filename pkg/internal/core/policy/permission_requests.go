@@ -1,0 +1,157 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// namespaceGrants are all the grants in a namespace's record.
+type namespaceGrants struct {
+	Namespace     map[string][]string            `json:"namespace_auth"`
+	Topics        map[string]map[string][]string `json:"destination_auth"`
+	Subscriptions map[string]nameSet             `json:"subscription_auth_roles"`
+}
+
+// nameSet is a JSON list that is quick to search.
+type nameSet map[string]bool
+
+func (s *nameSet) UnmarshalJSON(data []byte) error {
+	var names []string
+	err := json.Unmarshal(data, &names)
+	*s = make(nameSet, len(names))
+	for _, name := range names {
+		(*s)[name] = true
+	}
+	return err
+}
+
+// readGrants decodes the record once for each look at the cluster, however many grants ask.
+func readGrants(ctx context.Context, client adminapi.Client, id resource.ID) (namespaceGrants, error) {
+	document, err := adminapi.Get[struct {
+		Grants *namespaceGrants `json:"auth_policies"`
+	}](ctx, client, namespacePath(id), nil)
+	if err == nil && (document.Grants == nil || document.Grants.Namespace == nil) {
+		err = adminapi.ErrBadReply
+	}
+	return or(document.Grants, namespaceGrants{}), err
+}
+
+// on gives each role's actions on a namespace or a topic.
+func (g namespaceGrants) on(id resource.ID) map[string][]string {
+	if isOnTopic(id) {
+		return g.Topics[id.Name]
+	}
+	return g.Namespace
+}
+
+func listGrants(ctx context.Context, client adminapi.Client, target resource.ID) ([]resource.ID, error) {
+	grants, err := readGrants(ctx, client, target)
+	var ids []resource.ID
+	add := func(key resource.Key) {
+		ids = append(ids, resource.ID{Kind: resource.Permission, Name: target.Name, Part: string(key)})
+	}
+	for role := range grants.on(target) {
+		add(resource.KeyOf(grantName, role))
+	}
+	if !isOnTopic(target) {
+		for subscription, roles := range grants.Subscriptions {
+			for role := range roles {
+				add(resource.KeyOf(subscriptionGrantName, subscriptionRole{subscription, role}.item()))
+			}
+		}
+	}
+	return ids, err
+}
+
+func grantsPath(id resource.ID) string {
+	if isOnTopic(id) {
+		return topicPath(id) + "/permissions"
+	}
+	return namespacePath(id) + "/permissions"
+}
+
+// readGrant gives the resource's own role and no other.
+func readGrant(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	key := resource.Key(t.ID.Part)
+	if key.Policy() != p.Name {
+		return nil, nil
+	}
+	grants, err := readGrants(ctx, t.Client, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(map[string][]string{key.Item(): grants.on(t.ID)[key.Item()]})
+}
+
+func setGrant(ctx context.Context, t Target, _ *Policy, role string, actions resource.Value) error {
+	return send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: grantsPath(t.ID) + "/" + adminapi.Escape(role), Body: []byte(actions.JSON)})
+}
+
+func revokeGrant(ctx context.Context, t Target, _ *Policy, role string) error {
+	err := send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: grantsPath(t.ID) + "/" + adminapi.Escape(role)})
+	if isOnTopic(t.ID) && adminapi.HasStatus(err, http.StatusPreconditionFailed) {
+		// That is 3.0's word for a grant that is gone already. The read-back has the last one.
+		return nil
+	}
+	return err
+}
+
+// subscriptionRole is one role's grant on a subscription.
+type subscriptionRole struct{ subscription, role string }
+
+var slashes = strings.NewReplacer("%", "%25", "/", "%2F")
+
+// item is subscription/role, with the subscription's own slashes escaped.
+func (s subscriptionRole) item() string { return slashes.Replace(s.subscription) + "/" + s.role }
+
+func parseSubscriptionRole(item string) subscriptionRole {
+	escaped, role, _ := strings.Cut(item, "/")
+	subscription, _ := url.PathUnescape(escaped)
+	return subscriptionRole{subscription, role}
+}
+
+func readSubscriptionGrant(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	key := resource.Key(t.ID.Part)
+	if key.Policy() != p.Name {
+		return nil, nil
+	}
+	grants, err := readGrants(ctx, t.Client, t.ID)
+	if s := parseSubscriptionRole(key.Item()); err != nil || !grants.Subscriptions[s.subscription][s.role] {
+		return nil, err
+	}
+	return json.Marshal(map[string]bool{key.Item(): true})
+}
+
+// setSubscriptionGrant sends the other roles along, because the request replaces them all.
+func setSubscriptionGrant(ctx context.Context, t Target, _ *Policy, item string, _ resource.Value) error {
+	grants, err := readGrants(ctx, t.Client, t.ID)
+	if err != nil {
+		return err
+	}
+	s := parseSubscriptionRole(item)
+	roles := []string{s.role}
+	for role := range grants.Subscriptions[s.subscription] {
+		roles = append(roles, role)
+	}
+	slices.Sort(roles)
+	return adminapi.Send(ctx, t.Client, http.MethodPost, grantsPath(t.ID)+"/subscription/"+adminapi.Escape(s.subscription), slices.Compact(roles))
+}
+
+func revokeSubscriptionGrant(ctx context.Context, t Target, p *Policy, item string) error {
+	s := parseSubscriptionRole(item)
+	err := send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: grantsPath(t.ID) + "/" + adminapi.Escape(s.subscription) + "/" + adminapi.Escape(s.role)})
+	if adminapi.HasStatus(err, http.StatusInternalServerError) {
+		// The broker answers so when the subscription has no grants left, as after a reply that was lost.
+		if held, readErr := readSubscriptionGrant(ctx, t, p); readErr == nil && held == nil {
+			return nil
+		}
+	}
+	return err
+}

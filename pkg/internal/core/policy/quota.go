@@ -1,0 +1,257 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/units"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	sizeQuotaName = "backlogQuotaSize"
+	timeQuotaName = "backlogQuotaTime"
+	sizeQuotaType = "destination_storage"
+	timeQuotaType = "message_age"
+
+	quotaSizeField       = "backlogQuotaLimitSize"
+	quotaTimeField       = "backlogQuotaLimitTime"
+	quotaTypeField       = "backlogQuotaType"
+	quotaActionField     = "backlogQuotaRetentionPolicy"
+	quotaTimeActionField = "backlogQuotaTimeRetentionPolicy"
+
+	evict = "consumer_backlog_eviction"
+)
+
+// quotaWire has the limit that its type does not use at -1.
+type quotaWire struct {
+	Bytes   int64  `json:"limitSize"`
+	Seconds int64  `json:"limitTime"`
+	Action  string `json:"policy"`
+}
+
+var sizeQuota = wire[quotaWire]{
+	unit:   "size in bytes",
+	fields: []string{quotaSizeField, quotaActionField},
+	parts:  map[string]string{quotaSizeField: "limitSize", quotaActionField: "policy"},
+	samples: Samples{
+		Set:     "{backlogQuotaLimitSize: 1Gi, backlogQuotaRetentionPolicy: producer_exception}",
+		Zero:    `{backlogQuotaLimitSize: "0", backlogQuotaRetentionPolicy: producer_exception}`,
+		Changed: "{backlogQuotaLimitSize: 2Gi, backlogQuotaRetentionPolicy: consumer_backlog_eviction}",
+	},
+	declare: declareSizeQuota,
+	export: func(spec reflect.Value, _ string, q quotaWire) {
+		put(spec, quotaSizeField, manifest.Quantity(units.Bytes(q.Bytes)))
+		put(spec, quotaActionField, q.Action)
+	},
+	tidy: func(q quotaWire) *quotaWire { return &quotaWire{max(q.Bytes, -1), -1, q.Action} },
+	show: func(q quotaWire) string { return units.Limit(units.Bytes(q.Bytes)) + ", " + q.Action },
+}.form()
+
+var timeQuota = wire[quotaWire]{
+	unit:   "duration in whole seconds",
+	fields: []string{quotaTimeField, quotaActionField, quotaTimeActionField},
+	parts:  map[string]string{quotaTimeField: "limitTime", quotaActionField: "policy", quotaTimeActionField: "policy"},
+	samples: Samples{
+		Set:     "{backlogQuotaLimitTime: 1h, backlogQuotaRetentionPolicy: producer_exception}",
+		Zero:    `{backlogQuotaLimitTime: "0", backlogQuotaRetentionPolicy: producer_exception}`,
+		Changed: "{backlogQuotaLimitTime: 2h, backlogQuotaTimeRetentionPolicy: consumer_backlog_eviction}",
+	},
+	declare: declareTimeQuota,
+	export: func(spec reflect.Value, _ string, q quotaWire) {
+		put(spec, quotaTimeField, manifest.Duration(units.Seconds(q.Seconds)))
+		if or(get[string](&Input{Spec: spec}, quotaActionField), q.Action) == q.Action {
+			put(spec, quotaActionField, q.Action)
+		} else {
+			put(spec, quotaTimeActionField, q.Action)
+		}
+	},
+	tidy: func(q quotaWire) *quotaWire { return &quotaWire{-1, max(q.Seconds, -1), q.Action} },
+	show: func(q quotaWire) string { return units.Limit(units.Seconds(q.Seconds)) + ", " + q.Action },
+}.form()
+
+// quotaImpacts are by quota type. Only eviction drops messages: the other actions stop producers.
+var quotaImpacts = map[string]*impact{
+	sizeQuotaType: {
+		limits: limitsOf(func(q quotaWire) limits {
+			if q.Action != evict {
+				return nil
+			}
+			return limits{unreadBytes: q.Bytes}
+		}),
+		strictest: limits{unreadBytes: 0},
+		fallback: func(s Settings) resource.Value {
+			bytes := s.number("backlogQuotaDefaultLimitBytes")
+			if gigabytes := s.decimal("backlogQuotaDefaultLimitGB"); gigabytes > 0 {
+				bytes = int64(gigabytes * 1024 * units.MiB)
+			}
+			return resource.ValueOf(quotaWire{Bytes: bytes, Seconds: -1, Action: s["backlogQuotaDefaultRetentionPolicy"]})
+		},
+	},
+	timeQuotaType: {
+		limits: limitsOf(func(q quotaWire) limits {
+			if q.Action != evict || q.Seconds == 0 {
+				return nil
+			}
+			return limits{unreadAge: q.Seconds}
+		}),
+		strictest: limits{unreadAge: 0},
+		fallback: func(s Settings) resource.Value {
+			return resource.ValueOf(quotaWire{Bytes: -1, Seconds: s.number("backlogQuotaDefaultLimitSecond"), Action: s["backlogQuotaDefaultRetentionPolicy"]})
+		},
+	},
+}
+
+// quotaType is the one quota that the manifest gives, or "" for whichever has a limit.
+func quotaType(in *Input) string {
+	if in.Dialect.oneQuota {
+		return or(get[string](in, quotaTypeField), sizeQuotaType)
+	}
+	return or(get[string](in, quotaTypeField), "")
+}
+
+func declareSizeQuota(in *Input, _ string) *quotaWire {
+	text, timeText := get[manifest.Quantity](in, quotaSizeField), get[manifest.Duration](in, quotaTimeField)
+	hasAction, only := get[string](in, quotaActionField) != nil, quotaType(in)
+	switch {
+	case text != nil && only == timeQuotaType:
+		in.frown(quotaSizeField, "has no effect, because backlogQuotaType is message_age", "remove one of the two")
+	case text != nil:
+		size, action := sizeInBytes(in, quotaSizeField, *text), quotaAction(in, quotaActionField)
+		if size != nil && action != "" {
+			return &quotaWire{Bytes: *size, Action: action}
+		}
+	case only == sizeQuotaType && (timeText != nil || get[string](in, quotaTypeField) != nil):
+		in.fail(quotaSizeField, "is required for a quota of type destination_storage", "add it, or set backlogQuotaType: message_age")
+	case timeText == nil && only != timeQuotaType && hasAction:
+		in.fail(quotaSizeField, "backlogQuotaRetentionPolicy is given without a limit", "add backlogQuotaLimitSize or backlogQuotaLimitTime")
+	}
+	return nil
+}
+
+func declareTimeQuota(in *Input, _ string) *quotaWire {
+	text, only := get[manifest.Duration](in, quotaTimeField), quotaType(in)
+	switch {
+	case text == nil && (only == timeQuotaType || get[string](in, quotaTimeActionField) != nil):
+		in.fail(quotaTimeField, "is required for a quota of type message_age", "add it, such as 12h")
+	case text != nil && only == sizeQuotaType:
+		in.frown(quotaTimeField, "has no effect, because the quota's type is destination_storage",
+			"remove it; for both quotas, use apiVersion "+manifest.APIVersion+" without backlogQuotaType")
+	case text != nil:
+		seconds := wholeUnits(in, quotaTimeField, *text, time.Second)
+		action := or(get[string](in, quotaTimeActionField), "")
+		if action == "" {
+			action = quotaAction(in, quotaActionField)
+		}
+		if seconds == nil || action == "" {
+			return nil
+		}
+		if *seconds == units.Unlimited && in.Dialect.Lenient {
+			in.warn(quotaTimeField, "-1 is sent as no limit, where the operator sends 0", `write "0" if you rely on that`)
+		}
+		return &quotaWire{Seconds: *seconds, Action: action}
+	}
+	return nil
+}
+
+func quotaAction(in *Input, field string) string {
+	action := or(get[string](in, field), "")
+	if action == "" {
+		in.fail(field, "is required with a backlog quota", "add it: producer_request_hold, producer_exception or "+evict)
+	}
+	return action
+}
+
+// quota is the table entry of one quota type. A topic has no record, so it reads the map of both.
+func quota(name string, form Form, quotaType string) *Policy {
+	return &Policy{
+		Name: name, Form: form, path: "backlogQuota", rank: quotaRank, impact: quotaImpacts[quotaType],
+		query:    url.Values{"backlogQuotaType": {quotaType}},
+		document: []string{"backlog_quota_map", quotaType},
+		stored:   storedAs("backLogQuotaMap", quotaType),
+		read: func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+			if t.ID.Kind == resource.Namespace {
+				return p.readDocument(ctx, t)
+			}
+			query := cloneQuery(p.query)
+			query.Del("backlogQuotaType")
+			quotas, err := adminapi.Get[record](ctx, t.Client, p.kind.path(t.ID)+"/backlogQuotaMap", query)
+			if len(quotas) > 0 && quotas[sizeQuotaType] == nil && quotas[timeQuotaType] == nil {
+				return nil, adminapi.ErrBadReply
+			}
+			return quotas[quotaType], err
+		},
+	}
+}
+
+// fits is the broker's rule: a quota must be strictly below each retention limit above 0.
+func (q quotaWire) fits(r retentionWire) bool {
+	return (r.MiB <= 0 || q.Bytes < r.MiB*units.MiB) && (r.Minutes <= 0 || q.Seconds < r.Minutes*60)
+}
+
+// retentionFor is the key of the retention that bounds a quota, in the same scope.
+func retentionFor(key resource.Key) (resource.Key, bool) {
+	for _, name := range []string{sizeQuotaName, timeQuotaName} {
+		if scope, found := strings.CutSuffix(string(key), name); found {
+			return resource.Key(scope + retentionName), true
+		}
+	}
+	return "", false
+}
+
+func checkQuotas(id resource.ID, values resource.Values) []Conflict {
+	var conflicts []Conflict
+	for key, value := range values {
+		retentionKey, isQuota := retentionFor(key)
+		q, r := resource.Wire[quotaWire](value), resource.Wire[retentionWire](values[retentionKey])
+		if !isQuota || q == nil || r == nil || q.fits(*r) {
+			continue
+		}
+		conflict := Conflict{
+			Severity: diag.Error, Keys: []resource.Key{key, retentionKey}, Field: quotaSizeField,
+			Message: fmt.Sprintf("%s (%s) must be below retentionSize (%s)", quotaSizeField, units.Bytes(q.Bytes), r.size()),
+			Remedy:  "lower the quota or raise retention",
+		}
+		if q.Seconds >= 0 {
+			conflict.Field = quotaTimeField
+			conflict.Message = fmt.Sprintf("%s (%s) must be below retentionTime (%s)", quotaTimeField, units.Seconds(q.Seconds), r.time())
+		}
+		conflict.Field = strings.TrimSuffix(string(retentionKey), retentionName) + conflict.Field
+		if q.Seconds >= 0 && id.Kind == resource.Namespace {
+			// The broker takes this on a namespace, so such namespaces exist.
+			conflict.Severity = diag.Warning
+		}
+		conflicts = append(conflicts, conflict)
+	}
+	return conflicts
+}
+
+// quotaRank orders a write against retention. The broker checks each against
+// the other, so a quota goes first if it fits the retention that is live, and
+// otherwise after the new retention has made room.
+func quotaRank(edit Edit, live resource.Live) int {
+	retentionKey, _ := retentionFor(edit.Key)
+	q, r := resource.Wire[quotaWire](edit.After), resource.Wire[retentionWire](live.Get(retentionKey))
+	// With no retention of its own, one that is inherited may apply. Then a quota that shrinks is safe first.
+	was := resource.Wire[quotaWire](edit.Before)
+	shrinks := q != nil && was != nil && (tighter(q.Bytes, was.Bytes) || tighter(q.Seconds, was.Seconds))
+	if q == nil || r != nil && q.fits(*r) || r == nil && shrinks {
+		return -1
+	}
+	return 1
+}
+
+// Coupled reports whether the broker checks a policy against others that the same run may write.
+func Coupled(key resource.Key) bool {
+	retentionKey, _ := retentionFor(key)
+	return strings.HasSuffix(string(cmp.Or(retentionKey, key)), retentionName)
+}

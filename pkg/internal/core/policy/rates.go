@@ -1,0 +1,207 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/units"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// A rate is always sent whole, because the broker would fill a missing period with 0.
+type (
+	dispatchWire struct {
+		Messages int32 `json:"dispatchThrottlingRateInMsg"`
+		Bytes    int64 `json:"dispatchThrottlingRateInByte"`
+		Period   int32 `json:"ratePeriodInSecond"`
+		Relative bool  `json:"relativeToPublishRate"`
+	}
+	publishWire struct {
+		Messages int32 `json:"publishThrottlingRateInMsg"`
+		Bytes    int64 `json:"publishThrottlingRateInByte"`
+	}
+	subscribeWire struct {
+		Attempts int32 `json:"subscribeThrottlingRatePerConsumer"`
+		Period   int32 `json:"ratePeriodInSecond"`
+	}
+)
+
+const (
+	dispatchPeriod  = 1
+	subscribePeriod = 30
+)
+
+// omittedLimit gives what is sent for a limit that a manifest leaves out.
+type omittedLimit func(Dialect) int32
+
+func noLimit(Dialect) int32 { return units.Unlimited }
+
+func noTopicLimit(d Dialect) int32 {
+	if d.zeroTopicRates {
+		return 0
+	}
+	return units.Unlimited
+}
+
+func showRate(messages int32, bytes int64, period int32) string {
+	var limits []string
+	if messages >= 0 {
+		limits = append(limits, fmt.Sprintf("%d messages", messages))
+	}
+	if bytes >= 0 {
+		limits = append(limits, units.Bytes(bytes)+" bytes")
+	}
+	if limits == nil {
+		limits = []string{"no limit"}
+	}
+	return strings.Join(limits, ", ") + " per " + units.Seconds(int64(period))
+}
+
+func toDispatchWire(rate manifest.DispatchRate, omitted int32) *dispatchWire {
+	return &dispatchWire{
+		or(rate.DispatchThrottlingRateInMsg, omitted), or(rate.DispatchThrottlingRateInByte, int64(omitted)),
+		or(rate.RatePeriodInSecond, dispatchPeriod), or(rate.RelativeToPublishRate, false),
+	}
+}
+
+func (w dispatchWire) manifest() manifest.DispatchRate {
+	return manifest.DispatchRate{
+		DispatchThrottlingRateInMsg: unless(w.Messages, units.Unlimited), DispatchThrottlingRateInByte: unless(w.Bytes, units.Unlimited),
+		RatePeriodInSecond: unless(w.Period, dispatchPeriod), RelativeToPublishRate: nonZero(w.Relative),
+	}
+}
+
+func (w dispatchWire) String() string {
+	if w.Relative {
+		return showRate(w.Messages, w.Bytes, w.Period) + " above the publish rate"
+	}
+	return showRate(w.Messages, w.Bytes, w.Period)
+}
+
+func dispatchRate(omitted omittedLimit) Form {
+	return wire[dispatchWire]{
+		unit: "messages and bytes per period",
+		samples: Samples{
+			Set:     "{dispatchThrottlingRateInMsg: 100}",
+			Zero:    "{dispatchThrottlingRateInMsg: 0, dispatchThrottlingRateInByte: 0}",
+			Changed: "{dispatchThrottlingRateInByte: 1048576, ratePeriodInSecond: 10, relativeToPublishRate: true}",
+		},
+		parts: sameNames("dispatchThrottlingRateInMsg", "dispatchThrottlingRateInByte", "ratePeriodInSecond", "relativeToPublishRate"),
+		declare: converted(func(in *Input, _ string, rate manifest.DispatchRate) *dispatchWire {
+			return toDispatchWire(rate, omitted(in.Dialect))
+		}),
+		export: func(spec reflect.Value, field string, w dispatchWire) { put(spec, field, w.manifest()) },
+		show:   dispatchWire.String,
+	}.form()
+}
+
+func publishRate(omitted omittedLimit) Form {
+	return wire[publishWire]{
+		unit: "messages and bytes per second",
+		samples: Samples{
+			Set:     "{publishThrottlingRateInMsg: 100}",
+			Zero:    "{publishThrottlingRateInMsg: 0, publishThrottlingRateInByte: 0}",
+			Changed: "{publishThrottlingRateInByte: 1048576}",
+		},
+		parts: sameNames("publishThrottlingRateInMsg", "publishThrottlingRateInByte"),
+		declare: converted(func(in *Input, _ string, rate manifest.PublishRate) *publishWire {
+			none := omitted(in.Dialect)
+			return &publishWire{or(rate.PublishThrottlingRateInMsg, none), or(rate.PublishThrottlingRateInByte, int64(none))}
+		}),
+		export: func(spec reflect.Value, field string, w publishWire) {
+			put(spec, field, manifest.PublishRate{
+				PublishThrottlingRateInMsg: unless(w.Messages, units.Unlimited), PublishThrottlingRateInByte: unless(w.Bytes, units.Unlimited),
+			})
+		},
+		show: func(w publishWire) string { return showRate(w.Messages, w.Bytes, 1) },
+	}.form()
+}
+
+var subscribeRate = wire[subscribeWire]{
+	unit: "attempts per period",
+	samples: Samples{
+		Set:     "{subscribeThrottlingRatePerConsumer: 10}",
+		Zero:    "{subscribeThrottlingRatePerConsumer: 0}",
+		Changed: "{subscribeThrottlingRatePerConsumer: 20, ratePeriodInSecond: 60}",
+	},
+	parts: sameNames("subscribeThrottlingRatePerConsumer", "ratePeriodInSecond"),
+	declare: converted(func(_ *Input, _ string, rate manifest.SubscribeRate) *subscribeWire {
+		return &subscribeWire{or(rate.SubscribeThrottlingRatePerConsumer, units.Unlimited), or(rate.RatePeriodInSecond, subscribePeriod)}
+	}),
+	export: func(spec reflect.Value, field string, w subscribeWire) {
+		put(spec, field, manifest.SubscribeRate{SubscribeThrottlingRatePerConsumer: &w.Attempts, RatePeriodInSecond: unless(w.Period, subscribePeriod)})
+	},
+	show: func(w subscribeWire) string {
+		return units.Limit(fmt.Sprint(w.Attempts)) + " per " + units.Seconds(int64(w.Period))
+	},
+}.form()
+
+var subscriptionRates = family(wire[dispatchWire]{
+	unit: "messages and bytes per period, by subscription",
+	samples: Samples{
+		Set:     `{billing: {dispatchThrottlingRateInMsg: 100}, "a/b c+d": {dispatchThrottlingRateInMsg: 5}}`,
+		Changed: "{billing: {dispatchThrottlingRateInByte: 1048576, ratePeriodInSecond: 10}}",
+	},
+	show: dispatchWire.String,
+}, declareSubscriptionRate, dispatchWire.manifest)
+
+func declareSubscriptionRate(in *Input, field, subscription string, rate manifest.DispatchRate) *dispatchWire {
+	w := toDispatchWire(rate, units.Unlimited)
+	switch {
+	case !isFreeName(subscription):
+		in.fail(field, fmt.Sprintf("%q cannot be a subscription's name", subscription), "remove control characters and spaces around it")
+	case w.Messages <= 0 && w.Bytes <= 0:
+		in.fail(field, "the broker ignores a subscription's rate that has no limit", "give a limit above 0, or remove it")
+	}
+	return w
+}
+
+func subscriptionRateRequest(method string, t Target, p *Policy, subscription string) adminapi.Request {
+	return adminapi.Request{Method: method, Path: topicPath(t.ID) + "/" + adminapi.Escape(subscription) + "/dispatchRate", Query: cloneQuery(p.query)}
+}
+
+// readSubscriptionRates asks by name, since the broker has no list of them. A
+// look at every policy also tries each subscription that exists.
+func readSubscriptionRates(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	var subscriptions []string
+	for _, key := range t.keysOf(p) {
+		subscriptions = append(subscriptions, key.Item())
+	}
+	if t.Declared == nil || t.Declared.Mode == resource.Authoritative {
+		existing, err := adminapi.Get[[]string](ctx, t.Client, topicPath(t.ID)+"/subscriptions", nil)
+		if err != nil && !adminapi.IsAbsent(err) {
+			return nil, err
+		}
+		subscriptions = append(subscriptions, existing...)
+	}
+	rates := record{}
+	for _, subscription := range subscriptions {
+		rate, err := t.Client.Do(ctx, subscriptionRateRequest(http.MethodGet, t, p, subscription))
+		switch {
+		case err != nil:
+			return nil, err
+		case isEmpty(rate):
+		case !json.Valid(rate):
+			return nil, adminapi.ErrBadReply
+		default:
+			rates[subscription] = rate
+		}
+	}
+	return json.Marshal(rates)
+}
+
+func setSubscriptionRate(ctx context.Context, t Target, p *Policy, subscription string, value resource.Value) error {
+	request := subscriptionRateRequest(http.MethodPost, t, p, subscription)
+	request.Body = []byte(value.JSON)
+	return send(ctx, t, request)
+}
+
+func removeSubscriptionRate(ctx context.Context, t Target, p *Policy, subscription string) error {
+	return send(ctx, t, subscriptionRateRequest(http.MethodDelete, t, p, subscription))
+}

@@ -1,0 +1,200 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Observe reads whether a resource exists, and what the given policies hold.
+func (k *Kind) Observe(ctx context.Context, t Target, policies []*Policy) resource.Live {
+	exists, incomplete, err := k.state(ctx, t)
+	if err != nil || !exists {
+		return resource.Live{Err: err}
+	}
+	live := k.Read(ctx, t, policies)
+	live.Incomplete = incomplete
+	if incomplete != "" {
+		for name, err := range live.Read {
+			if adminapi.IsAbsent(err) {
+				// The policy went with the part that is missing.
+				live.Read[name] = nil
+			}
+		}
+	}
+	return live
+}
+
+// Exists reports whether a resource exists. Only the broker's own 404 means that it does not.
+func (k *Kind) Exists(ctx context.Context, t Target) (bool, error) {
+	exists, _, err := k.state(ctx, t)
+	return exists, err
+}
+
+// state reports whether a resource exists, and of one that is not declared how it is incomplete.
+func (k *Kind) state(ctx context.Context, t Target) (exists bool, incomplete string, err error) {
+	switch {
+	case t.Stored != nil && t.Stored.Partitions != nil:
+		return true, "", nil
+	case k.probe != nil && t.Declared == nil:
+		exists, err = k.probe(ctx, t)
+	case k.exists != nil:
+		exists, err = k.exists(ctx, t)
+	default:
+		_, err = k.record(ctx, t)
+		exists, err = adminapi.Present(err)
+	}
+	switch partial, isPartial := errors.AsType[incompleteError](err); {
+	case isPartial && t.Declared == nil:
+		return true, partial.state, nil
+	case isPartial && partial.remedy == "":
+		return false, "", nil
+	}
+	return exists, "", explainRefusal(err, k.Superuser)
+}
+
+// Read reads policies of a resource that is known to exist. Those with an endpoint of their own are read at the same time.
+func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.Live {
+	values, errs := make([]resource.Values, len(policies)), make([]error, len(policies))
+	var reads sync.WaitGroup
+	for i, p := range policies {
+		var known bool
+		if values[i], known = p.confirmed(t); known || !p.isRead() {
+			continue
+		}
+		read := func() {
+			var raw json.RawMessage
+			if raw, errs[i] = p.fetch(ctx, t); errs[i] == nil {
+				values[i], errs[i] = p.parse(raw)
+			}
+		}
+		if p.document != nil && p.read == nil || i == len(policies)-1 {
+			read()
+		} else {
+			reads.Go(read)
+		}
+	}
+	reads.Wait()
+
+	live := resource.Live{Exists: true, Values: resource.Values{}, Read: make(map[string]error, len(policies))}
+	for i, p := range policies {
+		if p.isRead() {
+			live.Read[p.Name] = p.explain(t, errs[i])
+			maps.Copy(live.Values, values[i])
+		}
+	}
+	return live
+}
+
+// isRead reports whether the broker can be asked for the policy. It can for a create-only one that has its own read.
+func (p *Policy) isRead() bool { return !p.WriteOnly && (!p.CreateOnly || p.read != nil) }
+
+func (p *Policy) fetch(ctx context.Context, t Target) (json.RawMessage, error) {
+	switch {
+	case p.read != nil:
+		return p.read(ctx, t, p)
+	case p.document != nil:
+		return p.readDocument(ctx, t)
+	}
+	return p.readEndpoint(ctx, t)
+}
+
+func (p *Policy) readDocument(ctx context.Context, t Target) (json.RawMessage, error) {
+	document, err := p.kind.record(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return document.at(p.document...)
+}
+
+func (p *Policy) readEndpoint(ctx context.Context, t Target) (json.RawMessage, error) {
+	return t.Client.Do(ctx, p.request(http.MethodGet, t))
+}
+
+func (p *Policy) request(method string, t Target) adminapi.Request {
+	return adminapi.Request{Method: method, Path: p.kind.path(t.ID) + "/" + cmp.Or(p.path, p.fieldName()), Query: cloneQuery(p.query)}
+}
+
+func cloneQuery(query url.Values) url.Values {
+	clone := url.Values{}
+	maps.Copy(clone, query)
+	return clone
+}
+
+// parse turns JSON into canonical values: one, or for a family one per key.
+func (p *Policy) parse(raw []byte) (resource.Values, error) {
+	items := record{"": raw}
+	if p.Family && !isEmpty(raw) {
+		items = nil
+		if json.Unmarshal(raw, &items) != nil {
+			return nil, adminapi.ErrBadReply
+		}
+	}
+	values := resource.Values{}
+	for item, raw := range items {
+		if isEmpty(raw) {
+			continue
+		}
+		value, err := p.Form.canonical(raw)
+		if err != nil {
+			return nil, adminapi.ErrBadReply
+		}
+		key := resource.Key(p.Name)
+		if p.Family {
+			key = resource.KeyOf(p.Name, item)
+		}
+		if value.IsSet() {
+			values[key] = value
+		}
+	}
+	return values, nil
+}
+
+func isEmpty(raw []byte) bool {
+	raw = bytes.TrimSpace(raw)
+	return len(raw) == 0 || string(raw) == "null"
+}
+
+// ErrKeepsNoPolicies is the failure of a policy on a topic that cannot have any.
+var ErrKeepsNoPolicies = errors.New("the broker keeps no policies on this non-persistent topic")
+
+// explain adds the likely cause and the remedy to the broker's terse refusals.
+func (p *Policy) explain(t Target, err error) error {
+	failure, ok := errors.AsType[*adminapi.Error](err)
+	switch {
+	case !ok:
+		return err
+	case failure.Status == http.StatusMethodNotAllowed && strings.Contains(strings.ToLower(failure.Reason), "topic level polic"):
+		return fmt.Errorf("the broker has topic policies switched off; set topicLevelPoliciesEnabled=true on it, or declare this on the namespace (%w)", err)
+	case failure.Status == http.StatusMethodNotAllowed && strings.Contains(failure.Reason, "Shadow topics are disabled"):
+		return fmt.Errorf("the broker has shadow topics switched off; set enableShadowTopics=true on it, or remove the field (%w)", err)
+	case failure.Status == http.StatusMethodNotAllowed, failure.Status == http.StatusNotFound && !failure.FromBroker:
+		return fmt.Errorf("this broker's version has no endpoint for %s; upgrade it, or remove the field (%w)", p.Name, err)
+	case adminapi.IsAbsent(err) && t.ID.Kind == resource.Topic && strings.HasPrefix(t.ID.Name, nonPersistent):
+		return fmt.Errorf("%w; declare this on the namespace, or on Pulsar 4 or later give the topic partitions (%w)", ErrKeepsNoPolicies, err)
+	case adminapi.IsAbsent(err) && t.ID.Kind == resource.Topic:
+		return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; run `pulsync apply`, which makes them again, and set deleteWhileInactive: false (%w)", err)
+	}
+	return explainRefusal(err, p.Superuser)
+}
+
+func explainRefusal(err error, superuser bool) error {
+	switch {
+	case !adminapi.IsForbidden(err):
+		return err
+	case superuser:
+		return fmt.Errorf("not permitted: this needs a superuser (%w)", err)
+	}
+	return fmt.Errorf("not permitted: check the credentials, and that their role is an admin of the tenant (%w)", err)
+}

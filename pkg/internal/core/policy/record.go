@@ -1,0 +1,79 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// record is a resource's own JSON document, with the fields that we do not know kept as they are.
+type record map[string]json.RawMessage
+
+// place is a spot in a resource's record.
+func place(path ...string) []string { return path }
+
+func (k *Kind) record(ctx context.Context, t Target) (record, error) {
+	document, err := adminapi.Get[record](ctx, t.Client, k.path(t.ID), nil)
+	if err == nil && k.marker != "" && document[k.marker] == nil {
+		return nil, adminapi.ErrBadReply
+	}
+	return document, err
+}
+
+// at returns the value at a path of keys, or no bytes.
+func (r record) at(path ...string) (json.RawMessage, error) {
+	value := r[path[0]]
+	if len(path) == 1 || value == nil {
+		return value, nil
+	}
+	var inner record
+	if json.Unmarshal(value, &inner) != nil {
+		return nil, adminapi.ErrBadReply
+	}
+	return inner.at(path[1:]...)
+}
+
+// put stores a value at a path of keys. An unset value deletes the key.
+func (r record) put(value resource.Value, path ...string) {
+	switch {
+	case len(path) > 1:
+		inner := record{}
+		if json.Unmarshal(r[path[0]], &inner) != nil || inner == nil {
+			inner = record{}
+		}
+		inner.put(value, path[1:]...)
+		r.put(resource.ValueOf(inner), path[0])
+	case value.IsSet():
+		r[path[0]] = json.RawMessage(value.JSON)
+	default:
+		delete(r, path[0])
+	}
+}
+
+// store puts each value in its policy's place in the record.
+func (k *Kind) store(into record, values resource.Values) {
+	for key, value := range values {
+		p := k.Policy(key)
+		if value.IsUnset() {
+			value = resource.Value{JSON: p.Reset}
+		}
+		path := p.document
+		if p.Family {
+			path = append(slices.Clone(path), key.Item())
+		}
+		into.put(value, path...)
+	}
+}
+
+// rewriteRecord updates a resource whose endpoint replaces the whole record, keeping what we do not manage.
+func (k *Kind) rewriteRecord(ctx context.Context, t Target, method string, values resource.Values) error {
+	document, err := k.record(ctx, t)
+	if err != nil {
+		return err
+	}
+	k.store(document, values)
+	return adminapi.Send(ctx, t.Client, method, k.path(t.ID), document)
+}

@@ -1,0 +1,182 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	replicationName     = "replicationClusters"
+	allowedClustersName = "allowedClusters"
+	geoRefsField        = "geoReplicationRefs"
+)
+
+func tenantReplication() []*Policy {
+	return []*Policy{{
+		Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
+		document: place("allowedClusters"), inRecord: true, Approval: true, impact: clustersImpact, Stays: "a tenant needs at least one cluster",
+	}}
+}
+
+// namespaceReplication stays out of the create body, where a refused cluster would cost the whole namespace.
+func namespaceReplication() []*Policy {
+	replication := orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
+	return []*Policy{
+		{
+			Name: replicationName, Form: withinAllowed(replication).form(), path: "replication",
+			document: place("replication_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, set: setNamespaceReplication,
+			Stays: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
+		},
+		{
+			Name: allowedClustersName, Form: withinAllowed(clusterNames("[standalone]", "[west, standalone]")).form(),
+			document: place("allowed_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, rank: aroundReplication,
+			Stays: "the broker cannot unset it",
+		},
+	}
+}
+
+func topicReplication() []*Policy {
+	w := orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
+	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", Approval: true, impact: clustersImpact, stored: storedAs("replicationClusters")}}
+}
+
+// requireGlobalReplication keeps a topic's global list from a broker that ignores isGlobal on this one endpoint.
+func requireGlobalReplication(ctx context.Context, t Target) error {
+	isOld, err := adminapi.IsOldBroker(ctx, t.Client)
+	if isOld {
+		return fmt.Errorf("%w, and would take it for the local one; upgrade to Pulsar 4.0.7, or declare %s outside global", adminapi.ErrUnserved, replicationName)
+	}
+	return err
+}
+
+func readGlobalReplication(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if err != nil || isEmpty(raw) {
+		return nil, err
+	}
+	if err = requireGlobalReplication(ctx, t); errors.Is(err, adminapi.ErrUnserved) && len(t.keysOf(p)) == 0 {
+		// The reply was the local list.
+		return nil, nil
+	}
+	return raw, err
+}
+
+// clusterNames is a set of clusters, from which none is dropped lightly.
+func clusterNames(set, changed string) wire[[]string] {
+	w := nonEmptyNames(Samples{Set: set, Changed: changed})
+	w.unit = "set of clusters"
+	declare := w.declare
+	w.declare = func(in *Input, field string) *[]string {
+		list := declare(in, field)
+		for i, name := range or(list, nil) {
+			if !isPlain(name) {
+				in.fail(fmt.Sprintf("%s[%d]", field, i), fmt.Sprintf("%q is not a cluster's name", name), plainRemedy)
+			}
+		}
+		return list
+	}
+	return w
+}
+
+// notAmong returns the clusters that others lacks.
+func notAmong(clusters, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(clusters), func(name string) bool { return slices.Contains(others, name) })
+}
+
+// orByReference lets geoReplicationRefs give a list. Only a tenant's may be given both ways at once.
+func orByReference(name string, w wire[[]string]) wire[[]string] {
+	w.fields = []string{name, geoRefsField}
+	w.samples.Set, w.samples.Changed = "{"+name+": "+w.samples.Set+"}", "{"+name+": "+w.samples.Changed+"}"
+	declare := w.declare
+	w.declare = func(in *Input, field string) *[]string {
+		listed, refs := declare(in, field), or(get[[]manifest.Reference](in, geoRefsField), nil)
+		if len(refs) == 0 {
+			return listed
+		}
+		if name == replicationName && len(or(listed, nil)) > 0 {
+			in.fail(geoRefsField, "cannot be combined with "+replicationName, "keep one of them")
+			return nil
+		}
+		if referenced, resolved := referencedClusters(in, refs); resolved {
+			return new(slices.Concat(or(listed, nil), referenced))
+		}
+		// A part of the list would drop the rest.
+		return nil
+	}
+	return w
+}
+
+// referencedClusters returns the local cluster and each reference's destination.
+func referencedClusters(in *Input, refs []manifest.Reference) (clusters []string, resolved bool) {
+	local, err := in.Peer("")
+	resolved = in.resolved(geoRefsField, err)
+	if resolved && local.ClusterName == "" {
+		in.fail(geoRefsField, "the local cluster's name is not known", "give clusterName on this manifest's connection, or list the clusters by name")
+		resolved = false
+	}
+	clusters = []string{local.ClusterName}
+	for i, ref := range refs {
+		destination, err := in.Destination(ref.Name)
+		resolved = in.resolved(fmt.Sprintf("%s[%d].name", geoRefsField, i), err) && resolved
+		clusters = append(clusters, destination)
+	}
+	return clusters, resolved
+}
+
+// withinAllowed holds a namespace's list against what its manifest and its tenant's allow.
+func withinAllowed(w wire[[]string]) wire[[]string] {
+	declare := w.declare
+	w.declare = func(in *Input, field string) *[]string {
+		list := declare(in, field)
+		check := func(allowed *[]string, whose string) {
+			if refused := notAmong(or(list, nil), or(allowed, nil)); len(or(allowed, nil)) > 0 && len(refused) > 0 {
+				in.fail(field, fmt.Sprintf("%s allowedClusters lack %s", whose, strings.Join(refused, ", ")), "add it there, or remove it here")
+			}
+		}
+		if list != nil {
+			tenant, _, _ := strings.Cut(or(get[string](in, "name"), ""), "/")
+			check(get[[]string](in, allowedClustersName), "the namespace's")
+			check(resource.Wire[[]string](in.Declared(resource.ID{Kind: resource.Tenant, Name: tenant})[allowedClustersName]), "the tenant's")
+		}
+		return list
+	}
+	return w
+}
+
+// aroundReplication widens the allowed clusters before the replication list, and narrows them after it.
+func aroundReplication(edit Edit, live resource.Live) int {
+	replicated := resource.Wire[[]string](live.Get(replicationName))
+	if replicated != nil && len(notAmong(*replicated, or(resource.Wire[[]string](edit.After), nil))) == 0 {
+		return -1
+	}
+	return 1
+}
+
+// setNamespaceReplication allows a new cluster first where one replaces another in both lists, since neither order works then.
+func setNamespaceReplication(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
+	clusters := *resource.Wire[[]string](value)
+	if t.Declared != nil && t.Declared.Values[allowedClustersName].IsSet() {
+		entry := p.kind.Policy(allowedClustersName)
+		live := p.kind.Read(ctx, t, []*Policy{entry}).Get(allowedClustersName)
+		if live.Err != nil {
+			return live.Err
+		}
+		allowed := or(resource.Wire[[]string](live), nil)
+		declared := *resource.Wire[[]string](t.Declared.Values[allowedClustersName])
+		if added := notAmong(clusters, allowed); live.IsSet() && len(added) > 0 && len(notAmong(added, declared)) == 0 {
+			if err := entry.write(ctx, t, "", resource.ValueOf(slices.Concat(allowed, added))); err != nil {
+				return err
+			}
+		}
+	}
+	return adminapi.Send(ctx, t.Client, http.MethodPost, p.request(http.MethodPost, t).Path, clusters)
+}

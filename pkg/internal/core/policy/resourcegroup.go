@@ -1,0 +1,28 @@
+package policy
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+func resourceGroupKind() *Kind {
+	messages, bytes := count, byteCount
+	messages.Unit, bytes.Unit = "messages a second", "bytes a second"
+	return asOneRecord(&Kind{
+		Name: resource.ResourceGroup, Manifest: "PulsarResourceGroup", Spec: reflect.TypeFor[manifest.ResourceGroupSpec](),
+		identify: func(in *Input) []resource.ID { return one(resource.ResourceGroup, plainField(in, "name")) },
+		list:     listClusterWide(resource.ResourceGroup, "resourcegroups"),
+		path:     func(id resource.ID) string { return adminV2 + "resourcegroups/" + adminapi.Escape(id.Name) },
+		marker:   "publishRateInMsgs",
+		Policies: []*Policy{
+			{Name: "publishRateInMsgs", Form: messages, Reset: "-1"},
+			{Name: "publishRateInBytes", Form: bytes, Reset: "-1"},
+			{Name: "dispatchRateInMsgs", Form: messages, Reset: "-1"},
+			{Name: "dispatchRateInBytes", Form: bytes, Reset: "-1"},
+		},
+	}, http.MethodPut, http.MethodPut)
+}

@@ -1,0 +1,192 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	strategyName      = "schemaCompatibilityStrategy"
+	olderStrategyName = "schemaAutoUpdateCompatibilityStrategy"
+	undefinedStrategy = `"UNDEFINED"`
+	keyValueType      = "KEY_VALUE"
+)
+
+var schemaStrategy = func() Form {
+	form := verbatim[string]("strategy", Samples{Set: "BACKWARD", Zero: "UNDEFINED", Changed: "ALWAYS_COMPATIBLE"}).form()
+	form.absent = undefinedStrategy
+	return form
+}()
+
+var olderSchemaStrategy = func() Form {
+	w := verbatim[string]("strategy", Samples{Set: "Backward", Changed: "AutoUpdateDisabled"})
+	w.tidy = nonZero[string]
+	return w.form()
+}()
+
+// schemaWire is the body of an upload, or the latest live version.
+type schemaWire struct {
+	Type       string            `json:"type"`
+	Definition string            `json:"schema"`
+	Properties map[string]string `json:"properties"`
+	// Earlier has the fingerprints of the other live versions. The broker stores nothing for an upload that equals one.
+	Earlier []string `json:"earlier,omitempty"`
+}
+
+var topicSchema = func() Form {
+	form := wire[schemaWire]{
+		unit: "schema",
+		samples: Samples{
+			Set:     `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"}]}', properties: {owner: shop}}`,
+			Changed: `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"},{"name":"note","type":"string","default":""}]}'}`,
+		},
+		declare: converted(declareSchema),
+		export: func(spec reflect.Value, field string, w schemaWire) {
+			put(spec, field, manifest.SchemaInfo{Type: w.Type, Schema: nonZero(w.Definition), Properties: w.Properties})
+		},
+		tidy: func(w schemaWire) *schemaWire {
+			if w.Properties == nil {
+				w.Properties = map[string]string{}
+			}
+			return &w
+		},
+		show: schemaWire.summary,
+	}.form()
+	form.equal = func(declared, live resource.Value) bool {
+		want, has := resource.Wire[schemaWire](declared).fingerprint(), resource.Wire[schemaWire](live)
+		return want == has.fingerprint() || slices.Contains(has.Earlier, want)
+	}
+	form.caveat = func(declared, live resource.Value) (text, remedy string) {
+		const withNewDefinition = "undo the edit, or make it together with a change to the fields"
+		want, has := resource.Wire[schemaWire](declared), resource.Wire[schemaWire](live)
+		switch {
+		case want.fingerprint() != has.fingerprint():
+			return "is an earlier version, and the broker cannot make it the latest again; the latest stays " + has.summary(),
+				"declare the latest or a new version, or remove schemaInfo"
+		case len(want.Properties) > 0 && !maps.Equal(want.Properties, has.Properties):
+			return "keeps its properties, because the broker stores them only with a new definition", withNewDefinition
+		case !slices.Equal(want.unversioned(), has.unversioned()):
+			return "keeps its aliases and enum defaults, because the broker stores them only with a new definition", withNewDefinition
+		}
+		return "", ""
+	}
+	return form
+}()
+
+func declareSchema(in *Input, field string, info manifest.SchemaInfo) *schemaWire {
+	w := schemaWire{Type: info.Type, Definition: or(info.Schema, ""), Properties: info.Properties}
+	at := field + ".schema"
+	var parsed json.RawMessage
+	malformed := json.Unmarshal([]byte(w.Definition), &parsed)
+	switch isPrimitive := !w.isAvro() && w.Type != keyValueType && w.Type != "PROTOBUF_NATIVE"; {
+	case w.Type == "":
+		// The decoder has reported it.
+	case w.Type == "BYTES":
+		in.fail(field+".type", "the broker stores no schema of type BYTES", "remove schemaInfo: a topic without one takes any bytes")
+	case isPrimitive && w.Definition != "":
+		in.fail(at, "type "+w.Type+" has no definition", "remove it")
+	case isPrimitive:
+		return &w
+	case w.Definition == "":
+		in.fail(at, "is required for type "+w.Type, "add the definition, as JSON text")
+	case malformed != nil:
+		in.fail(at, "is not valid JSON: "+malformed.Error(), "correct the definition")
+	case w.Type != keyValueType || isKeyValue(in, field, w):
+		return &w
+	}
+	return nil
+}
+
+func isKeyValue(in *Input, field string, w schemaWire) bool {
+	halves := or(resource.Wire[record](resource.Value{JSON: w.Definition}), nil)
+	if len(halves) != 2 || halves["key"] == nil || halves["value"] == nil {
+		in.fail(field+".schema", "is not a KEY_VALUE definition", `write {"key": …, "value": …}, with "" for a primitive`)
+		return false
+	}
+	for _, key := range []string{"key.schema.type", "value.schema.type", "kv.encoding.type"} {
+		if w.Properties[key] == "" {
+			in.fail(field+".properties", "lacks "+key+", which KEY_VALUE needs", "give key.schema.type, value.schema.type, and kv.encoding.type (INLINE or SEPARATED)")
+			return false
+		}
+	}
+	return true
+}
+
+// schemaPath escapes the topic's own name twice, because these endpoints decode it twice.
+func schemaPath(id resource.ID, endpoint string) string {
+	local := strings.TrimPrefix(id.Path(), id.Namespace()+"/")
+	return adminV2 + "schemas/" + id.Namespace() + "/" + adminapi.Escape(adminapi.Escape(local)) + "/" + endpoint
+}
+
+func readSchema(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
+	reply, err := adminapi.Get[struct {
+		// Versions are oldest first.
+		Versions []struct {
+			Type       string            `json:"type"`
+			Data       string            `json:"data"`
+			Properties map[string]string `json:"properties"`
+		} `json:"getSchemaResponses"`
+	}](ctx, t.Client, schemaPath(t.ID, "schemas"), nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case reply.Versions == nil:
+		return nil, adminapi.ErrBadReply
+	}
+	var latest *schemaWire
+	for _, version := range reply.Versions {
+		next := schemaWire{Type: version.Type, Definition: version.Data, Properties: version.Properties}
+		if latest != nil {
+			next.Earlier = slices.Concat(latest.Earlier, []string{latest.fingerprint()})
+		}
+		latest = &next
+	}
+	return json.Marshal(latest)
+}
+
+// schemaVerdicts are in the broker's refusals of a schema, which may come with status 500.
+var schemaVerdicts = []string{"schema compatibility check", "Incompatible schema", "IncompatibleSchemaException", "Invalid schema definition"}
+
+func uploadSchema(ctx context.Context, t Target, _ *Policy, _ string, value resource.Value) error {
+	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaVerdicts})
+	if adminapi.HasStatus(err, http.StatusConflict) {
+		// The refusal may not say what is incompatible, and the check does.
+		if verdict := vetSchema(ctx, t, value); verdict != nil && !adminapi.IsPassing(verdict) {
+			return verdict
+		}
+	}
+	return explainSchema(err)
+}
+
+func vetSchema(ctx context.Context, t Target, declared resource.Value) error {
+	if resource.Wire[schemaWire](declared).Type == keyValueType {
+		// Only the upload understands this form of it.
+		return nil
+	}
+	request := adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "compatibility"), Body: []byte(declared.JSON), Harmless: true, Final: schemaVerdicts}
+	return explainRefusal(explainSchema(send(ctx, t, request)), false)
+}
+
+func explainSchema(err error) error {
+	failure, ok := errors.AsType[*adminapi.Error](err)
+	switch {
+	case !ok || failure.Passing:
+		return err
+	case failure.Status == http.StatusUnprocessableEntity, strings.Contains(failure.Reason, "Invalid schema definition"):
+		return fmt.Errorf("the broker cannot parse spec.schemaInfo.schema; correct the definition (%w)", err)
+	case failure.Status == http.StatusConflict, failure.Status == http.StatusInternalServerError:
+		return fmt.Errorf("incompatible with the topic's schema; change the definition, or %s (%w)", strategyName, err)
+	}
+	return err
+}

@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Redact returns a policy's value as every output may show it: plans, events, the ledger, rules and exports.
+// It applies the policy's own redaction, and then package secret's to each text that is left.
+func (k *Kind) Redact(key resource.Key, v resource.Value) resource.Value {
+	if !v.IsSet() {
+		return v
+	}
+	if key.Policy() == propertiesName && secret.IsKey(key.Item()) && v.JSON != `""` {
+		return maskWhole(v)
+	}
+	if redact := k.Policy(key).Form.redact; redact != nil {
+		v = redact(v)
+	}
+	return resource.Value{JSON: secret.RewriteJSON(v.JSON, secret.Redact), Err: v.Err}
+}
+
+// HasSecret reports whether Redact hides any of a value.
+func (k *Kind) HasSecret(key resource.Key, v resource.Value) bool {
+	return k.Redact(key, v).JSON != v.JSON
+}
+
+// Show spells a policy's value for people, without its secrets.
+func (k *Kind) Show(key resource.Key, v resource.Value) string {
+	switch show := k.Policy(key).Form.show; {
+	case v.Err != nil:
+		return "unknown"
+	case v.IsUnset():
+		return "unset"
+	case show != nil:
+		return show(k.Redact(key, v))
+	}
+	return showJSON(k.Redact(key, v))
+}
+
+// opaqueFields hold settings of any shape, in which a credential may have any name.
+var opaqueFields = []string{
+	"authentication", "configs", "userConfig", "customRuntimeOptions", "transformFunctionConfig", "cryptoKeyReaderConfig", "discoveryTriggererConfig",
+}
+
+// namedEntries are the mappings whose keys are the names of topics, subscriptions or pointers to secrets, and so say nothing of their values.
+var namedEntries = []string{
+	"inputSpecs", "customSerdeInputs", "customSchemaInputs", "customSchemaOutputs", "topicToSerdeClassName", "topicToSchemaType",
+	"topicToSchemaProperties", "subscriptionDispatchRates", "secrets",
+}
+
+// IsSecretField reports whether all that a manifest has under a key is secret. Parent is the key of the mapping that holds it.
+// It is Redact's counterpart for a manifest as it is written.
+func IsSecretField(parent, key string) bool {
+	switch {
+	case slices.Contains(namedEntries, parent), parent == "spec" && key == "secrets":
+		return false
+	case parent == "managedLedgerExtraConfigurations" && secretSetting.MatchString(key):
+		return true
+	}
+	return secret.IsKey(key) || parent != propertiesName && slices.Contains(opaqueFields, key)
+}
+
+// RedactField masks the credentials inside the text of a manifest's field.
+func RedactField(parent, key, text string) string {
+	if parent != propertiesName && slices.Contains([]string{"url", "fileURL", transformName}, key) {
+		// The location of code may be pre-signed.
+		text = WithoutCredentials(text)
+	}
+	return secret.Redact("", text)
+}
+
+type scrubbedError struct {
+	error
+	text string
+}
+
+func (e scrubbedError) Error() string { return e.text }
+func (e scrubbedError) Unwrap() error { return e.error }
+
+// withoutSecrets masks the secrets that a refusal echoes, from the request or from what the broker held.
+func (k *Kind) withoutSecrets(err error, known ...resource.Values) error {
+	if err == nil {
+		return nil
+	}
+	var secrets []string
+	for _, values := range known {
+		for key, value := range values {
+			secrets = append(secrets, k.secretsIn(key, value)...)
+		}
+	}
+	// The longest go first, since a new secret may be the old one and a little more.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	text := err.Error()
+	for _, word := range secrets {
+		text = secret.Scrub(text, word)
+	}
+	return scrubbedError{err, text}
+}
+
+// secretsIn lists the texts of a value that its redaction hides.
+func (k *Kind) secretsIn(key resource.Key, value resource.Value) (secrets []string) {
+	public := k.Redact(key, value).JSON
+	if public == value.JSON {
+		return nil
+	}
+	tokens := json.NewDecoder(strings.NewReader(value.JSON))
+	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
+		if word, isText := token.(string); isText && !strings.Contains(public, resource.ValueOf(word).JSON) {
+			secrets = append(secrets, word)
+		}
+	}
+	return secrets
+}
+
+// valuesIn reads what it can of a record that is at hand.
+func (k *Kind) valuesIn(live record) resource.Values {
+	values := resource.Values{}
+	for _, p := range k.Policies {
+		if p.document != nil {
+			raw, _ := live.at(p.document...)
+			parsed, _ := p.parse(raw)
+			maps.Copy(values, parsed)
+		}
+	}
+	return values
+}
+
+// concealed gives a form secrets. A value that has any is not exported.
+func concealed(form Form, redact func(resource.Value) resource.Value) Form {
+	form.redact = redact
+	if export := form.export; export != nil {
+		form.export = func(spec reflect.Value, field string, v resource.Value) {
+			if redact(v).JSON == v.JSON {
+				export(spec, field, v)
+			}
+		}
+	}
+	return form
+}
+
+// masking makes a redact function of one that masks a decoded copy.
+func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
+	return func(v resource.Value) resource.Value {
+		decoded := resource.Wire[W](v)
+		if decoded == nil {
+			return maskWhole(v)
+		}
+		mask(decoded)
+		return resource.ValueOf(*decoded)
+	}
+}
+
+func maskWhole(resource.Value) resource.Value { return resource.ValueOf(secret.Mask) }

@@ -1,0 +1,28 @@
+package policy
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+)
+
+// Settings are a broker's configuration. They hold its secrets too, so only named keys may be shown.
+type Settings map[string]string
+
+// BrokerSettings reads the configuration in force, which only a superuser may.
+func BrokerSettings(ctx context.Context, client adminapi.Client) (Settings, error) {
+	settings, err := adminapi.Get[Settings](ctx, client, adminV2+"brokers/configuration/runtime", nil)
+	if err == nil && settings["clusterName"] == "" {
+		err = adminapi.ErrBadReply
+	}
+	return settings, err
+}
+
+// decimal reads a numeric setting. One that is not set reads as 0.
+func (s Settings) decimal(name string) float64 {
+	value, _ := strconv.ParseFloat(s[name], 64)
+	return value
+}
+
+func (s Settings) number(name string) int64 { return int64(s.decimal(name)) }

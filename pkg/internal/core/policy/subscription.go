@@ -1,0 +1,198 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	initialPositionName = "initialPosition"
+	replicatedStatus    = "replicatedSubscriptionStatus"
+
+	compactionSubscription = "__compaction"
+	// brokerCursorProperty starts the properties that the broker keeps on a cursor for itself.
+	brokerCursorProperty = "#pulsar.internal."
+)
+
+func subscriptionKind() *Kind {
+	return &Kind{
+		Name: resource.Subscription, Manifest: "PulsarSubscription", Spec: reflect.TypeFor[manifest.SubscriptionSpec](),
+		HoldsData: true,
+		identify:  identifySubscription,
+		name: func(spec reflect.Value, id resource.ID) {
+			put(spec, "topic", id.Name)
+			put(spec, "name", id.Part)
+		},
+		list:   listSubscriptions,
+		path:   subscriptionPath,
+		exists: subscriptionExists,
+		create: createSubscription,
+		Policies: []*Policy{
+			{
+				Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(),
+				CreateOnly: true, Reset: `"Latest"`, initial: keepPosition,
+			},
+			{Name: "replicated", Form: flag, path: replicatedStatus, Reset: "false", read: readReplicated},
+			{
+				Name: "properties", Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty,
+				remove: func(ctx context.Context, t Target, p *Policy, key string) error {
+					return setCursorProperty(ctx, t, p, key, resource.Value{})
+				},
+			},
+		},
+	}
+}
+
+func identifySubscription(in *Input) []resource.ID {
+	topic, name := topicName(in, "topic", or(get[string](in, "topic"), ""), persistent), subscriptionField(in, "name")
+	switch {
+	case strings.HasPrefix(topic, nonPersistent):
+		in.fail("topic", "a non-persistent topic keeps no subscriptions", "name a persistent topic, or remove the manifest")
+	case isBrokerCursor(name):
+		in.fail("name", fmt.Sprintf("%q belongs to the broker", name), "choose another name")
+	case topic != "" && name != "":
+		return []resource.ID{{Kind: resource.Subscription, Name: topic, Part: name}}
+	}
+	return nil
+}
+
+func isBrokerCursor(name string) bool {
+	return name == compactionSubscription || name == "pulsar.dedup" || strings.HasPrefix(name, "pulsar.repl.")
+}
+
+// subscriptionField reads a field that holds a subscription's name. It gives "" after an error.
+func subscriptionField(in *Input, field string) string {
+	name := or(get[string](in, field), "")
+	if !isFreeName(name) {
+		in.fail(field, fmt.Sprintf("%q cannot be a subscription's name", name), "remove control characters and spaces around it")
+		return ""
+	}
+	return name
+}
+
+// subscriptionPath escapes the name twice, because the broker decodes it twice.
+func subscriptionPath(id resource.ID) string {
+	return topicPath(id) + "/subscription/" + adminapi.Escape(adminapi.Escape(id.Part))
+}
+
+// subscriptionExists asks all partitions, since the topic's list also shows a subscription that only some have.
+func subscriptionExists(ctx context.Context, t Target) (bool, error) {
+	_, err := replicationByPartition(ctx, t)
+	if !adminapi.IsAbsent(err) || t.Declared != nil {
+		return presentInNamespace(t, err)
+	}
+	names, err := adminapi.Get[nameSet](ctx, t.Client, topicPath(t.ID)+"/subscriptions", nil)
+	if names[t.ID.Part] {
+		return false, incompleteError{state: "only some of its topic's partitions have it"}
+	}
+	_, err = adminapi.Present(err)
+	return false, err
+}
+
+// createSubscription also completes one that some partitions lack, and leaves the others' cursors where they are.
+func createSubscription(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	position := int64(math.MaxInt64)
+	if or(resource.Wire[string](values[initialPositionName]), "") == "Earliest" {
+		position = -1
+	}
+	start := map[string]int64{"ledgerId": position, "entryId": position}
+	return []resource.Key{initialPositionName}, adminapi.Send(ctx, t.Client, http.MethodPut, subscriptionPath(t.ID), start)
+}
+
+// StartsAtEarliest reports whether a subscription with these values is created at its topic's earliest message.
+func StartsAtEarliest(values resource.Values) bool {
+	return values[initialPositionName].JSON == `"Earliest"`
+}
+
+func keepPosition(_ *resource.Declared, _ resource.Live, edit InitialEdit) error {
+	if edit == Unedited {
+		return nil
+	}
+	return errors.New("spec.initialPosition applies only when a subscription is created; undo the edit or remove the line, and move the cursor with `pulsar-admin topics reset-cursor`")
+}
+
+func replicationByPartition(ctx context.Context, t Target) (map[string]bool, error) {
+	status, err := adminapi.Get[map[string]bool](ctx, t.Client, subscriptionPath(t.ID)+"/"+replicatedStatus, nil)
+	if err == nil && len(status) == 0 {
+		err = adminapi.ErrBadReply
+	}
+	return status, err
+}
+
+func readReplicated(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	status, err := replicationByPartition(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	flags := slices.Collect(maps.Values(status))
+	replicated := slices.Contains(flags, true)
+	if replicated && slices.Contains(flags, false) && t.Declared != nil {
+		// Partitions that disagree hold neither value, so they must differ from the one that is wanted.
+		replicated = !or(resource.Wire[bool](t.Declared.Values[resource.Key(p.Name)]), false)
+	}
+	return json.Marshal(replicated)
+}
+
+var cursorProperties = textByKey(Samples{Set: `{owner: ops, "a/b c": d}`, Zero: `{owner: ""}`, Changed: "{owner: dev}"}, func(in *Input, field, key string) {
+	if !isFreeName(key) || strings.HasPrefix(key, brokerCursorProperty) {
+		in.fail(field, fmt.Sprintf("%q cannot be a property's key", key), "remove control characters, spaces around it, and "+brokerCursorProperty)
+	}
+})
+
+func readCursorProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	raw, err := p.readEndpoint(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	properties := map[string]string{}
+	// The broker sends {} for none. Taking an empty reply for that would erase other people's keys at the next write.
+	if json.Unmarshal(raw, &properties) != nil || properties == nil {
+		return nil, adminapi.ErrBadReply
+	}
+	maps.DeleteFunc(properties, func(key, _ string) bool { return strings.HasPrefix(key, brokerCursorProperty) })
+	return json.Marshal(properties)
+}
+
+// setCursorProperty sends the other keys along, because the request replaces them all.
+func setCursorProperty(ctx context.Context, t Target, p *Policy, key string, value resource.Value) error {
+	raw, err := readCursorProperties(ctx, t, p)
+	if err != nil {
+		return err
+	}
+	var properties record
+	if err := json.Unmarshal(raw, &properties); err != nil {
+		return err
+	}
+	properties.put(value, key)
+	return adminapi.Send(ctx, t.Client, http.MethodPut, p.request(http.MethodPut, t).Path, properties)
+}
+
+// listSubscriptions goes by the statistics, which alone tell a subscription from a reader that is passing by.
+func listSubscriptions(ctx context.Context, client adminapi.Client, topic resource.ID) ([]resource.ID, error) {
+	if strings.HasPrefix(topic.Name, nonPersistent) {
+		return nil, nil
+	}
+	partitions, err := readPartitionStats(ctx, client, topic.Name)
+	var ids []resource.ID
+	for _, partition := range partitions {
+		for _, name := range partition.subscribers("") {
+			id := resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: name}
+			if partition.Subscriptions[name].Durable && !slices.Contains(ids, id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids, err
+}

@@ -1,0 +1,134 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const partitionsName = "partitions"
+
+var topicKind = &Kind{
+	Name: resource.Topic, Manifest: "PulsarTopic", Spec: reflect.TypeFor[manifest.TopicSpec](),
+	HoldsData: true,
+	identify:  identifyTopic,
+	list:      listTopics,
+	path:      topicPath,
+	exists:    topicExists,
+	create:    createTopic,
+	check:     checkQuotas,
+	Policies:  topicPolicies(),
+}
+
+func identifyTopic(in *Input) []resource.ID {
+	scheme := persistent
+	if !or(get[bool](in, "persistent"), true) {
+		scheme = nonPersistent
+	}
+	name := topicName(in, "name", or(get[string](in, "name"), ""), scheme)
+	if name != "" && get[bool](in, "persistent") != nil && !strings.HasPrefix(name, scheme) {
+		in.frown("persistent", "contradicts the name's prefix, which decides", "remove it")
+	}
+	if strings.Contains(name, resource.PartitionInfix) && or(get[int32](in, partitionsName), 0) > 0 {
+		in.fail("name", "a partitioned topic's name cannot contain -partition-", "choose another name")
+	}
+	if strings.HasPrefix(name, nonPersistent) && len(or(get[map[string]string](in, propertiesName), nil)) > 0 {
+		in.fail(propertiesName, "a non-persistent topic cannot hold properties", "remove them")
+	}
+	return one(resource.Topic, name)
+}
+
+// partitionMetadata is the broker's record of a topic's partitions.
+type partitionMetadata struct {
+	// Partitions is 0 for a plain topic.
+	Partitions *int32 `json:"partitions"`
+	// Deleted is set while the broker deletes the partitions, and stays set if it dies meanwhile.
+	Deleted bool `json:"deleted"`
+}
+
+// readPartitionMetadata gives a 404 for a missing topic.
+func readPartitionMetadata(ctx context.Context, t Target) (partitionMetadata, error) {
+	metadata, err := adminapi.Get[partitionMetadata](ctx, t.Client, topicPath(t.ID)+"/partitions", nil)
+	if err == nil && metadata.Partitions == nil {
+		err = adminapi.ErrBadReply
+	}
+	return metadata, err
+}
+
+func partitionCount(ctx context.Context, t Target) (int32, error) {
+	metadata, err := readPartitionMetadata(ctx, t)
+	return or(metadata.Partitions, 0), err
+}
+
+func topicExists(ctx context.Context, t Target) (bool, error) {
+	metadata, err := readPartitionMetadata(ctx, t)
+	if metadata.Deleted {
+		return false, halfDeleted(t.ID, "topics delete-partitioned-topic")
+	}
+	return presentInNamespace(t, err)
+}
+
+// IsPartitioned reports whether a topic's values give it partitions.
+func IsPartitioned(values resource.Values) bool {
+	return or(resource.Wire[int32](values[partitionsName]), 0) > 0
+}
+
+// createTopic sends the properties along, because some count only at creation, such as a shadow topic's source.
+func createTopic(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	carried, properties := []resource.Key{partitionsName}, record{}
+	for key, value := range values {
+		if key.Policy() == propertiesName && value.IsSet() {
+			carried = append(carried, key)
+			properties.put(value, key.Item())
+		}
+	}
+	request := adminapi.Request{Method: http.MethodPut, Path: topicPath(t.ID)}
+	body := resource.Value{}
+	if len(properties) > 0 {
+		body = resource.ValueOf(properties)
+	}
+	if IsPartitioned(values) {
+		request.Path += "/partitions"
+		if body.IsSet() {
+			request.ContentType = "application/vnd.partitioned-topic-metadata+json"
+			body = resource.ValueOf(record{partitionsName: []byte(values[partitionsName].JSON), propertiesName: []byte(body.JSON)})
+		} else {
+			body = values[partitionsName]
+		}
+	}
+	request.Body = []byte(body.JSON)
+	err := send(ctx, t, request)
+	if IsPartitioned(values) && adminapi.HasStatus(err, http.StatusConflict) {
+		if strays := strayPartitionsOf(ctx, t); IsIncomplete(strays) {
+			return nil, strays
+		}
+	}
+	return carried, err
+}
+
+func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
+	partitions, err := partitionCount(ctx, t)
+	return json.RawMessage(strconv.Itoa(int(partitions))), err
+}
+
+func onlyGrow(live, declared resource.Value) error {
+	has, wants := or(resource.Wire[int32](live), 0), or(resource.Wire[int32](declared), 0)
+	switch {
+	case has == 0:
+		return errors.New("spec.partitions: the topic exists without partitions, and Pulsar cannot convert it; remove the line, or use a new name")
+	case wants == 0:
+		return fmt.Errorf("spec.partitions: the topic is partitioned, and Pulsar cannot convert it; write %d, or use a new name", has)
+	case wants < has:
+		return fmt.Errorf("spec.partitions: the topic has %d partitions, and they can only grow; write %[1]d or more, or use a new name", has)
+	}
+	return nil
+}

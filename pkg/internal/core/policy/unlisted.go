@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Unlisted is an object on the broker that no kind's List returns, so that an export must account for it.
+type Unlisted struct {
+	// Sort is set, as a plural, for what no export is meant to have. Such objects are only counted.
+	Sort string
+	// Name and Why are set for any other.
+	Name, Why string
+}
+
+// UnlistedIn finds such objects in a resource. Nearly all its requests are those of an export, so give it that export's cache.
+func UnlistedIn(ctx context.Context, client adminapi.Client, parent resource.ID) ([]Unlisted, error) {
+	finders := map[resource.Kind][]func(context.Context, adminapi.Client, resource.ID) ([]Unlisted, error){
+		resource.Namespace: {unlistedTopics, unlistedGrants, unlistedPackages},
+		resource.Topic:     {unlistedSubscriptions, earlierSchemas},
+	}
+	var all []Unlisted
+	for _, find := range finders[parent.Kind] {
+		found, err := find(ctx, client, parent)
+		// The export itself warns of what the broker does not serve.
+		if err != nil && !adminapi.IsUnserved(err) {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
+	strays, err := StrayPartitions(ctx, client, namespace)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range strays {
+		found = append(found, Unlisted{Name: "topic " + name, Why: "it is named like a partition, and belongs to no partitioned topic"})
+	}
+	for _, scheme := range []string{"persistent/", "non-persistent/"} {
+		names, err := adminapi.Get[[]string](ctx, client, adminV2+scheme+namespace.Name, url.Values{"includeSystemTopic": {"true"}})
+		if err != nil {
+			return found, err
+		}
+		for _, name := range names {
+			switch {
+			case isSystemTopic(name):
+				found = append(found, Unlisted{Sort: "system topics"})
+			case strings.HasPrefix(name, nonPersistent) && !isPartition(name):
+				found = append(found, Unlisted{Sort: "non-persistent topics without partitions"})
+			}
+		}
+	}
+	return found, nil
+}
+
+// unlistedGrants finds the grants on topics that List does not return. The namespace's record keeps them all.
+func unlistedGrants(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
+	topics, err := topicKind.List(ctx, client, namespace)
+	if err != nil {
+		return nil, err
+	}
+	listed := map[string]bool{}
+	for _, topic := range topics {
+		listed[topic.Name] = true
+	}
+	grants, err := readGrants(ctx, client, namespace)
+	for name, roles := range grants.Topics {
+		whole, _ := resource.CutPartition(name)
+		for role, actions := range roles {
+			grant := Describe(resource.ID{Kind: resource.Permission, Name: name, Part: string(resource.KeyOf(grantName, role))})
+			onWhole, isCopy := grants.Topics[whole][role]
+			switch {
+			case listed[name]:
+			case listed[whole] && isCopy && slices.Equal(slices.Sorted(slices.Values(actions)), slices.Sorted(slices.Values(onWhole))):
+				found = append(found, Unlisted{Sort: "copies of a topic's grant on its partitions"})
+			case isPartition(name):
+				found = append(found, Unlisted{Name: grant, Why: "it is on one partition, and a manifest can only grant on a whole topic"})
+			case isSystemTopic(name):
+				found = append(found, Unlisted{Name: grant, Why: "its topic belongs to the broker"})
+			default:
+				found = append(found, Unlisted{Name: grant, Why: "the broker has no record of its topic"})
+			}
+		}
+	}
+	return found, err
+}
+
+// unlistedPackages finds the versions that the functions worker or pulsync stored to deploy code.
+func unlistedPackages(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
+	_, deployed, err := packagesIn(ctx, client, namespace)
+	return slices.Repeat([]Unlisted{{Sort: "packages that hold deployed code"}}, deployed), err
+}
+
+func unlistedSubscriptions(ctx context.Context, client adminapi.Client, topic resource.ID) (found []Unlisted, _ error) {
+	partitions, err := readPartitionStats(ctx, client, topic.Name)
+	sorts := map[string]string{}
+	for _, partition := range partitions {
+		for name, subscription := range partition.Subscriptions {
+			if isBrokerCursor(name) {
+				sorts[name] = "the broker's own subscriptions"
+			} else if !subscription.Durable || strings.HasPrefix(topic.Name, nonPersistent) {
+				sorts[name] = "non-durable subscriptions"
+			}
+		}
+	}
+	for _, sort := range sorts {
+		found = append(found, Unlisted{Sort: sort})
+	}
+	return found, err
+}
+
+func earlierSchemas(ctx context.Context, client adminapi.Client, topic resource.ID) ([]Unlisted, error) {
+	raw, err := readSchema(ctx, Target{Client: client, ID: topic}, nil)
+	if _, err := adminapi.Present(err); err != nil {
+		return nil, err
+	}
+	latest := or(resource.Wire[schemaWire](resource.Value{JSON: string(raw)}), schemaWire{})
+	return slices.Repeat([]Unlisted{{Sort: "earlier versions of schemas"}}, len(latest.Earlier)), nil
+}

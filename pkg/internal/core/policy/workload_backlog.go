@@ -1,0 +1,129 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// CleanupKey is the policy that says whether a function's or sink's subscription is deleted with it.
+const CleanupKey = "cleanupSubscription"
+
+// workloadUse finds the unread messages that the worker would delete with a function, sink or source.
+func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) {
+	live, err := k.record(ctx, t)
+	if err != nil {
+		return resource.Use{}, err
+	}
+	if k.Name == resource.Source {
+		if isEmpty(live[batchSourceName]) {
+			return resource.Use{}, nil
+		}
+		// A batch source queues the tasks that it has discovered in a topic that goes with it.
+		return backlogOn(ctx, t.Client, []string{persistent + t.ID.Name + "-intermediate"}, "")
+	}
+	remedy := ", or keep the subscription by first applying the manifest with cleanupSubscription: false"
+	if string(live[CleanupKey]) == "false" {
+		// The worker cleans up by the configuration that it last started an instance with, which may have said true.
+		if t.Initial[CleanupKey] != "" {
+			return resource.Use{KeepsSubscription: true}, nil
+		}
+		if stopped, err := k.isStopped(ctx, t); err != nil || !stopped {
+			return resource.Use{KeepsSubscription: err == nil}, err
+		}
+		remedy = fmt.Sprintf(", or start the %s, since the worker heeds cleanupSubscription: false only once it has run with it", k.Name)
+	}
+	var inputs inputSet
+	if json.Unmarshal(live[inputSpecsKey], &inputs) != nil {
+		return resource.Use{}, adminapi.ErrBadReply
+	}
+	topics, err := cleanedUpTopics(ctx, t.Client, inputs)
+	if err != nil {
+		return resource.Use{}, err
+	}
+	text := func(field string) string {
+		return strings.TrimSpace(or(resource.Wire[string](resource.Value{JSON: string(live[field])}), ""))
+	}
+	use, err := backlogOn(ctx, t.Client, topics, cmp.Or(text("subName"), text("sourceSubscriptionName"), t.ID.Name))
+	if use.Busy != "" {
+		use.Remedy += remedy
+	}
+	return use, err
+}
+
+// isStopped reports whether an instance of a workload neither runs nor has failed.
+func (k *Kind) isStopped(ctx context.Context, t Target) (bool, error) {
+	status, err := adminapi.Get[struct {
+		Instances []struct {
+			Status struct {
+				Running bool   `json:"running"`
+				Error   string `json:"error"`
+			} `json:"status"`
+		} `json:"instances"`
+	}](ctx, t.Client, k.path(t.ID)+"/status", nil)
+	stopped := len(status.Instances) == 0
+	for _, instance := range status.Instances {
+		stopped = stopped || !instance.Status.Running && instance.Status.Error == ""
+	}
+	return stopped, err
+}
+
+// cleanedUpTopics lists the topics from which the worker removes a subscription.
+// For a pattern these are all in its namespace, whether they match or not.
+func cleanedUpTopics(ctx context.Context, client adminapi.Client, inputs inputSet) ([]string, error) {
+	topics := map[string]bool{}
+	for name, consumer := range inputs {
+		name = resource.FullTopic(name)
+		if !consumer.RegexPattern {
+			topics[name] = true
+			continue
+		}
+		listed, err := listNamespace(ctx, client, resource.ID{Kind: resource.Namespace, Name: resource.ID{Name: name}.Namespace()})
+		if err != nil && !adminapi.IsAbsent(err) {
+			return nil, err
+		}
+		for _, topic := range slices.Concat(listed.topics, listed.strays) {
+			topics[topic] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(topics)), nil
+}
+
+// backlogOn adds up one subscription's backlog, or with "" any subscription's, on the topics that exist.
+func backlogOn(ctx context.Context, client adminapi.Client, topics []string, subscription string) (total resource.Use, _ error) {
+	for _, topic := range topics {
+		if !strings.HasPrefix(topic, persistent) {
+			continue
+		}
+		partitions, err := readPartitionStats(ctx, client, topic)
+		if err != nil && !adminapi.IsAbsent(err) {
+			return resource.Use{}, err
+		}
+		use := backlogOf(partitions, subscription)
+		if use.Busy != "" && total.Busy == "" {
+			total.Busy, total.Remedy = use.Busy+" on "+topic, use.Remedy
+		}
+		total.Messages, total.Bytes = total.Messages+use.Messages, total.Bytes+use.Bytes
+	}
+	return total, nil
+}
+
+// keptByTheOperator gives cleanupSubscription the operator's default in the operator's API group.
+func keptByTheOperator(form Form) Form {
+	declare := form.declare
+	form.declare = func(in *Input, field string) resource.Value {
+		value := declare(in, field)
+		if value.IsUnset() && in.Dialect.APIVersion == Operator.APIVersion {
+			return resource.ValueOf(false)
+		}
+		return value
+	}
+	return form
+}

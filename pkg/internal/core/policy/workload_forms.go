@@ -1,0 +1,222 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/units"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// workerText is text where empty means omitted.
+func workerText(set, changed string) Form {
+	w := verbatim[string]("text", Samples{Set: set, Changed: changed})
+	w.tidy = nonZero[string]
+	return w.form()
+}
+
+// workerTopic is a topic's name, which compares in full form.
+var workerTopic = wire[string]{
+	unit: "topic", samples: Samples{Set: "acme/orders/first", Changed: "persistent://acme/orders/second"},
+	declare: converted(func(in *Input, field, name string) *string {
+		if name == "" {
+			return nil
+		}
+		return new(workloadTopic(in, field, name))
+	}),
+	tidy: func(name string) *string {
+		if name == "" {
+			return nil
+		}
+		return new(resource.FullTopic(name))
+	},
+	export: put[string],
+}.form()
+
+// screened lets a form's declared value through only if accept, which may report why not, says so.
+func screened(form Form, accept func(in *Input, field string, value resource.Value) bool) Form {
+	declare := form.declare
+	form.declare = func(in *Input, field string) resource.Value {
+		if value := declare(in, field); value.IsSet() && accept(in, field, value) {
+			return value
+		}
+		return resource.Value{}
+	}
+	return form
+}
+
+// notZero takes 0 for omitted, as the operator does, where the worker would refuse it.
+func notZero(in *Input, field string, value resource.Value) bool {
+	if value.JSON == "0" {
+		in.frown(field, "cannot be 0", "write more, or remove the line")
+	}
+	return value.JSON != "0"
+}
+
+func aboveZero[W int32 | int64](unit, set, changed string) Form {
+	return screened(verbatim[W](unit, Samples{Set: set, Changed: changed}).form(), notZero)
+}
+
+var instanceCores = wire[float64]{
+	unit: "cores", samples: Samples{Set: `"0.5"`, Changed: "2"},
+	declare: converted(func(in *Input, field, text string) *float64 {
+		cores, err := strconv.ParseFloat(text, 64)
+		if err != nil || math.IsNaN(cores) || math.IsInf(cores, 0) || cores <= 0 {
+			in.fail(field, fmt.Sprintf("%q is not a number of cores", text), `write a decimal above 0, such as "0.5"`)
+			return nil
+		}
+		return &cores
+	}),
+	export: func(spec reflect.Value, field string, cores float64) {
+		put(spec, field, strconv.FormatFloat(cores, 'f', -1, 64))
+	},
+}.form()
+
+var instanceBytes = screened(wire[int64]{
+	unit: "size", samples: Samples{Set: "512Mi", Changed: "2147483648"},
+	declare: converted(func(in *Input, field string, text manifest.Quantity) *int64 {
+		size := sizeInBytes(in, field, text)
+		if or(size, 0) < 0 {
+			in.fail(field, "an instance needs a limit", "write a size such as 1Gi")
+			return nil
+		}
+		return size
+	}),
+	export: func(spec reflect.Value, field string, size int64) {
+		put(spec, field, manifest.Quantity(units.Bytes(size)))
+	},
+	show: units.Bytes,
+}.form(), notZero)
+
+// deadLetterTopic needs at least so many retries, or the worker refuses or drops it.
+func deadLetterTopic(leastRetries int32) Form {
+	return screened(workerTopic, func(in *Input, field string, _ resource.Value) bool {
+		hasRetries := or(get[int32](in, "maxMessageRetries"), -1) >= leastRetries
+		if !hasRetries {
+			in.frown(field, "has no effect while messages are retried for ever", fmt.Sprintf("set maxMessageRetries to %d or more", leastRetries))
+		}
+		return hasRetries
+	})
+}
+
+var sinkRetries = screened(count, func(in *Input, field string, value resource.Value) bool {
+	if value.JSON == "0" {
+		in.frown(field, "the worker takes a sink's 0 for no limit", "write 1 or more, or -1")
+	}
+	return value.JSON != "0"
+})
+
+var sinkOrdering = screened(flag.with(Samples{Set: "true", Changed: "false"}), func(in *Input, field string, value resource.Value) bool {
+	overruled := value.JSON == "false" && or(get[string](in, "processingGuarantees"), "") == "EFFECTIVELY_ONCE"
+	if overruled {
+		in.warn(field, "has no effect, because EFFECTIVELY_ONCE always keeps the order", "remove it")
+	}
+	return !overruled
+})
+
+var schemaOutputs = verbatim[map[string]string]("JSON text, by topic", Samples{
+	Set: `{acme/orders/out: '{"schemaProperties":{"a":"1"}}'}`, Changed: `{acme/orders/out: '{"schemaProperties":{"a":"2"}}'}`,
+}).form()
+
+var producerSettings = func() Form {
+	form := wire[manifest.ProducerConfig]{
+		unit: "producer settings", fields: []string{"producerConfig", "batchBuilder"},
+		samples: Samples{
+			Set:     "{producerConfig: {maxPendingMessages: 5, compressionType: ZSTD, useThreadLocalProducers: true}}",
+			Zero:    "{producerConfig: {maxPendingMessages: 0, compressionType: LZ4}}",
+			Changed: "{batchBuilder: KEY_BASED}",
+		},
+		declare: func(in *Input, field string) *manifest.ProducerConfig {
+			given, builder := get[manifest.ProducerConfig](in, field), or(get[string](in, "batchBuilder"), "")
+			if given == nil && builder == "" {
+				return nil
+			}
+			producer := or(given, manifest.ProducerConfig{})
+			producer.BatchBuilder = cmp.Or(builder, producer.BatchBuilder)
+			return &producer
+		},
+		tidy: func(producer manifest.ProducerConfig) *manifest.ProducerConfig {
+			clearDefault(&producer.CompressionType, "LZ4")
+			tidyCrypto(producer.CryptoConfig)
+			return &producer
+		},
+		export: put[manifest.ProducerConfig],
+	}.form()
+	form.equal = sameSettings
+	return concealed(form, masking(func(producer *manifest.ProducerConfig) { maskCrypto(producer.CryptoConfig) }))
+}()
+
+// clearDefault makes a field that holds the worker's default equal to an omitted one.
+func clearDefault[F comparable](field *F, standard F) {
+	if *field == standard {
+		*field = *new(F)
+	}
+}
+
+func tidyCrypto(crypto *manifest.CryptoConfig) {
+	if crypto != nil {
+		clearDefault(&crypto.ProducerCryptoFailureAction, "FAIL")
+		clearDefault(&crypto.ConsumerCryptoFailureAction, "FAIL")
+		crypto.CryptoKeyReaderConfig = tidyInnerSettings(crypto.CryptoKeyReaderConfig)
+	}
+}
+
+func maskCrypto(crypto *manifest.CryptoConfig) {
+	if crypto != nil {
+		maskSettings(&crypto.CryptoKeyReaderConfig)
+	}
+}
+
+var windowSettings = wire[manifest.WindowConfig]{
+	unit: "window settings", samples: Samples{Set: "{windowLengthCount: 5}", Changed: "{windowLengthDurationMs: 9000, slidingIntervalDurationMs: 3000}"},
+	declare: converted(func(in *Input, field string, window manifest.WindowConfig) *manifest.WindowConfig {
+		if (window.WindowLengthCount == 0) == (window.WindowLengthDurationMs == 0) {
+			in.fail(field, "needs either windowLengthCount or windowLengthDurationMs", "give one of them")
+		}
+		if window.LateDataTopic != "" {
+			window.LateDataTopic = workloadTopic(in, field+".lateDataTopic", window.LateDataTopic)
+		}
+		return &window
+	}),
+	tidy: func(window manifest.WindowConfig) *manifest.WindowConfig {
+		window.ActualWindowFunctionClassName, window.ProcessingGuarantees = "", ""
+		clearDefault(&window.SlidingIntervalCount, window.WindowLengthCount)
+		clearDefault(&window.SlidingIntervalDurationMs, window.WindowLengthDurationMs)
+		clearDefault(&window.WatermarkEmitIntervalMs, 1000)
+		if window.LateDataTopic != "" {
+			window.LateDataTopic = resource.FullTopic(window.LateDataTopic)
+		}
+		return &window
+	},
+	export: put[manifest.WindowConfig],
+}.form()
+
+const batchSourceName = "batchSourceConfig"
+
+func batchSourcePolicy() *Policy {
+	w := verbatim[manifest.BatchSourceConfig]("batch settings", Samples{
+		Set:     "{discoveryTriggererClassName: Trigger, discoveryTriggererConfig: {every: 1}}",
+		Changed: "{discoveryTriggererClassName: Trigger, discoveryTriggererConfig: {every: 2}}",
+	})
+	w.tidy = func(batch manifest.BatchSourceConfig) *manifest.BatchSourceConfig {
+		batch.DiscoveryTriggererConfig = tidyInnerSettings(batch.DiscoveryTriggererConfig)
+		return &batch
+	}
+	form := concealed(w.form(), masking(func(batch *manifest.BatchSourceConfig) { maskSettings(&batch.DiscoveryTriggererConfig) }))
+	form.equal = sameSettings
+	p := workerField(batchSourceName, form).lasting()
+	p.allow = func(live, declared resource.Value) error {
+		triggerer := func(v resource.Value) string {
+			return or(resource.Wire[manifest.BatchSourceConfig](v), manifest.BatchSourceConfig{}).DiscoveryTriggererClassName
+		}
+		if triggerer(live) != triggerer(declared) {
+			return needsReplacement("spec.batchSourceConfig.discoveryTriggererClassName")
+		}
+		return nil
+	}
+	return p
+}

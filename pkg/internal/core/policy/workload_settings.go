@@ -1,0 +1,142 @@
+package policy
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// freeSettings is a mapping of any shape, whose values may be credentials.
+var freeSettings = func() Form {
+	form := wire[json.RawMessage]{
+		unit: "mapping", samples: Samples{Set: "{size: 1, nested: {on: true, none: null}}", Zero: "{}", Changed: "{size: 2.5, list: [1, a]}"},
+		declare: converted(func(in *Input, field string, raw json.RawMessage) *json.RawMessage {
+			if !bytes.HasPrefix(raw, []byte("{")) {
+				in.fail(field, "expected a mapping", "write key: value lines, indented below it")
+				return nil
+			}
+			return &raw
+		}),
+		tidy: func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
+	}.form()
+	form.equal = sameSettings
+	return concealed(form, masking(maskSettings))
+}()
+
+// secretPointers say where secrets are. With the clear-text provider, a live one can be the secret itself.
+var secretPointers = func() Form {
+	type pointers = map[string]manifest.WorkloadSecret
+	form := wire[json.RawMessage]{
+		unit: "path and key, by name", samples: Samples{Set: "{db: {path: vault, key: a}}", Zero: "{}", Changed: "{api: {path: vault, key: b}}"},
+		declare: converted(func(_ *Input, _ string, all pointers) *json.RawMessage {
+			return new(json.RawMessage(resource.ValueOf(all).JSON))
+		}),
+		tidy: func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
+		export: func(spec reflect.Value, field string, raw json.RawMessage) {
+			put(spec, field, or(resource.Wire[pointers](resource.Value{JSON: string(raw)}), nil))
+		},
+	}.form()
+	return concealed(form, func(v resource.Value) resource.Value {
+		if known := resource.Wire[pointers](v); known != nil && sameSettings(resource.ValueOf(*known), v) {
+			return v
+		}
+		return masking(maskSettings)(v)
+	})
+}()
+
+// runtimeOptions are text to the worker, and JSON by custom.
+var runtimeOptions = concealed(wire[string]{
+	unit: "mapping, sent as JSON text", samples: Samples{Set: "{zone: a}", Zero: "{}", Changed: "{zone: b}"},
+	declare: converted(func(_ *Input, _ string, raw json.RawMessage) *string { return new(string(raw)) }),
+	tidy: func(text string) *string {
+		if json.Valid([]byte(text)) {
+			text = string(tidySettings([]byte(text)))
+		}
+		return &text
+	},
+}.form(), maskWhole)
+
+// maskSettings keeps a mapping's keys only.
+func maskSettings(raw *json.RawMessage) {
+	if len(*raw) == 0 {
+		return
+	}
+	masked := resource.ValueOf(secret.Mask)
+	var settings record
+	if json.Unmarshal(*raw, &settings) == nil {
+		for key := range settings {
+			settings.put(masked, key)
+		}
+		masked = resource.ValueOf(settings)
+	}
+	*raw = json.RawMessage(masked.JSON)
+}
+
+// settingsTree decodes JSON of any shape, with numbers as they are spelt and without the null fields that the worker drops.
+func settingsTree(raw []byte) any {
+	var tree any
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&tree)
+	dropNullFields(tree)
+	return tree
+}
+
+func dropNullFields(tree any) {
+	switch node := tree.(type) {
+	case map[string]any:
+		for key, child := range node {
+			if dropNullFields(child); child == nil {
+				delete(node, key)
+			}
+		}
+	case []any:
+		for _, child := range node {
+			dropNullFields(child)
+		}
+	}
+}
+
+func tidySettings(raw []byte) json.RawMessage {
+	return json.RawMessage(resource.ValueOf(settingsTree(raw)).JSON)
+}
+
+// tidyInnerSettings is tidySettings where empty means omitted.
+func tidyInnerSettings(raw []byte) json.RawMessage {
+	if tidied := tidySettings(raw); !isEmpty(tidied) && string(tidied) != "{}" {
+		return tidied
+	}
+	return nil
+}
+
+// sameSettings allows for the worker making doubles of some numbers: 1 reads back as 1.0.
+func sameSettings(a, b resource.Value) bool {
+	return sameTree(settingsTree([]byte(a.JSON)), settingsTree([]byte(b.JSON)))
+}
+
+func sameTree(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, sameTree)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, sameTree)
+	case json.Number:
+		b, ok := b.(json.Number)
+		if !ok || !strings.ContainsAny(string(a+b), ".eE") {
+			return a == b
+		}
+		x, _ := a.Float64()
+		y, _ := b.Float64()
+		return x == y
+	}
+	return a == b
+}

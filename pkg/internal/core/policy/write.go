@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Edit is one policy to write. An unset After removes it.
+type Edit struct {
+	Key           resource.Key
+	Before, After resource.Value
+}
+
+// Create makes a resource, and returns the keys of the values that went with it.
+func (k *Kind) Create(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	carried, err := k.create(ctx, t, values)
+	return carried, k.withoutSecrets(explainRefusal(err, k.Superuser), values)
+}
+
+// Steps groups edits into requests, in the order that the broker needs.
+func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
+	rank := func(edit Edit) int {
+		switch p := k.Policy(edit.Key); {
+		case p.Gate:
+			return -3
+		case k.Replacement(edit, edits) != "":
+			return 2
+		case edit.After.IsUnset():
+			// What is gone cannot be in the way.
+			return -2
+		case p.rank != nil:
+			return p.rank(edit, live)
+		}
+		return 0
+	}
+	position := func(edit Edit) int { return slices.Index(k.Policies, k.Policy(edit.Key)) }
+	edits = slices.Clone(edits)
+	slices.SortStableFunc(edits, func(a, b Edit) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(position(a), position(b)))
+	})
+
+	var steps [][]Edit
+	var together []Edit
+	for _, edit := range edits {
+		if k.Policy(edit.Key).inRecord {
+			together = append(together, edit)
+		} else {
+			steps = append(steps, []Edit{edit})
+		}
+	}
+	if together != nil {
+		steps = append(steps, together)
+	}
+	return steps
+}
+
+// Replacement gives the key of the edit that sets a limit in a topic's other scope, if this edit removes it.
+// That one must be accepted first, or the topic would inherit a limit in between.
+func (k *Kind) Replacement(edit Edit, edits []Edit) resource.Key {
+	if edit.After.IsUnset() && k.Policy(edit.Key).CanDiscard() {
+		for _, other := range edits {
+			if other.After.IsSet() && LocalKey(other.Key) == LocalKey(edit.Key) {
+				return other.Key
+			}
+		}
+	}
+	return ""
+}
+
+// Write sends one of the steps.
+func (k *Kind) Write(ctx context.Context, t Target, step []Edit) error {
+	values, replaced := resource.Values{}, resource.Values{}
+	for _, edit := range step {
+		values[edit.Key], replaced[edit.Key] = edit.After, edit.Before
+	}
+	p := k.Policy(step[0].Key)
+	if p.inRecord {
+		return k.withoutSecrets(explainRefusal(k.update(ctx, t, values), k.Superuser), values, replaced)
+	}
+	return k.withoutSecrets(p.explain(t, p.write(ctx, t, step[0].Key.Item(), step[0].After)), values, replaced)
+}
+
+func (p *Policy) write(ctx context.Context, t Target, item string, value resource.Value) error {
+	if p.before != nil {
+		if err := p.before(ctx, t); err != nil {
+			return err
+		}
+	}
+	if value = p.Form.meant(value); value.IsUnset() && p.remove == nil {
+		value = resource.Value{JSON: p.Reset}
+	}
+	switch {
+	case value.IsSet() && p.set != nil:
+		return p.set(ctx, t, p, item, value)
+	case value.IsSet():
+		request := p.request(cmp.Or(p.method, http.MethodPost), t)
+		request.Body = []byte(value.JSON)
+		return send(ctx, t, request)
+	case p.remove != nil:
+		return goneIsDone(p.remove(ctx, t, p, item))
+	}
+	return goneIsDone(send(ctx, t, p.request(http.MethodDelete, t)))
+}
+
+func send(ctx context.Context, t Target, request adminapi.Request) error {
+	_, err := t.Client.Do(ctx, request)
+	return err
+}
+
+// goneIsDone takes a 404 on a removal for success. The read-back catches one that lied.
+func goneIsDone(err error) error {
+	if adminapi.HasStatus(err, http.StatusNotFound) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package resource
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+)
+
+// Mode says which policies a manifest claims by omitting them.
+type Mode string
+
+// The modes.
+const (
+	// Owned claims none.
+	Owned Mode = "owned"
+	// Operator claims those that pulsar-resources-operator clears.
+	Operator Mode = "operator"
+	// Authoritative claims all.
+	Authoritative Mode = "authoritative"
+)
+
+// Meta is what a resource's manifests say about it rather than about Pulsar.
+// The ledger keeps it, for when the manifests are gone.
+type Meta struct {
+	// ManifestName is metadata.name.
+	ManifestName string            `json:"manifestName,omitempty"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	// Files are the base names of the files that declare the resource, sorted.
+	Files []string `json:"files,omitempty"`
+	// Generated means that only templates declare it.
+	Generated bool `json:"generated,omitempty"`
+	// CleanUp means that the resource is deleted when its manifest goes.
+	CleanUp     bool `json:"cleanUp,omitempty"`
+	ForceDelete bool `json:"forceDelete,omitempty"`
+	// SuspendedBy is the annotation or label that suspends it. Runs that do not read the manifest go by this.
+	SuspendedBy string `json:"suspendedBy,omitempty"`
+}
+
+// Same reports whether two say the same.
+func (m Meta) Same(other Meta) bool {
+	return m.ManifestName == other.ManifestName && maps.Equal(m.Labels, other.Labels) && slices.Equal(m.Files, other.Files) &&
+		m.Generated == other.Generated && m.CleanUp == other.CleanUp && m.ForceDelete == other.ForceDelete && m.SuspendedBy == other.SuspendedBy
+}
+
+// Declared is one resource as a source wants it, with its manifests merged. Runs share its maps: do not change them.
+type Declared struct {
+	ID         ID
+	Connection string
+	At         diag.Place
+	Meta
+	APIVersion  string
+	Annotations map[string]string
+	// Spec gives the manifests' specs as one JSON object.
+	Spec      func() json.RawMessage
+	Mode      Mode
+	Adopt     bool
+	Suspended bool
+	Excluded  Exclusions
+
+	Values Values
+	// Content opens the bytes behind a value that is only their digest.
+	Content map[Key]func() ([]byte, error)
+
+	// DigestMemo, if set, is shared by all that are declared alike, so that they are digested once.
+	DigestMemo *atomic.Pointer[string]
+
+	// Refused is why nothing may be written to the resource.
+	Refused string
+	// CreationRefused is why the resource may not be created. One that exists is not affected.
+	CreationRefused string
+	// Invalid are policies that fail while the rest of the resource goes ahead.
+	Invalid map[Key]string
+	// Hold is why no policy may be removed from the resource.
+	Hold string
+}

@@ -1,0 +1,128 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// formatVersion is the version of the records that this release writes.
+const formatVersion = 1
+
+const clusterKey = "cluster"
+
+// Entry is one message of the ledger topic. One without a payload deletes its key.
+type Entry struct {
+	Key     string
+	Payload []byte
+}
+
+// envelope is a payload. One of its parts is set.
+type envelope struct {
+	Version    int         `json:"version"`
+	Resource   *Record     `json:"resource,omitempty"`
+	Source     *Source     `json:"source,omitempty"`
+	Cluster    *Cluster    `json:"cluster,omitempty"`
+	Suspension *Suspension `json:"suspension,omitempty"`
+}
+
+func entry(key string, content envelope) Entry {
+	content.Version = formatVersion
+	payload, err := json.Marshal(content)
+	if err != nil {
+		// The types hold only strings, booleans and the clock's time.
+		panic(err)
+	}
+	return Entry{key, payload}
+}
+
+func keyOf(parts ...string) string {
+	for i, part := range parts {
+		parts[i] = url.PathEscape(part)
+	}
+	return strings.Join(parts, "/")
+}
+
+func recordKey(source string, id resource.ID) string {
+	return keyOf("resource", source, string(id.Kind), id.Name, id.Part)
+}
+
+// Entry encodes the record.
+func (r *Record) Entry() Entry { return entry(recordKey(r.Source, r.ID), envelope{Resource: r}) }
+
+// Tombstone is the entry that deletes the record.
+func (r *Record) Tombstone() Entry { return Entry{Key: recordKey(r.Source, r.ID)} }
+
+// Entry encodes the source's record.
+func (s Source) Entry() Entry { return entry(keyOf("source", s.Name), envelope{Source: &s}) }
+
+// Entry encodes the cluster's record.
+func (c Cluster) Entry() Entry { return entry(clusterKey, envelope{Cluster: &c}) }
+
+// Keys are those of the entries that make up the book.
+func (b *Book) Keys() map[string]bool {
+	keys := map[string]bool{clusterKey: true}
+	for name := range b.Sources {
+		keys[keyOf("source", name)] = true
+	}
+	for key := range b.suspensions {
+		keys[key] = true
+	}
+	for _, record := range b.Records("") {
+		keys[recordKey(record.Source, record.ID)] = true
+	}
+	return keys
+}
+
+// Apply folds an entry into the book.
+func (b *Book) Apply(e Entry) error {
+	if len(e.Payload) == 0 {
+		b.forget(e.Key)
+		return nil
+	}
+	var content envelope
+	err := json.Unmarshal(e.Payload, &content)
+	if err != nil {
+		// A later version may have given any other field another type.
+		var head struct {
+			Version int `json:"version"`
+		}
+		_ = json.Unmarshal(e.Payload, &head)
+		content.Version = head.Version
+	}
+	if content.Version > formatVersion {
+		return fmt.Errorf("ledger record %q has format version %d, and this release knows %d; upgrade pulsync", e.Key, content.Version, formatVersion)
+	}
+	if err != nil || content.Version != formatVersion {
+		return fmt.Errorf("ledger message %q is not a pulsync record; publish an empty message with that key to delete it, and let only pulsync write to the ledger", e.Key)
+	}
+	switch {
+	case content.Resource != nil:
+		b.Put(content.Resource)
+	case content.Source != nil:
+		b.Sources[content.Source.Name] = *content.Source
+	case content.Suspension != nil:
+		b.suspensions[content.Suspension.key()] = *content.Suspension
+	case content.Cluster != nil:
+		b.Cluster = *content.Cluster
+	}
+	return nil
+}
+
+func (b *Book) forget(key string) {
+	parts := strings.Split(key, "/")
+	for i, part := range parts {
+		parts[i], _ = url.PathUnescape(part)
+	}
+	switch {
+	case parts[0] == "resource" && len(parts) == 5:
+		b.Drop(parts[1], resource.ID{Kind: resource.Kind(parts[2]), Name: parts[3], Part: parts[4]})
+	case parts[0] == "suspension":
+		delete(b.suspensions, key)
+	case parts[0] == "source" && len(parts) == 2:
+		delete(b.Sources, parts[1])
+	}
+}

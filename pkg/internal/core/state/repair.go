@@ -1,0 +1,113 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// staleDigest matches no declaration. It keeps a hold on a resource of which nothing else is claimed.
+const staleDigest = "stale"
+
+// Repair takes claims from a source.
+type Repair struct {
+	Selection
+	// To is the source that gets them. Without one they are forgotten.
+	To string
+}
+
+// Step is a repair of one record.
+type Step struct {
+	From *Record
+	// Keys are the policies concerned.
+	Keys []resource.Key
+	// Left is what the source keeps, and Given is the other source's new record. Either may be nil.
+	Left, Given *Record
+}
+
+// Steps works a repair out in full, or refuses it. The book is not changed.
+func (r Repair) Steps(book *Book) ([]Step, error) {
+	if r.Source == "" || r.Source == r.To {
+		return nil, errors.New("name the source that has the claims, and for a move another that gets them")
+	}
+	records, err := book.Select(r.Selection)
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		return nil, fmt.Errorf("source %q claims no %s; see `pulsync state list`", r.Source, r.Kind)
+	}
+	refusals := []error{r.unambiguous(records)}
+	steps := make([]Step, len(records))
+	for i, record := range records {
+		if len(record.Pending) > 0 {
+			refusals = append(refusals, fmt.Errorf("an earlier run's writes to %s cannot be read back yet, and their events would be lost; try again when it can be read", record.ID))
+		}
+		step := Step{From: record, Keys: record.keys(r.Policies)}
+		// A grant's record is nothing but its one policy.
+		if len(r.Policies) > 0 && record.Kind != resource.Permission {
+			step.Left = record.without(step.Keys)
+		}
+		if r.To != "" {
+			step.Given, err = step.merge(book, r.To)
+			refusals = append(refusals, err)
+		}
+		steps[i] = step
+	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
+	return steps, nil
+}
+
+func (r *Record) without(keys []resource.Key) *Record {
+	left := r.Clone()
+	for _, key := range keys {
+		delete(left.Claims, key)
+		delete(left.Wants, key)
+		delete(left.Recovered, key)
+	}
+	left.Seeded = slices.DeleteFunc(left.Seeded, func(key resource.Key) bool { return slices.Contains(keys, key) })
+	left.lookAgain(r.Holds())
+	return left
+}
+
+// merge gives the same record when it is repeated, so that a move that was killed halfway can be run again.
+func (s Step) merge(book *Book, to string) (*Record, error) {
+	fresh := &Record{Source: to, ID: s.From.ID, Meta: s.From.Meta, Initial: s.From.Initial}
+	// A source that has never declared the resource would otherwise delete it on its next run.
+	fresh.CleanUp, fresh.ForceDelete = false, false
+	given := cmp.Or(book.Record(to, s.From.ID), fresh).Clone()
+	held := given.Holds() || s.From.Holds()
+	if s.Left == nil && s.From.Owns {
+		given.Owns, given.Since = true, cmp.Or(s.From.Since, given.Since)
+	}
+	if s.Left == nil {
+		given.inherit(s.From)
+	}
+	for _, key := range s.Keys {
+		claim, theirs := s.From.Claims[key], given.Claims[key]
+		switch {
+		case claim == ImpliedClaim && theirs != "":
+		case claim != "" && theirs != "" && theirs != ImpliedClaim && claim != theirs:
+			return nil, fmt.Errorf("source %q claims %s of %s with another value; forget one of the two claims with --policy", to, key, s.From.ID)
+		case claim != "":
+			given.Claims[key] = claim
+			delete(given.Wants, key)
+		case theirs == "" && slices.Contains(s.From.Seeded, key):
+			given.Seed(key)
+		}
+	}
+	given.lookAgain(held)
+	return given, nil
+}
+
+// lookAgain keeps the next push from skipping the resource.
+func (r *Record) lookAgain(held bool) {
+	if r.Digest = ""; held && !r.Holds() {
+		r.Digest = staleDigest
+	}
+}

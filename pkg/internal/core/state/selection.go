@@ -1,0 +1,123 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Selection is the records that a person names.
+type Selection struct {
+	// Source may be empty, for everyone's.
+	Source string
+	// Names are Pulsar names, each with an optional "kind:" before it. None means all.
+	Names []string
+	Kind  resource.Kind
+	// Policies narrows a repair to these keys, or families of keys.
+	Policies []resource.Key
+}
+
+// Select returns the records in order. It fails if a source, name or policy matches nothing.
+func (b *Book) Select(s Selection) ([]*Record, error) {
+	records := b.Records(s.Source)
+	if len(records) == 0 && s.Source != "" {
+		return nil, noMatch(fmt.Sprintf("source %q claims nothing here", s.Source), s.Source, b.Claimants())
+	}
+	records = slices.DeleteFunc(records, func(r *Record) bool { return s.Kind != "" && r.Kind != s.Kind })
+	if len(s.Names) > 0 {
+		named := map[*Record]bool{}
+		for _, name := range s.Names {
+			matches, err := s.named(records, name)
+			if err != nil {
+				return nil, err
+			}
+			for _, record := range matches {
+				named[record] = true
+			}
+		}
+		records = slices.DeleteFunc(records, func(r *Record) bool { return !named[r] })
+	}
+	if len(s.Policies) == 0 {
+		return records, nil
+	}
+	var known []string
+	for _, record := range records {
+		for _, key := range record.keys(nil) {
+			known = append(known, string(key), key.Policy())
+		}
+	}
+	for _, key := range s.Policies {
+		if !slices.Contains(known, string(key)) {
+			return nil, noMatch(fmt.Sprintf("policy %q is not claimed on these resources", key), string(key), known)
+		}
+	}
+	return slices.DeleteFunc(records, func(r *Record) bool { return len(r.keys(s.Policies)) == 0 }), nil
+}
+
+func (s Selection) named(records []*Record, name string) ([]*Record, error) {
+	var matches []*Record
+	var known []string
+	for _, record := range records {
+		names := spellings(record.ID)
+		if known = append(known, names...); slices.Contains(names, name) {
+			matches = append(matches, record)
+		}
+	}
+	if len(matches) > 0 {
+		return matches, nil
+	}
+	who := "no source claims"
+	if s.Source != "" {
+		who = fmt.Sprintf("source %q does not claim", s.Source)
+	}
+	return nil, noMatch(strings.TrimSpace(who+" "+string(s.Kind))+fmt.Sprintf(" %q", name), name, known)
+}
+
+// unambiguous fails if one name stands for several kinds of resource.
+func (s Selection) unambiguous(records []*Record) error {
+	for _, name := range s.Names {
+		var choices []string
+		for _, record := range records {
+			if slices.Contains(spellings(record.ID), name) {
+				choices = append(choices, string(record.Kind)+":"+record.Subject())
+			}
+		}
+		if choices = slices.Compact(choices); len(choices) > 1 {
+			return fmt.Errorf("%q is ambiguous; write %s, or add --kind", name, strings.Join(choices, " or "))
+		}
+	}
+	return nil
+}
+
+// spellings are a resource's name as plans print it and as Pulsar shortens it, with and without its kind.
+func spellings(id resource.ID) []string {
+	names := []string{id.Subject()}
+	if short, isTopic := strings.CutPrefix(id.Subject(), "persistent://"); isTopic {
+		names = append(names, short, strings.TrimPrefix(short, "public/default/"))
+	}
+	for _, name := range names {
+		names = append(names, string(id.Kind)+":"+name)
+	}
+	return names
+}
+
+func noMatch(text, word string, candidates []string) error {
+	if nearest, found := diag.Nearest(word, slices.Compact(slices.Sorted(slices.Values(candidates)))); found {
+		return fmt.Errorf("%s; did you mean %q?", text, nearest)
+	}
+	return errors.New(text + "; see `pulsync state list`")
+}
+
+// keys lists the record's claimed, contested and seeded policies that are among the given ones, or with none all.
+func (r *Record) keys(among []resource.Key) []resource.Key {
+	keys := slices.Concat(slices.Collect(maps.Keys(r.Claims)), slices.Collect(maps.Keys(r.Wants)), r.Seeded)
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(key resource.Key) bool {
+		return len(among) > 0 && !slices.Contains(among, key) && !slices.Contains(among, resource.Key(key.Policy()))
+	})
+}

@@ -1,0 +1,52 @@
+// Package crchange is the function that reconciles the custom resources of a Kubernetes namespace.
+package crchange
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source/kube"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// Build makes the function.
+func Build(env trigger.Environment) (trigger.Function, error) {
+	a := reconcile.New(env.Config, env.Log)
+	handle, err := Handler(a, env.Queue)
+	return trigger.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())
+}
+
+// Clients returns a client for every configured Kubernetes source, by the source's name.
+func Clients(a *reconcile.App) (map[string]*kube.Client, error) {
+	clients := map[string]*kube.Client{}
+	for _, settings := range a.Config.Sources {
+		if settings.Kubernetes == nil {
+			continue
+		}
+		client, err := kube.New(*settings.Kubernetes)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", settings.Name, err)
+		}
+		clients[settings.Name] = client
+	}
+	return clients, nil
+}
+
+// Handler serves every configured Kubernetes source.
+func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
+	clients, err := Clients(a)
+	return func(ctx context.Context, h trigger.Hint) error {
+		settings, _ := a.Config.Source(h.Source)
+		if clients[h.Source] == nil {
+			return trigger.Lasting(fmt.Errorf("no Kubernetes source is named %q", h.Source))
+		}
+		visit := &Visit{Client: clients[h.Source], AddsFinalizers: true}
+		outcome, err := a.Trigger(ctx, reconcile.Job{Source: settings, Fetch: visit.Fetch}, h, queue)
+		if errors.Is(err, trigger.ErrBusy) {
+			return err
+		}
+		return errors.Join(err, visit.Report(ctx, outcome))
+	}, err
+}

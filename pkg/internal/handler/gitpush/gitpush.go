@@ -1,0 +1,77 @@
+// Package gitpush is the function that reconciles a Git source when it is told that it may have changed.
+package gitpush
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/handler/review"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// Build makes the function.
+func Build(env trigger.Environment) (trigger.Function, error) {
+	a := reconcile.New(env.Config, env.Log)
+	a.FetchGit = git.FetchHead
+	handle, err := Handler(a, env.Queue)
+	return trigger.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())
+}
+
+// Handler serves every configured Git source.
+func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
+	repositories := map[string]*git.Repository{}
+	// A source without a forge token has no reviewer.
+	reviewers := map[string]*review.Reviewer{}
+	for _, source := range a.Config.Sources {
+		if source.Git == nil {
+			continue
+		}
+		repository, err := git.New(*source.Git)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		repositories[source.Name] = repository
+		client, err := forge.NewClient(*source.Git)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", source.Name, err)
+		}
+		if client != nil {
+			reviewers[source.Name] = review.New(a, source, repository, client)
+		}
+	}
+	switch {
+	case len(a.Config.Connections) == 0 && !slices.ContainsFunc(a.Config.Sources, func(s config.Source) bool { return s.DefinesConnections }):
+		return nil, reconcile.ErrNoConnection
+	case len(repositories) == 0:
+		return nil, errors.New("no Git source is configured; set PULSYNC_GIT_URL, or name a file of sources in PULSYNC_CONFIG")
+	}
+
+	return func(ctx context.Context, h trigger.Hint) error {
+		source, _ := a.Config.Source(h.Source)
+		repository := repositories[h.Source]
+		if repository == nil {
+			return trigger.Lasting(fmt.Errorf("no Git source is named %q", h.Source))
+		}
+		apply := a.Trigger
+		switch reviewer := reviewers[h.Source]; {
+		case h.Trigger == trigger.PullRequest && reviewer == nil:
+			a.Log.Info("pull request skipped: the source has no forge token", "source", h.Source, "pullRequest", h.PullRequest)
+			return nil
+		case h.Trigger == trigger.PullRequest:
+			return reviewer.Plan(ctx, h.PullRequest)
+		case reviewer != nil:
+			apply = reviewer.Apply
+		}
+		_, err := apply(ctx, reconcile.Job{Source: source, Fetch: repository.Fetch}, h, queue)
+		if git.Lasting(err) {
+			return trigger.Lasting(err)
+		}
+		return err
+	}, nil
+}

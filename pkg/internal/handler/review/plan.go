@@ -1,0 +1,220 @@
+package review
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+const (
+	forgeTimeout = 30 * time.Second
+	// publishTime is kept from the plans, to say that they ran out of time.
+	publishTime = 10 * time.Second
+	noPlan      = "No plan could be made."
+)
+
+// Plan comments on a pull request, and sets the status that can gate its merge. It writes nothing to a cluster.
+// A plan that has failures is no error.
+func (r *Reviewer) Plan(ctx context.Context, number int) error {
+	log := r.log.With("pullRequest", number)
+	var request forge.PullRequest
+	err := ask(ctx, "read the pull request", func(ctx context.Context) (err error) {
+		request, err = r.forge.PullRequest(ctx, number)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if !request.Open || request.Fork || request.Target != r.source.Git.Branch {
+		log.Info("pull request skipped", "open", request.Open, "fork", request.Fork, "target", request.Target)
+		return nil
+	}
+
+	planning, cancel := leavingTime(ctx)
+	defer cancel()
+	// Its own outbox keeps a pull request's statuses from holding up a commit's.
+	statuses := &outbox{forge: r.forge, log: log}
+	status := forge.Status{Context: r.context() + "/plan", Ref: request.Ref, State: forge.Pending, Description: "Planning."}
+	head, result := request.Head, &comparison{}
+	proposal, err := r.repository.FetchProposal(planning, request.Ref)
+	switch {
+	case err == nil:
+		head = proposal.Head
+		statuses.post(head, status)
+		result, err = r.compare(planning, proposal)
+	case git.Lasting(err):
+		result.own.Err, err = err, trigger.Lasting(err)
+	default:
+		result.own.Err = err
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+
+	comment := report.Comment{
+		Source: r.source.Name, Head: head, NoHTML: strings.HasPrefix(r.source.Git.Forge, "bitbucket"),
+		Own: report.Of(&result.own, false), Existing: report.Of(&result.existing, false), Resolved: report.Of(&result.resolved, false),
+	}
+	comment.Summary, status.State, status.Description = verdict(result, comment.Own)
+	log.Info("pull request planned", "revision", head, "state", status.State, "summary", status.Description)
+
+	errs := []error{ask(ctx, "comment on the pull request", func(ctx context.Context) error {
+		write := r.forge.Comment
+		if comment.Own.Empty() && comment.Resolved.Empty() {
+			write = r.forge.EditComment
+		}
+		return write(ctx, number, comment.Marker(), comment.Markdown(r.forge.CommentLimit()))
+	})}
+	statuses.flush(ctx)
+	if head != "" {
+		errs = append(errs, ask(ctx, "set the plan's status", func(ctx context.Context) error { return r.forge.SetStatus(ctx, head, status) }))
+	}
+	return errors.Join(append(errs, err)...)
+}
+
+// ask calls the forge, and marks what a retry would not cure.
+func ask(ctx context.Context, purpose string, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, forgeTimeout)
+	defer cancel()
+	err := call(ctx)
+	if err == nil {
+		return nil
+	}
+	if err = fmt.Errorf("%s: %w", purpose, err); ctx.Err() != nil || forge.Passing(err) {
+		return err
+	}
+	return trigger.Lasting(err)
+}
+
+func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(publishTime, time.Until(deadline)/4)))
+}
+
+// compare plans both sides. Its error only tells the host whether to try again: the comparison says it too.
+func (r *Reviewer) compare(ctx context.Context, proposal *git.Proposal) (*comparison, error) {
+	if len(proposal.Conflicts) == 0 && r.isUntouched(ctx, proposal) {
+		return &comparison{}, nil
+	}
+	result, err := r.planSides(ctx, proposal)
+	if err != nil {
+		result = &comparison{own: reconcile.Outcome{Err: err}}
+	} else if slices.ContainsFunc(result.own.Runs, (*engine.Result).MayPass) {
+		err = errors.New("a part of the plan failed for a reason that may pass")
+	}
+	for _, file := range proposal.Conflicts {
+		result.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
+	}
+	if refusal, refused := errors.AsType[*adminapi.Error](err); refused && !refusal.Passing || errors.Is(err, errTooLong) {
+		err = trigger.Lasting(err)
+	}
+	return result, err
+}
+
+func (r *Reviewer) planSides(ctx context.Context, proposal *git.Proposal) (*comparison, error) {
+	v, err := r.viewOf(ctx, proposal)
+	if err != nil {
+		return nil, err
+	}
+	merged := v.plan(ctx, r.job(proposal.Merged))
+	if err := stopped(merged); err != nil {
+		return nil, err
+	}
+	base := v.plan(ctx, r.job(proposal.Base))
+	if err := stopped(base); err != nil {
+		return nil, err
+	}
+	if merged.Unusable {
+		return compare(base, merged).unplanned(), nil
+	}
+	v.addUncompared(merged)
+	result := compare(base, merged)
+	result.uncompared = len(v.uncompared)
+	return result, nil
+}
+
+var errTooLong = errors.New("the source cannot be observed within the function's time limit; raise that, or split the source")
+
+// stopped is why a plan is not complete.
+func stopped(o *reconcile.Outcome) error {
+	if o.Stopped() == nil && engine.Rest(o.Runs) != nil {
+		return errTooLong
+	}
+	return o.Stopped()
+}
+
+func (r *Reviewer) job(snapshot *source.Snapshot) reconcile.Job {
+	job := reconcile.Job{Source: r.source, Proposed: true, Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil }}
+	// A closed window says nothing about the time of the merge.
+	job.Source.Windows = nil
+	job.Request.Trigger, job.Request.ReportDrift = trigger.PullRequest, r.source.Drift == "report"
+	return job
+}
+
+// isUntouched reports whether both sides have the same manifests, and the same in every file that those read. It needs no cluster.
+func (r *Reviewer) isUntouched(ctx context.Context, proposal *git.Proposal) bool {
+	base, merged := proposal.Base, *proposal.Merged
+	if base.Partial || !slices.EqualFunc(base.Files, merged.Files, func(a, b source.File) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }) {
+		return false
+	}
+	same := true
+	merged.Open = func(name string, limit int64) ([]byte, error) {
+		before, baseErr := base.Open(name, limit)
+		after, err := proposal.Merged.Open(name, limit)
+		same = same && (baseErr == nil) == (err == nil) && bytes.Equal(before, after)
+		return after, err
+	}
+	_, err := r.app.Validate(ctx, r.job(&merged))
+	return err == nil && same
+}
+
+// verdict gives the comment's first line, which holds only our own words, and the status.
+func verdict(result *comparison, described *report.Report) (summary string, state forge.State, description string) {
+	own := &result.own
+	summary = described.Summary()
+	var discards int
+	for _, planned := range described.Resources {
+		for _, change := range planned.Changes {
+			if change.DiscardsMessages {
+				discards++
+			}
+		}
+	}
+	if discards > 0 {
+		summary += " " + report.Plural(discards, "change") + " can discard messages."
+	}
+	if len(described.Approvals) > 0 {
+		summary += " Needs approval after the merge."
+	}
+	if result.uncompared > 0 {
+		if own.Counts() == (plan.Counts{}) {
+			summary = ""
+		}
+		summary = strings.TrimSpace(summary + " " + report.Plural(result.uncompared, "resource") + " not compared with the cluster.")
+	}
+	if own.Err != nil || own.Unusable {
+		summary = noPlan
+	}
+	if own.Failed() {
+		return summary, forge.Failure, oneLine(summary, firstFault(own))
+	}
+	return summary, forge.Success, summary
+}

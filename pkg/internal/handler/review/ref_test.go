@@ -1,0 +1,51 @@
+package review_test
+
+import (
+	"log/slog"
+	"slices"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/handler/review"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+func TestAnApplysStatusesNameItsBranch(t *testing.T) {
+	b := newBench(t)
+	b.source.Git.Branch = "release/1"
+	b.git("checkout", "-B", b.source.Git.Branch)
+	var err error
+	b.repository, err = git.New(*b.source.Git)
+	b.must(err)
+	b.restart()
+
+	b.commit("a.yaml", rig.YAML(rig.Namespace("")))
+	b.must(b.run(trigger.Push))
+	b.posted("pulsync/prod pending", "pulsync/prod success")
+	if want := []string{"refs/heads/release/1", "refs/heads/release/1"}; !slices.Equal(b.forge.refs, want) {
+		t.Errorf("got %q, want %q", b.forge.refs, want)
+	}
+}
+
+func TestAPlansStatusNamesThePullRequestsRef(t *testing.T) {
+	repo, err := gitrepo.Init(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := config.Source{Name: "prod", Git: &config.Git{URL: repo.URL(), Branch: gitrepo.Branch}}
+	repository, err := git.New(*source.Git)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := &notebook{}
+	client.request = forge.PullRequest{Open: true, Target: gitrepo.Branch, Ref: "refs/heads/gone", Head: "abc"}
+	err = review.New(&reconcile.App{Log: slog.New(slog.DiscardHandler)}, source, repository, client).Plan(t.Context(), 7)
+	if err == nil || !slices.Equal(client.refs, []string{"refs/heads/gone"}) {
+		t.Errorf("got %q, %v", client.refs, err)
+	}
+}

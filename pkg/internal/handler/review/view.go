@@ -1,0 +1,177 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
+)
+
+// notShown is a live value that a pull request's plan keeps to itself.
+var notShown = resource.Value{Err: errors.New("not shown on a pull request")}
+
+// view is the part of the clusters that a pull request's plan may show. pulsync can usually
+// read far more than the pull request's author, so the pull request's own files never widen it.
+type view struct {
+	*Reviewer
+	// open has the roots that are compared with the cluster, beside those that the scope states.
+	open map[resource.ID]bool
+	// uncompared is what the pull request declares outside the view, and errors are the faults in its files.
+	uncompared []*resource.Declared
+	errors     diag.List
+	credentialUses
+}
+
+// located is a resource on one connection.
+type located struct {
+	connection string
+	resource.ID
+}
+
+// rootOf is a resource's tenant, or the resource itself if it is cluster-wide.
+func rootOf(id resource.ID) resource.ID {
+	if tenant := id.Tenant(); tenant != "" {
+		return resource.ID{Kind: resource.Tenant, Name: tenant}
+	}
+	return id
+}
+
+// viewOf opens the roots that the target branch declares, and those that do not exist yet and so have nothing to show.
+func (r *Reviewer) viewOf(ctx context.Context, proposal *git.Proposal) (*view, error) {
+	base, err := r.app.Validate(ctx, r.job(proposal.Base))
+	if err != nil {
+		return nil, err
+	}
+	// The job's selector is asked last, so it sees what the source's own selectors let through.
+	job, selected := r.job(proposal.Merged), map[resource.ID]bool{}
+	job.Request.Selects = func(s resource.Subject) bool { selected[s.ID] = true; return true }
+	merged, err := r.app.Validate(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{Reviewer: r, open: map[resource.ID]bool{}, errors: merged.Problems.Of(diag.Error)}
+	if v.credentialUses, err = r.findCredentialUses(ctx, proposal.Base, base, merged); err != nil {
+		return nil, err
+	}
+	roots := r.rootsOf(ctx, base)
+	declared := slices.DeleteFunc(slices.Clone(merged.Resources), func(d *resource.Declared) bool {
+		_, configured := r.app.Config.Connection(d.Connection)
+		return !configured || !selected[d.ID] || d.Refused != ""
+	})
+	for _, d := range declared {
+		at := located{d.Connection, rootOf(d.ID)}
+		if _, known := roots[at]; !known && !v.isInStatedScope(d.ID) {
+			if roots[at], err = r.isNew(ctx, at); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// A selector cannot tell connections apart, so a root is open only if it is open wherever it is declared.
+	for at, isOpen := range roots {
+		elsewhere, seen := v.open[at.ID]
+		v.open[at.ID] = isOpen && (elsewhere || !seen)
+	}
+	v.uncompared = slices.DeleteFunc(declared, func(d *resource.Declared) bool { return v.has(d.ID) })
+	return v, nil
+}
+
+// rootsOf lists the roots that the target branch declares. Where its files are broken, the ledger says what it declared before.
+func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[located]bool {
+	roots := map[located]bool{}
+	for _, d := range base.Resources {
+		roots[located{d.Connection, rootOf(d.ID)}] = true
+	}
+	for _, connection := range r.app.Config.Connections {
+		if !base.Problems.HasErrors() && !base.Gaps.Partial || !r.source.Scope.HasConnection(connection.Name) {
+			continue
+		}
+		// The plan itself reports a connection or a ledger that does not work.
+		if e, err := r.app.Engine(connection.Name); err == nil {
+			if book, err := e.Book(ctx); err == nil {
+				for _, record := range book.Records(r.source.Name) {
+					roots[located{connection.Name, rootOf(record.ID)}] = true
+				}
+			}
+		}
+	}
+	return roots
+}
+
+// isNew reports whether a root is known not to exist. Only a transient failure is an error.
+func (r *Reviewer) isNew(ctx context.Context, at located) (bool, error) {
+	e, err := r.app.Engine(at.connection)
+	if err != nil {
+		return false, err
+	}
+	exists, err := e.Exists(ctx, at.ID)
+	if adminapi.IsPassing(err) {
+		return false, err
+	}
+	return err == nil && !exists, nil
+}
+
+func (v *view) isInStatedScope(id resource.ID) bool {
+	scope := v.source.Scope
+	if tenant := id.Tenant(); tenant != "" {
+		return scope.Tenants != nil && scope.HasTenant(tenant)
+	}
+	return slices.Contains(scope.Kinds, policy.KindOf(id.Kind).Manifest)
+}
+
+func (v *view) has(id resource.ID) bool { return v.open[rootOf(id)] || v.isInStatedScope(id) }
+
+// plan plans one side within the view. What is outside it is not read, so no error, warning or impact can tell of it.
+func (v *view) plan(ctx context.Context, job reconcile.Job) *reconcile.Outcome {
+	job.Request.Selects = func(s resource.Subject) bool { return v.has(s.ID) && !v.namedAfterCredential[s.ID] }
+	outcome := v.app.Plan(ctx, job)
+	if outcome.Err != nil && outcome.Stopped() == nil {
+		// A cluster that the files do not mention could not be asked for claims. That is no fault of the pull request.
+		outcome.Problems = slices.Concat(outcome.Problems, diag.List{{Severity: diag.Warning, Message: outcome.Err.Error()}})
+	}
+	for _, run := range outcome.Runs {
+		for _, planned := range run.Plan.Resources {
+			v.concealCredentials(run.Connection, planned)
+		}
+	}
+	return outcome
+}
+
+// addUncompared adds to the merged side what the view kept out of its plan, as the files alone tell it.
+func (v *view) addUncompared(merged *reconcile.Outcome) {
+	missing, _ := separate(v.errors, merged.Problems, diag.Problem.String)
+	merged.Problems = slices.Concat(merged.Problems, missing).Sorted()
+	if len(v.namedAfterCredential) > 0 {
+		merged.Problems.Add(diag.Warning, diag.Place{}, "the plan leaves out the resources whose names come from a value that is named like a credential",
+			"if that value is no secret, rename it")
+	}
+	for _, d := range v.uncompared {
+		planned := &plan.Resource{ID: d.ID, Declared: d, Warnings: []string{whyUncompared(d.ID)}}
+		for _, key := range slices.Sorted(maps.Keys(d.Values)) {
+			planned.Changes = append(planned.Changes, &plan.Change{Edit: policy.Edit{Key: key, Before: notShown, After: d.Values[key]}})
+		}
+		at := slices.IndexFunc(merged.Runs, func(run *engine.Result) bool { return run.Connection == d.Connection })
+		if at < 0 {
+			at, merged.Runs = len(merged.Runs), append(merged.Runs, &engine.Result{Connection: d.Connection, Plan: &plan.Plan{}})
+		}
+		merged.Runs[at].Plan.Resources = append(merged.Runs[at].Plan.Resources, planned)
+	}
+}
+
+func whyUncompared(id resource.ID) string {
+	what, list := "nothing in tenant "+id.Tenant(), "tenants"
+	if id.Tenant() == "" {
+		what, list = "no such resource", "kinds"
+	}
+	return fmt.Sprintf("not compared with the cluster, because the target branch declares %s; run `pulsync plan` with your own credentials, or state the source's scope.%s", what, list)
+}

@@ -1,0 +1,142 @@
+package httphost
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// errIgnored is the result of an event that asks nothing of this function.
+var errIgnored = errors.New("ignored")
+
+type malformedError struct{ error }
+
+type host struct {
+	name     string
+	function trigger.Function
+	sources  []config.Source
+	timeout  time.Duration
+	stopping <-chan struct{}
+	log      *slog.Logger
+}
+
+// work is what a function does about an event.
+type work func(context.Context, event.Event) error
+
+func (h *host) routes() http.Handler {
+	mux := http.NewServeMux()
+	sayOK := func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") }
+	mux.HandleFunc("GET /healthz", sayOK)
+	if h.function.Metrics != nil {
+		mux.Handle("GET /metrics", h.function.Metrics)
+	}
+	// Readiness does not ask Pulsar: a function that is not ready could not report that Pulsar is down.
+	mux.HandleFunc("GET /readyz", sayOK)
+	switch {
+	case h.function.HTTP != nil:
+		mux.Handle("/{$}", h.function.HTTP)
+		mux.Handle("/webhook", h.function.HTTP)
+	case h.function.Tick != nil:
+		mux.Handle("POST /{$}", h.receive(h.tick))
+		mux.Handle("POST /dead-letters", h.receive(h.logDeadLetter))
+	default:
+		mux.Handle("POST /{$}", h.receive(h.runner()))
+	}
+	return mux
+}
+
+// receive answers once the work is over, and so that a Broker retries only what may yet succeed.
+// The cause of a failure stays in the log, since it may name internal hosts.
+func (h *host) receive(do work) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		// A sender that hangs up must not stop a run half-way.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), h.timeout)
+		defer cancel()
+		ce, err := trigger.ReadEvent(r)
+		if err != nil {
+			answer(w, http.StatusBadRequest, err.Error())
+			return
+		}
+		err = do(ctx, ce)
+		log := h.log.With("type", ce.Type(), "event", trigger.CleanDelivery(ce.ID()))
+		switch _, malformed := errors.AsType[malformedError](err); {
+		case err == nil:
+			answer(w, http.StatusAccepted, "done")
+		case errors.Is(err, errIgnored):
+			log.Debug("event ignored")
+			answer(w, http.StatusAccepted, "ignored")
+		case malformed:
+			log.Warn("malformed event", "error", err)
+			answer(w, http.StatusBadRequest, err.Error())
+		case trigger.IsLasting(err):
+			log.Error("run failed", "error", err)
+			answer(w, http.StatusAccepted, "failed, and a retry would not help; the log says why")
+		default:
+			log.Warn("run failed and may be retried", "error", err)
+			answer(w, http.StatusServiceUnavailable, "failed; send it again")
+		}
+	}
+}
+
+func (h *host) tick(ctx context.Context, ce event.Event) error {
+	if ce.Type() != trigger.TypePing {
+		return errIgnored
+	}
+	return h.function.Tick(ctx)
+}
+
+// logDeadLetter leaves out the data: a whole custom resource may hold credentials.
+func (h *host) logDeadLetter(_ context.Context, ce event.Event) error {
+	h.log.Error("dead letter", "type", ce.Type(), "event", trigger.CleanDelivery(ce.ID()), "subject", ce.Subject(),
+		"destination", fmt.Sprint(ce.Extensions()["knativeerrordest"]), "status", fmt.Sprint(ce.Extensions()["knativeerrorcode"]))
+	return nil
+}
+
+func (h *host) runner() work {
+	served := slices.DeleteFunc(slices.Clone(h.sources), func(s config.Source) bool { return s.Function() != h.name })
+	translator := trigger.NewTranslator(served)
+	// Plans on pull requests have a lane of their own, so that no apply waits for one.
+	lanes, reviews := map[string]*lane{}, map[string]*lane{}
+	for _, source := range served {
+		lanes[source.Name] = newLane(h.function.Handle, h.timeout/2, h.stopping)
+		reviews[source.Name] = newLane(h.function.Handle, h.timeout/2, h.stopping)
+	}
+	return func(ctx context.Context, ce event.Event) error {
+		batch, err := translator.Translate(ce)
+		if err != nil {
+			return malformedError{err}
+		}
+		if len(batch.Hints) == 0 {
+			return errIgnored
+		}
+		return batch.Deliver(ctx, func(ctx context.Context, received trigger.Hint) error {
+			lane, known := lanes[received.Source]
+			if !known {
+				return trigger.Lasting(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
+			}
+			if received.Trigger == trigger.PullRequest {
+				lane = reviews[received.Source]
+			}
+			if err := lane.run(ctx, received); err != nil {
+				return fmt.Errorf("source %s: %w", received.Source, err)
+			}
+			return nil
+		})
+	}
+}
+
+// answer writes plain text. An event's success is always 202, which a Broker never takes for a reply.
+func answer(w http.ResponseWriter, status int, text string) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = fmt.Fprintln(w, text)
+}

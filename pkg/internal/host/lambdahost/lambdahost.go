@@ -1,0 +1,115 @@
+// Package lambdahost runs a function on AWS Lambda: behind a Function URL, on a schedule, or from an SQS FIFO queue.
+package lambdahost
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-lambda-go/lambda"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// attemptTimeout lets the SDK retry in good time when a connection died while the process was frozen.
+const attemptTimeout = 4 * time.Second
+
+// host needs no mutex, since Lambda gives a process one invocation at a time.
+type host struct {
+	name    string
+	build   trigger.Builder
+	log     *slog.Logger
+	sqs     *sqs.Client
+	secrets *secrets
+
+	// built is whether function and queues come from the secrets as they are now.
+	built    bool
+	function trigger.Function
+	queues   *queues
+}
+
+// Run serves a function until ctx ends.
+func Run(ctx context.Context, name string, build trigger.Builder, log *slog.Logger) error {
+	aws, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
+	if err != nil {
+		return fmt.Errorf("configure the AWS clients: %w", err)
+	}
+	h := &host{name: name, build: build, log: log, sqs: sqs.NewFromConfig(aws)}
+	if h.secrets, err = secretsFromEnv(secretsmanager.NewFromConfig(aws), log); err != nil {
+		return err
+	}
+	if err := h.prepare(ctx); err != nil {
+		return err
+	}
+	go lambda.Start(h.invoke)
+	<-ctx.Done()
+	return nil
+}
+
+// prepare builds the function, and again after a secret has changed: the configuration and CAs are read only then.
+func (h *host) prepare(ctx context.Context) error {
+	changed, err := h.secrets.refresh(ctx)
+	h.built = h.built && !changed
+	if err != nil || h.built {
+		return err
+	}
+	if h.function.Close != nil {
+		h.function.Close()
+	}
+	h.function = trigger.Function{}
+	settings, err := config.Load(h.secrets.variables()...)
+	if err != nil {
+		return err
+	}
+	h.queues = &queues{client: h.sqs, config: settings}
+	if h.function, err = h.build(trigger.Environment{Config: settings, Queue: h.queues, Log: h.log}); err != nil {
+		return err
+	}
+	if h.function.Handle != nil {
+		if _, err := queueURL(h.name); err != nil {
+			return err
+		}
+	}
+	h.built = true
+	return nil
+}
+
+func (h *host) invoke(ctx context.Context, payload json.RawMessage) (json.RawMessage, error) {
+	if err := h.prepare(ctx); err != nil {
+		return nil, err
+	}
+	switch {
+	case h.function.HTTP != nil:
+		return exchange(payload, func(request events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
+			return serveURL(ctx, h.function.HTTP, request)
+		})
+	case h.function.Handle != nil:
+		c := consumer{handle: h.function.Handle, queue: h.queues, log: h.log,
+			showAfter: func(ctx context.Context, receipt string, delay time.Duration) error {
+				return h.queues.showAfter(ctx, h.name, receipt, delay)
+			}}
+		return exchange(payload, func(batch events.SQSEvent) (events.SQSEventResponse, error) { return c.consume(ctx, batch) })
+	default:
+		return nil, h.function.Tick(ctx)
+	}
+}
+
+func exchange[Event, Reply any](payload json.RawMessage, handle func(Event) (Reply, error)) (json.RawMessage, error) {
+	var event Event
+	if err := json.Unmarshal(payload, &event); err != nil {
+		return nil, fmt.Errorf("read the event: %w", err)
+	}
+	reply, err := handle(event)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(reply)
+}

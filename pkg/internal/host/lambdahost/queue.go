@@ -1,0 +1,87 @@
+package lambdahost
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+var validGroup = regexp.MustCompile(`^[!-~]{1,128}$`)
+
+// queues are the FIFO queues of the functions that reconcile.
+type queues struct {
+	client *sqs.Client
+	config *config.Config
+}
+
+// Send puts a hint on the queue of the function that serves its source.
+func (q *queues) Send(ctx context.Context, h trigger.Hint) error {
+	source, _ := q.config.Source(h.Source)
+	if source.Function() == "" {
+		return trigger.Lasting(fmt.Errorf("no function serves a source named %q", h.Source))
+	}
+	url, err := queueURL(source.Function())
+	if err != nil {
+		return err
+	}
+	event, err := h.CloudEvent()
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	// The event's id is new for each hint, so SQS drops only the SDK's own repeats.
+	_, err = q.client.SendMessage(ctx, &sqs.SendMessageInput{
+		QueueUrl: &url, MessageBody: new(string(body)), MessageGroupId: new(groupOfHint(h)), MessageDeduplicationId: new(event.ID()),
+	})
+	return err
+}
+
+// showAfter replaces what is left of a received message's visibility time-out.
+func (q *queues) showAfter(ctx context.Context, function, receipt string, delay time.Duration) error {
+	url, err := queueURL(function)
+	if err != nil {
+		return err
+	}
+	_, err = q.client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
+		QueueUrl: &url, ReceiptHandle: &receipt, VisibilityTimeout: int32(delay / time.Second),
+	})
+	return err
+}
+
+func queueURL(function string) (string, error) {
+	variable := "PULSYNC_" + strings.ToUpper(function) + "_QUEUE_URL"
+	url := os.Getenv(variable)
+	if !strings.HasSuffix(url, ".fifo") {
+		return "", fmt.Errorf("%s names no FIFO queue; set it to the URL of the queue that feeds the %s function", variable, function)
+	}
+	return url, nil
+}
+
+// groupOfHint gives each pull request a group of its own, so that neither its plan nor its retries hold up an apply.
+func groupOfHint(h trigger.Hint) string {
+	if h.Trigger == trigger.PullRequest {
+		return groupOf(fmt.Sprintf("%s#%d", h.Source, h.PullRequest))
+	}
+	return groupOf(h.Source)
+}
+
+// groupOf is the source's name, if SQS takes that as a message group.
+func groupOf(source string) string {
+	if validGroup.MatchString(source) {
+		return source
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(source)))
+}

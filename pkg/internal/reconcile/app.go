@@ -1,0 +1,85 @@
+// Package reconcile runs a source against every cluster that it addresses. Each connection is a run of its own.
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/metrics"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
+)
+
+// ErrNoConnection means that no cluster is configured.
+var ErrNoConnection = errors.New("no cluster is configured; set PULSYNC_ADMIN_URL, or name a file of connections in PULSYNC_CONFIG")
+
+// App holds a process's configuration and its engines.
+type App struct {
+	Config  *config.Config
+	Log     *slog.Logger
+	Metrics *metrics.Metrics
+	// FetchGit is gitsource.FetchHead, and must be set by a program that runs Git sources or folders.
+	// The function for custom resources leaves it out, and so links no Git library.
+	FetchGit func(context.Context, config.Git) (*source.Snapshot, error)
+
+	mu      sync.Mutex
+	engines map[string]*engine.Engine
+	// parsed has a cache for each source, by name.
+	parsed map[string]*load.Cache
+}
+
+// New returns an app. It connects to nothing yet.
+func New(c *config.Config, log *slog.Logger) *App {
+	for _, text := range c.Ignored {
+		log.Warn(text)
+	}
+	var names []string
+	for _, source := range c.Triggered() {
+		names = append(names, source.Name)
+	}
+	return &App{Config: c, Log: log, Metrics: metrics.New(names), engines: map[string]*engine.Engine{}, parsed: map[string]*load.Cache{}}
+}
+
+// Engine returns the engine of a configured connection.
+func (a *App) Engine(name string) (*engine.Engine, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if e := a.engines[name]; e != nil {
+		return e, nil
+	}
+	connection, known := a.Config.Connection(name)
+	switch {
+	case len(a.Config.Connections) == 0:
+		return nil, ErrNoConnection
+	case !known:
+		return nil, errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one")
+	}
+	e, err := engine.New(connection, a.Log, a.Metrics)
+	if err == nil {
+		a.engines[name] = e
+	}
+	return e, err
+}
+
+func (a *App) cache(source string) *load.Cache {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.parsed[source] == nil {
+		a.parsed[source] = new(load.Cache)
+	}
+	return a.parsed[source]
+}
+
+// Close ends every connection. The app may be used again.
+func (a *App) Close() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, e := range a.engines {
+		e.Close()
+	}
+	clear(a.engines)
+}

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/report/export"
+)
+
+// Unmanaged is what is live and claimed by nobody.
+type Unmanaged struct {
+	Resources []plan.Unclaimed
+	// Unread says what could not be looked at, and may hold more.
+	Unread []string
+}
+
+// findUnmanaged never fails a plan: what it cannot see, it says.
+func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *Unmanaged {
+	if input.Book == nil {
+		return &Unmanaged{Unread: []string{"the source cannot be read, so nothing was looked at"}}
+	}
+	if r.Source == "" {
+		// The plan knew no claims, but other sources' count here.
+		var err error
+		if input.Book, err = r.Book(ctx); err != nil {
+			return &Unmanaged{Unread: []string{"cannot tell what is claimed: " + err.Error()}}
+		}
+	}
+	r.Progress("looking for what is unmanaged", 0, 0)
+	scope := export.Scope{Roots: input.Territory(), SystemNamespace: r.connection.SystemNamespace, Concurrency: r.connection.Concurrency}
+	narrowed := slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return !input.Selected(d) })
+	live, unread := export.Survey(ctx, r.look, scope, !narrowed)
+	maps.DeleteFunc(live, func(id resource.ID, _ resource.Values) bool {
+		return !r.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
+	})
+	return &Unmanaged{Resources: input.Unclaimed(r.result.Plan, live), Unread: unread}
+}

@@ -1,0 +1,106 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
+)
+
+// neighbours lists the other configured sources of the job's repository that may use a connection. Nothing is read until a run asks.
+func (r *running) neighbours(connection string) []engine.Neighbour {
+	var found []engine.Neighbour
+	for _, settings := range r.Config.Sources {
+		if settings.Name == r.job.Source.Name || settings.Git == nil || !r.sharesRepository(settings) {
+			continue
+		}
+		bounds, _ := r.compile(Job{Source: settings})
+		own := r.job.Source.Git
+		sameCommit := (own == nil || own.Branch == settings.Git.Branch) && (!r.job.Local || r.job.Place.Checkout != "")
+		found = append(found, engine.Neighbour{
+			Name: settings.Name, Place: place.OfSource(settings), SameCommit: sameCommit, Selects: bounds.touches, Assigned: bounds.assigns,
+			UsesCluster: settings.Connection == connection || settings.DefinesConnections || slices.Contains(settings.Scope.Connections, connection),
+			InScope: func(id resource.ID) bool {
+				return settings.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
+			},
+			Load: func(ctx context.Context) (*load.Result, error) {
+				snapshot, err := r.fetchNeighbour(ctx, *settings.Git, sameCommit)
+				if err != nil {
+					return nil, err
+				}
+				options := r.loadOptions(ctx, Job{Source: settings, Proposed: r.job.Proposed})
+				options.Offline, options.Cache = true, r.cache(settings.Name)
+				loaded := bounds.load(snapshot, options)
+				loaded.Resources = slices.DeleteFunc(loaded.Resources, func(d *resource.Declared) bool { return !r.isOn(connection, loaded, d) })
+				return loaded, nil
+			},
+		})
+	}
+	return found
+}
+
+// sharesRepository goes by the job's configuration as well as by its files, which may be a copy without Git.
+func (r *running) sharesRepository(other config.Source) bool {
+	theirs := place.OfSource(other).Place
+	return r.job.Place != nil && (r.job.Place.SharesRepository(theirs) || r.job.Source.Git != nil && place.OfSource(r.job.Source).SharesRepository(theirs))
+}
+
+// fetchNeighbour reads another source of the repository: from the job's own commit or checkout, or else from the head of its branch.
+func (r *running) fetchNeighbour(ctx context.Context, git config.Git, sameCommit bool) (*source.Snapshot, error) {
+	switch {
+	case sameCommit && r.job.Local:
+		return readInCheckout(r.job.Place.Checkout, git.Path)
+	case sameCommit && r.snapshot.Folder != nil:
+		return r.snapshot.Folder(ctx, git.Path)
+	}
+	return r.FetchGit(ctx, git)
+}
+
+// readInCheckout reads a folder of a work tree, and names its files from the root, as a commit does.
+func readInCheckout(root, folder string) (*source.Snapshot, error) {
+	folder = filepath.Join(root, filepath.FromSlash(folder))
+	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", folder, source.ErrNoFolder)
+	}
+	snapshot, err := load.Paths([]string{folder})
+	if err != nil {
+		return nil, err
+	}
+	prefix, open := filepath.ToSlash(root)+"/", snapshot.Open
+	for _, files := range [][]source.File{snapshot.Files, snapshot.Skipped} {
+		for i := range files {
+			files[i].Path = strings.TrimPrefix(files[i].Path, prefix)
+		}
+	}
+	snapshot.Open = func(name string, limit int64) ([]byte, error) { return open(prefix+name, limit) }
+	return snapshot, nil
+}
+
+// isOn reports whether a neighbour's resource is on the cluster of one of the job's connections. The two may have different names for it.
+func (r *running) isOn(connection string, neighbour *load.Result, d *resource.Declared) bool {
+	find := func(name string, loaded *load.Result) (config.Connection, bool) {
+		if i := slices.IndexFunc(loaded.Connections, func(c config.Connection) bool { return c.Name == name }); i >= 0 {
+			return loaded.Connections[i], true
+		}
+		return r.Config.Connection(name)
+	}
+	ours, _ := find(connection, r.loaded)
+	theirs, known := find(d.Connection, neighbour)
+	if !known {
+		// A manifest whose connection cannot be told may be about any cluster.
+		return d.Connection == connection || d.Connection == ""
+	}
+	return ours.AdminURL == theirs.AdminURL && r.Config.SystemNamespaceOf(ours) == r.Config.SystemNamespaceOf(theirs)
+}

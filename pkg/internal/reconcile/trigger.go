@@ -1,0 +1,108 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// Trigger does the run that a hint asks for. Its error tells the host whether to
+// try again. If the run meets the context's deadline, the rest is queued.
+func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigger.Queue) (*Outcome, error) {
+	if h.Trigger == trigger.PullRequest {
+		return &Outcome{Source: h.Source}, trigger.Lasting(errors.New("a pull request's hint never starts an apply"))
+	}
+	request := &job.Request
+	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
+	request.SkipUnchanged, request.RunID, request.TraceParent = true, uuid.NewString(), h.TraceParent
+	do := a.Apply
+	if h.Trigger == trigger.Sweep {
+		do = a.Sweep
+	}
+	began := time.Now()
+	outcome := do(ctx, job)
+	err := a.conclude(outcome, h)
+	a.measure(outcome, h, err, time.Since(began))
+	if err != nil {
+		// The host logs this.
+		err = fmt.Errorf("run %s: %w", request.RunID, err)
+	}
+	if rest := engine.Rest(outcome.completed); rest != nil {
+		a.Log.Info("the rest is queued", "source", h.Source, "run", request.RunID, "from", rest.String())
+		h.From = rest
+		if queueErr := queue.Send(ctx, h); queueErr != nil {
+			return outcome, fmt.Errorf("run %s: queue the rest: %w", request.RunID, queueErr)
+		}
+	}
+	return outcome, err
+}
+
+func (a *App) conclude(outcome *Outcome, h trigger.Hint) error {
+	for _, run := range outcome.Runs {
+		log := a.Log.With("source", run.Source, "connection", run.Connection, "run", run.Run.ID)
+		for _, problem := range run.Problems.Of(diag.Error) {
+			log.Error("manifest refused", "problem", problem.String())
+		}
+		for _, warning := range run.Warnings {
+			log.Warn(warning)
+		}
+		for _, r := range run.Plan.Resources {
+			for _, failure := range r.Failures() {
+				log.Error("not applied", "resource", r.ID.String(), "error", failure)
+			}
+			for _, warning := range r.Warnings {
+				log.Warn(warning, "resource", r.ID.String())
+			}
+		}
+		counts := run.Plan.Counts()
+		log.Info("run finished", "trigger", h.Trigger, "delivery", h.Delivery, "revision", run.Run.Revision, "succeeded", !outcome.Failed(),
+			"created", counts.Created, "deleted", counts.Deleted, "released", counts.Released,
+			"set", counts.Set, "removed", counts.Removed, "drifted", counts.Drifted, "failed", counts.Failed)
+	}
+
+	return verdict(outcome)
+}
+
+// verdict tells the host whether to try again. Each cluster's error is judged alone, and one that may pass is enough for a retry.
+func verdict(outcome *Outcome) error {
+	var errs []error
+	for _, err := range slices.Concat(outcome.stopped, outcome.unvisited) {
+		if err != nil {
+			errs = append(errs, classify(err))
+		}
+	}
+	if slices.ContainsFunc(outcome.Runs, (*engine.Result).MayPass) {
+		errs = append(errs, errors.New("some changes failed for a reason that may pass"))
+	}
+	if slices.ContainsFunc(outcome.Problems, func(p diag.Problem) bool { return p.Transient }) {
+		errs = append(errs, errors.New("a part of the source could not be read, for a reason that may pass"))
+	}
+	if len(errs) == 0 && outcome.Failed() {
+		return trigger.Lasting(errors.New("the source was not applied in full; its outcome events say why"))
+	}
+	return errors.Join(errs...)
+}
+
+// classify marks one cluster's error as busy or lasting, if it is.
+func classify(err error) error {
+	refusal, isRefusal := errors.AsType[*adminapi.Error](err)
+	_, isUnreadable := errors.AsType[ledger.UnreadableError](err)
+	_, isBusy := errors.AsType[*ledger.BusyError](err)
+	switch {
+	case isBusy:
+		return fmt.Errorf("%w: %w", trigger.ErrBusy, err)
+	case isRefusal && !refusal.Passing, isUnreadable, errors.As(err, new(engine.MisconfiguredError)) && !adminapi.IsPassing(err):
+		return trigger.Lasting(err)
+	}
+	return err
+}

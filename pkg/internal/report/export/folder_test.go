@@ -1,0 +1,66 @@
+package export
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+func filesIn(t *testing.T, dir string) (paths []string) {
+	t.Helper()
+	err := fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return paths[1:]
+}
+
+func TestAFolderGetsAllFilesOrNone(t *testing.T) {
+	root := t.TempDir()
+	write := func(paths ...string) error {
+		var e Export
+		for _, path := range paths {
+			e.Files = append(e.Files, File{path, "text"})
+		}
+		return e.WriteTo(filepath.Join(root, "out"))
+	}
+	if write("a.yaml", "a.yaml") == nil || write("a.yaml", "../b.yaml") == nil || len(filesIn(t, root)) > 0 {
+		t.Fatalf("a failed export left %v", filesIn(t, root))
+	}
+	if write("a.yaml", "a/one.yaml") != nil || write("a/two.yaml") != nil {
+		t.Fatal("new files were refused")
+	}
+	if write("a/new.yaml", "a/two.yaml") == nil {
+		t.Fatal("a file was overwritten")
+	}
+	if got := filesIn(t, root); !slices.Equal(got, []string{"out", "out/a", "out/a/one.yaml", "out/a/two.yaml", "out/a.yaml"}) {
+		t.Fatal(got)
+	}
+}
+
+func TestNoFileIsHidden(t *testing.T) {
+	if got := fileOf(resource.ID{Kind: resource.Topic, Name: "persistent://.a/.b:c/t"}); got != "%2Ea/%2Eb%3Ac.yaml" {
+		t.Fatal(got)
+	}
+}
+
+func TestEveryFileCanExistOnWindows(t *testing.T) {
+	for namespace, want := range map[string]string{
+		"acme/orders":  "acme/orders.yaml",
+		"acme/aux":     "acme/%61ux.yaml",
+		"CON/com1.old": "%43ON/%63om1.old.yaml",
+		"acme./a.":     "acme%2E/a..yaml",
+		"console/null": "console/null.yaml",
+	} {
+		if got := fileOf(resource.ID{Kind: resource.Namespace, Name: namespace}); got != want {
+			t.Errorf("%s: got %s, want %s", namespace, got, want)
+		}
+	}
+}

@@ -1,0 +1,40 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+type fileRemote struct{ dir string }
+
+func (r fileRemote) connect(ctx context.Context, meter *meter) (session, error) {
+	cmd := exec.CommandContext(ctx, "git", "upload-pack", "--", r.dir)
+	stderr := &opening{}
+	cmd.Stderr = stderr
+	cmd.WaitDelay = time.Second
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+		return nil, lastingf("a file:// URL needs the git program: install it, or use HTTPS or SSH in PULSYNC_GIT_URL")
+	} else if err != nil {
+		return nil, err
+	}
+
+	wait := sync.OnceFunc(func() { _ = cmd.Wait() })
+	kill := func() {
+		// Closed pipes end git and let it reap its own children. The context kills one that stays.
+		_ = stdin.Close()
+		_ = stdout.Close()
+		wait()
+	}
+	return &pipeSession{stdin: stdin, stdout: meteredReader{stdout, meter}, stderr: stderr, wait: wait, kill: kill}, nil
+}

@@ -1,0 +1,155 @@
+package git
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"sort"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+)
+
+// version is what one commit has at a path. The zero value is nothing.
+type version struct {
+	mode filemode.FileMode
+	hash plumbing.Hash
+}
+
+func (v version) isFile() bool { return v.mode.IsRegular() || v.mode == filemode.Executable }
+
+// merger merges three trees by path. It does not follow renames.
+type merger struct {
+	tree   *tree
+	folder string
+	limits limits
+
+	entries   int
+	size      int64
+	conflicts []string
+}
+
+// mergeTrees adds the merged tree to objects.
+func (r *Repository) mergeTrees(ctx context.Context, objects storer.EncodedObjectStorer, fork, base, head plumbing.Hash) (root plumbing.Hash, conflicts []string, err error) {
+	m := merger{tree: newTree(objects, head), folder: r.folder, limits: r.limits}
+	merged, err := m.merge(ctx, ".", 0, version{filemode.Dir, fork}, version{filemode.Dir, base}, version{filemode.Dir, head})
+	if err == nil && merged == (version{}) {
+		merged, err = m.storeFolder(nil)
+	}
+	slices.Sort(m.conflicts)
+	return merged.hash, m.conflicts, err
+}
+
+func (m *merger) merge(ctx context.Context, name string, depth int, fork, base, head version) (version, error) {
+	if merged, clean := pick(fork, base, head); clean {
+		return merged, nil
+	}
+	folderOrNothing := func(v version) bool { return v.mode == filemode.Dir || v == version{} }
+	switch {
+	case ctx.Err() != nil:
+		return version{}, ctx.Err()
+	case folderOrNothing(base) && folderOrNothing(head):
+		return m.mergeFolders(ctx, name, depth, fork, base, head)
+	case !isWithin(m.folder, name) && !isWithin(name, m.folder):
+		return head, nil
+	case fork.isFile() && base.isFile() && head.isFile():
+		if merged, clean, err := m.mergeFiles(name, fork, base, head); clean || err != nil {
+			return merged, err
+		}
+	}
+	m.conflicts = append(m.conflicts, name)
+	return head, nil
+}
+
+// pick takes the side that changed. It is not clean if both did, in different ways.
+func pick[T comparable](fork, base, head T) (merged T, clean bool) {
+	if head == fork {
+		return base, true
+	}
+	return head, base == fork || base == head
+}
+
+func (m *merger) mergeFolders(ctx context.Context, name string, depth int, fork, base, head version) (version, error) {
+	if depth > maxFolderDepth {
+		return version{}, lastingf("folders are nested more than %d deep: flatten them", maxFolderDepth)
+	}
+	children := map[string][3]version{}
+	for side, folder := range []version{fork, base, head} {
+		if folder.mode != filemode.Dir {
+			continue
+		}
+		listing, err := m.tree.list(node{path: name, hash: folder.hash})
+		if err != nil {
+			return version{}, err
+		}
+		for child, entry := range listing {
+			versions := children[child]
+			versions[side] = version{entry.Mode, entry.Hash}
+			children[child] = versions
+		}
+	}
+	if m.entries += len(children); m.entries > m.limits.entries {
+		return version{}, lastingf("the merge spans more than %d files and folders: rebase the pull request", m.limits.entries)
+	}
+
+	var entries []object.TreeEntry
+	for _, child := range slices.Sorted(maps.Keys(children)) {
+		versions := children[child]
+		merged, err := m.merge(ctx, path.Join(name, child), depth+1, versions[0], versions[1], versions[2])
+		if err != nil {
+			return version{}, err
+		}
+		if merged != (version{}) {
+			entries = append(entries, object.TreeEntry{Name: child, Mode: merged.mode, Hash: merged.hash})
+		}
+	}
+	if len(entries) == 0 {
+		return version{}, nil
+	}
+	return m.storeFolder(entries)
+}
+
+func (m *merger) storeFolder(entries []object.TreeEntry) (version, error) {
+	sort.Sort(object.TreeEntrySorter(entries))
+	encoded := &plumbing.MemoryObject{}
+	if err := (&object.Tree{Entries: entries}).Encode(encoded); err != nil {
+		return version{}, lastingf("merge a folder: %w: rebase the pull request", err)
+	}
+	hash, err := m.tree.objects.SetEncodedObject(encoded)
+	return version{filemode.Dir, hash}, err
+}
+
+func (m *merger) mergeFiles(name string, fork, base, head version) (merged version, clean bool, err error) {
+	merged.mode, _ = pick(fork.mode, base.mode, head.mode)
+	if merged.hash, clean = pick(fork.hash, base.hash, head.hash); clean {
+		return merged, true, nil
+	}
+	var texts [3]string
+	for side, file := range []version{fork, base, head} {
+		data, err := m.tree.read(node{path: name, hash: file.hash}, m.limits.fileSize)
+		if Lasting(err) {
+			// Too large, or kept in LFS: a conflict, as it is for Git.
+			return merged, false, nil
+		} else if err != nil {
+			return merged, false, err
+		}
+		texts[side] = string(data)
+	}
+	text, clean := mergeLines(texts[0], texts[1], texts[2])
+	if !clean {
+		return merged, false, nil
+	}
+	if m.size += int64(len(text)); m.size > m.limits.totalSize {
+		return merged, false, lastingf("the merged files take more than %s: rebase the pull request", formatSize(m.limits.totalSize))
+	}
+	blob := &plumbing.MemoryObject{}
+	blob.SetType(plumbing.BlobObject)
+	if _, err := blob.Write([]byte(text)); err != nil {
+		return merged, false, err
+	}
+	merged.hash, err = m.tree.objects.SetEncodedObject(blob)
+	return merged, true, err
+}

@@ -1,0 +1,114 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+
+	"github.com/pulsync/pulsync/pkg/internal/source"
+)
+
+// Proposal is a source before and after a pull request.
+type Proposal struct {
+	// Base is the head of the branch. If its files cannot be read it is Partial
+	// and has none, so that the pull request which adds or repairs them can be planned.
+	Base *source.Snapshot
+	// Merged is the source as it would be after the merge. Its revision is Head.
+	Merged *source.Snapshot
+	// Head is the pull request's last commit.
+	Head string
+	// Conflicts are the source's paths that could not be merged, sorted. Merged has the pull request's side of them.
+	Conflicts []string
+}
+
+// FetchProposal merges a full ref, such as refs/pull/7/head, into the branch, in memory. It checks no signature.
+func (r *Repository) FetchProposal(ctx context.Context, ref string) (*Proposal, error) {
+	if !strings.HasPrefix(ref, "refs/") || plumbing.ReferenceName(ref).Validate() != nil {
+		return nil, lastingf("%q is not a full ref, such as refs/pull/7/head", ref)
+	}
+	return withinLimits(ctx, r, func(ctx context.Context, meter *meter) (*Proposal, error) {
+		deepest := slices.Max(r.limits.depths)
+		for _, depth := range r.limits.depths {
+			objects, base, head, err := r.downloadSides(ctx, meter, ref, depth)
+			if err != nil {
+				return nil, err
+			}
+			fork, certain, err := findMergeBase(objects, base, head)
+			if err != nil {
+				return nil, err
+			}
+			if !fork.IsZero() && (certain || depth == deepest) {
+				return r.propose(ctx, objects, fork, base, head)
+			}
+			if certain {
+				break
+			}
+		}
+		return nil, lastingf("%s and the branch %q share none of their last %d commits: rebase the pull request", ref, r.branch.Short(), deepest)
+	})
+}
+
+func (r *Repository) downloadSides(ctx context.Context, meter *meter, ref string, depth int) (objects storer.EncodedObjectStorer, base, head plumbing.Hash, err error) {
+	session, err := r.remote.connect(ctx, meter)
+	if err != nil {
+		return nil, base, head, err
+	}
+	defer session.close()
+
+	refs, base, err := r.findHead(ctx, session)
+	if err != nil {
+		return nil, base, head, err
+	}
+	head, found := refs.References[ref]
+	if !found {
+		// This may pass: a forge can announce a pull request before it writes the ref.
+		return nil, base, head, fmt.Errorf("there is no ref %q: if this lasts, check that PULSYNC_GIT_URL is the pull request's repository", ref)
+	}
+	objects, err = r.download(ctx, session, refs, depth, slices.Compact([]plumbing.Hash{base, head})...)
+	return objects, base, head, err
+}
+
+func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectStorer, forkID, baseID, headID plumbing.Hash) (*Proposal, error) {
+	fork, err := readCommit(objects, forkID)
+	if err != nil {
+		return nil, err
+	}
+	base, err := readCommit(objects, baseID)
+	if err != nil {
+		return nil, err
+	}
+	head, err := readCommit(objects, headID)
+	if err != nil {
+		return nil, err
+	}
+
+	proposal := &Proposal{Head: headID.String()}
+	proposal.Base, err = r.takeSnapshot(ctx, objects, base)
+	if Lasting(err) {
+		proposal.Base = &source.Snapshot{
+			Revision: baseID.String(),
+			Author:   describeAuthor(base.Author),
+			Partial:  true,
+			Open: func(name string, _ int64) ([]byte, error) {
+				return nil, fmt.Errorf("open %q: %w", name, fs.ErrNotExist)
+			},
+		}
+	} else if err != nil {
+		return nil, err
+	}
+
+	merged := *head
+	merged.TreeHash, proposal.Conflicts, err = r.mergeTrees(ctx, objects, fork.TreeHash, base.TreeHash, head.TreeHash)
+	if err != nil {
+		return nil, err
+	}
+	if proposal.Merged, err = r.takeSnapshot(ctx, objects, &merged); err != nil {
+		return nil, err
+	}
+	return proposal, nil
+}

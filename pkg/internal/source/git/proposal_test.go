@@ -1,0 +1,162 @@
+package git
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+)
+
+const pullRef = "refs/pull/7/head"
+
+// openPull commits on top of the branch, and leaves the branch where it was.
+func openPull(t *testing.T, repo *gitrepo.Repo, content files) string {
+	t.Helper()
+	git(t, repo, "checkout", "--quiet", "--detach")
+	head := commit(t, repo, content)
+	git(t, repo, "update-ref", pullRef, head)
+	git(t, repo, "checkout", "--quiet", gitrepo.Branch)
+	return head
+}
+
+func expectContent(t *testing.T, snapshot *source.Snapshot, want files) {
+	t.Helper()
+	got := files{}
+	for _, file := range snapshot.Files {
+		got[file.Path] = string(file.Data)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("files (-want +got):\n%s", diff)
+	}
+}
+
+func TestProposalBehindItsBase(t *testing.T) {
+	for name, serve := range transports {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			repo := newRepo(t)
+			commit(t, repo, files{
+				"README": "0", "p/lines.yaml": "a\nb\nc\n", "p/clash.yaml": "0", "p/theirs.yaml": "0",
+				"p/old/gone.yaml": "0", "p/edited-and-gone.yaml": "0", "p/code.jar": "0",
+			})
+			head := openPull(t, repo, files{
+				"README": "pull", "p/lines.yaml": "A\nb\nc\n", "p/clash.yaml": "pull", "p/new.yaml": "pull",
+				"p/old/gone.yaml": "", "p/edited-and-gone.yaml": "",
+			})
+			for range 5 {
+				commit(t, repo, nil)
+			}
+			base := commit(t, repo, files{
+				"README": "base", "p/lines.yaml": "a\nb\nC\n", "p/clash.yaml": "base", "p/theirs.yaml": "base",
+				"p/old/added.yaml": "base", "p/edited-and-gone.yaml": "base", "p/code.jar": "base",
+			})
+			settings := serve(t, repo)
+			settings.Path = "p"
+			repository := open(t, settings)
+
+			proposal, err := repository.FetchProposal(t.Context(), pullRef)
+			must(t, err)
+			expectContent(t, proposal.Merged, files{
+				"p/lines.yaml": "A\nb\nC\n", "p/clash.yaml": "pull", "p/theirs.yaml": "base", "p/new.yaml": "pull", "p/old/added.yaml": "base",
+			})
+			if want := []string{"p/clash.yaml", "p/edited-and-gone.yaml"}; !slices.Equal(proposal.Conflicts, want) {
+				t.Errorf("conflicts are %q, want %q", proposal.Conflicts, want)
+			}
+			if proposal.Head != head || proposal.Merged.Revision != head || proposal.Base.Revision != base || len(proposal.Base.Files) != 6 {
+				t.Errorf("got %+v on %+v, want %s on %s", proposal.Merged, proposal.Base, head, base)
+			}
+			if jar, err := proposal.Merged.Open("p/code.jar", 1<<20); string(jar) != "base" {
+				t.Errorf("the merged jar is %q, %v", jar, err)
+			}
+			if repository.last.Load() != nil {
+				t.Error("a proposal reached the branch's cache")
+			}
+		})
+	}
+}
+
+func TestProposalFindsTheNearestBaseBehindAMerge(t *testing.T) {
+	repo := newRepo(t)
+	first := commit(t, repo, files{"a.yaml": "0"})
+	commit(t, repo, files{"a.yaml": "1"})
+	openPull(t, repo, files{"b.yaml": "pull"})
+	for i := range 5 {
+		commit(t, repo, files{"a.yaml": fmt.Sprint(i + 2)})
+	}
+	// The first commit is now a parent of the head, so a short history has it and not the true base.
+	git(t, repo, "reset", "--hard", git(t, repo, "commit-tree", "-m", "merge", "-p", first, "-p", "HEAD", "HEAD^{tree}"))
+
+	proposal, err := open(t, config.Git{URL: repo.URL()}).FetchProposal(t.Context(), pullRef)
+	must(t, err)
+	expectContent(t, proposal.Merged, files{"a.yaml": "6", "b.yaml": "pull"})
+}
+
+func TestProposalThatAddsTheSource(t *testing.T) {
+	repo := newRepo(t)
+	commit(t, repo, files{"README": "0"})
+	openPull(t, repo, files{"p/a.yaml": "pull"})
+	proposal, err := open(t, config.Git{URL: repo.URL(), Path: "p"}).FetchProposal(t.Context(), pullRef)
+	must(t, err)
+	expectContent(t, proposal.Merged, files{"p/a.yaml": "pull"})
+	if !proposal.Base.Partial || len(proposal.Base.Files) != 0 {
+		t.Errorf("the base is %+v, want it partial and empty", proposal.Base)
+	}
+}
+
+func TestProposalRefusals(t *testing.T) {
+	repo := newRepo(t)
+	commit(t, repo, files{"p/a.yaml": "0", "secret.yaml": "0"})
+	openPull(t, repo, files{"p/a.yaml": "pull"})
+	for range 3 {
+		commit(t, repo, nil)
+	}
+	git(t, repo, "update-ref", "refs/pull/8/head", git(t, repo, "commit-tree", "-m", "unrelated", "HEAD^{tree}"))
+	git(t, repo, "checkout", "--quiet", "-b", "leak")
+	link(t, repo, files{"p/leak.yaml": "../secret.yaml"})
+	repository := open(t, config.Git{URL: repo.URL(), Path: "p"})
+	repository.limits.depths = []int{1, 2}
+
+	for ref, mention := range map[string]string{
+		pullRef:            "rebase",
+		"refs/pull/8/head": "rebase",
+		"refs/heads/leak":  "outside the source's path",
+		"leak":             "not a full ref",
+		"refs/pull/9/head": "there is no ref",
+	} {
+		_, err := repository.FetchProposal(t.Context(), ref)
+		if err == nil || !strings.Contains(err.Error(), mention) || Lasting(err) == (mention == "there is no ref") {
+			t.Errorf("%s: got %v (lasting: %t), want %q", ref, err, Lasting(err), mention)
+		}
+	}
+}
+
+func TestMergeLines(t *testing.T) {
+	const fork, conflict = "a\nb\nc\nd\n", ""
+	for _, c := range []struct{ base, head, want string }{
+		{"x\na\nb\nc\nd\n", "a\nb\nc\nd\ny", "x\na\nb\nc\nd\ny"},
+		{"b\nc\nd\n", "a\nb\nC\nd\n", "b\nC\nd\n"},
+		{"A\nb\nc\nd\n", "A\nb\nc\nD\n", "A\nb\nc\nD\n"},
+		{"A\nb\nc\nd\n", "a\nB\nc\nd\n", conflict},
+		{fork + "x\n", fork + "y\n", conflict},
+		{"\x00\nb\nc\nd\n", "a\nb\nc\nD\n", conflict},
+	} {
+		if got, clean := mergeLines(fork, c.base, c.head); got != c.want || clean != (c.want != conflict) {
+			t.Errorf("%q and %q merge to %q (clean: %t), want %q", c.base, c.head, got, clean, c.want)
+		}
+	}
+}
+
+func TestAuthorIsBoundedAndPrintable(t *testing.T) {
+	repo := newRepo(t)
+	git(t, repo, "commit", "--allow-empty", "--message=m", "--author=Zoë\x1b"+strings.Repeat("é", 500)+" <zoe@example.com>")
+	want := "Zoë" + strings.Repeat("é", maxAuthorPart-4) + " <zoe@example.com>"
+	if got := expectFiles(t, open(t, config.Git{URL: repo.URL()})).Author; got != want {
+		t.Errorf("the author is %q, want %q", got, want)
+	}
+}

@@ -1,0 +1,53 @@
+package git
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+)
+
+// clockSkew is how far ahead of ours a signer's clock may be.
+const clockSkew = 5 * time.Minute
+
+func verifyOpenPGP(keys openpgp.EntityList, signed, armoured []byte, now time.Time) error {
+	block, err := armor.Decode(bytes.NewReader(armoured))
+	if err != nil {
+		return errBadSignature
+	}
+	first, err := packet.Read(block.Body)
+	signature, isSignature := first.(*packet.Signature)
+	if err != nil || !isSignature || signature.IssuerKeyId == nil {
+		return errBadSignature
+	}
+	if ahead := signature.CreationTime.Sub(now); ahead > 0 && ahead <= clockSkew {
+		now = signature.CreationTime
+	}
+	id := fmt.Sprintf("%016X", *signature.IssuerKeyId)
+	copies := keys.KeysByIdUsage(*signature.IssuerKeyId, packet.KeyFlagSign)
+
+	verdict := errUnknownKey(id)
+	// A key may be listed twice, as exported before and after it was renewed or revoked.
+	for _, key := range copies {
+		_, err := openpgp.CheckArmoredDetachedSignature(openpgp.EntityList{key.Entity},
+			bytes.NewReader(signed), bytes.NewReader(armoured), &packet.Config{Time: func() time.Time { return now }})
+		switch {
+		case errors.Is(err, pgperrors.ErrKeyRevoked):
+			return errUnusableKey("revoked", id)
+		case err == nil || verdict == nil:
+			verdict = nil
+		case errors.Is(err, pgperrors.ErrKeyExpired):
+			verdict = errUnusableKey("expired", id)
+		case errors.Is(err, pgperrors.ErrSignatureExpired):
+			verdict = errors.New("its signature has expired or is dated in the future: check the signer's clock, and sign again")
+		default:
+			verdict = errBadSignature
+		}
+	}
+	return verdict
+}

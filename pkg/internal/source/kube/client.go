@@ -1,0 +1,184 @@
+// Package kube reads and watches the custom resources of one Kubernetes namespace.
+package kube
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/base/version"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	pageSize       = 500
+	// requestRate is far above the client's default of 5, at which a thousand statuses would take minutes.
+	requestRate = 100
+)
+
+var (
+	namespaces = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
+	secrets    = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
+
+	// oursOnly are the kinds that the operator lacks.
+	oursOnly = []string{"PulsarSubscription", "PulsarResourceGroup", policy.TemplateManifest}
+)
+
+// Client reaches one source's namespace.
+type Client struct {
+	settings config.Kubernetes
+	api      dynamic.Interface
+}
+
+// New returns a client. It sends nothing yet.
+func New(settings config.Kubernetes) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = settings.Kubeconfig
+	rest, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: settings.Context}).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("no way to reach Kubernetes; run in a pod, or set kubernetes.kubeconfig: %w", err)
+	}
+	rest.UserAgent, rest.QPS, rest.Burst = "pulsync/"+version.Version, requestRate, 2*requestRate
+	api, err := dynamic.NewForConfig(rest)
+	return &Client{settings: settings, api: api}, err
+}
+
+func resourceOf(apiVersion, kind string) schema.GroupVersionResource {
+	plural := strings.ToLower(kind) + "s"
+	if stem, found := strings.CutSuffix(plural, "ys"); found {
+		plural = stem + "ies"
+	}
+	return schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(plural)
+}
+
+// kinds make up the source.
+func (c *Client) kinds() []metav1.TypeMeta {
+	var all []metav1.TypeMeta
+	for _, kind := range append(policy.ManifestKinds(), policy.ConnectionManifest, policy.TemplateManifest) {
+		all = append(all, metav1.TypeMeta{APIVersion: manifest.APIVersion, Kind: kind})
+		if c.settings.Operator && !slices.Contains(oursOnly, kind) {
+			all = append(all, metav1.TypeMeta{APIVersion: manifest.OperatorAPIVersion, Kind: kind})
+		}
+	}
+	return all
+}
+
+func (c *Client) resources() []schema.GroupVersionResource {
+	var all []schema.GroupVersionResource
+	for _, kind := range c.kinds() {
+		all = append(all, resourceOf(kind.APIVersion, kind.Kind))
+	}
+	return all
+}
+
+func (c *Client) at(resource schema.GroupVersionResource) dynamic.ResourceInterface {
+	if resource == namespaces {
+		return c.api.Resource(resource)
+	}
+	return c.api.Resource(resource).Namespace(c.settings.Namespace)
+}
+
+// List returns every custom resource, or fails: a partial list would make the rest look gone.
+// Unlisted has the endings of the file names of the kinds that are not installed.
+func (c *Client) List(ctx context.Context) (objects []*Object, unlisted []string, err error) {
+	kinds := c.kinds()
+	lists, installed := make([][]unstructured.Unstructured, len(kinds)), make([]bool, len(kinds))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, kind := range kinds {
+		group.Go(func() (err error) {
+			lists[i], err = c.listAll(ctx, resourceOf(kind.APIVersion, kind.Kind))
+			if installed[i] = !apierrors.IsNotFound(err); !installed[i] {
+				return nil
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, nil, err
+	}
+	if !slices.Contains(installed, true) {
+		return nil, nil, errors.New("the cluster has none of pulsync's custom resource definitions; apply infra/crds")
+	}
+	for i, kind := range kinds {
+		if !installed[i] {
+			unlisted = append(unlisted, fileEnding(kind))
+		}
+	}
+	for _, item := range slices.Concat(lists...) {
+		object, err := objectOf(&item)
+		if err != nil {
+			return nil, nil, err
+		}
+		objects = append(objects, object)
+	}
+	return objects, unlisted, nil
+}
+
+func (c *Client) listAll(ctx context.Context, resource schema.GroupVersionResource) ([]unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var items []unstructured.Unstructured
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := c.at(resource).List(ctx, options)
+		if apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("%w; bind the roles in infra/rbac for this namespace", err)
+		} else if err != nil {
+			return nil, fmt.Errorf("list %s: %w", resource.GroupResource(), err)
+		}
+		items = append(items, page.Items...)
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return items, nil
+		}
+	}
+}
+
+// Namespaces lists the cluster's namespaces, or gives nil if the source may not see them.
+func (c *Client) Namespaces(ctx context.Context) ([]source.Namespace, error) {
+	if !c.settings.SelectsNamespaces {
+		return nil, nil
+	}
+	items, err := c.listAll(ctx, namespaces)
+	found := []source.Namespace{}
+	for _, item := range items {
+		found = append(found, source.Namespace{Name: item.GetName(), Labels: item.GetLabels(), Annotations: item.GetAnnotations()})
+	}
+	return found, err
+}
+
+// Secret reads one key of a Secret in the source's own namespace.
+func (c *Client) Secret(ctx context.Context, name, key string) (secret.Text, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	object, err := c.at(secrets).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsForbidden(err):
+		return "", fmt.Errorf("%w; add the component infra/rbac/secrets to the overlay of the namespace %s", err, c.settings.Namespace)
+	case apierrors.IsNotFound(err):
+		return "", fmt.Errorf("in namespace %s: %w", c.settings.Namespace, err)
+	case err != nil:
+		return "", source.Transient(fmt.Errorf("read the Secret %q in namespace %s: %w", name, c.settings.Namespace, err))
+	}
+	encoded, _, _ := unstructured.NestedString(object.Object, "data", key)
+	value, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || len(value) == 0 {
+		return "", fmt.Errorf("the Secret %q has no key %q", name, key)
+	}
+	return secret.Text(value), nil
+}

@@ -1,0 +1,123 @@
+package load
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/fieldpath"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+const annotationPrefix = "pulsync.io/"
+
+var (
+	annotations = []string{manifest.AnnotationMode, manifest.AnnotationAdopt, manifest.AnnotationExclude, manifest.AnnotationForceDelete, manifest.AnnotationSuspend}
+	modes       = []string{string(resource.Owned), string(resource.Operator), string(resource.Authoritative)}
+)
+
+// settings are what a manifest's annotations ask for.
+type settings struct {
+	// mode is empty if the manifest leaves it to its dialect.
+	mode                        resource.Mode
+	adopt, forceDelete, suspend bool
+	excluded                    resource.Exclusions
+	// mark is the strongest of other tools' marks.
+	mark foundMark
+}
+
+func annotationField(name string) string { return "metadata.annotations." + name }
+
+func (d *document) settings() settings {
+	mayMeanSuspend := d.refuseMiswritten()
+	mode, given := d.metadata.Annotations[manifest.AnnotationMode]
+	if given && !slices.Contains(modes, mode) {
+		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
+	}
+	return settings{
+		mode: resource.Mode(mode), excluded: d.exclusions(), mark: d.metadata.strongestMark(),
+		adopt: d.flag(manifest.AnnotationAdopt), forceDelete: d.flag(manifest.AnnotationForceDelete),
+		suspend: d.flag(manifest.AnnotationSuspend) || mayMeanSuspend,
+	}
+}
+
+// refuseMiswritten reports our annotations where they are misspelt or among the labels, since they would do nothing there.
+// It returns whether the author may have meant to suspend the resource. The error alone would not stop writes to what that holds.
+func (d *document) refuseMiswritten() (mayMeanSuspend bool) {
+	for name, value := range d.metadata.Annotations {
+		meant := annotationMeant(name)
+		switch {
+		case slices.Contains(annotations, name):
+			_, err := strconv.ParseBool(value)
+			mayMeanSuspend = mayMeanSuspend || name == manifest.AnnotationSuspend && err != nil
+		case meant != "":
+			d.Report(diag.Error, annotationField(name), "unknown annotation", fmt.Sprintf("did you mean %q?", meant))
+			mayMeanSuspend = mayMeanSuspend || meant == manifest.AnnotationSuspend
+		case strings.HasPrefix(name, annotationPrefix):
+			d.Report(diag.Error, annotationField(name), "unknown annotation", diag.Suggest(name, annotations))
+		}
+	}
+	for name := range d.metadata.Labels {
+		if meant := annotationMeant(name); meant != "" {
+			d.Report(diag.Error, "metadata.labels."+name, "has no effect as a label", "move it to metadata.annotations, as "+meant)
+			mayMeanSuspend = mayMeanSuspend || meant == manifest.AnnotationSuspend
+		}
+	}
+	return mayMeanSuspend
+}
+
+// annotationMeant returns the annotation of ours that a key is, or nearly is: with a typo, or with another domain or separator after our name.
+func annotationMeant(key string) string {
+	product := key
+	if end := strings.IndexAny(key, "./_-"); end >= 0 {
+		product = key[:end]
+	}
+	if !diag.IsTypo(product, []string{"pulsync"}) {
+		return ""
+	}
+	for _, name := range annotations {
+		if diag.IsTypo(key, []string{name}) || strings.HasSuffix(strings.ToLower(key), strings.TrimPrefix(name, annotationPrefix)) {
+			return name
+		}
+	}
+	return ""
+}
+
+// warnOfIgnored is for the kinds that declare no resource, on which only some annotations mean anything.
+func (d *document) warnOfIgnored(effective ...string) {
+	for _, name := range annotations {
+		if _, given := d.metadata.Annotations[name]; given && !slices.Contains(effective, name) {
+			d.Report(diag.Warning, annotationField(name), "has no effect on this kind", "put it on the manifests of the resources")
+		}
+	}
+}
+
+func (d *document) exclusions() resource.Exclusions {
+	if d.kind == nil {
+		return nil
+	}
+	excluded := resource.Exclusions{}
+	paths, err := fieldpath.Parse(d.metadata.Annotations[manifest.AnnotationExclude])
+	errs := []error{err}
+	for _, path := range append(paths, d.excludedPaths...) {
+		errs = append(errs, d.kind.Exclude(path, excluded))
+	}
+	for _, err := range errs {
+		if err != nil {
+			d.Problems.Add(diag.Error, d.Place(annotationField(manifest.AnnotationExclude)), err.Error(), "")
+		}
+	}
+	return excluded
+}
+
+func (d *document) flag(annotation string) bool {
+	text, given := d.metadata.Annotations[annotation]
+	value, err := strconv.ParseBool(text)
+	if given && err != nil {
+		d.Report(diag.Error, annotationField(annotation), fmt.Sprintf("%q is not a boolean", text), `write "true" or "false"`)
+	}
+	return value
+}

@@ -1,0 +1,207 @@
+package load
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/allocation"
+)
+
+func allocatesLittle(t *testing.T, work func()) {
+	t.Helper()
+	allocation.AtMost(t, 128<<20, work)
+}
+
+func wantRefusal(t *testing.T, result *Result, want string) {
+	t.Helper()
+	if got := result.Problems.Of(diag.Error).Strings(); !result.Unusable || len(got) != 1 || !strings.Contains(got[0], want) {
+		t.Errorf("got %.200q, want only %q", got[:min(len(got), 3)], want)
+	}
+}
+
+func loadFiles(options Options, files ...source.File) *Result {
+	options.Config, options.Offline = &config.Config{}, true
+	return Load(&source.Snapshot{Files: files}, options)
+}
+
+// aliasTower reaches 10^(levels+1) values.
+func aliasTower(levels int) string {
+	text := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
+	for level := 1; level <= levels; level++ {
+		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", level, strings.Repeat(fmt.Sprintf("*a%d, ", level-1), 10))
+	}
+	return text
+}
+
+func TestDocumentsAreBoundedWhereverTheyComeFrom(t *testing.T) {
+	for name, c := range map[string]struct{ text, want string }{
+		"nesting":                {strings.Repeat("[", 70) + strings.Repeat("]", 70), "nests deeper than 64 levels"},
+		"nesting without end":    {strings.Repeat("[", 100_000), "exceeded max depth"},
+		"millions of items":      {"[" + strings.Repeat("1,", 2_000_000) + "]", "more than 1000000 keys and items"},
+		"an alias of itself":     {"padding: enough for the aliases of 64 levels\na: &a [*a]", "nests deeper than 64 levels"},
+		"aliases of aliases":     {aliasTower(9), "aliases expand"},
+		"aliases of a long text": {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 500) + "]", "aliases expand"},
+		"many small towers":      {strings.Repeat("---\n"+aliasTower(3), 20), "aliases expand"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			data := []byte(c.text)
+			allocatesLittle(t, func() { wantRefusal(t, loadFiles(Options{}, source.File{Path: "a.yaml", Data: data}), c.want) })
+			allocatesLittle(t, func() { wantRefusal(t, loadFiles(Options{}, source.File{Path: "a.yaml.tmpl", Data: data}), c.want) })
+			allocatesLittle(t, func() {
+				wantRefusal(t, loadFiles(Options{Values: []source.File{{Path: "v.yaml", Data: data}}}), c.want)
+			})
+		})
+	}
+}
+
+func TestALongKeyIsNotCopiedForEachItemBelowIt(t *testing.T) {
+	values := source.File{Path: "v.yaml", Data: []byte("? " + strings.Repeat("k", 1<<20) + "\n: [" + strings.Repeat("1, ", 1000) + "]")}
+	allocatesLittle(t, func() {
+		if problems := loadFiles(Options{Values: []source.File{values}}).Problems; len(problems) > 0 {
+			t.Errorf("got %.200q", problems.Strings())
+		}
+	})
+}
+
+// hugeFile has a gigabyte, and takes no room.
+func hugeFile(t *testing.T, base string) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), base)
+	if err := os.WriteFile(name, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Truncate(name, 1<<30); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+func TestAHugeFileIsNotRead(t *testing.T) {
+	name := hugeFile(t, "huge.yaml")
+	allocatesLittle(t, func() {
+		if _, err := Paths([]string{filepath.Dir(name)}); err == nil || !strings.Contains(err.Error(), "huge.yaml is larger than 8 MiB") {
+			t.Errorf("got %v", err)
+		}
+	})
+	snapshot, err := Paths(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	allocatesLittle(t, func() {
+		result := Load(snapshot, Options{Config: &config.Config{}, Source: config.Source{ValuesFiles: []string{name}}})
+		wantRefusal(t, result, "cannot read the values file: "+name+" is larger than 8 MiB")
+	})
+}
+
+func TestHugeCodeIsNotRead(t *testing.T) {
+	name := hugeFile(t, "huge.jar")
+	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(name))))
+	defer server.Close()
+	snapshot, err := Paths(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := Options{Local: true, Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}}
+	for _, location := range []string{"huge.jar", name, "file://" + name, server.URL + "/huge.jar"} {
+		text := doc(native, "PulsarPackage", "packageURL: 'function://a/b/c@latest', fileURL: '"+location+"'")
+		snapshot.Files = []source.File{{Path: filepath.Dir(name) + "/a.yaml", Data: []byte(text)}}
+		allocatesLittle(t, func() {
+			if got := Load(snapshot, options).Problems.Of(diag.Error).Strings(); len(got) != 1 || !strings.Contains(got[0], "larger than 512 MiB") {
+				t.Errorf("%s: got %q", location, got)
+			}
+		})
+	}
+}
+
+func TestAFolderEndsAtItsLastAllowedFileAndByte(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "a.yaml")
+	if err := os.WriteFile(name, []byte("#"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		files, size int
+		fits        bool
+	}{{source.MaxFiles - 1, source.MaxTotalSize - 1, true}, {source.MaxFiles, 0, false}, {0, source.MaxTotalSize, false}} {
+		reader := folderReader{Snapshot: source.Snapshot{Files: make([]source.File, c.files)}, seen: map[string]bool{}, size: c.size}
+		if err := reader.file(name); (err == nil) != c.fits || err != nil && !strings.Contains(err.Error(), "more than 100000 manifest files or 256 MiB") {
+			t.Errorf("after %d files of %d bytes: %v", c.files, c.size, err)
+		}
+	}
+}
+
+func TestLinksDoNotLeadOutOfAFolder(t *testing.T) {
+	outside := t.TempDir()
+	if err := os.WriteFile(filepath.Join(outside, "a.yaml"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, target := range []string{outside, filepath.Join(outside, "a.yaml")} {
+		folder := t.TempDir()
+		if err := os.Symlink(target, filepath.Join(folder, "link.yaml")); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Paths([]string{folder}); err == nil || !strings.Contains(err.Error(), "leads out of the source") {
+			t.Errorf("%s: got %v", target, err)
+		}
+	}
+}
+
+func TestASourcesTemplatesShareOneBudget(t *testing.T) {
+	for _, spent := range []templating{{renderedSize: maxRendered - 15}, {renderTime: maxRenderTime - time.Nanosecond}} {
+		l := &loader{snapshot: &source.Snapshot{}, Result: &Result{}, templating: spent}
+		for range 5 {
+			l.renderFile(source.File{Path: "a.yaml.tmpl", Data: []byte(`{{ repeat 10 "#" }}`)})
+		}
+		wantRefusal(t, l.Result, "the source's templates give more than 64 MiB, or take longer than 1m0s")
+	}
+}
+
+func TestARunawayTemplateIsStoppedEarly(t *testing.T) {
+	for text, want := range map[string]string{
+		`{{ $s := repeat 1000000 "x" }}{{ range 9999 }}{{ $s }}{{ end }}`: "the output is larger than 8 MiB",
+		`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`:    "larger than 4 MiB",
+		`{{ until 9999999999 }}`: "too much memory",
+	} {
+		allocatesLittle(t, func() {
+			wantRefusal(t, loadFiles(Options{}, source.File{Path: "a.yaml.tmpl", Data: []byte(text)}), want)
+		})
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for _, seed := range []string{
+		doc(native, "PulsarNamespace", "name: a/b, retentionTime: 7d, retentionSize: 1Gi, properties: {a: b}, offloadThresholdSize: 1Gi"),
+		doc(operator, "PulsarTopic", "name: a/b/c, partitions: 3, <<: &m {messageTTL: 1h}, schemaInfo: {type: JSON, schema: '{}'}") + "status: *m\n",
+		doc(native, "PulsarPermission", "resourceType: topic, resourceName: a/b/c, roles: [r], actions: [produce]"),
+		doc(native, "PulsarSink", "tenant: a, namespace: b, name: c, configs: {a: [1, !!bool x]}"),
+		doc(native, "PulsarConnection", "adminServiceURL: 'http://pulsar.invalid', authentication: {token: {value: t}}"),
+		doc(native, "PulsarTenant", "name: a") + doc(native, "PulsarTemplate", "templates: [{objectTemplate: '{{ .Name }}', excludedPaths: [spec.a]}]"),
+		doc(native, "PulsarTemplate", "templates: &t [{objectTemplate: a}], <<: {templates: *t}") + doc(native, "PulsarTemplate", "templates: *t"),
+		`{"kind": "List", "items": [{"apiVersion": "pulsync.io/v1alpha1", "kind": "PulsarTenant", "spec": {"name": "\u0061"}}]}`,
+		aliasTower(2),
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file := source.File{Path: "a.yaml", Data: data}
+		for _, result := range []*Result{loadFiles(Options{}, file), loadFiles(Options{Values: []source.File{file}})} {
+			errors := result.Problems.Of(diag.Error)
+			if len(errors) > 0 && result.Gaps.HoldAbsent == "" || len(errors) == 0 && result.Unusable {
+				t.Errorf("the errors %q do not fit the gaps %+v", errors.Strings(), result.Gaps)
+			}
+			for _, problem := range errors {
+				if problem.File != file.Path || problem.Line < 1 {
+					t.Errorf("%q has no place", problem)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,181 @@
+package load
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// checkGuardrails refuses what is outside the source's scope, or breaks a rule.
+// What the selectors leave out is no fault, because it may be another source's share of the folder.
+func (l *loader) checkGuardrails() {
+	anySelected := false
+	for _, m := range l.order {
+		selected := l.Selects == nil || l.Selects(m.Declared)
+		anySelected = anySelected || selected
+		problems := l.outOfScope(m)
+		if selected && len(problems) == 0 {
+			problems = l.checkReferences(m)
+		}
+		// A refused manifest lacks its faulty values, which would mislead a rule.
+		if selected && len(problems) == 0 && m.Refused == "" && l.Check != nil {
+			problems = l.Check(m.Declared)
+		}
+		if faults := problems.Of(diag.Error); len(faults) > 0 && m.Refused == "" {
+			m.refuse(faults[0])
+		}
+		if selected {
+			l.Problems = append(l.Problems, problems...)
+		}
+	}
+	if !anySelected && len(l.order) > 0 && !l.snapshot.Separate && !l.Proposed {
+		l.Problems.Add(diag.Warning, diag.Place{}, "the selectors match no declared resource", "check their spelling against the manifests' labels and names")
+	}
+	l.Connections = slices.DeleteFunc(l.Connections, func(c config.Connection) bool { return !l.hasConnection(c.Name) })
+}
+
+// hasConnection knows a connection that a manifest defines by its metadata.name.
+func (l *loader) hasConnection(name string) bool {
+	for _, d := range l.definitions {
+		if d.is(config.Connection{Name: name}) {
+			name = d.metadata.Name
+			break
+		}
+	}
+	return l.Source.Scope.HasConnection(name)
+}
+
+// outside words a breach of one of the scope's lists.
+func (l *loader) outside(at diag.Place, what, list string, allowed []string) diag.Problem {
+	remedy := "add it to scope." + list + " in the configuration, or leave it to another source"
+	if len(allowed) > 0 {
+		remedy = "keep to " + strings.Join(allowed, ", ") + ", or add it to scope." + list + " in the configuration"
+	}
+	return diag.Problem{Severity: diag.Error, Place: at, Message: fmt.Sprintf("%s is outside the scope of source %q", what, l.Source.Name), Remedy: remedy}
+}
+
+// checkPeer keeps a connection outside the scope from lending its addresses or credentials.
+func (l *loader) checkPeer(name string) error {
+	if l.Source.Scope.HasConnection(name) {
+		return nil
+	}
+	return errors.New(l.outside(diag.Place{}, "connection "+name, "connections", l.Source.Scope.Connections).String())
+}
+
+func (l *loader) outOfScope(m *merged) diag.List {
+	scope, doc, tenant := l.Source.Scope, m.parts[0], m.ID.Tenant()
+	grants := policy.KindOf(resource.Permission).Manifest
+	switch {
+	case m.Connection != "" && !l.hasConnection(m.Connection):
+		return diag.List{l.outside(doc.Place("spec.connectionRef"), "connection "+m.Connection, "connections", scope.Connections)}
+	case scope.Kinds != nil && !scope.HasKind(doc.kind.Manifest, tenant == ""):
+		return diag.List{l.outside(doc.Place("kind"), doc.kind.Manifest, "kinds", scope.Kinds)}
+	case tenant != "" && !scope.HasTenant(tenant):
+		naming := []string{"spec.tenant", "spec.packageURL", "spec.resourceName", "spec.topic", "spec.name"}
+		field := naming[max(slices.IndexFunc(naming, doc.Has), 0)]
+		return diag.List{l.outside(doc.Place(field), "tenant "+tenant, "tenants", scope.Tenants)}
+	case !scope.HasKind(doc.kind.Manifest, tenant == ""):
+		problem := l.outside(doc.Place("kind"), doc.kind.Manifest, "kinds", nil)
+		problem.Message += ", which lists tenants and so leaves out the kinds that reach beyond a tenant"
+		problem.Remedy = "leave it to another source, or allow it in the configuration with scope.kinds: [" + strings.Join(kindsWith(scope, doc.kind), ", ") + "]"
+		return diag.List{problem}
+	case m.Mode == resource.Authoritative && (m.ID.Kind == resource.Namespace || m.ID.Kind == resource.Topic) && !scope.HasKind(grants, false):
+		problem := l.outside(doc.Place("metadata.annotations"), "mode authoritative revokes grants, and "+grants, "kinds", nil)
+		problem.Remedy = "use another mode, or add the kind to scope.kinds in the configuration"
+		return diag.List{problem}
+	}
+	return nil
+}
+
+// kindsWith lists what a scope without kinds allows, and one kind more. A list that named only that kind would refuse all the others.
+func kindsWith(scope config.Scope, extra *policy.Kind) []string {
+	var names []string
+	for _, kind := range policy.Kinds() {
+		if kind == extra || scope.HasKind(kind.Manifest, resource.ID{Kind: kind.Name, Name: "tenant/namespace"}.Tenant() == "") {
+			names = append(names, kind.Manifest)
+		}
+	}
+	return names
+}
+
+// checkReferences judges what a resource names outside itself.
+func (l *loader) checkReferences(m *merged) diag.List {
+	if !slices.ContainsFunc(m.parts, func(part contribution) bool { return part.refers }) {
+		return nil
+	}
+	var problems diag.List
+	scope := l.Source.Scope
+	for _, key := range slices.Sorted(maps.Keys(m.Values)) {
+		names, readOnly := references(m.ID, key, m.Values[key])
+		for _, name := range names {
+			at, tenant := m.placeOf(key), resource.ID{Name: name}.Tenant()
+			switch {
+			case m.ID.Kind == resource.IsolationPolicy && scope.Tenants != nil && !withinOneTenant.MatchString(name):
+				problems.Add(diag.Error, at, fmt.Sprintf("%q may match tenants outside the scope of source %q", name, l.Source.Name), "start it with a tenant's name and /, and use no |")
+			case !scope.HasTenant(tenant):
+				problems = append(problems, l.outside(at, name+" is in tenant "+tenant+", which", "tenants", scope.Tenants))
+			case touchesSystem(name, readOnly, l.systemNamespace(m.Connection)):
+				problems.Add(diag.Error, at, name+" reaches pulsync's own state, of which a manifest may only read the outcomes", "name another topic")
+			}
+		}
+	}
+	return problems
+}
+
+func (m *merged) placeOf(key resource.Key) diag.Place {
+	part := m.parts[max(slices.IndexFunc(m.parts, func(part contribution) bool { return part.values[key].IsSet() }), 0)]
+	at, _ := part.policyPlace(part.kind.Policy(key))
+	return at
+}
+
+func hasReferences(id resource.ID, values resource.Values) bool {
+	for key, value := range values {
+		if names, _ := references(id, key, value); len(names) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// references lists the topics, packages and patterns that one policy names.
+func references(id resource.ID, key resource.Key, value resource.Value) (names []string, readOnly bool) {
+	switch {
+	case id.Kind == resource.Topic && key == "shadowTopics", id.Kind == resource.IsolationPolicy && key == "namespaces":
+		return *cmp.Or(resource.Wire[[]string](value), new([]string)), false
+	case id.Kind == resource.Topic && key == resource.KeyOf("properties", "PULSAR.SHADOW_SOURCE"):
+		// A shadow serves its source's messages.
+		return []string{resource.FullTopic(*cmp.Or(resource.Wire[string](value), new(string)))}, true
+	}
+	return policy.Topics(&resource.Declared{ID: id, Values: resource.Values{key: value}}), key == "inputs"
+}
+
+var withinOneTenant = regexp.MustCompile(`^[-=:\w]+/[^?*{|][^|]*$`)
+
+// touchesSystem takes any pattern in the system namespace to match the ledger, since Java's patterns cannot be tried here.
+func touchesSystem(name string, readOnly bool, systemNamespace string) bool {
+	ledger, outcomes := policy.SystemTopics(systemNamespace)
+	name, _ = resource.CutPartition(name)
+	local, inSystem := strings.CutPrefix(resource.ID{Name: name}.Path(), systemNamespace+"/")
+	if readOnly {
+		return name == ledger.Name || inSystem && regexp.QuoteMeta(local) != local
+	}
+	return name == ledger.Name || name == outcomes.Name
+}
+
+func (l *loader) systemNamespace(name string) string {
+	for _, connection := range slices.Concat(l.Config.Connections, l.Connections) {
+		if connection.Name == name {
+			return l.Config.SystemNamespaceOf(connection)
+		}
+	}
+	return l.Config.SystemNamespaceOf(config.Connection{})
+}

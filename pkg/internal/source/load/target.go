@@ -1,0 +1,99 @@
+package load
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+var targetKinds = []resource.Kind{resource.Tenant, resource.Namespace, resource.Topic}
+
+const kubernetesNamespace = "Namespace"
+
+// target is something that a PulsarTemplate can match.
+type target struct {
+	kind, name, tenant, namespace string
+	labels, annotations           map[string]string
+
+	// connectionRef and the Kubernetes namespace in which it resolves pass to the output.
+	connectionRef     *manifest.Reference
+	manifestNamespace string
+	// files declare the target. While one cannot be read, its output is held.
+	files []string
+}
+
+func targetOf(m *merged) *target {
+	first := m.parts[0]
+	return &target{
+		kind: first.kind.Manifest, name: m.ID.Name, tenant: m.ID.Tenant(), namespace: m.ID.Namespace(),
+		labels: m.Labels, annotations: m.Annotations,
+		connectionRef: first.common.ConnectionRef, manifestNamespace: first.metadata.Namespace, files: slices.Clone(m.paths),
+	}
+}
+
+func (t *target) context() string { return " (rendered for " + t.name + ")" }
+
+// data is a template's dot.
+func (t *target) data(values map[string]any) map[string]any {
+	return map[string]any{
+		"Kind": t.kind, "Name": t.name, "LocalName": path.Base(t.name), "Tenant": t.tenant, "Namespace": t.namespace,
+		"Labels": asDict(t.labels), "Annotations": asDict(t.annotations), "Values": values,
+	}
+}
+
+// asDict gives the one type of map that Sprig's functions take.
+func asDict(texts map[string]string) map[string]any {
+	dict := make(map[string]any, len(texts))
+	for key, text := range texts {
+		dict[key] = text
+	}
+	return dict
+}
+
+func (t *target) matches(spec manifest.TemplateSpec) bool {
+	return (len(spec.Kinds) == 0 && t.kind != kubernetesNamespace || slices.Contains(spec.Kinds, t.kind)) &&
+		satisfies(t.labels, spec.LabelSelector) && satisfies(t.annotations, spec.AnnotationSelector)
+}
+
+// satisfies does without Kubernetes' matcher, which refuses the free text of annotations.
+func satisfies(set map[string]string, selector *manifest.LabelSelector) bool {
+	if selector == nil {
+		return true
+	}
+	for key, want := range selector.MatchLabels {
+		if value, has := set[key]; !has || value != want {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(selector.MatchExpressions, func(r manifest.LabelRequirement) bool {
+		value, found := set[r.Key]
+		found = found && (len(r.Values) == 0 || slices.Contains(r.Values, value))
+		return found != (r.Operator == "In" || r.Operator == "Exists")
+	})
+}
+
+func checkTemplateSelector(d *decode.Decoder, field string, selector *manifest.LabelSelector, written []decode.Pair) {
+	if selector == nil {
+		return
+	}
+	for _, pair := range written {
+		// Left out, it would widen the selector.
+		if decode.IsNull(pair.Value) {
+			d.Report(diag.Error, field+".matchLabels."+pair.Key.Value, "has no value", `give one, or "" for empty text`)
+		}
+	}
+	for i, r := range selector.MatchExpressions {
+		at := fmt.Sprintf("%s.matchExpressions[%d].values", field, i)
+		switch compares := r.Operator == "In" || r.Operator == "NotIn"; {
+		case compares && len(r.Values) == 0:
+			d.Report(diag.Error, at, "is required for "+r.Operator, "list at least one value")
+		case !compares && r.Operator != "" && len(r.Values) > 0:
+			d.Report(diag.Error, at, "is not allowed for "+r.Operator, "remove it, or use In or NotIn")
+		}
+	}
+}

@@ -1,0 +1,234 @@
+package load
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/fieldpath"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
+)
+
+// pulsarTemplate is one entry of a PulsarTemplate's templates.
+type pulsarTemplate struct {
+	placedTemplate
+	spec     manifest.TemplateSpec
+	excluded []*excludedPath
+	// settings are what the PulsarTemplate's own annotations ask for.
+	settings settings
+	// hasOutput means that it has rendered a manifest.
+	hasOutput bool
+	// failed keeps one fault from being reported for every match.
+	failed bool
+}
+
+// excludedPath need only fit one of the kinds that its template gives.
+type excludedPath struct {
+	path fieldpath.Path
+	at   diag.Place
+	fits bool
+	err  error
+}
+
+func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
+	doc := &document{Decoder: decode.Decoder{File: file}}
+	d := &doc.Decoder
+	var outer envelope
+	var spec manifest.TemplateSpec
+	decode.Into(d, root, "", &outer)
+	doc.metadata = outer.Metadata.naming
+	asks := doc.settings()
+	doc.warnOfIgnored(manifest.AnnotationSuspend, manifest.AnnotationForceDelete)
+	l.warnOfMisplacedPause(doc)
+	if outer.APIVersion != manifest.APIVersion {
+		d.Report(diag.Error, "apiVersion", "this API group has no "+policy.TemplateManifest, "write "+manifest.APIVersion)
+	}
+	if !outer.Spec.IsZero() {
+		decode.Into(d, &outer.Spec, "spec", &spec)
+	}
+	if spec.Kinds != nil && len(spec.Kinds) == 0 {
+		d.Report(diag.Error, "spec.kinds", "is empty", "list the kinds to match, or remove it to match all")
+	}
+	if slices.Contains(spec.Kinds, kubernetesNamespace) && l.snapshot.Namespaces == nil {
+		d.Report(l.unresolved(), "spec.kinds", "this source cannot see Kubernetes namespaces", "apply it as a custom resource, in a source that has kubernetes.selectsNamespaces")
+	}
+	for name, selector := range map[string]*manifest.LabelSelector{"labelSelector": spec.LabelSelector, "annotationSelector": spec.AnnotationSelector} {
+		checkTemplateSelector(d, "spec."+name, selector, decode.Pairs(decode.Child(decode.Child(&outer.Spec, name), "matchLabels")))
+	}
+	var templates []*pulsarTemplate
+	for i, entry := range spec.Templates {
+		if entry.ObjectTemplate == "" {
+			continue
+		}
+		text := decode.Child(decode.Child(&outer.Spec, "templates").Content[i], "objectTemplate")
+		t := &pulsarTemplate{spec: spec, settings: asks, excluded: readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)}
+		var ok bool
+		if t.placedTemplate, ok = l.parseTemplate(entry.ObjectTemplate, placeIn(file, text)); ok {
+			templates = append(templates, t)
+		}
+	}
+	if d.Problems.HasErrors() {
+		l.unusable(d.Problems...)
+		return
+	}
+	l.templates, l.Problems = append(l.templates, templates...), append(l.Problems, d.Problems...)
+}
+
+// placeIn locates the lines of a text value. Only a | block keeps them apart in the file.
+func placeIn(file string, text *yaml.Node) func(int) diag.Place {
+	start, isBlock := text.Line, text.Style&yaml.LiteralStyle != 0
+	return func(line int) diag.Place {
+		if isBlock {
+			return diag.Place{File: file, Line: start + line}
+		}
+		return diag.Place{File: file, Line: start}
+	}
+}
+
+func readExcludedPaths(d *decode.Decoder, field string, texts []string) []*excludedPath {
+	var excluded []*excludedPath
+	for i, text := range texts {
+		item := fmt.Sprintf("%s[%d]", field, i)
+		paths, err := fieldpath.Parse(text)
+		if err != nil {
+			d.Report(diag.Error, item, err.Error(), "")
+		}
+		for _, path := range paths {
+			excluded = append(excluded, &excludedPath{path: path, at: d.Place(item)})
+		}
+	}
+	return excluded
+}
+
+func (l *loader) renderForNamespaces() {
+	for _, namespace := range l.snapshot.Namespaces {
+		l.renderFor(&target{kind: kubernetesNamespace, name: namespace.Name, labels: namespace.Labels, annotations: namespace.Annotations})
+	}
+}
+
+// generate follows the hand-written manifests of a kind. It renders for their resources, and only
+// then declares the output whose turn has come, so that no template sees another's.
+func (l *loader) generate(kind *policy.Kind) (declared []*document) {
+	if len(l.templates) == 0 {
+		return nil
+	}
+	for _, m := range l.order {
+		if m.ID.Kind == kind.Name && slices.Contains(targetKinds, kind.Name) {
+			l.holdIfMetadataIsUnknown(m)
+			l.renderFor(targetOf(m))
+		}
+	}
+	for _, due := range policy.Kinds() {
+		l.pending = slices.DeleteFunc(l.pending, func(doc *document) bool {
+			if doc.kind.Name == due.Name {
+				l.declare(doc)
+				declared = append(declared, doc)
+			}
+			return doc.kind.Name == due.Name
+		})
+		if due.Name == kind.Name {
+			break
+		}
+	}
+	return declared
+}
+
+// holdIfMetadataIsUnknown keeps labels that cannot be read from passing for labels that no longer match.
+func (l *loader) holdIfMetadataIsUnknown(m *merged) {
+	for _, part := range m.parts {
+		if slices.ContainsFunc(part.Problems, func(p diag.Problem) bool { return p.Severity != diag.Note && !strings.HasPrefix(p.Field, "spec") }) {
+			l.Gaps.Hold = part.Place("").FileLine() + " has faults in what templates match on"
+		}
+	}
+}
+
+func (l *loader) renderFor(target *target) {
+	for _, t := range l.templates {
+		if t.failed || !target.matches(t.spec) {
+			continue
+		}
+		roots, ok := l.render(t.placedTemplate, target.data(l.values), target.context())
+		t.failed = !ok
+		for _, root := range roots {
+			l.readOutput(t, target, root)
+		}
+	}
+}
+
+// readOutput skips nothing: all that a PulsarTemplate gives must declare a resource.
+func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) {
+	if root.Kind == yaml.SequenceNode {
+		for _, item := range root.Content {
+			l.readOutput(t, target, decode.Resolve(item))
+		}
+		return
+	}
+	file, apiVersion, kind := t.place(1).File, decode.ChildText(root, "apiVersion"), decode.ChildText(root, "kind")
+	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
+	if dialect < 0 || !slices.ContainsFunc(policy.Kinds(), func(k *policy.Kind) bool { return k.Manifest == kind }) {
+		t.failed = true
+		l.unusable(diag.Problem{
+			Severity: diag.Error, Place: diag.Place{File: file, Line: root.Line},
+			Message: fmt.Sprintf("kind %q of apiVersion %q is no Pulsar resource%s", kind, apiVersion, target.context()),
+			Remedy:  "write apiVersion: " + manifest.APIVersion + " and a kind such as PulsarTopic; a template cannot give connections, Secrets or templates",
+		})
+		return
+	}
+	doc := parse(file, root, dialects[dialect], kind)
+	doc.generated, doc.templateSettings, t.hasOutput = true, t.settings, true
+	if doc.common.ConnectionRef == nil {
+		doc.common.ConnectionRef = target.connectionRef
+		doc.spec.FieldByName("ConnectionRef").Set(reflect.ValueOf(target.connectionRef))
+	}
+	if doc.metadata.Namespace == "" {
+		doc.metadata.Namespace = target.manifestNamespace
+	}
+	for _, excluded := range t.excluded {
+		if excluded.err = doc.kind.Exclude(excluded.path, resource.Exclusions{}); excluded.err == nil {
+			excluded.fits, doc.excludedPaths = true, append(doc.excludedPaths, excluded.path)
+		}
+	}
+	l.targets[doc], l.pending = target, append(l.pending, doc)
+	if l.KeepManifests {
+		l.Manifests = append(l.Manifests, manifestOf(file, root, target.context()))
+	}
+}
+
+// finishTemplates ties the output to the resources that it was rendered for.
+func (l *loader) finishTemplates() {
+	for _, t := range l.templates {
+		if !t.hasOutput && !t.failed && !l.Unusable {
+			l.Problems.Add(diag.Note, t.place(1), rendersNothing, "")
+		}
+		for _, excluded := range t.excluded {
+			if !excluded.fits && excluded.err != nil {
+				l.unusable(diag.Problem{Severity: diag.Error, Place: excluded.at, Message: excluded.err.Error()})
+			}
+		}
+	}
+	if len(l.targets) == 0 {
+		return
+	}
+	for _, m := range l.order {
+		for _, part := range m.parts {
+			if target := l.targets[part.document]; target != nil {
+				m.paths = append(m.paths, target.files...)
+			}
+		}
+		if target := l.targets[m.parts[0].document]; target != nil && len(m.Labels) == 0 {
+			m.Labels = target.labels
+		}
+	}
+	for doc, target := range l.targets {
+		for i := range doc.Problems {
+			doc.Problems[i].Message += target.context()
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package load
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// placeholder is what a pull request's templates see in place of a credential.
+const placeholder = "withheld-from-plan"
+
+// withholder replaces the credentials in values before any template runs, so that no function can encode them.
+type withholder struct {
+	// showsEdits adds a few digits of a digest to each placeholder, so that a pull request's edit of the value is still a change.
+	// It is only for files of the repository, which the plan's readers can read anyway.
+	showsEdits bool
+}
+
+// withhold returns a value without its credentials. InGroup means that a key above it names credentials.
+// Booleans, nulls and empty texts stay, since they hold no secret and templates branch on them.
+func (w withholder) withhold(key string, value any, inGroup bool) any {
+	switch value := value.(type) {
+	case map[string]any:
+		// Lists of settings are often written as {name: DB_PASSWORD, value: ...}.
+		name, _ := value["name"].(string)
+		for inner, item := range value {
+			value[inner] = w.withhold(inner, item, inGroup || secret.IsGroup(key) || inner == "value" && secret.IsKey(name))
+		}
+		return value
+	case []any:
+		for i, item := range value {
+			value[i] = w.withhold(key, item, inGroup)
+		}
+		return value
+	case nil, bool:
+		return value
+	}
+	text := fmt.Sprint(value)
+	shown := secret.Redact(key, text)
+	if inGroup && text != "" {
+		shown = secret.Mask
+	}
+	if shown == text {
+		return value
+	}
+	replacement := placeholder
+	if w.showsEdits {
+		replacement += "-" + resource.Digest(text)[:4]
+	}
+	return strings.ReplaceAll(shown, secret.Mask, replacement)
+}

@@ -1,0 +1,112 @@
+package acceptance
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// withSecondCluster adds the connection "west", which has a ledger and a proxy of its own, and declares $T/west on it.
+func withSecondCluster(t *testing.T) (r, west *rig.Rig, onWest rig.Manifest) {
+	r = withNamespace(t, rig.Options{})
+	west = r.Beside(t)
+	connection := west.Config.Connections[0]
+	connection.Name, connection.SystemNamespace = "west", r.System()+"-west"
+	r.Config.Connections = append(r.Config.Connections, connection)
+	return r, west, rig.Kind("PulsarNamespace", `name: "$T/west", connectionRef: {name: west}`).Named("west")
+}
+
+func push(s *rig.Source) (*rig.Run, error) {
+	run, _, err := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Push})
+	return run, err
+}
+
+func TestOneClustersRefusalCancelsNoOthersRetry(t *testing.T) {
+	r, west, onWest := withSecondCluster(t)
+	s := r.Source("s").Declare(rig.Namespace(""), onWest)
+	r.Inject(proxy.Fault{Status: http.StatusUnauthorized})
+	heal := west.Inject(proxy.Fault{Status: http.StatusServiceUnavailable})
+	if _, err := push(s); err == nil || trigger.IsLasting(err) {
+		t.Fatalf("got %v, want an error that is retried", err)
+	}
+	heal()
+	if _, err := push(s); !trigger.IsLasting(err) {
+		t.Fatalf("got %v, want a lasting error", err)
+	}
+}
+
+func TestOneClustersRefusalLosesNoOthersRest(t *testing.T) {
+	r, west, onWest := withSecondCluster(t)
+	s := r.Source("s").Declare(rig.Namespace(""), onWest, rig.Kind("PulsarTopic", `name: "$T/west/a", connectionRef: {name: west}`))
+	s.Push()
+	r.Inject(proxy.Fault{Status: http.StatusUnauthorized})
+	// Reading gets a third of the time, and this one read takes more.
+	west.Inject(proxy.Fault{Method: http.MethodGet, Path: "namespaces/$T/west$", Delay: 7 * time.Second})
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	if run, queued, _ := s.Trigger(ctx, trigger.Hint{Trigger: trigger.Sweep}); len(queued) != 1 {
+		t.Fatalf("queued %v:\n%s", queued, run)
+	}
+}
+
+func TestAClusterThatCannotBeAskedForClaimsFailsTheRun(t *testing.T) {
+	r, west, onWest := withSecondCluster(t)
+	s := r.Source("s").Declare(rig.Namespace(""), onWest)
+	s.Push()
+	heal := west.Inject(proxy.Fault{Status: http.StatusServiceUnavailable})
+	run, err := push(s.Declare(rig.Namespace("maxProducersPerTopic: 1")))
+	run.Fails("connection west was not looked at").Wrote("POST " + ns + "/maxProducersPerTopic")
+	if trigger.IsLasting(err) || !run.Outcome.Incomplete {
+		t.Fatalf("got %v, want an incomplete run that is retried", err)
+	}
+	heal()
+	s.Push().Says("1 released")
+
+	// Once a run has found no claim there, that cluster is no reason to fail.
+	s.Push()
+	west.Inject(proxy.Fault{Status: http.StatusForbidden})
+	s.Push().Says("warning: connection west was not looked at")
+}
+
+func TestASecretThatCannotBeReadIsRetried(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	s := r.Source("s")
+	s.Job.Source.DefinesConnections, s.Job.Source.Hosts = true, []string{"127.0.0.1"}
+	fetch := s.Job.Fetch
+	s.Job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
+		snapshot, err := fetch(ctx)
+		if err == nil {
+			snapshot.Secret = func(string, string) (secret.Text, error) { return "", source.Transient(errors.New("timed out")) }
+		}
+		return snapshot, err
+	}
+	connection := rig.Kind("PulsarConnection", `adminServiceURL: "`+r.Proxy.URL()+`", authentication: {token: {secretRef: {name: pulsar, key: token}}}`).Named("own")
+	if run, err := push(s.Declare(connection, rig.Namespace("connectionRef: {name: own}"))); err == nil || trigger.IsLasting(err) {
+		t.Fatalf("got %v, want an error that is retried:\n%s", err, run)
+	}
+	run, err := push(s.Declare(connection))
+	if run.Fails("connection own was not looked at"); trigger.IsLasting(err) || !run.Outcome.Incomplete {
+		t.Fatalf("got %v, want an incomplete run that is retried", err)
+	}
+}
+
+func TestAChangedPlanIsAboutOneCluster(t *testing.T) {
+	r, _, onWest := withSecondCluster(t)
+	s := r.Source("s").Declare(rig.Namespace("maxProducersPerTopic: 1"), onWest)
+	s.Job.Confirmed = s.Plan().Outcome
+	r.Hand(http.MethodPut, "namespaces/$T/west", "")
+	run := s.Try().Wrote("POST " + ns + "/maxProducersPerTopic")
+	if !errors.Is(run.Outcome.Err, engine.ErrPlanChanged) || !strings.HasPrefix(run.Error, "connection west:") || !strings.Contains(run.Error, "to this cluster") {
+		t.Fatalf("got %q", run.Error)
+	}
+}

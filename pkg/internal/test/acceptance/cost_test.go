@@ -1,0 +1,69 @@
+package acceptance
+
+import (
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/workload"
+)
+
+func declareWorkload(s *rig.Source, w workload.Workload) *rig.Source {
+	for name, text := range w.Files() {
+		s.File(name, text)
+	}
+	return s
+}
+
+func wantRequests(t *testing.T, what string, run *rig.Run, reads, writes int) {
+	t.Helper()
+	if gotReads, gotWrites := len(run.All.Reads()), len(run.All.Writes()); gotReads != reads || gotWrites != writes {
+		t.Errorf("%s: %d reads and %d writes, want %d and %d", what, gotReads, gotWrites, reads, writes)
+	}
+}
+
+func TestWhatTheWorkloadCosts(t *testing.T) {
+	t.Parallel()
+	const n, topicCount = 20, 200
+	var (
+		r     *rig.Rig
+		w     workload.Workload
+		s     *rig.Source
+		first *rig.Run
+	)
+	// A bulk read-back gives way to single reads after a few seconds, which a busy machine can exceed.
+	// Such an apply is repeated in a new tenant. The last one is judged whatever it did.
+	for range 3 {
+		r = rig.With(t, rig.Options{NoTenant: true})
+		w = workload.W(r.Tenant, n)
+		s = declareWorkload(r.Source("s"), w)
+		if first = s.Apply(); r.Broker.Lags() || len(first.Managed.Reads().Under("/maxProducers")) == 0 {
+			break
+		}
+	}
+
+	// Of pulsync's own: two requests that find no parent, a tenant, a namespace, two topics and their twelve policies.
+	// A broker that lags is asked until each write shows, and is sent the lost ones again, so there these are floors.
+	wantFirst := func(what string, got, want int) {
+		if got < want || got > want && !r.Broker.Lags() {
+			t.Errorf("the first apply: %d %s, want %d", got, what, want)
+		}
+	}
+	wantFirst("writes", len(first.All.Writes()), 18+1+2*n+3*topicCount)
+	// The topics are read back in bulk too: two listings and a schema for each namespace.
+	wantFirst("reads", len(first.Managed.Reads()), 5+2*n+3*n)
+
+	// pulsync's own topics, the tenant and the broker's settings; then a document, two listings and a schema for each namespace;
+	// then the partition metadata of a share of the topics.
+	const recounted = 24
+	const check = 3 + 4*n + recounted
+	wantRequests(t, "plan", s.Plan().Says("No changes."), check, 0)
+	wantRequests(t, "sweep, which checks pulsync's own topics too", s.Sweep().Says("No changes."), check+12, 0)
+	wantRequests(t, "plan without a ledger", declareWorkload(r.Source(""), w).Plan().Says("No changes."), check-recounted+topicCount, 0)
+
+	w.TTLs[w.Topic(3, 4)] = 100 * 24 * 3600
+	wantRequests(t, "a push that edits one policy", declareWorkload(s, w).Push(), 6, 1)
+	repeated := s.Push()
+	if wantRequests(t, "a repeated delivery", repeated, 1, 0); len(repeated.Managed) > 0 {
+		t.Errorf("a repeated delivery read %v", repeated.Managed.Strings())
+	}
+}

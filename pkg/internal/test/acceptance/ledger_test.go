@@ -1,0 +1,86 @@
+package acceptance
+
+import (
+	"context"
+	"net/http"
+	"testing"
+
+	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+func TestACompactedLedgerReadsTheSameWarmAndCold(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	s := r.Source("s")
+	s.Declare(manyTopics(5, "")...).Push()
+
+	// Another process writes, and deletes records, behind the warm one's back.
+	warm := r.App
+	r.App = r.NewApp()
+	s.Declare(manyTopics(2, "messageTTL: 1h")...).Push()
+	compactLedger(r)
+	if records := r.Book().Records("s"); len(records) != 3 {
+		t.Fatalf("a cold read has %d records, want 3", len(records))
+	}
+	r.App = warm
+	s.Push().Says("No changes.")
+	s.Declare(manyTopics(2, "")...).Push().Wrote("DELETE " + ns + "/messageTTL")
+}
+
+func TestARecordOfALaterVersionStopsAllWrites(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	s := r.Source("s").Declare(rig.Namespace(""))
+	s.Push()
+	publish := func(payload []byte) {
+		producer := r.Producer(r.System() + "/ledger")
+		defer producer.Close()
+		if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Key: "future", Payload: payload}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	publish([]byte(`{"version":99}`))
+	s.Declare(rig.Namespace("messageTTL: 1h")).TryPush().Fails("upgrade pulsync").Wrote()
+	publish(nil)
+	s.Push().Wrote("POST " + ns + "/messageTTL")
+}
+
+func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	r.Source("other").Declare(manyTopics(20, "")...).Push()
+	s := r.Source("s")
+	s.Declare(rig.Namespace(""), rig.Topic("gone", "")).Push()
+
+	// The ledger is made to say that the next run is the last before it is packed.
+	cluster := r.Book().Cluster
+	cluster.Unpacked = ledger.PackEvery - 1
+	producer := r.Producer(r.System() + "/ledger")
+	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
+	for _, entry := range []state.Entry{cluster.Entry(), {Key: "source/later", Payload: []byte(fromLaterRelease)}} {
+		if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	producer.Close()
+	s.Declare(rig.Namespace("messageTTL: 1h")).Push()
+
+	copies, batched := map[string]int{}, 0
+	for _, message := range r.Messages(r.System() + "/ledger") {
+		copies[string(message.Payload())]++
+		if message.ID().BatchIdx() > 0 {
+			batched++
+		}
+	}
+	if batched == 0 {
+		t.Error("no two records share a batch")
+	}
+	if copies[fromLaterRelease] != 2 {
+		t.Errorf("the ledger has %d exact copies of a record that no run changed, want 2", copies[fromLaterRelease])
+	}
+	if book := r.Book(); book.Cluster.Unpacked != 0 || len(book.Records("")) != 22 || len(book.Sources) != 3 {
+		t.Errorf("after packing: %+v, %d records, %d sources", book.Cluster, len(book.Records("")), len(book.Sources))
+	}
+	s.Declare(rig.Namespace("")).Push().Wrote(http.MethodDelete + " " + ns + "/messageTTL")
+}

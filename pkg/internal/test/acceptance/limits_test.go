@@ -1,0 +1,98 @@
+package acceptance
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+// manyNamespaces declares namespaces that can be written at the same time, and spells their writes.
+func manyNamespaces(count int) (manifests []rig.Manifest, writes []string) {
+	for i := range count {
+		name := fmt.Sprintf("$T/n%d", i)
+		manifests = append(manifests, rig.Kind("PulsarNamespace", `name: "`+name+`"`).Named(fmt.Sprintf("n%d", i)))
+		writes = append(writes, "PUT namespaces/"+name)
+	}
+	return manifests, writes
+}
+
+// peakInFlight puts a counter in front of the rig's proxy.
+func peakInFlight(t *testing.T, r *rig.Rig) func() int {
+	t.Helper()
+	target, err := url.Parse(r.Proxy.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var mu sync.Mutex
+	var now, peak int
+	add := func(change int) int {
+		mu.Lock()
+		defer mu.Unlock()
+		now += change
+		peak = max(peak, now)
+		return peak
+	}
+	next := httputil.NewSingleHostReverseProxy(target)
+	// Counting down before the reply is passed on, so that the client's next request cannot overtake it.
+	next.ModifyResponse = func(*http.Response) error { add(-1); return nil }
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		add(1)
+		next.ServeHTTP(w, request)
+	}))
+	t.Cleanup(server.Close)
+	r.Config.Connections[0].AdminURL = server.URL
+	return func() int { return add(0) }
+}
+
+func TestRequestsInFlightStayWithinTheSetting(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config.Connections[0].Concurrency = 3
+	peak := peakInFlight(t, r)
+	r.Proxy.SetLatency(20 * time.Millisecond)
+	manifests, writes := manyNamespaces(12)
+	r.Source("s").Declare(manifests...).Apply().WroteInAnyOrder(writes...)
+	if peak() != 3 {
+		t.Errorf("at most %d requests were in flight, want 3", peak())
+	}
+}
+
+func TestOverloadLowersTheLimitAndTheApplyConverges(t *testing.T) {
+	for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			t.Parallel()
+			const count = 6
+			r := rig.New(t)
+			r.Config.Connections[0].Concurrency = 64
+			// A first run sets pulsync's own topics up meanwhile, and those replies would raise the limit again.
+			r.Source("first").Declare(anchor).Apply()
+			// All are refused at once, so that they are one wave.
+			var wave sync.WaitGroup
+			wave.Add(count)
+			r.Inject(proxy.Fault{Method: http.MethodPut, Path: `$T/n\d$`, Status: status, Times: count, Before: func(proxy.Request) {
+				wave.Done()
+				wave.Wait()
+			}})
+			manifests, writes := manyNamespaces(count)
+			s := r.Source("s").Declare(manifests...)
+			s.Try().Says("Applied: 6 created.").WroteInAnyOrder(slices.Concat(writes, writes)...)
+
+			page := httptest.NewRecorder()
+			r.App.Metrics.Handler().ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+			if want := `pulsync_admin_concurrency_limit{connection="default"} 32` + "\n"; !strings.Contains(page.Body.String(), want) {
+				t.Errorf("the metrics lack %s:\n%s", want, page.Body)
+			}
+			s.Apply().Wrote()
+		})
+	}
+}

@@ -1,0 +1,40 @@
+package acceptance
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+func TestOwnTopicsAreKeptSafe(t *testing.T) {
+	t.Parallel()
+	r := rig.With(t, rig.Options{TenantAdmin: true})
+	r.Hand(http.MethodPut, "namespaces/$T/system", `{"message_ttl_in_seconds":5}`)
+	s := r.Source("s").Declare(rig.Namespace(""))
+	s.Apply()
+	r.Holds("namespaces/$T/system/messageTTL", "5")
+	r.Holds("persistent/$T/system/ledger/messageTTL", "0")
+	r.Holds("persistent/$T/system/outcomes/retention", `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`)
+	r.Hand(http.MethodDelete, "persistent/$T/system/ledger/retention", "")
+	s.Apply()
+	r.Holds("persistent/$T/system/ledger/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	if writes := s.Apply().All.Writes(); len(writes) > 0 {
+		t.Fatalf("a run with nothing to change sent %v", writes.Strings())
+	}
+}
+
+func TestAReplicatedSystemNamespaceGetsOnlyLocalMessages(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	r.Inject(proxy.Fault{Path: "/(ledger|outcomes)/replication$", Body: `["standalone","west"]`})
+	r.Source("s").Declare(manyTopics(20, "")...).Apply()
+	for _, topic := range []string{"/ledger", "/outcomes"} {
+		// The client batches no message that is marked as local, and every other one.
+		for _, message := range r.Messages(r.System() + topic) {
+			if message.ID().BatchSize() > 1 {
+				t.Fatalf("%s has a batch, which could be replicated", topic)
+			}
+		}
+	}
+}

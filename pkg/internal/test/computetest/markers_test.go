@@ -1,0 +1,77 @@
+package computetest
+
+import (
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/report/export"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+// planted has a credential that its key gives away, one that its form gives away, and a harmless entry.
+const planted = `{db.password: MARKER-key, dsn: "postgres://app:MARKER-form@db.invalid/shop", owner: shop}`
+
+// everyFreeFormField plants credentials wherever a manifest takes keys or text of its author's choice.
+func everyFreeFormField() []rig.Manifest {
+	const (
+		offload  = "offloadPolicies: {managedLedgerOffloadDriver: filesystem, managedLedgerExtraConfigurations: " + planted + "}, "
+		crypto   = "cryptoConfig: {cryptoKeyReaderClassName: Keys, cryptoKeyReaderConfig: {pem: MARKER}}"
+		consumer = "{schemaProperties: " + planted + ", consumerProperties: " + planted + ", " + crypto + "}"
+		common   = "runtimeFlags: -Ddb.password=MARKER, customRuntimeOptions: {env: MARKER}, "
+	)
+	return []rig.Manifest{
+		rig.Kind("PulsarNamespace", offload+"name: $T/offloaded"),
+		rig.Namespace("properties: " + planted).Annotated("example.com/token: MARKER"),
+		rig.Topic("t", "partitions: 1, properties: "+planted+", schemaInfo: {type: STRING, properties: "+planted+"}"),
+		rig.Kind("PulsarSubscription", "topic: $T/ns/t, name: s, properties: "+planted),
+		codePackage(`fileURL: code.jar, description: "see https://u:MARKER@wiki.invalid", properties: ` + planted),
+		rig.Topic("offloaded", offload),
+		function(localJar + common + "userConfig: {a: MARKER}, inputSpecs: {$T/ns/in: " + consumer + "}, producerConfig: {" + crypto + "}, " +
+			`customSchemaOutputs: {$T/ns/out: '{"schemaProperties": {"token": "MARKER"}}'}`),
+		sink(localNar + common + "configs: {a: MARKER}, transformFunctionConfig: MARKER, inputSpecs: {$T/ns/out: " + consumer + "}"),
+		source(localNar + common + "configs: {a: MARKER}, batchSourceConfig: {discoveryTriggererClassName: T, discoveryTriggererConfig: {a: MARKER}}"),
+		rig.Kind("PulsarGeoReplication", "clusterName: $T-west, clusterParamsOverride: {serviceURL: 'http://west.invalid', brokerServiceURL: 'pulsar://west.invalid', "+
+			"authentication: {authPlugin: a.B, authParameters: MARKER}, brokerClientSslFactoryPluginParams: MARKER}"),
+	}
+}
+
+func TestEveryOutputHidesTheSameSecrets(t *testing.T) {
+	b := newBench(t)
+	w, manifests := b.Witness(), everyFreeFormField()
+	b.source.Job.Source.Rules = []config.Rule{{Name: "quotes", Severity: "warn", Expression: `timestamp(resource.spec.properties["db.password"]) != timestamp(0)`}}
+
+	rendered, err := b.App.Render(t.Context(), b.source.Declare(manifests...).Job)
+	b.must(err)
+	for _, manifest := range rendered.Manifests {
+		text, err := yaml.Marshal(manifest.Root)
+		b.must(err)
+		w.Saw("render", string(text))
+	}
+	w.SawRun(b.source.Plan()).Succeeds().Says("properties[db.password]: unset → [redacted]", "postgres://[redacted]@db.invalid/shop", "properties[owner]: unset → shop")
+
+	// The rest would need an offloader and real classes. The plan has shown them, and other tests deploy workloads with secrets.
+	b.source.Declare(manifests[:5]...)
+	w.SawRun(b.source.Apply())
+	b.Hand("PUT", "namespaces/$T/ns/properties", `{"db.password": "MARKER-drift", "apiKey": "MARKER-unmanaged"}`)
+	heal := b.Inject(proxy.Fault{Method: "PUT", Path: "$T/ns/properties", Status: 400, Body: `{"reason":"cannot replace MARKER-drift with MARKER-key"}`})
+	w.SawRun(b.source.Try()).Fails("cannot replace [redacted] with [redacted]")
+	heal()
+	b.source.Job.Request.Unmanaged = true
+	w.SawRun(b.source.Plan()).Says("properties[apiKey]: [redacted]")
+	w.SawRun(b.source.Sweep())
+
+	exported, err := export.Read(t.Context(), b.Admin(), export.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: b.Tenant}}})
+	b.must(err)
+	w.Saw("export", exported.Text()+strings.Join(exported.Warnings, "\n"))
+	b.Source("export").File("export.yaml", exported.Text()).Plan().Succeeds().Says("No changes.")
+
+	w.Judge(map[string]string{
+		"render": "owner: shop", "export": "properties[db.password] is left out", "report": `rule "quotes"`,
+		"log": "run finished", "comment": "db.password", "ledger": "db.password", "outcomes": "db.password",
+	}, marker)
+}

@@ -1,0 +1,285 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+// subject is how the test gets a resource of one kind.
+type subject struct {
+	// prepare makes what the kind's resources and samples need, by hand. $T/ns exists.
+	prepare func(r *rig.Rig)
+	// spec gives the least fields that declare a resource of that name. A sample overrides them.
+	spec func(r *rig.Rig, name string, p *policy.Policy) string
+	// hand replaces the table's own write as the edit by hand, for a policy that it cannot serve.
+	hand func(r *rig.Rig, id resource.ID, p *policy.Policy) (handled bool)
+	// begin runs ahead of each entry's life, and may take it through one of its own instead.
+	begin func(l *life) (handled bool)
+}
+
+// subjects has an entry for every kind, added by the file that knows it.
+var subjects = map[resource.Kind]subject{}
+
+func TestEveryEntry(t *testing.T) {
+	for _, kind := range policy.Kinds() {
+		t.Run(string(kind.Name), func(t *testing.T) {
+			t.Parallel()
+			r, s := prepared(t, kind)
+			for i, p := range kind.Policies {
+				t.Run(p.Name, func(t *testing.T) {
+					name := fmt.Sprint("e", i)
+					r.T = t
+					source := r.Source(name)
+					if kind.Name == resource.Cluster {
+						// All entries share the record that the first one's source creates, so the scope must allow them to change it.
+						source.Job.Source.Scope.Kinds = []string{kind.Manifest}
+					}
+					(&life{Rig: r, subject: s, kind: kind, policy: p, name: name, source: source}).run()
+				})
+			}
+			r.T = t
+		})
+	}
+}
+
+func prepared(t *testing.T, kind *policy.Kind) (*rig.Rig, subject) {
+	s, known := subjects[kind.Name]
+	if !known {
+		t.Fatal("the kind has no subject")
+	}
+	r := rig.New(t)
+	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.EnsureCluster("west")
+	r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
+	if s.prepare != nil {
+		s.prepare(r)
+	}
+	return r, s
+}
+
+// life is one entry's way from unset to removed. Push demands an empty plan after each step.
+type life struct {
+	*rig.Rig
+	subject
+	kind   *policy.Kind
+	policy *policy.Policy
+	name   string
+	source *rig.Source
+}
+
+func (l *life) run() {
+	if l.begin != nil && l.begin(l) {
+		return
+	}
+	samples, gap := l.policy.Form.Samples, gapOf(l.Broker, l.kind, l.policy)
+	switch {
+	case l.policy.Fields() == nil:
+		// Another kind's manifests declare it, and that kind's entry tests it.
+		return
+	case samples.Set == "" || samples.Changed == "":
+		l.T.Fatal("the entry has no test values")
+	case gap != nil:
+		l.fallInto(gap)
+		return
+	case l.policy.CreateOnly:
+		l.declare(samples.Set).Push().Says(l.policy.Name + ": unset")
+		l.declare(samples.Changed).TryPush().Fails(l.policy.Fields()[0]).Wrote()
+		l.declare(samples.Set).Push().Wrote()
+		return
+	}
+
+	// A topic that was created without partitions cannot get any.
+	if l.policy.Name != "partitions" {
+		l.declare("").Push()
+	}
+	first := l.step(samples.Set)
+	if samples.Zero != "" {
+		l.step(samples.Zero)
+	}
+	last := l.step(samples.Changed)
+	if !l.policy.WriteOnly && l.policy.Stays == "" {
+		l.editByHand(first, last)
+	}
+	l.remove(last)
+}
+
+func (l *life) fields(sample string) string {
+	if sample == "" {
+		return "<<: {" + l.spec(l.Rig, l.name, l.policy) + "}"
+	}
+	return "<<: [" + l.policy.Snippet(sample) + ", {" + l.spec(l.Rig, l.name, l.policy) + "}]"
+}
+
+func (l *life) declare(sample string) *rig.Source {
+	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields(sample)))
+	return l.approved()
+}
+
+func (l *life) approved() *rig.Source {
+	if l.policy.Approval {
+		l.source.Approve()
+	}
+	return l.source
+}
+
+// step applies a sample, demands that the broker holds it, and returns the declaration.
+func (l *life) step(sample string) *resource.Declared {
+	run := l.declare(sample).Push()
+	d := l.declared(run)
+	if len(run.Writes()) == 0 {
+		l.T.Fatalf("%s changed nothing:\n%s", sample, run)
+	}
+	l.exportsFaithfully(d)
+	live, checked := l.live(d), 0
+	for key, want := range d.Values {
+		if key.Policy() == l.policy.Name {
+			checked++
+			if !l.policy.WriteOnly && !l.policy.Satisfied(want, live.Get(key)) {
+				l.T.Fatalf("after %s the broker holds %+v", sample, live.Get(key))
+			}
+		}
+	}
+	if checked == 0 {
+		l.T.Fatalf("%s does not declare the policy", sample)
+	}
+	l.leavesLocalScope(d)
+	l.routesAgree(d)
+	return d
+}
+
+// exportsFaithfully demands that a namespace's or topic's live value, exported and declared again, needs no write.
+func (l *life) exportsFaithfully(d *resource.Declared) {
+	if l.kind.Name != resource.Namespace && l.kind.Name != resource.Topic {
+		return
+	}
+	live, spec := l.live(d), l.kind.NewSpec(d.ID)
+	l.policy.Export(spec, live.Values)
+	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Surroundings: alone{}, Report: func(_ diag.Severity, field, message, _ string) {
+		l.T.Errorf("the export's %s: %s", field, message)
+	}})
+	for key, value := range live.Values {
+		if !l.policy.Satisfied(again[key], value) {
+			l.T.Fatalf("%s holds %s, but is exported as %s", key, value.JSON, again[key].JSON)
+		}
+	}
+}
+
+// alone are the surroundings of a manifest that is its source's only one.
+type alone struct{ policy.Surroundings }
+
+func (alone) Declared(resource.ID) resource.Values { return nil }
+
+// leavesLocalScope catches an endpoint that takes isGlobal and ignores it.
+func (l *life) leavesLocalScope(d *resource.Declared) {
+	name, isGlobal := strings.CutPrefix(l.policy.Name, "global.")
+	if !isGlobal {
+		return
+	}
+	local := l.kind.Policy(resource.Key(name))
+	for key, value := range l.kind.Read(context.Background(), l.target(d), []*policy.Policy{local}).Values {
+		if !local.Satisfied(resource.Value{}, value) {
+			l.T.Fatalf("a global write set the local %s to %s", key, value.JSON)
+		}
+	}
+}
+
+func (l *life) declared(run *rig.Run) *resource.Declared {
+	for _, r := range run.Outcome.Runs[0].Plan.Resources {
+		if r.Declared != nil {
+			return r.Declared
+		}
+	}
+	l.T.Fatalf("the run looked at nothing:\n%s", run)
+	return nil
+}
+
+func (l *life) target(d *resource.Declared) policy.Target {
+	return policy.Target{Client: l.Admin(), ID: d.ID, Declared: d}
+}
+
+func (l *life) live(d *resource.Declared) resource.Live {
+	return l.kind.Observe(context.Background(), l.target(d), []*policy.Policy{l.policy})
+}
+
+// editByHand puts the first value back behind pulsync's back, or takes the policy away if that is the last value too.
+func (l *life) editByHand(first, last *resource.Declared) {
+	if l.hand == nil || !l.hand(l.Rig, last.ID, l.policy) {
+		for key, value := range last.Values {
+			if key.Policy() != l.policy.Name {
+				continue
+			}
+			edit := policy.Edit{Key: key, After: first.Values[key]}
+			if edit.After.JSON == value.JSON {
+				edit.After = resource.Value{}
+			}
+			if err := l.kind.Write(context.Background(), l.target(last), []policy.Edit{edit}); err != nil {
+				l.T.Fatal(err)
+			}
+		}
+	}
+	if l.kind.Name == resource.Topic {
+		l.LetSettle()
+	}
+	if run := l.approved().Apply(); run.Counts.Drifted == 0 || len(run.Writes()) == 0 {
+		l.T.Fatalf("an edit by hand was not repaired:\n%s", run)
+	}
+}
+
+func (l *life) remove(last *resource.Declared) {
+	if l.policy.Stays != "" && l.policy.Optional && l.cannotRemove() {
+		return
+	}
+	run := l.declare("").Push()
+	base, live := l.declared(run), l.live(last)
+	l.routesAgree(last)
+	for key := range last.Values {
+		switch {
+		case key.Policy() != l.policy.Name, l.policy.WriteOnly:
+		case l.policy.Stays != "" && !base.Values[key].IsSet():
+			run.Wrote().Says(l.policy.Stays)
+		case !l.policy.Satisfied(base.Values[key], live.Get(key)):
+			l.T.Fatalf("after its removal the broker holds %+v", live.Get(key))
+		}
+	}
+}
+
+// cannotRemove demands that omitting the policy fails, and that excluding it is a way out.
+// It reports false if the least manifest of the subject declares the policy too.
+func (l *life) cannotRemove() bool {
+	if l.declared(l.declare("").Plan()).Values[resource.Key(l.policy.Name)].IsSet() {
+		return false
+	}
+	exclude := "pulsync.io/exclude: spec." + l.policy.Fields()[0]
+	l.source.TryPush().Fails(l.policy.Stays, exclude).Wrote()
+	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields("")).Annotated(exclude)).Push().Wrote()
+	return true
+}
+
+func TestEveryFieldHasAnEntry(t *testing.T) {
+	// These name the resource, or say how another field is to be read.
+	naming := []string{"name", "tenant", "namespace", "packageURL", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType", "validateProducerName"}
+	for _, name := range []resource.Kind{resource.Tenant, resource.Namespace, resource.Topic, resource.Package, resource.Function, resource.Sink, resource.Source} {
+		kind := policy.KindOf(name)
+		covered := slices.Clone(naming)
+		for _, p := range kind.Policies {
+			for _, field := range p.Fields() {
+				head, _, _ := strings.Cut(field, ".")
+				covered = append(covered, head)
+			}
+		}
+		for _, field := range decode.FieldNames(kind.Spec) {
+			if !slices.Contains(covered, field) {
+				t.Errorf("%s: spec.%s would be accepted and ignored", kind.Manifest, field)
+			}
+		}
+	}
+}

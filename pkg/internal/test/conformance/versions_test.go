@@ -1,0 +1,82 @@
+package conformance
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+)
+
+// gap is what some releases of Pulsar cannot do. All that can be shown there is that pulsync fails, and says why.
+type gap struct {
+	// The releases are from and those up to before. Either may be empty.
+	from, before string
+	// entries are like "topic/global.retention".
+	entries []string
+	// partly means that the first sample is taken, and a later change or the removal is not.
+	partly bool
+	says   string
+}
+
+const (
+	noEndpoint = "this broker's version has no endpoint for "
+	dropped    = "its version may lack the policy or silently drop a field of it"
+)
+
+// gaps agree with docs/compatibility.md.
+var gaps = []gap{
+	{before: "4.0", says: noEndpoint, entries: []string{
+		"namespace/dispatcherPauseOnAckStatePersistent", "topic/dispatcherPauseOnAckStatePersistent", "topic/global.dispatcherPauseOnAckStatePersistent",
+	}},
+	{before: "4.0", says: dropped, entries: []string{
+		"cluster/brokerClientSslFactoryPlugin", "cluster/brokerClientSslFactoryPluginParams",
+		"source/logTopic", "sink/logTopic", "sink/sourceSubscriptionPosition",
+	}},
+	{before: "4.0", says: dropped, partly: true, entries: []string{
+		"namespace/delayedDelivery", "topic/delayedDelivery", "topic/global.delayedDelivery",
+	}},
+	{before: "4.0.7", says: "would take it for the local one", entries: []string{"topic/global.replicationClusters"}},
+	{before: "4.2", says: noEndpoint, entries: []string{
+		"namespace/allowedTopicPropertyKeysForMetrics", "topic/subscriptionExpirationTime", "topic/global.subscriptionExpirationTime",
+	}},
+	{from: "5.0", says: "set enableShadowTopics=true", entries: []string{"topic/shadowTopics"}},
+	// An update leaves alone whatever it would set to zero, false or empty.
+	{from: "5.0", says: dropped, entries: []string{"function/cleanupSubscription", "sink/cleanupSubscription"}},
+	{from: "5.0", says: dropped, partly: true, entries: []string{
+		"function/secrets", "function/inputs", "function/userConfig", "function/maxMessageRetries", "function/producerConfig",
+		"sink/secrets", "sink/inputs", "sink/sourceSubscriptionPosition", "sink/timeoutMs",
+		"source/secrets", "source/producerConfig",
+	}},
+	// The broker has no plug-ins.
+	{says: "entryFilters", entries: []string{"namespace/entryFilters", "topic/entryFilters", "topic/global.entryFilters"}},
+}
+
+func gapOf(b *testbed.Broker, kind *policy.Kind, p *policy.Policy) *gap {
+	for _, g := range gaps {
+		applies := (g.from == "" || !b.Before(g.from)) && (g.before == "" || b.Before(g.before))
+		if applies && slices.Contains(g.entries, string(kind.Name)+"/"+p.Name) {
+			return &g
+		}
+	}
+	return nil
+}
+
+// fallInto applies samples up to the one that the broker cannot take.
+func (l *life) fallInto(g *gap) {
+	samples := l.policy.Form.Samples
+	l.declare("").Push()
+	if !g.partly {
+		l.declare(samples.Set).TryPush().Fails(l.policy.Name, g.says)
+		l.declare("").Push()
+		return
+	}
+	l.step(samples.Set)
+	for _, sample := range []string{cmp.Or(samples.Zero, samples.Changed), samples.Changed, ""} {
+		if run := l.declare(sample).TryPush(); !run.Succeeded {
+			run.Says(l.policy.Name, g.says)
+			return
+		}
+	}
+	l.T.Fatal("the broker took every change, so this is no gap")
+}

@@ -1,0 +1,74 @@
+package crashtest
+
+import (
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+// atOnce is how many points are tried side by side. Each mostly waits for the hand-over, so -parallel is too few.
+const atOnce = 8
+
+func TestARunKilledAnywhereLosesNoClaimAndNoEvent(t *testing.T) {
+	t.Parallel()
+	points := everyAction.points(t)
+	if !testbed.Soak() {
+		points = oneOfEachType(t, points)
+	}
+	everyAction.killAtEach(t, points)
+}
+
+func oneOfEachType(t *testing.T, points []point) []point {
+	rand.New(rand.NewPCG(seed, seed)).Shuffle(len(points), func(i, j int) { points[i], points[j] = points[j], points[i] })
+	var chosen []point
+	taken := map[point]bool{}
+	for _, p := range points {
+		if kind := (point{channel: p.channel, after: p.after}); !taken[kind] {
+			taken[kind], chosen = true, append(chosen, p)
+		}
+	}
+	if len(chosen) != 6 {
+		t.Fatalf("the points are %v, want one on each side of each channel", chosen)
+	}
+	return chosen
+}
+
+// killAtEach follows each kill with the same declaration. Where an admin write has just landed, it also tries a withdrawal.
+func (s story) killAtEach(t *testing.T, points []point) {
+	var trials sync.WaitGroup
+	slots := make(chan struct{}, atOnce)
+	try := func(name string, p point, want func(*rig.Rig, *rig.Source, int)) {
+		slots <- struct{}{}
+		trials.Go(func() {
+			defer func() { <-slots }()
+			t.Run(name, func(t *testing.T) {
+				r := rig.New(t)
+				source, events := s.begin(r)
+				victim := p.strike(r, source, func(victim *process.Process) {
+					if err := victim.Kill(); err != nil {
+						t.Error(err)
+					}
+				})
+				if code := exitCode(t, victim); code != -1 {
+					t.Fatalf("the run ended with %d, and was not killed:\n%s", code, victim.Output())
+				}
+				if p.skip%2 == 0 {
+					// The other successors are warm, and read only the ledger's tail.
+					r.App = r.NewApp()
+				}
+				want(r, source, events)
+			})
+		})
+	}
+	for _, p := range points {
+		try(p.String(), p, s.wantRecovery)
+		if p.after && p.channel == adminWrite && s.prepare != nil {
+			try(p.String()+"-withdrawn", p, s.wantWithdrawal)
+		}
+	}
+	trials.Wait()
+}

@@ -1,0 +1,108 @@
+package crashtest
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+// An unload frees the lock for whoever asks first. Latency on the other's connection decides who that is.
+func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
+	t.Parallel()
+	for _, slow := range []string{"holder", "waiter"} {
+		t.Run("slow "+slow, func(t *testing.T) {
+			t.Parallel()
+			r := rig.New(t)
+			source, events := everyAction.begin(r)
+			wires := map[string]*proxy.Binary{"holder": binaryProxy(r), "waiter": binaryProxy(r)}
+			held, resume := make(chan struct{}, 1), make(chan struct{})
+			letGo := sync.OnceFunc(func() { close(resume) })
+			defer letGo()
+			// With no reply, the holder must pass its fence again to repeat the write.
+			r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/new$", Times: 1, Hangup: true, Before: func(proxy.Request) {
+				held <- struct{}{}
+				<-resume
+			}})
+			holder := startApply(r, source, "PULSYNC_BROKER_URL="+wires["holder"].URL())
+			await(t, "the holder's write", func() bool { return len(held) > 0 })
+			// The holder has read its files by now.
+			waiter := startApply(r, source.Declare(bare...), "PULSYNC_BROKER_URL="+wires["waiter"].URL())
+			attempts := 0
+			await(t, "the waiter to be refused", func() bool {
+				attempts += len(wires["waiter"].Take().Of(proxy.Producer))
+				return attempts > 1
+			})
+
+			wires[slow].SetLatency(time.Second)
+			r.Hand(http.MethodPut, ledgerPath(r)+"/unload", "")
+			letGo()
+			// A slow waiter may still win, on a busy machine. A slow holder must lose, or its fence is not tested.
+			code := exitCode(t, holder)
+			if lost := strings.Contains(holder.Output(), "the lock was lost"); lost != (code != 0) || slow == "holder" && !lost {
+				t.Fatalf("the holder ended with %d:\n%s", code, holder.Output())
+			}
+			wires[slow].SetLatency(0)
+			if code := exitCode(t, waiter); code != 0 {
+				t.Fatalf("the waiter ended with %d:\n%s", code, waiter.Output())
+			}
+			source.Declare(bare...).Apply().Wrote()
+			everyAction.wantWithdrawal(r, source, events)
+		})
+	}
+}
+
+func recoverLedger(t *testing.T, r *rig.Rig) {
+	t.Helper()
+	e, err := r.NewApp().Engine(config.DefaultName)
+	if err == nil {
+		_, err = e.Recover(context.Background(), "ann", time.Minute)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// The warm process finds a ledger that exists and has later messages, so only their ids can tell it that it is another.
+func TestAWarmProcessForgetsALedgerThatWasReplaced(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	source := r.Source(sourceName)
+	source.Declare(rig.Namespace("messageTTL: 1h, deduplication: true"), rig.Topic("old", cleanUp)).Push()
+	r.Hand(http.MethodDelete, ledgerPath(r)+"?force=true", "")
+
+	warm := r.App
+	r.App = r.NewApp()
+	source.Declare(rig.Namespace("messageTTL: 1h")).Push().Wrote()
+	recoverLedger(t, r)
+	r.App = warm
+	source.Declare(rig.Namespace("")).Push().Wrote("DELETE " + ttlPath)
+	r.Holds("namespaces/$T/ns/deduplication", "true")
+	r.Hand(http.MethodGet, "persistent/$T/ns/old/stats", "")
+}
+
+// The holder's client reconnects, and so creates the topic again, without its policies or its records.
+func TestALedgerDeletedUnderItsHolderIsMadeWhole(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	source := r.Source(sourceName)
+	topic := rig.Topic("a", "maxProducers: 1")
+	source.Declare(withTTL(60), topic).Push()
+	r.Inject(proxy.Fault{Method: http.MethodPost, Path: ttlPath, Times: 1, Before: func(proxy.Request) {
+		r.Hand(http.MethodDelete, ledgerPath(r)+"?force=true", "")
+	}})
+	source.Declare(withTTL(120), topic).TryPush().Wrote("POST " + ttlPath)
+
+	source.Push().Wrote().Says("the ledger was lost")
+	recoverLedger(t, r)
+	source.Push().Wrote()
+	r.Holds(ledgerPath(r)+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	r.App = r.NewApp()
+	source.Declare(rig.Namespace(""), rig.Topic("a", "")).Push().Wrote("DELETE "+ttlPath, "DELETE persistent/$T/ns/a/maxProducers")
+}

@@ -1,0 +1,133 @@
+package doctest
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
+)
+
+func TestEveryBlock(t *testing.T) {
+	for _, p := range pages(t) {
+		for _, b := range p.blocks {
+			t.Run(b.place, func(t *testing.T) {
+				t.Parallel()
+				switch {
+				case b.language == "yaml":
+					checkYAML(t, b)
+				case b.language == "sh":
+					checkShell(t, b)
+				case b.language == "gotemplate":
+					checkTemplate(t, b)
+				case b.language == "go":
+					checkGo(t, b)
+				case b.language == "text" && strings.Contains(b.text, "─►"):
+					// A picture.
+				case p.path == "README.md" && isPlan(b):
+					// TestTheReadmesPlanIsReal compares it.
+				default:
+					t.Errorf("nothing checks this block: mark it as yaml, sh, go, gotemplate or a text picture, or add a check here\n%s", b.text)
+				}
+			})
+		}
+	}
+}
+
+func write(t *testing.T, dir, name, content string) (path string) {
+	t.Helper()
+	path = filepath.Join(dir, name)
+	check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// connections complete a configuration that has none, and are what manifests may refer to. None is contacted.
+const connections = `connections:
+  - {name: production, adminURL: "http://127.0.0.1:1"}
+  - {name: east, adminURL: "http://127.0.0.1:1", brokerURL: "pulsar://127.0.0.1:1", clusterName: east}
+  - {name: west, adminURL: "http://127.0.0.1:2", brokerURL: "pulsar://127.0.0.1:2", clusterName: west}
+`
+
+func checkYAML(t *testing.T, b block) {
+	var top struct {
+		APIVersion string `json:"apiVersion"`
+		Resources  []string
+	}
+	check(t, yaml.Unmarshal([]byte(b.text), &top))
+	switch {
+	case top.APIVersion != "":
+		checkManifests(t, b.text)
+	case top.Resources != nil:
+		checkOverlay(t, b.text)
+	default:
+		checkConfiguration(t, b.text)
+	}
+}
+
+// checkManifests adds the code that a function names, and a namespace for a template to match.
+func checkManifests(t *testing.T, manifests string) {
+	dir := t.TempDir()
+	write(t, dir, "block.yaml", manifests)
+	write(t, dir, "enrich.jar", "code")
+	write(t, dir, "gold.yaml", "{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, metadata: {labels: {tier: gold}}, spec: {name: acme/gold}}")
+	env := []string{"PULSYNC_CONFIG=" + write(t, t.TempDir(), "config.yaml", connections), "PULSYNC_CONNECTION=east"}
+	succeed(t, env, "validate", dir)
+}
+
+// checkConfiguration validates a folder without manifests, which reads the configuration and compiles its rules and selectors.
+func checkConfiguration(t *testing.T, configuration string) {
+	if !strings.HasPrefix(configuration, "connections:") {
+		configuration = connections + configuration
+	}
+	succeed(t, []string{"PULSYNC_CONFIG=" + write(t, t.TempDir(), "config.yaml", configuration)}, "validate", t.TempDir())
+}
+
+// checkOverlay builds a kustomization, with the repository in place of path/to.
+func checkOverlay(t *testing.T, overlay string) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(filepath.Join(dir, "path/to/infra"), os.DirFS("infra")))
+	write(t, dir, "kustomization.yaml", overlay)
+	write(t, dir, "config.yaml", "# the overlay's own\n")
+	kubectl, err := service.Program("kubernetes", "kubectl")
+	check(t, err)
+	built, err := exec.CommandContext(t.Context(), kubectl, "kustomize", dir).CombinedOutput()
+	if err != nil || !strings.Contains(string(built), "# the overlay's own") {
+		t.Fatalf("kubectl kustomize: %v\n%.1000s", err, built)
+	}
+}
+
+// checkTemplate renders each line as a property of a PulsarTemplate's output, with no values, labels or annotations.
+func checkTemplate(t *testing.T, b block) {
+	for line := range strings.Lines(b.text) {
+		dir := t.TempDir()
+		write(t, dir, "block.yaml", `{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, spec: {name: acme/orders}}
+---
+apiVersion: pulsync.io/v1alpha1
+kind: PulsarTemplate
+spec:
+  templates:
+    - objectTemplate: |
+        apiVersion: pulsync.io/v1alpha1
+        kind: PulsarNamespace
+        spec:
+          name: acme/orders
+          properties:
+            result: rendered-`+line)
+		if output := succeed(t, nil, "render", dir); !strings.Contains(output, "result: rendered-") {
+			t.Errorf("%s gives:\n%s", line, output)
+		}
+	}
+}
+
+// checkGo demands that the compiler has seen the block.
+func checkGo(t *testing.T, b block) {
+	const compiled = "pkg/internal/test/doctest/snippets_test.go"
+	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
+	if !strings.Contains(squeeze(read(t, compiled)), squeeze(b.text)) {
+		t.Errorf("copy this block into %s:\n%s", compiled, b.text)
+	}
+}

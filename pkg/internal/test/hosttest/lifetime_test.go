@@ -1,0 +1,56 @@
+package hosttest
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+)
+
+func TestItRefusesToStartWithoutASecret(t *testing.T) {
+	h := newHost(t, rig.Options{})
+	server, err := process.StartServe(binary, h.envWithoutSecret())
+	h.check(err)
+	defer func() { _ = server.Stop() }()
+
+	code, err := server.Wait(h.ctx)
+	h.check(err)
+	if output := server.Output(); code == 0 || !strings.Contains(output, "set PULSYNC_WEBHOOK_SECRET") || strings.Contains(output, "listening") {
+		t.Errorf("exit code %d, want a refusal that names the setting:\n%s", code, output)
+	}
+	if requests := h.Proxy.Take(); len(requests) > 0 {
+		t.Errorf("it sent %q", requests.Strings())
+	}
+}
+
+func TestSIGTERMEndsItCleanlyAndTheNextStartCatchesUp(t *testing.T) {
+	h := settledHost(t)
+	h.check(h.server.Stop())
+
+	missed := h.declare(withTTL("2m"))
+	if sweep := h.start(); sweep.Trigger != "sweep" || sweep.Revision != missed {
+		t.Errorf("the first run is %+v, want a sweep of %s", sweep, missed)
+	}
+	h.wantWrites(ttlWrite)
+	h.WantNews(ttlSet, summary)
+}
+
+func TestSIGTERMDuringAWriteStillAnnouncesIt(t *testing.T) {
+	h := settledHost(t)
+	writing := make(chan struct{})
+	h.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Delay: time.Second, Before: func(proxy.Request) { close(writing) }})
+	h.deliver(pushOf(h.declare(withTTL("2m"))), http.StatusAccepted)
+	select {
+	case <-writing:
+	case <-h.ctx.Done():
+		t.Fatal("the push sent no write")
+	}
+
+	h.check(h.server.Stop())
+	h.Holds(ttlPath, "120")
+	h.WantNews(ttlSet, summary)
+}

@@ -1,0 +1,255 @@
+package knativetest
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+const (
+	webhookSecret = "the webhook's secret"
+	ttlPath       = "namespaces/$T/ns/messageTTL"
+	ttlSet        = "policy.set $T/ns messageTTL"
+	summary       = "run.finished platform"
+	done          = "gitpush 202"
+)
+
+// installation is the functions of a Git source, joined by a relay.
+type installation struct {
+	*rig.Rig
+	*relay
+	t         *testing.T
+	ctx       context.Context
+	repo      *gitrepo.Repo
+	source    []string
+	functions map[string]*process.Server
+}
+
+func install(t *testing.T) *installation {
+	t.Helper()
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	t.Cleanup(cancel)
+	in := &installation{Rig: rig.New(t), relay: newRelay(t), t: t, ctx: ctx, functions: map[string]*process.Server{}}
+	var err error
+	in.repo, err = gitrepo.Init(t.TempDir())
+	check(t, err)
+	in.source = []string{"PULSYNC_SOURCE=platform", "PULSYNC_GIT_URL=" + in.repo.URL()}
+	// Each has only the credentials that its Service mounts.
+	in.start("webhook", "PULSYNC_WEBHOOK_SECRET="+webhookSecret)
+	in.start("gitpush", in.Env()...)
+	in.start("sweep")
+	return in
+}
+
+// settled has a namespace whose TTL is a minute, and no request or event left to look at.
+func settled(t *testing.T) *installation {
+	t.Helper()
+	in := install(t)
+	in.push(withTTL("1m"))
+	in.wantAttempts(done)
+	in.Holds(ttlPath, "60")
+	in.Proxy.Take()
+	in.News()
+	return in
+}
+
+func withTTL(ttl string) rig.Manifest { return rig.Namespace("messageTTL: " + ttl) }
+
+// start runs a function, which takes the events of any earlier one of its name.
+func (in *installation) start(name string, env ...string) {
+	in.t.Helper()
+	env = slices.Concat(in.source, env)
+	for _, binding := range shipped(in.t, "broker.yaml", "SinkBinding") {
+		if binding.Spec.Subject.Name == "pulsync-"+name {
+			env = append(env, "K_SINK="+in.URL)
+		}
+	}
+	server, err := process.Listen(in.ctx, env, *binaries[name])
+	check(in.t, err)
+	in.functions[name] = server
+	in.register("pulsync-"+name, server.URL)
+	in.t.Cleanup(func() {
+		if err := server.Stop(); err != nil {
+			in.t.Error(err)
+		}
+		if in.t.Failed() {
+			in.t.Logf("%s logged:\n%s", name, server.Output())
+		}
+	})
+}
+
+func (in *installation) commit(manifests ...rig.Manifest) (sha string) {
+	in.t.Helper()
+	sha, err := in.repo.Commit("Change", map[string]string{"main.yaml": in.Expand(rig.YAML(manifests...))})
+	check(in.t, err)
+	return sha
+}
+
+func (in *installation) push(manifests ...rig.Manifest) (sha string) {
+	in.t.Helper()
+	sha = in.commit(manifests...)
+	status, err := gitrepo.Deliver(in.ctx, in.functions["webhook"].WebhookURL(), webhookSecret, rand.Text(), gitrepo.Branch, sha)
+	check(in.t, err)
+	if status != http.StatusAccepted {
+		in.t.Fatalf("the webhook answered %d, want 202", status)
+	}
+	return sha
+}
+
+func (in *installation) wantTTLWrites(want int) {
+	in.t.Helper()
+	writes := in.Managed(in.Proxy.Take()).Writes()
+	if len(writes) != want || len(writes.Under("messageTTL")) != want {
+		in.t.Fatalf("wrote %q, want %d writes of the TTL", writes.Strings(), want)
+	}
+}
+
+func (in *installation) awaitLog(function string, texts ...string) {
+	in.t.Helper()
+	_, err := in.functions[function].Await(in.ctx, func(line string) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(line, text) })
+	})
+	check(in.t, err)
+}
+
+// sample is a documented event, with the extensions that the shipped sources of a kind add.
+func sample(t *testing.T, eventType, sourceKind string) event.Event {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(infra, "../events/samples", eventType+".json"))
+	check(t, err)
+	var ce event.Event
+	check(t, json.Unmarshal(text, &ce))
+	if sourceKind != "" {
+		for name, value := range shipped(t, "sources.yaml", sourceKind)[0].Spec.CEOverrides.Extensions {
+			ce.SetExtension(name, value)
+		}
+	}
+	return ce
+}
+
+func TestPushesBecomeOutcomeEvents(t *testing.T) {
+	in := settled(t)
+	sha := in.push(withTTL("2m"))
+	in.wantAttempts(done)
+	in.Holds(ttlPath, "120")
+	in.wantTTLWrites(1)
+	in.WantNews(ttlSet, summary)
+	if events := in.Events(); events[len(events)-1].Run.Revision != sha {
+		t.Errorf("the summary is %+v, want revision %s", events[len(events)-1].Run, sha)
+	}
+
+	for i, eventType := range []string{trigger.TypeGitHubPush, trigger.TypeGitLabPush} {
+		in.commit(withTTL(fmt.Sprint(i+1, "s")))
+		in.publish(sample(t, eventType, ""))
+		in.wantAttempts(done)
+		in.Holds(ttlPath, fmt.Sprint(i+1))
+		in.wantTTLWrites(1)
+		in.WantNews(ttlSet, summary)
+	}
+}
+
+func TestAPingRepairsDrift(t *testing.T) {
+	in := settled(t)
+	in.Hand("POST", ttlPath, "5")
+	in.publish(sample(t, trigger.TypePing, "PingSource"))
+	in.wantAttempts("sweep 202", done)
+	in.Holds(ttlPath, "60")
+	in.wantTTLWrites(1)
+	in.WantNews("policy.drifted $T/ns messageTTL", ttlSet, summary)
+}
+
+func TestALongRunQueuesItsRest(t *testing.T) {
+	in := settled(t)
+	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT=16s")...)
+	// A run begins nothing new in the second half of so short a time.
+	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Delay: 8 * time.Second})
+	in.push(withTTL("2m"), rig.Topic("late", ""))
+	in.wantAttempts(done, done)
+	in.awaitLog("gitpush", "the rest is queued")
+	in.Holds(ttlPath, "120")
+	in.WantNews(ttlSet, summary, "resource.created persistent://$T/ns/late", summary)
+}
+
+func TestAPassingFailureIsRetried(t *testing.T) {
+	in := settled(t)
+	const attemptsOfARun = 5
+	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Status: 503, Body: `{"reason":"restarting"}`, Times: attemptsOfARun})
+	in.push(withTTL("2m"))
+	in.wantAttempts("gitpush 503", done)
+	in.Holds(ttlPath, "120")
+	in.wantTTLWrites(attemptsOfARun + 1)
+}
+
+func TestALastingFailureIsReportedAndNotRetried(t *testing.T) {
+	in := settled(t)
+	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Status: 403, Body: `{"reason":"not allowed"}`})
+	in.push(withTTL("2m"))
+	in.wantAttempts(done)
+	in.Holds(ttlPath, "60")
+	in.wantTTLWrites(1)
+	in.WantNews("policy.failed $T/ns messageTTL", summary)
+}
+
+func TestWhatCannotBeDeliveredIsLoggedAsADeadLetter(t *testing.T) {
+	in := install(t)
+	malformed := sample(t, trigger.TypeGitHubPush, "")
+	check(t, malformed.SetData(event.ApplicationJSON, map[string]string{"token": "hunter2"}))
+	in.publish(malformed)
+	in.wantAttempts("gitpush 400", "sweep/dead-letters 202")
+	in.awaitLog("sweep", "dead letter", trigger.TypeGitHubPush, `"status":"400"`)
+	if logged := in.functions["sweep"].Output(); strings.Contains(logged, "hunter2") {
+		t.Errorf("the data of a dead letter was logged:\n%s", logged)
+	}
+
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }))
+	defer down.Close()
+	in.register("pulsync-gitpush", down.URL)
+	in.push(withTTL("1m"))
+	in.wantAttempts(append(slices.Repeat([]string{"gitpush 503"}, 9), "sweep/dead-letters 202")...)
+	in.awaitLog("sweep", "dead letter", trigger.TypeGitPushed, `"subject":"platform"`, `"status":"503"`)
+}
+
+func TestSIGTERMLetsTheRunFinishAndAnswer(t *testing.T) {
+	in := settled(t)
+	reading, proceed := make(chan struct{}), make(chan struct{})
+	in.Inject(proxy.Fault{Method: "GET", Path: "namespaces/$T/ns", Times: 1, Before: func(proxy.Request) {
+		close(reading)
+		select {
+		case <-proceed:
+		case <-in.ctx.Done():
+		}
+	}})
+	in.push(withTTL("2m"))
+	select {
+	case <-reading:
+	case <-in.ctx.Done():
+		t.Fatal("the push read nothing")
+	}
+	stopped := make(chan error, 1)
+	go func() { stopped <- in.functions["gitpush"].Stop() }()
+	in.awaitLog("gitpush", "draining")
+	close(proceed)
+
+	check(t, <-stopped)
+	in.wantAttempts(done)
+	in.Holds(ttlPath, "120")
+	in.WantNews(ttlSet, summary)
+}

@@ -1,0 +1,204 @@
+package lambdatest
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+func TestASignedDeliveryEndsInAnOutcomeEvent(t *testing.T) {
+	s := newStack(t)
+	webhook := s.deploy("webhook", "PULSYNC_SECRETS="+s.newSecret(bundle("webhook-secret", "right")))
+	sha := s.declare(rig.Namespace("messageTTL: 1m"))
+
+	s.deliver(webhook, "wrong", 401)
+	s.deliver(webhook, "right", 202)
+	s.deliver(webhook, "right", 202)
+	batch := s.receive(s.queue)
+	if len(batch) != 2 {
+		t.Fatalf("%d messages, want the delivery and its repeat", len(batch))
+	}
+	gitpush := s.gitpush()
+	s.feed(gitpush, batch, 0)
+
+	s.wantWrites("PUT namespaces/$T/ns")
+	s.Holds(ttlPath, "60")
+	s.WantNews("resource.created $T/ns", ttlSet, summary)
+	for _, e := range s.Events() {
+		if e.Run != nil && (e.Run.Revision != sha || e.Run.Trigger != trigger.Push) {
+			t.Errorf("the run is %+v, want a push of %s", e.Run, sha)
+		}
+	}
+	_ = gitpush.Stop() // for the whole of its log
+	if gitpush.runs() != 1 {
+		t.Errorf("%d runs, want the two hints folded into one", gitpush.runs())
+	}
+}
+
+func TestAFailureHoldsBackOnlyItsOwnSource(t *testing.T) {
+	s := newStack(t)
+	must(s.repo.Commit("Add", map[string]string{
+		"main/ns.yaml":  s.Expand(rig.YAML(rig.Namespace("messageTTL: 1m"))),
+		"flaky/ns.yaml": s.Expand(rig.YAML(rig.Kind("PulsarNamespace", "name: $T/flaky"))),
+	}))(s)
+	gitpush := s.gitpush("PULSYNC_GIT_PATH=main",
+		"PULSYNC_CONFIG_SECRET="+s.newSecret(fmt.Sprintf("sources: [{name: flaky, git: {url: %q, path: flaky}}]", s.repo.URL())))
+	mend := s.Inject(proxy.Fault{Method: "PUT", Path: "namespaces/$T/flaky$", Status: 503})
+
+	s.hint("flaky")
+	s.send("stray", "not a hint")
+	s.hint("unknown")
+	s.hint(source)
+	s.hint("flaky")
+	for _, kept := range s.feed(gitpush, s.receive(s.queue), 2) {
+		if group := kept.Attributes["MessageGroupId"]; group != "flaky" {
+			t.Errorf("a message of %s failed", group)
+		}
+	}
+	s.Holds(ttlPath, "60")
+
+	mend()
+	t.Parallel()
+	s.Proxy.Take()
+	for s.queued() > 0 {
+		s.feed(gitpush, s.receive(s.queue), 0)
+	}
+	s.wantWrites("PUT namespaces/$T/flaky")
+}
+
+func TestABusyLockIsRetriedInSecondsAndNeverRunsOutOfReceives(t *testing.T) {
+	s := newStack(t)
+	gitpush := s.settled()
+	holding, release, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	s.Inject(proxy.Fault{Method: "PUT", Path: "namespaces/$T/other$", Times: 1, Before: func(proxy.Request) {
+		close(holding)
+		select {
+		case <-release:
+		case <-t.Context().Done():
+		}
+	}})
+	other := s.Source("other").Declare(rig.Kind("PulsarNamespace", "name: $T/other"))
+	go func() {
+		defer close(done)
+		s.App.Apply(t.Context(), other.Job)
+	}()
+	select {
+	case <-holding:
+	case <-done:
+		t.Fatal("the other writer sent no write")
+	}
+
+	s.pushTTL("2m")
+	s.feed(gitpush, s.receive(s.queue), 1)
+	s.feed(gitpush, s.receive(s.queue), 1)
+	s.feed(gitpush, s.receive(s.queue), 0)
+	s.Holds(ttlPath, "60")
+	close(release)
+	<-done
+
+	renewed := s.receive(s.queue)
+	if receives := renewed[0].Attributes["ApproximateReceiveCount"]; len(renewed) != 1 || receives != "1" {
+		t.Fatalf("%d messages, received %s times; want a new one", len(renewed), receives)
+	}
+	s.feed(gitpush, renewed, 0)
+	s.Holds(ttlPath, "120")
+}
+
+func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
+	const namespaces = 70
+	s := newStack(t)
+	s.settled()
+	gitpush := s.gitpush("AWS_LAMBDA_FUNCTION_TIMEOUT=12")
+	manifests := []rig.Manifest{rig.Namespace("messageTTL: 1m")}
+	var writes, news []string
+	for i := range namespaces {
+		name := fmt.Sprint("$T/n", i)
+		manifests = append(manifests, rig.Kind("PulsarNamespace", "name: "+name+", messageTTL: 1m").Named(fmt.Sprint("n", i)))
+		writes = append(writes, "PUT namespaces/"+name)
+		news = append(news, "resource.created "+name, "policy.set "+name+" messageTTL")
+	}
+	s.declare(manifests...)
+	// This is slow enough to lower the number of requests in flight, too.
+	s.Proxy.SetLatency(500 * time.Millisecond)
+
+	invocations := 0
+	for s.hint(source); s.queued() > 0; invocations++ {
+		if invocations == namespaces {
+			t.Fatal("the runs make no headway")
+		}
+		s.feed(gitpush, s.receive(s.queue), 0)
+	}
+	if t.Logf("%d invocations", invocations); invocations < 2 {
+		t.Error("the source fitted into one")
+	}
+	s.wantWrites(writes...)
+	s.wantSet("events", news, slices.DeleteFunc(s.News(), func(line string) bool { return line == summary }))
+}
+
+func TestASweepFansOutToEachSourcesOwnQueueAndRepairsDrift(t *testing.T) {
+	s := newStack(t)
+	gitpush, crQueue := s.settled(), s.newQueue()
+	s.Hand("POST", ttlPath, "5")
+	// The files that it names are not the sweep's to have.
+	config := s.newSecret(fmt.Sprintf(`
+connections: [{name: other, adminURL: %q, tokenFile: /absent}]
+sources:
+  - {name: équipe, kubernetes: {namespace: team, kubeconfig: /absent}}
+  - {name: by-hand}`, s.Proxy.URL()))
+	sweep := s.deploy("sweep", "PULSYNC_CONFIG_SECRET="+config, "PULSYNC_CRCHANGE_QUEUE_URL="+crQueue)
+	invoke[json.RawMessage](sweep, struct{}{})
+
+	batch := s.receive(s.queue)
+	s.wantSet("gitpush's hints", []string{"sweep " + source}, s.spell(batch))
+	s.wantSet("crchange's hints", []string{"sweep équipe"}, s.spell(s.receive(crQueue)))
+	s.feed(gitpush, batch, 0)
+	s.wantWrites(ttlWrite)
+	s.Holds(ttlPath, "60")
+}
+
+func (s *stack) spell(batch []events.SQSMessage) (hints []string) {
+	for _, m := range batch {
+		var ce event.Event
+		s.check(json.Unmarshal([]byte(m.Body), &ce))
+		h := must(trigger.FromCloudEvent(ce))(s)
+		hints = append(hints, h.Trigger+" "+h.Source)
+	}
+	return hints
+}
+
+func TestRotatedSecretsTakeEffectInAWarmProcess(t *testing.T) {
+	const uncached = "PULSYNC_SECRETS_TTL=0"
+	s := newStack(t)
+	gitpush := s.settled(uncached)
+	secret := s.newSecret(bundle("webhook-secret", "old"))
+	webhook := s.deploy("webhook", "PULSYNC_SECRETS="+secret, uncached)
+	s.deliver(webhook, "old", 202)
+	s.feed(gitpush, s.receive(s.queue), 0)
+	pids := []int{webhook.pid(), gitpush.pid()}
+
+	s.declare(rig.Namespace("messageTTL: 2m"))
+	s.rotate(secret, bundle("webhook-secret", "new"))
+	s.rotate(s.pulsarSecret, bundle("token", s.Broker.Token("nobody")))
+	s.deliver(webhook, "old", 401)
+	s.deliver(webhook, "new", 202)
+	batch := s.receive(s.queue)
+	invoke[events.SQSEventResponse](gitpush, events.SQSEvent{Records: batch})
+	s.Holds(ttlPath, "60")
+
+	s.rotate(s.pulsarSecret, bundle("token", s.Config.Connections[0].Token.Reveal()))
+	s.feed(gitpush, batch, 0)
+	s.Holds(ttlPath, "120")
+	if !slices.Equal(pids, []int{webhook.pid(), gitpush.pid()}) || strings.Contains(gitpush.Output(), s.Broker.Token("nobody")) {
+		t.Error("a function was started again, or logged a token")
+	}
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+const sourceName = "demo"
+
+// stage is all that the demo starts: a repository, pulsync behind the counting proxy, and a subscriber.
+type stage struct {
+	broker     *testbed.Broker
+	repo       *gitrepo.Repo
+	proxy      *proxy.Proxy
+	server     *process.Server
+	subscriber *process.Process
+	secret     string
+
+	runs, linesRead int
+	cleanUps        []func()
+}
+
+// effect is what one delivery caused.
+type effect struct {
+	writes proxy.Log
+	events []string
+}
+
+// open needs close to follow, even if it fails.
+func (s *stage) open(ctx context.Context, p paths) (err error) {
+	if s.broker, err = testbed.FromEnv(); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "pulsync-demo-")
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { _ = os.RemoveAll(dir) })
+	if s.repo, err = gitrepo.Init(dir); err != nil {
+		return err
+	}
+	// The sweep at start-up finds only this, which leaves all the work to the pushes.
+	if _, err := s.repo.Commit("Start", map[string]string{"README.md": "Our Pulsar cluster.\n"}); err != nil {
+		return err
+	}
+
+	if s.proxy, err = proxy.Start(s.broker.AdminURL); err != nil {
+		return err
+	}
+	s.onClose(s.proxy.Close)
+
+	s.secret = rand.Text()
+	cluster := []string{"PULSYNC_BROKER_URL=" + s.broker.BrokerURL, "PULSYNC_TOKEN=" + s.broker.Token("admin")}
+	s.server, err = process.Serve(ctx, p.pulsync, slices.Concat(cluster, []string{
+		"PULSYNC_ADMIN_URL=" + s.proxy.URL(), "PULSYNC_SOURCE=" + sourceName,
+		"PULSYNC_GIT_URL=" + s.repo.URL(), "PULSYNC_GIT_BRANCH=" + gitrepo.Branch, "PULSYNC_WEBHOOK_SECRET=" + s.secret,
+	}))
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { _ = s.server.Stop() })
+	if _, err := s.awaitSuccess(ctx); err != nil {
+		return err
+	}
+
+	if s.subscriber, err = process.Start(cluster, p.subscriber); err != nil {
+		return err
+	}
+	s.onClose(func() { _ = s.subscriber.Stop() })
+	return nil
+}
+
+func (s *stage) onClose(cleanUp func()) { s.cleanUps = append(s.cleanUps, cleanUp) }
+
+func (s *stage) close() {
+	for _, cleanUp := range slices.Backward(s.cleanUps) {
+		cleanUp()
+	}
+}
+
+// deliver sends the signed webhook for a commit, and waits for all that follows from it.
+func (s *stage) deliver(ctx context.Context, sha string) (effect, error) {
+	s.proxy.Take()
+	status, err := gitrepo.Deliver(ctx, s.server.WebhookURL(), s.secret, "push-"+sha, gitrepo.Branch, sha)
+	if err != nil {
+		return effect{}, err
+	}
+	if status != http.StatusAccepted {
+		return effect{}, fmt.Errorf("the webhook answered %d", status)
+	}
+	run, err := s.awaitSuccess(ctx)
+	if err != nil {
+		return effect{}, err
+	}
+	caused := effect{writes: s.proxy.Take().Writes()}
+	// A run that changed nothing publishes nothing.
+	if run.Counts != (outcome.Counts{}) {
+		caused.events, err = s.awaitEvents(ctx, sha)
+	}
+	return caused, err
+}
+
+func (s *stage) awaitSuccess(ctx context.Context) (process.Run, error) {
+	run, err := s.server.AwaitRun(ctx, s.runs)
+	s.runs++
+	if err == nil && !run.Succeeded {
+		err = fmt.Errorf("the run failed; pulsync logged:\n%s", s.server.Output())
+	}
+	return run, err
+}
+
+// awaitEvents returns what the subscriber newly printed, up to the summary of a commit's run.
+func (s *stage) awaitEvents(ctx context.Context, sha string) ([]string, error) {
+	summary := fmt.Sprintf("run.finished %s (push %.7s)", sourceName, sha)
+	lines, err := s.subscriber.Await(ctx, func(line string) bool { return strings.HasPrefix(line, summary) })
+	if err != nil {
+		return nil, err
+	}
+	events := lines[s.linesRead:]
+	s.linesRead = len(lines)
+	return events, nil
+}

@@ -1,0 +1,86 @@
+// Package kube runs a real kube-apiserver and etcd for tests. No controller runs:
+// nothing collects garbage, empties a deleted namespace or starts a pod.
+package kube
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
+)
+
+// Cluster is an API server on loopback, with RBAC on.
+type Cluster struct {
+	// root is the module's.
+	root    string
+	kubectl string
+	url     string
+	// admin is the path of the administrator's kubeconfig.
+	admin   string
+	servers *service.Group
+}
+
+// Start is for TestMain. It returns once the definitions in infra/crds are established.
+func Start() (*Cluster, error) {
+	root, err := service.ModuleRoot()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{root: root}
+	if c.kubectl, err = program("kubectl"); err != nil {
+		return nil, err
+	}
+	if c.servers, err = service.NewGroup("", "pulsync-kube-"); err != nil {
+		return nil, err
+	}
+	if err = c.serve(); err == nil {
+		err = c.define("", "--kustomize", filepath.Join(root, "infra", "crds"))
+	}
+	if err != nil {
+		c.Stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Stop ends the servers and deletes their data.
+func (c *Cluster) Stop() { c.servers.Stop() }
+
+func program(name string) (string, error) { return service.Program("kubernetes", name) }
+
+func (c *Cluster) path(name string) string { return filepath.Join(c.servers.Dir, name) }
+
+// Kubectl runs kubectl as the administrator, or as whoever a --kubeconfig among args names.
+// It returns the standard output, or an error with the standard error.
+func (c *Cluster) Kubectl(stdin string, args ...string) (string, error) {
+	cmd := exec.Command(c.kubectl, args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.admin, "KUBECACHEDIR="+c.path("kubectl"), "KUBERC=off")
+	cmd.Stdin = strings.NewReader(stdin)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(stdout), err
+}
+
+// Must is Kubectl that fails the test on an error.
+func (c *Cluster) Must(t testing.TB, stdin string, args ...string) string {
+	t.Helper()
+	stdout, err := c.Kubectl(stdin, args...)
+	must(t, err)
+	return stdout
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,47 @@
+package rig
+
+import (
+	"log/slog"
+	"net/http"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/admin"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
+)
+
+// Admin is a superuser's client, past the proxy.
+func (r *Rig) Admin() adminapi.Client {
+	r.T.Helper()
+	creds, err := credentials.For(config.Connection{Token: secret.Text(r.Broker.Token("admin"))})
+	r.check(err)
+	client, err := admin.New(r.Broker.AdminURL, creds, admin.Limits{})
+	r.check(err)
+	r.T.Cleanup(client.Close)
+	return client
+}
+
+// Bulk is a fresh bulk read, past the proxy.
+func (r *Rig) Bulk() *bulk.Reader {
+	r.T.Helper()
+	connection := config.Connection{BrokerURL: r.Broker.BrokerURL, Token: secret.Text(r.Broker.Token("admin"))}
+	creds, err := credentials.For(connection)
+	r.check(err)
+	client := r.Admin()
+	binary := bus.New(connection, creds, client)
+	r.T.Cleanup(binary.Close)
+	return bulk.New(adminapi.NewCache(client), client, binary, slog.New(slog.NewTextHandler(r.T.Output(), nil)))
+}
+
+// EnsureCluster registers a cluster record for tests that only need its name.
+// It points at the broker itself, so that nothing else is ever dialled.
+func (r *Rig) EnsureCluster(name string) {
+	r.T.Helper()
+	body := `{"serviceUrl":"` + r.Broker.AdminURL + `","brokerServiceUrl":"` + r.Broker.BrokerURL + `"}`
+	// Another test may be registering it too.
+	r.Broker.Call(r.T, http.MethodPut, "/admin/v2/clusters/"+name, body)
+	r.Hand(http.MethodGet, "clusters/"+name, "")
+}

@@ -1,0 +1,114 @@
+package rig
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
+)
+
+// Run is a finished plan or apply, and the requests that it sent.
+type Run struct {
+	*report.Report
+	Outcome *reconcile.Outcome
+	// All has every request. Managed leaves out those about pulsync's own namespace.
+	All, Managed proxy.Log
+
+	rig *Rig
+}
+
+func (r *Rig) record(applied bool, do func() *reconcile.Outcome) *Run {
+	r.Proxy.Take()
+	outcome := do()
+	run := &Run{Report: report.Of(outcome, applied), Outcome: outcome, All: r.Proxy.Take(), rig: r}
+	run.Managed = r.Managed(run.All)
+	return run
+}
+
+// Managed leaves out the requests about pulsync's own namespace, and the one for the broker's version.
+func (r *Rig) Managed(log proxy.Log) proxy.Log {
+	return slices.DeleteFunc(slices.Clone(log), func(request proxy.Request) bool {
+		return strings.Contains(request.Path, r.System()) || strings.HasSuffix(request.Path, r.Tenant+"-own") || strings.HasSuffix(request.Path, "/brokers/version")
+	})
+}
+
+// String is the run as a terminal shows it, with $T for the tenant.
+func (r *Run) String() string {
+	var text strings.Builder
+	r.rig.check(r.Text(&text, false))
+	return r.rig.Contract(text.String() + r.Error)
+}
+
+// Writes spells the managed writes in order, such as "POST namespaces/$T/ns/messageTTL".
+func (r *Run) Writes() []string {
+	var writes []string
+	for _, request := range r.Managed.Writes() {
+		writes = append(writes, r.rig.Contract(strings.Replace(request.String(), "/admin/v2/", "", 1)))
+	}
+	return writes
+}
+
+// Wrote demands exactly these writes, in this order.
+func (r *Run) Wrote(want ...string) *Run {
+	r.rig.T.Helper()
+	return r.wrote(want)
+}
+
+// WroteInAnyOrder demands exactly these writes. Resources of one stage are written at the same time.
+func (r *Run) WroteInAnyOrder(want ...string) *Run {
+	r.rig.T.Helper()
+	return r.wrote(want, cmpopts.SortSlices(strings.Compare))
+}
+
+func (r *Run) wrote(want []string, options ...cmp.Option) *Run {
+	r.rig.T.Helper()
+	if diff := cmp.Diff(want, r.Writes(), append(options, cmpopts.EquateEmpty())...); diff != "" {
+		r.rig.T.Fatalf("writes (-want +got):\n%s\n%s", diff, r)
+	}
+	return r
+}
+
+// Says demands that the output has each of the texts.
+func (r *Run) Says(texts ...string) *Run {
+	r.rig.T.Helper()
+	for _, text := range texts {
+		if !strings.Contains(r.String(), text) {
+			r.rig.T.Fatalf("the output lacks %q:\n%s", text, r)
+		}
+	}
+	return r
+}
+
+// Omits demands that the output has none of the texts.
+func (r *Run) Omits(texts ...string) *Run {
+	r.rig.T.Helper()
+	for _, text := range texts {
+		if strings.Contains(r.String(), text) {
+			r.rig.T.Fatalf("the output has %q:\n%s", text, r)
+		}
+	}
+	return r
+}
+
+// Succeeds demands that the run succeeded.
+func (r *Run) Succeeds() *Run {
+	r.rig.T.Helper()
+	if !r.Succeeded {
+		r.rig.T.Fatalf("the run failed:\n%s", r)
+	}
+	return r
+}
+
+// Fails demands that the run failed, and that its output has each of the texts.
+func (r *Run) Fails(texts ...string) *Run {
+	r.rig.T.Helper()
+	if r.Succeeded {
+		r.rig.T.Fatalf("the run succeeded:\n%s", r)
+	}
+	return r.Says(texts...)
+}

@@ -1,0 +1,139 @@
+package rig
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// Source is a folder of manifests under a name.
+type Source struct {
+	rig *Rig
+	Dir string
+	// Job is what every run starts from. A test may change it.
+	Job reconcile.Job
+}
+
+// Source returns a new, empty source.
+func (r *Rig) Source(name string) *Source {
+	s := &Source{rig: r, Dir: r.T.TempDir()}
+	s.Job = reconcile.Job{
+		Source: config.Source{Name: name, Connection: config.DefaultName}, Local: true, Request: engine.Request{Trigger: "cli"},
+		Fetch: func(context.Context) (*source.Snapshot, error) { return load.Paths([]string{s.Dir}) },
+	}
+	return s
+}
+
+// File writes one file. Empty text deletes it.
+func (s *Source) File(name, text string) *Source {
+	s.rig.T.Helper()
+	path := filepath.Join(s.Dir, name)
+	if text == "" {
+		s.rig.check(os.RemoveAll(path))
+		return s
+	}
+	s.rig.check(os.MkdirAll(filepath.Dir(path), 0o750))
+	s.rig.check(os.WriteFile(path, []byte(s.rig.Expand(text)), 0o600))
+	return s
+}
+
+// Declare makes the manifests the content of the source's main file.
+func (s *Source) Declare(manifests ...Manifest) *Source {
+	s.rig.T.Helper()
+	return s.File("main.yaml", YAML(manifests...))
+}
+
+// Only is the same source in a run that names one of its files.
+func (s *Source) Only(name string) *Source {
+	partial := *s
+	partial.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
+		return load.Paths([]string{filepath.Join(s.Dir, name)})
+	}
+	return &partial
+}
+
+// Plan plans, and demands that no write is sent.
+func (s *Source) Plan() *Run {
+	s.rig.T.Helper()
+	run := s.rig.record(false, func() *reconcile.Outcome { return s.rig.App.Plan(context.Background(), s.Job) })
+	if writes := run.All.Writes(); len(writes) > 0 {
+		s.rig.T.Fatalf("a plan sent writes: %v", writes.Strings())
+	}
+	return run
+}
+
+// Approve gives whatever approval the source's plan asks for now.
+func (s *Source) Approve() *Source {
+	s.rig.T.Helper()
+	for _, approval := range s.Plan().Approvals {
+		s.Job.Request.Approved = append(s.Job.Request.Approved, approval.ID)
+	}
+	return s
+}
+
+// Try applies, and demands nothing.
+func (s *Source) Try() *Run { return s.try(s.Job) }
+
+func (s *Source) try(job reconcile.Job) *Run {
+	return s.rig.record(true, func() *reconcile.Outcome { return s.rig.App.Apply(context.Background(), job) })
+}
+
+// Apply applies, demands success, plans again and demands an empty plan.
+func (s *Source) Apply() *Run {
+	s.rig.T.Helper()
+	return s.converged(s.Try())
+}
+
+// Push is Apply as a Git push runs it: unchanged resources are skipped.
+func (s *Source) Push() *Run {
+	s.rig.T.Helper()
+	return s.converged(s.TryPush())
+}
+
+// TryPush is Try as a Git push runs it.
+func (s *Source) TryPush() *Run {
+	job := s.Job
+	job.Local, job.Request.Trigger, job.Request.SkipUnchanged = false, "push", true
+	return s.try(job)
+}
+
+// Trigger runs the source as a function does, and returns the hints that it queued and the error that the host gets.
+func (s *Source) Trigger(ctx context.Context, h trigger.Hint) (run *Run, queued []trigger.Hint, err error) {
+	job := s.Job
+	job.Local, h.Source = false, job.Source.Name
+	var queue hints
+	run = s.rig.record(true, func() (outcome *reconcile.Outcome) {
+		outcome, err = s.rig.App.Trigger(ctx, job, h, &queue)
+		return outcome
+	})
+	return run, queue, err
+}
+
+// Sweep is a drift check as a timer starts it.
+func (s *Source) Sweep() *Run {
+	run, _, _ := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Sweep})
+	return run
+}
+
+type hints []trigger.Hint
+
+func (q *hints) Send(_ context.Context, h trigger.Hint) error {
+	*q = append(*q, h)
+	return nil
+}
+
+func (s *Source) converged(run *Run) *Run {
+	s.rig.T.Helper()
+	run.Succeeds()
+	if again := s.Plan(); !again.Succeeded || again.Counts.Changes() > 0 {
+		s.rig.T.Fatalf("the plan after an apply is not empty:\n%s", again)
+	}
+	return run
+}

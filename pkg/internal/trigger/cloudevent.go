@@ -1,0 +1,110 @@
+package trigger
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/trace"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// The CloudEvent types of hints.
+const (
+	TypeGitPushed      = "io.pulsync.git.pushed.v1"
+	TypeSweepRequested = "io.pulsync.sweep.requested.v1"
+	TypeCRChanged      = "io.pulsync.cr.changed.v1"
+
+	TypePullRequestChanged = "io.pulsync.pullrequest.changed.v1"
+)
+
+const maxDeliveryLength = 128
+
+// errUnknownType marks a well-formed CloudEvent that is not a hint.
+var errUnknownType = errors.New("not a type of hint")
+
+var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepRequested, CR: TypeCRChanged, PullRequest: TypePullRequestChanged}
+
+// Data is the data of a hint's CloudEvent.
+type Data struct {
+	Source   string       `json:"source"`
+	Delivery string       `json:"delivery,omitempty"`
+	From     *resource.ID `json:"from,omitempty"`
+
+	PullRequest int `json:"pullRequest,omitempty"`
+}
+
+// CloudEvent returns h as a CloudEvent. Its id is new each time, so that no
+// queue drops a delivery that a person repeats on purpose.
+func (h Hint) CloudEvent() (event.Event, error) {
+	eventType, known := typeOfTrigger[h.Trigger]
+	if !known {
+		return event.Event{}, fmt.Errorf("hint has the unknown trigger %q", h.Trigger)
+	}
+	if h.Source == "" {
+		return event.Event{}, errors.New("hint names no source")
+	}
+	ce := event.New()
+	ce.SetID(uuid.NewString())
+	ce.SetType(eventType)
+	ce.SetSource("/pulsync/sources/" + url.PathEscape(h.Source))
+	ce.SetSubject(h.Source)
+	ce.SetTime(time.Now())
+	if h.TraceParent != "" {
+		ce.SetExtension(trace.Name, h.TraceParent)
+	}
+	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest}); err != nil {
+		return event.Event{}, fmt.Errorf("encode hint: %w", err)
+	}
+	return ce, nil
+}
+
+// FromCloudEvent reads a hint. An event of another type is an error.
+func FromCloudEvent(ce event.Event) (Hint, error) {
+	if err := ce.Validate(); err != nil {
+		return Hint{}, fmt.Errorf("not a CloudEvent: %w", err)
+	}
+	for trigger, eventType := range typeOfTrigger {
+		if eventType != ce.Type() {
+			continue
+		}
+		var data Data
+		if err := json.Unmarshal(ce.Data(), &data); err != nil {
+			return Hint{}, fmt.Errorf("the data of a hint must be a JSON object: %w", err)
+		}
+		if data.Source == "" {
+			return Hint{}, errors.New(`the data of a hint must name a "source"`)
+		}
+		h := Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), TraceParent: traceOf(ce), From: data.From}
+		if trigger == PullRequest {
+			if data.PullRequest < 1 {
+				return Hint{}, errors.New(`the data of this hint must give the number of a "pullRequest"`)
+			}
+			h.From, h.PullRequest = nil, data.PullRequest
+		}
+		return h, nil
+	}
+	return Hint{}, fmt.Errorf("%w: %q", errUnknownType, ce.Type())
+}
+
+func traceOf(ce event.Event) string {
+	text, _ := ce.Extensions()[trace.Name].(string)
+	return trace.Parent(text)
+}
+
+// CleanDelivery makes a delivery id from outside short and printable.
+func CleanDelivery(id string) string {
+	id = strings.Map(func(r rune) rune {
+		if r <= ' ' || r > '~' {
+			return -1
+		}
+		return r
+	}, id)
+	return id[:min(len(id), maxDeliveryLength)]
+}

@@ -1,0 +1,78 @@
+package trigger_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+func TestIsLasting(t *testing.T) {
+	passing := errors.New("busy")
+	lasting := trigger.Lasting(errors.New("refused"))
+	for name, c := range map[string]struct {
+		err  error
+		want bool
+	}{
+		"nil":                    {trigger.Lasting(nil), false},
+		"plain":                  {passing, false},
+		"wrapped":                {fmt.Errorf("run: %w", lasting), true},
+		"all parts":              {errors.Join(lasting, lasting), true},
+		"one part may be cured":  {errors.Join(lasting, passing), false},
+		"marked after the union": {trigger.Lasting(errors.Join(lasting, passing)), true},
+	} {
+		if got := trigger.IsLasting(c.err); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+	if !errors.Is(trigger.Lasting(passing), passing) {
+		t.Error("Lasting hides the cause")
+	}
+}
+
+func TestCloudEventRefusesAnIncompleteHint(t *testing.T) {
+	for _, h := range []trigger.Hint{{Source: "prod"}, {Trigger: trigger.Push}, {Source: "prod", Trigger: "approve"}} {
+		if _, err := h.CloudEvent(); err == nil {
+			t.Errorf("%+v: no error", h)
+		}
+	}
+}
+
+func TestDeliveryIsShortAndPrintable(t *testing.T) {
+	ce, err := trigger.Hint{Source: "prod", Trigger: trigger.Push, Delivery: "a\n\x1b" + strings.Repeat("b", 500)}.CloudEvent()
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := trigger.FromCloudEvent(ce)
+	if err != nil || got.Delivery != "a"+strings.Repeat("b", 127) {
+		t.Errorf("got %q, %v", got.Delivery, err)
+	}
+}
+
+func TestAFoldedHintCoversBoth(t *testing.T) {
+	at := func(cause, name string) trigger.Hint {
+		if name == "" {
+			return trigger.Hint{Trigger: cause}
+		}
+		return trigger.Hint{Trigger: cause, From: &resource.ID{Name: name}}
+	}
+	for _, c := range [][3]trigger.Hint{
+		{{}, at(trigger.Push, "x"), at(trigger.Push, "x")},
+		{at(trigger.Push, ""), at(trigger.Sweep, ""), at(trigger.Sweep, "")},
+		{at(trigger.Push, "x"), at(trigger.Push, ""), at(trigger.Push, "")},
+		{at(trigger.Sweep, "x"), at(trigger.Push, ""), at(trigger.Sweep, "")},
+		{at(trigger.Push, "x"), at(trigger.Push, "x"), at(trigger.Push, "x")},
+		{at(trigger.Push, "x"), at(trigger.Push, "y"), at(trigger.Push, "")},
+	} {
+		for _, got := range []trigger.Hint{trigger.Fold(c[0], c[1]), trigger.Fold(c[1], c[0])} {
+			if diff := cmp.Diff(c[2], got); diff != "" {
+				t.Errorf("%+v with %+v (-want +got):\n%s", c[0], c[1], diff)
+			}
+		}
+	}
+}

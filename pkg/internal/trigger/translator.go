@@ -1,0 +1,112 @@
+package trigger
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+
+	"github.com/pulsync/pulsync/pkg/internal/config"
+)
+
+// Translator turns CloudEvents, ours and those of Knative's sources, into hints. It is safe for concurrent use.
+type Translator struct {
+	sources []config.Source
+	echoes  *echoes
+}
+
+// NewTranslator returns a translator that addresses Knative's events to sources.
+func NewTranslator(sources []config.Source) *Translator {
+	return &Translator{sources: sources, echoes: newEchoes()}
+}
+
+// Batch is the hints that one event gives.
+type Batch struct {
+	// Hints is empty for an event of no interest.
+	Hints   []Hint
+	version *version
+}
+
+// Deliver offers every hint to handle, so that one source's trouble does not cost another its run.
+func (b Batch) Deliver(ctx context.Context, handle Handler) error {
+	var errs []error
+	for _, h := range b.Hints {
+		errs = append(errs, handle(ctx, h))
+	}
+	err := errors.Join(errs...)
+	if err == nil && b.version != nil {
+		b.version.handled.Store(true)
+	}
+	return err
+}
+
+// Translate fails only for a malformed event. One of our own hints may name a source that does not exist.
+func (t *Translator) Translate(ce event.Event) (Batch, error) {
+	switch ce.Type() {
+	case TypeGitHubPush, TypeGitLabPush:
+		return t.fromPush(ce)
+	case TypeReferenceAdded, TypeReferenceUpdated, TypeReferenceDeleted:
+		var reference ObjectReference
+		if json.Unmarshal(ce.Data(), &reference) != nil || reference.Kind == "" {
+			return Batch{}, errors.New(`the data must be a reference to a Kubernetes object, with a "kind"`)
+		}
+		return t.about(reference, ce), nil
+	case TypeResourceAdded, TypeResourceUpdated, TypeResourceDeleted:
+		return t.fromObject(ce)
+	}
+	h, err := FromCloudEvent(ce)
+	switch {
+	case errors.Is(err, errUnknownType):
+		return Batch{}, nil
+	case err != nil:
+		return Batch{}, err
+	}
+	return Batch{Hints: []Hint{h}}, nil
+}
+
+func (t *Translator) fromPush(ce event.Event) (Batch, error) {
+	var push GitPush
+	if json.Unmarshal(ce.Data(), &push) != nil || push.Ref == "" {
+		return Batch{}, errors.New(`the data must be a push event, with a "ref"`)
+	}
+	return t.address(Push, ce, func(s config.Source) bool { return s.Git != nil && push.moved(s.Git.Branch) }), nil
+}
+
+func (t *Translator) fromObject(ce event.Event) (Batch, error) {
+	var object Object
+	if json.Unmarshal(ce.Data(), &object) != nil || object.Kind == "" {
+		return Batch{}, errors.New(`the data must be a Kubernetes object, with a "kind"`)
+	}
+	batch := t.about(object.reference(), ce)
+	if len(batch.Hints) == 0 {
+		return batch, nil
+	}
+	batch.version = t.echoes.see(object)
+	if ce.Type() == TypeResourceUpdated && batch.version.handled.Load() {
+		return Batch{}, nil
+	}
+	return batch, nil
+}
+
+func (t *Translator) about(object ObjectReference, ce event.Event) Batch {
+	return t.address(CR, ce, func(s config.Source) bool {
+		if s.Kubernetes == nil {
+			return false
+		}
+		if object.isNamespace() {
+			return s.Kubernetes.SelectsNamespaces
+		}
+		return s.Kubernetes.Namespace == object.Namespace
+	})
+}
+
+func (t *Translator) address(trigger string, ce event.Event, concerned func(config.Source) bool) Batch {
+	var batch Batch
+	for _, source := range t.sources {
+		if concerned(source) {
+			batch.Hints = append(batch.Hints, Hint{Source: source.Name, Trigger: trigger, Delivery: CleanDelivery(ce.ID()), TraceParent: traceOf(ce)})
+		}
+	}
+	return batch
+}
