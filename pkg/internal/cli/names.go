@@ -32,8 +32,8 @@ func hasClaims(ctx context.Context, a *reconcile.App, connection, source string)
 	if err != nil {
 		return false
 	}
-	book, err := e.Book(ctx)
-	return err == nil && len(book.Records(source)) > 0
+	ledger, err := e.ReadLedger(ctx)
+	return err == nil && len(ledger.Records(source)) > 0
 }
 
 // noteLimits adds what keeps a run from removing anything, so that "No changes." is not taken for more than it says.

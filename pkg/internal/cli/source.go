@@ -25,7 +25,7 @@ type sourceFlags struct {
 	isNew          bool
 	swapFinalizers bool
 	// visit is set for a configured Kubernetes source.
-	visit *crchange.Visit
+	visit *crchange.NamespaceSync
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
@@ -84,7 +84,7 @@ func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, erro
 		if err != nil {
 			return job, usage(err)
 		}
-		f.visit = &crchange.Visit{Client: client, SwapsFinalizers: f.swapFinalizers}
+		f.visit = &crchange.NamespaceSync{Client: client, SwapsFinalizers: f.swapFinalizers}
 		job.Fetch, job.Report = f.visit.Fetch, f.visit.Report
 	default:
 		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))

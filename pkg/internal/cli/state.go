@@ -65,11 +65,11 @@ func newStateList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		book, err := e.Book(ctx)
+		ledger, err := e.ReadLedger(ctx)
 		if err != nil {
 			return err
 		}
-		records, err := book.Select(flags.selection(names))
+		records, err := ledger.Select(flags.selection(names))
 		if err != nil {
 			return err
 		}

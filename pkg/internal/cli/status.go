@@ -28,7 +28,7 @@ func newStatus() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		book, err := e.Book(ctx)
+		ledger, err := e.ReadLedger(ctx)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func newStatus() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		status := report.StatusOf(e.Name(), book, holder, a.Config.Sources, time.Now())
+		status := report.StatusOf(e.Name(), ledger, holder, a.Config.Sources, time.Now())
 		var names []string
 		for _, s := range status.Sources {
 			names = append(names, s.Name)

@@ -63,11 +63,11 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		request.MayChangeOthers = r.bounds.statesScopeOf
 	}
 	request.LedgerOf = func(ctx context.Context, connection string) (string, error) {
-		book, err := r.book(ctx, connection)
+		ledger, err := r.ledger(ctx, connection)
 		if err != nil {
 			return "", err
 		}
-		return book.Cluster.ID, nil
+		return ledger.Cluster.ID, nil
 	}
 
 	connections, err := r.addressed(ctx)
@@ -129,12 +129,12 @@ func (r *running) engine(name string) (*engine.Engine, error) {
 	return r.Engine(name)
 }
 
-func (r *running) book(ctx context.Context, connection string) (*state.Book, error) {
+func (r *running) ledger(ctx context.Context, connection string) (*state.Ledger, error) {
 	e, err := r.engine(connection)
 	if err != nil {
 		return nil, err
 	}
-	return e.Book(ctx)
+	return e.ReadLedger(ctx)
 }
 
 func (o *Outcome) fingerprint(connection string) string {

@@ -20,7 +20,7 @@ import (
 // try again. If the run meets the context's deadline, the rest is queued.
 func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigger.Queue) (*Outcome, error) {
 	if h.Trigger == trigger.PullRequest {
-		return &Outcome{Source: h.Source}, trigger.Lasting(errors.New("a pull request's hint never starts an apply"))
+		return &Outcome{Source: h.Source}, trigger.Permanent(errors.New("a pull request's hint never starts an apply"))
 	}
 	request := &job.Request
 	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
@@ -88,7 +88,7 @@ func verdict(outcome *Outcome) error {
 		errs = append(errs, errors.New("a part of the source could not be read, for a reason that may pass"))
 	}
 	if len(errs) == 0 && outcome.Failed() {
-		return trigger.Lasting(errors.New("the source was not applied in full; its outcome events say why"))
+		return trigger.Permanent(errors.New("the source was not applied in full; its outcome events say why"))
 	}
 	return errors.Join(errs...)
 }
@@ -101,8 +101,8 @@ func classify(err error) error {
 	switch {
 	case isBusy:
 		return fmt.Errorf("%w: %w", trigger.ErrBusy, err)
-	case isRefusal && !refusal.Passing, isUnreadable, errors.As(err, new(engine.MisconfiguredError)) && !adminapi.IsPassing(err):
-		return trigger.Lasting(err)
+	case isRefusal && !refusal.Transient, isUnreadable, errors.As(err, new(engine.MisconfiguredError)) && !adminapi.IsTransient(err):
+		return trigger.Permanent(err)
 	}
 	return err
 }

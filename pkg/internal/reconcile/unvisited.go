@@ -18,12 +18,12 @@ func (r *running) hasClaims(ctx context.Context, connection string) bool {
 	if r.job.Source.Name == "" {
 		return false
 	}
-	book, err := r.book(ctx, connection)
+	ledger, err := r.ledger(ctx, connection)
 	if err != nil {
 		r.unasked[connection] = err
 		return false
 	}
-	r.inUse[connection] = len(book.Records(r.job.Source.Name)) > 0
+	r.inUse[connection] = len(ledger.Records(r.job.Source.Name)) > 0
 	return r.inUse[connection]
 }
 

@@ -42,7 +42,7 @@ func ClaimsOf(records []*state.Record) Claims {
 	for _, r := range records {
 		claim := Claim{
 			Source: r.Source, Kind: string(r.Kind), Name: r.Subject(), Owns: r.Owns, Lifecycle: "KeepAfterDeletion",
-			Claimed: slices.Sorted(maps.Keys(r.Claims)), Seeded: r.Seeded, Contested: slices.Sorted(maps.Keys(r.Wants)),
+			Claimed: slices.Sorted(maps.Keys(r.Claims)), Seeded: r.Seeded, Contested: slices.Sorted(maps.Keys(r.ContestedValues)),
 		}
 		if r.CleanUp {
 			claim.Lifecycle = "CleanUpAfterDeletion"

@@ -51,27 +51,27 @@ type Finding struct {
 }
 
 // StatusOf describes a ledger. Configured sources show even before their first run.
-func StatusOf(connection string, book *state.Book, holder *engine.Holder, configured []config.Source, now time.Time) *Status {
-	status := &Status{Connection: connection, Lock: holder, Sources: []SourceStatus{}, Suspensions: append([]state.Suspension{}, book.Suspensions(now)...)}
-	status.LedgerLost = book.Lost()
+func StatusOf(connection string, ledger *state.Ledger, holder *engine.Holder, configured []config.Source, now time.Time) *Status {
+	status := &Status{Connection: connection, Lock: holder, Sources: []SourceStatus{}, Suspensions: append([]state.Suspension{}, ledger.Suspensions(now)...)}
+	status.LedgerLost = ledger.Lost()
 	sources := map[string]*SourceStatus{}
 	named := func(name string) *SourceStatus {
 		sources[name] = cmp.Or(sources[name], &SourceStatus{Name: name})
 		return sources[name]
 	}
 	for _, settings := range configured {
-		if _, hasRun := book.Sources[settings.Name]; !hasRun && settings.Connection != connection {
+		if _, hasRun := ledger.Sources[settings.Name]; !hasRun && settings.Connection != connection {
 			continue
 		}
 		if s := named(settings.Name); !settings.Windows.IsOpen(now) {
 			s.ClosedUntil = settings.Windows.NextOpening(now).UTC()
 		}
 	}
-	for name, record := range book.Sources {
+	for name, record := range ledger.Sources {
 		s := named(name)
 		s.AppliedRevision, s.LastRun, s.Errors = record.Revision, record.LastRun, record.Errors
 	}
-	for _, record := range book.Records("") {
+	for _, record := range ledger.Records("") {
 		named(record.Source).add(record)
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
@@ -84,7 +84,7 @@ func StatusOf(connection string, book *state.Book, holder *engine.Holder, config
 
 func (s *SourceStatus) add(record *state.Record) {
 	s.Resources++
-	for _, standing := range record.Standing {
+	for _, standing := range record.OpenProblems {
 		finding := Finding{Kind: string(record.Kind), Name: record.Subject(), Policy: string(standing.Key), Message: standing.Message}
 		switch {
 		case standing.Withheld:

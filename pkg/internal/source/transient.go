@@ -8,5 +8,5 @@ func Transient(err error) error { return transientError{err} }
 type transientError struct{ error }
 
 func (e transientError) Unwrap() []error {
-	return []error{e.error, &adminapi.Error{Reason: e.Error(), Passing: true}}
+	return []error{e.error, &adminapi.Error{Reason: e.Error(), Transient: true}}
 }

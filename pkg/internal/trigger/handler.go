@@ -27,8 +27,8 @@ type lastingError struct{ error }
 
 func (e lastingError) Unwrap() error { return e.error }
 
-// Lasting marks err as a failure that trying again will not cure. It returns nil for nil.
-func Lasting(err error) error {
+// Permanent marks err as a failure that trying again will not cure. It returns nil for nil.
+func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}

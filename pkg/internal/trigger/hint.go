@@ -36,9 +36,9 @@ type Hint struct {
 	PullRequest int
 }
 
-// Fold returns a hint whose run does all that two hints for one source ask for. Either may be zero.
+// Merge returns a hint whose run does all that two hints for one source ask for. Either may be zero.
 // A sweep wins, because it reads the head as a push does and also observes everything.
-func Fold(earlier, later Hint) Hint {
+func Merge(earlier, later Hint) Hint {
 	if earlier == (Hint{}) || later == (Hint{}) {
 		return cmp.Or(later, earlier)
 	}

@@ -14,23 +14,23 @@ import (
 
 func TestIsLasting(t *testing.T) {
 	passing := errors.New("busy")
-	lasting := trigger.Lasting(errors.New("refused"))
+	lasting := trigger.Permanent(errors.New("refused"))
 	for name, c := range map[string]struct {
 		err  error
 		want bool
 	}{
-		"nil":                    {trigger.Lasting(nil), false},
+		"nil":                    {trigger.Permanent(nil), false},
 		"plain":                  {passing, false},
 		"wrapped":                {fmt.Errorf("run: %w", lasting), true},
 		"all parts":              {errors.Join(lasting, lasting), true},
 		"one part may be cured":  {errors.Join(lasting, passing), false},
-		"marked after the union": {trigger.Lasting(errors.Join(lasting, passing)), true},
+		"marked after the union": {trigger.Permanent(errors.Join(lasting, passing)), true},
 	} {
 		if got := trigger.IsLasting(c.err); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
-	if !errors.Is(trigger.Lasting(passing), passing) {
+	if !errors.Is(trigger.Permanent(passing), passing) {
 		t.Error("Lasting hides the cause")
 	}
 }
@@ -69,7 +69,7 @@ func TestAFoldedHintCoversBoth(t *testing.T) {
 		{at(trigger.Push, "x"), at(trigger.Push, "x"), at(trigger.Push, "x")},
 		{at(trigger.Push, "x"), at(trigger.Push, "y"), at(trigger.Push, "")},
 	} {
-		for _, got := range []trigger.Hint{trigger.Fold(c[0], c[1]), trigger.Fold(c[1], c[0])} {
+		for _, got := range []trigger.Hint{trigger.Merge(c[0], c[1]), trigger.Merge(c[1], c[0])} {
 			if diff := cmp.Diff(c[2], got); diff != "" {
 				t.Errorf("%+v with %+v (-want +got):\n%s", c[0], c[1], diff)
 			}

@@ -23,8 +23,8 @@ type Error struct {
 	FromBroker bool
 	// Unrouted means that the reply lacks the reason that the admin API's own handlers give.
 	Unrouted bool
-	// Passing means that trying again later may work.
-	Passing bool
+	// Transient means that trying again later may work.
+	Transient bool
 	// MayHaveLanded means that an attempt may have taken effect although it failed.
 	MayHaveLanded bool
 }
@@ -64,10 +64,10 @@ func IsUnauthenticated(err error) bool {
 	return ok && failure.Status == http.StatusUnauthorized && failure.Unrouted
 }
 
-// IsPassing reports whether a later run may succeed with nothing changed.
-func IsPassing(err error) bool {
+// IsTransient reports whether a later run may succeed with nothing changed.
+func IsTransient(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
-	return ok && failure.Passing || errors.Is(err, ErrBadReply)
+	return ok && failure.Transient || errors.Is(err, ErrBadReply)
 }
 
 // MayHaveLanded reports whether a failed write may have taken effect.

@@ -12,8 +12,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// Fate is what becomes of a resource that the source has a record of and no longer declares.
-type Fate struct {
+// Removal is what becomes of a resource that the source has a record of and no longer declares.
+type Removal struct {
 	Record   *state.Record
 	Selected bool
 	// Held is why nothing happens yet. Released is why it is left on the broker. Without either, it ends.
@@ -29,13 +29,13 @@ const (
 	unsettled    = "an earlier run's writes to it cannot be read back yet"
 )
 
-// revokes reports whether the fate is that of a grant whose manifest went.
-func (f Fate) revokes() bool {
+// revokes reports whether the removal is that of a grant whose manifest went.
+func (f Removal) revokes() bool {
 	return f.Record.Kind == resource.Permission && !f.struck && len(f.Record.Claims) > 0
 }
 
-// Ends reports whether the resource is to be taken off the broker.
-func (f Fate) Ends() bool { return f.Held == "" && f.Released == "" }
+// Proceeds reports whether the resource is to be taken off the broker.
+func (f Removal) Proceeds() bool { return f.Held == "" && f.Released == "" }
 
 // Gone lists the source's records of resources that it no longer declares, selected or not.
 // Of a run on named files, these are only the roles that were struck from a manifest in them.
@@ -45,11 +45,11 @@ func (in Input) Gone() []*state.Record {
 	}
 	recorded := 0
 	for _, d := range in.Declared {
-		if in.Book.Record(in.Source, d.ID) != nil {
+		if in.Ledger.Record(in.Source, d.ID) != nil {
 			recorded++
 		}
 	}
-	if recorded == len(in.Book.Records(in.Source)) {
+	if recorded == len(in.Ledger.Records(in.Source)) {
 		return nil
 	}
 	declared := make(map[resource.ID]bool, len(in.Declared))
@@ -57,7 +57,7 @@ func (in Input) Gone() []*state.Record {
 		declared[d.ID] = true
 	}
 	lists := in.grantLists()
-	return in.Book.Where(in.Source, func(record *state.Record) bool {
+	return in.Ledger.Where(in.Source, func(record *state.Record) bool {
 		if declared[record.ID] || in.Siblings[record.ID] || policy.KindOf(record.Kind) == nil {
 			return false
 		}
@@ -88,7 +88,7 @@ func (in Input) grantLists() grantLists {
 	for _, list := range lists {
 		unrecorded[list] = list.files
 	}
-	for _, record := range in.Book.Records(in.Source) {
+	for _, record := range in.Ledger.Records(in.Source) {
 		if list := lists[[2]string{record.ManifestName, record.Name}]; list != nil && record.Kind == resource.Permission {
 			unrecorded[list] = resource.Without(unrecorded[list], record.Files)
 		}
@@ -109,8 +109,8 @@ func (l grantLists) of(record *state.Record) (files []string, struck bool) {
 	return list.files, true
 }
 
-// Fates decides what becomes of each gone resource, as far as the ledger can tell.
-func (in Input) Fates() []Fate {
+// Removals decides what becomes of each gone resource, as far as the ledger can tell.
+func (in Input) Removals() []Removal {
 	gone := in.Gone()
 	if len(gone) == 0 {
 		return nil
@@ -122,7 +122,7 @@ func (in Input) Fates() []Fate {
 			reasons[id] = cmp.Or(reasons[id], reason)
 		}
 	}
-	for _, other := range in.Book.Records("") {
+	for _, other := range in.Ledger.Records("") {
 		if other.Source != in.Source && other.Declares() {
 			mark(needed, []resource.ID{other.ID}, fmt.Sprintf("source %q claims it too", other.Source))
 			mark(needed, other.Ancestors(), fmt.Sprintf("source %q claims %s", other.Source, other.ID))
@@ -146,40 +146,40 @@ func (in Input) Fates() []Fate {
 	}
 	// Children are decided first.
 	slices.SortStableFunc(gone, func(a, b *state.Record) int { return policy.Stage(b.Kind) - policy.Stage(a.Kind) })
-	fates, lists, isRenamed := make([]Fate, len(gone)), in.grantLists(), in.renaming(gone)
+	removals, lists, isRenamed := make([]Removal, len(gone)), in.grantLists(), in.renaming(gone)
 	for i, record := range gone {
 		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
 		files, struck := lists.of(record)
-		fate := Fate{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files), struck: struck}
+		removal := Removal{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files), struck: struck}
 		switch {
 		case in.Gaps.Vanished(record.Files):
-			fate.Released = "its custom resource vanished without our finalizer"
+			removal.Released = "its custom resource vanished without our finalizer"
 		case !in.Gaps.Deleting(record.Files) && !record.Generated && record.Kind != resource.Permission:
-			fate.Released = "its custom resource now names another"
+			removal.Released = "its custom resource now names another"
 		case !record.CleanUp && !struck:
-			fate.Released = "its lifecycle says to keep it"
+			removal.Released = "its lifecycle says to keep it"
 		case slices.ContainsFunc(record.Ancestors(), func(id resource.ID) bool { return suspended[id] }):
-			fate.Released = "what holds it was suspended when it was deleted"
+			removal.Released = "what holds it was suspended when it was deleted"
 		case isRenamed(record):
-			fate.Released = namesAnother
+			removal.Released = namesAnother
 		case !record.Owns && !policy.KindOf(record.Kind).Attached:
-			fate.Released = "this source neither created nor adopted it"
+			removal.Released = "this source neither created nor adopted it"
 		case needed[record.ID] != "":
-			fate.Released = needed[record.ID]
+			removal.Released = needed[record.ID]
 		default:
-			fate.Held = cmp.Or(fate.Held, waiting[record.ID])
+			removal.Held = cmp.Or(removal.Held, waiting[record.ID])
 		}
-		fates[i] = fate
+		removals[i] = removal
 		// Grants and subscriptions go with what they are on, unless they are out of this run's reach.
 		goesWithParent := record.Kind == resource.Permission || record.Kind == resource.Subscription
 		switch {
-		case fate.Held != "" || !fate.Selected:
+		case removal.Held != "" || !removal.Selected:
 			mark(waiting, record.Ancestors(), "this run does not settle "+record.String())
-		case fate.Released != "" && !goesWithParent && record.Holds():
+		case removal.Released != "" && !goesWithParent && record.Holds():
 			mark(needed, record.Ancestors(), record.String()+" is kept")
 		}
 	}
-	return fates
+	return removals
 }
 
 // renaming reports of a gone record whether its manifest is still in its file, and names a resource that it did not before.
@@ -195,7 +195,7 @@ func (in Input) renaming(gone []*state.Record) func(*state.Record) bool {
 		if d.ManifestName == "" || !policy.KindOf(d.ID.Kind).HoldsData {
 			continue
 		}
-		isNew := in.Book.RecordOrEmpty(in.Source, d.ID).ManifestName != d.ManifestName
+		isNew := in.Ledger.RecordOrEmpty(in.Source, d.ID).ManifestName != d.ManifestName
 		for _, file := range d.Files {
 			id := manifestID{d.ID.Kind, file, d.ManifestName}
 			_, isShared := renamed[id]
@@ -221,7 +221,7 @@ func (in Input) held(record *state.Record, seen []string) string {
 	if len(record.Pending) > 0 {
 		return unsettled
 	}
-	reason := cmp.Or(in.Gaps.Hide(record.Files, seen), in.Gaps.HoldAbsent)
+	reason := cmp.Or(in.Gaps.ReasonToKeep(record.Files, seen), in.Gaps.HoldAbsent)
 	if reason == "" && len(seen) == 0 {
 		reason = in.Gaps.Skipped[record.ID]
 	}
@@ -231,19 +231,19 @@ func (in Input) held(record *state.Record, seen []string) string {
 	return reason
 }
 
-func (in Input) absent(fate Fate, live resource.Live) *Resource {
-	record := fate.Record
-	live.Err = cmp.Or(live.Err, fate.Unread)
-	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete, Renamed: fate.Released == namesAnother}
+func (in Input) absent(removal Removal, live resource.Live) *Resource {
+	record := removal.Record
+	live.Err = cmp.Or(live.Err, removal.Unread)
+	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete, Renamed: removal.Released == namesAnother}
 	switch {
 	case len(record.Pending) > 0:
 		r.Next, r.Failure = record.Clone(), errors.New(unsettled+"; run again when the broker answers for it")
-	case fate.Held != "":
+	case removal.Held != "":
 		r.Next, r.Unfinished = record.Clone(), true
-		r.Warnings = append(r.Warnings, "no manifest was found, but it stays managed because "+fate.Held)
+		r.Warnings = append(r.Warnings, "no manifest was found, but it stays managed because "+removal.Held)
 	case !record.Holds():
-	case fate.Released != "":
-		r.Action, r.Reason = state.Release, fate.Released
+	case removal.Released != "":
+		r.Action, r.Reason = state.Release, removal.Released
 	case live.Err != nil:
 		r.Failure = fmt.Errorf("not deleted, because it could not be read: %w", live.Err)
 	case r.Kind().Attached:

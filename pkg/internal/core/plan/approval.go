@@ -80,8 +80,8 @@ func (d *Draft) requireApproval(withholds func(resource.ID) string) {
 	var w waiting
 	var budgeted, gone []step
 	struck := map[resource.ID]bool{}
-	for _, fate := range d.fates {
-		struck[fate.Record.ID] = fate.struck
+	for _, removal := range d.removals {
+		struck[removal.Record.ID] = removal.struck
 	}
 	for _, r := range d.Resources {
 		whole := step{Resource: r}
@@ -91,8 +91,8 @@ func (d *Draft) requireApproval(withholds func(resource.ID) string) {
 		if r.Action == state.Delete || r.revokes() && !struck[r.ID] {
 			budgeted = append(budgeted, whole)
 		}
-		if r.Action == state.Delete && r.Live.Use.Risk != "" {
-			w.addOne(r.ID.String()+d.at(r)+" is deleted although "+r.Live.Use.Risk, whole)
+		if r.Action == state.Delete && r.Live.Blockers.Risk != "" {
+			w.addOne(r.ID.String()+d.at(r)+" is deleted although "+r.Live.Blockers.Risk, whole)
 		}
 		// What a suspension or a closed window puts off is no failure. It asks for approval when its time has come.
 		if withholds(r.ID) == "" {
@@ -144,7 +144,7 @@ func (d *Draft) at(r *Resource) string {
 	if r.Declared != nil && len(r.Declared.Files) > 0 {
 		return " (in " + strings.Join(r.Declared.Files, ", ") + ")"
 	}
-	if files := d.in.Book.RecordOrEmpty(d.in.Source, r.ID).Files; len(files) > 0 {
+	if files := d.in.Ledger.RecordOrEmpty(d.in.Source, r.ID).Files; len(files) > 0 {
 		return " (gone from " + strings.Join(files, ", ") + ")"
 	}
 	return ""
@@ -165,7 +165,7 @@ func (d *Draft) hold(w waiting) {
 	var identities []string
 	for _, s := range w.steps {
 		// The id of the run that created it tells a resource from a later one of the same name.
-		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Book.RecordOrEmpty(d.in.Source, s.ID).Since)
+		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Since)
 		for _, change := range s.Changes {
 			if s.change == nil || s.change == change {
 				identity += fmt.Sprint(" ", change.Key, change.Before.JSON, change.After.JSON)
@@ -176,7 +176,7 @@ func (d *Draft) hold(w waiting) {
 	slices.Sort(identities)
 	steps := resource.Digest(slices.Compact(identities)...)
 	idOn := func(ledger string) string { return resource.Digest(d.in.Source, ledger, steps)[:12] }
-	id := idOn(d.in.Book.Cluster.ID)
+	id := idOn(d.in.Ledger.Cluster.ID)
 	// A plan that is made before the ledger exists cannot know the id that the apply gives it.
 	given := slices.Contains(d.in.Approved, id) || slices.Contains(d.in.Approved, idOn(""))
 	if more := len(w.ofOne) - maxReasons; more > 1 {
@@ -193,9 +193,9 @@ func (d *Draft) hold(w waiting) {
 			s.Failure = cmp.Or(s.Failure, failure)
 			if s.Next != nil {
 				// An adoption waits with the rest.
-				s.Next.Owns = d.in.Book.RecordOrEmpty(d.in.Source, s.ID).Owns
+				s.Next.Owns = d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Owns
 			}
-		case adminapi.IsPassing(s.change.unmeasured):
+		case adminapi.IsTransient(s.change.unmeasured):
 			// The cause makes the host try again, and a run that can measure may need no approval.
 			s.change.Failure = fmt.Errorf("%w: %w", failure, s.change.unmeasured)
 		default:

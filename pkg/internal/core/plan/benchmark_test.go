@@ -17,9 +17,9 @@ func BenchmarkSkippingW200(b *testing.B) {
 		snapshot.Files = append(snapshot.Files, source.File{Path: name, Data: []byte(text)})
 	}
 	loaded := load.Load(&snapshot, load.Options{Config: &config.Config{}, Offline: true})
-	in := Input{Source: "s", Declared: loaded.Resources, Book: state.NewBook()}
+	in := Input{Source: "s", Declared: loaded.Resources, Ledger: state.NewLedger()}
 	for _, d := range in.Declared {
-		in.Book.Put(&state.Record{Source: in.Source, ID: d.ID, Meta: d.Meta, Digest: Digest(d)})
+		in.Ledger.Put(&state.Record{Source: in.Source, ID: d.ID, Meta: d.Meta, Digest: Digest(d)})
 	}
 	for b.Loop() {
 		for _, d := range in.Declared {
@@ -27,7 +27,7 @@ func BenchmarkSkippingW200(b *testing.B) {
 				b.Fatal(d.ID, "has changed")
 			}
 		}
-		if planned := Make(in, in.Fates(), nil).Resources; len(planned) > 0 {
+		if planned := Make(in, in.Removals(), nil).Resources; len(planned) > 0 {
 			b.Fatal(planned[0].ID, "is planned")
 		}
 	}

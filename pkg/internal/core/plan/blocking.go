@@ -47,7 +47,7 @@ func (o obstacle) blocked() error {
 
 func (o obstacle) delay() string { return o.what + " must be applied first: " + o.withheld }
 
-// delayChange gives a change the fate of its prerequisite: it fails with one that failed, and waits with one that waits.
+// delayChange gives a change the removal of its prerequisite: it fails with one that failed, and waits with one that waits.
 func (r *Resource) delayChange(change *Change, o obstacle) {
 	switch {
 	case o.failure != nil:
@@ -77,7 +77,7 @@ func (r *Resource) closedGate(suffix string) obstacle {
 	}
 	for _, p := range r.Kind().Policies {
 		key := resource.Key(p.Name)
-		if !p.Gate || !r.Declared.Values[key].IsSet() && r.Declared.Invalid[key] == "" {
+		if !p.Prerequisite || !r.Declared.Values[key].IsSet() && r.Declared.Invalid[key] == "" {
 			continue
 		}
 		if o := r.obstacleTo(key, p.Name+suffix); o.exists() {
@@ -105,7 +105,7 @@ func (p *Plan) Block(r *Resource) {
 	}
 	parent := p.byID[parentID]
 	switch {
-	case p.missing[parentID] && (parent == nil || parent.Declared == nil || parent.Relabelled):
+	case p.missing[parentID] && (parent == nil || parent.Declared == nil || parent.MetadataOnly):
 		r.Failure = fmt.Errorf("%s does not exist; declare it, or create it first", parentID)
 	case parent == nil:
 	case p.notCreated(parentID) && parent.Withheld != "":

@@ -11,14 +11,14 @@ import (
 )
 
 // InUse is the failure of a deletion that would lose messages or cut off a client.
-func (r *Resource) InUse(use resource.Use) error {
-	return fmt.Errorf("not deleted: %s; %s. To delete it regardless, %s", use.Busy, use.Remedy, r.Live.Use.HowToForce)
+func (r *Resource) InUse(use resource.DeletionBlockers) error {
+	return fmt.Errorf("not deleted: %s; %s. To delete it regardless, %s", use.Busy, use.Remedy, r.Live.Blockers.HowToForce)
 }
 
 // howToForce says how a resource whose manifest has gone gets the annotation that forces its deletion.
 func (in Input) howToForce(id resource.ID) string {
 	const annotation = "the annotation " + manifest.AnnotationForceDelete + `: "true"`
-	record := in.Book.RecordOrEmpty(in.Source, id)
+	record := in.Ledger.RecordOrEmpty(in.Source, id)
 	files := strings.Join(record.Files, ", ")
 	if in.Gaps.Objects != nil && !record.Generated {
 		return fmt.Sprintf("give its custom resource (%s) %s", files, annotation)
@@ -34,22 +34,22 @@ func (d *Draft) guardDeletions() {
 		if r.Action != state.Delete {
 			continue
 		}
-		r.Live.Use.HowToForce = d.in.howToForce(r.ID)
-		use := r.Live.Use
+		r.Live.Blockers.HowToForce = d.in.howToForce(r.ID)
+		use := r.Live.Blockers
 		mayLeave := deletesClients && use.Connected
 		if r.Failure == nil && use.Busy != "" && !r.Force && !mayLeave {
 			r.Failure = r.InUse(use)
 		}
 		// Without its subscriptions a topic's messages would count as unread, which no approval overrides.
-		if topic := d.byID[resource.ID{Kind: resource.Topic, Name: r.ID.Name}]; r.ID.Kind == resource.Subscription && topic != nil && topic.Live.Use.Risk != "" {
-			r.Live.Use.Risk = "it goes with its topic, where " + topic.Live.Use.Risk
+		if topic := d.byID[resource.ID{Kind: resource.Topic, Name: r.ID.Name}]; r.ID.Kind == resource.Subscription && topic != nil && topic.Live.Blockers.Risk != "" {
+			r.Live.Blockers.Risk = "it goes with its topic, where " + topic.Live.Blockers.Risk
 		}
 	}
 }
 
 // blockDeletion fails the deletion of a resource that will not be empty by its turn.
 func (p *Plan) blockDeletion(r *Resource) {
-	for _, id := range r.Live.Use.Children {
+	for _, id := range r.Live.Blockers.Children {
 		switch child := p.byID[id]; {
 		case child == nil || child.Action != state.Delete:
 			r.Failure = fmt.Errorf("not deleted: it holds %s, which this source does not delete; delete that, or let go with `pulsync state forget`", id)

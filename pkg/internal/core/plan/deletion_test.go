@@ -10,15 +10,15 @@ import (
 
 func TestOnlyAClientMayLeaveWithADeletedFunction(t *testing.T) {
 	topic, function := lifecycleTopics[0], resource.ID{Kind: resource.Function, Name: "acme/orders/f"}
-	in := Input{Source: "us", Book: state.NewBook(), Options: Options{Budget: 2}}
+	in := Input{Source: "us", Ledger: state.NewLedger(), Options: Options{Budget: 2}}
 	for _, id := range []resource.ID{topic, function} {
-		in.Book.Put(&state.Record{Source: "us", ID: id, Owns: true, Meta: resource.Meta{CleanUp: true}})
+		in.Ledger.Put(&state.Record{Source: "us", ID: id, Owns: true, Meta: resource.Meta{CleanUp: true}})
 	}
-	for _, use := range []resource.Use{
+	for _, use := range []resource.DeletionBlockers{
 		{Busy: "it has a connected producer", Connected: true},
 		{Busy: `subscription "connected-cars" has unread messages`},
 	} {
-		r := Make(in, in.Fates(), map[resource.ID]resource.Live{topic: {Exists: true, Use: use}, function: {Exists: true}}).Resource(topic)
+		r := Make(in, in.Removals(), map[resource.ID]resource.Live{topic: {Exists: true, Blockers: use}, function: {Exists: true}}).Resource(topic)
 		if r.Action != state.Delete || r.Proceeds() != use.Connected {
 			t.Errorf("%s: got %s with failure %v", use.Busy, r.Action, r.Failure)
 		}
@@ -38,8 +38,8 @@ func TestAnAdoptionThatMakesDeletableWarns(t *testing.T) {
 		{reason: "it is created", flag: true, missing: true},
 	} {
 		d := &resource.Declared{ID: orders, Adopt: c.annotation, Meta: resource.Meta{CleanUp: !c.keeps}}
-		in := Input{Source: "us", Declared: []*resource.Declared{d}, Book: state.NewBook(), Options: Options{Adopt: c.flag}}
-		in.Book.Put(&state.Record{Source: "us", ID: orders, Owns: c.owned})
+		in := Input{Source: "us", Declared: []*resource.Declared{d}, Ledger: state.NewLedger(), Options: Options{Adopt: c.flag}}
+		in.Ledger.Put(&state.Record{Source: "us", ID: orders, Owns: c.owned})
 		r := Make(in, nil, map[resource.ID]resource.Live{orders: {Exists: !c.missing}}).Resource(orders)
 		if slices.Contains(r.Warnings, adoptedToDelete) != c.warns {
 			t.Errorf("%s: got warnings %q", c.reason, r.Warnings)

@@ -30,8 +30,8 @@ type differ struct {
 	others   []*state.Record
 	// hold is why nothing may be removed.
 	hold string
-	// letsGo means that a custom resource vanished, so that what it declared is released rather than removed.
-	letsGo bool
+	// releaseOnly means that a custom resource vanished, so that what it declared is released rather than removed.
+	releaseOnly bool
 }
 
 const missingPartitions = "some of its partitions are missing"
@@ -47,10 +47,10 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		r.Next.CleanUp, r.Next.ForceDelete = r.Next.CleanUp && meta.CleanUp, r.Next.ForceDelete && meta.ForceDelete
 		return r
 	}
-	x := differ{Input: in, Resource: r, declared: d, others: in.Book.Others(in.Source, d.ID)}
-	x.hold = cmp.Or(d.Hold, in.Gaps.Hide(r.Next.Files, d.Files))
-	x.letsGo = in.Gaps.Vanished(r.Next.Files)
-	if live.Err == nil || !x.letsGo {
+	x := differ{Input: in, Resource: r, declared: d, others: in.Ledger.Others(in.Source, d.ID)}
+	x.hold = cmp.Or(d.Hold, in.Gaps.ReasonToKeep(r.Next.Files, d.Files))
+	x.releaseOnly = in.Gaps.Vanished(r.Next.Files)
+	if live.Err == nil || !x.releaseOnly {
 		r.Next.Meta = in.meta(d, r.Next)
 	}
 	switch {
@@ -74,7 +74,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		r.Next.Owns = true
 	}
 	x.noteInitial()
-	clear(r.Next.Wants)
+	clear(r.Next.ContestedValues)
 	r.Next.Seeded = slices.DeleteFunc(r.Next.Seeded, func(key resource.Key) bool { return !live.Exists || !d.Excluded.Whole(key) })
 	for _, key := range x.keys() {
 		p := r.Kind().Policy(key)
@@ -133,9 +133,9 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 	if p.WriteOnly && x.Live.Exists {
 		live = x.assumed(key, want)
 	}
-	for _, rival := range x.rivals(key, claim) {
+	for _, rival := range x.conflictingSources(key, claim) {
 		if !x.TakeOver {
-			x.Next.Wants[key] = claim
+			x.Next.ContestedValues[key] = claim
 			x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival))
 			return
 		}
@@ -182,7 +182,7 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 
 // isEdit reports whether the source has applied the resource before, and with another value of the policy or none.
 func (x differ) isEdit(key resource.Key, claim string) bool {
-	recorded := x.Book.RecordOrEmpty(x.Source, x.ID)
+	recorded := x.Ledger.RecordOrEmpty(x.Source, x.ID)
 	return (recorded.Digest != "" || len(recorded.Claims) > 0) && recorded.Claims[key] != claim
 }
 
@@ -204,11 +204,11 @@ func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
 	return resource.Value{Err: errNotReturned}
 }
 
-// rivals are the sources that claim another value, and have not asked for ours.
-func (x differ) rivals(key resource.Key, claim string) []string {
+// conflictingSources are the sources that claim another value, and have not asked for ours.
+func (x differ) conflictingSources(key resource.Key, claim string) []string {
 	var sources []string
 	for _, other := range x.others {
-		if theirs := other.Claim(key); theirs != "" && theirs != state.ImpliedClaim && theirs != claim && other.Wants[key] != claim {
+		if theirs := other.Claim(key); theirs != "" && theirs != state.ImpliedClaim && theirs != claim && other.ContestedValues[key] != claim {
 			sources = append(sources, other.Source)
 		}
 	}
@@ -224,18 +224,18 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	switch {
 	case !claimed && !p.OperatorClears && adminapi.IsUnserved(live.Err):
 		// What the broker does not have needs no removal.
-	case x.letsGo:
+	case x.releaseOnly:
 		delete(x.Next.Claims, key)
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
 		x.Unfinished = true
 		x.warn(key, "is not removed, because "+x.hold)
 	case p.Satisfied(resource.Value{}, live), p.WriteOnly && !p.Optional, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
 		delete(x.Next.Claims, key)
-	case p.Stays != "" && p.Optional:
+	case p.NotRemovableReason != "" && p.Optional:
 		x.fail(key, live, p.CannotRemove())
-	case p.Stays != "":
+	case p.NotRemovableReason != "":
 		delete(x.Next.Claims, key)
-		x.warn(key, "is no longer managed and keeps its value: "+p.Stays)
+		x.warn(key, "is no longer managed and keeps its value: "+p.NotRemovableReason)
 	case p.WriteOnly:
 		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: resource.Value{Err: errNotReturned}}})
 	case p.GatedRead && adminapi.IsForbidden(live.Err):

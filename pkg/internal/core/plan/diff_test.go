@@ -77,17 +77,17 @@ func TestDiffTable(t *testing.T) {
 		{reason: "another value is a conflict", key: ttl, declared: zero, live: one, theirs: one, want: "fail"},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
-			book := state.NewBook()
+			ledger := state.NewLedger()
 			for source, value := range map[string]resource.Value{"us": c.ours, "them": c.theirs} {
 				if value.IsSet() {
-					book.Put(&state.Record{Source: source, ID: orders, Claims: map[resource.Key]string{c.key: value.Digest()}})
+					ledger.Put(&state.Record{Source: source, ID: orders, Claims: map[resource.Key]string{c.key: value.Digest()}})
 				}
 			}
 			d := &resource.Declared{ID: orders, Mode: c.mode, Values: resource.Values{}}
 			if c.declared.IsSet() {
 				d.Values[c.key] = c.declared
 			}
-			r := Make(Input{Source: "us", Declared: []*resource.Declared{d}, Book: book}, nil, liveWith(c.key, c.live)).Resource(orders)
+			r := Make(Input{Source: "us", Declared: []*resource.Declared{d}, Ledger: ledger}, nil, liveWith(c.key, c.live)).Resource(orders)
 			if _, claimed := r.Next.Claims[c.key]; verdict(r) != c.want || claimed != c.claimed {
 				t.Errorf("got %s with claimed=%v, want %s with claimed=%v", verdict(r), claimed, c.want, c.claimed)
 			}

@@ -10,7 +10,7 @@ import (
 
 // Unchanged reports whether a resource was applied in full as it is declared now.
 func (in Input) Unchanged(d *resource.Declared) bool {
-	record := in.Book.Record(in.Source, d.ID)
+	record := in.Ledger.Record(in.Source, d.ID)
 	return record != nil && record.Digest == Digest(d)
 }
 

@@ -53,7 +53,7 @@ func (x examiner) value(s Setting, written bool) resource.Value {
 	value, known := resource.Value{}, false
 	if change := x.planned(s); change != nil && written {
 		value, known = change.After, true
-	} else if r := x.byID[s.ID]; r != nil && r.Declared != nil && !r.Relabelled && r.Failure == nil {
+	} else if r := x.byID[s.ID]; r != nil && r.Declared != nil && !r.MetadataOnly && r.Failure == nil {
 		_, wasRead := r.Live.Read[s.Key.Policy()]
 		value, known = r.Live.Get(s.Key), wasRead || !r.Live.Exists
 	}

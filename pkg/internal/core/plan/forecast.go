@@ -105,7 +105,7 @@ func (x examiner) orderNamespaces(limited []*Resource) {
 		}
 	}
 	for namespace, stays := range staysFirst {
-		hasGate := slices.ContainsFunc(namespace.Writable(), func(c *Change) bool { return namespace.Kind().Policy(c.Key).Gate })
+		hasGate := slices.ContainsFunc(namespace.Writable(), func(c *Change) bool { return namespace.Kind().Policy(c.Key).Prerequisite })
 		namespace.afterTopics = namespace.afterTopics && !stays && !hasGate
 	}
 }

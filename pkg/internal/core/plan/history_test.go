@@ -83,12 +83,12 @@ func (us *team) expect(them *team, key resource.Key, live resource.Value, takeOv
 // world is one namespace and its ledger.
 type world struct {
 	values resource.Values
-	book   *state.Book
+	ledger *state.Ledger
 }
 
 // plan reads only what the planner asks for. The read of one policy may fail.
 func (w *world) plan(us *team, takeOver bool, unreadable resource.Key) *Resource {
-	in := Input{Source: us.name, Declared: []*resource.Declared{us.manifest}, Book: w.book, Options: Options{TakeOver: takeOver}}
+	in := Input{Source: us.name, Declared: []*resource.Declared{us.manifest}, Ledger: w.ledger, Options: Options{TakeOver: takeOver}}
 	live := resource.Live{Exists: true, Values: resource.Values{}, Read: map[string]error{}}
 	for _, p := range in.Reads(us.manifest) {
 		if live.Read[p.Name] = nil; p.Name == unreadable.Policy() {
@@ -100,7 +100,7 @@ func (w *world) plan(us *team, takeOver bool, unreadable resource.Key) *Resource
 			live.Values[key] = value
 		}
 	}
-	return Make(in, in.Fates(), map[resource.ID]resource.Live{orders: live}).Resource(orders)
+	return Make(in, in.Removals(), map[resource.ID]resource.Live{orders: live}).Resource(orders)
 }
 
 func (w *world) carryOut(r *Resource) {
@@ -108,15 +108,15 @@ func (w *world) carryOut(r *Resource) {
 		w.values[change.Key] = change.After
 		r.Next.Complete(state.Intent{Action: change.Action(), Key: change.Key, Claim: change.Claim, Seeds: change.Seeds})
 	}
-	w.book.Put(r.Next)
+	w.ledger.Put(r.Next)
 	for source, keys := range r.Taken {
-		theirs := w.book.Record(source, orders).Clone()
+		theirs := w.ledger.Record(source, orders).Clone()
 		for _, key := range keys {
 			if verdictOn(r, key) != "fail" {
 				delete(theirs.Claims, key)
 			}
 		}
-		w.book.Put(theirs)
+		w.ledger.Put(theirs)
 	}
 }
 
@@ -158,7 +158,7 @@ func (w *world) apply(t *rapid.T, us, them *team, takeOver bool, unreadable reso
 	w.carryOut(r)
 	for _, source := range []*team{us, them} {
 		for _, key := range historyKeys {
-			got, want := Input{Source: source.name, Book: w.book}.own(orders).Claims[key], source.claims[key]
+			got, want := Input{Source: source.name, Ledger: w.ledger}.own(orders).Claims[key], source.claims[key]
 			if (got != "") != want.IsSet() || want.IsSet() && got != want.Digest() {
 				t.Fatalf("%s claims %s as %q, want the digest of %v", source.name, key, got, want)
 			}
@@ -189,7 +189,7 @@ func check(t *testing.T, property func(*rapid.T)) {
 // TestHistories has two sources and a person edit one namespace. Pass -rapid.seed for other histories.
 func TestHistories(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		w, teams := &world{values: resource.Values{}, book: state.NewBook()}, []*team{newTeam("a"), newTeam("b")}
+		w, teams := &world{values: resource.Values{}, ledger: state.NewLedger()}, []*team{newTeam("a"), newTeam("b")}
 		keys, who := rapid.SampledFrom(historyKeys), rapid.IntRange(0, 1)
 		edit := func(t *rapid.T, values resource.Values) {
 			key := keys.Draw(t, "key")

@@ -68,7 +68,7 @@ func dropsCluster(r *Resource, change *Change) []outcome.Impact {
 
 // deletionImpacts is what a deletion discards, as far as that was read.
 func deletionImpacts(r *Resource) []outcome.Impact {
-	use := r.Live.Use
+	use := r.Live.Blockers
 	if use.Messages == 0 {
 		return nil
 	}

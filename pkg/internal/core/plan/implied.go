@@ -26,7 +26,7 @@ type implied struct {
 func (x examiner) impliedValues() []implied {
 	var topics []*Resource
 	for _, r := range x.Resources {
-		if policy.CanStore(r.ID) && r.Declared != nil && r.Failure == nil && !r.Relabelled {
+		if policy.CanStore(r.ID) && r.Declared != nil && r.Failure == nil && !r.MetadataOnly {
 			topics = append(topics, r)
 		}
 	}
@@ -58,7 +58,7 @@ func (d *Draft) Affected() map[resource.ID]bool {
 	affected := map[resource.ID]bool{}
 	for _, declared := range d.in.Declared {
 		namespace, _ := declared.ID.Parent()
-		if r := d.byID[declared.ID]; (r == nil || r.Relabelled) && policy.CanStore(declared.ID) && (changed[declared.ID] || changed[namespace]) {
+		if r := d.byID[declared.ID]; (r == nil || r.MetadataOnly) && policy.CanStore(declared.ID) && (changed[declared.ID] || changed[namespace]) {
 			affected[declared.ID] = true
 		}
 	}
@@ -78,7 +78,7 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 	const key = policy.InactiveTopicsKey
 	topics = slices.DeleteFunc(slices.Clone(topics), func(r *Resource) bool { return !omits(r, key) })
 	wasImplied := func(r *Resource) bool {
-		return x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == state.ImpliedClaim
+		return x.in.Ledger.RecordOrEmpty(x.in.Source, r.ID).Claims[key] == state.ImpliedClaim
 	}
 	var probe resource.ID
 	if i := slices.IndexFunc(topics, func(r *Resource) bool { return r.Live.Exists && !wasImplied(r) }); i >= 0 {
@@ -167,7 +167,7 @@ func (x examiner) leaveIdlePartitions() {
 // broker cannot unset such a flag, and the value that stands for unset would override the namespace.
 func (x examiner) followedFlags(r *Resource) []implied {
 	var values []implied
-	claims := x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims
+	claims := x.in.Ledger.RecordOrEmpty(x.in.Source, r.ID).Claims
 	for _, p := range r.Kind().Policies {
 		key := resource.Key(p.Name)
 		if p.Reset == "" || key != policy.LocalKey(key) || !omits(r, key) || claims[key] == "" && r.Change(key) == nil {
@@ -192,7 +192,7 @@ func (x examiner) imply(v implied) {
 		}
 		return
 	}
-	isDrift := x.in.Book.RecordOrEmpty(x.in.Source, r.ID).Claims[v.key] == state.ImpliedClaim && x.in.Unchanged(r.Declared)
+	isDrift := x.in.Ledger.RecordOrEmpty(x.in.Source, r.ID).Claims[v.key] == state.ImpliedClaim && x.in.Unchanged(r.Declared)
 	r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c.Key == v.key })
 	change := &Change{Edit: policy.Edit{Key: v.key, Before: v.live, After: v.want}, Claim: state.ImpliedClaim, Reason: v.reason, Drift: isDrift && r.Action != state.Create}
 	switch {

@@ -18,7 +18,7 @@ type Input struct {
 	// Siblings are declared under another connection to the same ledger, so they are not gone.
 	Siblings map[resource.ID]bool
 	Gaps     resource.Gaps
-	Book     *state.Book
+	Ledger   *state.Ledger
 	// Empty means that the source declares nothing, on any cluster.
 	Empty bool
 	Options
@@ -26,14 +26,14 @@ type Input struct {
 
 // own is a changeable copy of the source's record of a resource.
 func (in Input) own(id resource.ID) *state.Record {
-	return in.Book.RecordOrEmpty(in.Source, id).Clone()
+	return in.Ledger.RecordOrEmpty(in.Source, id).Clone()
 }
 
 // meta is what to record about a resource's manifests. What cannot be seen or
 // understood of them may say to keep it, so a gap never makes it easier to delete.
 func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
 	meta := d.Meta
-	if in.Gaps.Hide(record.Files, d.Files) != "" && len(record.Files) > 0 {
+	if in.Gaps.ReasonToKeep(record.Files, d.Files) != "" && len(record.Files) > 0 {
 		meta.Files = slices.Sorted(slices.Values(slices.Concat(d.Files, resource.Without(record.Files, d.Files))))
 		meta.CleanUp, meta.ForceDelete = meta.CleanUp && record.CleanUp, meta.ForceDelete && record.ForceDelete
 		meta.SuspendedBy = cmp.Or(meta.SuspendedBy, record.SuspendedBy)
@@ -48,7 +48,7 @@ func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
 // Reads lists the policies whose live values the plan needs. No request is spent on any other.
 func (in Input) Reads(d *resource.Declared) []*policy.Policy {
 	needed := map[string]bool{}
-	record := in.Book.RecordOrEmpty(in.Source, d.ID)
+	record := in.Ledger.RecordOrEmpty(in.Source, d.ID)
 	for key := range d.Values {
 		if !d.Excluded.Whole(key) || !slices.Contains(record.Seeded, key) {
 			needed[key.Policy()] = true
@@ -67,7 +67,7 @@ func (in Input) Reads(d *resource.Declared) []*policy.Policy {
 }
 
 func claimedByOmission(mode resource.Mode, p *policy.Policy) bool {
-	if p.CreateOnly || p.WriteOnly || p.Stays != "" {
+	if p.CreateOnly || p.WriteOnly || p.NotRemovableReason != "" {
 		return false
 	}
 	return mode == resource.Authoritative || mode == resource.Operator && p.OperatorClears

@@ -37,7 +37,7 @@ type circumstances struct {
 // estate is the topics on a broker, and its ledger.
 type estate struct {
 	exists, busy map[resource.ID]bool
-	book         *state.Book
+	ledger       *state.Ledger
 }
 
 // expect is the rules for deleting: it gives each topic's create, delete, release or fail.
@@ -75,7 +75,7 @@ func (us *owner) expect(them *owner, e *estate, c circumstances) map[resource.ID
 }
 
 func (e *estate) plan(us *owner, c circumstances) *Plan {
-	in := Input{Source: us.name, Book: e.book, Empty: len(us.declared) == 0, Gaps: resource.Gaps{Partial: c.Partial}, Options: Options{
+	in := Input{Source: us.name, Ledger: e.ledger, Empty: len(us.declared) == 0, Gaps: resource.Gaps{Partial: c.Partial}, Options: Options{
 		Adopt: c.Adopt, Budget: c.Budget, Selects: func(s resource.Subject) bool { return s.ID != c.Unselected },
 	}}
 	if c.Gap {
@@ -92,15 +92,15 @@ func (e *estate) plan(us *owner, c circumstances) *Plan {
 		case id == c.Unreadable:
 			live[id] = resource.Live{Err: unknown.Err}
 		case e.busy[id]:
-			live[id] = resource.Live{Exists: true, Use: resource.Use{Busy: "it has unread messages"}}
+			live[id] = resource.Live{Exists: true, Blockers: resource.DeletionBlockers{Busy: "it has unread messages"}}
 		default:
 			live[id] = resource.Live{Exists: e.exists[id]}
 		}
 	}
-	p := Make(in, in.Fates(), live)
+	p := Make(in, in.Removals(), live)
 	if c.Approve && p.Approval != nil {
 		in.Approved = []string{p.Approval.ID}
-		return Make(in, in.Fates(), live)
+		return Make(in, in.Removals(), live)
 	}
 	return p
 }
@@ -112,8 +112,8 @@ func (e *estate) apply(t *rapid.T, us, them *owner, c circumstances) {
 		if r.Failure != nil {
 			got[r.ID] = "fail"
 			// A first run that fails claims nothing, which the model has no word for.
-			if e.book.Record(us.name, r.ID) != nil && r.Next != nil {
-				e.book.Put(r.Next)
+			if e.ledger.Record(us.name, r.ID) != nil && r.Next != nil {
+				e.ledger.Put(r.Next)
 			}
 			continue
 		}
@@ -126,7 +126,7 @@ func (e *estate) apply(t *rapid.T, us, them *owner, c circumstances) {
 			next.Complete(state.Intent{Action: r.Action})
 			next.Digest = "applied"
 		}
-		e.book.Put(next)
+		e.ledger.Put(next)
 	}
 	if !maps.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
@@ -154,11 +154,11 @@ func (e *estate) apply(t *rapid.T, us, them *owner, c circumstances) {
 
 // dropEmptyRecords stands in for the ledger's tombstones.
 func (e *estate) dropEmptyRecords() {
-	records := e.book.Records("")
-	e.book = state.NewBook()
+	records := e.ledger.Records("")
+	e.ledger = state.NewLedger()
 	for _, record := range records {
 		if record.Declares() {
-			e.book.Put(record)
+			e.ledger.Put(record)
 		}
 	}
 }
@@ -166,7 +166,7 @@ func (e *estate) dropEmptyRecords() {
 // TestHistoriesOfLifecycles holds P5 to P7 while two sources and a person create, fill, adopt and drop topics.
 func TestHistoriesOfLifecycles(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		e := &estate{exists: map[resource.ID]bool{}, busy: map[resource.ID]bool{}, book: state.NewBook()}
+		e := &estate{exists: map[resource.ID]bool{}, busy: map[resource.ID]bool{}, ledger: state.NewLedger()}
 		var owners []*owner
 		for _, name := range []string{"a", "b"} {
 			owners = append(owners, &owner{name, map[resource.ID]terms{}, map[resource.ID]terms{}, map[resource.ID]bool{}})

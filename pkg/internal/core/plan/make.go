@@ -11,8 +11,8 @@ import (
 // Draft is a plan whose steps are known, but not yet what they do to the topics that they reach.
 type Draft struct {
 	*Plan
-	in    Input
-	fates []Fate
+	in       Input
+	removals []Removal
 	// outOfReach counts the removals that are pending outside this plan.
 	outOfReach int
 	// hasImplied means that the values which no manifest declares have been added.
@@ -20,12 +20,12 @@ type Draft struct {
 }
 
 // Make is a plan that is not examined, for resources that hold no users' messages.
-func Make(in Input, fates []Fate, live map[resource.ID]resource.Live) *Plan {
-	return Diff(in, fates, live).Finish()
+func Make(in Input, removals []Removal, live map[resource.ID]resource.Live) *Plan {
+	return Diff(in, removals, live).Finish()
 }
 
-// Diff drafts every selected resource that is declared and was observed, or has one of the fates, which are in.Fates or none.
-func Diff(in Input, fates []Fate, live map[resource.ID]resource.Live) *Draft {
+// Diff drafts every selected resource that is declared and was observed, or has one of the removals, which are in.Fates or none.
+func Diff(in Input, removals []Removal, live map[resource.ID]resource.Live) *Draft {
 	p := &Plan{byID: map[resource.ID]*Resource{}, missing: map[resource.ID]bool{}}
 	declared := make(map[resource.ID]bool, len(live))
 	for _, d := range in.Declared {
@@ -46,12 +46,12 @@ func Diff(in Input, fates []Fate, live map[resource.ID]resource.Live) *Draft {
 	}
 	// Deletions that this run cannot reach count too, or narrow runs and failed reads would drain the budget.
 	outOfReach := 0
-	for _, fate := range fates {
-		id := fate.Record.ID
-		if fate.Selected && p.byID[id] == nil {
-			p.add(in.absent(fate, live[id]))
+	for _, removal := range removals {
+		id := removal.Record.ID
+		if removal.Selected && p.byID[id] == nil {
+			p.add(in.absent(removal, live[id]))
 		}
-		if fate.Released == "" && (fate.Record.Owns || fate.revokes()) && (!fate.Selected || fate.Held != "" || live[id].Err != nil) {
+		if removal.Released == "" && (removal.Record.Owns || removal.revokes()) && (!removal.Selected || removal.Held != "" || live[id].Err != nil) {
 			outOfReach++
 		}
 	}
@@ -61,7 +61,7 @@ func Diff(in Input, fates []Fate, live map[resource.ID]resource.Live) *Draft {
 		}
 	}
 	p.sort()
-	return &Draft{Plan: p, in: in, fates: fates, outOfReach: outOfReach}
+	return &Draft{Plan: p, in: in, removals: removals, outOfReach: outOfReach}
 }
 
 // Examine completes the draft from what the facts say of the cluster around it. It reports false if it
@@ -97,7 +97,7 @@ func (d *Draft) Finish() *Plan {
 		if in.ReportDrift {
 			r.withholdDrift()
 		}
-		if in.Guard != nil && !r.Relabelled {
+		if in.Guard != nil && !r.MetadataOnly {
 			in.Guard(r)
 		}
 		r.CloseGate()
@@ -145,7 +145,7 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 
 // relabel notes the labels and files of a resource that the run skips, so that a selector does not judge it by old ones once it is gone.
 func (in Input) relabel(d *resource.Declared) *Resource {
-	recorded := in.Book.Record(in.Source, d.ID)
+	recorded := in.Ledger.Record(in.Source, d.ID)
 	if recorded == nil || d.Refused != "" || in.Gaps.Vanished(recorded.Files) {
 		return nil
 	}
@@ -155,5 +155,5 @@ func (in Input) relabel(d *resource.Declared) *Resource {
 	}
 	next := recorded.Clone()
 	next.Meta = meta
-	return &Resource{ID: d.ID, Declared: d, Next: next, Relabelled: true}
+	return &Resource{ID: d.ID, Declared: d, Next: next, MetadataOnly: true}
 }

@@ -9,7 +9,7 @@ import (
 
 // onOthers lists the steps on a resource that change what another source created or adopted, and names that source.
 func (d *Draft) onOthers(r *Resource) (string, []step) {
-	adopts := r.Next != nil && r.Next.Owns && !d.in.Book.RecordOrEmpty(d.in.Source, r.ID).Owns
+	adopts := r.Next != nil && r.Next.Owns && !d.in.Ledger.RecordOrEmpty(d.in.Source, r.ID).Owns
 	if d.in.MayChangeOthers == nil || !r.Writes() && !adopts || d.in.MayChangeOthers(r.Subject) {
 		return "", nil
 	}
@@ -21,10 +21,10 @@ func (d *Draft) onOthers(r *Resource) (string, []step) {
 		// An adoption would make the resource this source's own, and so lift the guard.
 		return owner, []step{{Resource: r}}
 	}
-	theirs := d.in.Book.RecordOrEmpty(owner, r.ID)
+	theirs := d.in.Ledger.RecordOrEmpty(owner, r.ID)
 	return owner, slices.DeleteFunc(r.steps(), func(s step) bool {
 		// The owner has asked for that value itself.
-		return s.change != nil && s.change.Claim != "" && (theirs.Claims[s.change.Key] == s.change.Claim || theirs.Wants[s.change.Key] == s.change.Claim)
+		return s.change != nil && s.change.Claim != "" && (theirs.Claims[s.change.Key] == s.change.Claim || theirs.ContestedValues[s.change.Key] == s.change.Claim)
 	})
 }
 
@@ -32,10 +32,10 @@ func (d *Draft) onOthers(r *Resource) (string, []step) {
 // or a topic that a client made, belongs with the topic or namespace that it is in.
 func (d *Draft) otherOwner(r *Resource) string {
 	for _, id := range append([]resource.ID{r.ID}, r.ID.Ancestors()...) {
-		if id != r.ID && id.Kind != resource.Topic && id.Kind != resource.Namespace || d.in.Book.RecordOrEmpty(d.in.Source, id).Owns {
+		if id != r.ID && id.Kind != resource.Topic && id.Kind != resource.Namespace || d.in.Ledger.RecordOrEmpty(d.in.Source, id).Owns {
 			return ""
 		}
-		for _, other := range d.in.Book.Others(d.in.Source, id) {
+		for _, other := range d.in.Ledger.Others(d.in.Source, id) {
 			if other.Owns {
 				return other.Source
 			}

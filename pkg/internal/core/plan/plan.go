@@ -52,8 +52,8 @@ type Resource struct {
 	Next *state.Record
 	// Taken are the claims that this plan moves here, by the source that has them.
 	Taken map[string][]resource.Key
-	// Relabelled means that the resource was not observed, and only its record changes.
-	Relabelled bool
+	// MetadataOnly means that the resource was not observed, and only its record changes.
+	MetadataOnly bool
 	// Unfinished means that something was put off, so that the next push must look again.
 	Unfinished bool
 	// Renamed means that it is released because its manifest names another resource now.

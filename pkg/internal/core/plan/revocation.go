@@ -13,23 +13,23 @@ func (r *Resource) revokes() bool {
 // orderRevocations makes a grant whose manifest went wait for the deletion of each topic and
 // subscription that it gives access to. Its role may be the one that has to drain them.
 func (d *Draft) orderRevocations() {
-	deletions, held := map[string][]resource.ID{}, map[string]Fate{}
-	for _, fate := range d.fates {
-		id := fate.Record.ID
-		if id.Kind != resource.Topic && id.Kind != resource.Subscription || fate.Released != "" {
+	deletions, held := map[string][]resource.ID{}, map[string]Removal{}
+	for _, removal := range d.removals {
+		id := removal.Record.ID
+		if id.Kind != resource.Topic && id.Kind != resource.Subscription || removal.Released != "" {
 			continue
 		}
 		for _, target := range []string{id.Name, id.Namespace()} {
 			if r := d.byID[id]; r != nil && (r.Action == state.Delete || r.Failure != nil) {
 				deletions[target] = append(deletions[target], id)
-			} else if fate.Held != "" && fate.Record.Owns {
-				held[target] = fate
+			} else if removal.Held != "" && removal.Record.Owns {
+				held[target] = removal
 			}
 		}
 	}
-	for _, fate := range d.fates {
-		r := d.byID[fate.Record.ID]
-		if r == nil || !r.revokes() || fate.struck {
+	for _, removal := range d.removals {
+		r := d.byID[removal.Record.ID]
+		if r == nil || !r.revokes() || removal.struck {
 			continue
 		}
 		if r.awaits = deletions[r.ID.Name]; held[r.ID.Name].Record != nil {

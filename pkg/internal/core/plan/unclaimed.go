@@ -17,8 +17,8 @@ type Unclaimed struct {
 	Values resource.Values
 }
 
-// Territory lists the selected tenants, and in other tenants the namespaces that the selected manifests are about.
-func (in Input) Territory() []resource.ID {
+// InventoryRoots lists the selected tenants, and in other tenants the namespaces that the selected manifests are about.
+func (in Input) InventoryRoots() []resource.ID {
 	roots := map[resource.ID]bool{}
 	for _, d := range in.Declared {
 		switch {
@@ -52,7 +52,7 @@ func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Uncla
 		case planned != nil && planned.Action == state.Delete, kind.Attached && ClaimsGrants(declared[parent]):
 			continue
 		}
-		records := in.Book.Others("", id)
+		records := in.Ledger.Others("", id)
 		u := Unclaimed{ID: id, Whole: d == nil && !slices.ContainsFunc(records, (*state.Record).Holds), Values: maps.Clone(live[id])}
 		maps.DeleteFunc(u.Values, func(key resource.Key, value resource.Value) bool {
 			entry := kind.Policy(key)

@@ -41,7 +41,7 @@ func (m mark) where() string {
 // marks finds the suspended manifests: those that the run has read, and in the ledger those that it has not.
 func (in Input) marks() map[resource.ID]mark {
 	marks := map[resource.ID]mark{}
-	recorded := in.Book.Where("", func(record *state.Record) bool { return record.Suspends(in.Source) })
+	recorded := in.Ledger.Where("", func(record *state.Record) bool { return record.Suspends(in.Source) })
 	declared := map[resource.ID]*resource.Declared{}
 	for _, d := range in.Declared {
 		if d.Suspended {
@@ -56,7 +56,7 @@ func (in Input) marks() map[resource.ID]mark {
 		case marks[record.ID].text != "":
 		case record.Source != in.Source:
 			// A suspended manifest that has gone is released, or two sources that drop the same one would wait for each other.
-			if own := in.Book.RecordOrEmpty(in.Source, record.ID); d != nil || own.SuspendedBy == "" {
+			if own := in.Ledger.RecordOrEmpty(in.Source, record.ID); d != nil || own.SuspendedBy == "" {
 				marks[record.ID] = mark{record.SuspendedBy, record.Source}
 			}
 		case in.mayBeUnread(record, d):
@@ -71,7 +71,7 @@ func (in Input) mayBeUnread(record *state.Record, d *resource.Declared) bool {
 	if d == nil {
 		return in.Gaps.Partial || in.Siblings[record.ID] || in.held(record, nil) != ""
 	}
-	return d.Refused != "" || in.Gaps.Hide(record.Files, d.Files) != ""
+	return d.Refused != "" || in.Gaps.ReasonToKeep(record.Files, d.Files) != ""
 }
 
 // withholding gives the reason, if any, to put off a resource's writes. A suspended manifest covers what its resource holds.

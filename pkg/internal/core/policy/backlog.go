@@ -59,10 +59,10 @@ func readPartitionStats(ctx context.Context, client adminapi.Client, topic strin
 }
 
 // topicUse says who would lose by a topic's deletion. The broker itself deletes unread messages without complaint.
-func topicUse(ctx context.Context, t Target) (resource.Use, error) {
+func topicUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
 	if err != nil {
-		return resource.Use{}, err
+		return resource.DeletionBlockers{}, err
 	}
 	if use := backlogOf(partitions, ""); use.Busy != "" {
 		return use, nil
@@ -75,7 +75,7 @@ func topicUse(ctx context.Context, t Target) (resource.Use, error) {
 	return use, err
 }
 
-func subscriptionUse(ctx context.Context, t Target) (resource.Use, error) {
+func subscriptionUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
 	use := backlogOf(partitions, t.ID.Part)
 	if use.Busy == "" {
@@ -93,7 +93,7 @@ func (s partitionStats) subscribers(only string) []string {
 
 // backlogOf finds the messages that one subscription, or with "" any subscription or cluster, still waits for. Delayed messages are among them.
 // The text has no counts, so that it stays the same while it stays true.
-func backlogOf(partitions []partitionStats, only string) (use resource.Use) {
+func backlogOf(partitions []partitionStats, only string) (use resource.DeletionBlockers) {
 	for _, partition := range partitions {
 		// Backlogs overlap, so the largest stands for the partition.
 		var messages, bytes int64
@@ -120,7 +120,7 @@ func backlogOf(partitions []partitionStats, only string) (use resource.Use) {
 }
 
 // noteClient notes the first client that is connected to one subscription, or with "" to the topic.
-func noteClient(use *resource.Use, partitions []partitionStats, only string) {
+func noteClient(use *resource.DeletionBlockers, partitions []partitionStats, only string) {
 	for _, partition := range partitions {
 		if client := partition.client(only); client != "" {
 			use.Busy, use.Remedy, use.Connected = client, "wait until it is idle", true

@@ -28,8 +28,8 @@ func (k *Kind) Delete(ctx context.Context, t Target, force bool) error {
 	return explainRefusal(goneIsDone(send(ctx, t, request)), k.Superuser)
 }
 
-// Use reads what stands in the way of deleting a resource that exists.
-func (k *Kind) Use(ctx context.Context, t Target) (use resource.Use, err error) {
+// DeletionBlockers reads what stands in the way of deleting a resource that exists.
+func (k *Kind) DeletionBlockers(ctx context.Context, t Target) (use resource.DeletionBlockers, err error) {
 	switch k.Name {
 	case resource.Cluster:
 		if use.Children, err = listIsolationPolicies(ctx, t.Client, t.ID); err == nil {

@@ -49,7 +49,7 @@ type Input struct {
 	Dialect Dialect
 	// Report takes a field's path below spec.
 	Report func(severity diag.Severity, field, message, remedy string)
-	Surroundings
+	Resolver
 	// Content receives the ways to read what values give only the digest of. It becomes Declared.Content.
 	Content map[resource.Key]func() ([]byte, error)
 }

@@ -46,13 +46,13 @@ func isolationKind() *Kind {
 			return isolationPoliciesPath(cluster.Name)
 		},
 		Policies: []*Policy{
-			{Name: "namespaces", Form: javaPatterns(Samples{Set: "[bank/ledger]", Changed: `[bank/vault, "bank/cards-.*"]`}), Stays: needed},
-			{Name: "primary", Form: javaPatterns(Samples{Set: `["broker-0.*"]`, Changed: `["broker-1.*", "broker-0.*"]`}), Stays: needed},
+			{Name: "namespaces", Form: javaPatterns(Samples{Set: "[bank/ledger]", Changed: `[bank/vault, "bank/cards-.*"]`}), NotRemovableReason: needed},
+			{Name: "primary", Form: javaPatterns(Samples{Set: `["broker-0.*"]`, Changed: `["broker-1.*", "broker-0.*"]`}), NotRemovableReason: needed},
 			{
 				Name: "secondary", Form: javaPatterns(Samples{Set: `["spare-0.*"]`, Zero: "[]", Changed: `["spare-.*"]`}),
 				Reset: "[]", OperatorClears: true,
 			},
-			{Name: "autoFailover", Form: autoFailover, document: place("auto_failover_policy"), Stays: needed},
+			{Name: "autoFailover", Form: autoFailover, document: place("auto_failover_policy"), NotRemovableReason: needed},
 			{Name: "unloadScope", Form: verbatim[string]("word", Samples{Set: "none", Changed: "changed"}).form(), document: place("unload_scope")},
 		},
 	}, http.MethodPost, http.MethodPost)

@@ -123,9 +123,9 @@ func (k *Kind) Check(id resource.ID, values resource.Values) []Conflict {
 	return k.check(id, values)
 }
 
-// Lane names the broker's record that the resource's writes go to. Writes in
+// WriteLockKey names the broker's record that the resource's writes go to. Writes in
 // one lane must be serial, because the broker can silently lose concurrent ones.
-func (k *Kind) Lane(id resource.ID) string {
+func (k *Kind) WriteLockKey(id resource.ID) string {
 	if k.lane == nil {
 		return id.String()
 	}

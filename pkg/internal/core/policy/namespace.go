@@ -73,7 +73,7 @@ func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Val
 	gated := false
 	for key, value := range values {
 		p := k.Policy(key)
-		gated = gated || p.Gate
+		gated = gated || p.Prerequisite
 		if p.CreateOnly {
 			essential[key] = value
 		}

@@ -7,7 +7,7 @@ func namespacePolicies() []*Policy {
 		{Name: "bundles", Form: count, CreateOnly: true, document: place("bundles", "numBundles"), read: readBundles, initial: checkBundles},
 		{
 			Name: "bookieAffinity", field: "bookieAffinityGroup", Form: bookieAffinity, path: "persistence/bookieAffinity",
-			Gate: true, Superuser: true, GatedRead: true, OperatorClears: true,
+			Prerequisite: true, Superuser: true, GatedRead: true, OperatorClears: true,
 			read: readBookieAffinity, before: pinBundles,
 		},
 		{
@@ -66,7 +66,7 @@ func namespacePolicies() []*Policy {
 		{Name: olderStrategyName, Form: olderSchemaStrategy, method: http.MethodPut, document: place("schema_auto_update_compatibility_strategy"), remove: removeByEmptyWrite},
 		{
 			Name: "isAllowAutoUpdateSchema", Form: flag.with(Samples{Set: "false", Zero: "true", Changed: "false"}), document: place("is_allow_auto_update_schema"),
-			Reset: "true", Optional: true, Stays: "a namespace cannot go back to the broker's own setting",
+			Reset: "true", Optional: true, NotRemovableReason: "a namespace cannot go back to the broker's own setting",
 		},
 		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, document: place("properties"), set: setProperty, remove: removeNamespaceProperty},
 	}, namespaceReplication()...)

@@ -46,7 +46,7 @@ func packageKind() *Kind {
 			{Name: packageFileName, Form: packageFile, CreateOnly: true, initial: keepFile},
 			{
 				Name: packageContentName, Form: packageContent, document: []string{packageProperties, checksumProperty},
-				read: readPackageField, inRecord: true, Stays: "only syncPolicy Always replaces a package's content",
+				read: readPackageField, inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
 			},
 			{Name: "description", Form: note, document: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
 			{Name: "contact", Form: note, document: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},

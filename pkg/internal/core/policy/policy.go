@@ -64,8 +64,8 @@ type Policy struct {
 
 	// Reset is what removal writes where the broker has no DELETE. Holding it counts as unset.
 	Reset string
-	// Stays is why the policy cannot be removed. Omitting it releases it with a warning, unless it is Optional.
-	Stays string
+	// NotRemovableReason is why the policy cannot be removed. Omitting it releases it with a warning, unless it is Optional.
+	NotRemovableReason string
 	// Optional marks a policy that Stays or is WriteOnly, and that the resource could do without.
 	// Whoever omits it means to remove it, so that must happen or fail.
 	Optional bool
@@ -77,8 +77,8 @@ type Policy struct {
 	GatedRead bool
 	// OperatorClears means that mode operator claims it when it is omitted.
 	OperatorClears bool
-	// Gate means that it is written first, and that its failure blocks the resource's other writes and new children.
-	Gate bool
+	// Prerequisite means that it is written first, and that its failure blocks the resource's other writes and new children.
+	Prerequisite bool
 	// CreateOnly means that it is sent at creation, and that a later edit fails. Reset is then the broker's default.
 	CreateOnly bool
 	// LostByUpdate marks a create-only policy that any update of the resource puts back to Reset.
@@ -172,7 +172,7 @@ func (p *Policy) equal(want, live resource.Value) bool {
 
 // IsIrreversible reports whether the manifest as it was before an edit could not bring the live value back.
 func (p *Policy) IsIrreversible(edit Edit) bool {
-	return edit.After.IsSet() && (p.Accrues || p.Stays != "" && p.Satisfied(resource.Value{}, edit.Before))
+	return edit.After.IsSet() && (p.Accrues || p.NotRemovableReason != "" && p.Satisfied(resource.Value{}, edit.Before))
 }
 
 // Allows refuses a change that the broker cannot make.
@@ -210,11 +210,11 @@ func (p *Policy) CannotRemove() error {
 	if p.Reset != "" && p.allow == nil {
 		remedy = "write " + p.Reset
 	}
-	return fmt.Errorf("%s cannot be removed: %s; %s, or leave it as it is with the annotation %s: %[1]s", field, p.Stays, remedy, manifest.AnnotationExclude)
+	return fmt.Errorf("%s cannot be removed: %s; %s, or leave it as it is with the annotation %s: %[1]s", field, p.NotRemovableReason, remedy, manifest.AnnotationExclude)
 }
 
-// Vet asks the broker whether it would take a value. It changes nothing.
-func (p *Policy) Vet(ctx context.Context, t Target, declared resource.Value) error {
+// Precheck asks the broker whether it would take a value. It changes nothing.
+func (p *Policy) Precheck(ctx context.Context, t Target, declared resource.Value) error {
 	if p.vet == nil {
 		return nil
 	}

@@ -23,7 +23,7 @@ const (
 func tenantReplication() []*Policy {
 	return []*Policy{{
 		Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
-		document: place("allowedClusters"), inRecord: true, Approval: true, impact: clustersImpact, Stays: "a tenant needs at least one cluster",
+		document: place("allowedClusters"), inRecord: true, Approval: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
 	}}
 }
 
@@ -34,12 +34,12 @@ func namespaceReplication() []*Policy {
 		{
 			Name: replicationName, Form: withinAllowed(replication).form(), path: "replication",
 			document: place("replication_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, set: setNamespaceReplication,
-			Stays: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
+			NotRemovableReason: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
 		},
 		{
 			Name: allowedClustersName, Form: withinAllowed(clusterNames("[standalone]", "[west, standalone]")).form(),
 			document: place("allowed_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, rank: aroundReplication,
-			Stays: "the broker cannot unset it",
+			NotRemovableReason: "the broker cannot unset it",
 		},
 	}
 }

@@ -30,8 +30,8 @@ type partitionStorage struct {
 //	read, and only waiting for the broker to trim   is no obstacle
 //
 // The broker cannot tell a subscription that acknowledged a message from one that started after it, so both count as having read it.
-func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resource.Use, error) {
-	var use resource.Use
+func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resource.DeletionBlockers, error) {
+	var use resource.DeletionBlockers
 	var unread, compacted bool
 	var lastEntries []string
 	for _, partition := range partitions {
@@ -44,7 +44,7 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 			err = adminapi.ErrBadReply
 		}
 		if err != nil {
-			return resource.Use{}, err
+			return resource.DeletionBlockers{}, err
 		}
 		messages := max(*storage.Entries, storage.Compacted.Entries)
 		if messages == 0 {
@@ -58,12 +58,12 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 		unread, compacted = unread || !subscribed && !delivered, compacted || compacts
 	}
 	if use.Messages == 0 {
-		return resource.Use{}, nil
+		return resource.DeletionBlockers{}, nil
 	}
 	use.Stored = resource.Digest(lastEntries...)
 	switch {
 	case use.Stored == t.Judged:
-		return resource.Use{Stored: use.Stored}, nil
+		return resource.DeletionBlockers{Stored: use.Stored}, nil
 	case unread:
 		use.Busy, use.Remedy = "it stores messages and has no subscription", "declare it with lifecyclePolicy: KeepAfterDeletion to keep it"
 		return use, nil
@@ -72,7 +72,7 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 		return use, nil
 	}
 	if retains, err := hasRetention(ctx, t); err != nil || !retains {
-		return resource.Use{Stored: use.Stored}, err
+		return resource.DeletionBlockers{Stored: use.Stored}, err
 	}
 	use.Risk = "retention keeps its acknowledged messages"
 	return use, nil

@@ -162,7 +162,7 @@ func uploadSchema(ctx context.Context, t Target, _ *Policy, _ string, value reso
 	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaVerdicts})
 	if adminapi.HasStatus(err, http.StatusConflict) {
 		// The refusal may not say what is incompatible, and the check does.
-		if verdict := vetSchema(ctx, t, value); verdict != nil && !adminapi.IsPassing(verdict) {
+		if verdict := vetSchema(ctx, t, value); verdict != nil && !adminapi.IsTransient(verdict) {
 			return verdict
 		}
 	}
@@ -181,7 +181,7 @@ func vetSchema(ctx context.Context, t Target, declared resource.Value) error {
 func explainSchema(err error) error {
 	failure, ok := errors.AsType[*adminapi.Error](err)
 	switch {
-	case !ok || failure.Passing:
+	case !ok || failure.Transient:
 		return err
 	case failure.Status == http.StatusUnprocessableEntity, strings.Contains(failure.Reason, "Invalid schema definition"):
 		return fmt.Errorf("the broker cannot parse spec.schemaInfo.schema; correct the definition (%w)", err)

@@ -9,9 +9,9 @@ import (
 // ErrOffline means that something cannot be judged from the files alone. It is a warning, and the value is left out.
 var ErrOffline = errors.New("not checked without a cluster")
 
-// Surroundings resolve what a manifest names outside itself, within what its source is trusted with.
+// Resolver resolve what a manifest names outside itself, within what its source is trusted with.
 // Their errors end in a remedy.
-type Surroundings interface {
+type Resolver interface {
 	// Peer describes a connection. The empty name is the manifest's own.
 	Peer(connection string) (Peer, error)
 	// Destination is the cluster that a PulsarGeoReplication registers, by that manifest's metadata.name.

@@ -14,12 +14,12 @@ func localTopicPolicies() []*Policy {
 	return []*Policy{
 		{
 			Name: partitionsName, Form: count.with(Samples{Set: "2", Changed: "3"}),
-			Stays: "partitions cannot be taken away", Accrues: true, read: readPartitions, allow: onlyGrow,
+			NotRemovableReason: "partitions cannot be taken away", Accrues: true, read: readPartitions, allow: onlyGrow,
 		},
 		{Name: "schemaValidationEnforced", Form: flag, Reset: "false", read: readOverridingFlag, stored: storedAs("schemaValidationEnforced")},
 		{Name: strategyName, Form: schemaStrategy, method: http.MethodPut, stored: storedAs("schemaCompatibilityStrategy")},
 		{
-			Name: "schema", field: "schemaInfo", Form: topicSchema, Stays: "stored messages need their schema", Accrues: true,
+			Name: "schema", field: "schemaInfo", Form: topicSchema, NotRemovableReason: "stored messages need their schema", Accrues: true,
 			JudgedBy: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, vet: vetSchema,
 		},
 		{Name: "shadowTopics", Form: shadowTopics, method: http.MethodPut, stored: storedAs("shadowTopics")},

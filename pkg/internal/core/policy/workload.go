@@ -122,7 +122,7 @@ func (p *Policy) defaulting(value string) *Policy {
 
 // lasting marks a field that can change, but for which the worker takes empty to mean "as it is".
 func (p *Policy) lasting() *Policy {
-	p.Stays, p.Optional = "an update cannot clear it", true
+	p.NotRemovableReason, p.Optional = "an update cannot clear it", true
 	return p
 }
 
@@ -133,7 +133,7 @@ func (p *Policy) needed() *Policy {
 }
 
 func (p *Policy) fixed() *Policy {
-	p.Stays, p.Optional = FixedAtCreation, true
+	p.NotRemovableReason, p.Optional = FixedAtCreation, true
 	p.allow = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
 	return p
 }

@@ -17,14 +17,14 @@ import (
 const CleanupKey = "cleanupSubscription"
 
 // workloadUse finds the unread messages that the worker would delete with a function, sink or source.
-func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) {
+func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	live, err := k.record(ctx, t)
 	if err != nil {
-		return resource.Use{}, err
+		return resource.DeletionBlockers{}, err
 	}
 	if k.Name == resource.Source {
 		if isEmpty(live[batchSourceName]) {
-			return resource.Use{}, nil
+			return resource.DeletionBlockers{}, nil
 		}
 		// A batch source queues the tasks that it has discovered in a topic that goes with it.
 		return backlogOn(ctx, t.Client, []string{persistent + t.ID.Name + "-intermediate"}, "")
@@ -33,20 +33,20 @@ func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.Use, error) 
 	if string(live[CleanupKey]) == "false" {
 		// The worker cleans up by the configuration that it last started an instance with, which may have said true.
 		if t.Initial[CleanupKey] != "" {
-			return resource.Use{KeepsSubscription: true}, nil
+			return resource.DeletionBlockers{KeepsSubscription: true}, nil
 		}
 		if stopped, err := k.isStopped(ctx, t); err != nil || !stopped {
-			return resource.Use{KeepsSubscription: err == nil}, err
+			return resource.DeletionBlockers{KeepsSubscription: err == nil}, err
 		}
 		remedy = fmt.Sprintf(", or start the %s, since the worker heeds cleanupSubscription: false only once it has run with it", k.Name)
 	}
 	var inputs inputSet
 	if json.Unmarshal(live[inputSpecsKey], &inputs) != nil {
-		return resource.Use{}, adminapi.ErrBadReply
+		return resource.DeletionBlockers{}, adminapi.ErrBadReply
 	}
 	topics, err := cleanedUpTopics(ctx, t.Client, inputs)
 	if err != nil {
-		return resource.Use{}, err
+		return resource.DeletionBlockers{}, err
 	}
 	text := func(field string) string {
 		return strings.TrimSpace(or(resource.Wire[string](resource.Value{JSON: string(live[field])}), ""))
@@ -97,14 +97,14 @@ func cleanedUpTopics(ctx context.Context, client adminapi.Client, inputs inputSe
 }
 
 // backlogOn adds up one subscription's backlog, or with "" any subscription's, on the topics that exist.
-func backlogOn(ctx context.Context, client adminapi.Client, topics []string, subscription string) (total resource.Use, _ error) {
+func backlogOn(ctx context.Context, client adminapi.Client, topics []string, subscription string) (total resource.DeletionBlockers, _ error) {
 	for _, topic := range topics {
 		if !strings.HasPrefix(topic, persistent) {
 			continue
 		}
 		partitions, err := readPartitionStats(ctx, client, topic)
 		if err != nil && !adminapi.IsAbsent(err) {
-			return resource.Use{}, err
+			return resource.DeletionBlockers{}, err
 		}
 		use := backlogOf(partitions, subscription)
 		if use.Busy != "" && total.Busy == "" {

@@ -58,7 +58,7 @@ func (f inputFields) policy() *Policy {
 		}
 	}))
 	form.equal = sameSettings
-	return &Policy{Name: inputsName, Form: form, document: []string{inputSpecsKey}, inRecord: true, Stays: "a function or sink needs its inputs", allow: keepInputTopics}
+	return &Policy{Name: inputsName, Form: form, document: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", allow: keepInputTopics}
 }
 
 // consumerProperties is the part of a function's inputs that the worker does not return.

@@ -26,7 +26,7 @@ func (k *Kind) Create(ctx context.Context, t Target, values resource.Values) ([]
 func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 	rank := func(edit Edit) int {
 		switch p := k.Policy(edit.Key); {
-		case p.Gate:
+		case p.Prerequisite:
 			return -3
 		case k.Replacement(edit, edits) != "":
 			return 2

@@ -63,9 +63,9 @@ func (g Gaps) isUnlisted(file string) bool {
 	return slices.ContainsFunc(g.Unlisted, func(ending string) bool { return strings.HasSuffix(file, ending) })
 }
 
-// Hide returns why something that was declared in the recorded files may still
+// ReasonToKeep returns why something that was declared in the recorded files may still
 // be, out of sight. Seen are the files that declare the resource now.
-func (g Gaps) Hide(recorded, seen []string) string {
+func (g Gaps) ReasonToKeep(recorded, seen []string) string {
 	if g.Hold != "" {
 		return g.Hold
 	}

@@ -87,12 +87,12 @@ type Live struct {
 	Values          Values
 	// Read has an entry for each policy that was asked for: nil, or why the read failed.
 	Read map[string]error
-	// Use is read only of a resource that is to be deleted.
-	Use Use
+	// Blockers is read only of a resource that is to be deleted.
+	Blockers DeletionBlockers
 }
 
-// Use is what stands in the way of a deletion.
-type Use struct {
+// DeletionBlockers is what stands in the way of a deletion.
+type DeletionBlockers struct {
 	// Children must be deleted first.
 	Children []ID
 	// Busy says who would lose messages or their connection.

@@ -62,8 +62,8 @@ func (s Source) Entry() Entry { return entry(keyOf("source", s.Name), envelope{S
 // Entry encodes the cluster's record.
 func (c Cluster) Entry() Entry { return entry(clusterKey, envelope{Cluster: &c}) }
 
-// Keys are those of the entries that make up the book.
-func (b *Book) Keys() map[string]bool {
+// Keys are those of the entries that make up the ledger.
+func (b *Ledger) Keys() map[string]bool {
 	keys := map[string]bool{clusterKey: true}
 	for name := range b.Sources {
 		keys[keyOf("source", name)] = true
@@ -77,8 +77,8 @@ func (b *Book) Keys() map[string]bool {
 	return keys
 }
 
-// Apply folds an entry into the book.
-func (b *Book) Apply(e Entry) error {
+// Apply folds an entry into the ledger.
+func (b *Ledger) Apply(e Entry) error {
 	if len(e.Payload) == 0 {
 		b.forget(e.Key)
 		return nil
@@ -112,7 +112,7 @@ func (b *Book) Apply(e Entry) error {
 	return nil
 }
 
-func (b *Book) forget(key string) {
+func (b *Ledger) forget(key string) {
 	parts := strings.Split(key, "/")
 	for i, part := range parts {
 		parts[i], _ = url.PathUnescape(part)

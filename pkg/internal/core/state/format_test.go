@@ -28,16 +28,16 @@ func version1(t testing.TB) []Entry {
 	return stored
 }
 
-// entriesOf writes a book again, by key.
-func entriesOf(book *Book) map[string]string {
-	entries := []Entry{book.Cluster.Entry()}
-	for _, source := range book.Sources {
+// entriesOf writes a ledger again, by key.
+func entriesOf(ledger *Ledger) map[string]string {
+	entries := []Entry{ledger.Cluster.Entry()}
+	for _, source := range ledger.Sources {
 		entries = append(entries, source.Entry())
 	}
-	for _, suspension := range book.suspensions {
+	for _, suspension := range ledger.suspensions {
 		entries = append(entries, suspension.Entry())
 	}
-	for _, record := range book.Records("") {
+	for _, record := range ledger.Records("") {
 		entries = append(entries, record.Entry())
 	}
 	payloads := map[string]string{}
@@ -48,28 +48,28 @@ func entriesOf(book *Book) map[string]string {
 }
 
 func TestVersion1IsReadWhole(t *testing.T) {
-	book := NewBook()
+	ledger := NewLedger()
 	for _, stored := range version1(t) {
-		if err := book.Apply(stored); err != nil {
+		if err := ledger.Apply(stored); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(string(stored.Payload), entriesOf(book)[stored.Key]); diff != "" || !book.Keys()[stored.Key] {
-			t.Errorf("%s is among the keys %v? (-stored +written again):\n%s", stored.Key, book.Keys(), diff)
+		if diff := cmp.Diff(string(stored.Payload), entriesOf(ledger)[stored.Key]); diff != "" || !ledger.Keys()[stored.Key] {
+			t.Errorf("%s is among the keys %v? (-stored +written again):\n%s", stored.Key, ledger.Keys(), diff)
 		}
 	}
 	var tombstones []Entry
-	for _, record := range book.Records("") {
+	for _, record := range ledger.Records("") {
 		tombstones = append(tombstones, record.Tombstone())
 	}
-	for _, suspension := range book.Suspensions(time.Time{}) {
+	for _, suspension := range ledger.Suspensions(time.Time{}) {
 		tombstones = append(tombstones, suspension.Tombstone())
 	}
 	for _, tombstone := range tombstones {
-		if err := book.Apply(tombstone); err != nil {
+		if err := ledger.Apply(tombstone); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if len(book.Suspensions(time.Time{}))+len(book.Records("")) > 0 {
+	if len(ledger.Suspensions(time.Time{}))+len(ledger.Records("")) > 0 {
 		t.Fatal("a tombstone deleted nothing")
 	}
 }
@@ -95,23 +95,23 @@ func FuzzLedgerRecordsReadBack(f *testing.F) {
 		f.Add(e.Key, []byte{})
 	}
 	f.Fuzz(func(t *testing.T, key string, payload []byte) {
-		book := NewBook()
+		ledger := NewLedger()
 		for _, e := range stored {
-			if err := book.Apply(e); err != nil {
+			if err := ledger.Apply(e); err != nil {
 				t.Fatal(err)
 			}
 		}
-		before := entriesOf(book)
-		if err := book.Apply(Entry{key, payload}); err != nil && !maps.Equal(before, entriesOf(book)) {
-			t.Fatalf("the book changed despite %v", err)
+		before := entriesOf(ledger)
+		if err := ledger.Apply(Entry{key, payload}); err != nil && !maps.Equal(before, entriesOf(ledger)) {
+			t.Fatalf("the ledger changed despite %v", err)
 		}
-		again := NewBook()
-		for key, payload := range entriesOf(book) {
+		again := NewLedger()
+		for key, payload := range entriesOf(ledger) {
 			if err := again.Apply(Entry{key, []byte(payload)}); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if diff := cmp.Diff(entriesOf(book), entriesOf(again)); diff != "" {
+		if diff := cmp.Diff(entriesOf(ledger), entriesOf(again)); diff != "" {
 			t.Error(diff)
 		}
 	})
@@ -119,7 +119,7 @@ func FuzzLedgerRecordsReadBack(f *testing.F) {
 
 func TestWhatIsNotOursIsRefused(t *testing.T) {
 	for payload, want := range map[string]string{`{"version":2,"resource":7}`: "upgrade pulsync", `{"suspension":{"since":"now"},"version":2}`: "upgrade pulsync", `{"resource":{}}`: "not a pulsync record", "hello": "not a pulsync record"} {
-		if err := NewBook().Apply(Entry{"k", []byte(payload)}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := NewLedger().Apply(Entry{"k", []byte(payload)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", payload, err, want)
 		}
 	}

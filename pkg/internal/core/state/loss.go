@@ -12,7 +12,7 @@ type Loss struct {
 }
 
 // Lost returns the loss that no person has recovered from yet, or nil.
-func (b *Book) Lost() *Loss {
+func (b *Ledger) Lost() *Loss {
 	if loss := b.Cluster.Loss; loss != nil && loss.RecoveredBy == "" {
 		return loss
 	}
@@ -20,7 +20,7 @@ func (b *Book) Lost() *Loss {
 }
 
 // IsTruncated reports whether the topic no longer begins where it once did.
-func (b *Book) IsTruncated() bool {
+func (b *Ledger) IsTruncated() bool {
 	return b.Cluster.FirstSegment != 0 && (b.Oldest == 0 || b.Oldest > b.Cluster.FirstSegment)
 }
 

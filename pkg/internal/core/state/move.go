@@ -25,8 +25,8 @@ func WholeDeparture(record *Record) Departure {
 //
 // A source that is new to the resource carries on where the other left off, so it gets every claim, and removes what
 // its manifest omits. One that has declared the resource before gets only what it declares: the rest is released.
-func (d Departure) To(book *Book, source string, declared *resource.Declared) (step Step, moves bool) {
-	theirs := book.Record(source, d.Record.ID)
+func (d Departure) To(ledger *Ledger, source string, declared *resource.Declared) (step Step, moves bool) {
+	theirs := ledger.Record(source, d.Record.ID)
 	isNew := theirs == nil || !theirs.Holds()
 	step = Step{From: d.Record, Keys: slices.DeleteFunc(slices.Clone(d.Keys), func(key resource.Key) bool {
 		return !isNew && theirs.Claims[key] != "" && theirs.Claims[key] != d.Record.Claims[key] ||
@@ -39,7 +39,7 @@ func (d Departure) To(book *Book, source string, declared *resource.Declared) (s
 		step.Left = d.Record.without(step.Keys)
 	}
 	// Merging fails only for a policy that both claim with different values, and those were left out.
-	step.Given, _ = step.merge(book, source)
+	step.Given, _ = step.merge(ledger, source)
 	if theirs != nil && theirs.Holds() && step.Given.Owns == theirs.Owns && maps.Equal(step.Given.Claims, theirs.Claims) && slices.Equal(step.Given.Seeded, theirs.Seeded) {
 		step.Given = nil
 	}

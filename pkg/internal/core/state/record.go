@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Record is one source's claims on one resource. Records in a Book are never
+// Record is one source's claims on one resource. Records in a Ledger are never
 // changed in place: Clone one first.
 type Record struct {
 	Source string `json:"source"`
@@ -34,14 +34,14 @@ type Record struct {
 	// Initial holds the digests of the create-only values that the resource was created or first seen with.
 	// It is nil in a record that was written without them.
 	Initial map[resource.Key]string `json:"initial,omitzero"`
-	// Wants holds the digests of values that a conflict held back.
-	Wants map[resource.Key]string `json:"wants,omitempty"`
+	// ContestedValues holds the digests of values that a conflict held back.
+	ContestedValues map[resource.Key]string `json:"wants,omitempty"`
 	// Digest is that of the last declaration applied in full. It is empty while anything is outstanding.
 	Digest string `json:"digest,omitempty"`
 	// Announced holds digests of the failures and drift that events have told of.
 	Announced []string `json:"announced,omitempty"`
-	// Standing is what failed or was withheld when the resource was last looked at.
-	Standing []Standing `json:"standing,omitempty"`
+	// OpenProblems is what failed or was withheld when the resource was last looked at.
+	OpenProblems []OpenProblem `json:"standing,omitempty"`
 	// Pending are writes that may have happened but have not been announced.
 	Pending []Intent `json:"pending,omitempty"`
 }
@@ -49,8 +49,8 @@ type Record struct {
 // ImpliedClaim stands in Claims for a value that no manifest declares, and that the plan added itself. It yields to any other claim.
 const ImpliedClaim = "implied"
 
-// Standing is a step that did not happen, and why.
-type Standing struct {
+// OpenProblem is a step that did not happen, and why.
+type OpenProblem struct {
 	Action   Action       `json:"action,omitempty"`
 	Key      resource.Key `json:"key,omitempty"`
 	Withheld bool         `json:"withheld,omitempty"`
@@ -135,12 +135,12 @@ type Cluster struct {
 // Clone returns a copy that may be changed.
 func (r *Record) Clone() *Record {
 	clone := *r
-	clone.Claims, clone.Wants = map[resource.Key]string{}, map[resource.Key]string{}
+	clone.Claims, clone.ContestedValues = map[resource.Key]string{}, map[resource.Key]string{}
 	maps.Copy(clone.Claims, r.Claims)
-	maps.Copy(clone.Wants, r.Wants)
+	maps.Copy(clone.ContestedValues, r.ContestedValues)
 	clone.Recovered = maps.Clone(r.Recovered)
 	clone.Announced, clone.Pending = slices.Clone(r.Announced), slices.Clone(r.Pending)
-	clone.Seeded, clone.Standing = slices.Clone(r.Seeded), slices.Clone(r.Standing)
+	clone.Seeded, clone.OpenProblems = slices.Clone(r.Seeded), slices.Clone(r.OpenProblems)
 	return &clone
 }
 
@@ -157,7 +157,7 @@ func (r *Record) Same(other *Record) bool {
 		}
 		r.Files, r.Announced = append([]string{}, r.Files...), append([]string{}, r.Announced...)
 		r.Pending, r.Seeded = append([]Intent{}, r.Pending...), append([]resource.Key{}, r.Seeded...)
-		r.Standing = append([]Standing{}, r.Standing...)
+		r.OpenProblems = append([]OpenProblem{}, r.OpenProblems...)
 		return r
 	}
 	return reflect.DeepEqual(normal(r), normal(other))

@@ -28,12 +28,12 @@ type Step struct {
 	Left, Given *Record
 }
 
-// Steps works a repair out in full, or refuses it. The book is not changed.
-func (r Repair) Steps(book *Book) ([]Step, error) {
+// Steps works a repair out in full, or refuses it. The ledger is not changed.
+func (r Repair) Steps(ledger *Ledger) ([]Step, error) {
 	if r.Source == "" || r.Source == r.To {
 		return nil, errors.New("name the source that has the claims, and for a move another that gets them")
 	}
-	records, err := book.Select(r.Selection)
+	records, err := ledger.Select(r.Selection)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (r Repair) Steps(book *Book) ([]Step, error) {
 			step.Left = record.without(step.Keys)
 		}
 		if r.To != "" {
-			step.Given, err = step.merge(book, r.To)
+			step.Given, err = step.merge(ledger, r.To)
 			refusals = append(refusals, err)
 		}
 		steps[i] = step
@@ -67,7 +67,7 @@ func (r *Record) without(keys []resource.Key) *Record {
 	left := r.Clone()
 	for _, key := range keys {
 		delete(left.Claims, key)
-		delete(left.Wants, key)
+		delete(left.ContestedValues, key)
 		delete(left.Recovered, key)
 	}
 	left.Seeded = slices.DeleteFunc(left.Seeded, func(key resource.Key) bool { return slices.Contains(keys, key) })
@@ -76,11 +76,11 @@ func (r *Record) without(keys []resource.Key) *Record {
 }
 
 // merge gives the same record when it is repeated, so that a move that was killed halfway can be run again.
-func (s Step) merge(book *Book, to string) (*Record, error) {
+func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
 	fresh := &Record{Source: to, ID: s.From.ID, Meta: s.From.Meta, Initial: s.From.Initial}
 	// A source that has never declared the resource would otherwise delete it on its next run.
 	fresh.CleanUp, fresh.ForceDelete = false, false
-	given := cmp.Or(book.Record(to, s.From.ID), fresh).Clone()
+	given := cmp.Or(ledger.Record(to, s.From.ID), fresh).Clone()
 	held := given.Holds() || s.From.Holds()
 	if s.Left == nil && s.From.Owns {
 		given.Owns, given.Since = true, cmp.Or(s.From.Since, given.Since)
@@ -96,7 +96,7 @@ func (s Step) merge(book *Book, to string) (*Record, error) {
 			return nil, fmt.Errorf("source %q claims %s of %s with another value; forget one of the two claims with --policy", to, key, s.From.ID)
 		case claim != "":
 			given.Claims[key] = claim
-			delete(given.Wants, key)
+			delete(given.ContestedValues, key)
 		case theirs == "" && slices.Contains(s.From.Seeded, key):
 			given.Seed(key)
 		}

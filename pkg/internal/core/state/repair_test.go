@@ -14,14 +14,14 @@ var (
 
 type claims = map[resource.Key]string
 
-func claimedBook() *Book {
-	book := NewBook()
-	book.Put(&Record{Source: "old", ID: namespace, Owns: true, Digest: "d", Claims: claims{"messageTTL": "1", "properties[a]": "2"}})
-	book.Put(&Record{Source: "old", ID: resource.ID{Kind: resource.Permission, Name: namespace.Name, Part: "role[app]"}, Claims: claims{"role[app]": "3"}})
-	book.Put(&Record{Source: "old", ID: topic, Owns: true, Meta: resource.Meta{CleanUp: true}, Claims: claims{"maxProducers": "4"}})
-	book.Put(&Record{Source: "new", ID: namespace, Digest: "d", Claims: claims{"messageTTL": "other", "retention": "5"}})
-	book.Put(&Record{Source: "killed", ID: topic, Pending: []Intent{{Action: Create}}})
-	return book
+func claimedBook() *Ledger {
+	ledger := NewLedger()
+	ledger.Put(&Record{Source: "old", ID: namespace, Owns: true, Digest: "d", Claims: claims{"messageTTL": "1", "properties[a]": "2"}})
+	ledger.Put(&Record{Source: "old", ID: resource.ID{Kind: resource.Permission, Name: namespace.Name, Part: "role[app]"}, Claims: claims{"role[app]": "3"}})
+	ledger.Put(&Record{Source: "old", ID: topic, Owns: true, Meta: resource.Meta{CleanUp: true}, Claims: claims{"maxProducers": "4"}})
+	ledger.Put(&Record{Source: "new", ID: namespace, Digest: "d", Claims: claims{"messageTTL": "other", "retention": "5"}})
+	ledger.Put(&Record{Source: "killed", ID: topic, Pending: []Intent{{Action: Create}}})
+	return ledger
 }
 
 func TestRepairsThatAreRefused(t *testing.T) {
@@ -53,13 +53,13 @@ func TestMovingAPolicyMergesItAndLeavesTheResource(t *testing.T) {
 }
 
 func TestAMoveThatWasKilledHalfwayCanBeRepeated(t *testing.T) {
-	book, move := claimedBook(), Repair{Selection: Selection{Source: "old", Names: []string{"topic:acme/orders/created"}}, To: "new"}
+	ledger, move := claimedBook(), Repair{Selection: Selection{Source: "old", Names: []string{"topic:acme/orders/created"}}, To: "new"}
 	want := &Record{Source: "new", ID: topic, Owns: true, Claims: claims{"maxProducers": "4"}}
 	for range 2 {
-		steps, err := move.Steps(book)
+		steps, err := move.Steps(ledger)
 		if err != nil || len(steps) != 1 || steps[0].Left != nil || !steps[0].Given.Same(want) {
 			t.Fatal(steps, err)
 		}
-		book.Put(steps[0].Given)
+		ledger.Put(steps[0].Given)
 	}
 }

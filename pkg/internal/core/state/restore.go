@@ -23,7 +23,7 @@ type Deed struct {
 
 // Restore returns the records that change when ownership and claims are taken from the deeds, which are in the order of their events.
 // It records every lifecycle as "keep" until the source next runs, because a record that outlived the loss may be out of date.
-func (b *Book) Restore(deeds []Deed) (changed []*Record) {
+func (b *Ledger) Restore(deeds []Deed) (changed []*Record) {
 	restored := b.Clone()
 	grantsOn := map[resource.ID]map[resource.ID]bool{}
 	for _, deed := range deeds {
@@ -59,7 +59,7 @@ func (b *Book) Restore(deeds []Deed) (changed []*Record) {
 	return changed
 }
 
-func (b *Book) replay(deed Deed) {
+func (b *Ledger) replay(deed Deed) {
 	if deed.Key != "" {
 		// A policy belongs to the source that wrote it last.
 		for _, other := range b.Others(deed.Source, deed.ID) {

@@ -23,7 +23,7 @@ type Selection struct {
 }
 
 // Select returns the records in order. It fails if a source, name or policy matches nothing.
-func (b *Book) Select(s Selection) ([]*Record, error) {
+func (b *Ledger) Select(s Selection) ([]*Record, error) {
 	records := b.Records(s.Source)
 	if len(records) == 0 && s.Source != "" {
 		return nil, noMatch(fmt.Sprintf("source %q claims nothing here", s.Source), s.Source, b.Claimants())
@@ -115,7 +115,7 @@ func noMatch(text, word string, candidates []string) error {
 
 // keys lists the record's claimed, contested and seeded policies that are among the given ones, or with none all.
 func (r *Record) keys(among []resource.Key) []resource.Key {
-	keys := slices.Concat(slices.Collect(maps.Keys(r.Claims)), slices.Collect(maps.Keys(r.Wants)), r.Seeded)
+	keys := slices.Concat(slices.Collect(maps.Keys(r.Claims)), slices.Collect(maps.Keys(r.ContestedValues)), r.Seeded)
 	slices.Sort(keys)
 	return slices.DeleteFunc(slices.Compact(keys), func(key resource.Key) bool {
 		return len(among) > 0 && !slices.Contains(among, key) && !slices.Contains(among, resource.Key(key.Policy()))

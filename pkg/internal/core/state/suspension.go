@@ -76,7 +76,7 @@ func (s Suspension) names(id resource.ID) bool { return s.Resource == id.Subject
 
 // Suspendable returns the full name of a resource that a source claims, or that holds something it claims.
 // Source may be empty, for every source. Any other name is refused: a misspelt one would stop nothing, while its user believes that it does.
-func (b *Book) Suspendable(source, name string) (string, error) {
+func (b *Ledger) Suspendable(source, name string) (string, error) {
 	var known []string
 	var matches []resource.ID
 	seen := map[resource.ID]bool{}
@@ -133,7 +133,7 @@ func (s Suspension) String() string {
 }
 
 // Suspensions lists those in force at a time.
-func (b *Book) Suspensions(now time.Time) []Suspension {
+func (b *Ledger) Suspensions(now time.Time) []Suspension {
 	var active []Suspension
 	for _, key := range slices.Sorted(maps.Keys(b.suspensions)) {
 		if s := b.suspensions[key]; s.Until.IsZero() || now.Before(s.Until) {

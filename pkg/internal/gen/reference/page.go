@@ -114,10 +114,10 @@ func removal(kind *policy.Kind, entry *policy.Policy) string {
 		how = "revoked with its role or manifest"
 	case entry.CreateOnly:
 		how = "none: it applies at creation only"
-	case entry.Stays != "" && entry.Optional:
-		how = "fails: " + entry.Stays
-	case entry.Stays != "":
-		how = "stays: " + entry.Stays
+	case entry.NotRemovableReason != "" && entry.Optional:
+		how = "fails: " + entry.NotRemovableReason
+	case entry.NotRemovableReason != "":
+		how = "stays: " + entry.NotRemovableReason
 	case entry.WriteOnly && !entry.Optional:
 		how = "stays"
 	case entry.Reset != "":

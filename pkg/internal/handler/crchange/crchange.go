@@ -40,9 +40,9 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 	return func(ctx context.Context, h trigger.Hint) error {
 		settings, _ := a.Config.Source(h.Source)
 		if clients[h.Source] == nil {
-			return trigger.Lasting(fmt.Errorf("no Kubernetes source is named %q", h.Source))
+			return trigger.Permanent(fmt.Errorf("no Kubernetes source is named %q", h.Source))
 		}
-		visit := &Visit{Client: clients[h.Source], AddsFinalizers: true}
+		visit := &NamespaceSync{Client: clients[h.Source], AddsFinalizers: true}
 		outcome, err := a.Trigger(ctx, reconcile.Job{Source: settings, Fetch: visit.Fetch}, h, queue)
 		if errors.Is(err, trigger.ErrBusy) {
 			return err

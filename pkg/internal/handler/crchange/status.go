@@ -89,7 +89,7 @@ func (f findings) addRun(run *engine.Result) {
 		}
 	}
 	for _, d := range run.Declared {
-		if r := run.Plan.Resource(d.ID); (r == nil || r.Relabelled) && digests[d.ID] != plan.Digest(d) {
+		if r := run.Plan.Resource(d.ID); (r == nil || r.MetadataOnly) && digests[d.ID] != plan.Digest(d) {
 			for _, file := range d.Files {
 				f.file(file).unsettled = true
 			}
@@ -110,7 +110,7 @@ func (f findings) addRun(run *engine.Result) {
 }
 
 func (f *finding) add(r *plan.Resource, approval *plan.Approval) {
-	f.observed = f.observed || !r.Relabelled
+	f.observed = f.observed || !r.MetadataOnly
 	name := r.ID.Subject()
 	if r.Failure != nil {
 		f.failed = append(f.failed, name+": "+r.Failure.Error())

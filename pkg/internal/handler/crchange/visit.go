@@ -23,8 +23,8 @@ const (
 	concurrentPatches = 8
 )
 
-// Visit is one job's dealings with a namespace: it reads the objects, and afterwards reports on them.
-type Visit struct {
+// NamespaceSync is one job's dealings with a namespace: it reads the objects, and afterwards reports on them.
+type NamespaceSync struct {
 	Client *kube.Client
 	// AddsFinalizers guards each object before anything is created for it.
 	AddsFinalizers bool
@@ -39,7 +39,7 @@ type Visit struct {
 }
 
 // Fetch reads the source.
-func (v *Visit) Fetch(ctx context.Context) (*source.Snapshot, error) {
+func (v *NamespaceSync) Fetch(ctx context.Context) (*source.Snapshot, error) {
 	objects, unlisted, err := v.Client.List(ctx)
 	if err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func (v *Visit) Fetch(ctx context.Context) (*source.Snapshot, error) {
 	return snapshot, nil
 }
 
-func (v *Visit) saw(objects []*kube.Object) {
+func (v *NamespaceSync) saw(objects []*kube.Object) {
 	v.objects = objects
 	if v.first == nil {
 		v.first = map[types.UID]*kube.Object{}
@@ -80,7 +80,7 @@ func (v *Visit) saw(objects []*kube.Object) {
 }
 
 // Report gives each object its status, and lets go of those whose deletion is done.
-func (v *Visit) Report(ctx context.Context, outcome *reconcile.Outcome) error {
+func (v *NamespaceSync) Report(ctx context.Context, outcome *reconcile.Outcome) error {
 	if v.first == nil {
 		// The run did not get as far as the source, and new objects should say why.
 		objects, _, err := v.Client.List(ctx)
@@ -115,14 +115,14 @@ func (v *Visit) Report(ctx context.Context, outcome *reconcile.Outcome) error {
 	})
 }
 
-func (v *Visit) swapped(outcome *reconcile.Outcome) []string {
+func (v *NamespaceSync) swapped(outcome *reconcile.Outcome) []string {
 	if v.SwapsFinalizers && outcome.Err == nil {
 		return []string{operatorFinalizer}
 	}
 	return nil
 }
 
-func (v *Visit) each(work func(*kube.Object) error) error {
+func (v *NamespaceSync) each(work func(*kube.Object) error) error {
 	var group errgroup.Group
 	group.SetLimit(concurrentPatches)
 	for _, o := range v.objects {
@@ -134,7 +134,7 @@ func (v *Visit) each(work func(*kube.Object) error) error {
 func isGuarded(o *kube.Object) bool { return slices.Contains(o.Finalizers, manifest.Finalizer) }
 
 // setFinalizers adds or removes ours, and removes the others that are named. It patches only for a change.
-func (v *Visit) setFinalizers(ctx context.Context, o *kube.Object, guard bool, remove ...string) error {
+func (v *NamespaceSync) setFinalizers(ctx context.Context, o *kube.Object, guard bool, remove ...string) error {
 	finalizers := slices.DeleteFunc(slices.Clone(o.Finalizers), func(name string) bool {
 		return slices.Contains(remove, name) || name == manifest.Finalizer && !guard
 	})
@@ -148,7 +148,7 @@ func (v *Visit) setFinalizers(ctx context.Context, o *kube.Object, guard bool, r
 }
 
 // usedConnections are those that some object names, and those on which a terminating object still has claims.
-func (v *Visit) usedConnections(outcome *reconcile.Outcome) map[string]bool {
+func (v *NamespaceSync) usedConnections(outcome *reconcile.Outcome) map[string]bool {
 	used, terminating := map[string]bool{}, map[string]bool{}
 	for _, o := range v.objects {
 		var spec struct{ ConnectionRef, DestinationConnectionRef manifest.Reference }

@@ -56,7 +56,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		source, _ := a.Config.Source(h.Source)
 		repository := repositories[h.Source]
 		if repository == nil {
-			return trigger.Lasting(fmt.Errorf("no Git source is named %q", h.Source))
+			return trigger.Permanent(fmt.Errorf("no Git source is named %q", h.Source))
 		}
 		apply := a.Trigger
 		switch reviewer := reviewers[h.Source]; {
@@ -70,7 +70,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		}
 		_, err := apply(ctx, reconcile.Job{Source: source, Fetch: repository.Fetch}, h, queue)
 		if git.Lasting(err) {
-			return trigger.Lasting(err)
+			return trigger.Permanent(err)
 		}
 		return err
 	}, nil

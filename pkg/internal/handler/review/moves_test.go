@@ -30,7 +30,7 @@ func TestAPullRequestThatMovesAManifestPlansNoDeletion(t *testing.T) {
 	b.git("checkout", gitrepo.Branch)
 	own, _ := b.plan("success")
 	b.inOrder(own, `(release: it has moved to source "team")`)
-	if claimed := b.Book().Records("team"); len(claimed) > 0 {
+	if claimed := b.Ledger().Records("team"); len(claimed) > 0 {
 		t.Errorf("the plan handed over %v", claimed)
 	}
 }

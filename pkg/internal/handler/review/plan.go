@@ -58,7 +58,7 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 		statuses.post(head, status)
 		result, err = r.compare(planning, proposal)
 	case git.Lasting(err):
-		result.own.Err, err = err, trigger.Lasting(err)
+		result.own.Err, err = err, trigger.Permanent(err)
 	default:
 		result.own.Err = err
 	}
@@ -98,7 +98,7 @@ func ask(ctx context.Context, purpose string, call func(context.Context) error) 
 	if err = fmt.Errorf("%s: %w", purpose, err); ctx.Err() != nil || forge.Passing(err) {
 		return err
 	}
-	return trigger.Lasting(err)
+	return trigger.Permanent(err)
 }
 
 func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -123,8 +123,8 @@ func (r *Reviewer) compare(ctx context.Context, proposal *git.Proposal) (*compar
 	for _, file := range proposal.Conflicts {
 		result.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
 	}
-	if refusal, refused := errors.AsType[*adminapi.Error](err); refused && !refusal.Passing || errors.Is(err, errTooLong) {
-		err = trigger.Lasting(err)
+	if refusal, refused := errors.AsType[*adminapi.Error](err); refused && !refusal.Transient || errors.Is(err, errTooLong) {
+		err = trigger.Permanent(err)
 	}
 	return result, err
 }

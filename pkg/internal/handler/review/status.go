@@ -112,7 +112,7 @@ func statusOf(o *reconcile.Outcome, h trigger.Hint) forge.Status {
 // earlierFault finds what failed in an earlier part of a long run.
 func earlierFault(run *engine.Result) string {
 	for _, record := range run.Records {
-		for _, standing := range record.Standing {
+		for _, standing := range record.OpenProblems {
 			if !standing.Withheld {
 				return record.String() + ": " + standing.Message
 			}

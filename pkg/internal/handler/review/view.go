@@ -98,8 +98,8 @@ func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[located]b
 		}
 		// The plan itself reports a connection or a ledger that does not work.
 		if e, err := r.app.Engine(connection.Name); err == nil {
-			if book, err := e.Book(ctx); err == nil {
-				for _, record := range book.Records(r.source.Name) {
+			if ledger, err := e.ReadLedger(ctx); err == nil {
+				for _, record := range ledger.Records(r.source.Name) {
 					roots[located{connection.Name, rootOf(record.ID)}] = true
 				}
 			}
@@ -115,7 +115,7 @@ func (r *Reviewer) isNew(ctx context.Context, at located) (bool, error) {
 		return false, err
 	}
 	exists, err := e.Exists(ctx, at.ID)
-	if adminapi.IsPassing(err) {
+	if adminapi.IsTransient(err) {
 		return false, err
 	}
 	return err == nil && !exists, nil

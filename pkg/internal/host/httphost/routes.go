@@ -121,7 +121,7 @@ func (h *host) runner() work {
 		return batch.Deliver(ctx, func(ctx context.Context, received trigger.Hint) error {
 			lane, known := lanes[received.Source]
 			if !known {
-				return trigger.Lasting(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
+				return trigger.Permanent(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
 			}
 			if received.Trigger == trigger.PullRequest {
 				lane = reviews[received.Source]

@@ -79,11 +79,11 @@ func readOverrides() (map[string]string, error) {
 func (s *sink) Send(ctx context.Context, h trigger.Hint) error {
 	source, _ := s.config.Source(h.Source)
 	if source.Function() == "" {
-		return trigger.Lasting(fmt.Errorf("no function serves a source named %q", h.Source))
+		return trigger.Permanent(fmt.Errorf("no function serves a source named %q", h.Source))
 	}
 	ce, err := h.CloudEvent()
 	if err != nil {
-		return trigger.Lasting(err)
+		return trigger.Permanent(err)
 	}
 	for name, value := range s.extensions {
 		ce.SetExtension(name, value)

@@ -55,7 +55,7 @@ func behave(ctx context.Context, h trigger.Hint) error {
 	case "down":
 		return errors.New("no reply")
 	case "broken":
-		return trigger.Lasting(errors.New("no such branch"))
+		return trigger.Permanent(errors.New("no such branch"))
 	case "panics":
 		panic("bug")
 	case "slow":

@@ -45,7 +45,7 @@ func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 		j := jobs[at]
 		underWay := cmp.Or(j.hint.From, h.From)
 		j.hasChange = j.hasChange || h.Trigger != trigger.Sweep
-		j.hint, j.messages, j.receives = trigger.Fold(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
+		j.hint, j.messages, j.receives = trigger.Merge(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
 		if !j.hasChange {
 			// A sweep that outlasts the schedule would otherwise start over each time, and never reach the end.
 			j.hint.From = underWay

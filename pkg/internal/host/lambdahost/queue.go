@@ -28,7 +28,7 @@ type queues struct {
 func (q *queues) Send(ctx context.Context, h trigger.Hint) error {
 	source, _ := q.config.Source(h.Source)
 	if source.Function() == "" {
-		return trigger.Lasting(fmt.Errorf("no function serves a source named %q", h.Source))
+		return trigger.Permanent(fmt.Errorf("no function serves a source named %q", h.Source))
 	}
 	url, err := queueURL(source.Function())
 	if err != nil {

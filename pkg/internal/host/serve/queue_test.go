@@ -128,7 +128,7 @@ func TestAPushCutsTheDelayShortAndKeepsTheFailedSweep(t *testing.T) {
 }
 
 func TestALastingFailureWaitsForTheNextHint(t *testing.T) {
-	onBench(t, failing(trigger.Lasting(errors.New("broken commit"))), func(b *bench) {
+	onBench(t, failing(trigger.Permanent(errors.New("broken commit"))), func(b *bench) {
 		b.sendAt(time.Minute, trigger.Push, "1")
 		b.expect("50ms sweep", "1m0.05s push1")
 	})

@@ -37,7 +37,7 @@ func newWorker(handle trigger.Handler, log *slog.Logger, metrics *metrics) *work
 func (w *worker) add(h trigger.Hint) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.pending = trigger.Fold(w.pending, h)
+	w.pending = trigger.Merge(w.pending, h)
 	select {
 	case w.dirty <- struct{}{}:
 	default:
@@ -63,7 +63,7 @@ func (w *worker) work(ctx context.Context) {
 	var retry <-chan time.Time
 
 	for w.awaitWork(ctx, retry) {
-		current := trigger.Fold(unfinished, w.take())
+		current := trigger.Merge(unfinished, w.take())
 		unfinished, retry = trigger.Hint{}, nil
 
 		err := w.handle.Safely(ctx, current)

@@ -82,7 +82,7 @@ func (c *Client) Do(ctx context.Context, request adminapi.Request) ([]byte, erro
 	for attempt := 1; ; attempt++ {
 		held, err := c.admit(ctx, request)
 		if err != nil {
-			return nil, &adminapi.Error{Method: request.Method, Path: request.Path, Reason: err.Error(), Passing: true, MayHaveLanded: mayHaveLanded}
+			return nil, &adminapi.Error{Method: request.Method, Path: request.Path, Reason: err.Error(), Transient: true, MayHaveLanded: mayHaveLanded}
 		}
 		exchange := &exchange{request: request}
 		body, failure := c.try(ctx, held, exchange)
@@ -92,7 +92,7 @@ func (c *Client) Do(ctx context.Context, request adminapi.Request) ([]byte, erro
 		mayHaveLanded = mayHaveLanded || failure.MayHaveLanded
 		failure.MayHaveLanded = mayHaveLanded
 		// A request that timed out has already waited longer than any backoff.
-		if !failure.Passing || attempt == attempts || exchange.timedOut && attempt > 1 {
+		if !failure.Transient || attempt == attempts || exchange.timedOut && attempt > 1 {
 			return nil, failure
 		}
 		select {

@@ -45,13 +45,13 @@ func (x *exchange) describe(err error) *adminapi.Error {
 	case isFinal, reply.Code == http.StatusNotImplemented:
 	case strings.Contains(reply.Reason, "BadVersionException"):
 		// The metadata store refused it in favour of another writer.
-		failure.Passing = true
+		failure.Transient = true
 	case reply.Code >= http.StatusInternalServerError:
-		failure.Passing, failure.MayHaveLanded = true, x.request.Writes()
+		failure.Transient, failure.MayHaveLanded = true, x.request.Writes()
 	case reply.Code == http.StatusConflict:
-		failure.Passing = strings.Contains(strings.ToLower(reply.Reason), "concurrent")
+		failure.Transient = strings.Contains(strings.ToLower(reply.Reason), "concurrent")
 	default:
-		failure.Passing = reply.Code == http.StatusTooManyRequests || reply.Code == http.StatusRequestTimeout
+		failure.Transient = reply.Code == http.StatusTooManyRequests || reply.Code == http.StatusRequestTimeout
 	}
 	return failure
 }
@@ -72,14 +72,14 @@ func describeSilence(failure *adminapi.Error, err error) {
 		failure.Reason += "; name the cluster's CA in PULSYNC_CA_FILE, and use a host name that its certificate has"
 	case errors.Is(err, errRedirect):
 	case noCredential:
-		failure.Passing = true
+		failure.Transient = true
 	case errors.Is(err, http.ErrSchemeMismatch), strings.Contains(failure.Reason, "first record does not look like a TLS handshake"), strings.Contains(failure.Reason, "malformed HTTP response"):
 		failure.Reason += "; check the scheme and port of PULSYNC_ADMIN_URL"
 	case isNetwork && operation.Op == "dial":
-		failure.Passing = true
+		failure.Transient = true
 		failure.Reason += "; check PULSYNC_ADMIN_URL, and that the broker is up"
 	default:
-		failure.Passing, failure.MayHaveLanded = true, true
+		failure.Transient, failure.MayHaveLanded = true, true
 		failure.Reason += "; if this lasts, check the scheme and port of PULSYNC_ADMIN_URL"
 	}
 }

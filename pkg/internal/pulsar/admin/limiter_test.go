@@ -233,7 +233,7 @@ func TestAWaitEndsWithItsContextAndNothingHasLanded(t *testing.T) {
 				time.Sleep(time.Millisecond)
 				ctx, cancel := context.WithDeadline(t.Context(), s.began.Add(time.Second/2))
 				defer cancel()
-				if _, err := s.Do(ctx, write); !adminapi.IsPassing(err) || adminapi.MayHaveLanded(err) || time.Since(s.began) != time.Second/2 {
+				if _, err := s.Do(ctx, write); !adminapi.IsTransient(err) || adminapi.MayHaveLanded(err) || time.Since(s.began) != time.Second/2 {
 					t.Errorf("after %s: %#v", time.Since(s.began), err)
 				}
 				s.all(s.Client, read)
@@ -254,7 +254,7 @@ func TestAWriteThatEndsAtTheFenceHasNotLanded(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			_, err = client.Fenced(func(context.Context) error { cancel(); return verdict }).Do(ctx, write)
-			if !adminapi.IsPassing(err) || adminapi.MayHaveLanded(err) || client.limiter.inFlight != 0 {
+			if !adminapi.IsTransient(err) || adminapi.MayHaveLanded(err) || client.limiter.inFlight != 0 {
 				t.Errorf("%d in flight after %#v", client.limiter.inFlight, err)
 			}
 		})

@@ -23,7 +23,7 @@ const (
 
 // load says what a finished attempt shows of the broker, and how long all requests should pause.
 func (x *exchange) load(failure *adminapi.Error, took time.Duration) (signal, time.Duration) {
-	if failure != nil && failure.Passing {
+	if failure != nil && failure.Transient {
 		switch {
 		case failure.Status == http.StatusTooManyRequests:
 			// Pulsar's own rate limit sends no Retry-After, and one request at a time can exceed it.

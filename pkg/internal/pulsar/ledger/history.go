@@ -39,33 +39,33 @@ func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
 // history has what this process has read of the ledger, and of the one that it replaced.
 type history struct {
 	mu             sync.Mutex
-	latest, former *state.Book
+	latest, former *state.Ledger
 }
 
-func (h *history) note(book *state.Book) {
+func (h *history) note(contents *state.Ledger) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if book.Cluster.ID == "" {
+	if contents.Cluster.ID == "" {
 		return
 	}
-	if h.latest != nil && h.latest.Cluster.ID != book.Cluster.ID {
+	if h.latest != nil && h.latest.Cluster.ID != contents.Cluster.ID {
 		h.former = h.latest
 	}
-	h.latest = book
+	h.latest = contents
 }
 
-// Predecessor returns what this process last read in the topic while that held another ledger than the book's, or nil. Do not change it.
-func (l *Ledger) Predecessor(book *state.Book) *state.Book {
+// Predecessor returns what this process last read in the topic while that held another ledger than the ledger's, or nil. Do not change it.
+func (l *Ledger) Predecessor(contents *state.Ledger) *state.Ledger {
 	l.history.mu.Lock()
 	defer l.history.mu.Unlock()
-	if latest := l.history.latest; latest != nil && latest.Cluster.ID != book.Cluster.ID {
+	if latest := l.history.latest; latest != nil && latest.Cluster.ID != contents.Cluster.ID {
 		return latest
 	}
 	return l.history.former
 }
 
 // Forget drops a predecessor that has been accounted for.
-func (l *Ledger) Forget(predecessor *state.Book) {
+func (l *Ledger) Forget(predecessor *state.Ledger) {
 	l.history.mu.Lock()
 	defer l.history.mu.Unlock()
 	if l.history.latest == predecessor {

@@ -26,8 +26,8 @@ type Ledger struct {
 
 // snapshot is the ledger as of one message.
 type snapshot struct {
-	book *state.Book
-	last pulsar.MessageID
+	contents *state.Ledger
+	last     pulsar.MessageID
 }
 
 // UnreadableError is a record that this release cannot understand. It stops all writes.
@@ -47,12 +47,12 @@ func New(b *bus.Bus, topic string) *Ledger {
 }
 
 // Read returns everything written so far, or fails. It takes no lock.
-func (l *Ledger) Read(ctx context.Context) (*state.Book, error) {
+func (l *Ledger) Read(ctx context.Context) (*state.Ledger, error) {
 	current, err := l.finish(ctx, l.open(ctx))
 	if err != nil {
 		return nil, err
 	}
-	return current.book, nil
+	return current.contents, nil
 }
 
 // reading is a read whose end is not fixed yet.
@@ -97,7 +97,7 @@ func (r reading) abandon() {
 	}()
 }
 
-// finish reads up to what is the last message now. The book that it returns may be changed.
+// finish reads up to what is the last message now. The ledger that it returns may be changed.
 func (l *Ledger) finish(ctx context.Context, r reading) (*snapshot, error) {
 	current, err := r.read(ctx)
 	l.remember(current)
@@ -108,7 +108,7 @@ func (l *Ledger) finish(ctx context.Context, r reading) (*snapshot, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
-	return &snapshot{book: current.book.Clone(), last: current.last}, nil
+	return &snapshot{contents: current.contents.Clone(), last: current.last}, nil
 }
 
 // lacks reports whether a message that was stored is known to be gone, because the topic was deleted and made again.
@@ -122,7 +122,7 @@ func (l *Ledger) remember(current *snapshot) {
 		current = nil
 	}
 	if current != nil {
-		l.history.note(current.book)
+		l.history.note(current.contents)
 	}
 	l.warm.Store(current)
 }
@@ -136,20 +136,20 @@ func (r reading) read(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	book := state.NewBook()
+	contents := state.NewLedger()
 	if r.from != nil {
-		book = r.from.book.Clone()
+		contents = r.from.contents.Clone()
 	} else if last != nil {
-		if book.Oldest, err = r.oldest(); err != nil {
+		if contents.Oldest, err = r.oldest(); err != nil {
 			return nil, err
 		}
 	}
 	for _, entry := range records.entries() {
-		if err := book.Apply(entry); err != nil {
+		if err := contents.Apply(entry); err != nil {
 			return nil, UnreadableError{err}
 		}
 	}
-	return &snapshot{book: book, last: last}, nil
+	return &snapshot{contents: contents, last: last}, nil
 }
 
 // each visits the messages up to the one that is the last now, and returns its id. It ends the reading.

@@ -39,8 +39,8 @@ func (e *BusyError) Error() string {
 
 // Lock is the right to write, and the ledger as its holder knows it.
 type Lock struct {
-	// Book has every entry that was appended.
-	Book *state.Book
+	// Contents has every entry that was appended.
+	Contents *state.Ledger
 
 	ledger   *Ledger
 	producer pulsar.Producer
@@ -49,7 +49,7 @@ type Lock struct {
 	confirmed time.Time
 	last      pulsar.MessageID
 	lost      error
-	// later are in the Book, and are not sent yet.
+	// later are in the Ledger, and are not sent yet.
 	later []state.Entry
 }
 
@@ -76,11 +76,11 @@ func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration
 				producer.Close()
 				return nil, err
 			}
-			if current.book.Oldest == 0 {
+			if current.contents.Oldest == 0 {
 				// What was read is only what compaction has kept, so no stored message can show that the topic is still the same.
 				current.last = nil
 			}
-			return &Lock{Book: current.book, last: current.last, ledger: l, producer: producer}, nil
+			return &Lock{Contents: current.contents, last: current.last, ledger: l, producer: producer}, nil
 		}
 		if early != nil {
 			early.abandon()
@@ -117,7 +117,7 @@ func (k *Lock) AppendLater(entries ...state.Entry) error {
 	defer k.mu.Unlock()
 	k.later = append(k.later, entries...)
 	for _, entry := range entries {
-		if err := k.Book.Apply(entry); err != nil {
+		if err := k.Contents.Apply(entry); err != nil {
 			return err
 		}
 	}
@@ -147,13 +147,13 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 	}
 	// The client reconnects unseen, and so creates a deleted topic again. That always starts another segment.
 	if k.last != nil && last.LedgerID() != k.last.LedgerID() && k.ledger.lacks(ctx, k.last) {
-		unprotected := state.Cluster{Writer: k.Book.Cluster.Writer}
+		unprotected := state.Cluster{Writer: k.Contents.Cluster.Writer}
 		_, _ = bus.Send(ctx, k.producer, messagesOf(unprotected.Entry()), false)
 		k.lost = errors.New("the ledger was deleted during the run; `pulsync status` says how to recover")
 		return k.lost
 	}
-	if k.Book.Oldest == 0 {
-		k.Book.Oldest = segmentOf(last)
+	if k.Contents.Oldest == 0 {
+		k.Contents.Oldest = segmentOf(last)
 	}
 	k.confirmed, k.last = began, last
 	return nil
@@ -173,7 +173,7 @@ func (k *Lock) Confirm(ctx context.Context) error {
 	defer k.mu.Unlock()
 	// The monotonic clock may stand still while a host is frozen, so the wall clock is asked too.
 	for k.lost == nil && max(time.Since(k.confirmed), time.Since(k.confirmed.Round(0))) > lease {
-		if err := errors.Join(ctx.Err(), k.send(ctx, []state.Entry{k.Book.Cluster.Entry()}, false)); err != nil {
+		if err := errors.Join(ctx.Err(), k.send(ctx, []state.Entry{k.Contents.Cluster.Entry()}, false)); err != nil {
 			return err
 		}
 	}
@@ -190,7 +190,7 @@ func (k *Lock) Lost() error {
 // Release gives the lock up.
 func (k *Lock) Release() {
 	if k.Lost() == nil && k.last != nil && len(k.later) == 0 {
-		k.ledger.remember(&snapshot{book: k.Book.Clone(), last: k.last})
+		k.ledger.remember(&snapshot{contents: k.Contents.Clone(), last: k.last})
 	}
 	k.producer.Close()
 }

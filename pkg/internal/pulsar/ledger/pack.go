@@ -34,7 +34,7 @@ func (l latest) entries() []state.Entry {
 // Pack stores every record again as it is, in a few large batches. Compaction keeps a record in the
 // batch that it came in, and a ledger that grew by small pushes would be read one record at a time.
 func (k *Lock) Pack(ctx context.Context) error {
-	if !k.ledger.bus.MayBatch(ctx, k.ledger.topic, len(k.Book.Records(""))) {
+	if !k.ledger.bus.MayBatch(ctx, k.ledger.topic, len(k.Contents.Records(""))) {
 		return nil
 	}
 	k.mu.Lock()
@@ -47,7 +47,7 @@ func (k *Lock) Pack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A compaction during the read can hide a deletion, so the book decides what still exists.
-	live := k.Book.Keys()
+	// A compaction during the read can hide a deletion, so the ledger decides what still exists.
+	live := k.Contents.Keys()
 	return k.send(ctx, slices.DeleteFunc(records.entries(), func(e state.Entry) bool { return len(e.Payload) == 0 || !live[e.Key] }), true)
 }

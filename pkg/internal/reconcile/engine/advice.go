@@ -47,7 +47,7 @@ func (r *run) vet(ctx context.Context, p *plan.Plan) {
 	each(r.admin.Workers(), existing, func(_ int, planned *plan.Resource) {
 		for _, change := range planned.Writable() {
 			if entry := planned.Kind().Policy(change.Key); change.After.IsSet() && !changesAny(p, planned.ID, entry.JudgedBy) {
-				change.Failure = entry.Vet(ctx, policy.Target{Client: r.look, ID: planned.ID}, change.After)
+				change.Failure = entry.Precheck(ctx, policy.Target{Client: r.look, ID: planned.ID}, change.After)
 			}
 		}
 	})

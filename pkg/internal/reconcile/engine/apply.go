@@ -30,8 +30,8 @@ const stopped = "the run was stopped"
 type apply struct {
 	*run
 	lock *ledger.Lock
-	// book is the lock's.
-	book      *state.Book
+	// ledger is the lock's.
+	contents  *state.Ledger
 	fenced    adminapi.Client
 	publisher *publisher
 	// stop ends when no further resource may be begun.
@@ -67,7 +67,7 @@ func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
 		return r.result, err
 	}
 	err = a.converge(work, created)
-	r.result.Records = a.book.Records(a.Source)
+	r.result.Records = a.contents.Records(a.Source)
 	if lost := a.lock.Lost(); lost != nil {
 		return r.result, lost
 	}
@@ -88,7 +88,7 @@ func (r *run) takeLock(stop context.Context, held func()) (*apply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &apply{run: r, lock: lock, book: lock.Book, fenced: r.admin.Fenced(lock.Confirm), publisher: &publisher{run: r, lock: lock}, stop: stop}, nil
+	return &apply{run: r, lock: lock, contents: lock.Contents, fenced: r.admin.Fenced(lock.Confirm), publisher: &publisher{run: r, lock: lock}, stop: stop}, nil
 }
 
 func (a *apply) release() {
@@ -100,15 +100,15 @@ func (a *apply) release() {
 
 // awaitPredecessor lets the last writes of a run that did not finish land before anything is observed.
 func (a *apply) awaitPredecessor(ctx context.Context) error {
-	if a.book.Cluster.Writer == "" {
+	if a.contents.Cluster.Writer == "" {
 		return nil
 	}
-	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.book.Cluster.Writer)
+	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.contents.Cluster.Writer)
 	return sleep(ctx, ledger.HandOver)
 }
 
 func (a *apply) converge(ctx context.Context, created setUp) (err error) {
-	if len(created.topics) > 0 || !a.book.Cluster.Protected || !a.SkipUnchanged || a.checkProtection {
+	if len(created.topics) > 0 || !a.contents.Cluster.Protected || !a.SkipUnchanged || a.checkProtection {
 		protected := a.protect(ctx)
 		if created.namespace {
 			// Meanwhile the namespace's own policies keep both topics.
@@ -120,14 +120,14 @@ func (a *apply) converge(ctx context.Context, created setUp) (err error) {
 	if err := a.announceUnfinished(ctx); err != nil {
 		return err
 	}
-	if _, err := a.plan(a.stop, a.book); err != nil {
+	if _, err := a.plan(a.stop, a.contents); err != nil {
 		return err
 	}
 	if a.Confirmed != "" && a.Confirmed != a.result.Fingerprint() {
 		a.result.Plan, a.result.Adopted, a.result.Notes = &plan.Plan{}, nil, nil
 		return ErrPlanChanged
 	}
-	before, source := a.book.Sources[a.Source], a.placeBeforeWriting()
+	before, source := a.contents.Sources[a.Source], a.placeBeforeWriting()
 	if source.Visitor != before.Visitor || before.Place == nil && source.Place != nil {
 		err = a.lock.AppendLater(source.Entry())
 	}

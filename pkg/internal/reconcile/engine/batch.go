@@ -33,7 +33,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 			entries = append(entries, record.Entry())
 		}
 	}
-	if cluster := a.book.Cluster; len(entries) > 0 && cluster.Writer != a.result.Run.ID {
+	if cluster := a.contents.Cluster; len(entries) > 0 && cluster.Writer != a.result.Run.ID {
 		cluster.Writer = a.result.Run.ID
 		entries = slices.Insert(entries, 0, cluster.Entry())
 	}
@@ -65,7 +65,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 
 // lastRecord is a changeable copy of the record that the resource has until its writes are done.
 func (a *apply) lastRecord(r *plan.Resource) *state.Record {
-	return cmp.Or(r.Next, a.book.RecordOrEmpty(a.Source, r.ID)).Clone()
+	return cmp.Or(r.Next, a.contents.RecordOrEmpty(a.Source, r.ID)).Clone()
 }
 
 func (a *apply) intents(r *plan.Resource) []state.Intent {
@@ -110,14 +110,14 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 		}
 	}
 
-	stored := a.book.Record(a.Source, r.ID)
+	stored := a.contents.Record(a.Source, r.ID)
 	if r.Next == nil && len(r.Failures()) == 0 && len(record.Pending) == 0 && r.Withheld == "" && len(record.Announced) == 0 {
 		return events, []state.Entry{record.Tombstone()}
 	}
-	if !r.Relabelled {
+	if !r.MetadataOnly {
 		record.Digest = ""
 	}
-	if r.Declared != nil && !r.Relabelled && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
+	if r.Declared != nil && !r.MetadataOnly && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
 		record.Digest = plan.Digest(r.Declared)
 		if !a.whereabouts.isElsewhere {
 			// The source has now claimed all that it declares.
@@ -135,7 +135,7 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 func (a *apply) takeOver(r *plan.Resource) []state.Entry {
 	var entries []state.Entry
 	for source, keys := range r.Taken {
-		theirs := a.book.Record(source, r.ID).Clone()
+		theirs := a.contents.Record(source, r.ID).Clone()
 		for _, key := range keys {
 			if change := r.Change(key); r.Proceeds() && (change == nil || change.Failure == nil) {
 				theirs.Yield(key)

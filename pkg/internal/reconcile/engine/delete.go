@@ -28,11 +28,11 @@ func (w *writer) delete(ctx context.Context) {
 
 // tryDelete reports whether the obstacle may be gone in a moment.
 func (w *writer) tryDelete(ctx context.Context) (again bool) {
-	if w.ID.Kind.HoldsMessages() && !w.Force && !w.Live.Use.KeepsSubscription {
+	if w.ID.Kind.HoldsMessages() && !w.Force && !w.Live.Blockers.KeepsSubscription {
 		// Time has passed since the plan looked.
 		target := w.fresh()
-		target.Judged = w.Live.Use.Stored
-		use, err := w.Kind().Use(ctx, target)
+		target.Judged = w.Live.Blockers.Stored
+		use, err := w.Kind().DeletionBlockers(ctx, target)
 		switch {
 		case err != nil && !adminapi.IsAbsent(err):
 			w.Failure = fmt.Errorf("not deleted, because its backlog could not be read: %w", err)

@@ -23,7 +23,7 @@ type ledgerEdit struct {
 
 // editLedger takes the lock and stores what decide makes of the ledger. Decide sees the request's source
 // with its unfinished intents settled. If it fails, nothing is changed. It sends no admin write, except to restore pulsync's own topics.
-func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*run, *state.Book) (ledgerEdit, error)) error {
+func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*run, *state.Ledger) (ledgerEdit, error)) error {
 	missing, err := e.missingTopics(ctx)
 	if err != nil {
 		return err
@@ -46,16 +46,16 @@ func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*r
 	if err := a.awaitPredecessor(ctx); err != nil {
 		return err
 	}
-	if !a.book.Cluster.Protected {
+	if !a.contents.Cluster.Protected {
 		// A suspension must not be left in a topic that the broker may empty.
 		if err := a.protect(ctx)(); err != nil {
 			return err
 		}
 	}
 
-	book := a.book.Clone()
-	overdue := r.settleInto(ctx, book)
-	edit, err := decide(r, book)
+	ledger := a.contents.Clone()
+	overdue := r.settleInto(ctx, ledger)
+	edit, err := decide(r, ledger)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
@@ -76,11 +76,11 @@ func (e *Engine) editLedger(ctx context.Context, request Request, decide func(*r
 
 // replaceLostTopics creates pulsync's own topics, but only on a cluster that has had them.
 func (e *Engine) replaceLostTopics(ctx context.Context) error {
-	book, err := e.Book(ctx)
+	ledger, err := e.ReadLedger(ctx)
 	if err != nil {
 		return err
 	}
-	if book.Lost() == nil && book.Cluster.ID == "" {
+	if ledger.Lost() == nil && ledger.Cluster.ID == "" {
 		return errNoLedger
 	}
 	_, err = e.createSystem(ctx)

@@ -75,12 +75,12 @@ func clip(text string) string { return diag.Clip(text, maxTextBytes) }
 // drift, failures and release. It notes in the record those that still stand, so
 // that they are announced again only when they change.
 func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event {
-	if r.Withheld == stopped || r.Relabelled {
+	if r.Withheld == stopped || r.MetadataOnly {
 		return nil
 	}
 	var events []outcome.Event
 	announced, nonce := record.Announced, cmp.Or(record.Nonce, uuid.NewString())
-	record.Announced, record.Standing = nil, standing(r)
+	record.Announced, record.OpenProblems = nil, standing(r)
 	tell := func(eventType outcome.Type, edit policy.Edit, reason string, stands bool) {
 		digest := resource.Digest(string(eventType), string(edit.Key), edit.Before.JSON, edit.After.JSON, reason)
 		if stands {
@@ -127,19 +127,19 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 }
 
 // standing is what `pulsync status` shows of a resource.
-func standing(r *plan.Resource) []state.Standing {
+func standing(r *plan.Resource) []state.OpenProblem {
 	switch {
 	case r.Failure != nil:
-		return []state.Standing{{Action: r.Action, Message: clip(r.Failure.Error())}}
+		return []state.OpenProblem{{Action: r.Action, Message: clip(r.Failure.Error())}}
 	case r.Withheld != "":
-		return []state.Standing{{Action: r.Action, Withheld: true, Message: clip(r.Withheld)}}
+		return []state.OpenProblem{{Action: r.Action, Withheld: true, Message: clip(r.Withheld)}}
 	}
-	var steps []state.Standing
+	var steps []state.OpenProblem
 	for _, change := range r.Changes {
 		if change.Failure != nil {
-			steps = append(steps, state.Standing{Action: change.Action(), Key: change.Key, Message: clip(change.Failure.Error())})
+			steps = append(steps, state.OpenProblem{Action: change.Action(), Key: change.Key, Message: clip(change.Failure.Error())})
 		} else if change.Withheld != "" {
-			steps = append(steps, state.Standing{Action: change.Action(), Key: change.Key, Withheld: true, Message: change.Withheld})
+			steps = append(steps, state.OpenProblem{Action: change.Action(), Key: change.Key, Withheld: true, Message: change.Withheld})
 		}
 	}
 	return steps

@@ -16,20 +16,20 @@ import (
 
 // makePlan diffs what was observed, and reads whatever else the planner asks for to judge the steps.
 // A plan and an apply both come through here, so that they agree on what is written.
-func (r *run) makePlan(ctx context.Context, input plan.Input, fates []plan.Fate, live map[resource.ID]resource.Live) *plan.Plan {
-	fates = r.keepOwnCluster(ctx, fates)
-	draft := plan.Diff(input, fates, live)
+func (r *run) makePlan(ctx context.Context, input plan.Input, removals []plan.Removal, live map[resource.ID]resource.Live) *plan.Plan {
+	removals = r.keepOwnCluster(ctx, removals)
+	draft := plan.Diff(input, removals, live)
 	if affected := draft.Affected(); len(affected) > 0 && r.result.Rest == nil {
 		// What has been read is cached, so this costs only the reads of those topics.
 		for id, differs := range r.recheck {
 			affected[id] = affected[id] || differs
 		}
 		r.recheck = affected
-		if live = r.observe(ctx, input, fates); r.result.Rest != nil {
+		if live = r.observe(ctx, input, removals); r.result.Rest != nil {
 			// What is gone was not read, and is left to the run that gets through the rest.
-			fates = nil
+			removals = nil
 		}
-		draft = plan.Diff(input, fates, live)
+		draft = plan.Diff(input, removals, live)
 	}
 	r.vet(ctx, draft.Plan)
 	var facts plan.Facts
@@ -87,17 +87,17 @@ func (r *run) hadGlobal(ctx context.Context, records *bulk.Reader, topic resourc
 }
 
 // keepOwnCluster releases the record of the cluster that the connection leads to. Without it the broker serves nothing.
-func (r *run) keepOwnCluster(ctx context.Context, fates []plan.Fate) []plan.Fate {
-	fates = slices.Clone(fates)
-	for i, fate := range fates {
-		if fate.Record.Kind != resource.Cluster || !fate.Selected || !fate.Ends() {
+func (r *run) keepOwnCluster(ctx context.Context, removals []plan.Removal) []plan.Removal {
+	removals = slices.Clone(removals)
+	for i, removal := range removals {
+		if removal.Record.Kind != resource.Cluster || !removal.Selected || !removal.Proceeds() {
 			continue
 		}
 		if settings, err := policy.BrokerSettings(ctx, r.look); err != nil {
-			fates[i].Unread = err
-		} else if settings["clusterName"] == fate.Record.Name {
-			fates[i].Released = "it is the cluster that this connection leads to"
+			removals[i].Unread = err
+		} else if settings["clusterName"] == removal.Record.Name {
+			removals[i].Released = "it is the cluster that this connection leads to"
 		}
 	}
-	return fates
+	return removals
 }

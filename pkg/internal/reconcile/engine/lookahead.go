@@ -11,7 +11,7 @@ import (
 )
 
 // readLedgerLookingAhead spends the wait for the ledger on lookAhead.
-func (r *run) readLedgerLookingAhead(ctx context.Context) (*state.Book, error) {
+func (r *run) readLedgerLookingAhead(ctx context.Context) (*state.Ledger, error) {
 	return r.readLedger(ctx, func() { r.background.Go(func() { r.lookAhead(ctx) }) })
 }
 
@@ -21,7 +21,7 @@ func (r *run) lookAhead(ctx context.Context) {
 	if err != nil || source.Unusable {
 		return
 	}
-	input := plan.Input{Source: r.Source, Book: state.NewBook(), Options: r.Options}
+	input := plan.Input{Source: r.Source, Ledger: state.NewLedger(), Options: r.Options}
 	due := slices.DeleteFunc(source.On(r.connection.Name), func(d *resource.Declared) bool { return !r.takes(d) || !input.Selected(d) })
 	inBulk := r.worthBulk(input, due)
 	parents := map[resource.ID]*resource.Declared{}

@@ -22,11 +22,11 @@ import (
 // rebuildProbes is how many resources are looked for, to tell a new cluster from one that has only lost its system namespace.
 const rebuildProbes = 20
 
-// findLoss returns the entries that note a loss of records, if the book shows one that is not noted yet.
+// findLoss returns the entries that note a loss of records, if the ledger shows one that is not noted yet.
 // Missing are those of pulsync's own topics that did not exist when the run began.
-func (e *Engine) findLoss(ctx context.Context, book *state.Book, missing []resource.ID) ([]state.Entry, error) {
-	predecessor := e.ledger.Predecessor(book)
-	evidence, err := e.evidenceOfLoss(ctx, book, predecessor, missing)
+func (e *Engine) findLoss(ctx context.Context, ledger *state.Ledger, missing []resource.ID) ([]state.Entry, error) {
+	predecessor := e.ledger.Predecessor(ledger)
+	evidence, err := e.evidenceOfLoss(ctx, ledger, predecessor, missing)
 	if err != nil {
 		return nil, fmt.Errorf("tell a new ledger from a lost one: %w", err)
 	}
@@ -40,19 +40,19 @@ func (e *Engine) findLoss(ctx context.Context, book *state.Book, missing []resou
 			entries = append(entries, suspension.Entry())
 		}
 	}
-	cluster := book.Cluster
+	cluster := ledger.Cluster
 	cluster.Loss, cluster.FirstSegment, cluster.Protected = &state.Loss{Noticed: now, Evidence: evidence}, 0, false
 	return append(entries, cluster.Entry()), nil
 }
 
 // evidenceOfLoss costs nothing for a ledger that is whole. A first run stores the ledger's id before anything
 // else, and before it sets a policy or publishes an event, so one that was killed leaves no such evidence.
-func (e *Engine) evidenceOfLoss(ctx context.Context, book, predecessor *state.Book, missing []resource.ID) (string, error) {
-	isNew := book.Cluster.ID == ""
+func (e *Engine) evidenceOfLoss(ctx context.Context, ledger, predecessor *state.Ledger, missing []resource.ID) (string, error) {
+	isNew := ledger.Cluster.ID == ""
 	switch {
-	case book.IsTruncated():
+	case ledger.IsTruncated():
 		return "its oldest messages are gone", nil
-	case isNew && (book.Cluster.Writer != "" || len(book.Sources)+len(book.Records("")) > 0):
+	case isNew && (ledger.Cluster.Writer != "" || len(ledger.Sources)+len(ledger.Records("")) > 0):
 		return "its first record is gone", nil
 	case isNew:
 		if evidence, err := e.tracesOfRuns(ctx, missing); evidence != "" || err != nil {
@@ -62,8 +62,8 @@ func (e *Engine) evidenceOfLoss(ctx context.Context, book, predecessor *state.Bo
 	if predecessor == nil {
 		return "", nil
 	}
-	if book.Cluster.Loss == nil {
-		if rebuilt, err := e.isRebuilt(ctx, book, predecessor); !rebuilt {
+	if ledger.Cluster.Loss == nil {
+		if rebuilt, err := e.isRebuilt(ctx, ledger, predecessor); !rebuilt {
 			return "this process has read another in its place", err
 		}
 	}
@@ -133,7 +133,7 @@ func foreignTopic(id resource.ID, what string) error {
 }
 
 // isRebuilt reports whether the resources that the predecessor owned have gone with it, so that nothing is left to protect.
-func (e *Engine) isRebuilt(ctx context.Context, book, predecessor *state.Book) (bool, error) {
+func (e *Engine) isRebuilt(ctx context.Context, ledger, predecessor *state.Ledger) (bool, error) {
 	owned := predecessor.Where("", func(record *state.Record) bool {
 		// A system namespace is created again with its tenant.
 		isOurs := record.Kind == resource.Tenant && record.Name == resource.ID{Name: e.connection.SystemNamespace}.Tenant()
@@ -141,7 +141,7 @@ func (e *Engine) isRebuilt(ctx context.Context, book, predecessor *state.Book) (
 	})
 	slices.SortStableFunc(owned, func(a, b *state.Record) int { return inOrder(a.ID, b.ID) })
 	for _, record := range owned[:min(len(owned), rebuildProbes)] {
-		if slices.ContainsFunc(book.Others("", record.ID), func(r *state.Record) bool { return r.Since != "" }) {
+		if slices.ContainsFunc(ledger.Others("", record.ID), func(r *state.Record) bool { return r.Since != "" }) {
 			// Another process has had to create it again.
 			continue
 		}
@@ -154,14 +154,14 @@ func (e *Engine) isRebuilt(ctx context.Context, book, predecessor *state.Book) (
 
 // checkLedger is the first thing that the lock's holder does. It notes a loss, and gives a new ledger its id.
 func (a *apply) checkLedger(ctx context.Context, missing []resource.ID) error {
-	entries, err := a.findLoss(ctx, a.book, missing)
+	entries, err := a.findLoss(ctx, a.contents, missing)
 	if err != nil {
 		return err
 	}
 	if err := a.lock.AppendLater(entries...); err != nil {
 		return err
 	}
-	if cluster := a.book.Cluster; cluster.ID == "" {
+	if cluster := a.contents.Cluster; cluster.ID == "" {
 		cluster.ID = a.result.Run.ID
 		if err := a.lock.Append(ctx, cluster.Entry()); err != nil {
 			return err
@@ -170,16 +170,16 @@ func (a *apply) checkLedger(ctx context.Context, missing []resource.ID) error {
 	if err := a.lock.Flush(ctx); err != nil {
 		return err
 	}
-	if cluster := a.book.Cluster; cluster.FirstSegment == 0 && a.book.Oldest != 0 {
-		cluster.FirstSegment = a.book.Oldest
+	if cluster := a.contents.Cluster; cluster.FirstSegment == 0 && a.contents.Oldest != 0 {
+		cluster.FirstSegment = a.contents.Oldest
 		return a.lock.AppendLater(cluster.Entry())
 	}
 	return nil
 }
 
 // noteLoss warns of a lost ledger, and gives the reason why every write then needs approval.
-func (r *run) noteLoss(book *state.Book) (reason string) {
-	if r.result.Lost = book.Lost(); r.result.Lost == nil {
+func (r *run) noteLoss(ledger *state.Ledger) (reason string) {
+	if r.result.Lost = ledger.Lost(); r.result.Lost == nil {
 		return ""
 	}
 	r.warn(r.result.Lost.String())

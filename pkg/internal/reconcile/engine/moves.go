@@ -47,8 +47,8 @@ func (n Neighbour) takes(theirs *load.Result, d *resource.Declared) bool {
 
 // isEmptied reports whether Load failed because Git has dropped the neighbour's folder with its last file.
 // A folder where the source has never been may only be misspelt.
-func (n Neighbour) isEmptied(book *state.Book, err error) bool {
-	home := book.Sources[n.Name].Place
+func (n Neighbour) isEmptied(ledger *state.Ledger, err error) bool {
+	home := ledger.Sources[n.Name].Place
 	return errors.Is(err, source.ErrNoFolder) && home != nil && n.Place.Is(*home, false)
 }
 
@@ -72,7 +72,7 @@ func (r *run) findMoves(ctx context.Context, input *plan.Input) {
 	r.moves = moves{given: map[resource.ID]string{}, suspended: map[resource.ID]string{}, blocked: map[resource.ID]error{}}
 	withholds := input.Withholds
 	input.Withholds = func(id resource.ID) string { return cmp.Or(withholds(id), r.moves.suspended[id]) }
-	input.Book = input.Book.Clone()
+	input.Ledger = input.Ledger.Clone()
 	// Each neighbour is read at most once, so that all steps below judge the same commit.
 	neighbours := slices.Clone(r.Neighbours)
 	for i, neighbour := range r.Neighbours {
@@ -101,14 +101,14 @@ func (r *run) findMoves(ctx context.Context, input *plan.Input) {
 // departures lists what a source is known to have stopped declaring.
 func departures(input plan.Input) []state.Departure {
 	var found []state.Departure
-	for _, fate := range input.Fates() {
-		if fate.Selected && fate.Held == "" && fate.Record.Holds() {
-			found = append(found, state.WholeDeparture(fate.Record))
+	for _, removal := range input.Removals() {
+		if removal.Selected && removal.Held == "" && removal.Record.Holds() {
+			found = append(found, state.WholeDeparture(removal.Record))
 		}
 	}
 	for _, d := range input.Declared {
-		record := input.Book.Record(input.Source, d.ID)
-		if record == nil || input.Unchanged(d) || len(record.Pending) > 0 || cmp.Or(d.Refused, d.Hold, input.Gaps.Hide(record.Files, d.Files)) != "" || !input.Selected(d) {
+		record := input.Ledger.Record(input.Source, d.ID)
+		if record == nil || input.Unchanged(d) || len(record.Pending) > 0 || cmp.Or(d.Refused, d.Hold, input.Gaps.ReasonToKeep(record.Files, d.Files)) != "" || !input.Selected(d) {
 			continue
 		}
 		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(record.Claims)), func(key resource.Key) bool {
@@ -124,16 +124,16 @@ func departures(input plan.Input) []state.Departure {
 // takeFrom takes on what a neighbour has claimed, no longer declares, and the run newly declares. That
 // spares a manifest that was edited as it moved the conflict with its old claims, until the neighbour has run.
 func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Input) {
-	book, arriving := input.Book, map[resource.ID]*resource.Declared{}
-	if home := book.Sources[neighbour.Name].Place; !neighbour.SameCommit || r.whereabouts.isElsewhere || home != nil && !neighbour.Place.Is(*home, false) {
+	ledger, arriving := input.Ledger, map[resource.ID]*resource.Declared{}
+	if home := ledger.Sources[neighbour.Name].Place; !neighbour.SameCommit || r.whereabouts.isElsewhere || home != nil && !neighbour.Place.Is(*home, false) {
 		return
 	}
-	suspensions := book.Suspensions(time.Now())
+	suspensions := ledger.Suspensions(time.Now())
 	suspensionOf := func(id resource.ID) int {
 		return slices.IndexFunc(suspensions, func(s state.Suspension) bool { return s.Covers(neighbour.Name, id) })
 	}
 	for _, d := range input.Declared {
-		if book.Record(neighbour.Name, d.ID) != nil && r.takes(d) && input.Selected(d) &&
+		if ledger.Record(neighbour.Name, d.ID) != nil && r.takes(d) && input.Selected(d) &&
 			(!input.Unchanged(d) || suspensionOf(d.ID) >= 0 || !neighbour.Assigned(plan.SubjectOf(d))) {
 			arriving[d.ID] = d
 		}
@@ -143,14 +143,14 @@ func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Inpu
 		return
 	}
 	theirs, err := neighbour.Load(ctx)
-	if neighbour.isEmptied(book, err) {
+	if neighbour.isEmptied(ledger, err) {
 		theirs, err = &load.Result{}, nil
 	}
 	if err != nil || theirs.Unusable {
 		// Its claims stay with it, which loses nothing.
 		return
 	}
-	theirInput := plan.Input{Source: neighbour.Name, Declared: theirs.Resources, Gaps: theirs.Gaps, Book: book, Options: plan.Options{Selects: neighbour.Selects}}
+	theirInput := plan.Input{Source: neighbour.Name, Declared: theirs.Resources, Gaps: theirs.Gaps, Ledger: ledger, Options: plan.Options{Selects: neighbour.Selects}}
 	relabelled := unassigned(theirInput, neighbour.Assigned)
 	maps.DeleteFunc(relabelled, func(id resource.ID, _ *resource.Declared) bool { return arriving[id] == nil })
 	for _, d := range theirs.Resources {
@@ -164,12 +164,12 @@ func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Inpu
 		if d == nil {
 			continue
 		}
-		step, isMove := departure.To(book, r.Source, d)
+		step, isMove := departure.To(ledger, r.Source, d)
 		if i := suspensionOf(d.ID); isMove && i >= 0 && !r.DespiteSuspension {
 			// A manifest does not leave its suspension behind by moving.
 			r.moves.suspended[d.ID] = fmt.Sprintf("it comes from source %q, where it is %s", neighbour.Name, suspensions[i])
 		} else if isMove {
-			r.moves.add(book, step)
+			r.moves.add(ledger, step)
 			r.note(d, fmt.Sprintf("the claims on %s move here from source %q", d.ID, neighbour.Name))
 		}
 	}
@@ -178,13 +178,13 @@ func (r *run) takeFrom(ctx context.Context, neighbour Neighbour, input plan.Inpu
 // giveTo gives a neighbour the claims on what it declares of the departures. The run's own are dropped by its plan, as those of anything shared are.
 // The function that it returns says why the neighbour may declare a resource although it was not given that.
 func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input, leaving []state.Departure) (doubt func(*state.Record) error) {
-	book := input.Book
+	ledger := input.Ledger
 	theirs, err := neighbour.Load(ctx)
 	if err != nil {
 		theirs = &load.Result{}
 	}
 	// While it still has claims, its folder may only have been renamed.
-	if neighbour.isEmptied(book, err) && len(book.Records(neighbour.Name)) == 0 {
+	if neighbour.isEmptied(ledger, err) && len(ledger.Records(neighbour.Name)) == 0 {
 		err = nil
 	}
 	declared, holders := map[resource.ID]*resource.Declared{}, map[resource.ID]resource.ID{}
@@ -200,7 +200,7 @@ func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input,
 		if !canTake(d) {
 			continue
 		}
-		step, isMove := departure.To(book, neighbour.Name, d)
+		step, isMove := departure.To(ledger, neighbour.Name, d)
 		if isMove && departure.Whole {
 			r.moves.given[d.ID] = neighbour.Name
 		} else if isMove {
@@ -209,20 +209,20 @@ func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input,
 		if step.Given == nil {
 			continue
 		}
-		if book.Record(neighbour.Name, d.ID) == nil {
+		if ledger.Record(neighbour.Name, d.ID) == nil {
 			step.Given.Meta = d.Meta
 			step.Given.CleanUp = d.CleanUp && d.Hold == "" && !d.Suspended
 		}
-		r.moves.add(book, state.Step{Given: step.Given})
+		r.moves.add(ledger, state.Step{Given: step.Given})
 	}
 
 	if faults := theirs.Problems.Of(diag.Error); err == nil && len(faults) > 0 {
 		err = errors.New(faults[0].String())
 	}
-	mayUseCluster := neighbour.UsesCluster || len(theirs.Resources)+len(book.Records(neighbour.Name)) > 0
+	mayUseCluster := neighbour.UsesCluster || len(theirs.Resources)+len(ledger.Records(neighbour.Name)) > 0
 	return func(record *state.Record) error {
 		d := declared[record.ID]
-		switch hidden := cmp.Or(theirs.Gaps.Hide(record.Files, nil), theirs.Gaps.HoldAbsent, theirs.Gaps.Skipped[record.ID]); {
+		switch hidden := cmp.Or(theirs.Gaps.ReasonToKeep(record.Files, nil), theirs.Gaps.HoldAbsent, theirs.Gaps.Skipped[record.ID]); {
 		case canTake(d):
 			return nil
 		case d != nil && r.whereabouts.isElsewhere:
@@ -234,7 +234,7 @@ func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input,
 		case hidden != "" && mayUseCluster && neighbour.InScope(record.ID):
 			return fmt.Errorf("its manifest may have moved to source %q, where %s", neighbour.Name, hidden)
 		}
-		if child, holds := holders[record.ID]; holds && book.Record(neighbour.Name, child) == nil {
+		if child, holds := holders[record.ID]; holds && ledger.Record(neighbour.Name, child) == nil {
 			return fmt.Errorf("source %q declares %s in it, and has not applied that yet", neighbour.Name, child)
 		}
 		return nil
@@ -244,13 +244,13 @@ func (r *run) giveTo(ctx context.Context, neighbour Neighbour, input plan.Input,
 // holdDoubtful keeps what may have moved to a source that cannot take it yet.
 func (r *run) holdDoubtful(input *plan.Input, leaving []state.Departure, doubt func(*state.Record) error) {
 	held := map[resource.ID]string{}
-	for _, fate := range input.Fates() {
-		id, err := fate.Record.ID, doubt(fate.Record)
+	for _, removal := range input.Removals() {
+		id, err := removal.Record.ID, doubt(removal.Record)
 		// Releasing what is owned would lose nothing but the ownership, so that waits without failing.
-		if err == nil || r.moves.given[id] != "" || fate.Held != "" || !fate.Ends() && !fate.Record.Owns {
+		if err == nil || r.moves.given[id] != "" || removal.Held != "" || !removal.Proceeds() && !removal.Record.Owns {
 			continue
 		}
-		if held[id] = err.Error(); fate.Ends() {
+		if held[id] = err.Error(); removal.Proceeds() {
 			r.moves.blocked[id] = err
 		}
 	}
@@ -271,16 +271,16 @@ func (r *run) holdDoubtful(input *plan.Input, leaving []state.Departure, doubt f
 	}
 }
 
-// add notes a step, and makes it in the run's own copy of the book. A step without From takes nothing away.
-func (m *moves) add(book *state.Book, step state.Step) {
+// add notes a step, and makes it in the run's own copy of the ledger. A step without From takes nothing away.
+func (m *moves) add(ledger *state.Ledger, step state.Step) {
 	m.steps = append(m.steps, step)
 	if step.Given != nil {
-		book.Put(step.Given)
+		ledger.Put(step.Given)
 	}
 	if step.Left != nil {
-		book.Put(step.Left)
+		ledger.Put(step.Left)
 	} else if step.From != nil {
-		book.Drop(step.From.Source, step.From.ID)
+		ledger.Drop(step.From.Source, step.From.ID)
 	}
 }
 

@@ -28,7 +28,7 @@ type observation struct {
 	total     int
 }
 
-func (r *run) observe(ctx context.Context, input plan.Input, fates []plan.Fate) map[resource.ID]resource.Live {
+func (r *run) observe(ctx context.Context, input plan.Input, removals []plan.Removal) map[resource.ID]resource.Live {
 	o := &observation{run: r, input: input, declared: make(map[resource.ID]*resource.Declared, len(input.Declared)), ending: map[resource.ID]*state.Record{}, live: map[resource.ID]resource.Live{}}
 	var wanted, ending []resource.ID
 	var due []*resource.Declared
@@ -44,10 +44,10 @@ func (r *run) observe(ctx context.Context, input plan.Input, fates []plan.Fate) 
 	// What a sweep has found to differ, a bulk read cannot confirm.
 	o.inBulk = r.worthBulk(input, slices.DeleteFunc(due, func(d *resource.Declared) bool { return r.recheck[d.ID] }))
 	o.recounted = shareToRecount(slices.DeleteFunc(slices.Clone(wanted), func(id resource.ID) bool { return !o.inBulk.covers(id) }), r.result.Run.Time)
-	for _, fate := range fates {
-		if fate.Selected && fate.Ends() {
-			o.ending[fate.Record.ID] = fate.Record
-			ending = append(ending, fate.Record.ID)
+	for _, removal := range removals {
+		if removal.Selected && removal.Proceeds() {
+			o.ending[removal.Record.ID] = removal.Record
+			ending = append(ending, removal.Record.ID)
 		}
 	}
 	o.total = len(wanted) + len(ending)
@@ -148,14 +148,14 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 		live.Err = kind.CheckGone(ctx, target)
 	case !record.ForceDelete || !id.Kind.HoldsMessages():
 		target.Initial = record.Initial
-		live.Use, live.Err = kind.Use(ctx, target)
+		live.Blockers, live.Err = kind.DeletionBlockers(ctx, target)
 	}
 	return live
 }
 
 func (o *observation) readDeclared(ctx context.Context, d *resource.Declared) resource.Live {
 	target := policy.Target{Client: o.look, ID: d.ID, Declared: d, Stored: o.stored(ctx, d)}
-	if record := o.input.Book.Record(o.input.Source, d.ID); record != nil {
+	if record := o.input.Ledger.Record(o.input.Source, d.ID); record != nil {
 		target.Recorded, target.Settled = slices.Collect(maps.Keys(record.Claims)), record.Digest != ""
 	}
 	var listed *int32

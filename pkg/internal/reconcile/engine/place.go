@@ -29,23 +29,23 @@ func (r *run) checkPlace(source *load.Result, input *plan.Input) {
 	if r.Place == nil || r.Source == "" {
 		return
 	}
-	current, recorded, namesFiles := r.Place.At(source.Revision), input.Book.Sources[r.Source], source.Gaps.Partial
+	current, recorded, namesFiles := r.Place.At(source.Revision), input.Ledger.Sources[r.Source], source.Gaps.Partial
 	w := whereabouts{here: &current.Place, home: recorded.Place, visitor: recorded.Visitor}
 	switch isHome := recorded.Place == nil || current.Is(*recorded.Place, namesFiles); {
-	case recorded.Place == nil && !r.MoveHere && input.Book.Lost() != nil:
+	case recorded.Place == nil && !r.MoveHere && input.Ledger.Lost() != nil:
 		// Until the claims are recovered, nothing tells the source's place from a wrong one.
-	case recorded.Place == nil && !r.MoveHere && !namesFiles && input.Book.Cluster.Loss != nil && slices.ContainsFunc(input.Gone(), (*state.Record).Holds):
+	case recorded.Place == nil && !r.MoveHere && !namesFiles && input.Ledger.Cluster.Loss != nil && slices.ContainsFunc(input.Gone(), (*state.Record).Holds):
 		// The place went with the ledger. Only a run that declares all that the source has is taken to be there.
 		w.isElsewhere = true
 	case isHome && !namesFiles && (recorded.Place == nil || current.Improves(*recorded.Place)):
 		w.home = w.here
 	case isHome:
-	case !namesFiles && (r.MoveHere || len(input.Book.Records(r.Source)) == 0):
+	case !namesFiles && (r.MoveHere || len(input.Ledger.Records(r.Source)) == 0):
 		w.home, w.visitor = w.here, recorded.Place.String()
 	default:
 		w.isElsewhere = true
 	}
-	if len(input.Book.Records(r.Source)) == 0 {
+	if len(input.Ledger.Records(r.Source)) == 0 {
 		w.visitor = ""
 	}
 
@@ -79,7 +79,7 @@ func overwrites(input plan.Input, d *resource.Declared) bool {
 	if input.Unchanged(d) || !input.Selected(d) {
 		return false
 	}
-	record := input.Book.RecordOrEmpty(input.Source, d.ID)
+	record := input.Ledger.RecordOrEmpty(input.Source, d.ID)
 	for key, value := range d.Values {
 		if claim := cmp.Or(record.Claims[key], record.Recovered[key]); value.IsSet() && claim != "" && claim != state.ImpliedClaim && claim != value.Digest() {
 			return true
@@ -90,13 +90,13 @@ func overwrites(input plan.Input, d *resource.Declared) bool {
 
 // claimsMore reports whether applying a declaration may give its source something more to remove later.
 func claimsMore(input plan.Input, d *resource.Declared) bool {
-	record := input.Book.RecordOrEmpty(input.Source, d.ID)
+	record := input.Ledger.RecordOrEmpty(input.Source, d.ID)
 	return input.Selected(d) && (!input.Unchanged(d) || d.CleanUp && !record.CleanUp || d.ForceDelete && !record.ForceDelete)
 }
 
 // placeBeforeWriting is the source's record with what must be known of its place even if the run is killed.
 func (a *apply) placeBeforeWriting() state.Source {
-	source := a.book.Sources[a.Source]
+	source := a.contents.Sources[a.Source]
 	if source.Name = a.Source; a.whereabouts.here != nil {
 		source.Place, source.Visitor = a.whereabouts.home, a.whereabouts.visitor
 	}

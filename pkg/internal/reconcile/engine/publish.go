@@ -58,7 +58,7 @@ func (p *publisher) publish(ctx context.Context, events []outcome.Event) error {
 	if batched {
 		events = groupedBySubject(events)
 	}
-	cluster := p.lock.Book.Cluster
+	cluster := p.lock.Contents.Cluster
 	if cluster.Stream == "" {
 		cluster.Stream, cluster.Published = p.result.Run.ID, 0
 	}

@@ -13,21 +13,21 @@ import (
 
 // announceUnfinished tells of the writes that an earlier run made and did not get to announce.
 func (a *apply) announceUnfinished(ctx context.Context) error {
-	events, changed := a.settle(a.stop, a.book)
+	events, changed := a.settle(a.stop, a.contents)
 	if err := a.announce(ctx, events); err != nil {
 		return err
 	}
 	return a.lock.Append(ctx, entriesOf(changed)...)
 }
 
-// settleInto is settle for a book that is the run's own copy, which it changes.
-func (r *run) settleInto(ctx context.Context, book *state.Book) ledgerEdit {
+// settleInto is settle for a ledger that is the run's own copy, which it changes.
+func (r *run) settleInto(ctx context.Context, ledger *state.Ledger) ledgerEdit {
 	if r.Source == "" {
 		return ledgerEdit{}
 	}
-	events, changed := r.settle(ctx, book)
+	events, changed := r.settle(ctx, ledger)
 	for _, record := range changed {
-		book.Put(record)
+		ledger.Put(record)
 	}
 	return ledgerEdit{events: events, stages: [][]state.Entry{entriesOf(changed)}}
 }
@@ -42,14 +42,14 @@ func entriesOf(records []*state.Record) []state.Entry {
 
 // settle finds out what became of the source's unfinished intents. It returns the events
 // of those that took effect, and the records that change. One that cannot be judged stays.
-func (r *run) settle(ctx context.Context, book *state.Book) (events []outcome.Event, changed []*state.Record) {
-	records := book.Where(r.Source, func(record *state.Record) bool { return len(record.Pending) > 0 && policy.KindOf(record.Kind) != nil })
+func (r *run) settle(ctx context.Context, ledger *state.Ledger) (events []outcome.Event, changed []*state.Record) {
+	records := ledger.Where(r.Source, func(record *state.Record) bool { return len(record.Pending) > 0 && policy.KindOf(record.Kind) != nil })
 	live := make([]resource.Live, len(records))
 	r.unwritten = map[resource.ID]bool{}
 	// foreign are the resources that were to be created, and that someone else has created.
 	foreign := make([]bool, len(records))
 	each(r.admin.Workers(), records, func(i int, record *state.Record) {
-		live[i], foreign[i] = r.observePending(ctx, record, book.Others(r.Source, record.ID))
+		live[i], foreign[i] = r.observePending(ctx, record, ledger.Others(r.Source, record.ID))
 	})
 	for i, record := range records {
 		created := live[i].Exists && record.Pending[0].Action == state.Create && !foreign[i]

@@ -38,11 +38,11 @@ func (r *run) giveUpRelabelled(ctx context.Context, neighbours []Neighbour, inpu
 func unassigned(input plan.Input, assigned func(resource.Subject) bool) map[resource.ID]*resource.Declared {
 	found := map[resource.ID]*resource.Declared{}
 	for _, d := range input.Declared {
-		record := input.Book.Record(input.Source, d.ID)
+		record := input.Ledger.Record(input.Source, d.ID)
 		if record == nil || len(record.Pending) > 0 || assigned(plan.SubjectOf(d)) {
 			continue
 		}
-		if cmp.Or(input.Gaps.Hide(record.Files, d.Files), input.Gaps.HoldAbsent, input.Gaps.Skipped[d.ID]) == "" {
+		if cmp.Or(input.Gaps.ReasonToKeep(record.Files, d.Files), input.Gaps.HoldAbsent, input.Gaps.Skipped[d.ID]) == "" {
 			found[d.ID] = d
 		}
 	}
@@ -55,7 +55,7 @@ func unassigned(input plan.Input, assigned func(resource.Subject) bool) map[reso
 func (r *run) strandedWith(neighbour Neighbour, input plan.Input) map[resource.ID]*resource.Declared {
 	found := map[resource.ID]*resource.Declared{}
 	for _, ours := range input.Gone() {
-		theirs := input.Book.Record(neighbour.Name, ours.ID)
+		theirs := input.Ledger.Record(neighbour.Name, ours.ID)
 		if theirs == nil || r.isNarrowed {
 			continue
 		}

@@ -22,20 +22,20 @@ var errClaimsChanged = errors.New("the claims changed since they were shown, so 
 
 // PlanRepair says what Repair would do. It takes no lock and writes nothing.
 func (e *Engine) PlanRepair(ctx context.Context, repair state.Repair) ([]state.Step, error) {
-	book, err := e.Book(ctx)
+	ledger, err := e.ReadLedger(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e.newRun(Request{Source: repair.Source}).settleInto(ctx, book)
-	return repair.Steps(book)
+	e.newRun(Request{Source: repair.Source}).settleInto(ctx, ledger)
+	return repair.Steps(ledger)
 }
 
 // Repair forgets or moves claims. If confirmed is not nil, it does those steps or none.
 func (e *Engine) Repair(ctx context.Context, repair state.Repair, confirmed []state.Step, lockWait time.Duration) (steps []state.Step, err error) {
 	request := Request{Source: repair.Source, Trigger: "cli", LockWait: lockWait}
-	err = e.editLedger(ctx, request, func(r *run, book *state.Book) (ledgerEdit, error) {
+	err = e.editLedger(ctx, request, func(r *run, ledger *state.Ledger) (ledgerEdit, error) {
 		var err error
-		if steps, err = repair.Steps(book); err != nil {
+		if steps, err = repair.Steps(ledger); err != nil {
 			return ledgerEdit{}, err
 		}
 		if confirmed != nil && !slices.EqualFunc(confirmed, steps, sameStep) {

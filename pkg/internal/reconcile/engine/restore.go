@@ -27,29 +27,29 @@ type Recovery struct {
 
 // PlanRecovery says what Recover would do. It takes no lock and writes nothing.
 func (e *Engine) PlanRecovery(ctx context.Context) (*Recovery, error) {
-	book, err := e.Book(ctx)
+	ledger, err := e.ReadLedger(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return e.recovery(ctx, book)
+	return e.recovery(ctx, ledger)
 }
 
 // Recover gives each source back what the outcomes say that it created and set, and lets unattended writes go on.
 func (e *Engine) Recover(ctx context.Context, by string, lockWait time.Duration) (recovery *Recovery, err error) {
-	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(_ *run, book *state.Book) (ledgerEdit, error) {
+	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(_ *run, ledger *state.Ledger) (ledgerEdit, error) {
 		var err error
-		if recovery, err = e.recovery(ctx, book); err != nil {
+		if recovery, err = e.recovery(ctx, ledger); err != nil {
 			return ledgerEdit{}, err
 		}
-		cluster, loss := book.Cluster, *recovery.Loss
+		cluster, loss := ledger.Cluster, *recovery.Loss
 		cluster.Loss, loss.RecoveredBy = &loss, by
 		return ledgerEdit{stages: [][]state.Entry{entriesOf(recovery.changed), {cluster.Entry()}}}, nil
 	})
 	return recovery, err
 }
 
-func (e *Engine) recovery(ctx context.Context, book *state.Book) (*Recovery, error) {
-	if book.Lost() == nil {
+func (e *Engine) recovery(ctx context.Context, ledger *state.Ledger) (*Recovery, error) {
+	if ledger.Lost() == nil {
 		return nil, errNotLost
 	}
 	var deeds []state.Deed
@@ -63,9 +63,9 @@ func (e *Engine) recovery(ctx context.Context, book *state.Book) (*Recovery, err
 	if err != nil {
 		return nil, err
 	}
-	recovery := &Recovery{Loss: book.Lost(), Suspensions: book.Suspensions(time.Now()), changed: book.Restore(deeds)}
+	recovery := &Recovery{Loss: ledger.Lost(), Suspensions: ledger.Suspensions(time.Now()), changed: ledger.Restore(deeds)}
 	for _, record := range recovery.changed {
-		if record.Owns && !book.RecordOrEmpty(record.Source, record.ID).Owns {
+		if record.Owns && !ledger.RecordOrEmpty(record.Source, record.ID).Owns {
 			recovery.Owned = append(recovery.Owned, record)
 		}
 	}

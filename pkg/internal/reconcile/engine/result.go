@@ -65,6 +65,6 @@ func (r *Result) Whole() bool {
 // MayPass reports whether something failed that another run may fix with nothing changed.
 func (r *Result) MayPass() bool {
 	return slices.ContainsFunc(r.Plan.Resources, func(planned *plan.Resource) bool {
-		return slices.ContainsFunc(planned.Failures(), adminapi.IsPassing)
+		return slices.ContainsFunc(planned.Failures(), adminapi.IsTransient)
 	})
 }

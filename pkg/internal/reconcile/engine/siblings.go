@@ -32,7 +32,7 @@ func (r *run) findSiblings(ctx context.Context, source *load.Result, input *plan
 		}
 		if _, asked := sameLedger[d.Connection]; !asked {
 			id, err := r.LedgerOf(ctx, d.Connection)
-			sameLedger[d.Connection], unreachable[d.Connection] = id != "" && id == input.Book.Cluster.ID, err != nil
+			sameLedger[d.Connection], unreachable[d.Connection] = id != "" && id == input.Ledger.Cluster.ID, err != nil
 		}
 		switch {
 		case !isTwin && unreachable[d.Connection]:

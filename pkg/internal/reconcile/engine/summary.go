@@ -24,7 +24,7 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 		return err
 	}
 	summary := a.summary(runErr)
-	before := a.book.Sources[a.Source]
+	before := a.contents.Sources[a.Source]
 	source := a.sourceRecord(summary)
 	if errors.Is(runErr, ErrPlanChanged) {
 		source = before
@@ -41,7 +41,7 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 
 	source.LastRun = &a.result.Run
 	entries := []state.Entry{source.Entry()}
-	cluster, packs := a.book.Cluster, false
+	cluster, packs := a.contents.Cluster, false
 	if cluster.Writer != "" {
 		cluster.Writer, cluster.Unpacked = "", cluster.Unpacked+1
 		if packs = cluster.Unpacked >= ledger.PackEvery && a.stop.Err() == nil; packs {
@@ -71,7 +71,7 @@ func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
 		return name == a.connection.Name || isKnown && !inUse
 	})
 	// A run that continues another knows of that one's failures only from the ledger.
-	leftOver := a.From != nil && slices.ContainsFunc(a.book.Records(a.Source), func(r *state.Record) bool { return r.Digest == "" })
+	leftOver := a.From != nil && slices.ContainsFunc(a.contents.Records(a.Source), func(r *state.Record) bool { return r.Digest == "" })
 	if summary.Succeeded && a.result.Whole() && !leftOver && !a.isNarrowed {
 		source.Revision = a.result.Run.Revision
 	}

@@ -16,16 +16,16 @@ import (
 // Suspend stores a suspension. Its resource may be spelt in any way that a Selection takes, and is returned in full.
 // It waits for a run under way, so once it returns no write is in flight.
 func (e *Engine) Suspend(ctx context.Context, s state.Suspension, isConfigured bool, lockWait time.Duration) (state.Suspension, error) {
-	err := e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
+	err := e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, ledger *state.Ledger) (ledgerEdit, error) {
 		var err error
-		if _, hasRun := book.Sources[s.Source]; s.Resource != "" {
-			s.Resource, err = book.Suspendable(s.Source, s.Resource)
-		} else if !isConfigured && !hasRun && book.Lost() == nil {
+		if _, hasRun := ledger.Sources[s.Source]; s.Resource != "" {
+			s.Resource, err = ledger.Suspendable(s.Source, s.Resource)
+		} else if !isConfigured && !hasRun && ledger.Lost() == nil {
 			// A misspelt name would stop nothing, while its user believes that it does.
-			_, err = book.Select(state.Selection{Source: s.Source})
+			_, err = ledger.Select(state.Selection{Source: s.Source})
 		}
 		if err == nil {
-			s, err = s.Replacing(book.Suspensions(r.result.Run.Time))
+			s, err = s.Replacing(ledger.Suspensions(r.result.Run.Time))
 		}
 		if err != nil {
 			return ledgerEdit{}, err
@@ -45,10 +45,10 @@ type Resumed struct {
 
 // Resume ends the suspension of exactly that source and resource.
 func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.Duration) (ended Resumed, err error) {
-	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, book *state.Book) (ledgerEdit, error) {
+	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(r *run, ledger *state.Ledger) (ledgerEdit, error) {
 		// What was suspended may have no claim any more.
-		claimed, _ := book.Suspendable("", name)
-		active := book.Suspensions(r.result.Run.Time)
+		claimed, _ := ledger.Suspendable("", name)
+		active := ledger.Suspensions(r.result.Run.Time)
 		i := slices.IndexFunc(active, func(s state.Suspension) bool {
 			return s.Source == source && (s.Resource == name || s.Resource != "" && (s.Resource == claimed || s.Resource == state.FullName(name)))
 		})
@@ -56,15 +56,15 @@ func (e *Engine) Resume(ctx context.Context, source, name string, lockWait time.
 			return ledgerEdit{}, noSuchSuspension(active, name)
 		}
 		ended.Suspension = active[i]
-		ended.Remaining = stillCovering(book, ended.Suspension, slices.Delete(active, i, i+1))
+		ended.Remaining = stillCovering(ledger, ended.Suspension, slices.Delete(active, i, i+1))
 		return ledgerEdit{stages: [][]state.Entry{{ended.Tombstone()}}}, nil
 	})
 	return ended, err
 }
 
 // stillCovering describes what else stops writes to the resources of a suspension.
-func stillCovering(book *state.Book, ended state.Suspension, others []state.Suspension) []string {
-	covered := book.Where("", func(record *state.Record) bool { return ended.Covers(record.Source, record.ID) })
+func stillCovering(ledger *state.Ledger, ended state.Suspension, others []state.Suspension) []string {
+	covered := ledger.Where("", func(record *state.Record) bool { return ended.Covers(record.Source, record.ID) })
 	var found []string
 	for _, s := range others {
 		if !slices.ContainsFunc(covered, func(record *state.Record) bool { return s.Covers(record.Source, record.ID) }) {
@@ -78,7 +78,7 @@ func stillCovering(book *state.Book, ended state.Suspension, others []state.Susp
 		}
 		found = append(found, what+" is "+s.String())
 	}
-	for _, marked := range book.Where("", func(record *state.Record) bool { return record.SuspendedBy != "" }) {
+	for _, marked := range ledger.Where("", func(record *state.Record) bool { return record.SuspendedBy != "" }) {
 		if slices.ContainsFunc(covered, func(record *state.Record) bool {
 			return marked.Suspends(record.Source) && (record.ID == marked.ID || slices.Contains(record.Ancestors(), marked.ID))
 		}) {
@@ -103,8 +103,8 @@ func noSuchSuspension(active []state.Suspension, name string) error {
 }
 
 // withholding gives the reason, if any, why a resource may not be written now.
-func (r *run) withholding(book *state.Book, source *load.Result, now time.Time) func(resource.ID) string {
-	suspensions, everything := book.Suspensions(now), source.Paused[r.connection.Name]
+func (r *run) withholding(ledger *state.Ledger, source *load.Result, now time.Time) func(resource.ID) string {
+	suspensions, everything := ledger.Suspensions(now), source.Paused[r.connection.Name]
 	if r.DespiteSuspension {
 		suspensions = nil
 	}

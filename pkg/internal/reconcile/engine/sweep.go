@@ -34,32 +34,32 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	defer end()
 	next := r.Request
 	next.RunID = r.result.Run.ID
-	book, err := r.readLedgerLookingAhead(ctx)
+	ledger, err := r.readLedgerLookingAhead(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A ledger that is new, lost, or not yet marked against truncation needs a run with the lock.
-	if !book.Cluster.Protected || book.Cluster.FirstSegment == 0 && book.Oldest != 0 {
+	if !ledger.Cluster.Protected || ledger.Cluster.FirstSegment == 0 && ledger.Oldest != 0 {
 		return &next, nil
 	}
-	r.result.Records = book.Records(r.Source)
+	r.result.Records = ledger.Records(r.Source)
 	var protection sync.WaitGroup
 	protection.Go(func() {
 		next.checkProtection = slices.ContainsFunc(r.protection(ctx).Resources, (*plan.Resource).Writes)
 	})
 	// A source that cannot be loaded is announced by the apply, which meets the same fault.
-	_, err = r.plan(ctx, book)
+	_, err = r.plan(ctx, ledger)
 	protection.Wait()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if !next.checkProtection && !r.hasNews(book, err) {
+	if !next.checkProtection && !r.hasNews(ledger, err) {
 		return nil, err
 	}
 
 	next.SkipUnchanged, next.recheck = true, map[resource.ID]bool{}
 	for _, planned := range r.result.Plan.Resources {
-		next.recheck[planned.ID] = !planned.Quiet() || planned.Next != nil && !planned.Next.Same(book.RecordOrEmpty(r.Source, planned.ID))
+		next.recheck[planned.ID] = !planned.Quiet() || planned.Next != nil && !planned.Next.Same(ledger.RecordOrEmpty(r.Source, planned.ID))
 		if parent, _ := planned.ID.Parent(); planned.Declared == nil && planned.ID.Kind == resource.Permission {
 			// A grant that nobody declares is found through what it is on.
 			next.recheck[parent] = true
@@ -69,18 +69,18 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 }
 
 // hasNews reports whether applying the run's plan would write, announce or record anything.
-func (r *run) hasNews(book *state.Book, runErr error) bool {
+func (r *run) hasNews(ledger *state.Ledger, runErr error) bool {
 	if len(r.moves.steps) > 0 {
 		return true
 	}
-	rehearsal := &apply{run: r, book: book}
+	rehearsal := &apply{run: r, contents: ledger}
 	for _, planned := range r.result.Plan.Resources {
 		events, entries := rehearsal.complete(planned, nil, nil)
-		if planned.Writes() || len(events)+len(entries) > 0 || len(book.RecordOrEmpty(r.Source, planned.ID).Pending) > 0 {
+		if planned.Writes() || len(events)+len(entries) > 0 || len(ledger.RecordOrEmpty(r.Source, planned.ID).Pending) > 0 {
 			return true
 		}
 	}
-	before, after := book.Sources[r.Source], rehearsal.sourceRecord(rehearsal.summary(runErr))
+	before, after := ledger.Sources[r.Source], rehearsal.sourceRecord(rehearsal.summary(runErr))
 	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||
 		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor || !slices.Equal(before.Connections, after.Connections)
 }

@@ -16,11 +16,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// Book reads the ledger, without creating it. A loss shows in it even if no run has noted that yet.
-func (e *Engine) Book(ctx context.Context) (*state.Book, error) { return e.readLedger(ctx, func() {}) }
+// ReadLedger reads the ledger, without creating it. A loss shows in it even if no run has noted that yet.
+func (e *Engine) ReadLedger(ctx context.Context) (*state.Ledger, error) {
+	return e.readLedger(ctx, func() {})
+}
 
 // readLedger calls reached as soon as the connection is known to work.
-func (e *Engine) readLedger(ctx context.Context, reached func()) (*state.Book, error) {
+func (e *Engine) readLedger(ctx context.Context, reached func()) (*state.Ledger, error) {
 	ledgerTopic, _ := policy.SystemTopics(e.connection.SystemNamespace)
 	missing, err := e.missingTopics(ctx)
 	if err != nil {
@@ -29,21 +31,21 @@ func (e *Engine) readLedger(ctx context.Context, reached func()) (*state.Book, e
 	reached()
 	defer e.bus.Use()()
 	for isFirstLook := true; ; isFirstLook = false {
-		book := state.NewBook()
+		ledger := state.NewLedger()
 		if !slices.Contains(missing, ledgerTopic) {
-			if book, err = e.ledger.Read(ctx); err != nil {
+			if ledger, err = e.ledger.Read(ctx); err != nil {
 				return nil, err
 			}
 		}
-		noted, err := e.findLoss(ctx, book, missing)
+		noted, err := e.findLoss(ctx, ledger, missing)
 		if err != nil {
 			return nil, err
 		}
 		if len(noted) == 0 || !isFirstLook {
 			for _, entry := range noted {
-				err = errors.Join(err, book.Apply(entry))
+				err = errors.Join(err, ledger.Apply(entry))
 			}
-			return book, err
+			return ledger, err
 		}
 		// Without the lock, the evidence may be that of a first run which began after the read.
 		if missing, err = e.missingTopics(ctx); err != nil {
@@ -143,7 +145,7 @@ func (e *Engine) createWithParents(ctx context.Context, id resource.ID, created 
 // set on the topics, because the namespace may be one that holds other things.
 func (e *Engine) protection(ctx context.Context) *plan.Plan {
 	ledgerTopic, outcomes := policy.SystemTopics(e.connection.SystemNamespace)
-	input := plan.Input{Book: state.NewBook(), Declared: []*resource.Declared{
+	input := plan.Input{Ledger: state.NewLedger(), Declared: []*resource.Declared{
 		{ID: ledgerTopic, Values: policy.LedgerProtection()},
 		{ID: outcomes, Values: policy.OutcomesProtection()},
 	}}
@@ -165,7 +167,7 @@ func (a *apply) protect(ctx context.Context) (wait func() error) {
 	return func() error {
 		writing.Wait()
 		failures = slices.DeleteFunc(failures, func(err error) bool { return adminapi.HasStatus(err, http.StatusMethodNotAllowed) })
-		cluster := a.book.Cluster
+		cluster := a.contents.Cluster
 		switch {
 		case a.stop.Err() != nil:
 		case len(failures) > 0 && cluster.Protected:

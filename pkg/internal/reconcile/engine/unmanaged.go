@@ -20,18 +20,18 @@ type Unmanaged struct {
 
 // findUnmanaged never fails a plan: what it cannot see, it says.
 func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *Unmanaged {
-	if input.Book == nil {
+	if input.Ledger == nil {
 		return &Unmanaged{Unread: []string{"the source cannot be read, so nothing was looked at"}}
 	}
 	if r.Source == "" {
 		// The plan knew no claims, but other sources' count here.
 		var err error
-		if input.Book, err = r.Book(ctx); err != nil {
+		if input.Ledger, err = r.ReadLedger(ctx); err != nil {
 			return &Unmanaged{Unread: []string{"cannot tell what is claimed: " + err.Error()}}
 		}
 	}
 	r.Progress("looking for what is unmanaged", 0, 0)
-	scope := export.Scope{Roots: input.Territory(), SystemNamespace: r.connection.SystemNamespace, Concurrency: r.connection.Concurrency}
+	scope := export.Scope{Roots: input.InventoryRoots(), SystemNamespace: r.connection.SystemNamespace, Concurrency: r.connection.Concurrency}
 	narrowed := slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return !input.Selected(d) })
 	live, unread := export.Survey(ctx, r.look, scope, !narrowed)
 	maps.DeleteFunc(live, func(id resource.ID, _ resource.Values) bool {

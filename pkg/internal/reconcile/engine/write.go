@@ -41,7 +41,7 @@ func (a *apply) write(ctx context.Context, r *plan.Resource) doubts {
 	if !r.Writes() {
 		return nil
 	}
-	lane, _ := a.lanes.LoadOrStore(r.Kind().Lane(r.ID), new(sync.Mutex))
+	lane, _ := a.lanes.LoadOrStore(r.Kind().WriteLockKey(r.ID), new(sync.Mutex))
 	lane.(*sync.Mutex).Lock()
 	defer lane.(*sync.Mutex).Unlock()
 	return a.start(ctx, r).finish(ctx, nil)
@@ -64,7 +64,7 @@ func (a *apply) start(ctx context.Context, r *plan.Resource) *writer {
 	case state.Delete:
 		w.delete(ctx)
 	}
-	isGate := func(c *plan.Change) bool { return r.Kind().Policy(c.Key).Gate && c.After.IsSet() }
+	isGate := func(c *plan.Change) bool { return r.Kind().Policy(c.Key).Prerequisite && c.After.IsSet() }
 	gates := slices.DeleteFunc(r.Writable(), func(c *plan.Change) bool { return !isGate(c) || w.sent[c.Key] })
 	w.converge(ctx, w.attempt(ctx, slices.Clone(gates), w.Live), nil)
 	r.CloseGate()

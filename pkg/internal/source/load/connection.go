@@ -202,7 +202,7 @@ func (l *loader) credential(doc *document, field string, credential *manifest.Cr
 		return "", ""
 	}
 	value, err := l.secretValue(doc, *credential.SecretRef)
-	if adminapi.IsPassing(err) {
+	if adminapi.IsTransient(err) {
 		doc.Problems = append(doc.Problems, diag.Problem{Severity: l.unresolved(), Place: doc.Place(field + ".secretRef"), Message: err.Error(), Remedy: "try again later", Transient: true})
 	} else if err != nil {
 		doc.Report(l.unresolved(), field+".secretRef", err.Error(),

@@ -31,10 +31,10 @@ type convertedResource struct {
 }
 
 // convert leaves the document's own problems as they were.
-func (d *document) convert(around policy.Surroundings) *conversion {
+func (d *document) convert(around policy.Resolver) *conversion {
 	known := len(d.Problems)
 	in := d.input()
-	in.Surroundings, in.Content = around, map[resource.Key]func() ([]byte, error){}
+	in.Resolver, in.Content = around, map[resource.Key]func() ([]byte, error){}
 	ids := d.kind.Identify(in)
 	if slices.ContainsFunc(ids, func(id resource.ID) bool { return policy.Placeholder(id.Name+" "+id.Part) != "" }) && d.Problems.HasErrors() {
 		// The name that was meant is unknown, so the manifest could be about any resource.

@@ -211,7 +211,7 @@ func (m *merged) refuse(problem diag.Problem) {
 	m.Refused = "its manifest is refused: " + problem.String()
 	for _, part := range m.parts {
 		for _, p := range part.kind.Policies {
-			if _, mentioned := part.policyPlace(p); mentioned && p.Gate {
+			if _, mentioned := part.policyPlace(p); mentioned && p.Prerequisite {
 				m.invalidate(resource.Key(p.Name), m.Refused)
 			}
 		}

@@ -57,13 +57,13 @@ func TestTheOutputOfATemplateThatWasNotRenderedIsHeld(t *testing.T) {
 		{Path: "a.PulsarTenant", Data: []byte(doc(native, "PulsarTenant", "name: a"))}, {Path: "t.PulsarTemplate", Data: []byte(template)},
 	}}
 	result := Load(snapshot, Options{Offline: true, Config: &config.Config{}, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}})
-	if result.Gaps.Hide([]string{"t.PulsarTemplate"}, nil) == "" || !slices.Contains(result.Gaps.Unread, "t.PulsarTemplate") {
+	if result.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || !slices.Contains(result.Gaps.Unread, "t.PulsarTemplate") {
 		t.Errorf("with unreadable values the gaps are %+v", result.Gaps)
 	}
 
 	l := &loader{Result: &Result{}, snapshot: snapshot, templating: templating{renderedSize: maxRendered + 1}}
 	l.readFiles(snapshot.Files)
-	if l.confineFaults(); l.Gaps.Hide([]string{"t.PulsarTemplate"}, nil) == "" || l.Gaps.Hide([]string{"a.PulsarTenant"}, nil) != "" {
+	if l.confineFaults(); l.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || l.Gaps.ReasonToKeep([]string{"a.PulsarTenant"}, nil) != "" {
 		t.Errorf("past the limits the gaps are %+v", l.Gaps)
 	}
 }
@@ -71,8 +71,8 @@ func TestTheOutputOfATemplateThatWasNotRenderedIsHeld(t *testing.T) {
 func TestAKindThatCannotBeListedIsHeld(t *testing.T) {
 	gaps := loadSnapshot(&source.Snapshot{Separate: true, Unlisted: []string{".PulsarTopic"}}).Gaps
 	for file, held := range map[string]bool{"a.PulsarTopic": true, "a.PulsarTopic.operator": false} {
-		if recorded := []string{file}; gaps.Vanished(recorded) == held || (gaps.Hide(recorded, nil) != "") != held {
-			t.Errorf("%s: vanished: %t, hidden: %q", file, gaps.Vanished(recorded), gaps.Hide(recorded, nil))
+		if recorded := []string{file}; gaps.Vanished(recorded) == held || (gaps.ReasonToKeep(recorded, nil) != "") != held {
+			t.Errorf("%s: vanished: %t, hidden: %q", file, gaps.Vanished(recorded), gaps.ReasonToKeep(recorded, nil))
 		}
 	}
 }

@@ -60,7 +60,7 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 	ctx, transient := s.Context, s.transient
 	return func() ([]byte, error) {
 		data, err := download(ctx, address, allow, maxCodeSize)
-		if adminapi.IsPassing(err) {
+		if adminapi.IsTransient(err) {
 			transient.Store(new(err.Error()))
 		}
 		return data, err

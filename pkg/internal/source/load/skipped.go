@@ -69,7 +69,7 @@ func (m parsedManifest) identities(file string) []resource.ID {
 		return nil
 	}
 	in := doc.input()
-	in.Surroundings = &noSurroundings{}
+	in.Resolver = &noSurroundings{}
 	return doc.kind.Identify(in)
 }
 

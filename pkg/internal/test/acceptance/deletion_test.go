@@ -147,7 +147,7 @@ func TestAnEmptySourceNeedsApproval(t *testing.T) {
 	s := r.Source("s").Declare(rig.Topic("a", cleanUp), rig.Topic("kept", ""))
 	s.Push()
 	blocked := s.Declare().TryPush().Fails("the source has become empty").Wrote()
-	if len(r.Book().Records("s")) != 2 {
+	if len(r.Ledger().Records("s")) != 2 {
 		t.Fatal("claims were dropped without approval")
 	}
 	s.Job.Request.Approved = []string{blocked.Approvals[0].ID}

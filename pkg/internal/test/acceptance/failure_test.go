@@ -80,7 +80,7 @@ func TestALostReplyStillCounts(t *testing.T) {
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/a/maxProducers", Forward: true, Hangup: true})
 	r.Source("s").Declare(rig.Topic("a", "maxProducers: 1")).Apply()
 	r.WantNews("resource.created persistent://$T/ns/a", "policy.set persistent://$T/ns/a maxProducers", "run.finished s")
-	if record := r.Book().Records("s")[0]; !record.Owns || len(record.Claims) != 1 {
+	if record := r.Ledger().Records("s")[0]; !record.Owns || len(record.Claims) != 1 {
 		t.Fatalf("record = %+v, want the topic and its policy claimed", record)
 	}
 }
@@ -103,12 +103,12 @@ func TestATopicThatAppearsMidRunIsNotOurs(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(rig.Topic("same", "partitions: 2, maxProducers: 1")).Apply()
 	r.WantNews("policy.set persistent://$T/ns/same maxProducers", "run.finished s")
-	if r.Book().Records("s")[0].Owns {
+	if r.Ledger().Records("s")[0].Owns {
 		t.Error("a topic that someone else created is claimed")
 	}
 	s.Declare(rig.Topic("other", "partitions: 2, maxProducers: 1")).Try().Fails("exists without partitions").
 		Wrote("PUT "+topics+"other/partitions", "POST "+topics+"other/maxProducers")
-	if slices.ContainsFunc(r.Book().Records("s"), func(record *state.Record) bool { return record.Owns }) {
+	if slices.ContainsFunc(r.Ledger().Records("s"), func(record *state.Record) bool { return record.Owns }) {
 		t.Error("a topic that someone else created without partitions is claimed")
 	}
 }

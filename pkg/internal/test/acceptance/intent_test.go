@@ -25,14 +25,14 @@ func TestAnUnfinishedCreationClaimsNothingThatAnotherCreated(t *testing.T) {
 			heal := r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/a$", Hangup: true})
 			s.TryPush().Fails()
 			heal()
-			if len(r.Book().Records("s")[0].Pending) == 0 {
+			if len(r.Ledger().Records("s")[0].Pending) == 0 {
 				t.Fatal("the run left no intent")
 			}
 			test.create(r)
 			r.News()
 			s.TryPush()
 			announced := slices.Contains(r.News(), "resource.created persistent://$T/ns/a")
-			if owns := r.Book().Records("s")[0].Owns; owns != test.isOurs || announced != test.isOurs {
+			if owns := r.Ledger().Records("s")[0].Owns; owns != test.isOurs || announced != test.isOurs {
 				t.Fatalf("owned: %t, announced: %t", owns, announced)
 			}
 		})

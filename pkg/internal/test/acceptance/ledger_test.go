@@ -22,7 +22,7 @@ func TestACompactedLedgerReadsTheSameWarmAndCold(t *testing.T) {
 	r.App = r.NewApp()
 	s.Declare(manyTopics(2, "messageTTL: 1h")...).Push()
 	compactLedger(r)
-	if records := r.Book().Records("s"); len(records) != 3 {
+	if records := r.Ledger().Records("s"); len(records) != 3 {
 		t.Fatalf("a cold read has %d records, want 3", len(records))
 	}
 	r.App = warm
@@ -54,7 +54,7 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 	s.Declare(rig.Namespace(""), rig.Topic("gone", "")).Push()
 
 	// The ledger is made to say that the next run is the last before it is packed.
-	cluster := r.Book().Cluster
+	cluster := r.Ledger().Cluster
 	cluster.Unpacked = ledger.PackEvery - 1
 	producer := r.Producer(r.System() + "/ledger")
 	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
@@ -79,8 +79,8 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 	if copies[fromLaterRelease] != 2 {
 		t.Errorf("the ledger has %d exact copies of a record that no run changed, want 2", copies[fromLaterRelease])
 	}
-	if book := r.Book(); book.Cluster.Unpacked != 0 || len(book.Records("")) != 22 || len(book.Sources) != 3 {
-		t.Errorf("after packing: %+v, %d records, %d sources", book.Cluster, len(book.Records("")), len(book.Sources))
+	if contents := r.Ledger(); contents.Cluster.Unpacked != 0 || len(contents.Records("")) != 22 || len(contents.Sources) != 3 {
+		t.Errorf("after packing: %+v, %d records, %d sources", contents.Cluster, len(contents.Records("")), len(contents.Sources))
 	}
 	s.Declare(rig.Namespace("")).Push().Wrote(http.MethodDelete + " " + ns + "/messageTTL")
 }

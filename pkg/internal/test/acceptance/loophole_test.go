@@ -112,7 +112,7 @@ func TestAContinuationDoesNotHideAnEarlierFailure(t *testing.T) {
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/messageTTL", Status: http.StatusPreconditionFailed})
 	s.TryPush().Fails()
 	_, _, err := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Push, From: &resource.ID{Kind: resource.Topic}})
-	if revision := r.Book().Sources["s"].Revision; err != nil || revision != "" {
+	if revision := r.Ledger().Sources["s"].Revision; err != nil || revision != "" {
 		t.Fatalf("the applied revision is %q (%v), want none", revision, err)
 	}
 }

@@ -111,7 +111,7 @@ func TestAMovedManifestCostsNoWrite(t *testing.T) {
 			r.Hand(http.MethodPut, "namespaces/$T/stays", "")
 			a.Plan().Succeeds().Says(`topic persistent://$T/ns/paid (release: it has moved to source "b")`, "3 to release")
 			b.Plan().Succeeds().Says(`the claims on topic persistent://$T/ns/paid move here from source "a"`)
-			if claimed := r.Book().Records("b"); len(claimed) > 0 {
+			if claimed := r.Ledger().Records("b"); len(claimed) > 0 {
 				t.Fatalf("a plan handed claims over: %v", claimed)
 			}
 			order := []*rig.Source{a, b}
@@ -121,7 +121,7 @@ func TestAMovedManifestCostsNoWrite(t *testing.T) {
 			for _, s := range order {
 				s.Push().Wrote()
 			}
-			if left := r.Book().Records("a"); len(left) > 0 {
+			if left := r.Ledger().Records("a"); len(left) > 0 {
 				t.Fatalf("the old source still has %v", left)
 			}
 
@@ -139,7 +139,7 @@ func TestAMoveThatWasKilledHalfwayIsFinished(t *testing.T) {
 	moved := []rig.Manifest{topicToDelete("paid"), grantOn("paid")}
 	repo.commit(files{"a/shop.yaml": moved, "b/ns.yaml": {rig.Namespace("")}})
 	a.Push()
-	before := r.Book().Records("a")
+	before := r.Ledger().Records("a")
 	repo.commit(files{"a/shop.yaml": nil, "b/shop.yaml": moved})
 
 	for _, next := range []*rig.Source{a, b} {
@@ -153,9 +153,9 @@ func TestAMoveThatWasKilledHalfwayIsFinished(t *testing.T) {
 		}
 		producer.Close()
 		next.Push().Wrote()
-		book := r.Book()
-		if topic := book.RecordOrEmpty("b", resource.ID{Kind: resource.Topic, Name: r.Expand("persistent://$T/ns/paid")}); !topic.Owns || len(book.Records("a")) > 0 {
-			t.Fatalf("the new source has %+v, and the old %v", topic, book.Records("a"))
+		ledger := r.Ledger()
+		if topic := ledger.RecordOrEmpty("b", resource.ID{Kind: resource.Topic, Name: r.Expand("persistent://$T/ns/paid")}); !topic.Owns || len(ledger.Records("a")) > 0 {
+			t.Fatalf("the new source has %+v, and the old %v", topic, ledger.Records("a"))
 		}
 	}
 }

@@ -40,7 +40,7 @@ func wantStatus(r *rig.Rig, texts ...string) {
 	holder, err := onCall(r).LockHolder(context.Background())
 	var text strings.Builder
 	if err == nil {
-		err = report.StatusOf(config.DefaultName, r.Book(), holder, nil, time.Now()).Text(&text)
+		err = report.StatusOf(config.DefaultName, r.Ledger(), holder, nil, time.Now()).Text(&text)
 	}
 	for _, want := range texts {
 		if got := r.Contract(text.String()); err != nil || !strings.Contains(got, want) {

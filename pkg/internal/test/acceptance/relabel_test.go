@@ -31,7 +31,7 @@ func TestARelabelledManifestHandsItsClaimsOver(t *testing.T) {
 			declare("nobody", "r1, r2", "consume")
 			a.Push().Wrote().Omits("release")
 			b.Push().Wrote()
-			if kept := r.Book().Records("a"); len(kept) != 4 {
+			if kept := r.Ledger().Records("a"); len(kept) != 4 {
 				t.Fatalf("the old source has %v", kept)
 			}
 
@@ -41,7 +41,7 @@ func TestARelabelledManifestHandsItsClaimsOver(t *testing.T) {
 			} else {
 				b.Push().Wrote().Says(`move here from source "a"`)
 			}
-			if left := r.Book().Records("a"); len(left) != 1 {
+			if left := r.Ledger().Records("a"); len(left) != 1 {
 				t.Fatalf("the old source still has %v", left)
 			}
 			declare("b", "r1", "produce")

@@ -19,7 +19,7 @@ func TestOnlyARunOnAllOfACommitRecordsItAsApplied(t *testing.T) {
 	applied := s.Push().Revision
 	wantApplied := func() {
 		t.Helper()
-		if got := r.Book().Sources["s"].Revision; got != applied {
+		if got := r.Ledger().Sources["s"].Revision; got != applied {
 			t.Fatalf("the applied revision is %s, want %s", got, applied)
 		}
 	}

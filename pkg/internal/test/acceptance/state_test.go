@@ -65,7 +65,7 @@ func TestStateMoveAnnouncesAnUnfinishedWrite(t *testing.T) {
 	r.News()
 	repairClaims(t, r, "from", "to", "$T/ns")
 	r.WantNews("policy.set $T/ns messageTTL")
-	if moved := r.Book().Record("to", resource.ID{Kind: resource.Namespace, Name: r.Expand("$T/ns")}); moved.Claims["messageTTL"] == "" || len(moved.Pending) > 0 {
+	if moved := r.Ledger().Record("to", resource.ID{Kind: resource.Namespace, Name: r.Expand("$T/ns")}); moved.Claims["messageTTL"] == "" || len(moved.Pending) > 0 {
 		t.Errorf("got %+v, want the claim and no intent", moved)
 	}
 }

@@ -77,7 +77,7 @@ func beginWorkload(l *life) (handled bool) {
 		*sample = strings.ReplaceAll(*sample, "acme/orders", "$T/ns")
 	}
 	l.policy = &own
-	if own.Stays != policy.FixedAtCreation {
+	if own.NotRemovableReason != policy.FixedAtCreation {
 		return false
 	}
 	l.step(samples.Set)

@@ -106,7 +106,7 @@ func (l *life) run() {
 		l.step(samples.Zero)
 	}
 	last := l.step(samples.Changed)
-	if !l.policy.WriteOnly && l.policy.Stays == "" {
+	if !l.policy.WriteOnly && l.policy.NotRemovableReason == "" {
 		l.editByHand(first, last)
 	}
 	l.remove(last)
@@ -163,7 +163,7 @@ func (l *life) exportsFaithfully(d *resource.Declared) {
 	}
 	live, spec := l.live(d), l.kind.NewSpec(d.ID)
 	l.policy.Export(spec, live.Values)
-	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Surroundings: alone{}, Report: func(_ diag.Severity, field, message, _ string) {
+	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Resolver: alone{}, Report: func(_ diag.Severity, field, message, _ string) {
 		l.T.Errorf("the export's %s: %s", field, message)
 	}})
 	for key, value := range live.Values {
@@ -174,7 +174,7 @@ func (l *life) exportsFaithfully(d *resource.Declared) {
 }
 
 // alone are the surroundings of a manifest that is its source's only one.
-type alone struct{ policy.Surroundings }
+type alone struct{ policy.Resolver }
 
 func (alone) Declared(resource.ID) resource.Values { return nil }
 
@@ -235,7 +235,7 @@ func (l *life) editByHand(first, last *resource.Declared) {
 }
 
 func (l *life) remove(last *resource.Declared) {
-	if l.policy.Stays != "" && l.policy.Optional && l.cannotRemove() {
+	if l.policy.NotRemovableReason != "" && l.policy.Optional && l.cannotRemove() {
 		return
 	}
 	run := l.declare("").Push()
@@ -244,8 +244,8 @@ func (l *life) remove(last *resource.Declared) {
 	for key := range last.Values {
 		switch {
 		case key.Policy() != l.policy.Name, l.policy.WriteOnly:
-		case l.policy.Stays != "" && !base.Values[key].IsSet():
-			run.Wrote().Says(l.policy.Stays)
+		case l.policy.NotRemovableReason != "" && !base.Values[key].IsSet():
+			run.Wrote().Says(l.policy.NotRemovableReason)
 		case !l.policy.Satisfied(base.Values[key], live.Get(key)):
 			l.T.Fatalf("after its removal the broker holds %+v", live.Get(key))
 		}
@@ -259,7 +259,7 @@ func (l *life) cannotRemove() bool {
 		return false
 	}
 	exclude := "pulsync.io/exclude: spec." + l.policy.Fields()[0]
-	l.source.TryPush().Fails(l.policy.Stays, exclude).Wrote()
+	l.source.TryPush().Fails(l.policy.NotRemovableReason, exclude).Wrote()
 	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields("")).Annotated(exclude)).Push().Wrote()
 	return true
 }

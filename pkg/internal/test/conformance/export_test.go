@@ -94,7 +94,7 @@ func TestExportSpellsEveryEntry(t *testing.T) {
 			}
 			for key, want := range d.Values {
 				p, got := kind.Policy(key), exported[id].Values[key]
-				isOfCode := p.CreateOnly || p.WriteOnly || kind.Name == resource.Package && p.Stays != ""
+				isOfCode := p.CreateOnly || p.WriteOnly || kind.Name == resource.Package && p.NotRemovableReason != ""
 				if !isOfCode && !kind.HasSecret(key, want) && !p.Satisfied(want, got) && !p.Satisfied(resource.Value{}, want) {
 					t.Errorf("%s of %s is exported as %s, want %s", key, id, got.JSON, want.JSON)
 				}

@@ -99,7 +99,7 @@ func TestUnreadableValuesRemoveNothingThatATemplateAdded(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := m.Source("team")
-	s.Job = reconcile.Job{Source: m.Config.Sources[0], Fetch: (&crchange.Visit{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
+	s.Job = reconcile.Job{Source: m.Config.Sources[0], Fetch: (&crchange.NamespaceSync{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
 	s.Try().Fails("m.PulsarTemplate", "not rendered").Wrote()
 }
 
@@ -141,7 +141,7 @@ func TestAnEditDuringAJobIsNotReportedAsApplied(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	visit := &crchange.Visit{Client: clients["team"]}
+	visit := &crchange.NamespaceSync{Client: clients["team"]}
 	outcome := m.App.Apply(t.Context(), reconcile.Job{Source: m.Config.Sources[0], Fetch: visit.Fetch})
 	m.apply(rig.Namespace("messageTTL: 1h"), topic("late", ""))
 	// The run of a second cluster lists the objects again.

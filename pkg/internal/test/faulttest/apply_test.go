@@ -77,7 +77,7 @@ func finish(r *rig.Rig, source *rig.Source) ending {
 	checkNotOurs(r)
 
 	var end ending
-	for _, record := range r.Book().Records("s") {
+	for _, record := range r.Ledger().Records("s") {
 		end.Claims = append(end.Claims, r.Contract(fmt.Sprint(record.ID, record.Part, " owned=", record.Owns, record.Claims, record.Pending)))
 	}
 	byID := map[string]string{}

@@ -192,7 +192,7 @@ func (s *story) suspensions() {
 
 // packing moves the count of runs forward, so that the next run packs the ledger.
 func (s *story) packing() {
-	cluster := s.Book().Cluster
+	cluster := s.Ledger().Cluster
 	cluster.Unpacked = ledger.PackEvery - 1
 	producer := s.Producer(s.System() + "/ledger")
 	_, err := producer.Send(s.t.Context(), &pulsar.ProducerMessage{Key: cluster.Entry().Key, Payload: cluster.Entry().Payload})

@@ -21,16 +21,16 @@ func tree(t *testing.T, text []byte) (value any) {
 	return value
 }
 
-// encoded is what this tree would write for one key of a book, or nil if the book lacks it.
-func encoded(book *state.Book, key string) []byte {
-	entries := []state.Entry{book.Cluster.Entry()}
-	for _, source := range book.Sources {
+// encoded is what this tree would write for one key of a ledger, or nil if the ledger lacks it.
+func encoded(ledger *state.Ledger, key string) []byte {
+	entries := []state.Entry{ledger.Cluster.Entry()}
+	for _, source := range ledger.Sources {
 		entries = append(entries, source.Entry())
 	}
-	for _, suspension := range book.Suspensions(time.Time{}) {
+	for _, suspension := range ledger.Suspensions(time.Time{}) {
 		entries = append(entries, suspension.Entry())
 	}
-	for _, record := range book.Records("") {
+	for _, record := range ledger.Records("") {
 		entries = append(entries, record.Entry())
 	}
 	if i := slices.IndexFunc(entries, func(e state.Entry) bool { return e.Key == key }); i >= 0 {
@@ -41,10 +41,10 @@ func encoded(book *state.Book, key string) []byte {
 
 func TestTheReleasedLedgerIsReadWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		book := state.NewBook()
+		ledger := state.NewLedger()
 		for _, m := range r.ledger(t) {
-			check(t, book.Apply(state.Entry{Key: m.Key, Payload: m.Payload}))
-			again := encoded(book, m.Key)
+			check(t, ledger.Apply(state.Entry{Key: m.Key, Payload: m.Payload}))
+			again := encoded(ledger, m.Key)
 			if m.Payload == nil || again == nil {
 				if m.Payload != nil || again != nil {
 					t.Fatalf("%s was stored as %q, and is now %q", m.Key, m.Payload, again)

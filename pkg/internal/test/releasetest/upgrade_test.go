@@ -19,12 +19,12 @@ func replay(t *testing.T, r *rig.Rig, released release) (pending []state.Intent)
 	r.Hand(http.MethodPut, "tenants/"+tenant, `{"allowedClusters":["`+r.Broker.Cluster+`"]}`)
 	r.Hand(http.MethodPut, "namespaces/"+r.System(), `{"retention_policies":{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}}`)
 	r.Hand(http.MethodPut, "persistent/"+r.System()+"/ledger", "")
-	producer, book := r.Producer(r.System()+"/ledger"), state.NewBook()
+	producer, ledger := r.Producer(r.System()+"/ledger"), state.NewLedger()
 	defer producer.Close()
 	messages := released.ledger(t)
 	for i, m := range messages {
 		entry := state.Entry{Key: r.Expand(m.Key), Payload: []byte(r.Expand(string(m.Payload)))}
-		check(t, book.Apply(entry))
+		check(t, ledger.Apply(entry))
 		producer.SendAsync(t.Context(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 			if err != nil {
 				t.Error(err)
@@ -34,7 +34,7 @@ func replay(t *testing.T, r *rig.Rig, released release) (pending []state.Intent)
 			check(t, producer.FlushWithCtx(t.Context()))
 		}
 	}
-	for _, record := range book.Records("orders") {
+	for _, record := range ledger.Records("orders") {
 		pending = append(pending, record.Pending...)
 	}
 	return pending

@@ -169,16 +169,16 @@ func (r *Rig) Inject(fault proxy.Fault) (remove func()) {
 	return r.Proxy.Inject(fault)
 }
 
-// Book is the ledger as a new process reads it.
-func (r *Rig) Book() *state.Book {
+// Ledger is the ledger as a new process reads it.
+func (r *Rig) Ledger() *state.Ledger {
 	r.T.Helper()
 	a := r.NewApp()
 	defer a.Close()
 	e, err := a.Engine(config.DefaultName)
 	r.check(err)
-	book, err := e.Book(context.Background())
+	ledger, err := e.ReadLedger(context.Background())
 	r.check(err)
-	return book
+	return ledger
 }
 
 // Events are all messages on the outcomes topic, duplicates included.

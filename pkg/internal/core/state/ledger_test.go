@@ -11,24 +11,24 @@ import (
 
 func TestRecordsStayInOrderThroughChangesAndClones(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	books := []*Book{NewBook(), NewBook()}
+	books := []*Ledger{NewLedger(), NewLedger()}
 	for step := range 2000 {
-		book := books[random.IntN(2)]
+		ledger := books[random.IntN(2)]
 		record := &Record{Source: fmt.Sprint(random.IntN(2)), ID: resource.ID{Kind: resource.Tenant, Name: fmt.Sprint(random.IntN(4))}}
 		switch random.IntN(6) {
 		case 0:
-			books[random.IntN(2)] = book.Clone()
+			books[random.IntN(2)] = ledger.Clone()
 		case 1:
-			book.Drop(record.Source, record.ID)
+			ledger.Drop(record.Source, record.ID)
 		default:
-			book.Put(record)
+			ledger.Put(record)
 		}
-		for _, book := range books {
+		for _, ledger := range books {
 			var want []*Record
 			for name := range 4 {
-				want = append(want, book.Others("", resource.ID{Kind: resource.Tenant, Name: fmt.Sprint(name)})...)
+				want = append(want, ledger.Others("", resource.ID{Kind: resource.Tenant, Name: fmt.Sprint(name)})...)
 			}
-			if got := book.Records(""); !slices.Equal(got, want) {
+			if got := ledger.Records(""); !slices.Equal(got, want) {
 				t.Fatalf("step %d: got %v, want %v", step, got, want)
 			}
 		}

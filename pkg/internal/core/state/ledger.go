@@ -9,28 +9,28 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Book is the ledger's content at one moment.
-type Book struct {
+// Ledger is the ledger's content at one moment.
+type Ledger struct {
 	Cluster Cluster
 	Sources map[string]Source
 	// Oldest is the segment of the oldest message that the topic stored when it was read, or 0 if it had none.
 	Oldest int64
 
 	suspensions map[string]Suspension
-	// records are sorted by source. Clones of a Book share the slices.
+	// records are sorted by source. Clones of a Ledger share the slices.
 	records map[resource.ID][]*Record
 	// sorted has all records. It is made when it is first read, and dropped when one comes or goes.
 	sorted atomic.Pointer[[]*Record]
 }
 
-// NewBook returns an empty book.
-func NewBook() *Book {
-	return &Book{Sources: map[string]Source{}, suspensions: map[string]Suspension{}, records: map[resource.ID][]*Record{}}
+// NewLedger returns an empty ledger.
+func NewLedger() *Ledger {
+	return &Ledger{Sources: map[string]Source{}, suspensions: map[string]Suspension{}, records: map[resource.ID][]*Record{}}
 }
 
-// Clone returns a book that may be changed without affecting b.
-func (b *Book) Clone() *Book {
-	clone := &Book{Cluster: b.Cluster, Oldest: b.Oldest, Sources: maps.Clone(b.Sources), suspensions: maps.Clone(b.suspensions), records: maps.Clone(b.records)}
+// Clone returns a ledger that may be changed without affecting b.
+func (b *Ledger) Clone() *Ledger {
+	clone := &Ledger{Cluster: b.Cluster, Oldest: b.Oldest, Sources: maps.Clone(b.Sources), suspensions: maps.Clone(b.suspensions), records: maps.Clone(b.records)}
 	if sorted := b.sorted.Load(); sorted != nil {
 		clone.sorted.Store(new(slices.Clone(*sorted)))
 	}
@@ -38,7 +38,7 @@ func (b *Book) Clone() *Book {
 }
 
 // Record returns a source's record of a resource, or nil.
-func (b *Book) Record(source string, id resource.ID) *Record {
+func (b *Ledger) Record(source string, id resource.ID) *Record {
 	for _, record := range b.records[id] {
 		if record.Source == source {
 			return record
@@ -48,7 +48,7 @@ func (b *Book) Record(source string, id resource.ID) *Record {
 }
 
 // RecordOrEmpty is Record, with one that claims nothing in the place of nil.
-func (b *Book) RecordOrEmpty(source string, id resource.ID) *Record {
+func (b *Ledger) RecordOrEmpty(source string, id resource.ID) *Record {
 	if record := b.Record(source, id); record != nil {
 		return record
 	}
@@ -56,17 +56,17 @@ func (b *Book) RecordOrEmpty(source string, id resource.ID) *Record {
 }
 
 // Others returns the other sources' records of a resource.
-func (b *Book) Others(source string, id resource.ID) []*Record {
+func (b *Ledger) Others(source string, id resource.ID) []*Record {
 	return slices.DeleteFunc(slices.Clone(b.records[id]), func(r *Record) bool { return r.Source == source })
 }
 
 // Records returns a source's records in order, or with "" everyone's.
-func (b *Book) Records(source string) []*Record {
+func (b *Ledger) Records(source string) []*Record {
 	return b.Where(source, func(*Record) bool { return true })
 }
 
 // Where is Records for those that match.
-func (b *Book) Where(source string, matches func(*Record) bool) []*Record {
+func (b *Ledger) Where(source string, matches func(*Record) bool) []*Record {
 	var found []*Record
 	for _, record := range b.all() {
 		if (source == "" || record.Source == source) && matches(record) {
@@ -77,7 +77,7 @@ func (b *Book) Where(source string, matches func(*Record) bool) []*Record {
 }
 
 // Claimants lists the sources that have a record of any resource, in order.
-func (b *Book) Claimants() []string {
+func (b *Ledger) Claimants() []string {
 	names := map[string]bool{}
 	for _, record := range b.all() {
 		names[record.Source] = true
@@ -85,7 +85,7 @@ func (b *Book) Claimants() []string {
 	return slices.Sorted(maps.Keys(names))
 }
 
-func (b *Book) all() []*Record {
+func (b *Ledger) all() []*Record {
 	if sorted := b.sorted.Load(); sorted != nil {
 		return *sorted
 	}
@@ -106,7 +106,7 @@ func compareRecords(a, b *Record) int {
 }
 
 // Put adds or replaces a record.
-func (b *Book) Put(record *Record) {
+func (b *Ledger) Put(record *Record) {
 	records := append(b.Others(record.Source, record.ID), record)
 	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Source, b.Source) })
 	b.records[record.ID] = records
@@ -120,7 +120,7 @@ func (b *Book) Put(record *Record) {
 }
 
 // Drop removes a record.
-func (b *Book) Drop(source string, id resource.ID) {
+func (b *Ledger) Drop(source string, id resource.ID) {
 	b.sorted.Store(nil)
 	if others := b.Others(source, id); len(others) > 0 {
 		b.records[id] = others

@@ -1,0 +1,24 @@
+// Package parallel runs a loop on a bounded number of goroutines.
+package parallel
+
+import "golang.org/x/sync/errgroup"
+
+// Each calls work for every item, on at most that many goroutines at a time, and waits for all the calls.
+func Each[T any](workers int, items []T, work func(i int, item T)) {
+	var group errgroup.Group
+	group.SetLimit(workers)
+	for i, item := range items {
+		group.Go(func() error {
+			work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// Map is Each for work that has a result. The results are in the order of the items.
+func Map[T, R any](workers int, items []T, work func(T) R) []R {
+	results := make([]R, len(items))
+	Each(workers, items, func(i int, item T) { results[i] = work(item) })
+	return results
+}
