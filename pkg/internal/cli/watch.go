@@ -48,7 +48,7 @@ func watch(ctx context.Context, a *reconcile.App, _ []string) error {
 	}
 	for name := range clients {
 		settings, _ := a.Config.Source(name)
-		err = errors.Join(err, webhook.CheckSigning(settings))
+		err = errors.Join(err, webhook.CheckHintSecret(settings))
 	}
 	if err != nil {
 		return usage(err)

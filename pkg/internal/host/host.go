@@ -16,7 +16,7 @@ import (
 )
 
 // Main runs a function on Lambda if that is where it is, and otherwise as an HTTP server. It returns the exit code.
-func Main(name string, build trigger.Builder) int {
+func Main(name string, build trigger.FunctionBuilder) int {
 	log, err := logging.New(os.Stderr, slog.LevelInfo)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -31,8 +31,8 @@ var errUnknownType = errors.New("not a type of hint")
 
 var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepRequested, CR: TypeCRChanged, PullRequest: TypePullRequestChanged}
 
-// Data is the data of a hint's CloudEvent.
-type Data struct {
+// HintData is the data of a hint's CloudEvent.
+type HintData struct {
 	Source   string       `json:"source"`
 	Delivery string       `json:"delivery,omitempty"`
 	From     *resource.ID `json:"from,omitempty"`
@@ -59,14 +59,14 @@ func (h Hint) CloudEvent() (event.Event, error) {
 	if h.TraceParent != "" {
 		ce.SetExtension(trace.Name, h.TraceParent)
 	}
-	if err := ce.SetData(event.ApplicationJSON, Data{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest}); err != nil {
+	if err := ce.SetData(event.ApplicationJSON, HintData{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest}); err != nil {
 		return event.Event{}, fmt.Errorf("encode hint: %w", err)
 	}
 	return ce, nil
 }
 
-// FromCloudEvent reads a hint. An event of another type is an error.
-func FromCloudEvent(ce event.Event) (Hint, error) {
+// HintFromCloudEvent reads a hint. An event of another type is an error.
+func HintFromCloudEvent(ce event.Event) (Hint, error) {
 	if err := ce.Validate(); err != nil {
 		return Hint{}, fmt.Errorf("not a CloudEvent: %w", err)
 	}
@@ -74,14 +74,14 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 		if eventType != ce.Type() {
 			continue
 		}
-		var data Data
+		var data HintData
 		if err := json.Unmarshal(ce.Data(), &data); err != nil {
 			return Hint{}, fmt.Errorf("the data of a hint must be a JSON object: %w", err)
 		}
 		if data.Source == "" {
 			return Hint{}, errors.New(`the data of a hint must name a "source"`)
 		}
-		h := Hint{Source: data.Source, Trigger: trigger, Delivery: CleanDelivery(data.Delivery), TraceParent: traceOf(ce), From: data.From}
+		h := Hint{Source: data.Source, Trigger: trigger, Delivery: SanitizeDeliveryID(data.Delivery), TraceParent: traceParentOf(ce), From: data.From}
 		if trigger == PullRequest {
 			if data.PullRequest < 1 {
 				return Hint{}, errors.New(`the data of this hint must give the number of a "pullRequest"`)
@@ -93,13 +93,13 @@ func FromCloudEvent(ce event.Event) (Hint, error) {
 	return Hint{}, fmt.Errorf("%w: %q", errUnknownType, ce.Type())
 }
 
-func traceOf(ce event.Event) string {
+func traceParentOf(ce event.Event) string {
 	text, _ := ce.Extensions()[trace.Name].(string)
 	return trace.Parent(text)
 }
 
-// CleanDelivery makes a delivery id from outside short and printable.
-func CleanDelivery(id string) string {
+// SanitizeDeliveryID makes a delivery id from outside short and printable.
+func SanitizeDeliveryID(id string) string {
 	id = strings.Map(func(r rune) rune {
 		if r <= ' ' || r > '~' {
 			return -1

@@ -8,8 +8,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// Environment is what a host supplies.
-type Environment struct {
+// FunctionEnv is what a host supplies.
+type FunctionEnv struct {
 	Config *config.Config
 	// Queue takes a hint to the function that serves its source.
 	Queue Queue
@@ -32,5 +32,5 @@ type Function struct {
 	Close func()
 }
 
-// Builder makes a function once per process, or fails for bad configuration.
-type Builder func(Environment) (Function, error)
+// FunctionBuilder makes a function once per process, or fails for bad configuration.
+type FunctionBuilder func(FunctionEnv) (Function, error)

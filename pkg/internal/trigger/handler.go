@@ -10,8 +10,8 @@ import (
 // Handler does the run that a hint asks for. Its host retries an error unless it is marked with Lasting.
 type Handler func(context.Context, Hint) error
 
-// Safely calls the handler, and makes an error of a panic, whose unwinding has released the lock.
-func (handle Handler) Safely(ctx context.Context, h Hint) (err error) {
+// CallWithRecover calls the handler, and makes an error of a panic, whose unwinding has released the lock.
+func (handle Handler) CallWithRecover(ctx context.Context, h Hint) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())

@@ -48,7 +48,7 @@ func TestDeliveryIsShortAndPrintable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := trigger.FromCloudEvent(ce)
+	got, err := trigger.HintFromCloudEvent(ce)
 	if err != nil || got.Delivery != "a"+strings.Repeat("b", 127) {
 		t.Errorf("got %q, %v", got.Delivery, err)
 	}

@@ -23,29 +23,29 @@ type GitPush struct {
 	After string `json:"after,omitempty"`
 }
 
-func (p GitPush) moved(branch string) bool {
+func (p GitPush) updates(branch string) bool {
 	deleted := p.After != "" && strings.Trim(p.After, "0") == ""
 	return p.Ref == "refs/heads/"+branch && !deleted
 }
 
-// ObjectReference has the fields that are read of an ApiServerSource's event in Reference mode.
-type ObjectReference struct {
+// KubernetesReference has the fields that are read of an ApiServerSource's event in Reference mode.
+type KubernetesReference struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
 }
 
-func (r ObjectReference) isNamespace() bool { return r.APIVersion == "v1" && r.Kind == "Namespace" }
+func (r KubernetesReference) isNamespace() bool { return r.APIVersion == "v1" && r.Kind == "Namespace" }
 
-// Object has the fields that are read of an ApiServerSource's event in Resource mode.
-type Object struct {
-	APIVersion string         `json:"apiVersion"`
-	Kind       string         `json:"kind"`
-	Metadata   ObjectMetadata `json:"metadata"`
+// KubernetesObject has the fields that are read of an ApiServerSource's event in Resource mode.
+type KubernetesObject struct {
+	APIVersion string             `json:"apiVersion"`
+	Kind       string             `json:"kind"`
+	Metadata   KubernetesMetadata `json:"metadata"`
 }
 
-// ObjectMetadata says where an object is, and shows whether more than its status changed.
-type ObjectMetadata struct {
+// KubernetesMetadata says where an object is, and shows whether more than its status changed.
+type KubernetesMetadata struct {
 	Namespace         string            `json:"namespace,omitempty"`
 	UID               string            `json:"uid,omitempty"`
 	Generation        int64             `json:"generation,omitempty"`
@@ -54,6 +54,6 @@ type ObjectMetadata struct {
 	DeletionTimestamp string            `json:"deletionTimestamp,omitempty"`
 }
 
-func (o Object) reference() ObjectReference {
-	return ObjectReference{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Metadata.Namespace}
+func (o KubernetesObject) reference() KubernetesReference {
+	return KubernetesReference{APIVersion: o.APIVersion, Kind: o.Kind, Namespace: o.Metadata.Namespace}
 }

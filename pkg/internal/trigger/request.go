@@ -31,7 +31,7 @@ func ReadEvent(r *http.Request) (event.Event, error) {
 	if err != nil {
 		return event.Event{}, fmt.Errorf("not a CloudEvent: %w", err)
 	}
-	if parent := trace.Parent(traceOf(*ce), r.Header.Get(trace.Name)); parent != "" {
+	if parent := trace.Parent(traceParentOf(*ce), r.Header.Get(trace.Name)); parent != "" {
 		ce.SetExtension(trace.Name, parent)
 	}
 	return *ce, nil

@@ -12,20 +12,20 @@ import (
 
 // Translator turns CloudEvents, ours and those of Knative's sources, into hints. It is safe for concurrent use.
 type Translator struct {
-	sources []config.Source
-	echoes  *echoes
+	sources    []config.Source
+	ownUpdates *ownUpdateFilter
 }
 
 // NewTranslator returns a translator that addresses Knative's events to sources.
 func NewTranslator(sources []config.Source) *Translator {
-	return &Translator{sources: sources, echoes: newEchoes()}
+	return &Translator{sources: sources, ownUpdates: newOwnUpdateFilter()}
 }
 
 // Batch is the hints that one event gives.
 type Batch struct {
 	// Hints is empty for an event of no interest.
 	Hints   []Hint
-	version *version
+	version *objectVersion
 }
 
 // Deliver offers every hint to handle, so that one source's trouble does not cost another its run.
@@ -47,15 +47,15 @@ func (t *Translator) Translate(ce event.Event) (Batch, error) {
 	case TypeGitHubPush, TypeGitLabPush:
 		return t.fromPush(ce)
 	case TypeReferenceAdded, TypeReferenceUpdated, TypeReferenceDeleted:
-		var reference ObjectReference
+		var reference KubernetesReference
 		if json.Unmarshal(ce.Data(), &reference) != nil || reference.Kind == "" {
 			return Batch{}, errors.New(`the data must be a reference to a Kubernetes object, with a "kind"`)
 		}
-		return t.about(reference, ce), nil
+		return t.fromReference(reference, ce), nil
 	case TypeResourceAdded, TypeResourceUpdated, TypeResourceDeleted:
 		return t.fromObject(ce)
 	}
-	h, err := FromCloudEvent(ce)
+	h, err := HintFromCloudEvent(ce)
 	switch {
 	case errors.Is(err, errUnknownType):
 		return Batch{}, nil
@@ -70,27 +70,27 @@ func (t *Translator) fromPush(ce event.Event) (Batch, error) {
 	if json.Unmarshal(ce.Data(), &push) != nil || push.Ref == "" {
 		return Batch{}, errors.New(`the data must be a push event, with a "ref"`)
 	}
-	return t.address(Push, ce, func(s config.Source) bool { return s.Git != nil && push.moved(s.Git.Branch) }), nil
+	return t.hintsFor(Push, ce, func(s config.Source) bool { return s.Git != nil && push.updates(s.Git.Branch) }), nil
 }
 
 func (t *Translator) fromObject(ce event.Event) (Batch, error) {
-	var object Object
+	var object KubernetesObject
 	if json.Unmarshal(ce.Data(), &object) != nil || object.Kind == "" {
 		return Batch{}, errors.New(`the data must be a Kubernetes object, with a "kind"`)
 	}
-	batch := t.about(object.reference(), ce)
+	batch := t.fromReference(object.reference(), ce)
 	if len(batch.Hints) == 0 {
 		return batch, nil
 	}
-	batch.version = t.echoes.see(object)
+	batch.version = t.ownUpdates.record(object)
 	if ce.Type() == TypeResourceUpdated && batch.version.handled.Load() {
 		return Batch{}, nil
 	}
 	return batch, nil
 }
 
-func (t *Translator) about(object ObjectReference, ce event.Event) Batch {
-	return t.address(CR, ce, func(s config.Source) bool {
+func (t *Translator) fromReference(object KubernetesReference, ce event.Event) Batch {
+	return t.hintsFor(CR, ce, func(s config.Source) bool {
 		if s.Kubernetes == nil {
 			return false
 		}
@@ -101,11 +101,11 @@ func (t *Translator) about(object ObjectReference, ce event.Event) Batch {
 	})
 }
 
-func (t *Translator) address(trigger string, ce event.Event, concerned func(config.Source) bool) Batch {
+func (t *Translator) hintsFor(trigger string, ce event.Event, concerned func(config.Source) bool) Batch {
 	var batch Batch
 	for _, source := range t.sources {
 		if concerned(source) {
-			batch.Hints = append(batch.Hints, Hint{Source: source.Name, Trigger: trigger, Delivery: CleanDelivery(ce.ID()), TraceParent: traceOf(ce)})
+			batch.Hints = append(batch.Hints, Hint{Source: source.Name, Trigger: trigger, Delivery: SanitizeDeliveryID(ce.ID()), TraceParent: traceParentOf(ce)})
 		}
 	}
 	return batch

@@ -111,7 +111,7 @@ func TestOnlyEchoesOfOurStatusAreDropped(t *testing.T) {
 	finish(offer(1, TypeResourceUpdated, `"uid":"no generation"`), nil)
 	offer(1, TypeResourceUpdated, `"uid":"no generation"`)
 
-	for i := range rememberedObjects {
+	for i := range maxTrackedObjects {
 		offer(1, TypeResourceAdded, fmt.Sprintf(`"uid":"%d","generation":1`, i))
 	}
 	offer(1, TypeResourceUpdated, first)

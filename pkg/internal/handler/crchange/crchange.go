@@ -12,7 +12,7 @@ import (
 )
 
 // Build makes the function.
-func Build(env trigger.Environment) (trigger.Function, error) {
+func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	a := reconcile.New(env.Config, env.Log)
 	handle, err := Handler(a, env.Queue)
 	return trigger.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())

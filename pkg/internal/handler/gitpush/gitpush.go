@@ -16,7 +16,7 @@ import (
 )
 
 // Build makes the function.
-func Build(env trigger.Environment) (trigger.Function, error) {
+func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	a := reconcile.New(env.Config, env.Log)
 	a.FetchGit = git.FetchHead
 	handle, err := Handler(a, env.Queue)

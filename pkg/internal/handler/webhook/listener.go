@@ -57,7 +57,7 @@ func (l listener) verify(delivery forge.Delivery) (bool, error) {
 // hints are what a notice means for this source.
 func (l listener) hints(notice forge.Notice) []trigger.Hint {
 	var hints []trigger.Hint
-	id := trigger.CleanDelivery(notice.ID)
+	id := trigger.SanitizeDeliveryID(notice.ID)
 	if slices.Contains(notice.Branches, l.branch) {
 		hints = append(hints, trigger.Hint{Source: l.source, Trigger: trigger.Push, Delivery: id})
 	}

@@ -19,7 +19,7 @@ type overTheWire struct{ last trigger.Hint }
 func (q *overTheWire) Send(_ context.Context, h trigger.Hint) error {
 	event, err := h.CloudEvent()
 	if err == nil {
-		q.last, err = trigger.FromCloudEvent(event)
+		q.last, err = trigger.HintFromCloudEvent(event)
 	}
 	return err
 }

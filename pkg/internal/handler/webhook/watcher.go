@@ -31,8 +31,8 @@ func sign(source config.Source, body []byte) (string, error) {
 	return "sha256=" + hex.EncodeToString(mac.Sum(nil)), nil
 }
 
-// CheckSigning fails if hints about a Kubernetes source cannot be signed.
-func CheckSigning(source config.Source) error {
+// CheckHintSecret fails if hints about a Kubernetes source cannot be signed.
+func CheckHintSecret(source config.Source) error {
 	_, err := sign(source, nil)
 	return err
 }
@@ -41,7 +41,7 @@ func CheckSigning(source config.Source) error {
 func Notify(ctx context.Context, address string, source config.Source) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	body, err := json.Marshal(trigger.Data{Source: source.Name})
+	body, err := json.Marshal(trigger.HintData{Source: source.Name})
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func Notify(ctx context.Context, address string, source config.Source) error {
 
 // receiveHint answers alike for an unknown source and a wrong signature, so that names cannot be probed.
 func (h *handler) receiveHint(ctx context.Context, queue trigger.Queue, signature string, body []byte) (status int, text string) {
-	var data trigger.Data
+	var data trigger.HintData
 	_ = json.Unmarshal(body, &data)
 	authentic := slices.ContainsFunc(h.sources, func(source config.Source) bool {
 		if source.Name != data.Source || source.Kubernetes == nil {

@@ -27,7 +27,7 @@ type handler struct {
 }
 
 // Build makes the function.
-func Build(env trigger.Environment) (trigger.Function, error) {
+func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	handler, err := New(env.Config.Sources, env.Queue, env.Log)
 	return trigger.Function{HTTP: handler}, err
 }
@@ -106,7 +106,7 @@ func (h *handler) receive(ctx context.Context, queue trigger.Queue, delivery for
 		}
 		hints := l.hints(notice)
 		if len(hints) == 0 {
-			h.log.Debug("delivery ignored", "source", l.source, "delivery", trigger.CleanDelivery(notice.ID))
+			h.log.Debug("delivery ignored", "source", l.source, "delivery", trigger.SanitizeDeliveryID(notice.ID))
 		}
 		for _, next := range hints {
 			if err := queue.Send(ctx, next); err != nil {

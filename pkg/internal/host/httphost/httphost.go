@@ -18,7 +18,7 @@ import (
 const defaultTimeout = 280 * time.Second
 
 // Run serves a function until ctx ends, and then until the work that it has begun is finished.
-func Run(ctx context.Context, name string, build trigger.Builder, log *slog.Logger) error {
+func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *slog.Logger) error {
 	settings, err := config.Load()
 	if err != nil {
 		return err
@@ -31,7 +31,7 @@ func Run(ctx context.Context, name string, build trigger.Builder, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	built, err := build(trigger.Environment{Config: settings, Queue: queue, Log: log})
+	built, err := build(trigger.FunctionEnv{Config: settings, Queue: queue, Log: log})
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,7 @@ func (l *lane) run(ctx context.Context, h trigger.Hint) error {
 	delete(l.waiting, key)
 	l.mu.Unlock()
 	if shared.err == nil {
-		shared.err = l.handle.Safely(ctx, h)
+		shared.err = l.handle.CallWithRecover(ctx, h)
 		<-l.turn
 	}
 	return shared.err

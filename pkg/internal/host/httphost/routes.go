@@ -67,7 +67,7 @@ func (h *host) receive(do work) http.HandlerFunc {
 			return
 		}
 		err = do(ctx, ce)
-		log := h.log.With("type", ce.Type(), "event", trigger.CleanDelivery(ce.ID()))
+		log := h.log.With("type", ce.Type(), "event", trigger.SanitizeDeliveryID(ce.ID()))
 		switch _, malformed := errors.AsType[malformedError](err); {
 		case err == nil:
 			answer(w, http.StatusAccepted, "done")
@@ -96,7 +96,7 @@ func (h *host) tick(ctx context.Context, ce event.Event) error {
 
 // logDeadLetter leaves out the data: a whole custom resource may hold credentials.
 func (h *host) logDeadLetter(_ context.Context, ce event.Event) error {
-	h.log.Error("dead letter", "type", ce.Type(), "event", trigger.CleanDelivery(ce.ID()), "subject", ce.Subject(),
+	h.log.Error("dead letter", "type", ce.Type(), "event", trigger.SanitizeDeliveryID(ce.ID()), "subject", ce.Subject(),
 		"destination", fmt.Sprint(ce.Extensions()["knativeerrordest"]), "status", fmt.Sprint(ce.Extensions()["knativeerrorcode"]))
 	return nil
 }

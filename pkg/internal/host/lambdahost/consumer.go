@@ -55,7 +55,7 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 			c.log.Info("no time is left; the hint goes back", "source", j.hint.Source)
 			kept = c.postpone(ctx, j, 0)
 		default:
-			kept = c.settle(ctx, j, c.handle.Safely(running, j.hint))
+			kept = c.settle(ctx, j, c.handle.CallWithRecover(running, j.hint))
 		}
 		if kept {
 			held[j.group] = true

@@ -60,5 +60,5 @@ func hintOf(message events.SQSMessage) (trigger.Hint, error) {
 	if err := json.Unmarshal([]byte(message.Body), &ce); err != nil {
 		return trigger.Hint{}, err
 	}
-	return trigger.FromCloudEvent(ce)
+	return trigger.HintFromCloudEvent(ce)
 }

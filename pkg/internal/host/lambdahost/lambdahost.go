@@ -25,7 +25,7 @@ const attemptTimeout = 4 * time.Second
 // host needs no mutex, since Lambda gives a process one invocation at a time.
 type host struct {
 	name    string
-	build   trigger.Builder
+	build   trigger.FunctionBuilder
 	log     *slog.Logger
 	sqs     *sqs.Client
 	secrets *secrets
@@ -37,7 +37,7 @@ type host struct {
 }
 
 // Run serves a function until ctx ends.
-func Run(ctx context.Context, name string, build trigger.Builder, log *slog.Logger) error {
+func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *slog.Logger) error {
 	aws, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(attemptTimeout)))
 	if err != nil {
 		return fmt.Errorf("configure the AWS clients: %w", err)
@@ -70,7 +70,7 @@ func (h *host) prepare(ctx context.Context) error {
 		return err
 	}
 	h.queues = &queues{client: h.sqs, config: settings}
-	if h.function, err = h.build(trigger.Environment{Config: settings, Queue: h.queues, Log: h.log}); err != nil {
+	if h.function, err = h.build(trigger.FunctionEnv{Config: settings, Queue: h.queues, Log: h.log}); err != nil {
 		return err
 	}
 	if h.function.Handle != nil {

@@ -13,7 +13,7 @@ func TestAChangedSecretClosesTheOldFunction(t *testing.T) {
 	t.Setenv("PULSYNC_TOKEN2_FILE", "")
 	s := secretsOver(t, func() (string, error) { return fmt.Sprintf(`{"token": "%d", "token2": "spare"}`, version), nil })
 	s.ttl = 0
-	h := &host{secrets: s, build: func(trigger.Environment) (trigger.Function, error) {
+	h := &host{secrets: s, build: func(trigger.FunctionEnv) (trigger.Function, error) {
 		open++
 		return trigger.Function{Close: func() { open-- }}, nil
 	}}

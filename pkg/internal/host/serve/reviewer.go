@@ -89,7 +89,7 @@ func (r *reviewer) take(ctx context.Context) (review, bool) {
 func (r *reviewer) work(ctx context.Context) {
 	for current, ok := r.take(ctx); ok; current, ok = r.take(ctx) {
 		h := current.hint
-		err := r.source.handle.Safely(ctx, h)
+		err := r.source.handle.CallWithRecover(ctx, h)
 		log := r.source.log.With("pullRequest", h.PullRequest, "delivery", h.Delivery, "error", err)
 		delay := min(firstRetry<<current.tries, longestRetry)
 		current.tries, current.due = current.tries+1, time.Now().Add(delay)

@@ -66,7 +66,7 @@ func (w *worker) work(ctx context.Context) {
 		current := trigger.Merge(unfinished, w.take())
 		unfinished, retry = trigger.Hint{}, nil
 
-		err := w.handle.Safely(ctx, current)
+		err := w.handle.CallWithRecover(ctx, current)
 		log := w.log.With("trigger", current.Trigger, "delivery", current.Delivery)
 		var result string
 		switch {

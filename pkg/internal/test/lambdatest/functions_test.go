@@ -170,7 +170,7 @@ func (s *stack) spell(batch []events.SQSMessage) (hints []string) {
 	for _, m := range batch {
 		var ce event.Event
 		s.check(json.Unmarshal([]byte(m.Body), &ce))
-		h := must(trigger.FromCloudEvent(ce))(s)
+		h := must(trigger.HintFromCloudEvent(ce))(s)
 		hints = append(hints, h.Trigger+" "+h.Source)
 	}
 	return hints

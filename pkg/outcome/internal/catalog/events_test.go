@@ -70,11 +70,11 @@ func TestHints(t *testing.T) {
 			ce.SetID(sampleID(name))
 			ce.SetTime(sampleTime)
 			checkFile(t, sampleFile(name), ce)
-			checkFile(t, schemaFile(name), cloudEventSchema(name, reflector.Reflect(trigger.Data{})))
+			checkFile(t, schemaFile(name), cloudEventSchema(name, reflector.Reflect(trigger.HintData{})))
 
 			var stored event.Event
 			must(t, json.Unmarshal(validSample(t, name), &stored))
-			if got, err := trigger.FromCloudEvent(stored); err != nil || got != want {
+			if got, err := trigger.HintFromCloudEvent(stored); err != nil || got != want {
 				t.Errorf("the sample parses to %+v, %v; want %+v", got, err, want)
 			}
 		})

@@ -29,11 +29,11 @@ var (
 	}
 	referenceSample = knativeSample{
 		source: "https://kubernetes.example.com", subject: "/apis/pulsync.io/v1alpha1/namespaces/orders/pulsarnamespaces/orders",
-		read: trigger.ObjectReference{}, hint: "team-orders cr",
+		read: trigger.KubernetesReference{}, hint: "team-orders cr",
 		data: `{"apiVersion":"pulsync.io/v1alpha1","kind":"PulsarNamespace","namespace":"orders","name":"orders"}`,
 	}
 	resourceSample = knativeSample{
-		source: referenceSample.source, subject: referenceSample.subject, read: trigger.Object{}, hint: "team-orders cr",
+		source: referenceSample.source, subject: referenceSample.subject, read: trigger.KubernetesObject{}, hint: "team-orders cr",
 		data: `{"apiVersion":"pulsync.io/v1alpha1","kind":"PulsarNamespace",
 			"metadata":{"namespace":"orders","name":"orders","uid":"0d6c3f52-8a14-4b7e-9f20-5e1b7c9a4d38","generation":1},
 			"spec":{"name":"acme/orders","messageTTL":"1h"}}`,
