@@ -52,8 +52,8 @@ func (a *App) compile(job Job) (*guardrails, diag.List) {
 		}
 		return a.Config.Place(fmt.Sprintf("sources[%d].%s", index, field))
 	}
-	common, problems := rules.Compile(a.Config.Rules, func(field string) diag.Place { return a.Config.Place("rules" + field) })
-	own, ownProblems := rules.Compile(settings.Rules, func(field string) diag.Place { return place("rules" + field) })
+	common, problems := compileRules(a.Config.Rules, func(field string) diag.Place { return a.Config.Place("rules" + field) })
+	own, ownProblems := compileRules(settings.Rules, func(field string) diag.Place { return place("rules" + field) })
 	problems = append(problems, ownProblems...)
 	g := &guardrails{source: settings, rules: slices.Concat(common, own)}
 
@@ -87,6 +87,14 @@ func (a *App) compile(job Job) (*guardrails, diag.List) {
 		}
 	}
 	return g, problems
+}
+
+func compileRules(configured []config.Rule, place func(field string) diag.Place) (rules.Rules, diag.List) {
+	definitions := make([]rules.Definition, len(configured))
+	for i, rule := range configured {
+		definitions[i] = rules.Definition(rule)
+	}
+	return rules.Compile(definitions, place)
 }
 
 func (a *App) guardrails(job Job) (*guardrails, error) {

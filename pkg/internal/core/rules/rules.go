@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/condition"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -20,20 +19,25 @@ var language = condition.NewLanguage(map[string][]string{
 	"change":   {"action", "policies", "impacts"},
 }, "source", "connection")
 
+// Definition is a rule as the configuration states it. It has the fields of config.Rule, which converts to it.
+type Definition struct {
+	Name, Expression, When, Severity, Message string
+}
+
 // Rules are compiled rules.
 type Rules []rule
 
 type rule struct {
-	config.Rule
+	Definition
 	// when may be nil.
 	when, expression *condition.Condition
 }
 
 // Compile checks one list of rules. Place locates a field in it, such as [0].when.
-func Compile(settings []config.Rule, place func(field string) diag.Place) (Rules, diag.List) {
+func Compile(definitions []Definition, place func(field string) diag.Place) (Rules, diag.List) {
 	var rules Rules
 	var problems diag.List
-	for i, setting := range settings {
+	for i, definition := range definitions {
 		at := func(field string) diag.Place { return place(fmt.Sprintf("[%d].%s", i, field)) }
 		compile := func(field, text string) *condition.Condition {
 			compiled, err := language.Compile(text)
@@ -42,9 +46,9 @@ func Compile(settings []config.Rule, place func(field string) diag.Place) (Rules
 			}
 			return compiled
 		}
-		r := rule{Rule: setting, expression: compile("expression", setting.Expression)}
-		if setting.When != "" {
-			r.when = compile("when", setting.When)
+		r := rule{Definition: definition, expression: compile("expression", definition.Expression)}
+		if definition.When != "" {
+			r.when = compile("when", definition.When)
 		}
 		if !slices.Contains([]string{"", "fail", "warn"}, r.Severity) {
 			problems.Add(diag.Error, at("severity"), fmt.Sprintf("%q is not a severity", r.Severity), "write fail or warn")

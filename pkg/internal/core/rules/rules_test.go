@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
@@ -15,7 +14,7 @@ import (
 
 func compiled(t *testing.T, expression string) Rules {
 	t.Helper()
-	rules, problems := Compile([]config.Rule{{Name: "r", Expression: expression}}, func(string) diag.Place { return diag.Place{} })
+	rules, problems := Compile([]Definition{{Name: "r", Expression: expression}}, func(string) diag.Place { return diag.Place{} })
 	if len(problems) > 0 {
 		t.Fatal(problems)
 	}
