@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,6 +35,10 @@ type Fault struct {
 	// Before runs first, and may call the broker or the proxy. With no other
 	// effect set, the request then passes normally.
 	Before func(Request)
+	// OnOverlap is called for a matching request that arrives while another is unanswered. To expose that, the proxy
+	// holds each matching request until the client, which must run in this process, has nothing left to do but wait.
+	// A slow machine therefore makes the hold longer, and hides no overlap.
+	OnOverlap func(Request)
 }
 
 // armedFault is a Fault and its progress, guarded by Proxy.mu.
@@ -41,6 +46,7 @@ type armedFault struct {
 	Fault
 	path    *regexp.Regexp
 	matches int
+	held    atomic.Int32 // requests in detectOverlap
 }
 
 // Inject applies f until remove is called. When several faults are due for a
@@ -60,7 +66,7 @@ func (p *Proxy) Inject(f Fault) (remove func()) {
 }
 
 // faultFor returns the zero Fault, which has no effect, when none is due.
-func (p *Proxy) faultFor(r Request) Fault {
+func (p *Proxy) faultFor(r Request) *armedFault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, f := range p.faults {
@@ -69,10 +75,10 @@ func (p *Proxy) faultFor(r Request) Fault {
 		}
 		f.matches++
 		if f.matches > f.Skip && (f.Times == 0 || f.matches <= f.Skip+f.Times) {
-			return f.Fault
+			return f
 		}
 	}
-	return Fault{}
+	return &armedFault{}
 }
 
 // reply returns the answer that replaces the broker's, or nil.

@@ -27,6 +27,8 @@ type Proxy struct {
 	transport *http.Transport
 	upstream  *httputil.ReverseProxy
 	latency   atomic.Int64
+	// forwarding counts the requests that the broker has yet to answer.
+	forwarding atomic.Int32
 
 	mu     sync.Mutex
 	log    Log
@@ -104,7 +106,10 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	if fault.Before != nil {
 		fault.Before(request)
 	}
-	answer := p.answer(r, fault)
+	if fault.OnOverlap != nil {
+		p.detectOverlap(r.Context(), fault, request)
+	}
+	answer := p.answer(r, fault.Fault)
 	if answer == nil || (fault.Truncate && len(answer.body) == 0) {
 		p.record(request)
 		hangUp()
@@ -141,6 +146,8 @@ func (p *Proxy) answer(r *http.Request, fault Fault) *reply {
 }
 
 func (p *Proxy) forward(r *http.Request) *reply {
+	p.forwarding.Add(1)
+	defer p.forwarding.Add(-1)
 	answer := &reply{header: http.Header{}}
 	p.upstream.ServeHTTP(answer, r)
 	if r.Context().Err() != nil {
