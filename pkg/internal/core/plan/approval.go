@@ -131,7 +131,7 @@ func (d *Draft) holdSteps(w *waiting, r *Resource) {
 // whyItDiscards has no figures, so that it stays the same while it stays true.
 func (d *Draft) whyItDiscards(s step) string {
 	switch {
-	case s.Kind().Policy(s.change.Key).Approval:
+	case s.Kind().Policy(s.change.Key).ListsClusters():
 		return s.ID.String() + d.at(s.Resource) + " drops a replication cluster, which may delete its copy of the data"
 	case s.change.Impacts[0].When == outcome.Now:
 		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, d.at(s.Resource))

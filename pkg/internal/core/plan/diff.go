@@ -125,9 +125,9 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 	want, live := x.declared.Values[key], x.Live.Get(key)
 	claim := want.Digest()
 	if parts := x.declared.Excluded[key]; parts != nil {
-		claim = p.Keeping(want, parts, resource.Value{}).Digest()
+		claim = p.WithPartsFrom(want, parts, resource.Value{}).Digest()
 		if live.IsSet() {
-			want = p.Keeping(want, parts, live)
+			want = p.WithPartsFrom(want, parts, live)
 		}
 	}
 	if p.WriteOnly && x.Live.Exists {
@@ -238,7 +238,7 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 		x.warn(key, "is no longer managed and keeps its value: "+p.NotRemovableReason)
 	case p.WriteOnly:
 		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: resource.Value{Err: errNotReturned}}})
-	case p.GatedRead && adminapi.IsForbidden(live.Err):
+	case p.SuperuserRead && adminapi.IsForbidden(live.Err):
 		x.warn(key, MayBeRetained)
 	case live.Err != nil:
 		x.fail(key, live, fmt.Errorf("not removed, because it could not be read: %w", live.Err))

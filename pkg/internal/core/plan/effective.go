@@ -63,7 +63,7 @@ func (x examiner) value(s Setting, written bool) resource.Value {
 		}
 	}
 	if kind := policy.KindOf(s.ID.Kind); kind != nil {
-		return kind.Policy(s.Key).Stated(value)
+		return kind.Policy(s.Key).InheritAsUnset(value)
 	}
 	return value
 }

@@ -43,7 +43,7 @@ type Presence struct {
 // TopicCut asks what a topic loses by a cut.
 type TopicCut struct {
 	Topic resource.ID
-	Cut   policy.Cut
+	Cut   policy.Tightening
 	// Replayed means that the plan adds a subscription that starts at the earliest message.
 	Replayed bool
 }

@@ -43,7 +43,7 @@ func (x examiner) forecast() {
 		}
 	}
 	for _, r := range x.Resources {
-		if policy.CanStore(r.ID) {
+		if policy.IsPersistentTopic(r.ID) {
 			x.judgeGlobal(r)
 		}
 	}
@@ -51,7 +51,7 @@ func (x examiner) forecast() {
 
 // limitChanges are the changes to an existing resource whose policies can discard messages.
 func limitChanges(r *Resource) []*Change {
-	if !r.Live.Exists || r.ID.Kind == resource.Topic && !policy.CanStore(r.ID) {
+	if !r.Live.Exists || r.ID.Kind == resource.Topic && !policy.IsPersistentTopic(r.ID) {
 		return nil
 	}
 	return slices.DeleteFunc(r.Writable(), func(c *Change) bool { return !r.Kind().Policy(c.Key).CanDiscard() })
@@ -61,7 +61,7 @@ func limitChanges(r *Resource) []*Change {
 func (x examiner) shiftOf(id resource.ID, p *policy.Policy, written ...Setting) shift {
 	s := shift{topic: id, after: x.effective(id, resource.Key(p.Name), written...)}
 	// A value that keeps everything cuts nothing, so what it replaces need not be read.
-	if s.before.Err = errUnneeded; !s.after.isOpen() && p.Cut(s.before.Value, s.after.Value).Discards() {
+	if s.before.Err = errUnneeded; !s.after.isOpen() && p.Tightening(s.before.Value, s.after.Value).Discards() {
 		s.before = x.effective(id, resource.Key(p.Name))
 	}
 	return s
@@ -70,11 +70,11 @@ func (x examiner) shiftOf(id resource.ID, p *policy.Policy, written ...Setting) 
 var errUnneeded = errors.New("it was not read")
 
 // cutOf is what a shift takes away. One that lacks facts takes nothing until they have been read.
-func cutOf(p *policy.Policy, s shift) policy.Cut {
+func cutOf(p *policy.Policy, s shift) policy.Tightening {
 	if s.isOpen() {
-		return policy.Cut{}
+		return policy.Tightening{}
 	}
-	return p.Cut(s.before.Value, s.after.Value)
+	return p.Tightening(s.before.Value, s.after.Value)
 }
 
 // relies reports whether the first settings, written alone, would take more from a topic than together with the others.
@@ -119,7 +119,7 @@ func (x examiner) judge(r *Resource, change *Change, room *int) {
 	whole := x.shiftOf(r.ID, p, x.changed(all...)...)
 	cut := cutOf(p, whole)
 	change.Discards = cut.Discards()
-	change.Inherited, change.Inherits = inheritedBy(own, change.Before, whole.before), inheritedBy(own, p.Stated(change.After), whole.after)
+	change.Inherited, change.Inherits = inheritedBy(own, change.Before, whole.before), inheritedBy(own, p.InheritAsUnset(change.After), whole.after)
 	var reached []shift
 	var unlisted error
 	switch {
@@ -223,7 +223,7 @@ type topicLoss struct {
 	policy.Loss
 }
 
-func (x examiner) lossOf(s shift, cut policy.Cut) topicLoss {
+func (x examiner) lossOf(s shift, cut policy.Tightening) topicLoss {
 	loss, _ := x.facts.Losses.get(TopicCut{s.topic, cut, x.replayed[s.topic.Name]})
 	if loss.Err == nil && loss.Messages > 0 && s.after.Err != nil {
 		// The cut was measured at its worst, so only a topic that loses nothing by that is certain.

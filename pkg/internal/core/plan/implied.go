@@ -26,7 +26,7 @@ type implied struct {
 func (x examiner) impliedValues() []implied {
 	var topics []*Resource
 	for _, r := range x.Resources {
-		if policy.CanStore(r.ID) && r.Declared != nil && r.Failure == nil && !r.MetadataOnly {
+		if policy.IsPersistentTopic(r.ID) && r.Declared != nil && r.Failure == nil && !r.MetadataOnly {
 			topics = append(topics, r)
 		}
 	}
@@ -58,7 +58,7 @@ func (d *Draft) Affected() map[resource.ID]bool {
 	affected := map[resource.ID]bool{}
 	for _, declared := range d.in.Declared {
 		namespace, _ := declared.ID.Parent()
-		if r := d.byID[declared.ID]; (r == nil || r.MetadataOnly) && policy.CanStore(declared.ID) && (changed[declared.ID] || changed[namespace]) {
+		if r := d.byID[declared.ID]; (r == nil || r.MetadataOnly) && policy.IsPersistentTopic(declared.ID) && (changed[declared.ID] || changed[namespace]) {
 			affected[declared.ID] = true
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Stored is an existing topic as a bulk read shows it. It spares the reads
+// BulkTopic is an existing topic as a bulk read shows it. It spares the reads
 // whose answer is the expected one, and is never the reason for a write.
-type Stored struct {
+type BulkTopic struct {
 	// Partitions is nil unless the listing may stand in for the topic's metadata.
 	Partitions *int32
 	// Fields are the policies that the broker's record has a place for. Others are not known.
@@ -33,8 +33,8 @@ func storedAs(path ...string) storedAt { return storedAt{path: path} }
 // InBulk reports whether a bulk read can show the policy.
 func (p *Policy) InBulk() bool { return p.stored.path != nil || p.Name == partitionsName }
 
-// FromStored gives the policy's values by a bulk read, if it shows them.
-func (p *Policy) FromStored(s *Stored) (values resource.Values, shown bool) {
+// FromBulk gives the policy's values by a bulk read, if it shows them.
+func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 	var raw json.RawMessage
 	var err error
 	switch {
@@ -64,7 +64,7 @@ func (at storedAt) in(policies StoredPolicies) (json.RawMessage, error) {
 
 // confirmed gives a policy's values if the bulk read shows just what is declared, with no claim to give up.
 func (p *Policy) confirmed(t Target) (resource.Values, bool) {
-	values, shown := p.FromStored(t.Stored)
+	values, shown := p.FromBulk(t.Bulk)
 	if !shown || t.Declared == nil {
 		return nil, false
 	}

@@ -77,8 +77,8 @@ func (p *Policy) exclude(field, path []string, into resource.Exclusions) bool {
 	return true
 }
 
-// Keeping returns a declared value with some of its parts as another value has them.
-func (p *Policy) Keeping(declared resource.Value, parts []string, from resource.Value) resource.Value {
+// WithPartsFrom returns a declared value with some of its parts as another value has them.
+func (p *Policy) WithPartsFrom(declared resource.Value, parts []string, from resource.Value) resource.Value {
 	merged, other := or(resource.Wire[record](declared), record{}), or(resource.Wire[record](from), nil)
 	for _, part := range parts {
 		merged.put(resource.Value{JSON: string(other[part])}, part)

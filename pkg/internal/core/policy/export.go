@@ -79,8 +79,8 @@ func Describe(id resource.ID) string {
 	return id.String()
 }
 
-// NameFault says why no manifest can name a live resource, or is empty. Such a name may not be safe in a request either.
-func (k *Kind) NameFault(id resource.ID) (fault string) {
+// NameProblem says why no manifest can name a live resource, or is empty. Such a name may not be safe in a request either.
+func (k *Kind) NameProblem(id resource.ID) (fault string) {
 	k.Identify(&Input{Spec: k.NewSpec(id), Dialect: Native, Report: func(severity diag.Severity, _, message, _ string) {
 		if severity == diag.Error && fault == "" {
 			fault = message
@@ -92,8 +92,8 @@ func (k *Kind) NameFault(id resource.ID) (fault string) {
 // stockBundles is how many bundles a namespace gets unless someone asks for more.
 const stockBundles = "4"
 
-// Overrides observes all that a manifest needs to rebuild a resource, less what omitting a field gives anyway.
-func (k *Kind) Overrides(ctx context.Context, t Target) resource.Live {
+// ObserveForExport observes all that a manifest needs to rebuild a resource, less what omitting a field gives anyway.
+func (k *Kind) ObserveForExport(ctx context.Context, t Target) resource.Live {
 	live := k.Observe(ctx, t, k.Policies)
 	if !live.Exists {
 		return live

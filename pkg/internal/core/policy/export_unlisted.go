@@ -12,8 +12,8 @@ import (
 
 // Unlisted is an object on the broker that no kind's List returns, so that an export must account for it.
 type Unlisted struct {
-	// Sort is set, as a plural, for what no export is meant to have. Such objects are only counted.
-	Sort string
+	// Category is set, as a plural, for what no export is meant to have. Such objects are only counted.
+	Category string
 	// Name and Why are set for any other.
 	Name, Why string
 }
@@ -52,9 +52,9 @@ func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resou
 		for _, name := range names {
 			switch {
 			case isSystemTopic(name):
-				found = append(found, Unlisted{Sort: "system topics"})
+				found = append(found, Unlisted{Category: "system topics"})
 			case strings.HasPrefix(name, nonPersistent) && !isPartition(name):
-				found = append(found, Unlisted{Sort: "non-persistent topics without partitions"})
+				found = append(found, Unlisted{Category: "non-persistent topics without partitions"})
 			}
 		}
 	}
@@ -80,7 +80,7 @@ func unlistedGrants(ctx context.Context, client adminapi.Client, namespace resou
 			switch {
 			case listed[name]:
 			case listed[whole] && isCopy && slices.Equal(slices.Sorted(slices.Values(actions)), slices.Sorted(slices.Values(onWhole))):
-				found = append(found, Unlisted{Sort: "copies of a topic's grant on its partitions"})
+				found = append(found, Unlisted{Category: "copies of a topic's grant on its partitions"})
 			case isPartition(name):
 				found = append(found, Unlisted{Name: grant, Why: "it is on one partition, and a manifest can only grant on a whole topic"})
 			case isSystemTopic(name):
@@ -96,7 +96,7 @@ func unlistedGrants(ctx context.Context, client adminapi.Client, namespace resou
 // unlistedPackages finds the versions that the functions worker or pulsync stored to deploy code.
 func unlistedPackages(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
 	_, deployed, err := packagesIn(ctx, client, namespace)
-	return slices.Repeat([]Unlisted{{Sort: "packages that hold deployed code"}}, deployed), err
+	return slices.Repeat([]Unlisted{{Category: "packages that hold deployed code"}}, deployed), err
 }
 
 func unlistedSubscriptions(ctx context.Context, client adminapi.Client, topic resource.ID) (found []Unlisted, _ error) {
@@ -112,7 +112,7 @@ func unlistedSubscriptions(ctx context.Context, client adminapi.Client, topic re
 		}
 	}
 	for _, sort := range sorts {
-		found = append(found, Unlisted{Sort: sort})
+		found = append(found, Unlisted{Category: sort})
 	}
 	return found, err
 }
@@ -123,5 +123,5 @@ func earlierSchemas(ctx context.Context, client adminapi.Client, topic resource.
 		return nil, err
 	}
 	latest := or(resource.Wire[schemaWire](resource.Value{JSON: string(raw)}), schemaWire{})
-	return slices.Repeat([]Unlisted{{Sort: "earlier versions of schemas"}}, len(latest.Earlier)), nil
+	return slices.Repeat([]Unlisted{{Category: "earlier versions of schemas"}}, len(latest.Earlier)), nil
 }

@@ -43,8 +43,8 @@ type impact struct {
 	copies bool
 }
 
-// Cut is what a change of an effective value takes away. The zero Cut takes nothing. Cuts can be compared.
-type Cut struct {
+// Tightening is what a change of an effective value takes away. The zero Cut takes nothing. Cuts can be compared.
+type Tightening struct {
 	// lowered has the new limit of each bound that the change lowers.
 	lowered [boundCount]struct {
 		is bool
@@ -57,11 +57,11 @@ type Cut struct {
 // CanDiscard reports whether some value of the policy makes the broker drop messages.
 func (p *Policy) CanDiscard() bool { return p.impact != nil }
 
-// Cut compares two effective values. One that is unknown counts as the worst that it can be.
-func (p *Policy) Cut(before, after resource.Value) (cut Cut) {
+// Tightening compares two effective values. One that is unknown counts as the worst that it can be.
+func (p *Policy) Tightening(before, after resource.Value) (cut Tightening) {
 	if p.impact.copies {
 		had, has := resource.Wire[[]string](before), resource.Wire[[]string](after)
-		return Cut{DropsCluster: before.Err != nil || after.Err != nil || len(notAmong(or(had, nil), or(has, nil))) > 0}
+		return Tightening{DropsCluster: before.Err != nil || after.Err != nil || len(notAmong(or(had, nil), or(has, nil))) > 0}
 	}
 	old, next := limits{}, p.impact.strictest
 	if before.IsSet() {
@@ -79,10 +79,10 @@ func (p *Policy) Cut(before, after resource.Value) (cut Cut) {
 }
 
 // Discards reports whether the broker can drop messages that it kept before.
-func (c Cut) Discards() bool { return c != Cut{} }
+func (c Tightening) Discards() bool { return c != Tightening{} }
 
 // limit gives the new limit of a bound, if the cut lowers it.
-func (c Cut) limit(b bound) (int64, bool) { return c.lowered[b].to, c.lowered[b].is }
+func (c Tightening) limit(b bound) (int64, bool) { return c.lowered[b].to, c.lowered[b].is }
 
 // ReadDefault reads the value of a topic that neither it nor its namespace overrides.
 func (p *Policy) ReadDefault(ctx context.Context, client adminapi.Client) resource.Value {
@@ -99,8 +99,8 @@ func (p *Policy) ReadDefault(ctx context.Context, client adminapi.Client) resour
 	return p.impact.fallback(settings)
 }
 
-// Stated turns a value that asks for the inherited one into unset.
-func (p *Policy) Stated(v resource.Value) resource.Value { return p.Form.meant(v) }
+// InheritAsUnset turns a value that asks for the inherited one into unset.
+func (p *Policy) InheritAsUnset(v resource.Value) resource.Value { return p.Form.meant(v) }
 
 // TimeToLiveKey is the one limit that a broker enforces while it loads a topic's policies. If the topic has ever had
 // a global policy, Pulsar 4.0.7 does so before it has applied the local ones, so the inherited value counts for a moment.
@@ -138,3 +138,6 @@ var (
 	subscriptionExpiryImpact = lifetime(idleSubscriptionAge, 60, "subscriptionExpirationTimeMinutes")
 	clustersImpact           = &impact{copies: true}
 )
+
+// ListsClusters reports whether the policy's value is a list of clusters. Dropping one needs approval, because that cluster may delete its copy of the data.
+func (p *Policy) ListsClusters() bool { return p.impact != nil && p.impact.copies }

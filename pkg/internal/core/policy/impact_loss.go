@@ -47,7 +47,7 @@ type cursor struct {
 }
 
 // loss applies the lowered limits to a partition. Several limits drop much the same entries, so the largest loss stands for all.
-func (c Cut) loss(h holdings) Loss {
+func (c Tightening) loss(h holdings) Loss {
 	var loss Loss
 	drop := func(entries int64, unread bool) {
 		if entries > 0 {

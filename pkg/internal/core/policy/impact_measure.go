@@ -16,13 +16,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// CanStore reports whether a resource is a topic that stores messages.
-func CanStore(id resource.ID) bool {
+// IsPersistentTopic reports whether a resource is a topic that stores messages.
+func IsPersistentTopic(id resource.ID) bool {
 	return id.Kind == resource.Topic && strings.HasPrefix(id.Name, persistent)
 }
 
-// StoringTopics lists the topics of a namespace that can hold users' messages, declared or not.
-func StoringTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]resource.ID, error) {
+// PersistentTopics lists the topics of a namespace that can hold users' messages, declared or not.
+func PersistentTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]resource.ID, error) {
 	names, err := adminapi.Get[[]string](ctx, client, adminV2+"persistent/"+namespace.Name, nil)
 	var ids []resource.ID
 	for _, name := range names {
@@ -36,7 +36,7 @@ func StoringTopics(ctx context.Context, client adminapi.Client, namespace resour
 
 // Measure reads what a cut would drop from a topic at the given time. The broker loads the topic to answer.
 // Replayed counts a subscription that is about to be created at the earliest message.
-func Measure(ctx context.Context, client adminapi.Client, topic resource.ID, cut Cut, replayed bool, now time.Time) Loss {
+func Measure(ctx context.Context, client adminapi.Client, topic resource.ID, cut Tightening, replayed bool, now time.Time) Loss {
 	partitions, err := partitionCount(ctx, Target{Client: client, ID: topic})
 	if err != nil {
 		return Loss{Err: err}

@@ -46,7 +46,7 @@ func TestWhichChangesCanDiscard(t *testing.T) {
 		{"replicationClusters", clusters("a"), clusters("a", "b"), false},
 		{"replicationClusters", unreadable, clusters("a"), true},
 	} {
-		if got := topicKind.Policy(c.key).Cut(c.before, c.after).Discards(); got != c.want {
+		if got := topicKind.Policy(c.key).Tightening(c.before, c.after).Discards(); got != c.want {
 			t.Errorf("%s from %v to %v: discards = %v", c.key, c.before, c.after, got)
 		}
 	}
@@ -54,21 +54,21 @@ func TestWhichChangesCanDiscard(t *testing.T) {
 
 func TestWhatACutLoses(t *testing.T) {
 	const hour = 3600
-	ttl := func(seconds int64) Cut {
-		return topicKind.Policy("messageTTL").Cut(resource.ValueOf(0), resource.ValueOf(seconds))
+	ttl := func(seconds int64) Tightening {
+		return topicKind.Policy("messageTTL").Tightening(resource.ValueOf(0), resource.ValueOf(seconds))
 	}
-	retention := func(minutes, mib int64) Cut {
-		return topicKind.Policy("retention").Cut(keeps(-1, -1), keeps(minutes, mib))
+	retention := func(minutes, mib int64) Tightening {
+		return topicKind.Policy("retention").Tightening(keeps(-1, -1), keeps(minutes, mib))
 	}
-	expiry := topicKind.Policy("subscriptionExpirationTime").Cut(resource.ValueOf(0), resource.ValueOf(60))
-	idle := func(mode string) Cut {
-		return topicKind.Policy(InactiveTopicsKey).Cut(KeepIdle, resource.ValueOf(inactiveWire{true, mode, 60}))
+	expiry := topicKind.Policy("subscriptionExpirationTime").Tightening(resource.ValueOf(0), resource.ValueOf(60))
+	idle := func(mode string) Tightening {
+		return topicKind.Policy(InactiveTopicsKey).Tightening(KeepIdle, resource.ValueOf(inactiveWire{true, mode, 60}))
 	}
 	at := func(passed int64, connected bool, idleFor int64) []cursor {
 		return []cursor{{passed: passed, backlog: 100 - passed, durable: true, connected: connected, idleFor: func() int64 { return idleFor }}}
 	}
 	for name, c := range map[string]struct {
-		cut     Cut
+		cut     Tightening
 		cursors []cursor
 		want    int64
 	}{

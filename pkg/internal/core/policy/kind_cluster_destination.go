@@ -102,9 +102,9 @@ func checkCopiedCredentials(stated, filled manifest.ClusterParams, peer Peer) er
 	const orOwn = ", or give " + clusterParams + ".authentication"
 	usesTLS := peer.ServiceURLTLS != "" || secret.UsesTLS(peer.ServiceURL)
 	switch {
-	case peer.Lent && cmp.Or(stated.ServiceURL, stated.ServiceSecureURL, stated.BrokerServiceURL, stated.BrokerServiceSecureURL, stated.ProxyServiceURL) != nil:
+	case peer.CredentialsFromConfig && cmp.Or(stated.ServiceURL, stated.ServiceSecureURL, stated.BrokerServiceURL, stated.BrokerServiceSecureURL, stated.ProxyServiceURL) != nil:
 		return errors.New("configured credentials go only to the connection's own URLs; remove the overriding URLs" + orOwn)
-	case peer.Lent && or(stated.TLSAllowInsecureConnection, false):
+	case peer.CredentialsFromConfig && or(stated.TLSAllowInsecureConnection, false):
 		return errors.New("configured credentials go only to a server whose certificate is checked; remove tlsAllowInsecureConnection" + orOwn)
 	case usesTLS && filled.BrokerClientTLSEnabled == nil:
 		return errors.New("the connection's admin URL has TLS, but brokers would send its credentials without; give it a brokerServiceSecureURL" + orOwn)

@@ -7,7 +7,7 @@ func namespacePolicies() []*Policy {
 		{Name: "bundles", Form: count, CreateOnly: true, document: place("bundles", "numBundles"), read: readBundles, initial: checkBundles},
 		{
 			Name: "bookieAffinity", field: "bookieAffinityGroup", Form: bookieAffinity, path: "persistence/bookieAffinity",
-			Prerequisite: true, Superuser: true, GatedRead: true, OperatorClears: true,
+			Prerequisite: true, Superuser: true, SuperuserRead: true, OperatorClears: true,
 			read: readBookieAffinity, before: pinBundles,
 		},
 		{

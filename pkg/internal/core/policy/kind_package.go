@@ -102,7 +102,7 @@ func packageMetadata(ctx context.Context, client adminapi.Client, id resource.ID
 // packageExists also asks for the content, because the broker stores the metadata first and keeps it if the upload then fails.
 func packageExists(ctx context.Context, t Target) (bool, error) {
 	metadata, err := packageMetadata(ctx, t.Client, t.ID)
-	if checksum, _ := metadata.at(packageProperties, checksumProperty); err != nil || t.Settled && checksum != nil {
+	if checksum, _ := metadata.at(packageProperties, checksumProperty); err != nil || t.LastRunSucceeded && checksum != nil {
 		return adminapi.Present(err)
 	}
 	content, err := t.Client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: packagePath(t.ID), FirstByte: true})

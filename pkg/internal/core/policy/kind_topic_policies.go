@@ -14,13 +14,13 @@ func localTopicPolicies() []*Policy {
 	return []*Policy{
 		{
 			Name: partitionsName, Form: count.with(Samples{Set: "2", Changed: "3"}),
-			NotRemovableReason: "partitions cannot be taken away", Accrues: true, read: readPartitions, allow: onlyGrow,
+			NotRemovableReason: "partitions cannot be taken away", AppendOnly: true, read: readPartitions, allow: onlyGrow,
 		},
 		{Name: "schemaValidationEnforced", Form: flag, Reset: "false", read: readOverridingFlag, stored: storedAs("schemaValidationEnforced")},
 		{Name: strategyName, Form: schemaStrategy, method: http.MethodPut, stored: storedAs("schemaCompatibilityStrategy")},
 		{
-			Name: "schema", field: "schemaInfo", Form: topicSchema, NotRemovableReason: "stored messages need their schema", Accrues: true,
-			JudgedBy: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, vet: vetSchema,
+			Name: "schema", field: "schemaInfo", Form: topicSchema, NotRemovableReason: "stored messages need their schema", AppendOnly: true,
+			PrecheckDependsOn: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, vet: vetSchema,
 		},
 		{Name: "shadowTopics", Form: shadowTopics, method: http.MethodPut, stored: storedAs("shadowTopics")},
 		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, read: readTopicProperties, set: setProperty, remove: removeTopicProperty},

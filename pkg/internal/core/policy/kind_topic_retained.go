@@ -62,7 +62,7 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 	}
 	use.Stored = resource.Digest(lastEntries...)
 	switch {
-	case use.Stored == t.Judged:
+	case use.Stored == t.AcceptedMessages:
 		return resource.DeletionBlockers{Stored: use.Stored}, nil
 	case unread:
 		use.Busy, use.Remedy = "it stores messages and has no subscription", "declare it with lifecyclePolicy: KeepAfterDeletion to keep it"

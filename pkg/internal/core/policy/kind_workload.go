@@ -182,9 +182,9 @@ func checkWorkload(id resource.ID, values resource.Values) []Conflict {
 	return conflicts
 }
 
-// Topics lists every topic, pattern and package that a function, sink or source reads or writes, in full form and sorted.
+// WorkloadTopics lists every topic, pattern and package that a function, sink or source reads or writes, in full form and sorted.
 // A pattern's tenant and namespace are literal.
-func Topics(d *resource.Declared) []string {
+func WorkloadTopics(d *resource.Declared) []string {
 	if !d.ID.Kind.IsWorkload() {
 		return nil
 	}

@@ -34,14 +34,14 @@ type Target struct {
 	Recorded []resource.Key
 	// Intended stands in for Declared when an earlier run's writes are judged.
 	Intended resource.Values
-	// Stored is nil unless the resource is a topic that a bulk read has shown.
-	Stored *Stored
-	// Settled means that the source's last run on the resource succeeded, so that no upload of its own was cut short.
-	Settled bool
+	// Bulk is nil unless the resource is a topic that a bulk read has shown.
+	Bulk *BulkTopic
+	// LastRunSucceeded means that the source's last run on the resource succeeded, so that no upload of its own was cut short.
+	LastRunSucceeded bool
 	// Initial is what the ledger has recorded of the values that the resource has had from the start.
 	Initial map[resource.Key]string
-	// Judged is the Use.Stored that the plan of a deletion has accepted. The same messages are no obstacle at a second look.
-	Judged string
+	// AcceptedMessages is the Use.Stored that the plan of a deletion has accepted. The same messages are no obstacle at a second look.
+	AcceptedMessages string
 }
 
 // keysOf lists a policy's keys that are declared or recorded.
@@ -69,12 +69,12 @@ type Policy struct {
 	// Optional marks a policy that Stays or is WriteOnly, and that the resource could do without.
 	// Whoever omits it means to remove it, so that must happen or fail.
 	Optional bool
-	// Accrues means that not even an earlier value can be written again.
-	Accrues bool
+	// AppendOnly means that not even an earlier value can be written again.
+	AppendOnly bool
 	// Superuser means that only a superuser may write it.
 	Superuser bool
-	// GatedRead means that only a superuser may read it, so a refused read of an omitted value is a warning.
-	GatedRead bool
+	// SuperuserRead means that only a superuser may read it, so a refused read of an omitted value is a warning.
+	SuperuserRead bool
 	// OperatorClears means that mode operator claims it when it is omitted.
 	OperatorClears bool
 	// Prerequisite means that it is written first, and that its failure blocks the resource's other writes and new children.
@@ -85,10 +85,8 @@ type Policy struct {
 	LostByUpdate bool
 	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
 	WriteOnly bool
-	// Approval means that its value lists clusters, so that dropping one needs a person's approval.
-	Approval bool
-	// JudgedBy names the policies that decide what Vet answers.
-	JudgedBy []string
+	// PrecheckDependsOn names the policies that decide what Vet answers.
+	PrecheckDependsOn []string
 
 	// impact says how its value makes the broker drop messages, if it can.
 	impact *impact
@@ -172,7 +170,7 @@ func (p *Policy) equal(want, live resource.Value) bool {
 
 // IsIrreversible reports whether the manifest as it was before an edit could not bring the live value back.
 func (p *Policy) IsIrreversible(edit Edit) bool {
-	return edit.After.IsSet() && (p.Accrues || p.NotRemovableReason != "" && p.Satisfied(resource.Value{}, edit.Before))
+	return edit.After.IsSet() && (p.AppendOnly || p.NotRemovableReason != "" && p.Satisfied(resource.Value{}, edit.Before))
 }
 
 // Allows refuses a change that the broker cannot make.

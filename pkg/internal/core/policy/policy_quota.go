@@ -250,8 +250,8 @@ func quotaRank(edit Edit, live resource.Live) int {
 	return 1
 }
 
-// Coupled reports whether the broker checks a policy against others that the same run may write.
-func Coupled(key resource.Key) bool {
+// IsCrossChecked reports whether the broker checks a policy against others that the same run may write.
+func IsCrossChecked(key resource.Key) bool {
 	retentionKey, _ := retentionFor(key)
 	return strings.HasSuffix(string(cmp.Or(retentionKey, key)), retentionName)
 }

@@ -23,7 +23,7 @@ const (
 func tenantReplication() []*Policy {
 	return []*Policy{{
 		Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
-		document: place("allowedClusters"), inRecord: true, Approval: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
+		document: place("allowedClusters"), inRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
 	}}
 }
 
@@ -33,12 +33,12 @@ func namespaceReplication() []*Policy {
 	return []*Policy{
 		{
 			Name: replicationName, Form: withinAllowed(replication).form(), path: "replication",
-			document: place("replication_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, set: setNamespaceReplication,
+			document: place("replication_clusters"), notAtCreation: true, impact: clustersImpact, set: setNamespaceReplication,
 			NotRemovableReason: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
 		},
 		{
 			Name: allowedClustersName, Form: withinAllowed(clusterNames("[standalone]", "[west, standalone]")).form(),
-			document: place("allowed_clusters"), notAtCreation: true, Approval: true, impact: clustersImpact, rank: aroundReplication,
+			document: place("allowed_clusters"), notAtCreation: true, impact: clustersImpact, rank: aroundReplication,
 			NotRemovableReason: "the broker cannot unset it",
 		},
 	}
@@ -46,7 +46,7 @@ func namespaceReplication() []*Policy {
 
 func topicReplication() []*Policy {
 	w := orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
-	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", Approval: true, impact: clustersImpact, stored: storedAs("replicationClusters")}}
+	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", impact: clustersImpact, stored: storedAs("replicationClusters")}}
 }
 
 // requireGlobalReplication keeps a topic's global list from a broker that ignores isGlobal on this one endpoint.

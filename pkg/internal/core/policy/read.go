@@ -45,7 +45,7 @@ func (k *Kind) Exists(ctx context.Context, t Target) (bool, error) {
 // state reports whether a resource exists, and of one that is not declared how it is incomplete.
 func (k *Kind) state(ctx context.Context, t Target) (exists bool, incomplete string, err error) {
 	switch {
-	case t.Stored != nil && t.Stored.Partitions != nil:
+	case t.Bulk != nil && t.Bulk.Partitions != nil:
 		return true, "", nil
 	case k.probe != nil && t.Declared == nil:
 		exists, err = k.probe(ctx, t)

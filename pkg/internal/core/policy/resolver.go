@@ -30,8 +30,8 @@ type Peer struct {
 	BrokerURL, BrokerURLTLS   string
 	// TrustCertsPath is a path on the brokers.
 	TrustCertsPath string
-	// Lent means that the credentials are configuration's, and may go only to these URLs.
-	Lent bool
+	// CredentialsFromConfig means that the credentials are configuration's, and may go only to these URLs.
+	CredentialsFromConfig bool
 	// Authentication resolves the credentials as a Java client takes them. It gives empty strings if there are none.
 	Authentication func() (plugin, parameters string, err error)
 }

@@ -28,7 +28,7 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 		switch p := k.Policy(edit.Key); {
 		case p.Prerequisite:
 			return -3
-		case k.Replacement(edit, edits) != "":
+		case k.ReplacingKey(edit, edits) != "":
 			return 2
 		case edit.After.IsUnset():
 			// What is gone cannot be in the way.
@@ -59,9 +59,9 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 	return steps
 }
 
-// Replacement gives the key of the edit that sets a limit in a topic's other scope, if this edit removes it.
+// ReplacingKey gives the key of the edit that sets a limit in a topic's other scope, if this edit removes it.
 // That one must be accepted first, or the topic would inherit a limit in between.
-func (k *Kind) Replacement(edit Edit, edits []Edit) resource.Key {
+func (k *Kind) ReplacingKey(edit Edit, edits []Edit) resource.Key {
 	if edit.After.IsUnset() && k.Policy(edit.Key).CanDiscard() {
 		for _, other := range edits {
 			if other.After.IsSet() && LocalKey(other.Key) == LocalKey(edit.Key) {

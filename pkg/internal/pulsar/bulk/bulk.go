@@ -56,12 +56,12 @@ type Namespace struct {
 }
 
 // Topic is what is stored of a topic, or nil if the listings do not show it whole.
-func (n *Namespace) Topic(name string) *policy.Stored {
+func (n *Namespace) Topic(name string) *policy.BulkTopic {
 	partitions, listed := n.partitions[name]
 	if !listed {
 		return nil
 	}
-	stored := &policy.Stored{Partitions: &partitions}
+	stored := &policy.BulkTopic{Partitions: &partitions}
 	if n.policies != nil {
 		stored.Fields, stored.Local, stored.Global = n.policies.of(name)
 	}

@@ -46,7 +46,7 @@ func (r *run) vet(ctx context.Context, p *plan.Plan) {
 	existing := slices.DeleteFunc(slices.Clone(p.Resources), func(planned *plan.Resource) bool { return !planned.Live.Exists || !planned.Writes() })
 	each(r.admin.Workers(), existing, func(_ int, planned *plan.Resource) {
 		for _, change := range planned.Writable() {
-			if entry := planned.Kind().Policy(change.Key); change.After.IsSet() && !changesAny(p, planned.ID, entry.JudgedBy) {
+			if entry := planned.Kind().Policy(change.Key); change.After.IsSet() && !changesAny(p, planned.ID, entry.PrecheckDependsOn) {
 				change.Failure = entry.Precheck(ctx, policy.Target{Client: r.look, ID: planned.ID}, change.After)
 			}
 		}

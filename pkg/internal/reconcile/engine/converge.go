@@ -35,10 +35,10 @@ func (w *writer) attempt(ctx context.Context, changes []*plan.Change, live resou
 }
 
 // converge writes attempted changes again until they all read back. Every round reads them all, since a rewrite can undo another.
-func (w *writer) converge(ctx context.Context, changes []*plan.Change, stored *policy.Stored) {
+func (w *writer) converge(ctx context.Context, changes []*plan.Change, stored *policy.BulkTopic) {
 	for round := 1; len(changes) > 0; round++ {
 		target := w.fresh()
-		target.Stored, stored = stored, nil
+		target.Bulk, stored = stored, nil
 		live := w.Kind().Read(ctx, target, w.policies(changes))
 		if (w.paced || len(w.missing(changes, live)) > 0) && sleep(ctx, cachePause*time.Duration(round)) == nil {
 			if w.ID.Kind == resource.Topic && w.isOld(ctx) {

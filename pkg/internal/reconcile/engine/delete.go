@@ -31,7 +31,7 @@ func (w *writer) tryDelete(ctx context.Context) (again bool) {
 	if w.ID.Kind.HoldsMessages() && !w.Force && !w.Live.Blockers.KeepsSubscription {
 		// Time has passed since the plan looked.
 		target := w.fresh()
-		target.Judged = w.Live.Blockers.Stored
+		target.AcceptedMessages = w.Live.Blockers.Stored
 		use, err := w.Kind().DeletionBlockers(ctx, target)
 		switch {
 		case err != nil && !adminapi.IsAbsent(err):

@@ -41,7 +41,7 @@ func (r *run) makePlan(ctx context.Context, input plan.Input, removals []plan.Re
 		answer(r, &facts.Losses, func(c plan.TopicCut) policy.Loss { return policy.Measure(ctx, r.look, c.Topic, c.Cut, c.Replayed, now) })
 		answer(r, &facts.HadGlobal, func(topic resource.ID) plan.Presence { return r.hadGlobal(ctx, records, topic) })
 		answer(r, &facts.Topics, func(namespace resource.ID) plan.Listing {
-			topics, err := policy.StoringTopics(ctx, r.look, namespace)
+			topics, err := policy.PersistentTopics(ctx, r.look, namespace)
 			return plan.Listing{Topics: topics, Err: err}
 		})
 	}

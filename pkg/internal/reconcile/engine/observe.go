@@ -122,7 +122,7 @@ func (o *observation) readInBulk(ctx context.Context, ids []resource.ID) {
 }
 
 // stored is a declared resource as the bulk read shows it, or nil.
-func (o *observation) stored(ctx context.Context, d *resource.Declared) *policy.Stored {
+func (o *observation) stored(ctx context.Context, d *resource.Declared) *policy.BulkTopic {
 	if o.unwritten[d.ID] {
 		// The bulk read comes later. If the write has landed since, it would pass for no change, and never be announced.
 		return nil
@@ -154,16 +154,16 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 }
 
 func (o *observation) readDeclared(ctx context.Context, d *resource.Declared) resource.Live {
-	target := policy.Target{Client: o.look, ID: d.ID, Declared: d, Stored: o.stored(ctx, d)}
+	target := policy.Target{Client: o.look, ID: d.ID, Declared: d, Bulk: o.stored(ctx, d)}
 	if record := o.input.Ledger.Record(o.input.Source, d.ID); record != nil {
-		target.Recorded, target.Settled = slices.Collect(maps.Keys(record.Claims)), record.Digest != ""
+		target.Recorded, target.LastRunSucceeded = slices.Collect(maps.Keys(record.Claims)), record.Digest != ""
 	}
 	var listed *int32
-	if target.Stored != nil {
-		listed = target.Stored.Partitions
+	if target.Bulk != nil {
+		listed = target.Bulk.Partitions
 		if !o.input.Unchanged(d) || o.recounted[d.ID] || o.recheck[d.ID] {
 			// The listing names the partitions that exist, so it may only repeat what the topic's metadata said not long ago.
-			target.Stored.Partitions = nil
+			target.Bulk.Partitions = nil
 		}
 	}
 	live := policy.KindOf(d.ID.Kind).Observe(ctx, target, o.input.Reads(d))

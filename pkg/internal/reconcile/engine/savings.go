@@ -38,7 +38,7 @@ func (s savings) namespaces() []string {
 }
 
 // stored is a topic as a bulk read shows it, or nil.
-func (s savings) stored(ctx context.Context, reader *bulk.Reader, id resource.ID) *policy.Stored {
+func (s savings) stored(ctx context.Context, reader *bulk.Reader, id resource.ID) *policy.BulkTopic {
 	if !s.covers(id) {
 		return nil
 	}

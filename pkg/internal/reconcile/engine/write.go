@@ -73,7 +73,7 @@ func (a *apply) start(ctx context.Context, r *plan.Resource) *writer {
 }
 
 // finish reads back what start has sent. Stored, if not nil, is a bulk read made since.
-func (w *writer) finish(ctx context.Context, stored *policy.Stored) doubts {
+func (w *writer) finish(ctx context.Context, stored *policy.BulkTopic) doubts {
 	w.converge(ctx, w.open, stored)
 	// A creation is left to its policies' read-back. If they found nothing there, the success was not the broker's.
 	if w.Action == state.Create && w.Proceeds() && slices.ContainsFunc(w.Failures(), adminapi.IsAbsent) {
@@ -110,7 +110,7 @@ func (w *writer) send(ctx context.Context, changes []*plan.Change, live resource
 	failed := map[resource.Key]error{}
 	w.last = nil
 	try := func(step []policy.Edit) error {
-		if replacement := w.Kind().Replacement(step[0], edits); failed[replacement] != nil {
+		if replacement := w.Kind().ReplacingKey(step[0], edits); failed[replacement] != nil {
 			failed[step[0].Key] = fmt.Errorf("not removed, because %s must be applied first, and failed", replacement)
 			return failed[step[0].Key]
 		}
@@ -130,7 +130,7 @@ func (w *writer) send(ctx context.Context, changes []*plan.Change, live resource
 	var refused, unblocked [][]policy.Edit
 	for _, step := range w.Kind().Steps(edits, live) {
 		err := try(step)
-		switch coupled := policy.Coupled(step[0].Key); {
+		switch coupled := policy.IsCrossChecked(step[0].Key); {
 		case coupled && adminapi.HasStatus(err, http.StatusPreconditionFailed):
 			refused = append(refused, step)
 		case coupled && err == nil:

@@ -74,8 +74,8 @@ func (w *walk) noteUnlisted(ctx context.Context, parent resource.ID) error {
 		return fmt.Errorf("cannot list all that is in %s: %w", parent, err)
 	}
 	for _, object := range unlisted {
-		if object.Sort != "" {
-			w.skip(object.Sort)
+		if object.Category != "" {
+			w.skip(object.Category)
 		} else {
 			w.leaveOut(object.Name, object.Why)
 		}
@@ -141,11 +141,11 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 }
 
 func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) error {
-	if fault := kind.NameFault(id); fault != "" && !w.surveys {
+	if fault := kind.NameProblem(id); fault != "" && !w.surveys {
 		w.leaveOut(policy.Describe(id), inexpressible+fault+andContent(kind))
 		return nil
 	}
-	live := kind.Overrides(ctx, policy.Target{Client: w.client, ID: id})
+	live := kind.ObserveForExport(ctx, policy.Target{Client: w.client, ID: id})
 	isRoot := !w.surveys && slices.Contains(w.Roots, id)
 	switch {
 	case live.Err != nil:
@@ -170,7 +170,7 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 	for _, p := range kind.Policies {
 		switch err := live.Read[p.Name]; {
 		case err == nil:
-		case adminapi.IsForbidden(err) && p.GatedRead:
+		case adminapi.IsForbidden(err) && p.SuperuserRead:
 			w.leaveOutPolicy(d, p.Name, needsSuperuser)
 		case adminapi.IsForbidden(err) && kind.Superuser:
 			d.unreadable = true

@@ -155,7 +155,7 @@ func references(id resource.ID, key resource.Key, value resource.Value) (names [
 		// A shadow serves its source's messages.
 		return []string{resource.FullTopic(*cmp.Or(resource.Wire[string](value), new(string)))}, true
 	}
-	return policy.Topics(&resource.Declared{ID: id, Values: resource.Values{key: value}}), key == "inputs"
+	return policy.WorkloadTopics(&resource.Declared{ID: id, Values: resource.Values{key: value}}), key == "inputs"
 }
 
 var withinOneTenant = regexp.MustCompile(`^[-=:\w]+/[^?*{|][^|]*$`)

@@ -83,8 +83,8 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 	}
 	peer := policy.Peer{ClusterName: connection.ClusterName}
 	_, configured := s.Config.Connection(name)
-	peer.Lent = configured && connection.LendsCredentials
-	if defined := s.definitionOf(name, s.doc); defined != nil && !peer.Lent {
+	peer.CredentialsFromConfig = configured && connection.LendsCredentials
+	if defined := s.definitionOf(name, s.doc); defined != nil && !peer.CredentialsFromConfig {
 		// Configuration says how pulsync reaches the cluster. The manifest still says how brokers do.
 		spec := defined.spec
 		peer.ClusterName = cmp.Or(peer.ClusterName, spec.ClusterName)
@@ -99,12 +99,12 @@ func (s surroundings) Peer(name string) (policy.Peer, error) {
 		if s.Offline {
 			return "", "", nil
 		}
-		if isOnlyProposed && s.definitionOf(name, s.doc).spec.Authentication != nil || s.Proposed && peer.Lent {
+		if isOnlyProposed && s.definitionOf(name, s.doc).spec.Authentication != nil || s.Proposed && peer.CredentialsFromConfig {
 			return "", "", s.leaveOut("resolves no secret")
 		}
 		// The credentials reach the manifest's own cluster in an admin request.
 		own, err := s.connectionNamed(s.doc.connectionName(s.Source.Connection), s.doc)
-		if err == nil && connection.UsesTLS() && connection.SendsToken() && !own.UsesTLS() && (peer.Lent || !configured) {
+		if err == nil && connection.UsesTLS() && connection.SendsToken() && !own.UsesTLS() && (peer.CredentialsFromConfig || !configured) {
 			return "", "", fmt.Errorf("the credentials of connection %q are for TLS, and would travel without it to connection %q; give that an https admin URL, or give clusterParamsOverride.authentication", name, own.Name)
 		}
 		plugin, parameters, err = credentials.ForBrokers(connection)

@@ -47,7 +47,7 @@ func TestTopicsListsAllThatAFunctionTouches(t *testing.T) {
 		"function://x/y/code@latest", "non-persistent://a/b/dead", "persistent://a/b/c.*", "persistent://a/b/late", "persistent://a/b/log",
 		"persistent://a/b/serde", "persistent://public/default/bare", b.Expand("persistent://$T/ns/out"),
 	}
-	if diff := cmp.Diff(want, policy.Topics(d)); diff != "" {
+	if diff := cmp.Diff(want, policy.WorkloadTopics(d)); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -22,7 +22,7 @@ func (l *life) routesAgree(d *resource.Declared) {
 		if p == nil || gapOf(l.Broker, l.kind, p) != nil && p != l.policy {
 			continue
 		}
-		scanned, shown := p.FromStored(stored)
+		scanned, shown := p.FromBulk(stored)
 		if !shown {
 			l.T.Fatalf("the bulk read does not show %s", p.Name)
 		}

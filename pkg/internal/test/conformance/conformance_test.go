@@ -125,7 +125,7 @@ func (l *life) declare(sample string) *rig.Source {
 }
 
 func (l *life) approved() *rig.Source {
-	if l.policy.Approval {
+	if l.policy.ListsClusters() {
 		l.source.Approve()
 	}
 	return l.source

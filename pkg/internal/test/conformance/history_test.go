@@ -28,7 +28,7 @@ func everyKind(t *testing.T, name string, play func(h *history)) {
 			t.Parallel()
 			r, s := prepared(t, kind)
 			plain := slices.DeleteFunc(slices.Clone(kind.Policies), func(p *policy.Policy) bool {
-				return p.CreateOnly || p.WriteOnly || p.Prerequisite || p.Name == "partitions" || p.Approval || gapOf(r.Broker, kind, p) != nil || p.NotRemovableReason == policy.FixedAtCreation
+				return p.CreateOnly || p.WriteOnly || p.Prerequisite || p.Name == "partitions" || p.ListsClusters() || gapOf(r.Broker, kind, p) != nil || p.NotRemovableReason == policy.FixedAtCreation
 			})
 			p := plain[max(slices.IndexFunc(plain, func(p *policy.Policy) bool { return p.NotRemovableReason == "" }), 0)]
 			h := &history{life: &life{Rig: r, subject: s, kind: kind, policy: p, name: name}, first: p.Form.Samples.Set, second: p.Form.Samples.Changed}

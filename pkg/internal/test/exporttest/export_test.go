@@ -94,7 +94,7 @@ func (a account) has(id resource.ID) bool {
 		return false
 	}
 	kind := policy.KindOf(id.Kind)
-	for key, value := range kind.Overrides(a.T.Context(), policy.Target{Client: a.reads, ID: id}).Values {
+	for key, value := range kind.ObserveForExport(a.T.Context(), policy.Target{Client: a.reads, ID: id}).Values {
 		isNamed := strings.Contains(a.warnings, fmt.Sprintf("%s of %s is left out", key, policy.Describe(id)))
 		isCode := kind.Name == resource.Package && kind.Policy(key).NotRemovableReason != ""
 		if !isNamed && !isCode && !kind.Policy(key).Satisfied(d.Values[key], value) {
