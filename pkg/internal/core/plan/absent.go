@@ -162,7 +162,7 @@ func (in Input) Removals() []Removal {
 			removal.Released = "what holds it was suspended when it was deleted"
 		case isRenamed(record):
 			removal.Released = namesAnother
-		case !record.Owns && !policy.KindOf(record.Kind).Attached:
+		case !record.Owns && !record.Kind.IsAttached():
 			removal.Released = "this source neither created nor adopted it"
 		case needed[record.ID] != "":
 			removal.Released = needed[record.ID]
@@ -246,7 +246,7 @@ func (in Input) absent(removal Removal, live resource.Live) *Resource {
 		r.Action, r.Reason = state.Release, removal.Released
 	case live.Err != nil:
 		r.Failure = fmt.Errorf("not deleted, because it could not be read: %w", live.Err)
-	case r.Kind().Attached:
+	case r.ID.Kind.IsAttached():
 		r.Changes = in.diff(&resource.Declared{ID: record.ID, Meta: record.Meta}, live).Changes
 	case !live.Exists:
 		r.Action, r.Reason = state.Release, "it no longer exists"

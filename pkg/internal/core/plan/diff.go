@@ -60,7 +60,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	case live.Err != nil:
 		r.Failure = fmt.Errorf("cannot tell whether it exists: %w", live.Err)
 		return r
-	case r.Kind().Attached:
+	case r.ID.Kind.IsAttached():
 	case !live.Exists:
 		r.Action, r.Drift = state.Create, r.Next.Holds()
 		if d.CreationRefused != "" {

@@ -49,7 +49,7 @@ func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Uncla
 		switch {
 		case in.Siblings[id], d != nil && (d.Refused != "" || !in.Selected(d)):
 			continue
-		case planned != nil && planned.Action == state.Delete, kind.Attached && ClaimsGrants(declared[parent]):
+		case planned != nil && planned.Action == state.Delete, kind.Name.IsAttached() && ClaimsGrants(declared[parent]):
 			continue
 		}
 		records := in.Ledger.Others("", id)
@@ -57,7 +57,7 @@ func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Uncla
 		maps.DeleteFunc(u.Values, func(key resource.Key, value resource.Value) bool {
 			entry := kind.Policy(key)
 			return entry.CreateOnly || entry.WriteOnly || entry.Satisfied(resource.Value{}, value) ||
-				kind.Attached && string(key) != id.Part || declares(d, entry, key) ||
+				kind.Name.IsAttached() && string(key) != id.Part || declares(d, entry, key) ||
 				slices.ContainsFunc(records, func(record *state.Record) bool { return accountsFor(record, key) })
 		})
 		if u.Whole || len(u.Values) > 0 {

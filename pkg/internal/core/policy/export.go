@@ -73,7 +73,7 @@ func (k *Kind) Differences(declared, exported, live resource.Values) (keys []res
 
 // Describe names a resource in a message about an export. A grant's own name is only its target's, so its role is added.
 func Describe(id resource.ID) string {
-	if id.Kind == resource.Permission {
+	if id.Kind.IsAttached() {
 		return id.Part + " on " + id.Name
 	}
 	return id.String()
@@ -112,17 +112,6 @@ func (k *Kind) ObserveForExport(ctx context.Context, t Target) resource.Live {
 		}
 	}
 	return live
-}
-
-// ParentKinds are the kinds that a kind's resources live in. A cluster-wide kind has none.
-func (k *Kind) ParentKinds() []resource.Kind {
-	var parents []resource.Kind
-	for _, name := range []string{"tenant/namespace", persistent + "tenant/namespace/topic"} {
-		if parent, ok := (resource.ID{Kind: k.Name, Name: name}).Parent(); ok {
-			parents = append(parents, parent.Kind)
-		}
-	}
-	return slices.Compact(parents)
 }
 
 // HasCode reports whether a kind's resources hold code, which an export cannot get back.

@@ -23,8 +23,6 @@ type Kind struct {
 	Policies []*Policy
 	// HoldsData means that it is kept by default when its manifest goes.
 	HoldsData bool
-	// Attached means that it is no object of its own, only a policy on its parent.
-	Attached bool
 	// Superuser means that only a superuser may create it.
 	Superuser bool
 
@@ -72,6 +70,11 @@ func linked(all ...*Kind) []*Kind {
 
 // Kinds lists the kinds, parents first.
 func Kinds() []*Kind { return kinds }
+
+// AttachedKinds lists the kinds whose resources are one policy of their parent, in the order of creation.
+func AttachedKinds() []*Kind { return attachedKinds }
+
+var attachedKinds = slices.DeleteFunc(slices.Clone(kinds), func(k *Kind) bool { return !k.Name.IsAttached() })
 
 // The kinds of manifest that declare no resource themselves.
 const (

@@ -24,7 +24,6 @@ const (
 func permissionKind() *Kind {
 	return &Kind{
 		Name: resource.Permission, Manifest: "PulsarPermission", Spec: reflect.TypeFor[manifest.PermissionSpec](),
-		Attached: true,
 		identify: identifyGrants,
 		name:     nameGrant,
 		list:     listGrants,

@@ -1,4 +1,5 @@
-// Package resource has the words of the pure core: identities, values and declarations.
+// Package resource defines the model that all other packages share: the kinds of Pulsar object, the ID of a resource,
+// the values of its policies, what a source declares about it (Declared) and what the broker has (Live).
 package resource
 
 import (
@@ -6,51 +7,42 @@ import (
 	"strings"
 )
 
-// Kind is a kind of Pulsar object. Ledger records and events carry these names.
-type Kind string
-
-// The kinds.
-const (
-	Cluster         Kind = "cluster"
-	IsolationPolicy Kind = "isolation-policy"
-	ResourceGroup   Kind = "resource-group"
-	Tenant          Kind = "tenant"
-	Namespace       Kind = "namespace"
-	Topic           Kind = "topic"
-	Subscription    Kind = "subscription"
-	Permission      Kind = "permission"
-	Package         Kind = "package"
-	Function        Kind = "function"
-	Sink            Kind = "sink"
-	Source          Kind = "source"
-)
-
-// HoldsMessages reports whether deleting one can lose unread messages. A workload takes its subscriptions with it.
-func (k Kind) HoldsMessages() bool { return k == Topic || k == Subscription || k.IsWorkload() }
-
-// IsWorkload reports whether the functions worker runs it.
-func (k Kind) IsWorkload() bool { return k == Function || k == Sink || k == Source }
+// partSeparator stands between a topic's name and a subscription's in a subject.
+const partSeparator = "#"
 
 // ID identifies a resource on one cluster.
 type ID struct {
 	Kind Kind `json:"kind"`
-	// Name is the Pulsar name. A subscription has its topic's, and a permission its target's.
+	// Name is the Pulsar name. A subscription or an attached resource has its parent's.
 	Name string `json:"name"`
-	// Part is a subscription's own name, or the Key of a permission's one grant.
+	// Part is a subscription's own name, or the Key of an attached resource's one policy.
 	Part string `json:"part,omitempty"`
 }
 
 // Subject is the name by which events and people refer to the resource.
 func (id ID) Subject() string {
-	if id.Kind == Subscription {
-		return id.Name + "#" + id.Part
+	if kindTraits[id.Kind].parent == Topic {
+		return id.Name + partSeparator + id.Part
 	}
 	return id.Name
 }
 
+// FromSubject is the reverse of Subject. The subject of an attached resource only names its parent,
+// so the key of the policy that the event is about completes the ID.
+func FromSubject(kind Kind, subject string, policy Key) ID {
+	id := ID{Kind: kind, Name: subject}
+	switch row := kindTraits[kind]; {
+	case row.attached:
+		id.Part = string(policy)
+	case row.parent == Topic:
+		id.Name, id.Part, _ = strings.Cut(subject, partSeparator)
+	}
+	return id
+}
+
 func (id ID) String() string { return string(id.Kind) + " " + id.Subject() }
 
-// Compare orders identities by name.
+// Compare orders IDs by name, then by kind and part.
 func (id ID) Compare(other ID) int {
 	if order := strings.Compare(id.Name, other.Name); order != 0 {
 		return order
@@ -68,7 +60,7 @@ func (id ID) Path() string {
 
 // Tenant is the tenant that the resource is or lives in. Cluster-wide resources have none.
 func (id ID) Tenant() string {
-	if id.Kind == Cluster || id.Kind == IsolationPolicy || id.Kind == ResourceGroup {
+	if id.Kind.IsClusterWide() {
 		return ""
 	}
 	tenant, _, _ := strings.Cut(id.Path(), "/")
@@ -77,23 +69,24 @@ func (id ID) Tenant() string {
 
 // Namespace is the namespace that the resource is or lives in, if any.
 func (id ID) Namespace() string {
-	tenant, path := id.Tenant(), id.Path()
-	if tenant == "" || id.Kind == Tenant || path == tenant {
+	path := id.Path()
+	tenant, rest, hasNamespace := strings.Cut(path, "/")
+	if tenant == "" || !hasNamespace || id.Kind == Tenant || id.Kind.IsClusterWide() {
 		return ""
 	}
-	namespace, _, _ := strings.Cut(path[len(tenant)+1:], "/")
+	namespace, _, _ := strings.Cut(rest, "/")
 	return path[:len(tenant)+1+len(namespace)]
 }
 
 // Parent is the resource that must exist before this one can.
 func (id ID) Parent() (ID, bool) {
-	switch {
-	case id.Kind == IsolationPolicy:
+	switch row := kindTraits[id.Kind]; {
+	case row.parent == Cluster:
 		cluster, _, _ := strings.Cut(id.Name, "/")
 		return ID{Kind: Cluster, Name: cluster}, true
-	case id.Kind == Namespace:
+	case row.parent == Tenant:
 		return ID{Kind: Tenant, Name: id.Tenant()}, true
-	case id.Kind == Subscription, id.Kind == Permission && id.Name != id.Path():
+	case row.parent == Topic, row.attached && id.Name != id.Path():
 		return ID{Kind: Topic, Name: id.Name}, true
 	}
 	if namespace := id.Namespace(); namespace != "" {

@@ -48,7 +48,7 @@ func (r Repair) Steps(ledger *Ledger) ([]Step, error) {
 		}
 		step := Step{From: record, Keys: record.keys(r.Policies)}
 		// A grant's record is nothing but its one policy.
-		if len(r.Policies) > 0 && record.Kind != resource.Permission {
+		if len(r.Policies) > 0 && !record.Kind.IsAttached() {
 			step.Left = record.without(step.Keys)
 		}
 		if r.To != "" {

@@ -29,7 +29,7 @@ func (b *Ledger) Restore(deeds []Deed) (changed []*Record) {
 	for _, deed := range deeds {
 		target := resource.ID{Kind: deed.ID.Kind, Name: deed.ID.Name}
 		switch {
-		case deed.ID.Kind != resource.Permission:
+		case !deed.ID.Kind.IsAttached():
 			restored.replay(deed)
 		case deed.Action != Release:
 			if grantsOn[target] == nil {

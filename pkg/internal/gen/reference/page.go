@@ -110,7 +110,7 @@ func (p *page) row(kind *policy.Kind, spec *jsonschema.Schema, entry *policy.Pol
 func removal(kind *policy.Kind, entry *policy.Policy) string {
 	how := "deleted"
 	switch {
-	case kind.Attached:
+	case kind.Name.IsAttached():
 		how = "revoked with its role or manifest"
 	case entry.CreateOnly:
 		how = "none: it applies at creation only"

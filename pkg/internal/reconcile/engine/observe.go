@@ -138,7 +138,7 @@ func (o *observation) readOne(ctx context.Context, id resource.ID) resource.Live
 	if d := o.declared[id]; d != nil && d.Refused == "" {
 		return o.readDeclared(ctx, d)
 	}
-	if kind.Attached {
+	if kind.Name.IsAttached() {
 		return kind.Observe(ctx, target, []*policy.Policy{kind.Policy(resource.Key(id.Part))})
 	}
 	live := kind.Observe(ctx, target, nil)

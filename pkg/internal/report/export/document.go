@@ -41,7 +41,7 @@ func (d *document) spec() reflect.Value {
 // compare puts a resource after its parent, and a topic's subscriptions and grants right after it.
 func (d *document) compare(other *document) int {
 	group := func(d *document) int {
-		if parent, ok := d.id.Parent(); ok && (d.kind.Attached || parent.Kind == resource.Topic) {
+		if parent, ok := d.id.Parent(); ok && (d.kind.Name.IsAttached() || parent.Kind == resource.Topic) {
 			return policy.Stage(parent.Kind)
 		}
 		return policy.Stage(d.id.Kind)
@@ -81,7 +81,7 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (d *document) slug() string {
 	words := d.id.Path() + " " + d.id.Part
-	if d.kind.Attached {
+	if d.kind.Name.IsAttached() {
 		words = d.id.Path() + " " + resource.Key(d.id.Part).Item()
 	}
 	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(words), "-"), "-")

@@ -104,7 +104,7 @@ func (w *walk) isSystem(id resource.ID) bool {
 
 func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, error) {
 	var parents []resource.ID
-	parentKinds := kind.ParentKinds()
+	parentKinds := kind.Name.Parents()
 	if parentKinds == nil && len(w.Roots) == 0 {
 		parents = append(parents, resource.ID{})
 	}
@@ -121,7 +121,7 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 		switch {
 		case err == nil:
 			ids = append(ids, listed...)
-		case adminapi.IsUnserved(err) && !kind.HoldsData && !kind.Attached:
+		case adminapi.IsUnserved(err) && !kind.HoldsData && !kind.Name.IsAttached():
 			w.omitted[omission{"every " + kind.Manifest, lacksEndpoint}] = 1
 		case parent.Kind == "":
 			return fmt.Errorf("cannot list every %s: %w", kind.Name, err)
@@ -202,7 +202,7 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 
 // andContent ends the reason for leaving out a resource that was not looked into.
 func andContent(kind *policy.Kind) string {
-	if slices.ContainsFunc(policy.Kinds(), func(child *policy.Kind) bool { return slices.Contains(child.ParentKinds(), kind.Name) }) {
+	if slices.ContainsFunc(policy.Kinds(), func(child *policy.Kind) bool { return slices.Contains(child.Name.Parents(), kind.Name) }) {
 		return "; what it holds is left out too"
 	}
 	return ""

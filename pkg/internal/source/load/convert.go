@@ -51,7 +51,7 @@ func (d *document) convert(around policy.Resolver) *conversion {
 	c.resources = make([]convertedResource, len(ids))
 	for i, id := range ids {
 		own := values
-		if d.kind.Attached {
+		if d.kind.Name.IsAttached() {
 			own = resource.Values{}
 			if key := resource.Key(id.Part); values[key].IsSet() {
 				own[key] = values[key]

@@ -73,7 +73,6 @@ func (l *loader) checkPeer(name string) error {
 
 func (l *loader) outOfScope(m *merged) diag.List {
 	scope, doc, tenant := l.Source.Scope, m.parts[0], m.ID.Tenant()
-	grants := policy.KindOf(resource.Permission).Manifest
 	switch {
 	case m.Connection != "" && !l.hasConnection(m.Connection):
 		return diag.List{l.outside(doc.Place("spec.connectionRef"), "connection "+m.Connection, "connections", scope.Connections)}
@@ -88,10 +87,13 @@ func (l *loader) outOfScope(m *merged) diag.List {
 		problem.Message += ", which lists tenants and so leaves out the kinds that reach beyond a tenant"
 		problem.Remedy = "leave it to another source, or allow it in the configuration with scope.kinds: [" + strings.Join(kindsWith(scope, doc.kind), ", ") + "]"
 		return diag.List{problem}
-	case m.Mode == resource.Authoritative && (m.ID.Kind == resource.Namespace || m.ID.Kind == resource.Topic) && !scope.HasKind(grants, false):
-		problem := l.outside(doc.Place("metadata.annotations"), "mode authoritative revokes grants, and "+grants, "kinds", nil)
-		problem.Remedy = "use another mode, or add the kind to scope.kinds in the configuration"
-		return diag.List{problem}
+	}
+	for _, attached := range policy.AttachedKinds() {
+		if m.Mode == resource.Authoritative && m.ID.Kind.TakesAttached() && !scope.HasKind(attached.Manifest, false) {
+			problem := l.outside(doc.Place("metadata.annotations"), "mode authoritative revokes grants, and "+attached.Manifest, "kinds", nil)
+			problem.Remedy = "use another mode, or add the kind to scope.kinds in the configuration"
+			return diag.List{problem}
+		}
 	}
 	return nil
 }

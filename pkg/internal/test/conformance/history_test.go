@@ -70,7 +70,7 @@ func (h *history) create(m rig.Manifest) {
 func (h *history) wantExists(want bool) {
 	h.T.Helper()
 	live := h.kind.Observe(context.Background(), policy.Target{Client: h.Admin(), ID: h.id}, []*policy.Policy{h.policy})
-	if exists := live.Exists && (!h.kind.Attached || live.Get(resource.Key(h.id.Part)).IsSet()); live.Err != nil || exists != want {
+	if exists := live.Exists && (!h.kind.Name.IsAttached() || live.Get(resource.Key(h.id.Part)).IsSet()); live.Err != nil || exists != want {
 		h.T.Fatalf("exists = %v, %v; want %v", exists, live.Err, want)
 	}
 }
@@ -116,7 +116,7 @@ func TestOnlyWhatWasCreatedOrAdoptedIsDeleted(t *testing.T) {
 		h.b.Declare(h.deletable(h.first)).Plan().Says("No changes.")
 		h.b.Job.Request.Adopt = false
 
-		if !h.kind.Attached {
+		if !h.kind.Name.IsAttached() {
 			h.b.Push()
 			h.b.Declare().Push().Says("neither created nor adopted").Wrote()
 			h.wantExists(true)

@@ -1,0 +1,84 @@
+package resource
+
+// Kind is a kind of Pulsar object. Ledger records and events carry these names, so they may never change.
+type Kind string
+
+// The kinds. Each has a row in the table below.
+const (
+	Cluster         Kind = "cluster"
+	IsolationPolicy Kind = "isolation-policy"
+	ResourceGroup   Kind = "resource-group"
+	Tenant          Kind = "tenant"
+	Namespace       Kind = "namespace"
+	Topic           Kind = "topic"
+	Subscription    Kind = "subscription"
+	Permission      Kind = "permission"
+	Package         Kind = "package"
+	Function        Kind = "function"
+	Sink            Kind = "sink"
+	Source          Kind = "source"
+)
+
+// kindTraits says where each kind sits in Pulsar's hierarchy and how it behaves. How to read and write it is in package policy.
+// A kind without a row, which a newer release may have put in the ledger, is treated as living in a namespace.
+var kindTraits = map[Kind]traits{
+	Cluster:         {clusterWide: true},
+	IsolationPolicy: {clusterWide: true, parent: Cluster},
+	ResourceGroup:   {clusterWide: true},
+	Tenant:          {},
+	Namespace:       {parent: Tenant, takesAttached: true},
+	Topic:           {parent: Namespace, takesAttached: true, holdsMessages: true},
+	Subscription:    {parent: Topic, endsWithParent: true, holdsMessages: true},
+	Permission:      {parent: Namespace, endsWithParent: true, attached: true},
+	Package:         {parent: Namespace},
+	Function:        {parent: Namespace, workload: true, holdsMessages: true},
+	Sink:            {parent: Namespace, workload: true, holdsMessages: true},
+	Source:          {parent: Namespace, workload: true, holdsMessages: true},
+}
+
+// traits is a row of kindTraits. The methods of Kind explain the flags.
+type traits struct {
+	// parent is the kind that holds this one, and decides the form of ID.Name: "cluster/name" in a cluster,
+	// "tenant/namespace/name" with or without a scheme in a namespace, and in a topic the topic's name, with the own name in ID.Part.
+	parent Kind
+
+	clusterWide, holdsMessages, workload, endsWithParent, attached, takesAttached bool
+}
+
+// IsKnown reports whether the kind has a row in the table of traits.
+func (k Kind) IsKnown() bool {
+	_, known := kindTraits[k]
+	return known
+}
+
+// IsClusterWide reports whether the kind's resources belong to no tenant.
+func (k Kind) IsClusterWide() bool { return kindTraits[k].clusterWide }
+
+// HoldsMessages reports whether deleting such a resource can lose unread messages.
+// That is true of a workload, because its subscriptions are deleted with it.
+func (k Kind) HoldsMessages() bool { return kindTraits[k].holdsMessages }
+
+// IsWorkload reports whether the functions worker runs the kind's resources.
+func (k Kind) IsWorkload() bool { return kindTraits[k].workload }
+
+// EndsWithParent reports whether such a resource is deleted along with its parent, and so is no reason to keep the parent.
+func (k Kind) EndsWithParent() bool { return kindTraits[k].endsWithParent }
+
+// IsAttached reports whether such a resource is not an object on the broker but one policy of a namespace or topic,
+// as one role's grant is. It is never created, owned or deleted, only set and removed. Its ID has the parent's name,
+// and the policy's Key as its Part. One manifest lists several of them.
+func (k Kind) IsAttached() bool { return kindTraits[k].attached }
+
+// TakesAttached reports whether attached resources can be on such a resource.
+func (k Kind) TakesAttached() bool { return kindTraits[k].takesAttached }
+
+// Parents lists the kinds that can hold such a resource. It is empty at the top of the hierarchy.
+func (k Kind) Parents() []Kind {
+	switch row := kindTraits[k]; {
+	case row.attached:
+		return []Kind{Namespace, Topic}
+	case row.parent != "":
+		return []Kind{row.parent}
+	}
+	return nil
+}
