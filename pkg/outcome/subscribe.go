@@ -9,6 +9,8 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/cenkalti/backoff/v5"
 	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 )
 
 const (
@@ -82,7 +84,7 @@ func Subscribe(ctx context.Context, client pulsar.Client, subscription Subscript
 		if event, err := Parse(message.Payload()); err == nil {
 			key := eventKey{event.origin().Source, event.ID}
 			if _, repeated := handled.Get(key); !repeated {
-				if err := retry(ctx, func() error { return handle(ctx, event) }); err != nil {
+				if err := keepTrying(ctx, func() error { return handle(ctx, event) }); err != nil {
 					return unlessEnded(ctx, err)
 				}
 				handled.Add(key, struct{}{})
@@ -106,7 +108,7 @@ func (s Subscription) reportGap(ctx context.Context, progress *checkpoint, messa
 	var unhandled error
 	if s.OnGap == nil {
 		unhandled = fmt.Errorf("subscription %s of %s: %w", s.Name, s.Topic, gap)
-	} else if err := retry(ctx, func() error { return s.OnGap(ctx, gap) }); err != nil {
+	} else if err := keepTrying(ctx, func() error { return s.OnGap(ctx, gap) }); err != nil {
 		return err
 	}
 	progress.advance(position{next.Stream, next.Sequence - 1})
@@ -174,16 +176,14 @@ func lastPosition(ctx context.Context, client pulsar.Client, topic string) posit
 	return last
 }
 
-// retry calls again in place, because a negative acknowledgement would let a
+// keepTrying calls again in place, because a negative acknowledgement would let a
 // later change to the same policy overtake this one. It fails only when ctx ends.
-func retry(ctx context.Context, call func() error) error {
+func keepTrying(ctx context.Context, call func() error) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = firstRetry, longestRetry
 	for call() != nil {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(delays.NextBackOff()):
+		if err := retry.Sleep(ctx, delays.NextBackOff()); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/handler/gitpush"
@@ -71,12 +72,7 @@ func serveOptions(a *reconcile.App) (serve.Options, error) {
 
 // sweepAtOpenings applies what has waited for a change window as soon as one opens.
 func sweepAtOpenings(ctx context.Context, settings config.Source, queue trigger.Queue) {
-	for len(settings.Windows) > 0 {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(settings.Windows.NextOpening(time.Now()))):
-			_ = queue.Send(ctx, trigger.Hint{Source: settings.Name, Trigger: trigger.Sweep})
-		}
+	for len(settings.Windows) > 0 && retry.Sleep(ctx, time.Until(settings.Windows.NextOpening(time.Now()))) == nil {
+		_ = queue.Send(ctx, trigger.Hint{Source: settings.Name, Trigger: trigger.Sweep})
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
@@ -259,13 +260,13 @@ func TestFailures(t *testing.T) {
 		{step{status: 302, header: "Location: $ROOT/login"}, false, "redirects"},
 	} {
 		err := standIn(t, "github", c.step).SetStatus(t.Context(), "abc", Status{State: Pending})
-		if text := fmt.Sprint(err); Passing(fmt.Errorf("wrapped: %w", err)) != c.passing || !strings.Contains(text, c.says) || strings.Contains(text, testToken) {
+		if text := fmt.Sprint(err); retry.IsTransient(fmt.Errorf("wrapped: %w", err)) != c.passing || !strings.Contains(text, c.says) || strings.Contains(text, testToken) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
 	dropper := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer dropper.Close()
-	if _, err := mustClient(t, config.Git{URL: dropper.URL + "/o/r", ForgeToken: testToken}).PullRequest(t.Context(), 7); !Passing(err) {
+	if _, err := mustClient(t, config.Git{URL: dropper.URL + "/o/r", ForgeToken: testToken}).PullRequest(t.Context(), 7); !retry.IsTransient(err) {
 		t.Errorf("a dropped connection is lasting: %v", err)
 	}
 }
@@ -274,7 +275,7 @@ func TestTokenStaysWithTheAPIHost(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was called") }))
 	defer other.Close()
 	for _, s := range []step{{status: 307, header: "Location: " + other.URL}, {reply: `{"values":[],"next":"` + other.URL + `"}`}} {
-		if err := standIn(t, "bitbucket-cloud", s).Comment(t.Context(), 7, "MARK", "MARK"); err == nil || Passing(err) {
+		if err := standIn(t, "bitbucket-cloud", s).Comment(t.Context(), 7, "MARK", "MARK"); err == nil || retry.IsTransient(err) {
 			t.Errorf("%+v: got %v", s, err)
 		}
 	}
@@ -299,7 +300,7 @@ func TestCAFileAndRotatedToken(t *testing.T) {
 		return path
 	}
 	git := config.Git{Forge: "bitbucket-cloud", URL: server.URL + "/o/r", ForgeTokenFile: write("token", []byte("first"))}
-	if err := mustClient(t, git).SetStatus(t.Context(), "abc", Status{}); Passing(err) || !strings.Contains(fmt.Sprint(err), "PULSYNC_GIT_CA_FILE") {
+	if err := mustClient(t, git).SetStatus(t.Context(), "abc", Status{}); retry.IsTransient(err) || !strings.Contains(fmt.Sprint(err), "PULSYNC_GIT_CA_FILE") {
 		t.Fatalf("got %v", err)
 	}
 	git.CAFile = write("ca", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))

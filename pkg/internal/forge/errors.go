@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
@@ -38,11 +39,8 @@ func (e *requestError) redact(secrets []string) {
 	}
 }
 
-// Passing reports whether a Client's error may go away by itself: the forge is unreachable, failing or limiting the rate.
-func Passing(err error) bool {
-	failure, found := errors.AsType[*requestError](err)
-	return found && failure.passing
-}
+// IsTransient reports whether the forge is unreachable, failing or limiting the rate.
+func (e *requestError) IsTransient() bool { return e.passing }
 
 // refusedWith reports whether the forge refused for good, with this status and these words.
 func refusedWith(err error, status int, words string) bool {
@@ -87,3 +85,6 @@ func refused(response *http.Response, reply []byte, scopes string) *requestError
 func foreignReply(what string) error {
 	return fmt.Errorf("the forge's reply is not %s: %s", what, checkAddress)
 }
+
+// Passing is about to be replaced by retry.IsTransient.
+func Passing(err error) bool { return retry.IsTransient(err) }

@@ -1,8 +1,6 @@
 package trigger_test
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -11,29 +9,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
-
-func TestIsLasting(t *testing.T) {
-	passing := errors.New("busy")
-	lasting := trigger.Permanent(errors.New("refused"))
-	for name, c := range map[string]struct {
-		err  error
-		want bool
-	}{
-		"nil":                    {trigger.Permanent(nil), false},
-		"plain":                  {passing, false},
-		"wrapped":                {fmt.Errorf("run: %w", lasting), true},
-		"all parts":              {errors.Join(lasting, lasting), true},
-		"one part may be cured":  {errors.Join(lasting, passing), false},
-		"marked after the union": {trigger.Permanent(errors.Join(lasting, passing)), true},
-	} {
-		if got := trigger.IsLasting(c.err); got != c.want {
-			t.Errorf("%s: got %t", name, got)
-		}
-	}
-	if !errors.Is(trigger.Permanent(passing), passing) {
-		t.Error("Lasting hides the cause")
-	}
-}
 
 func TestCloudEventRefusesAnIncompleteHint(t *testing.T) {
 	for _, h := range []trigger.Hint{{Source: "prod"}, {Trigger: trigger.Push}, {Source: "prod", Trigger: "approve"}} {

@@ -5,10 +5,19 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 )
 
 // ErrBadReply is a success status with a body that the broker would not send.
-var ErrBadReply = errors.New("the reply is not what a Pulsar broker sends; check the admin URL and any proxy in front of it")
+var ErrBadReply error = badReplyError{}
+
+type badReplyError struct{}
+
+func (badReplyError) IsTransient() bool { return true }
+func (badReplyError) Error() string {
+	return "the reply is not what a Pulsar broker sends; check the admin URL and any proxy in front of it"
+}
 
 // ErrUnserved is a request that was not sent, because the broker's version would misread it.
 var ErrUnserved = errors.New("this broker's version lacks it")
@@ -35,6 +44,12 @@ func (e *Error) Error() string {
 	}
 	return fmt.Sprintf("%s %s: %d %s", e.Method, e.Path, e.Status, e.Reason)
 }
+
+// IsTransient classifies the error for package retry.
+func (e *Error) IsTransient() bool { return e.Transient }
+
+// IsPermanent classifies the error for package retry.
+func (e *Error) IsPermanent() bool { return !e.Transient }
 
 // HasStatus reports whether err is a reply with one of the statuses.
 func HasStatus(err error, statuses ...int) bool {
@@ -64,12 +79,6 @@ func IsUnauthenticated(err error) bool {
 	return ok && failure.Status == http.StatusUnauthorized && failure.Unrouted
 }
 
-// IsTransient reports whether a later run may succeed with nothing changed.
-func IsTransient(err error) bool {
-	failure, ok := errors.AsType[*Error](err)
-	return ok && failure.Transient || errors.Is(err, ErrBadReply)
-}
-
 // MayHaveLanded reports whether a failed write may have taken effect.
 func MayHaveLanded(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
@@ -83,3 +92,6 @@ func Present(err error) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// IsTransient is about to be replaced by retry.IsTransient.
+func IsTransient(err error) bool { return retry.IsTransient(err) }

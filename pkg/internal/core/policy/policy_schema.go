@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -162,7 +163,7 @@ func uploadSchema(ctx context.Context, t Target, _ *Policy, _ string, value reso
 	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaVerdicts})
 	if adminapi.HasStatus(err, http.StatusConflict) {
 		// The refusal may not say what is incompatible, and the check does.
-		if verdict := vetSchema(ctx, t, value); verdict != nil && !adminapi.IsTransient(verdict) {
+		if verdict := vetSchema(ctx, t, value); verdict != nil && !retry.IsTransient(verdict) {
 			return verdict
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -40,7 +41,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 	return func(ctx context.Context, h trigger.Hint) error {
 		settings, _ := a.Config.Source(h.Source)
 		if clients[h.Source] == nil {
-			return trigger.Permanent(fmt.Errorf("no Kubernetes source is named %q", h.Source))
+			return retry.Permanent(fmt.Errorf("no Kubernetes source is named %q", h.Source))
 		}
 		visit := &NamespaceSync{Client: clients[h.Source], AddsFinalizers: true}
 		outcome, err := a.Trigger(ctx, reconcile.Job{Source: settings, Fetch: visit.Fetch}, h, queue)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/handler/review"
@@ -56,7 +57,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		source, _ := a.Config.Source(h.Source)
 		repository := repositories[h.Source]
 		if repository == nil {
-			return trigger.Permanent(fmt.Errorf("no Git source is named %q", h.Source))
+			return retry.Permanent(fmt.Errorf("no Git source is named %q", h.Source))
 		}
 		apply := a.Trigger
 		switch reviewer := reviewers[h.Source]; {
@@ -69,8 +70,9 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 			apply = reviewer.Apply
 		}
 		_, err := apply(ctx, reconcile.Job{Source: source, Fetch: repository.Fetch}, h, queue)
-		if git.Lasting(err) {
-			return trigger.Permanent(err)
+		// While the branch cannot be read, a retry helps no cluster, not even one whose own failure was transient.
+		if errors.As(err, new(git.UnusableError)) {
+			return retry.Permanent(err)
 		}
 		return err
 	}, nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 )
 
@@ -84,7 +85,7 @@ func (o *outbox) send(p *posting) error {
 	defer cancel()
 	for try := 1; ; try++ {
 		err := o.forge.SetStatus(ctx, p.commit, p.status)
-		if err == nil || try == sendTries || ctx.Err() != nil || !forge.Passing(err) {
+		if err == nil || try == sendTries || ctx.Err() != nil || !retry.IsTransient(err) {
 			return err
 		}
 		if last, known := o.latest(p.commit); known && last.status != p.status {

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
@@ -80,7 +81,7 @@ func TestOnlyWhatThePullRequestCausesFailsIt(t *testing.T) {
 	b.posted("pulsync/prod/plan pending", "pulsync/prod/plan failure")
 
 	b.forge.request.Ref, b.forge.request.Head = "refs/heads/missing", "abc"
-	if err := b.reviewer.Plan(t.Context(), 1); err == nil || trigger.IsLasting(err) {
+	if err := b.reviewer.Plan(t.Context(), 1); err == nil || retry.IsPermanent(err) {
 		t.Errorf("got %v", err)
 	}
 	b.posted("pulsync/prod/plan failure: No plan could be made.")

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/window"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
@@ -39,7 +40,7 @@ func TestAStatusFollowsItsCommitAndSweepsDoNotRepeatIt(t *testing.T) {
 
 	cure := b.Inject(proxy.Fault{Method: "POST", Path: "$T/ns/messageTTL", Status: 412, Body: `{"reason":"no"}`})
 	b.commit("a.yaml", rig.YAML(rig.Namespace("messageTTL: 2h")))
-	if err := b.run(trigger.Push); !trigger.IsLasting(err) {
+	if err := b.run(trigger.Push); !retry.IsPermanent(err) {
 		t.Errorf("got %v", err)
 	}
 	b.posted("pulsync/prod pending", "pulsync/prod failure: Nothing applied: 1 failed. namespace $T/ns")
@@ -91,7 +92,7 @@ func TestAnUnsignedCommitTurnsRed(t *testing.T) {
 	b.must(err)
 
 	sha := b.commit("a.yaml", rig.YAML(rig.Namespace("")))
-	if err := b.run(trigger.Push); !git.Lasting(err) || b.forge.commit != sha {
+	if err := b.run(trigger.Push); !retry.IsPermanent(err) || b.forge.commit != sha {
 		t.Errorf("got %v, and a status on %q", err, b.forge.commit)
 	}
 	b.posted("pulsync/prod failure: Not applied:")

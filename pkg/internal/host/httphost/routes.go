@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -77,7 +78,7 @@ func (h *host) receive(do work) http.HandlerFunc {
 		case malformed:
 			log.Warn("malformed event", "error", err)
 			answer(w, http.StatusBadRequest, err.Error())
-		case trigger.IsLasting(err):
+		case retry.IsPermanent(err):
 			log.Error("run failed", "error", err)
 			answer(w, http.StatusAccepted, "failed, and a retry would not help; the log says why")
 		default:
@@ -121,7 +122,7 @@ func (h *host) runner() work {
 		return batch.Deliver(ctx, func(ctx context.Context, received trigger.Hint) error {
 			lane, known := lanes[received.Source]
 			if !known {
-				return trigger.Permanent(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
+				return retry.Permanent(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
 			}
 			if received.Trigger == trigger.PullRequest {
 				lane = reviews[received.Source]

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -57,7 +58,7 @@ func TestStatuses(t *testing.T) {
 		"done":              {"gitpush", trigger.TypeGitPushed, prod, nil, 202, 1},
 		"passing":           {"gitpush", trigger.TypeGitPushed, prod, cause, 503, 1},
 		"busy":              {"gitpush", trigger.TypeGitPushed, prod, trigger.ErrBusy, 503, 1},
-		"lasting":           {"gitpush", trigger.TypeGitPushed, prod, trigger.Permanent(cause), 202, 1},
+		"lasting":           {"gitpush", trigger.TypeGitPushed, prod, retry.Permanent(cause), 202, 1},
 		"unknown source":    {"gitpush", trigger.TypeGitPushed, `{"source":"other"}`, nil, 202, 0},
 		"another's source":  {"crchange", trigger.TypeGitPushed, prod, nil, 202, 0},
 		"another's event":   {"crchange", trigger.TypeGitHubPush, `{"ref":"refs/heads/main"}`, nil, 202, 0},

@@ -17,6 +17,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	cehttp "github.com/cloudevents/sdk-go/v2/protocol/http"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -79,11 +80,11 @@ func readOverrides() (map[string]string, error) {
 func (s *sink) Send(ctx context.Context, h trigger.Hint) error {
 	source, _ := s.config.Source(h.Source)
 	if source.Function() == "" {
-		return trigger.Permanent(fmt.Errorf("no function serves a source named %q", h.Source))
+		return retry.Permanent(fmt.Errorf("no function serves a source named %q", h.Source))
 	}
 	ce, err := h.CloudEvent()
 	if err != nil {
-		return trigger.Permanent(err)
+		return retry.Permanent(err)
 	}
 	for name, value := range s.extensions {
 		ce.SetExtension(name, value)

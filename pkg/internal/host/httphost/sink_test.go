@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -48,7 +49,7 @@ func TestTheSinkIsReachedAsItsBindingSays(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if err := send(t.Context(), t, "folder"); !trigger.IsLasting(err) {
+	if err := send(t.Context(), t, "folder"); !retry.IsPermanent(err) {
 		t.Errorf("a source without a function got %v", err)
 	}
 	if want := []string{"/ns/broker gitpush prod", "/ns/broker crchange prod"}; !slices.Equal(got, want) {
@@ -65,7 +66,7 @@ func TestAHintThatIsNotAcceptedIsAPassingFailure(t *testing.T) {
 			w.WriteHeader(status)
 		}))
 		t.Setenv("K_SINK", broker.URL)
-		if err := send(t.Context(), t, "prod"); err == nil || trigger.IsLasting(err) || requests.Load() != 3 {
+		if err := send(t.Context(), t, "prod"); err == nil || retry.IsPermanent(err) || requests.Load() != 3 {
 			t.Errorf("%d gave %v after %d requests, want a passing failure after 3", status, err, requests.Load())
 		}
 		broker.Close()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -87,7 +88,7 @@ func (c consumer) settle(ctx context.Context, j *job, err error) (kept bool) {
 	case errors.Is(err, trigger.ErrBusy):
 		log.Info("the lock is held; the run is put off")
 		return c.postpone(ctx, j, busyDelay)
-	case trigger.IsLasting(err):
+	case retry.IsPermanent(err):
 		log.Error("the run failed, and a retry would not help")
 		return false
 	default:

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -55,7 +56,7 @@ func behave(ctx context.Context, h trigger.Hint) error {
 	case "down":
 		return errors.New("no reply")
 	case "broken":
-		return trigger.Permanent(errors.New("no such branch"))
+		return retry.Permanent(errors.New("no such branch"))
 	case "panics":
 		panic("bug")
 	case "slow":

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -28,7 +29,7 @@ type queues struct {
 func (q *queues) Send(ctx context.Context, h trigger.Hint) error {
 	source, _ := q.config.Source(h.Source)
 	if source.Function() == "" {
-		return trigger.Permanent(fmt.Errorf("no function serves a source named %q", h.Source))
+		return retry.Permanent(fmt.Errorf("no function serves a source named %q", h.Source))
 	}
 	url, err := queueURL(source.Function())
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -128,7 +129,7 @@ func TestAPushCutsTheDelayShortAndKeepsTheFailedSweep(t *testing.T) {
 }
 
 func TestALastingFailureWaitsForTheNextHint(t *testing.T) {
-	onBench(t, failing(trigger.Permanent(errors.New("broken commit"))), func(b *bench) {
+	onBench(t, failing(retry.Permanent(errors.New("broken commit"))), func(b *bench) {
 		b.sendAt(time.Minute, trigger.Push, "1")
 		b.expect("50ms sweep", "1m0.05s push1")
 	})

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -100,7 +101,7 @@ func (r *reviewer) work(ctx context.Context) {
 		case ctx.Err() != nil:
 			log.Info("plan interrupted")
 			return
-		case !trigger.IsLasting(err) && current.tries < reviewTries && r.put(current) == nil:
+		case !retry.IsPermanent(err) && current.tries < reviewTries && r.put(current) == nil:
 			result = "retried"
 			log.Warn("plan failed and will be retried", "after", delay)
 		default:

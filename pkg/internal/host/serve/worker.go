@@ -8,6 +8,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -60,11 +61,11 @@ func (w *worker) work(ctx context.Context) {
 	// Only this process retries this source, so there is no herd for jitter to spread.
 	delays := &backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: longestRetry, Multiplier: 2}
 	var unfinished trigger.Hint
-	var retry <-chan time.Time
+	var retryDue <-chan time.Time
 
-	for w.awaitWork(ctx, retry) {
+	for w.awaitWork(ctx, retryDue) {
 		current := trigger.Merge(unfinished, w.take())
-		unfinished, retry = trigger.Hint{}, nil
+		unfinished, retryDue = trigger.Hint{}, nil
 
 		err := w.handle.CallWithRecover(ctx, current)
 		log := w.log.With("trigger", current.Trigger, "delivery", current.Delivery)
@@ -76,14 +77,14 @@ func (w *worker) work(ctx context.Context) {
 		case ctx.Err() != nil:
 			log.Info("run interrupted", "error", err)
 			return
-		case trigger.IsLasting(err):
+		case retry.IsPermanent(err):
 			result = "failed"
 			delays.Reset()
 			log.Error("run failed", "error", err)
 		default:
 			result = "retried"
 			delay := delays.NextBackOff()
-			unfinished, retry = current, time.After(delay)
+			unfinished, retryDue = current, time.After(delay)
 			log.Warn("run failed and will be retried", "after", delay, "error", err)
 		}
 		w.metrics.runs.WithLabelValues(current.Source, current.Trigger, result).Inc()
@@ -91,10 +92,10 @@ func (w *worker) work(ctx context.Context) {
 }
 
 // awaitWork reports whether to run. A new hint does not wait for a retry's delay: it may bring the cure.
-func (w *worker) awaitWork(ctx context.Context, retry <-chan time.Time) bool {
+func (w *worker) awaitWork(ctx context.Context, retryDue <-chan time.Time) bool {
 	select {
 	case <-ctx.Done():
-	case <-retry:
+	case <-retryDue:
 	case <-w.dirty:
 		select {
 		case <-ctx.Done():

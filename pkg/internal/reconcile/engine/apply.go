@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
@@ -104,7 +105,7 @@ func (a *apply) awaitPredecessor(ctx context.Context) error {
 		return nil
 	}
 	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.contents.Cluster.Writer)
-	return sleep(ctx, ledger.HandOver)
+	return retry.Sleep(ctx, ledger.HandOver)
 }
 
 func (a *apply) converge(ctx context.Context, created setUp) (err error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
@@ -40,7 +41,7 @@ func (w *writer) converge(ctx context.Context, changes []*plan.Change, stored *p
 		target := w.fresh()
 		target.Bulk, stored = stored, nil
 		live := w.Kind().Read(ctx, target, w.policies(changes))
-		if (w.paced || len(w.missing(changes, live)) > 0) && sleep(ctx, cachePause*time.Duration(round)) == nil {
+		if (w.paced || len(w.missing(changes, live)) > 0) && retry.Sleep(ctx, cachePause*time.Duration(round)) == nil {
 			if w.ID.Kind == resource.Topic && w.isOld(ctx) {
 				w.awaitVisible(ctx, w.last)
 			}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
@@ -20,7 +21,7 @@ const (
 func (w *writer) delete(ctx context.Context) {
 	for attempt := 1; ; attempt++ {
 		again := w.tryDelete(ctx)
-		if !again || attempt == deleteAttempts || sleep(ctx, deletePause*time.Duration(attempt)) != nil {
+		if !again || attempt == deleteAttempts || retry.Sleep(ctx, deletePause*time.Duration(attempt)) != nil {
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 )
@@ -41,7 +42,7 @@ func (w *writer) awaitVisible(ctx context.Context, edits []policy.Edit) {
 			holds := w.Kind().Read(ctx, w.fresh(), []*policy.Policy{p}).Get(edit.Key)
 			return holds.Err != nil || p.Satisfied(edit.After, holds)
 		}
-		for pause, waited := cachePause, time.Duration(0); sleep(ctx, pause) == nil && !shows(); pause = min(2*pause, time.Second) {
+		for pause, waited := cachePause, time.Duration(0); retry.Sleep(ctx, pause) == nil && !shows(); pause = min(2*pause, time.Second) {
 			if waited += pause; waited >= lag {
 				// It may be one that this broker drops, so the long wait is not repeated.
 				w.hasWaited = true

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
@@ -65,6 +65,6 @@ func (r *Result) Whole() bool {
 // MayPass reports whether something failed that another run may fix with nothing changed.
 func (r *Result) MayPass() bool {
 	return slices.ContainsFunc(r.Plan.Resources, func(planned *plan.Resource) bool {
-		return slices.ContainsFunc(planned.Failures(), adminapi.IsTransient)
+		return slices.ContainsFunc(planned.Failures(), retry.IsTransient)
 	})
 }

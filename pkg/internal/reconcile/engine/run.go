@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/panics"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -80,13 +80,10 @@ func (r *run) begin(ctx context.Context) (_ context.Context, end func()) {
 func (r *run) loaded(ctx context.Context) (*load.Result, error) {
 	r.source.Do(func() {
 		// This may be the background, where no host can recover, and one source must not end the process.
-		defer func() {
-			if cause := recover(); cause != nil {
-				r.source.err = fmt.Errorf("a fault in pulsync while reading the source; please report it: %v", cause)
-				r.log.Error("panic", "cause", cause, "stack", string(debug.Stack()))
-			}
-		}()
-		r.source.result, r.source.err = r.Load(ctx)
+		if caught := panics.Catch(func() { r.source.result, r.source.err = r.Load(ctx) }); caught != nil {
+			r.source.err = fmt.Errorf("a fault in pulsync while reading the source; please report it: %v", caught.Cause)
+			r.log.Error("panic", "cause", caught.Cause, "stack", caught.Stack)
+		}
 	})
 	return r.source.result, r.source.err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 )
@@ -17,6 +18,9 @@ const trustedFor = time.Minute
 type MisconfiguredError struct{ error }
 
 func (e MisconfiguredError) Unwrap() error { return e.error }
+
+// IsPermanent classifies the error for package retry. A bad reply may come from a proxy that recovers, so it stays transient.
+func (e MisconfiguredError) IsPermanent() bool { return !retry.IsTransient(e.error) }
 
 // Admin is the connection's admin API, for reads outside a run. It fails early and plainly if that cannot be used.
 func (e *Engine) Admin(ctx context.Context) (adminapi.Client, error) {

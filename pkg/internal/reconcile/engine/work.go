@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"context"
-	"time"
-
 	"golang.org/x/sync/errgroup"
 )
 
@@ -27,13 +24,4 @@ func leading[T any, G comparable](items []T, limit int, group func(T) G) int {
 		size++
 	}
 	return size
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }

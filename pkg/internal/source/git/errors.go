@@ -5,17 +5,20 @@ import (
 	"fmt"
 )
 
-type lastingError struct{ error }
+// UnusableError means that the source cannot be read until someone changes a setting or the repository.
+type UnusableError struct{ error }
 
-func (e lastingError) Unwrap() error { return e.error }
+func (e UnusableError) Unwrap() error { return e.error }
 
-func lastingf(format string, args ...any) error {
-	return lastingError{fmt.Errorf(format, args...)}
+// IsPermanent classifies the error for package retry.
+func (UnusableError) IsPermanent() bool { return true }
+
+func unusablef(format string, args ...any) error {
+	return UnusableError{fmt.Errorf(format, args...)}
 }
 
-// Lasting reports whether err will stay until someone changes a setting or the repository.
-func Lasting(err error) bool {
-	return errors.As(err, new(lastingError))
+func isUnusable(err error) bool {
+	return errors.As(err, new(UnusableError))
 }
 
 // refusedError is a head that no trusted key has signed.
@@ -27,7 +30,7 @@ type refusedError struct {
 func (e refusedError) Error() string {
 	return fmt.Sprintf("commit %s is refused: %v", e.revision, e.cause)
 }
-func (e refusedError) Unwrap() error { return lastingError{e.cause} }
+func (e refusedError) Unwrap() error { return UnusableError{e.cause} }
 
 // RefusedRevision returns the commit that Fetch refused for its signature, if that is what err says.
 func RefusedRevision(err error) (sha string, ok bool) {
@@ -38,7 +41,7 @@ func RefusedRevision(err error) (sha string, ok bool) {
 const wholeCommitCounts = "files outside the source's path included: point PULSYNC_GIT_URL or PULSYNC_GIT_BRANCH at a smaller tree"
 
 func errTooLarge(step string, limit int64) error {
-	return lastingf("the commit takes more than %s to %s, %s", formatSize(limit), step, wholeCommitCounts)
+	return unusablef("the commit takes more than %s to %s, %s", formatSize(limit), step, wholeCommitCounts)
 }
 
 func formatSize(bytes int64) string {
@@ -47,3 +50,6 @@ func formatSize(bytes int64) string {
 	}
 	return fmt.Sprintf("%d bytes", bytes)
 }
+
+// Lasting is about to be replaced by package retry.
+func Lasting(err error) bool { return isUnusable(err) }

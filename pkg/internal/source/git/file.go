@@ -24,7 +24,7 @@ func (r fileRemote) connect(ctx context.Context, meter *meter) (session, error) 
 		return nil, err
 	}
 	if err := cmd.Start(); errors.Is(err, exec.ErrNotFound) {
-		return nil, lastingf("a file:// URL needs the git program: install it, or use HTTPS or SSH in PULSYNC_GIT_URL")
+		return nil, unusablef("a file:// URL needs the git program: install it, or use HTTPS or SSH in PULSYNC_GIT_URL")
 	} else if err != nil {
 		return nil, err
 	}

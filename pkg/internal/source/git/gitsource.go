@@ -74,15 +74,15 @@ type fetchedHead struct {
 func New(git config.Git) (*Repository, error) {
 	branch := plumbing.NewBranchReferenceName(git.Branch)
 	if branch.Validate() != nil {
-		return nil, lastingf("%q is not a branch name: check PULSYNC_GIT_BRANCH", git.Branch)
+		return nil, unusablef("%q is not a branch name: check PULSYNC_GIT_BRANCH", git.Branch)
 	}
 	folder := path.Clean(strings.TrimLeft(git.Path, "/"))
 	if !isWithin(".", folder) {
-		return nil, lastingf("the path %q leaves the repository: check PULSYNC_GIT_PATH", git.Path)
+		return nil, unusablef("the path %q leaves the repository: check PULSYNC_GIT_PATH", git.Path)
 	}
 	remote, address, err := newRemote(git)
 	if err != nil {
-		return nil, lastingError{err}
+		return nil, UnusableError{err}
 	}
 	return &Repository{remote: remote, address: address, branch: branch, folder: folder, signingKeysFile: git.SigningKeysFile, limits: defaultLimits}, nil
 }
@@ -181,7 +181,7 @@ func (r *Repository) findHead(ctx context.Context, session session) (*packp.AdvR
 	}
 	head, found := refs.References[r.branch.String()]
 	if !found {
-		return nil, plumbing.ZeroHash, lastingf("there is no branch %q: push it, or change PULSYNC_GIT_BRANCH", r.branch.Short())
+		return nil, plumbing.ZeroHash, unusablef("there is no branch %q: push it, or change PULSYNC_GIT_BRANCH", r.branch.Short())
 	}
 	return refs, head, nil
 }

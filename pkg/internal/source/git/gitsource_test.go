@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
@@ -85,8 +86,8 @@ func expectFiles(t *testing.T, repository *Repository, want ...string) *source.S
 func expectLasting(t *testing.T, repository *Repository, mention string) error {
 	t.Helper()
 	snapshot, err := repository.Fetch(t.Context())
-	if snapshot != nil || !Lasting(err) || !strings.Contains(err.Error(), mention) {
-		t.Fatalf("got %v (lasting: %t), want a lasting error that mentions %q", err, Lasting(err), mention)
+	if snapshot != nil || !retry.IsPermanent(err) || !strings.Contains(err.Error(), mention) {
+		t.Fatalf("got %v (lasting: %t), want a lasting error that mentions %q", err, retry.IsPermanent(err), mention)
 	}
 	return err
 }
@@ -243,7 +244,7 @@ func TestNewNamesTheSettingAndHidesCredentials(t *testing.T) {
 	} {
 		c.git.Branch = cmp.Or(c.git.Branch, "main")
 		_, err := New(c.git)
-		if !Lasting(err) || !strings.Contains(err.Error(), "PULSYNC_GIT_"+c.setting) || strings.Contains(err.Error(), "hunter2") {
+		if !retry.IsPermanent(err) || !strings.Contains(err.Error(), "PULSYNC_GIT_"+c.setting) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s of %s: got %v", c.setting, c.git.URL, err)
 		}
 	}

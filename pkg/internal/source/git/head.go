@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -14,8 +15,8 @@ func FetchHead(ctx context.Context, git config.Git) (*source.Snapshot, error) {
 		return nil, err
 	}
 	snapshot, err := repository.Fetch(ctx)
-	if err != nil && !Lasting(err) {
-		err = source.Transient(err)
+	if err != nil && !isUnusable(err) {
+		err = retry.Transient(err)
 	}
 	return snapshot, err
 }

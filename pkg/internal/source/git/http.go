@@ -131,12 +131,12 @@ func (s httpSession) close() { s.connections.CloseIdleConnections() }
 func explainHTTP(err error) error {
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
-		return lastingf("the server refused access: set PULSYNC_GIT_TOKEN to a token that may read the repository, " +
+		return unusablef("the server refused access: set PULSYNC_GIT_TOKEN to a token that may read the repository, " +
 			"and PULSYNC_GIT_USERNAME if the forge needs one")
 	case errors.Is(err, transport.ErrRepositoryNotFound):
-		return lastingf("the repository does not exist or is hidden from us: check PULSYNC_GIT_URL and PULSYNC_GIT_TOKEN")
+		return unusablef("the repository does not exist or is hidden from us: check PULSYNC_GIT_URL and PULSYNC_GIT_TOKEN")
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return lastingf("%w: check PULSYNC_GIT_URL, or set PULSYNC_GIT_CA_FILE to the issuer's certificate", err)
+		return unusablef("%w: check PULSYNC_GIT_URL, or set PULSYNC_GIT_CA_FILE to the issuer's certificate", err)
 	}
 	return fmt.Errorf("%w: if this lasts, check PULSYNC_GIT_URL", err)
 }

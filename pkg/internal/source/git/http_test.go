@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 )
@@ -91,7 +92,7 @@ func TestAnOverloadedServerIsAPassingFailure(t *testing.T) {
 	settings := serveTLS(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
 	settings.URL = withPassword(t, settings.URL, goodToken)
 	_, err := open(t, settings).Fetch(t.Context())
-	if err == nil || Lasting(err) || !strings.Contains(err.Error(), "503") || strings.Contains(err.Error(), goodToken) {
+	if err == nil || retry.IsPermanent(err) || !strings.Contains(err.Error(), "503") || strings.Contains(err.Error(), goodToken) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -104,7 +105,7 @@ func expectTimeout(t *testing.T, settings config.Git) {
 	t.Helper()
 	repository := open(t, settings)
 	repository.limits.time = 200 * time.Millisecond
-	if _, err := repository.Fetch(t.Context()); err == nil || Lasting(err) || !strings.Contains(err.Error(), "not done within") {
+	if _, err := repository.Fetch(t.Context()); err == nil || retry.IsPermanent(err) || !strings.Contains(err.Error(), "not done within") {
 		t.Errorf("got %v, want a passing time-out", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/allocation"
 )
@@ -81,7 +82,7 @@ func TestFoldersEndAtTheirDeepestAllowedLevel(t *testing.T) {
 	must(t, proposeBeside(deepest))
 
 	// The manifests are not looked for in a hidden folder, so only the merge meets this one.
-	if err := proposeBeside(deepest + ".d/"); !Lasting(err) || !strings.Contains(err.Error(), refusal) {
+	if err := proposeBeside(deepest + ".d/"); !retry.IsPermanent(err) || !strings.Contains(err.Error(), refusal) {
 		t.Errorf("the merge gives %v", err)
 	}
 	commit(t, repo, files{deepest + "d/a.yaml": "1"})

@@ -74,7 +74,7 @@ func pick[T comparable](fork, base, head T) (merged T, clean bool) {
 
 func (m *merger) mergeFolders(ctx context.Context, name string, depth int, fork, base, head version) (version, error) {
 	if depth > maxFolderDepth {
-		return version{}, lastingf("folders are nested more than %d deep: flatten them", maxFolderDepth)
+		return version{}, unusablef("folders are nested more than %d deep: flatten them", maxFolderDepth)
 	}
 	children := map[string][3]version{}
 	for side, folder := range []version{fork, base, head} {
@@ -92,7 +92,7 @@ func (m *merger) mergeFolders(ctx context.Context, name string, depth int, fork,
 		}
 	}
 	if m.entries += len(children); m.entries > m.limits.entries {
-		return version{}, lastingf("the merge spans more than %d files and folders: rebase the pull request", m.limits.entries)
+		return version{}, unusablef("the merge spans more than %d files and folders: rebase the pull request", m.limits.entries)
 	}
 
 	var entries []object.TreeEntry
@@ -116,7 +116,7 @@ func (m *merger) storeFolder(entries []object.TreeEntry) (version, error) {
 	sort.Sort(object.TreeEntrySorter(entries))
 	encoded := &plumbing.MemoryObject{}
 	if err := (&object.Tree{Entries: entries}).Encode(encoded); err != nil {
-		return version{}, lastingf("merge a folder: %w: rebase the pull request", err)
+		return version{}, unusablef("merge a folder: %w: rebase the pull request", err)
 	}
 	hash, err := m.tree.objects.SetEncodedObject(encoded)
 	return version{filemode.Dir, hash}, err
@@ -130,7 +130,7 @@ func (m *merger) mergeFiles(name string, fork, base, head version) (merged versi
 	var texts [3]string
 	for side, file := range []version{fork, base, head} {
 		data, err := m.tree.read(node{path: name, hash: file.hash}, m.limits.fileSize)
-		if Lasting(err) {
+		if isUnusable(err) {
 			// Too large, or kept in LFS: a conflict, as it is for Git.
 			return merged, false, nil
 		} else if err != nil {
@@ -143,7 +143,7 @@ func (m *merger) mergeFiles(name string, fork, base, head version) (merged versi
 		return merged, false, nil
 	}
 	if m.size += int64(len(text)); m.size > m.limits.totalSize {
-		return merged, false, lastingf("the merged files take more than %s: rebase the pull request", formatSize(m.limits.totalSize))
+		return merged, false, unusablef("the merged files take more than %s: rebase the pull request", formatSize(m.limits.totalSize))
 	}
 	blob := &plumbing.MemoryObject{}
 	blob.SetType(plumbing.BlobObject)

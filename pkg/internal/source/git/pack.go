@@ -61,7 +61,7 @@ func unpack(objects *memory.Storage, pack []byte, limits limits) error {
 	if err == nil {
 		err = packfile.UpdateObjectStorage(objects, bytes.NewReader(pack))
 	}
-	if err != nil && !Lasting(err) {
+	if err != nil && !isUnusable(err) {
 		err = fmt.Errorf("unpack the commit: %w", err)
 	}
 	return err
@@ -76,7 +76,7 @@ func checkUnpackedSize(pack []byte, limits limits) error {
 	}
 	// Each object costs memory, however small it is.
 	if count > limits.objects {
-		return lastingf("the commit has more than %d files and folders, %s", limits.objects, wholeCommitCounts)
+		return unusablef("the commit has more than %d files and folders, %s", limits.objects, wholeCommitCounts)
 	}
 	room := uint64(limits.unpacked)
 	for range count {

@@ -82,7 +82,7 @@ func explainRefusal(said string) error {
 	}
 	for _, refusal := range lastingRefusals {
 		if strings.Contains(strings.ToLower(said), refusal) {
-			return lastingf("the remote said %q: check PULSYNC_GIT_URL, and that we may read the repository", said)
+			return unusablef("the remote said %q: check PULSYNC_GIT_URL, and that we may read the repository", said)
 		}
 	}
 	return fmt.Errorf("the remote said %q", said)

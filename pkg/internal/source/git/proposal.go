@@ -29,7 +29,7 @@ type Proposal struct {
 // FetchProposal merges a full ref, such as refs/pull/7/head, into the branch, in memory. It checks no signature.
 func (r *Repository) FetchProposal(ctx context.Context, ref string) (*Proposal, error) {
 	if !strings.HasPrefix(ref, "refs/") || plumbing.ReferenceName(ref).Validate() != nil {
-		return nil, lastingf("%q is not a full ref, such as refs/pull/7/head", ref)
+		return nil, unusablef("%q is not a full ref, such as refs/pull/7/head", ref)
 	}
 	return withinLimits(ctx, r, func(ctx context.Context, meter *meter) (*Proposal, error) {
 		deepest := slices.Max(r.limits.depths)
@@ -49,7 +49,7 @@ func (r *Repository) FetchProposal(ctx context.Context, ref string) (*Proposal, 
 				break
 			}
 		}
-		return nil, lastingf("%s and the branch %q share none of their last %d commits: rebase the pull request", ref, r.branch.Short(), deepest)
+		return nil, unusablef("%s and the branch %q share none of their last %d commits: rebase the pull request", ref, r.branch.Short(), deepest)
 	})
 }
 
@@ -89,7 +89,7 @@ func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectSt
 
 	proposal := &Proposal{Head: headID.String()}
 	proposal.Base, err = r.takeSnapshot(ctx, objects, base)
-	if Lasting(err) {
+	if isUnusable(err) {
 		proposal.Base = &source.Snapshot{
 			Revision: baseID.String(),
 			Author:   describeAuthor(base.Author),

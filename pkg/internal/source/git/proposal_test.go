@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
@@ -130,8 +131,8 @@ func TestProposalRefusals(t *testing.T) {
 		"refs/pull/9/head": "there is no ref",
 	} {
 		_, err := repository.FetchProposal(t.Context(), ref)
-		if err == nil || !strings.Contains(err.Error(), mention) || Lasting(err) == (mention == "there is no ref") {
-			t.Errorf("%s: got %v (lasting: %t), want %q", ref, err, Lasting(err), mention)
+		if err == nil || !strings.Contains(err.Error(), mention) || retry.IsPermanent(err) == (mention == "there is no ref") {
+			t.Errorf("%s: got %v (lasting: %t), want %q", ref, err, retry.IsPermanent(err), mention)
 		}
 	}
 }

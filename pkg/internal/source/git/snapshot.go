@@ -66,14 +66,14 @@ func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered 
 	case slices.Contains(entered, dir.path):
 		return errLinkLoop(shownAs)
 	case len(entered) > maxFolderDepth:
-		return lastingf("folders are nested more than %d deep: flatten them, or narrow PULSYNC_GIT_PATH", maxFolderDepth)
+		return unusablef("folders are nested more than %d deep: flatten them, or narrow PULSYNC_GIT_PATH", maxFolderDepth)
 	}
 	listing, err := c.tree.list(dir)
 	if err != nil {
 		return err
 	}
 	if c.entries += len(listing); c.entries > c.limits.entries {
-		return lastingf("the source has more than %d files and folders: narrow PULSYNC_GIT_PATH", c.limits.entries)
+		return unusablef("the source has more than %d files and folders: narrow PULSYNC_GIT_PATH", c.limits.entries)
 	}
 	entered = append(entered, dir.path)
 
@@ -107,14 +107,14 @@ func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered 
 
 func (c *collector) add(file node, name string) error {
 	if len(c.files) == c.limits.files {
-		return lastingf("the source has more than %d manifest files: narrow PULSYNC_GIT_PATH", c.limits.files)
+		return unusablef("the source has more than %d manifest files: narrow PULSYNC_GIT_PATH", c.limits.files)
 	}
 	data, err := c.tree.read(file, c.limits.fileSize)
 	if err != nil {
 		return err
 	}
 	if c.size += int64(len(data)); c.size > c.limits.totalSize {
-		return lastingf("the manifests take more than %s: narrow PULSYNC_GIT_PATH", formatSize(c.limits.totalSize))
+		return unusablef("the manifests take more than %s: narrow PULSYNC_GIT_PATH", formatSize(c.limits.totalSize))
 	}
 	c.files = append(c.files, source.File{Path: name, Data: data})
 	return nil
@@ -148,7 +148,7 @@ func opener(tree *tree, ceiling int64) func(string, int64) ([]byte, error) {
 			return nil, fmt.Errorf("open %q: %w", name, err)
 		}
 		if file.mode == filemode.Dir {
-			return nil, lastingf("open %q: it is a folder", name)
+			return nil, unusablef("open %q: it is a folder", name)
 		}
 		return tree.read(file, min(limit, ceiling))
 	}

@@ -127,13 +127,13 @@ func (r sshRemote) explainHandshake(err error) error {
 	mismatch, noAlgorithm := errors.AsType[*ssh.AlgorithmNegotiationError](err)
 	switch {
 	case wrongKey && len(keyErr.Want) == 0:
-		return lastingf("the host %s is not known: add its key to PULSYNC_GIT_KNOWN_HOSTS_FILE", r.address)
+		return unusablef("the host %s is not known: add its key to PULSYNC_GIT_KNOWN_HOSTS_FILE", r.address)
 	case wrongKey, errors.As(err, new(*knownhosts.RevokedError)), noAlgorithm && mismatch.What == "host key":
-		return lastingf("the host %s does not have the key that we trust: "+
+		return unusablef("the host %s does not have the key that we trust: "+
 			"if it really changed its key, update PULSYNC_GIT_KNOWN_HOSTS_FILE", r.address)
 	// The library has no type for this error.
 	case strings.Contains(err.Error(), "unable to authenticate"):
-		return lastingf("the server refused our key: register it as a deploy key, or change PULSYNC_GIT_SSH_KEY_FILE")
+		return unusablef("the server refused our key: register it as a deploy key, or change PULSYNC_GIT_SSH_KEY_FILE")
 	}
 	return fmt.Errorf("%w: if this lasts, check PULSYNC_GIT_URL", err)
 }

@@ -61,14 +61,14 @@ func openTree(objects storer.EncodedObjectStorer, commit *object.Commit, folder 
 	t.folder, err = t.find(t.root, folder)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, lastingf("at commit %.12s: %q: %w: check PULSYNC_GIT_PATH; if Git has dropped the folder with its last file, "+
+		return nil, unusablef("at commit %.12s: %q: %w: check PULSYNC_GIT_PATH; if Git has dropped the folder with its last file, "+
 			"commit an empty %s, or remove the source from the configuration", commit.Hash, folder, source.ErrNoFolder, path.Join(folder, ".gitkeep"))
 	case err != nil:
 		return nil, fmt.Errorf("at commit %.12s: %w: check PULSYNC_GIT_PATH", commit.Hash, err)
 	case t.folder.path != folder:
-		return nil, lastingf("%q is reached through a symbolic link: set PULSYNC_GIT_PATH to the folder itself", folder)
+		return nil, unusablef("%q is reached through a symbolic link: set PULSYNC_GIT_PATH to the folder itself", folder)
 	case t.folder.mode != filemode.Dir:
-		return nil, lastingf("%q is a file: set PULSYNC_GIT_PATH to a folder", folder)
+		return nil, unusablef("%q is a file: set PULSYNC_GIT_PATH to a folder", folder)
 	}
 	return t, nil
 }
@@ -86,7 +86,7 @@ func (t *tree) list(dir node) (map[string]object.TreeEntry, error) {
 	listing := make(map[string]object.TreeEntry, len(decoded.Entries))
 	for _, entry := range decoded.Entries {
 		if _, repeated := listing[entry.Name]; repeated {
-			return nil, lastingf("the folder %q lists %q twice: repair the commit", dir.path, entry.Name)
+			return nil, unusablef("the folder %q lists %q twice: repair the commit", dir.path, entry.Name)
 		}
 		listing[entry.Name] = entry
 	}
@@ -102,7 +102,7 @@ func (t *tree) find(at node, name string) (node, error) {
 		steps = steps[1:]
 		switch {
 		case at.mode != filemode.Dir:
-			return node{}, lastingf("%q: %w", at.path+"/"+step, fs.ErrNotExist)
+			return node{}, unusablef("%q: %w", at.path+"/"+step, fs.ErrNotExist)
 		case step == "" || step == ".":
 			continue
 		case step == ".." && at.parent == nil:
@@ -118,7 +118,7 @@ func (t *tree) find(at node, name string) (node, error) {
 		}
 		entry, found := listing[step]
 		if !found {
-			return node{}, lastingf("%q: %w", path.Join(at.path, step), fs.ErrNotExist)
+			return node{}, unusablef("%q: %w", path.Join(at.path, step), fs.ErrNotExist)
 		}
 		switch next := at.child(entry); next.mode {
 		case filemode.Submodule:
@@ -157,7 +157,7 @@ func (t *tree) read(file node, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("read %q: %w", file.path, err)
 	}
 	if blob.Size() > limit {
-		return nil, lastingf("%q is larger than %s: split it, or move it out of PULSYNC_GIT_PATH", file.path, formatSize(limit))
+		return nil, unusablef("%q is larger than %s: split it, or move it out of PULSYNC_GIT_PATH", file.path, formatSize(limit))
 	}
 	reader, err := blob.Reader()
 	if err != nil {
@@ -169,7 +169,7 @@ func (t *tree) read(file node, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("read %q: %w", file.path, err)
 	}
 	if bytes.HasPrefix(data, []byte(lfsPointer)) {
-		return nil, lastingf("%q is a Git LFS pointer, which cannot be read: commit the file itself", file.path)
+		return nil, unusablef("%q is a Git LFS pointer, which cannot be read: commit the file itself", file.path)
 	}
 	return data, nil
 }
@@ -182,12 +182,12 @@ func isWithin(folder, name string) bool {
 	return name == folder || strings.HasPrefix(name, folder+"/")
 }
 
-var errOutside = lastingf("it leads outside the source's path")
+var errOutside = unusablef("it leads outside the source's path")
 
 func errSubmodule(name string) error {
-	return lastingf("%q is a submodule, which cannot be read: commit its files, or make it a source of its own", name)
+	return unusablef("%q is a submodule, which cannot be read: commit its files, or make it a source of its own", name)
 }
 
 func errLinkLoop(name string) error {
-	return lastingf("the symbolic link %q makes a loop: remove it", name)
+	return unusablef("the symbolic link %q makes a loop: remove it", name)
 }

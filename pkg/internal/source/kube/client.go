@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/base/version"
 	"github.com/pulsync/pulsync/pkg/internal/config"
@@ -173,7 +174,7 @@ func (c *Client) Secret(ctx context.Context, name, key string) (secret.Text, err
 	case apierrors.IsNotFound(err):
 		return "", fmt.Errorf("in namespace %s: %w", c.settings.Namespace, err)
 	case err != nil:
-		return "", source.Transient(fmt.Errorf("read the Secret %q in namespace %s: %w", name, c.settings.Namespace, err))
+		return "", retry.Transient(fmt.Errorf("read the Secret %q in namespace %s: %w", name, c.settings.Namespace, err))
 	}
 	encoded, _, _ := unstructured.NestedString(object.Object, "data", key)
 	value, err := base64.StdEncoding.DecodeString(encoded)

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/panics"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
@@ -57,13 +57,13 @@ func (l *loader) parseFiles(files []source.File) []*parsedFile {
 	for range min(len(due), runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
 			// A host survives a panic only in the goroutine that it started.
-			defer func() {
-				if cause := recover(); cause != nil {
-					panicked.Store(new(fmt.Sprintf("%v\n%s", cause, debug.Stack())))
+			caught := panics.Catch(func() {
+				for i := range due {
+					parsed[i] = parseFile(files[i], l.KeepManifests)
 				}
-			}()
-			for i := range due {
-				parsed[i] = parseFile(files[i], l.KeepManifests)
+			})
+			if caught != nil {
+				panicked.Store(new(fmt.Sprintf("%v\n%s", caught.Cause, caught.Stack)))
 			}
 		})
 	}

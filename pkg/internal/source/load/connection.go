@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -202,7 +202,7 @@ func (l *loader) credential(doc *document, field string, credential *manifest.Cr
 		return "", ""
 	}
 	value, err := l.secretValue(doc, *credential.SecretRef)
-	if adminapi.IsTransient(err) {
+	if retry.IsTransient(err) {
 		doc.Problems = append(doc.Problems, diag.Problem{Severity: l.unresolved(), Place: doc.Place(field + ".secretRef"), Message: err.Error(), Remedy: "try again later", Transient: true})
 	} else if err != nil {
 		doc.Report(l.unresolved(), field+".secretRef", err.Error(),

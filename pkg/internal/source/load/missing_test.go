@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -93,7 +94,7 @@ func isTransient(result *Result) bool {
 }
 
 func TestAFailedSecretReadKeepsItsCause(t *testing.T) {
-	for err, transient := range map[error]bool{source.Transient(errors.New("timed out")): true, errors.New("not found"): false} {
+	for err, transient := range map[error]bool{retry.Transient(errors.New("timed out")): true, errors.New("not found"): false} {
 		snapshot := snapshotOf(files{"a.yaml": doc(native, "PulsarConnection",
 			"adminServiceURL: 'http://pulsar.invalid', authentication: {token: {secretRef: {name: s, key: k}}}") + "metadata: {name: own}"})
 		snapshot.Secret = func(string, string) (secret.Text, error) { return "", err }

@@ -15,9 +15,8 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/bounded"
 	"github.com/pulsync/pulsync/pkg/internal/base/disk"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
-	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 // Limits on the code of functions, connectors and packages.
@@ -60,7 +59,7 @@ func (s surroundings) Open(location string) (func() ([]byte, error), error) {
 	ctx, transient := s.Context, s.transient
 	return func() ([]byte, error) {
 		data, err := download(ctx, address, allow, maxCodeSize)
-		if adminapi.IsTransient(err) {
+		if retry.IsTransient(err) {
 			transient.Store(new(err.Error()))
 		}
 		return data, err
@@ -100,7 +99,7 @@ func download(ctx context.Context, address *url.URL, allow func(string) error, l
 			err = wrapped.Err
 		}
 		if err = fmt.Errorf("download from %s%s: %w", address.Host, address.Path, err); isTransient {
-			return source.Transient(err)
+			return retry.Transient(err)
 		}
 		return err
 	}

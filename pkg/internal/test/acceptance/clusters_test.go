@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -36,11 +37,11 @@ func TestOneClustersRefusalCancelsNoOthersRetry(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace(""), onWest)
 	r.Inject(proxy.Fault{Status: http.StatusUnauthorized})
 	heal := west.Inject(proxy.Fault{Status: http.StatusServiceUnavailable})
-	if _, err := push(s); err == nil || trigger.IsLasting(err) {
+	if _, err := push(s); err == nil || retry.IsPermanent(err) {
 		t.Fatalf("got %v, want an error that is retried", err)
 	}
 	heal()
-	if _, err := push(s); !trigger.IsLasting(err) {
+	if _, err := push(s); !retry.IsPermanent(err) {
 		t.Fatalf("got %v, want a lasting error", err)
 	}
 }
@@ -66,7 +67,7 @@ func TestAClusterThatCannotBeAskedForClaimsFailsTheRun(t *testing.T) {
 	heal := west.Inject(proxy.Fault{Status: http.StatusServiceUnavailable})
 	run, err := push(s.Declare(rig.Namespace("maxProducersPerTopic: 1")))
 	run.Fails("connection west was not looked at").Wrote("POST " + ns + "/maxProducersPerTopic")
-	if trigger.IsLasting(err) || !run.Outcome.Incomplete {
+	if retry.IsPermanent(err) || !run.Outcome.Incomplete {
 		t.Fatalf("got %v, want an incomplete run that is retried", err)
 	}
 	heal()
@@ -86,16 +87,16 @@ func TestASecretThatCannotBeReadIsRetried(t *testing.T) {
 	s.Job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
 		snapshot, err := fetch(ctx)
 		if err == nil {
-			snapshot.Secret = func(string, string) (secret.Text, error) { return "", source.Transient(errors.New("timed out")) }
+			snapshot.Secret = func(string, string) (secret.Text, error) { return "", retry.Transient(errors.New("timed out")) }
 		}
 		return snapshot, err
 	}
 	connection := rig.Kind("PulsarConnection", `adminServiceURL: "`+r.Proxy.URL()+`", authentication: {token: {secretRef: {name: pulsar, key: token}}}`).Named("own")
-	if run, err := push(s.Declare(connection, rig.Namespace("connectionRef: {name: own}"))); err == nil || trigger.IsLasting(err) {
+	if run, err := push(s.Declare(connection, rig.Namespace("connectionRef: {name: own}"))); err == nil || retry.IsPermanent(err) {
 		t.Fatalf("got %v, want an error that is retried:\n%s", err, run)
 	}
 	run, err := push(s.Declare(connection))
-	if run.Fails("connection own was not looked at"); trigger.IsLasting(err) || !run.Outcome.Incomplete {
+	if run.Fails("connection own was not looked at"); retry.IsPermanent(err) || !run.Outcome.Incomplete {
 		t.Fatalf("got %v, want an incomplete run that is retried", err)
 	}
 }

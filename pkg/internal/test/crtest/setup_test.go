@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
@@ -86,7 +87,7 @@ func (m *team) apply(manifests ...rig.Manifest) {
 func (m *team) reconcile(writes ...string) {
 	m.T.Helper()
 	m.Proxy.Take()
-	if err := m.handle(context.Background(), trigger.Hint{Source: "team", Trigger: trigger.CR}); err != nil && !trigger.IsLasting(err) {
+	if err := m.handle(context.Background(), trigger.Hint{Source: "team", Trigger: trigger.CR}); err != nil && !retry.IsPermanent(err) {
 		m.T.Fatal(err)
 	}
 	got := m.Contract(strings.ReplaceAll(strings.Join(m.Managed(m.Proxy.Take()).Writes().Strings(), "; "), "/admin/v2/", ""))

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -119,7 +120,7 @@ func TestADeletionWaitsForItsConnectionsSecret(t *testing.T) {
 	}
 	m.kubectl("delete", "secret", "s")
 	m.kubectl("delete", topicCR+"a", "--wait=false")
-	if err := m.run(); err == nil || trigger.IsLasting(err) {
+	if err := m.run(); err == nil || retry.IsPermanent(err) {
 		t.Fatalf("the run is not retried: %v", err)
 	}
 	m.wantReady(topicCR+"a", "RunFailed", `secrets "s" not found`)
