@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
@@ -43,7 +44,7 @@ func newApply() *cobra.Command {
 		if !*yes {
 			job.Confirmed = run(ctx, a.Plan, job)
 			if job.Confirmed.Stopped() != nil {
-				return flags.conclude(job.Confirmed, false)
+				return flags.conclude(job.Confirmed)
 			}
 			if err := ask(ctx, job.Confirmed); err != nil {
 				return err
@@ -62,16 +63,16 @@ func newApply() *cobra.Command {
 		}
 		planWasShown := job.Confirmed != nil && job.Confirmed.Counts().Changes() > 0
 		if planWasShown && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
-			fmt.Println(report.Of(outcome, true).Summary())
+			fmt.Println(report.Of(outcome).Summary())
 			return nil
 		}
-		return flags.conclude(outcome, true)
+		return flags.conclude(outcome)
 	})
 	return cmd
 }
 
 // adoptions spells the resources that a job makes its source own, one a line.
-func adoptions(outcome *reconcile.Outcome) []string {
+func adoptions(outcome *result.Job) []string {
 	var lines []string
 	for _, run := range outcome.Runs {
 		for _, id := range run.Adopted {
@@ -82,12 +83,12 @@ func adoptions(outcome *reconcile.Outcome) []string {
 }
 
 // ask shows a plan that changes or adopts anything, and fails unless the user agrees to it.
-func ask(ctx context.Context, planned *reconcile.Outcome) error {
+func ask(ctx context.Context, planned *result.Job) error {
 	adopted := adoptions(planned)
 	if planned.Counts().Changes()+len(adopted) == 0 {
 		return nil
 	}
-	if err := report.Of(planned, false).Text(colourStderr, coloured(os.Stderr)); err != nil {
+	if err := report.Of(planned).Text(colourStderr, coloured(os.Stderr)); err != nil {
 		return err
 	}
 	if len(adopted) > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 )
 
@@ -37,7 +38,7 @@ func hasClaims(ctx context.Context, a *reconcile.App, connection, source string)
 }
 
 // noteLimits adds what keeps a run from removing anything, so that "No changes." is not taken for more than it says.
-func noteLimits(outcome *reconcile.Outcome) {
+func noteLimits(outcome *result.Job) {
 	var notes diag.List
 	if outcome.Partial {
 		notes.Add(diag.Note, diag.Place{}, "files were named, so this partial run removes nothing whose manifest is gone", "name the source's folder for that")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/trace"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/selector"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
@@ -96,7 +97,7 @@ func (f *planFlags) approveCommand(source string, paths []string) string {
 }
 
 // run does a job behind a progress bar.
-func run(ctx context.Context, do func(context.Context, reconcile.Job) *reconcile.Outcome, job reconcile.Job) *reconcile.Outcome {
+func run(ctx context.Context, do func(context.Context, reconcile.Job) *result.Job, job reconcile.Job) *result.Job {
 	bar := newProgress()
 	defer bar.clear()
 	job.Request.Progress = bar.update
@@ -106,11 +107,11 @@ func run(ctx context.Context, do func(context.Context, reconcile.Job) *reconcile
 }
 
 // conclude prints an outcome, and returns how the command ends.
-func (f *planFlags) conclude(outcome *reconcile.Outcome, applied bool) error {
+func (f *planFlags) conclude(outcome *result.Job) error {
 	if errors.Is(outcome.Err, reconcile.ErrNoConnection) {
 		return outcome.Err
 	}
-	described := report.Of(outcome, applied)
+	described := report.Of(outcome)
 	var err error
 	switch {
 	case f.output.value == "json":
@@ -121,7 +122,7 @@ func (f *planFlags) conclude(outcome *reconcile.Outcome, applied bool) error {
 		err = described.Text(os.Stdout, coloured(os.Stdout))
 	}
 	switch {
-	case err != nil || outcome.Failed() || applied && described.Counts.Withheld > 0:
+	case err != nil || outcome.Failed() || outcome.Applied && described.Counts.Withheld > 0:
 		return exit{exitFailed, errors.Join(err, outcome.Err)}
 	case f.exitCode && described.Counts.Changes()+described.Counts.Withheld > 0:
 		return exit{code: exitChanges}
@@ -147,7 +148,7 @@ func newPlan() *cobra.Command {
 			return err
 		}
 		job.Request.Unmanaged = *unmanaged
-		return flags.conclude(run(ctx, a.Plan, job), false)
+		return flags.conclude(run(ctx, a.Plan, job))
 	})
 	return cmd
 }

@@ -10,8 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
 // Metrics are one process's. Their labels come from configuration, never from manifests.
@@ -81,7 +80,7 @@ type Run struct {
 	Took            time.Duration
 	// Result is succeeded, failed, busy, or error for one that did not get through.
 	Result string
-	Counts plan.Counts
+	Counts result.Counts
 	// Errors counts those in the files, and Blocked the failures that are blocked deletions or wait for approval.
 	Errors, Blocked int
 }

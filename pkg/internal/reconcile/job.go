@@ -2,11 +2,9 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -29,67 +27,29 @@ type Job struct {
 	// Request has the options of each run. Its Source and Load are filled in.
 	Request engine.Request
 	// Report, if set, tells the source how an apply ended.
-	Report func(context.Context, *Outcome) error
+	Report func(context.Context, *result.Job) error
 	// Confirmed, if set, limits an apply to the writes of this earlier plan.
-	Confirmed *Outcome
-}
-
-// Outcome is what a job did or would do.
-type Outcome struct {
-	Source, Revision string
-	Problems         diag.List
-	Runs             []*engine.Result
-	// Unusable means that the files could not be read far enough to plan anything.
-	Unusable bool
-	// Partial means that files were named, and not the whole source.
-	Partial bool
-	// Incomplete means that a cluster where the source may have claims was not looked at.
-	Incomplete bool
-	// Err is what stopped any of the runs, and why any cluster was not looked at.
-	Err error
-
-	// stopped has an error for each run that did not get through, and unvisited one for each cluster that was not looked at.
-	stopped, unvisited []error
-	// completed are the runs that ended without an error.
-	completed []*engine.Result
-}
-
-// Stopped is Err without the clusters that were not looked at. The source declares nothing on those.
-func (o *Outcome) Stopped() error {
-	if len(o.unvisited) == 0 {
-		return o.Err
-	}
-	return errors.Join(o.stopped...)
-}
-
-// Counts tallies all runs.
-func (o *Outcome) Counts() plan.Counts {
-	var all plan.Plan
-	for _, run := range o.Runs {
-		all.Resources = append(all.Resources, run.Plan.Resources...)
-	}
-	return all.Counts()
-}
-
-// Failed reports whether anything failed or was blocked.
-func (o *Outcome) Failed() bool {
-	return o.Err != nil || o.Problems.HasErrors() || o.Counts().Failed > 0
+	Confirmed *result.Job
 }
 
 // Plan says what Apply would do.
-func (a *App) Plan(ctx context.Context, job Job) *Outcome {
+func (a *App) Plan(ctx context.Context, job Job) *result.Job {
 	job.Request.Scope = job.Source.Scope
 	return a.run(ctx, job, (*engine.Engine).Plan)
 }
 
 // Apply makes each cluster match the source.
-func (a *App) Apply(ctx context.Context, job Job) *Outcome {
-	return a.run(ctx, job, (*engine.Engine).Apply)
+func (a *App) Apply(ctx context.Context, job Job) *result.Job {
+	applied := a.run(ctx, job, (*engine.Engine).Apply)
+	applied.Applied = true
+	return applied
 }
 
 // Sweep is Apply with a first look that takes no lock, and usually finds nothing to do.
-func (a *App) Sweep(ctx context.Context, job Job) *Outcome {
-	return a.run(ctx, job, (*engine.Engine).Sweep)
+func (a *App) Sweep(ctx context.Context, job Job) *result.Job {
+	applied := a.run(ctx, job, (*engine.Engine).Sweep)
+	applied.Applied = true
+	return applied
 }
 
 // Validate reads a source without a cluster.

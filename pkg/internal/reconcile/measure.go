@@ -7,12 +7,13 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/metrics"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-func (a *App) measure(outcome *Outcome, h trigger.Hint, verdict error, took time.Duration) {
+func (a *App) measure(outcome *result.Job, h trigger.Hint, verdict error, took time.Duration) {
 	run := metrics.Run{Source: h.Source, Trigger: h.Trigger, Took: took, Result: metrics.Succeeded, Counts: outcome.Counts(), Errors: len(outcome.Problems.Of(diag.Error))}
 	switch {
 	case errors.Is(verdict, trigger.ErrBusy):
@@ -26,7 +27,7 @@ func (a *App) measure(outcome *Outcome, h trigger.Hint, verdict error, took time
 		if result.Lost != nil {
 			run.Errors++
 		}
-		for _, r := range result.Plan.Resources {
+		for _, r := range result.Resources {
 			run.Blocked += len(slices.DeleteFunc(r.Failures(), func(err error) bool { return r.Action != state.Delete && !plan.NeedsApproval(err) }))
 		}
 	}

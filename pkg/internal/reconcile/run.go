@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
@@ -16,14 +17,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-type runFunc func(*engine.Engine, context.Context, engine.Request) (*engine.Result, error)
+type runFunc func(*engine.Engine, context.Context, engine.Request) (*result.Run, error)
 
 // running is a job under way.
 type running struct {
 	*App
 	job     Job
 	bounds  *guardrails
-	outcome *Outcome
+	outcome *result.Job
 	// options have the job's context, because what is loaded outlives the first cluster's run.
 	options  load.Options
 	snapshot *source.Snapshot
@@ -35,11 +36,11 @@ type running struct {
 	unasked map[string]error
 }
 
-func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
+func (a *App) run(ctx context.Context, job Job, run runFunc) *result.Job {
 	if !job.Local {
 		job.Place = place.OfSource(job.Source)
 	}
-	r := &running{App: a, job: job, outcome: &Outcome{Source: job.Source.Name}, defined: map[string]*engine.Engine{}}
+	r := &running{App: a, job: job, outcome: &result.Job{Source: job.Source.Name}, defined: map[string]*engine.Engine{}}
 	r.inUse, r.unasked = map[string]bool{}, map[string]error{}
 	defer func() {
 		for _, e := range r.defined {
@@ -47,7 +48,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 		}
 	}()
 	if r.bounds, r.outcome.Err = a.guardrails(job); r.outcome.Err != nil {
-		r.outcome.stopped = []error{r.outcome.Err}
+		r.outcome.RunErrors = []error{r.outcome.Err}
 		return r.outcome
 	}
 	r.options = a.loadOptions(ctx, job)
@@ -71,32 +72,30 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *Outcome {
 	}
 
 	connections, err := r.addressed(ctx)
-	r.outcome.stopped = []error{err}
+	r.outcome.RunErrors = []error{err}
 	for _, name := range connections {
 		e, err := r.engine(name)
 		if err == nil {
-			var result *engine.Result
-			request.Confirmed = job.Confirmed.fingerprint(name)
+			var done *result.Run
+			request.Confirmed = fingerprint(job.Confirmed, name)
 			request.Guard = r.bounds.guard(name, job.Request.Guard)
 			request.Neighbours = r.neighbours(name)
-			result, err = run(e, ctx, request)
-			r.outcome.Runs, request.RunID = append(r.outcome.Runs, result), ""
+			done, err = run(e, ctx, request)
+			r.outcome.Runs, request.RunID = append(r.outcome.Runs, done), ""
 			// A lost ledger cannot tell what is left to clean up.
-			r.outcome.Incomplete = r.outcome.Incomplete || result.Lost != nil
-			if err == nil {
-				r.outcome.completed = append(r.outcome.completed, result)
-			}
+			r.outcome.Incomplete = r.outcome.Incomplete || done.Lost != nil
+			done.Err = err
 		}
 		if err != nil && len(connections) > 1 {
 			err = fmt.Errorf("connection %s: %w", name, err)
 		}
-		r.outcome.stopped = append(r.outcome.stopped, err)
+		r.outcome.RunErrors = append(r.outcome.RunErrors, err)
 	}
 	r.reportUnvisited()
 	for _, result := range r.outcome.Runs {
 		r.outcome.Problems = slices.Concat(r.outcome.Problems, result.Notes)
 	}
-	r.outcome.Err = errors.Join(slices.Concat(r.outcome.stopped, r.outcome.unvisited)...)
+	r.outcome.Err = errors.Join(slices.Concat(r.outcome.RunErrors, r.outcome.Unchecked)...)
 	return r.outcome
 }
 
@@ -137,7 +136,7 @@ func (r *running) ledger(ctx context.Context, connection string) (*state.Ledger,
 	return e.ReadLedger(ctx)
 }
 
-func (o *Outcome) fingerprint(connection string) string {
+func fingerprint(o *result.Job, connection string) string {
 	if o == nil {
 		return ""
 	}

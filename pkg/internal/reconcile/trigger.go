@@ -11,6 +11,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -18,9 +19,9 @@ import (
 
 // Trigger does the run that a hint asks for. Its error tells the host whether to
 // try again. If the run meets the context's deadline, the rest is queued.
-func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigger.Queue) (*Outcome, error) {
+func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigger.Queue) (*result.Job, error) {
 	if h.Trigger == trigger.PullRequest {
-		return &Outcome{Source: h.Source}, trigger.Permanent(errors.New("a pull request's hint never starts an apply"))
+		return &result.Job{Source: h.Source, Applied: true}, trigger.Permanent(errors.New("a pull request's hint never starts an apply"))
 	}
 	request := &job.Request
 	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
@@ -37,7 +38,7 @@ func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigge
 		// The host logs this.
 		err = fmt.Errorf("run %s: %w", request.RunID, err)
 	}
-	if rest := engine.Rest(outcome.completed); rest != nil {
+	if rest := outcome.ResumeFrom(); rest != nil {
 		a.Log.Info("the rest is queued", "source", h.Source, "run", request.RunID, "from", rest.String())
 		h.From = rest
 		if queueErr := queue.Send(ctx, h); queueErr != nil {
@@ -47,7 +48,7 @@ func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigge
 	return outcome, err
 }
 
-func (a *App) conclude(outcome *Outcome, h trigger.Hint) error {
+func (a *App) conclude(outcome *result.Job, h trigger.Hint) error {
 	for _, run := range outcome.Runs {
 		log := a.Log.With("source", run.Source, "connection", run.Connection, "run", run.Run.ID)
 		for _, problem := range run.Problems.Of(diag.Error) {
@@ -56,15 +57,15 @@ func (a *App) conclude(outcome *Outcome, h trigger.Hint) error {
 		for _, warning := range run.Warnings {
 			log.Warn(warning)
 		}
-		for _, r := range run.Plan.Resources {
+		for _, r := range run.Resources {
 			for _, failure := range r.Failures() {
 				log.Error("not applied", "resource", r.ID.String(), "error", failure)
 			}
-			for _, warning := range r.Warnings {
-				log.Warn(warning, "resource", r.ID.String())
+			for _, warning := range r.Plan.Warnings {
+				log.Warn(warning.Text, "resource", r.ID.String())
 			}
 		}
-		counts := run.Plan.Counts()
+		counts := run.Counts()
 		log.Info("run finished", "trigger", h.Trigger, "delivery", h.Delivery, "revision", run.Run.Revision, "succeeded", !outcome.Failed(),
 			"created", counts.Created, "deleted", counts.Deleted, "released", counts.Released,
 			"set", counts.Set, "removed", counts.Removed, "drifted", counts.Drifted, "failed", counts.Failed)
@@ -74,14 +75,14 @@ func (a *App) conclude(outcome *Outcome, h trigger.Hint) error {
 }
 
 // verdict tells the host whether to try again. Each cluster's error is judged alone, and one that may pass is enough for a retry.
-func verdict(outcome *Outcome) error {
+func verdict(outcome *result.Job) error {
 	var errs []error
-	for _, err := range slices.Concat(outcome.stopped, outcome.unvisited) {
+	for _, err := range slices.Concat(outcome.RunErrors, outcome.Unchecked) {
 		if err != nil {
 			errs = append(errs, classify(err))
 		}
 	}
-	if slices.ContainsFunc(outcome.Runs, (*engine.Result).MayPass) {
+	if slices.ContainsFunc(outcome.Runs, (*result.Run).HasTransientFailure) {
 		errs = append(errs, errors.New("some changes failed for a reason that may pass"))
 	}
 	if slices.ContainsFunc(outcome.Problems, func(p diag.Problem) bool { return p.Transient }) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
 var errUnresolved = errors.New("its PulsarConnection cannot be used; restore what that refers to, or remove it once nothing is left to clean up there")
@@ -35,7 +35,7 @@ func (r *running) reportUnvisited() {
 	}
 	fail := func(connection string, cause error) {
 		r.outcome.Incomplete = true
-		r.outcome.unvisited = append(r.outcome.unvisited, fmt.Errorf("connection %s was not looked at, and the source may have claims there: %w", connection, cause))
+		r.outcome.Unchecked = append(r.outcome.Unchecked, fmt.Errorf("connection %s was not looked at, and the source may have claims there: %w", connection, cause))
 	}
 	for _, name := range r.loaded.Unresolved {
 		// A person's folder often has a connection that nothing uses, without its Secret. Loading has warned of it.
@@ -59,5 +59,5 @@ func (r *running) reportUnvisited() {
 
 // wasUsed reports whether the ledger of any cluster that the job did reach says that the source has used a connection.
 func (r *running) wasUsed(connection string) bool {
-	return slices.ContainsFunc(r.outcome.Runs, func(run *engine.Result) bool { return slices.Contains(run.OtherConnections, connection) })
+	return slices.ContainsFunc(r.outcome.Runs, func(run *result.Run) bool { return slices.Contains(run.OtherConnections, connection) })
 }

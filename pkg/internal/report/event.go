@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -35,7 +35,7 @@ func Event(event outcome.Event) string {
 			parts = append(parts, "("+change.Reason+")")
 		}
 	} else {
-		parts = append(parts, (&Report{Applied: true, Counts: plan.Counts(event.Run.Counts)}).Summary())
+		parts = append(parts, (&Report{Applied: true, Counts: result.Counts(event.Run.Counts)}).Summary())
 		for _, text := range event.Run.Errors {
 			parts = append(parts, "(error: "+text+")")
 		}

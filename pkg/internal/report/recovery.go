@@ -1,9 +1,9 @@
 package report
 
-import "github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+import "github.com/pulsync/pulsync/pkg/internal/core/result"
 
 // Recovery spells what ending the loss of the ledger does, for a terminal.
-func Recovery(recovery *engine.Recovery) string {
+func Recovery(recovery *result.Recovery) string {
 	lines := []string{"The ledger was found lost at " + timestamp(recovery.Loss.Noticed) + ": " + recovery.Loss.Evidence + "."}
 	for _, record := range recovery.Owned {
 		lines = append(lines, "  source "+record.Source+" owns "+record.String())

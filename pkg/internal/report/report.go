@@ -10,10 +10,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
-	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // Report is a plan or a result, without secrets. Its JSON is what `-o json` prints.
@@ -21,14 +19,14 @@ type Report struct {
 	Source   string `json:"source,omitempty"`
 	Revision string `json:"revision,omitempty"`
 	// Applied is false for a plan.
-	Applied   bool        `json:"applied"`
-	Succeeded bool        `json:"succeeded"`
-	Counts    plan.Counts `json:"counts"`
-	Resources []Resource  `json:"resources"`
+	Applied   bool          `json:"applied"`
+	Succeeded bool          `json:"succeeded"`
+	Counts    result.Counts `json:"counts"`
+	Resources []Resource    `json:"resources"`
 	// Impacts are those of all the resources' steps.
-	Impacts  []outcome.Impact `json:"impacts"`
-	Problems diag.List        `json:"problems"`
-	Warnings []string         `json:"warnings,omitempty"`
+	Impacts  []plan.Impact `json:"impacts"`
+	Problems diag.List     `json:"problems"`
+	Warnings []string      `json:"warnings,omitempty"`
 	// Approvals has one entry for each connection whose plan needs approval.
 	Approvals []*plan.Approval `json:"approvals,omitempty"`
 	// Unmanaged is there only if it was asked for.
@@ -56,19 +54,19 @@ type Resource struct {
 
 	// refused means that the failure repeats a problem in the files.
 	refused bool
-	impacts []outcome.Impact
+	impacts []plan.Impact
 }
 
 // Change is one policy.
 type Change struct {
-	Policy           string         `json:"policy"`
-	Action           state.Action   `json:"action"`
-	Before           *outcome.Value `json:"before"`
-	After            *outcome.Value `json:"after"`
-	Drift            bool           `json:"drift,omitempty"`
-	DiscardsMessages bool           `json:"discardsMessages,omitempty"`
-	Failure          string         `json:"failure,omitempty"`
-	Withheld         string         `json:"withheld,omitempty"`
+	Policy           string        `json:"policy"`
+	Action           state.Action  `json:"action"`
+	Before           *result.Value `json:"before"`
+	After            *result.Value `json:"after"`
+	Drift            bool          `json:"drift,omitempty"`
+	DiscardsMessages bool          `json:"discardsMessages,omitempty"`
+	Failure          string        `json:"failure,omitempty"`
+	Withheld         string        `json:"withheld,omitempty"`
 	// Irreversible means that reverting the commit does not undo the change.
 	Irreversible bool `json:"irreversible,omitempty"`
 	// Reason says why a change is made that no manifest declares.
@@ -76,14 +74,14 @@ type Change struct {
 
 	// inherited and inherits spell what applies in place of an unset Before and After, and where it is set.
 	inherited, inherits string
-	impacts             []outcome.Impact
+	impacts             []plan.Impact
 }
 
 // Of describes a job's outcome.
-func Of(o *reconcile.Outcome, applied bool) *Report {
+func Of(o *result.Job) *Report {
 	report := &Report{
-		Source: o.Source, Revision: o.Revision, Applied: applied, Succeeded: !o.Failed(), Counts: o.Counts(),
-		Resources: []Resource{}, Impacts: []outcome.Impact{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,
+		Source: o.Source, Revision: o.Revision, Applied: o.Applied, Succeeded: !o.Failed(), Counts: o.Counts(),
+		Resources: []Resource{}, Impacts: []plan.Impact{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,
 	}
 	for _, run := range o.Runs {
 		report.Warnings = append(report.Warnings, run.Warnings...)
@@ -91,8 +89,8 @@ func Of(o *reconcile.Outcome, applied bool) *Report {
 		if run.Plan.Approval != nil {
 			report.Approvals = append(report.Approvals, run.Plan.Approval)
 		}
-		for _, r := range run.Plan.Resources {
-			if !r.Quiet() {
+		for _, r := range run.Resources {
+			if !r.IsQuiet() {
 				report.Resources = append(report.Resources, describe(run.Connection, r))
 				report.Impacts = append(report.Impacts, r.AllImpacts()...)
 			}
@@ -101,33 +99,36 @@ func Of(o *reconcile.Outcome, applied bool) *Report {
 	return report
 }
 
-func describe(connection string, r *plan.Resource) Resource {
+func describe(connection string, r *result.Resource) Resource {
 	described := Resource{
 		Connection: connection, Kind: string(r.ID.Kind), Name: r.ID.Subject(),
-		Action: r.Action, Drift: r.Drift, Reason: r.Reason, Failure: text(r.Failure), Withheld: r.Withheld, Warnings: r.Warnings,
+		Action: r.Action, Drift: r.Drift, Reason: r.Plan.Reason, Failure: text(r.Failure), Withheld: r.Withheld,
 		impacts: r.Impacts,
 	}
+	for _, warning := range r.Plan.Warnings {
+		described.Warnings = append(described.Warnings, warning.Text)
+	}
 	described.Irreversible = r.Action == state.Delete && r.ID.Kind.HoldsMessages()
-	described.refused = r.Failure != nil && r.Declared != nil && r.Declared.Refused != ""
+	described.refused = r.Failure != nil && r.Plan.Declared != nil && r.Plan.Declared.Refused != ""
 	// A person must see what they are asked to approve, and only a grant's change names its role.
-	if r.Failure != nil && !plan.NeedsApproval(r.Failure) && r.ID.Kind != resource.Permission {
+	if r.Failure != nil && !plan.NeedsApproval(r.Failure) && !r.ID.Kind.IsAttached() {
 		return described
 	}
 	for _, change := range r.Changes {
 		mayProceed := change.Failure == nil || plan.NeedsApproval(change.Failure)
-		public := func(v resource.Value) *outcome.Value { return engine.Public(r.Kind(), change.Key, v) }
+		public := func(v resource.Value) *result.Value { return result.RedactedValue(r.Kind(), change.Key, v) }
 		described.Changes = append(described.Changes, Change{
 			Policy: string(change.Key), Action: change.Action(), Before: public(change.Before), After: public(change.After),
 			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld, Reason: change.Reason,
 			Irreversible: r.Live.Exists && mayProceed && change.Reason == "" && r.Kind().Policy(change.Key).IsIrreversible(change.Edit),
-			inherited:    inherited(r, change, change.Inherited), inherits: inherited(r, change, change.Inherits), impacts: change.Impacts,
+			inherited:    inherited(r, change, change.InheritedBefore), inherits: inherited(r, change, change.InheritedAfter), impacts: change.Impacts,
 		})
 	}
 	return described
 }
 
 // inherited spells a value that is set elsewhere. The broker's default is left out unless the change can discard messages.
-func inherited(r *plan.Resource, change *plan.Change, effective plan.Effective) string {
+func inherited(r *result.Resource, change *plan.Change, effective plan.Effective) string {
 	from := "from " + effective.From.ID.Name
 	switch {
 	case !effective.IsSet(), effective.From.ID.Name == "" && !change.Discards:

@@ -10,14 +10,14 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 )
 
 // Status is one cluster as on-call needs to see it. Its JSON is what `status -o json` prints.
 type Status struct {
 	Connection  string             `json:"connection"`
-	Lock        *engine.Holder     `json:"lock"`
+	Lock        *result.LockHolder `json:"lock"`
 	Sources     []SourceStatus     `json:"sources"`
 	Suspensions []state.Suspension `json:"suspensions"`
 	// LedgerLost is set until a person has recovered from the loss of the ledger. No source is healthy meanwhile.
@@ -51,7 +51,7 @@ type Finding struct {
 }
 
 // StatusOf describes a ledger. Configured sources show even before their first run.
-func StatusOf(connection string, ledger *state.Ledger, holder *engine.Holder, configured []config.Source, now time.Time) *Status {
+func StatusOf(connection string, ledger *state.Ledger, holder *result.LockHolder, configured []config.Source, now time.Time) *Status {
 	status := &Status{Connection: connection, Lock: holder, Sources: []SourceStatus{}, Suspensions: append([]state.Suspension{}, ledger.Suspensions(now)...)}
 	status.LedgerLost = ledger.Lost()
 	sources := map[string]*SourceStatus{}

@@ -8,6 +8,7 @@ import (
 	"github.com/fatih/color"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
@@ -62,11 +63,11 @@ func (r *Report) lines(resource Resource) []line {
 	return lines
 }
 
-func impactLines(impacts []outcome.Impact, indent int) []line {
+func impactLines(impacts []plan.Impact, indent int) []line {
 	var lines []line
 	for _, impact := range impacts {
 		mark := "!"
-		if impact.When == outcome.Possible {
+		if impact.When == plan.Possible {
 			mark = "?"
 		}
 		lines = append(lines, line{mark, indent, impact.Text})
@@ -98,7 +99,7 @@ func (c Change) line() line {
 		l.mark, l.text = "?", l.text+" (not applied: "+c.Withheld+")"
 	case c.Action == state.Remove:
 		l.mark = "-"
-	case c.Before.State == outcome.Unset:
+	case c.Before.State == string(outcome.Unset):
 		l.mark = "+"
 	}
 	return l

@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
-	"github.com/pulsync/pulsync/pkg/outcome"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
 // Unmanaged is what is live and claimed by nobody.
@@ -23,11 +22,11 @@ type UnmanagedResource struct {
 	Kind       string `json:"kind"`
 	Name       string `json:"name"`
 	// Managed means that only the policies are unmanaged.
-	Managed  bool                      `json:"managed"`
-	Policies map[string]*outcome.Value `json:"policies,omitempty"`
+	Managed  bool                     `json:"managed"`
+	Policies map[string]*result.Value `json:"policies,omitempty"`
 }
 
-func (r *Report) addUnmanaged(run *engine.Result) {
+func (r *Report) addUnmanaged(run *result.Run) {
 	if run.Unmanaged == nil {
 		return
 	}
@@ -37,10 +36,10 @@ func (r *Report) addUnmanaged(run *engine.Result) {
 	}
 	for _, u := range run.Unmanaged.Resources {
 		described := UnmanagedResource{
-			Connection: run.Connection, Kind: string(u.ID.Kind), Name: u.ID.Subject(), Managed: !u.Whole, Policies: map[string]*outcome.Value{},
+			Connection: run.Connection, Kind: string(u.ID.Kind), Name: u.ID.Subject(), Managed: !u.Whole, Policies: map[string]*result.Value{},
 		}
 		for key, value := range u.Values {
-			described.Policies[string(key)] = engine.Public(policy.KindOf(u.ID.Kind), key, value)
+			described.Policies[string(key)] = result.RedactedValue(policy.KindOf(u.ID.Kind), key, value)
 		}
 		r.Unmanaged.Resources = append(r.Unmanaged.Resources, described)
 	}

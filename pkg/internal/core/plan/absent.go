@@ -234,13 +234,13 @@ func (in Input) held(record *state.Record, seen []string) string {
 func (in Input) absent(removal Removal, live resource.Live) *Resource {
 	record := removal.Record
 	live.Err = cmp.Or(live.Err, removal.Unread)
-	r := &Resource{ID: record.ID, Subject: subjectOfGone(record), Live: live, Force: record.ForceDelete, Renamed: removal.Released == namesAnother}
+	r := &Resource{Steps: Steps{ID: record.ID, Live: live}, Subject: subjectOfGone(record), Force: record.ForceDelete, Renamed: removal.Released == namesAnother}
 	switch {
 	case len(record.Pending) > 0:
 		r.Next, r.Failure = record.Clone(), errors.New(unsettled+"; run again when the broker answers for it")
 	case removal.Held != "":
-		r.Next, r.Unfinished = record.Clone(), true
-		r.Warnings = append(r.Warnings, "no manifest was found, but it stays managed because "+removal.Held)
+		r.Next, r.Deferred = record.Clone(), true
+		r.Warn("no manifest was found, but it stays managed because " + removal.Held)
 	case !record.Holds():
 	case removal.Released != "":
 		r.Action, r.Reason = state.Release, removal.Released

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // maxReasons bounds the reasons about single resources that an approval spells out. The plan shows every step that waits.
@@ -133,7 +132,7 @@ func (d *Draft) whyItDiscards(s step) string {
 	switch {
 	case s.Kind().Policy(s.change.Key).ListsClusters():
 		return s.ID.String() + d.at(s.Resource) + " drops a replication cluster, which may delete its copy of the data"
-	case s.change.Impacts[0].When == outcome.Now:
+	case s.change.Impacts[0].When == Now:
 		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, d.at(s.Resource))
 	}
 	return fmt.Sprintf("%s of %s%s may discard stored messages, which could not be measured", s.change.Key, s.ID, d.at(s.Resource))
@@ -195,7 +194,7 @@ func (d *Draft) hold(w waiting) {
 				// An adoption waits with the rest.
 				s.Next.Owns = d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Owns
 			}
-		case adminapi.IsTransient(s.change.unmeasured):
+		case retry.IsTransient(s.change.unmeasured):
 			// The cause makes the host try again, and a run that can measure may need no approval.
 			s.change.Failure = fmt.Errorf("%w: %w", failure, s.change.unmeasured)
 		default:

@@ -16,107 +16,115 @@ type blockedError struct {
 
 func (e blockedError) Error() string { return "blocked: " + e.text }
 
-// Unwrap lets a passing cause make this failure passing too.
+// Unwrap gives the cause, so that a step which is blocked by a transient failure is retried too.
 func (e blockedError) Unwrap() error { return e.cause }
 
-// obstacle is why a prerequisite has not been written. The zero obstacle is none.
-type obstacle struct {
-	// what names the prerequisite.
-	what     string
+// StepsOf gives a resource's steps as they stand now, or nil if the plan does not have the resource.
+type StepsOf func(resource.ID) *Steps
+
+// Block stops the steps of one resource that depend on a step which is not taken: a creation depends on its parent,
+// a deletion on the children, a revocation on deletions, and some changes on those of another resource.
+//
+// It changes only the steps that stepsOf gives for that resource. The planner passes the draft's, and an apply its results.
+func (p *Plan) Block(r *Resource, stepsOf StepsOf) {
+	s := stepsOf(r.ID)
+	if s.Action == state.Delete && s.Proceeds() {
+		s.blockDeletion(stepsOf)
+	}
+	s.blockRevocation(r.afterDeletions, stepsOf)
+	for _, change := range s.Writable() {
+		for _, needed := range change.needs {
+			s.blockChange(change, stepsOf(needed.ID).prerequisite(needed.Key, fmt.Sprintf("%s of %s", needed.Key, needed.ID)))
+		}
+	}
+	if parent, hasParent := r.ID.Parent(); hasParent && r.Declared != nil && !s.Live.Exists && s.Writes() {
+		p.blockCreation(s, parent, stepsOf(parent))
+	}
+}
+
+// blockCreation stops a new resource if its parent will not exist, or lacks a policy that must be set first.
+func (p *Plan) blockCreation(s *Steps, parentID resource.ID, parent *Steps) {
+	planned := p.byID[parentID]
+	isNotCreated := p.missing[parentID] || parent != nil && parent.Action == state.Create && !parent.Proceeds()
+	switch {
+	case p.missing[parentID] && (planned == nil || planned.Declared == nil || planned.MetadataOnly):
+		s.Failure = fmt.Errorf("%s does not exist; declare it, or create it first", parentID)
+	case parent == nil:
+	case isNotCreated && parent.Withheld != "":
+		s.Withhold(parentID.String() + " is not created: " + parent.Withheld)
+	case isNotCreated:
+		s.Failure = blockedError{parentID.String() + " was not created", parent.Failure}
+	default:
+		if unmet := parent.unmetPrerequisite(planned.Declared, " of "+parentID.String()); unmet.failure != nil {
+			s.Failure = unmet.blocked()
+		} else if unmet.withheld != "" {
+			s.Withhold(unmet.waitReason())
+		}
+	}
+}
+
+// BlockOnPrerequisite stops the resource's other changes if a declared policy that must be written first is not.
+func (s *Steps) BlockOnPrerequisite(declared *resource.Declared) {
+	unmet := s.unmetPrerequisite(declared, "")
+	if unmet.isMet() {
+		return
+	}
+	for _, change := range s.Writable() {
+		if !s.Kind().Policy(change.Key).CreateOnly {
+			s.blockChange(change, unmet)
+		}
+	}
+}
+
+// unmetPrerequisite finds a declared policy that must be written first and has failed or is withheld. The suffix follows its name in messages.
+func (s *Steps) unmetPrerequisite(declared *resource.Declared, suffix string) prerequisite {
+	if declared == nil {
+		return prerequisite{}
+	}
+	for _, p := range s.Kind().Policies {
+		key := resource.Key(p.Name)
+		if !p.Prerequisite || !declared.Values[key].IsSet() && declared.Invalid[key] == "" {
+			continue
+		}
+		if found := s.prerequisite(key, p.Name+suffix); !found.isMet() {
+			return found
+		}
+	}
+	return prerequisite{}
+}
+
+// blockChange fails a change whose prerequisite has failed, and withholds one whose prerequisite is withheld.
+func (s *Steps) blockChange(change *Change, p prerequisite) {
+	switch {
+	case p.failure != nil:
+		change.Failure = p.blocked()
+	case p.withheld != "":
+		change.Withheld, s.Deferred = p.waitReason(), true
+	}
+}
+
+// prerequisite is a policy that another step depends on, with what stops it. The zero value is met.
+type prerequisite struct {
+	name     string
 	failure  error
 	withheld string
 }
 
-// obstacleTo tells what keeps one of a resource's changes from being written.
-func (r *Resource) obstacleTo(key resource.Key, what string) obstacle {
-	change := r.Change(key)
+func (s *Steps) prerequisite(key resource.Key, name string) prerequisite {
+	change := s.Change(key)
 	if change == nil {
-		return obstacle{what: what, failure: r.Failure}
+		return prerequisite{name: name, failure: s.Failure}
 	}
-	return obstacle{what, cmp.Or(r.Failure, change.Failure), cmp.Or(r.Withheld, change.Withheld)}
+	return prerequisite{name, cmp.Or(s.Failure, change.Failure), cmp.Or(s.Withheld, change.Withheld)}
 }
 
-func (o obstacle) exists() bool { return o.failure != nil || o.withheld != "" }
+func (p prerequisite) isMet() bool { return p.failure == nil && p.withheld == "" }
 
-func (o obstacle) blocked() error {
-	if NeedsApproval(o.failure) {
-		return blockedError{o.what + " must be applied first, and needs approval", o.failure}
+func (p prerequisite) blocked() error {
+	if NeedsApproval(p.failure) {
+		return blockedError{p.name + " must be applied first, and needs approval", p.failure}
 	}
-	return blockedError{o.what + " must be applied first, and failed", o.failure}
+	return blockedError{p.name + " must be applied first, and failed", p.failure}
 }
 
-func (o obstacle) delay() string { return o.what + " must be applied first: " + o.withheld }
-
-// delayChange gives a change the removal of its prerequisite: it fails with one that failed, and waits with one that waits.
-func (r *Resource) delayChange(change *Change, o obstacle) {
-	switch {
-	case o.failure != nil:
-		change.Failure = o.blocked()
-	case o.withheld != "":
-		change.Withheld, r.Unfinished = o.delay(), true
-	}
-}
-
-// CloseGate delays a resource's other changes if a policy that must go first is not written.
-func (r *Resource) CloseGate() {
-	gate := r.closedGate("")
-	if !gate.exists() {
-		return
-	}
-	for _, change := range r.Writable() {
-		if !r.Kind().Policy(change.Key).CreateOnly {
-			r.delayChange(change, gate)
-		}
-	}
-}
-
-// closedGate finds a declared policy that must go first and is not known to hold. Suffix follows its name.
-func (r *Resource) closedGate(suffix string) obstacle {
-	if r.Declared == nil {
-		return obstacle{}
-	}
-	for _, p := range r.Kind().Policies {
-		key := resource.Key(p.Name)
-		if !p.Prerequisite || !r.Declared.Values[key].IsSet() && r.Declared.Invalid[key] == "" {
-			continue
-		}
-		if o := r.obstacleTo(key, p.Name+suffix); o.exists() {
-			return o
-		}
-	}
-	return obstacle{}
-}
-
-// Block delays what depends on a step that is not taken: a creation on its parent, a deletion on the children, a
-// revocation on a deletion, and a change on another resource's. An apply calls it again when the resource's turn comes.
-func (p *Plan) Block(r *Resource) {
-	if r.Action == state.Delete && r.Proceeds() {
-		p.blockDeletion(r)
-	}
-	p.blockRevocation(r)
-	for _, change := range r.Writable() {
-		for _, needed := range change.needs {
-			r.delayChange(change, p.byID[needed.ID].obstacleTo(needed.Key, fmt.Sprintf("%s of %s", needed.Key, needed.ID)))
-		}
-	}
-	parentID, hasParent := r.ID.Parent()
-	if !hasParent || r.Declared == nil || r.Live.Exists || !r.Writes() {
-		return
-	}
-	parent := p.byID[parentID]
-	switch {
-	case p.missing[parentID] && (parent == nil || parent.Declared == nil || parent.MetadataOnly):
-		r.Failure = fmt.Errorf("%s does not exist; declare it, or create it first", parentID)
-	case parent == nil:
-	case p.notCreated(parentID) && parent.Withheld != "":
-		r.Withhold(parentID.String() + " is not created: " + parent.Withheld)
-	case p.notCreated(parentID):
-		r.Failure = blockedError{parentID.String() + " was not created", parent.Failure}
-	default:
-		if gate := parent.closedGate(" of " + parentID.String()); gate.failure != nil {
-			r.Failure = gate.blocked()
-		} else if gate.withheld != "" {
-			r.Withhold(gate.delay())
-		}
-	}
-}
+func (p prerequisite) waitReason() string { return p.name + " must be applied first: " + p.withheld }

@@ -48,15 +48,15 @@ func (d *Draft) guardDeletions() {
 }
 
 // blockDeletion fails the deletion of a resource that will not be empty by its turn.
-func (p *Plan) blockDeletion(r *Resource) {
-	for _, id := range r.Live.Blockers.Children {
-		switch child := p.byID[id]; {
+func (s *Steps) blockDeletion(stepsOf StepsOf) {
+	for _, id := range s.Live.Blockers.Children {
+		switch child := stepsOf(id); {
 		case child == nil || child.Action != state.Delete:
-			r.Failure = fmt.Errorf("not deleted: it holds %s, which this source does not delete; delete that, or let go with `pulsync state forget`", id)
+			s.Failure = fmt.Errorf("not deleted: it holds %s, which this source does not delete; delete that, or let go with `pulsync state forget`", id)
 		case child.Withheld != "":
-			r.Withhold(id.String() + " is not deleted: " + child.Withheld)
+			s.Withhold(id.String() + " is not deleted: " + child.Withheld)
 		case child.Failure != nil:
-			r.Failure = blockedError{id.String() + " was not deleted", child.Failure}
+			s.Failure = blockedError{id.String() + " was not deleted", child.Failure}
 		default:
 			continue
 		}

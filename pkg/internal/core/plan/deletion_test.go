@@ -41,8 +41,8 @@ func TestAnAdoptionThatMakesDeletableWarns(t *testing.T) {
 		in := Input{Source: "us", Declared: []*resource.Declared{d}, Ledger: state.NewLedger(), Options: Options{Adopt: c.flag}}
 		in.Ledger.Put(&state.Record{Source: "us", ID: orders, Owns: c.owned})
 		r := Make(in, nil, map[resource.ID]resource.Live{orders: {Exists: !c.missing}}).Resource(orders)
-		if slices.Contains(r.Warnings, adoptedToDelete) != c.warns {
-			t.Errorf("%s: got warnings %q", c.reason, r.Warnings)
+		if slices.Contains(r.Warnings, Warning{Text: adoptedToDelete}) != c.warns {
+			t.Errorf("%s: got warnings %v", c.reason, r.Warnings)
 		}
 	}
 }

@@ -39,7 +39,7 @@ const missingPartitions = "some of its partitions are missing"
 const adoptedToDelete = "it is adopted, so removing its manifest will delete it; to keep it then, set lifecyclePolicy: KeepAfterDeletion"
 
 func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
-	r := &Resource{ID: d.ID, Declared: d, Subject: SubjectOf(d), Live: live, Next: in.own(d.ID)}
+	r := &Resource{Steps: Steps{ID: d.ID, Live: live, Next: in.own(d.ID)}, Declared: d, Subject: SubjectOf(d)}
 	if d.Refused != "" {
 		r.Failure = errors.New(d.Refused)
 		// A refused manifest can ask to be kept, but not to be deleted.
@@ -69,7 +69,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		}
 	case in.Adopt || d.Adopt:
 		if !r.Next.Owns && r.Next.CleanUp {
-			r.Warnings = append(r.Warnings, adoptedToDelete)
+			r.Warn(adoptedToDelete)
 		}
 		r.Next.Owns = true
 	}
@@ -92,7 +92,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		}
 	}
 	x.refuseLossyUpdate()
-	r.CloseGate()
+	r.BlockOnPrerequisite(r.Declared)
 	return r
 }
 
@@ -139,10 +139,10 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 			x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival))
 			return
 		}
-		if x.Taken == nil {
-			x.Taken = map[string][]resource.Key{}
+		if x.TakenOver == nil {
+			x.TakenOver = map[string][]resource.Key{}
 		}
-		x.Taken[rival] = append(x.Taken[rival], key)
+		x.TakenOver[rival] = append(x.TakenOver[rival], key)
 		x.warn(key, fmt.Sprintf("is taken over from source %q, whose runs fail until it stops declaring it", rival))
 	}
 	if live.Err != nil && !errors.Is(live.Err, errNotReturned) {
@@ -157,7 +157,7 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 			})
 			return
 		}
-		x.Warnings = append(x.Warnings, missingPartitions+" until a client connects; adopt the topic (--adopt) to have them made again")
+		x.Warn(missingPartitions + " until a client connects; adopt the topic (--adopt) to have them made again")
 	}
 	if p.Satisfied(want, live) {
 		if caveat, remedy := p.Caveat(want, live); caveat != "" && x.isEdit(key, claim) {
@@ -215,9 +215,6 @@ func (x differ) conflictingSources(key resource.Key, claim string) []string {
 	return sources
 }
 
-// MayBeRetained ends the warning about an omitted policy whose read was refused.
-const MayBeRetained = "may be retained: it is omitted, but only a superuser can read it"
-
 func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	live := x.Live.Get(key)
 	_, claimed := x.Next.Claims[key]
@@ -227,7 +224,7 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	case x.releaseOnly:
 		delete(x.Next.Claims, key)
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
-		x.Unfinished = true
+		x.Deferred = true
 		x.warn(key, "is not removed, because "+x.hold)
 	case p.Satisfied(resource.Value{}, live), p.WriteOnly && !p.Optional, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
 		delete(x.Next.Claims, key)
@@ -239,7 +236,7 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	case p.WriteOnly:
 		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: resource.Value{Err: errNotReturned}}})
 	case p.SuperuserRead && adminapi.IsForbidden(live.Err):
-		x.warn(key, MayBeRetained)
+		x.Warnings = append(x.Warnings, Warning{Text: string(key) + " may be retained: it is omitted, but only a superuser can read it", MayBeRetained: true})
 	case live.Err != nil:
 		x.fail(key, live, fmt.Errorf("not removed, because it could not be read: %w", live.Err))
 	default:
@@ -259,5 +256,5 @@ func (x differ) fail(key resource.Key, live resource.Value, err error) {
 }
 
 func (x differ) warn(key resource.Key, text string) {
-	x.Warnings = append(x.Warnings, string(key)+" "+text)
+	x.Warn(string(key) + " " + text)
 }

@@ -21,7 +21,7 @@ var (
 
 func liveWith(key resource.Key, value resource.Value) map[resource.ID]resource.Live {
 	live := resource.Live{Exists: true, Values: resource.Values{}, Read: map[string]error{}}
-	for _, p := range (&Resource{ID: orders}).Kind().Policies {
+	for _, p := range (&Steps{ID: orders}).Kind().Policies {
 		live.Read[p.Name] = nil
 	}
 	live.Read[key.Policy()] = value.Err

@@ -119,7 +119,7 @@ func (x examiner) judge(r *Resource, change *Change, room *int) {
 	whole := x.shiftOf(r.ID, p, x.changed(all...)...)
 	cut := cutOf(p, whole)
 	change.Discards = cut.Discards()
-	change.Inherited, change.Inherits = inheritedBy(own, change.Before, whole.before), inheritedBy(own, p.InheritAsUnset(change.After), whole.after)
+	change.InheritedBefore, change.InheritedAfter = inheritedBy(own, change.Before, whole.before), inheritedBy(own, p.InheritAsUnset(change.After), whole.after)
 	var reached []shift
 	var unlisted error
 	switch {

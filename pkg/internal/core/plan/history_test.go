@@ -109,7 +109,7 @@ func (w *world) carryOut(r *Resource) {
 		r.Next.Complete(state.Intent{Action: change.Action(), Key: change.Key, Claim: change.Claim, Seeds: change.Seeds})
 	}
 	w.ledger.Put(r.Next)
-	for source, keys := range r.Taken {
+	for source, keys := range r.TakenOver {
 		theirs := w.ledger.Record(source, orders).Clone()
 		for _, key := range keys {
 			if verdictOn(r, key) != "fail" {
@@ -123,7 +123,7 @@ func (w *world) carryOut(r *Resource) {
 func verdictOn(r *Resource, key resource.Key) string {
 	for _, change := range r.Changes {
 		if change.Key == key {
-			return verdict(&Resource{Changes: []*Change{change}})
+			return verdict(&Resource{Steps: Steps{Changes: []*Change{change}}})
 		}
 	}
 	return "none"

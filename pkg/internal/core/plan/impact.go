@@ -8,7 +8,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // An impact lists at most maxListedTopics, so that its event stays small, and its text names at most maxNamedTopics.
@@ -17,15 +16,42 @@ const (
 	maxNamedTopics  = 3
 )
 
-func newImpact(r *Resource, key resource.Key, when outcome.When, topics []string, text string) outcome.Impact {
-	return outcome.Impact{
-		Kind: outcome.DiscardsMessages, When: when, Resource: r.ID.Subject(), Policy: string(key),
+// Impact is one effect of a step on stored messages. Its figures are estimates. It has the JSON of outcome.Impact.
+type Impact struct {
+	Kind string `json:"kind"`
+	When string `json:"when"`
+	// Resource is the Pulsar name of what the step changes.
+	Resource string `json:"resource"`
+	// Policy is empty for a deletion.
+	Policy   string   `json:"policy,omitempty"`
+	Topics   []string `json:"topics"`
+	Text     string   `json:"text"`
+	Messages int64    `json:"messages,omitempty"`
+	Bytes    int64    `json:"bytes,omitempty"`
+}
+
+// DiscardsMessages is the Kind of an impact by which the broker drops stored messages.
+const DiscardsMessages = "discardsMessages"
+
+// The values of Impact.When.
+const (
+	// Now is at the write, or at the broker's next periodic check.
+	Now = "now"
+	// Possible means that the step tightens a limit, and nothing is over it at present.
+	Possible = "possible"
+	// Unmeasured means that the topics could not be measured.
+	Unmeasured = "unknown"
+)
+
+func newImpact(r *Resource, key resource.Key, when string, topics []string, text string) Impact {
+	return Impact{
+		Kind: DiscardsMessages, When: when, Resource: r.ID.Subject(), Policy: string(key),
 		Topics: append([]string{}, topics[:min(len(topics), maxListedTopics)]...), Text: text,
 	}
 }
 
 // impactsOf sums up what a change drops from the topics that it reaches.
-func impactsOf(r *Resource, change *Change, losses []topicLoss) []outcome.Impact {
+func impactsOf(r *Resource, change *Change, losses []topicLoss) []Impact {
 	var losing, unknown, spared []string
 	var total policy.Loss
 	for _, loss := range losses {
@@ -39,17 +65,17 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []outcome.Impact
 			spared = append(spared, loss.topic)
 		}
 	}
-	var impacts []outcome.Impact
+	var impacts []Impact
 	if len(losing) > 0 {
-		impact := newImpact(r, change.Key, outcome.Now, losing, "discards "+amount(total)+" now"+from(r, losing))
+		impact := newImpact(r, change.Key, Now, losing, "discards "+amount(total)+" now"+from(r, losing))
 		impact.Messages, impact.Bytes = total.Messages, total.Bytes
 		impacts = append(impacts, impact)
 	}
 	if change.unmeasured != nil {
-		impacts = append(impacts, newImpact(r, change.Key, outcome.Unmeasured, unknown, "may discard messages"+from(r, unknown)+": "+change.unmeasured.Error()))
+		impacts = append(impacts, newImpact(r, change.Key, Unmeasured, unknown, "may discard messages"+from(r, unknown)+": "+change.unmeasured.Error()))
 	}
 	if len(impacts) == 0 && len(spared) > 0 {
-		impacts = append(impacts, newImpact(r, change.Key, outcome.Possible, spared, "discards nothing now; messages go once they pass the new limit"))
+		impacts = append(impacts, newImpact(r, change.Key, Possible, spared, "discards nothing now; messages go once they pass the new limit"))
 	}
 	if slices.ContainsFunc(losses, func(loss topicLoss) bool { return loss.atLoad }) {
 		impacts[0].Text += expiresAtLoad
@@ -58,16 +84,16 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []outcome.Impact
 }
 
 // dropsCluster is the impact of a change that takes a cluster from a list. That cluster's copy cannot be measured from here.
-func dropsCluster(r *Resource, change *Change) []outcome.Impact {
+func dropsCluster(r *Resource, change *Change) []Impact {
 	var topics []string
 	if r.ID.Kind == resource.Topic {
 		topics = []string{r.ID.Name}
 	}
-	return []outcome.Impact{newImpact(r, change.Key, outcome.Unmeasured, topics, "may discard messages: a cluster that is dropped can delete its copy")}
+	return []Impact{newImpact(r, change.Key, Unmeasured, topics, "may discard messages: a cluster that is dropped can delete its copy")}
 }
 
 // deletionImpacts is what a deletion discards, as far as that was read.
-func deletionImpacts(r *Resource) []outcome.Impact {
+func deletionImpacts(r *Resource) []Impact {
 	use := r.Live.Blockers
 	if use.Messages == 0 {
 		return nil
@@ -77,9 +103,9 @@ func deletionImpacts(r *Resource) []outcome.Impact {
 		topics = []string{r.ID.Name}
 	}
 	loss := policy.Loss{Messages: use.Messages, Bytes: use.Bytes, Unread: use.Busy != "" && !use.Connected}
-	impact := newImpact(r, "", outcome.Now, topics, "discards "+amount(loss)+" now")
+	impact := newImpact(r, "", Now, topics, "discards "+amount(loss)+" now")
 	impact.Messages, impact.Bytes = use.Messages, use.Bytes
-	return []outcome.Impact{impact}
+	return []Impact{impact}
 }
 
 // amount spells an estimate, such as "about 200 unread messages (5Ki)".
@@ -120,15 +146,15 @@ func NameSome(names []string) string {
 }
 
 // AllImpacts lists the impacts of the resource's deletion and of its changes.
-func (r *Resource) AllImpacts() []outcome.Impact {
-	impacts := slices.Clone(r.Impacts)
-	for _, change := range r.Changes {
+func (s *Steps) AllImpacts() []Impact {
+	impacts := slices.Clone(s.Impacts)
+	for _, change := range s.Changes {
 		impacts = append(impacts, change.Impacts...)
 	}
 	return impacts
 }
 
 // discardsNow reports whether some impact is a loss of messages that is certain or cannot be ruled out.
-func discardsNow(impacts []outcome.Impact) bool {
-	return slices.ContainsFunc(impacts, func(i outcome.Impact) bool { return i.Kind == outcome.DiscardsMessages && i.When != outcome.Possible })
+func discardsNow(impacts []Impact) bool {
+	return slices.ContainsFunc(impacts, func(i Impact) bool { return i.Kind == DiscardsMessages && i.When != Possible })
 }

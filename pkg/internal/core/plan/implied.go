@@ -188,7 +188,7 @@ func (x examiner) imply(v implied) {
 	r := v.topic
 	if v.warning != "" {
 		if v.live.Err == nil {
-			r.Warnings = append(r.Warnings, v.warning)
+			r.Warn(v.warning)
 		}
 		return
 	}

@@ -100,7 +100,7 @@ func (d *Draft) Finish() *Plan {
 		if in.Guard != nil && !r.MetadataOnly {
 			in.Guard(r)
 		}
-		r.CloseGate()
+		r.BlockOnPrerequisite(r.Declared)
 	}
 	d.guardDeletions()
 	withholds := in.withholding()
@@ -109,10 +109,17 @@ func (d *Draft) Finish() *Plan {
 		if reason := withholds(r.ID); reason != "" {
 			r.Withhold(reason)
 		}
-		r.CloseGate()
-		p.Block(r)
+		r.BlockOnPrerequisite(r.Declared)
+		p.Block(r, d.stepsOf)
 	}
 	return p
+}
+
+func (d *Draft) stepsOf(id resource.ID) *Steps {
+	if r := d.byID[id]; r != nil {
+		return &r.Steps
+	}
+	return nil
 }
 
 // ClaimsGrants reports whether a resource claims the grants on it that nobody declares.
@@ -130,7 +137,7 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 		stray.Hold = "only some files were named"
 	}
 	r := in.diff(stray, live)
-	if r.Quiet() {
+	if r.IsQuiet() {
 		return
 	}
 	isDrift := in.Unchanged(parent.Declared)
@@ -138,7 +145,7 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 		change.Drift = isDrift
 	}
 	// The parent is recorded before the revocation has its turn, so only a run that finds no stray grant completes it.
-	parent.Unfinished = parent.Unfinished || !isDrift
+	parent.Deferred = parent.Deferred || !isDrift
 	r.Declared, r.Next, r.Subject.Labels = nil, nil, parent.Subject.Labels
 	p.add(r)
 }
@@ -155,5 +162,5 @@ func (in Input) relabel(d *resource.Declared) *Resource {
 	}
 	next := recorded.Clone()
 	next.Meta = meta
-	return &Resource{ID: d.ID, Declared: d, Next: next, MetadataOnly: true}
+	return &Resource{Steps: Steps{ID: d.ID, Next: next}, Declared: d, MetadataOnly: true}
 }

@@ -32,21 +32,21 @@ func (d *Draft) orderRevocations() {
 		if r == nil || !r.revokes() || removal.struck {
 			continue
 		}
-		if r.awaits = deletions[r.ID.Name]; held[r.ID.Name].Record != nil {
+		if r.afterDeletions = deletions[r.ID.Name]; held[r.ID.Name].Record != nil {
 			r.Withhold(held[r.ID.Name].Record.String() + " is not deleted yet, because " + held[r.ID.Name].Held)
 		}
 	}
 }
 
 // blockRevocation keeps a grant while a deletion that it waits for has not happened.
-func (p *Plan) blockRevocation(r *Resource) {
-	for _, id := range r.awaits {
-		switch deletion := p.byID[id]; {
-		case !r.Proceeds():
+func (s *Steps) blockRevocation(deletions []resource.ID, stepsOf StepsOf) {
+	for _, id := range deletions {
+		switch deletion := stepsOf(id); {
+		case !s.Proceeds():
 		case deletion.Failure != nil:
-			r.Failure = blockedError{"the grant stays until " + id.String() + " is deleted", deletion.Failure}
+			s.Failure = blockedError{"the grant stays until " + id.String() + " is deleted", deletion.Failure}
 		case deletion.Withheld != "":
-			r.Withhold(id.String() + " is not deleted: " + deletion.Withheld)
+			s.Withhold(id.String() + " is not deleted: " + deletion.Withheld)
 		}
 	}
 }

@@ -94,21 +94,3 @@ func (in Input) withholding() func(resource.ID) string {
 		return in.Withholds(id)
 	}
 }
-
-// Withhold puts off all of a resource's writes, and its release. That is no failure.
-func (r *Resource) Withhold(reason string) {
-	if r.Failure != nil || !r.Writes() && r.Action != state.Release {
-		return
-	}
-	r.Withheld = reason
-	r.Unfinished = r.Unfinished || r.Action != "" && !r.Drift
-	for _, change := range r.Changes {
-		r.Unfinished = r.Unfinished || !change.Drift && !r.Drift
-	}
-}
-
-// notCreated reports whether a resource is missing and stays so.
-func (p *Plan) notCreated(id resource.ID) bool {
-	r := p.byID[id]
-	return p.missing[id] || r != nil && r.Action == state.Create && (r.Failure != nil || r.Withheld != "")
-}

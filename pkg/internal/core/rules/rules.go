@@ -81,7 +81,7 @@ func (rules Rules) Guard(source, connection string, r *plan.Resource) {
 	var failures []string
 	for _, v := range rules.judge(true, func() view { return viewOfPlanned(source, connection, r) }) {
 		if v.severity == diag.Warning {
-			r.Warnings = append(r.Warnings, "the change "+v.text)
+			r.Warn("the change " + v.text)
 		} else {
 			failures = append(failures, v.text)
 		}

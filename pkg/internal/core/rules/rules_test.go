@@ -41,7 +41,7 @@ func TestWhatCannotBeEvaluatedFails(t *testing.T) {
 func TestGoneIsNotOmitted(t *testing.T) {
 	id := resource.ID{Kind: resource.Topic, Name: "persistent://a/b/c"}
 	for _, read := range []string{"has(resource.metadata.annotations.keep)", "resource.?policies.?partitions.hasValue()"} {
-		r := &plan.Resource{ID: id, Subject: resource.Subject{ID: id, Gone: true}, Action: state.Delete}
+		r := &plan.Resource{Steps: plan.Steps{ID: id, Action: state.Delete}, Subject: resource.Subject{ID: id, Gone: true}}
 		compiled(t, "change.action != 'delete' || !"+read).Guard("s", "c", r)
 		if !strings.Contains(fmt.Sprint(r.Failure), "is not known once the manifest is gone") {
 			t.Errorf("%s: %v", read, r.Failure)

@@ -9,7 +9,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // view is what rules see of one resource.
@@ -32,7 +31,7 @@ func viewOfPlanned(source, connection string, r *plan.Resource) view {
 			"before": valueOf(r.Kind(), change.Key, change.Before), "after": valueOf(r.Kind(), change.Key, change.After),
 		})
 	}
-	impacts := resource.ValueOf(append([]outcome.Impact{}, r.AllImpacts()...))
+	impacts := resource.ValueOf(append([]plan.Impact{}, r.AllImpacts()...))
 	v.variables["change"] = map[string]any{"action": cmp.Or(string(r.Action), "update"), "policies": changes, "impacts": condition.Tree([]byte(impacts.JSON))}
 	return v
 }

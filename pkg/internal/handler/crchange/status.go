@@ -13,9 +13,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube/crstatus"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -53,7 +52,7 @@ func (f findings) file(name string) *finding {
 
 func (f findings) of(o *kube.Object) *finding { return cmp.Or(f[o.FileName()], &finding{}) }
 
-func gather(outcome *reconcile.Outcome) findings {
+func gather(outcome *result.Job) findings {
 	f := findings{}
 	for _, problem := range outcome.Problems.Of(diag.Error) {
 		about := f.file(problem.File)
@@ -67,7 +66,7 @@ func gather(outcome *reconcile.Outcome) findings {
 }
 
 // whyIncomplete words, for a terminating object, why a cluster was not looked at.
-func whyIncomplete(outcome *reconcile.Outcome) string {
+func whyIncomplete(outcome *result.Job) string {
 	lines := []string{"the deletion waits, because a cluster where its resources may be could not be looked at"}
 	for _, problem := range outcome.Problems {
 		if strings.Contains(problem.File, "."+policy.ConnectionManifest) && problem.Severity != diag.Note {
@@ -78,7 +77,7 @@ func whyIncomplete(outcome *reconcile.Outcome) string {
 	return message(append(lines, "repair that connection, or remove this object's finalizer to leave its resources on the broker")...)
 }
 
-func (f findings) addRun(run *engine.Result) {
+func (f findings) addRun(run *result.Run) {
 	digests, recordedFiles := map[resource.ID]string{}, map[resource.ID][]string{}
 	generated := map[resource.ID]bool{}
 	for _, record := range run.Records {
@@ -95,10 +94,10 @@ func (f findings) addRun(run *engine.Result) {
 			}
 		}
 	}
-	for _, r := range run.Plan.Resources {
+	for _, r := range run.Resources {
 		files := recordedFiles[r.ID]
-		if r.Declared != nil {
-			files = r.Declared.Files
+		if r.Plan.Declared != nil {
+			files = r.Plan.Declared.Files
 		}
 		for _, file := range files {
 			f.file(file).add(r, run.Plan.Approval)
@@ -109,8 +108,8 @@ func (f findings) addRun(run *engine.Result) {
 	}
 }
 
-func (f *finding) add(r *plan.Resource, approval *plan.Approval) {
-	f.observed = f.observed || !r.MetadataOnly
+func (f *finding) add(r *result.Resource, approval *plan.Approval) {
+	f.observed = f.observed || !r.Plan.MetadataOnly
 	name := r.ID.Subject()
 	if r.Failure != nil {
 		f.failed = append(f.failed, name+": "+r.Failure.Error())
@@ -128,11 +127,11 @@ func (f *finding) add(r *plan.Resource, approval *plan.Approval) {
 	if slices.ContainsFunc(r.Failures(), plan.NeedsApproval) {
 		f.failed = slices.Insert(f.failed, 0, approval.Explain())
 	}
-	for _, warning := range r.Warnings {
-		if strings.HasSuffix(warning, plan.MayBeRetained) {
-			f.retained = append(f.retained, name+": "+warning)
-		} else if r.Declared == nil {
-			f.withheld = append(f.withheld, name+": "+warning)
+	for _, warning := range r.Plan.Warnings {
+		if warning.MayBeRetained {
+			f.retained = append(f.retained, name+": "+warning.Text)
+		} else if r.Plan.Declared == nil {
+			f.withheld = append(f.withheld, name+": "+warning.Text)
 		}
 	}
 }

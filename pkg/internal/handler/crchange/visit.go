@@ -12,7 +12,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -80,7 +80,7 @@ func (v *NamespaceSync) saw(objects []*kube.Object) {
 }
 
 // Report gives each object its status, and lets go of those whose deletion is done.
-func (v *NamespaceSync) Report(ctx context.Context, outcome *reconcile.Outcome) error {
+func (v *NamespaceSync) Report(ctx context.Context, outcome *result.Job) error {
 	if v.first == nil {
 		// The run did not get as far as the source, and new objects should say why.
 		objects, _, err := v.Client.List(ctx)
@@ -115,7 +115,7 @@ func (v *NamespaceSync) Report(ctx context.Context, outcome *reconcile.Outcome) 
 	})
 }
 
-func (v *NamespaceSync) swapped(outcome *reconcile.Outcome) []string {
+func (v *NamespaceSync) swapped(outcome *result.Job) []string {
 	if v.SwapsFinalizers && outcome.Err == nil {
 		return []string{operatorFinalizer}
 	}
@@ -148,7 +148,7 @@ func (v *NamespaceSync) setFinalizers(ctx context.Context, o *kube.Object, guard
 }
 
 // usedConnections are those that some object names, and those on which a terminating object still has claims.
-func (v *NamespaceSync) usedConnections(outcome *reconcile.Outcome) map[string]bool {
+func (v *NamespaceSync) usedConnections(outcome *result.Job) map[string]bool {
 	used, terminating := map[string]bool{}, map[string]bool{}
 	for _, o := range v.objects {
 		var spec struct{ ConnectionRef, DestinationConnectionRef manifest.Reference }

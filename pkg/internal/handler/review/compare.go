@@ -9,8 +9,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
 // lineNumber is left out of comparisons: a fault that only moved is the same fault.
@@ -27,24 +26,24 @@ func sameFailure(a, b error) bool {
 
 // comparison sorts two plans into what the pull request causes, what is there with or without it, and what it does away with.
 type comparison struct {
-	own, existing, resolved reconcile.Outcome
+	own, existing, resolved result.Job
 	// uncompared counts the resources that are outside the view.
 	uncompared int
 }
 
 // side is one plan on one connection.
 type side struct {
-	planned  map[resource.ID]*plan.Resource
+	planned  map[resource.ID]*result.Resource
 	declared map[resource.ID]*resource.Declared
-	*engine.Result
+	*result.Run
 }
 
-func sideOf(o *reconcile.Outcome, connection string) side {
-	s := side{map[resource.ID]*plan.Resource{}, map[resource.ID]*resource.Declared{}, &engine.Result{Plan: &plan.Plan{}}}
-	if at := slices.IndexFunc(o.Runs, func(run *engine.Result) bool { return run.Connection == connection }); at >= 0 {
-		s.Result = o.Runs[at]
+func sideOf(o *result.Job, connection string) side {
+	s := side{map[resource.ID]*result.Resource{}, map[resource.ID]*resource.Declared{}, &result.Run{Plan: &plan.Plan{}}}
+	if at := slices.IndexFunc(o.Runs, func(run *result.Run) bool { return run.Connection == connection }); at >= 0 {
+		s.Run = o.Runs[at]
 	}
-	for _, planned := range s.Plan.Resources {
+	for _, planned := range s.Resources {
 		s.planned[planned.ID] = asApproved(planned)
 	}
 	for _, d := range s.Declared {
@@ -54,31 +53,33 @@ func sideOf(o *reconcile.Outcome, connection string) side {
 }
 
 // asApproved shows the steps that wait for approval. That is given after the merge, so it must not stand in the merge's way.
-func asApproved(planned *plan.Resource) *plan.Resource {
-	approved := *planned
+func asApproved(planned *result.Resource) *result.Resource {
+	approved := result.Resource{Plan: planned.Plan, Steps: planned.Clone()}
 	if plan.NeedsApproval(approved.Failure) {
 		approved.Failure = nil
 	}
-	approved.Changes = nil
-	for _, change := range planned.Changes {
-		change := *change
+	for _, change := range approved.Changes {
 		if plan.NeedsApproval(change.Failure) {
 			change.Failure = nil
 		}
-		approved.Changes = append(approved.Changes, &change)
 	}
 	return &approved
 }
 
-func (s side) resource(id resource.ID) *plan.Resource {
-	return cmp.Or(s.planned[id], &plan.Resource{ID: id})
+// blank is a resource with no steps, to which the comparison adds those that it shows.
+func blank(id resource.ID, declared *resource.Declared) *result.Resource {
+	return result.Of(&plan.Resource{Steps: plan.Steps{ID: id}, Declared: declared})
+}
+
+func (s side) resource(id resource.ID) *result.Resource {
+	return cmp.Or(s.planned[id], blank(id, nil))
 }
 
 func (s side) values(id resource.ID) resource.Values {
 	return cmp.Or(s.declared[id], &resource.Declared{}).Values
 }
 
-func compare(base, merged *reconcile.Outcome) *comparison {
+func compare(base, merged *result.Job) *comparison {
 	c := &comparison{}
 	key := func(p diag.Problem) diag.Problem {
 		p.Line, p.Message, p.Remedy = 0, unplaced(p.Message), ""
@@ -103,7 +104,7 @@ func (c *comparison) unplanned() *comparison {
 	if !own.HasErrors() {
 		own, existing = slices.Concat(existing, own), nil
 	}
-	return &comparison{own: reconcile.Outcome{Problems: own, Unusable: true}, existing: reconcile.Outcome{Problems: existing}}
+	return &comparison{own: result.Job{Problems: own, Unusable: true}, existing: result.Job{Problems: existing}}
 }
 
 // separate splits items into those that others lack and those that they have. Repeats count.
@@ -123,8 +124,8 @@ func separate[T any, K comparable](items, others []T, key func(T) K) (only, both
 }
 
 func (c *comparison) add(connection string, base, merged side, baseUnusable bool) {
-	begin := func(o *reconcile.Outcome) *engine.Result {
-		run := &engine.Result{Connection: connection, Plan: &plan.Plan{}}
+	begin := func(o *result.Job) *result.Run {
+		run := &result.Run{Connection: connection, Plan: &plan.Plan{}}
 		o.Runs = append(o.Runs, run)
 		return run
 	}
@@ -135,26 +136,26 @@ func (c *comparison) add(connection string, base, merged side, baseUnusable bool
 	} else {
 		own.Plan.Approval = approval
 	}
-	for _, planned := range merged.Plan.Resources {
+	for _, planned := range merged.Resources {
 		caused, found := split(planned.ID, base, merged, baseUnusable)
-		own.Plan.Resources, existing.Plan.Resources = append(own.Plan.Resources, caused), append(existing.Plan.Resources, found)
+		own.Resources, existing.Resources = append(own.Resources, caused), append(existing.Resources, found)
 	}
-	for _, planned := range base.Plan.Resources {
-		resolved.Plan.Resources = append(resolved.Plan.Resources, obsolete(planned.ID, base, merged))
+	for _, planned := range base.Resources {
+		resolved.Resources = append(resolved.Resources, obsolete(planned.ID, base, merged))
 	}
 }
 
 // split divides one resource's plan.
-func split(id resource.ID, base, merged side, baseUnusable bool) (own, existing *plan.Resource) {
+func split(id resource.ID, base, merged side, baseUnusable bool) (own, existing *result.Resource) {
 	before, after := base.resource(id), merged.resource(id)
-	own, existing = &plan.Resource{ID: id, Declared: after.Declared}, &plan.Resource{ID: id, Declared: after.Declared}
-	own.Warnings, existing.Warnings = separate(after.Warnings, before.Warnings, unplaced)
+	own, existing = blank(id, after.Plan.Declared), blank(id, after.Plan.Declared)
+	own.Plan.Warnings, existing.Plan.Warnings = separate(after.Plan.Warnings, before.Plan.Warnings, func(w plan.Warning) string { return unplaced(w.Text) })
 	// Without the branch's values, only the ledger can tell what is drift.
-	blind := baseUnusable || before.Declared != nil && before.Declared.Refused != ""
+	blind := baseUnusable || before.Plan.Declared != nil && before.Plan.Declared.Refused != ""
 	was, is := base.values(id), merged.values(id)
 
 	for _, change := range after.Changes {
-		earlier := changeOf(before, change.Key)
+		earlier := before.Change(change.Key)
 		planned := earlier != nil && earlier.After.JSON == change.After.JSON && sameFailure(earlier.Failure, change.Failure)
 		// The broker may also have changed between the two plans.
 		drifted := earlier == nil && change.Drift && (blind || was[change.Key].JSON == is[change.Key].JSON)
@@ -174,9 +175,9 @@ func split(id resource.ID, base, merged side, baseUnusable bool) (own, existing 
 	if after.Failure != nil && !blind && !maps.EqualFunc(was, is, func(a, b resource.Value) bool { return a.JSON == b.JSON }) {
 		whole = own
 	}
-	whole.Action, whole.Drift, whole.Reason, whole.Failure = after.Action, after.Drift, after.Reason, after.Failure
+	whole.Action, whole.Drift, whole.Plan.Reason, whole.Failure = after.Action, after.Drift, after.Plan.Reason, after.Failure
 	whole.Impacts = after.Impacts
-	for _, part := range []*plan.Resource{own, existing} {
+	for _, part := range []*result.Resource{own, existing} {
 		if part.Action != "" || len(part.Changes) > 0 {
 			part.Withheld = after.Withheld
 		}
@@ -185,26 +186,19 @@ func split(id resource.ID, base, merged side, baseUnusable bool) (own, existing 
 }
 
 // obsolete is what the branch's plan has for a resource, and the pull request makes needless.
-func obsolete(id resource.ID, base, merged side) *plan.Resource {
+func obsolete(id resource.ID, base, merged side) *result.Resource {
 	before, after := base.resource(id), merged.resource(id)
-	gone := &plan.Resource{ID: id}
+	gone := blank(id, nil)
 	if after.Failure != nil {
 		return gone
 	}
 	if before.Action != "" && after.Action == "" && (base.declared[id] == nil) != (merged.declared[id] == nil) {
-		gone.Action, gone.Drift, gone.Reason = before.Action, before.Drift, before.Reason
+		gone.Action, gone.Drift, gone.Plan.Reason = before.Action, before.Drift, before.Plan.Reason
 	}
 	for _, change := range before.Changes {
-		if changeOf(after, change.Key) == nil && base.values(id)[change.Key].JSON != merged.values(id)[change.Key].JSON {
+		if after.Change(change.Key) == nil && base.values(id)[change.Key].JSON != merged.values(id)[change.Key].JSON {
 			gone.Changes = append(gone.Changes, change)
 		}
 	}
 	return gone
-}
-
-func changeOf(r *plan.Resource, key resource.Key) *plan.Change {
-	if at := slices.IndexFunc(r.Changes, func(c *plan.Change) bool { return c.Key == key }); at >= 0 {
-		return r.Changes[at]
-	}
-	return nil
 }

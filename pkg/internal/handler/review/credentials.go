@@ -6,6 +6,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
@@ -74,7 +75,7 @@ func (r *Reviewer) findCredentialUses(ctx context.Context, branch *source.Snapsh
 }
 
 // concealCredentials hides the live values that hold a credential, and drops the changes that only a placeholder causes.
-func (u credentialUses) concealCredentials(connection string, planned *plan.Resource) {
+func (u credentialUses) concealCredentials(connection string, planned *result.Resource) {
 	planned.Changes = slices.DeleteFunc(planned.Changes, func(change *plan.Change) bool {
 		edited, holdsCredential := u.edited[locatedPolicy{located{connection, planned.ID}, change.Key}]
 		if !holdsCredential && !u.unknown || !change.Before.IsSet() {

@@ -11,10 +11,9 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
-	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
@@ -50,17 +49,17 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 	// Its own outbox keeps a pull request's statuses from holding up a commit's.
 	statuses := &outbox{forge: r.forge, log: log}
 	status := forge.Status{Context: r.context() + "/plan", Ref: request.Ref, State: forge.Pending, Description: "Planning."}
-	head, result := request.Head, &comparison{}
+	head, compared := request.Head, &comparison{}
 	proposal, err := r.repository.FetchProposal(planning, request.Ref)
 	switch {
 	case err == nil:
 		head = proposal.Head
 		statuses.post(head, status)
-		result, err = r.compare(planning, proposal)
+		compared, err = r.compare(planning, proposal)
 	case git.Lasting(err):
-		result.own.Err, err = err, trigger.Permanent(err)
+		compared.own.Err, err = err, trigger.Permanent(err)
 	default:
-		result.own.Err = err
+		compared.own.Err = err
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -68,9 +67,9 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 
 	comment := report.Comment{
 		Source: r.source.Name, Head: head, NoHTML: strings.HasPrefix(r.source.Git.Forge, "bitbucket"),
-		Own: report.Of(&result.own, false), Existing: report.Of(&result.existing, false), Resolved: report.Of(&result.resolved, false),
+		Own: report.Of(&compared.own), Existing: report.Of(&compared.existing), Resolved: report.Of(&compared.resolved),
 	}
-	comment.Summary, status.State, status.Description = verdict(result, comment.Own)
+	comment.Summary, status.State, status.Description = verdict(compared, comment.Own)
 	log.Info("pull request planned", "revision", head, "state", status.State, "summary", status.Description)
 
 	errs := []error{ask(ctx, "comment on the pull request", func(ctx context.Context) error {
@@ -114,19 +113,19 @@ func (r *Reviewer) compare(ctx context.Context, proposal *git.Proposal) (*compar
 	if len(proposal.Conflicts) == 0 && r.isUntouched(ctx, proposal) {
 		return &comparison{}, nil
 	}
-	result, err := r.planSides(ctx, proposal)
+	compared, err := r.planSides(ctx, proposal)
 	if err != nil {
-		result = &comparison{own: reconcile.Outcome{Err: err}}
-	} else if slices.ContainsFunc(result.own.Runs, (*engine.Result).MayPass) {
+		compared = &comparison{own: result.Job{Err: err}}
+	} else if slices.ContainsFunc(compared.own.Runs, (*result.Run).HasTransientFailure) {
 		err = errors.New("a part of the plan failed for a reason that may pass")
 	}
 	for _, file := range proposal.Conflicts {
-		result.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
+		compared.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
 	}
 	if refusal, refused := errors.AsType[*adminapi.Error](err); refused && !refusal.Transient || errors.Is(err, errTooLong) {
 		err = trigger.Permanent(err)
 	}
-	return result, err
+	return compared, err
 }
 
 func (r *Reviewer) planSides(ctx context.Context, proposal *git.Proposal) (*comparison, error) {
@@ -146,16 +145,16 @@ func (r *Reviewer) planSides(ctx context.Context, proposal *git.Proposal) (*comp
 		return compare(base, merged).unplanned(), nil
 	}
 	v.addUncompared(merged)
-	result := compare(base, merged)
-	result.uncompared = len(v.uncompared)
-	return result, nil
+	compared := compare(base, merged)
+	compared.uncompared = len(v.uncompared)
+	return compared, nil
 }
 
 var errTooLong = errors.New("the source cannot be observed within the function's time limit; raise that, or split the source")
 
 // stopped is why a plan is not complete.
-func stopped(o *reconcile.Outcome) error {
-	if o.Stopped() == nil && engine.Rest(o.Runs) != nil {
+func stopped(o *result.Job) error {
+	if o.Stopped() == nil && o.ResumeFrom() != nil {
 		return errTooLong
 	}
 	return o.Stopped()
@@ -187,8 +186,8 @@ func (r *Reviewer) isUntouched(ctx context.Context, proposal *git.Proposal) bool
 }
 
 // verdict gives the comment's first line, which holds only our own words, and the status.
-func verdict(result *comparison, described *report.Report) (summary string, state forge.State, description string) {
-	own := &result.own
+func verdict(compared *comparison, described *report.Report) (summary string, state forge.State, description string) {
+	own := &compared.own
 	summary = described.Summary()
 	var discards int
 	for _, planned := range described.Resources {
@@ -204,11 +203,11 @@ func verdict(result *comparison, described *report.Report) (summary string, stat
 	if len(described.Approvals) > 0 {
 		summary += " Needs approval after the merge."
 	}
-	if result.uncompared > 0 {
-		if own.Counts() == (plan.Counts{}) {
+	if compared.uncompared > 0 {
+		if own.Counts() == (result.Counts{}) {
 			summary = ""
 		}
-		summary = strings.TrimSpace(summary + " " + report.Plural(result.uncompared, "resource") + " not compared with the cluster.")
+		summary = strings.TrimSpace(summary + " " + report.Plural(compared.uncompared, "resource") + " not compared with the cluster.")
 	}
 	if own.Err != nil || own.Unusable {
 		summary = noPlan

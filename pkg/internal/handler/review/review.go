@@ -7,6 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
@@ -33,7 +34,7 @@ func (r *Reviewer) context() string { return "pulsync/" + r.source.Name }
 func (r *Reviewer) branchRef() string { return "refs/heads/" + r.source.Git.Branch }
 
 // firstFault is the one cause that a status has room for.
-func firstFault(o *reconcile.Outcome) string {
+func firstFault(o *result.Job) string {
 	if o.Err != nil {
 		return o.Err.Error()
 	}
@@ -41,7 +42,7 @@ func firstFault(o *reconcile.Outcome) string {
 		return errs[0].String()
 	}
 	for _, run := range o.Runs {
-		for _, planned := range run.Plan.Resources {
+		for _, planned := range run.Resources {
 			if failures := planned.Failures(); len(failures) > 0 {
 				return planned.ID.String() + ": " + failures[0].Error()
 			}

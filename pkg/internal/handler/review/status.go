@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
@@ -23,7 +23,7 @@ const (
 )
 
 // Apply does the run that a push or a sweep asks for, and sets the status of its commit. The forge has no part in its error.
-func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint, queue trigger.Queue) (*reconcile.Outcome, error) {
+func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint, queue trigger.Queue) (*result.Job, error) {
 	var heads []string
 	var fetched bool
 	fetch := job.Fetch
@@ -72,10 +72,10 @@ func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint,
 }
 
 // isWorthPosting goes by the ledger where it can, since this process may be new.
-func (r *Reviewer) isWorthPosting(commit string, status forge.Status, o *reconcile.Outcome, h trigger.Hint) bool {
+func (r *Reviewer) isWorthPosting(commit string, status forge.Status, o *result.Job, h trigger.Hint) bool {
 	last, known := r.statuses.latest(commit)
-	news := slices.ContainsFunc(o.Runs, func(run *engine.Result) bool { return run.News })
-	settled := len(o.Runs) > 0 && !slices.ContainsFunc(o.Runs, func(run *engine.Result) bool { return !run.Settled })
+	news := slices.ContainsFunc(o.Runs, func(run *result.Run) bool { return run.HasNews })
+	settled := len(o.Runs) > 0 && !slices.ContainsFunc(o.Runs, func(run *result.Run) bool { return !run.AlreadyApplied })
 	differs := known && (last.lost || last.status.State != status.State)
 	switch {
 	case h.Trigger == trigger.Sweep && settled:
@@ -87,8 +87,8 @@ func (r *Reviewer) isWorthPosting(commit string, status forge.Status, o *reconci
 	return differs || last.status != status && (news || h.Trigger != trigger.Sweep && status.State != forge.Success)
 }
 
-func statusOf(o *reconcile.Outcome, h trigger.Hint) forge.Status {
-	summary := report.Of(o, true).Summary()
+func statusOf(o *result.Job, h trigger.Hint) forge.Status {
+	summary := report.Of(o).Summary()
 	switch {
 	case o.Err != nil && o.Counts().Changes() == 0 && o.Incomplete && len(o.Runs) > 0:
 		return forge.Status{State: forge.Failure, Description: oneLine("Not applied in full:", o.Err.Error())}
@@ -102,7 +102,7 @@ func statusOf(o *reconcile.Outcome, h trigger.Hint) forge.Status {
 		if fault := earlierFault(run); h.From != nil && fault != "" {
 			return forge.Status{State: forge.Failure, Description: oneLine("Not applied in full:", fault)}
 		}
-		if !run.Whole() {
+		if !run.NothingDeferred() {
 			status = forge.Status{State: forge.Pending, Description: oneLine("Waiting:", waitsFor(run)+".", summary)}
 		}
 	}
@@ -110,7 +110,7 @@ func statusOf(o *reconcile.Outcome, h trigger.Hint) forge.Status {
 }
 
 // earlierFault finds what failed in an earlier part of a long run.
-func earlierFault(run *engine.Result) string {
+func earlierFault(run *result.Run) string {
 	for _, record := range run.Records {
 		for _, standing := range record.OpenProblems {
 			if !standing.Withheld {
@@ -121,9 +121,9 @@ func earlierFault(run *engine.Result) string {
 	return ""
 }
 
-func waitsFor(run *engine.Result) string {
-	for _, planned := range run.Plan.Resources {
-		if planned.Withheld != "" && planned.Unfinished {
+func waitsFor(run *result.Run) string {
+	for _, planned := range run.Resources {
+		if planned.Withheld != "" && planned.Deferred {
 			return planned.Withheld
 		}
 	}

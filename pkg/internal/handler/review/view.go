@@ -12,8 +12,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
@@ -132,7 +132,7 @@ func (v *view) isInStatedScope(id resource.ID) bool {
 func (v *view) has(id resource.ID) bool { return v.open[rootOf(id)] || v.isInStatedScope(id) }
 
 // plan plans one side within the view. What is outside it is not read, so no error, warning or impact can tell of it.
-func (v *view) plan(ctx context.Context, job reconcile.Job) *reconcile.Outcome {
+func (v *view) plan(ctx context.Context, job reconcile.Job) *result.Job {
 	job.Request.Selects = func(s resource.Subject) bool { return v.has(s.ID) && !v.namedAfterCredential[s.ID] }
 	outcome := v.app.Plan(ctx, job)
 	if outcome.Err != nil && outcome.Stopped() == nil {
@@ -140,7 +140,7 @@ func (v *view) plan(ctx context.Context, job reconcile.Job) *reconcile.Outcome {
 		outcome.Problems = slices.Concat(outcome.Problems, diag.List{{Severity: diag.Warning, Message: outcome.Err.Error()}})
 	}
 	for _, run := range outcome.Runs {
-		for _, planned := range run.Plan.Resources {
+		for _, planned := range run.Resources {
 			v.concealCredentials(run.Connection, planned)
 		}
 	}
@@ -148,7 +148,7 @@ func (v *view) plan(ctx context.Context, job reconcile.Job) *reconcile.Outcome {
 }
 
 // addUncompared adds to the merged side what the view kept out of its plan, as the files alone tell it.
-func (v *view) addUncompared(merged *reconcile.Outcome) {
+func (v *view) addUncompared(merged *result.Job) {
 	missing, _ := separate(v.errors, merged.Problems, diag.Problem.String)
 	merged.Problems = slices.Concat(merged.Problems, missing).Sorted()
 	if len(v.namedAfterCredential) > 0 {
@@ -156,15 +156,16 @@ func (v *view) addUncompared(merged *reconcile.Outcome) {
 			"if that value is no secret, rename it")
 	}
 	for _, d := range v.uncompared {
-		planned := &plan.Resource{ID: d.ID, Declared: d, Warnings: []string{whyUncompared(d.ID)}}
+		planned := blank(d.ID, d)
+		planned.Plan.Warn(whyUncompared(d.ID))
 		for _, key := range slices.Sorted(maps.Keys(d.Values)) {
 			planned.Changes = append(planned.Changes, &plan.Change{Edit: policy.Edit{Key: key, Before: notShown, After: d.Values[key]}})
 		}
-		at := slices.IndexFunc(merged.Runs, func(run *engine.Result) bool { return run.Connection == d.Connection })
+		at := slices.IndexFunc(merged.Runs, func(run *result.Run) bool { return run.Connection == d.Connection })
 		if at < 0 {
-			at, merged.Runs = len(merged.Runs), append(merged.Runs, &engine.Result{Connection: d.Connection, Plan: &plan.Plan{}})
+			at, merged.Runs = len(merged.Runs), append(merged.Runs, &result.Run{Connection: d.Connection, Plan: &plan.Plan{}})
 		}
-		merged.Runs[at].Plan.Resources = append(merged.Runs[at].Plan.Resources, planned)
+		merged.Runs[at].Resources = append(merged.Runs[at].Resources, planned)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 )
@@ -24,8 +25,7 @@ const batchSize = 256
 // ErrPlanChanged means that the plan that a person confirmed no longer holds for one cluster. A job's other clusters go ahead.
 var ErrPlanChanged = errors.New("the cluster or the files changed since the plan was shown, so nothing was written to this cluster; run it again")
 
-// stopped is why a run did not get to a resource.
-const stopped = "the run was stopped"
+func (a *apply) stepsOf(id resource.ID) *plan.Steps { return a.steps[id] }
 
 // apply is a run that holds the lock.
 type apply struct {
@@ -38,6 +38,7 @@ type apply struct {
 	// stop ends when no further resource may be begun.
 	stop  context.Context
 	lanes sync.Map
+	steps map[resource.ID]*plan.Steps
 	// news means that the run did or found something that was not known.
 	news        bool
 	done, total atomic.Int64
@@ -45,7 +46,7 @@ type apply struct {
 
 // Apply makes the cluster match the source. It returns a result even with an
 // error. When ctx ends, it finishes and announces the writes that it has begun.
-func (e *Engine) Apply(ctx context.Context, request Request) (*Result, error) {
+func (e *Engine) Apply(ctx context.Context, request Request) (*result.Run, error) {
 	r := e.newRun(request)
 	ctx, end := r.begin(ctx)
 	defer end()
@@ -125,7 +126,7 @@ func (a *apply) converge(ctx context.Context, created setUp) (err error) {
 		return err
 	}
 	if a.Confirmed != "" && a.Confirmed != a.result.Fingerprint() {
-		a.result.Plan, a.result.Adopted, a.result.Notes = &plan.Plan{}, nil, nil
+		a.result.Plan, a.result.Resources, a.result.Adopted, a.result.Notes = &plan.Plan{}, nil, nil, nil
 		return ErrPlanChanged
 	}
 	before, source := a.contents.Sources[a.Source], a.placeBeforeWriting()
@@ -133,7 +134,7 @@ func (a *apply) converge(ctx context.Context, created setUp) (err error) {
 		err = a.lock.AppendLater(source.Entry())
 	}
 	if err = errors.Join(err, a.storeMoves(ctx)); err != nil {
-		a.abandon(a.result.Plan.Resources)
+		a.abandon(a.result.Resources)
 		return err
 	}
 	return a.execute(ctx)
@@ -141,8 +142,10 @@ func (a *apply) converge(ctx context.Context, created setUp) (err error) {
 
 // execute works through the plan in its order, so that parents go first.
 func (a *apply) execute(ctx context.Context) error {
-	rest := a.result.Plan.Resources
+	rest := a.result.Resources
+	a.steps = map[resource.ID]*plan.Steps{}
 	for _, r := range rest {
+		a.steps[r.ID] = &r.Steps
 		if r.Writes() {
 			a.total.Add(1)
 		}
@@ -160,9 +163,9 @@ func (a *apply) execute(ctx context.Context) error {
 		rest = rest[size:]
 	}
 	a.abandon(rest)
-	for _, r := range a.result.Plan.Resources {
-		if r.Withheld == stopped {
-			a.result.Rest = earliest(a.result.Rest, &r.ID)
+	for _, r := range a.result.Resources {
+		if r.IsNotReached() {
+			a.result.ResumeFrom = earliest(a.result.ResumeFrom, &r.ID)
 		}
 	}
 	if errors.Is(context.Cause(a.stop), errTimeUp) {
@@ -173,14 +176,14 @@ func (a *apply) execute(ctx context.Context) error {
 
 // batchOf is the same for resources that may share a batch. The phases up to the grants do, which spares
 // round trips. The later ones deploy code or delete, and the events of what is done should not wait for that.
-func batchOf(r *plan.Resource) int { return max(r.Phase(), policy.Stage(resource.Permission)) }
+func batchOf(r *result.Resource) int { return max(r.Plan.Phase(), policy.Stage(resource.Permission)) }
 
 // abandon marks resources that the run will not get to.
-func (a *apply) abandon(resources []*plan.Resource) {
+func (a *apply) abandon(resources []*result.Resource) {
 	for _, r := range resources {
-		r.Withhold(stopped)
+		r.MarkNotReached()
 	}
 	if len(resources) > 0 {
-		a.result.Rest = earliest(a.result.Rest, &resources[0].ID)
+		a.result.ResumeFrom = earliest(a.result.ResumeFrom, &resources[0].ID)
 	}
 }

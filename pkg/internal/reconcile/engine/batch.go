@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
@@ -16,17 +17,17 @@ import (
 // batch takes resources through the four steps that make a kill
 // harmless at any point: record intent, write and read back, announce, record
 // completion. A run that finds an intent announces it again, with the same id.
-func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
+func (a *apply) batch(ctx context.Context, resources []*result.Resource) error {
 	intents := make([][]state.Intent, len(resources))
 	var entries []state.Entry
 	for i, r := range resources {
-		a.result.Plan.Block(r)
+		a.result.Plan.Block(r.Plan, a.stepsOf)
 		if r.Writes() {
 			intents[i] = a.intents(r)
 			record := a.lastRecord(r)
 			record.Digest, record.Pending = "", append(record.Pending, intents[i]...)
 			entries = append(entries, record.Entry())
-		} else if r.Renamed {
+		} else if r.Plan.Renamed {
 			// Once the new resource is recorded, no later run can tell the renaming from a removal.
 			record := a.lastRecord(r)
 			record.CleanUp = false
@@ -44,7 +45,7 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 
 	var unsure []doubts
 	for rest := resources; len(rest) > 0; rest = resources[len(unsure):] {
-		phase := rest[:leading(rest, len(rest), (*plan.Resource).Phase)]
+		phase := rest[:leading(rest, len(rest), func(r *result.Resource) int { return r.Plan.Phase() })]
 		unsure = append(unsure, a.writePhase(ctx, phase)...)
 	}
 	if err := a.lock.Lost(); err != nil {
@@ -64,11 +65,11 @@ func (a *apply) batch(ctx context.Context, resources []*plan.Resource) error {
 }
 
 // lastRecord is a changeable copy of the record that the resource has until its writes are done.
-func (a *apply) lastRecord(r *plan.Resource) *state.Record {
+func (a *apply) lastRecord(r *result.Resource) *state.Record {
 	return cmp.Or(r.Next, a.contents.RecordOrEmpty(a.Source, r.ID)).Clone()
 }
 
-func (a *apply) intents(r *plan.Resource) []state.Intent {
+func (a *apply) intents(r *result.Resource) []state.Intent {
 	var intents []state.Intent
 	if r.Action == state.Create || r.Action == state.Delete {
 		intents = append(intents, state.Intent{EventID: uuid.NewString(), Action: r.Action, Run: a.result.Run})
@@ -81,7 +82,7 @@ func (a *apply) intents(r *plan.Resource) []state.Intent {
 	return intents
 }
 
-func intentOf(r *plan.Resource, change *plan.Change) state.Intent {
+func intentOf(r *result.Resource, change *plan.Change) state.Intent {
 	kind := r.Kind()
 	return state.Intent{
 		Action: change.Action(), Key: change.Key, Before: kind.Redact(change.Key, change.Before).JSON, After: kind.Redact(change.Key, change.After).JSON,
@@ -90,7 +91,7 @@ func intentOf(r *plan.Resource, change *plan.Change) state.Intent {
 }
 
 // complete returns a resource's events, and the entries that record how it ended.
-func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts) ([]outcome.Event, []state.Entry) {
+func (a *apply) complete(r *result.Resource, intents []state.Intent, unsure doubts) ([]outcome.Event, []state.Entry) {
 	record := a.lastRecord(r)
 	record.Pending = slices.DeleteFunc(record.Pending, func(i state.Intent) bool { return i.Run.ID == a.result.Run.ID })
 	events := a.findings(r, record)
@@ -114,17 +115,17 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 	if r.Next == nil && len(r.Failures()) == 0 && len(record.Pending) == 0 && r.Withheld == "" && len(record.Announced) == 0 {
 		return events, []state.Entry{record.Tombstone()}
 	}
-	if !r.MetadataOnly {
+	if !r.Plan.MetadataOnly {
 		record.Digest = ""
 	}
-	if r.Declared != nil && !r.MetadataOnly && len(r.Failures()) == 0 && !r.Unfinished && len(record.Pending) == 0 {
-		record.Digest = plan.Digest(r.Declared)
+	if r.Plan.Declared != nil && !r.Plan.MetadataOnly && len(r.Failures()) == 0 && !r.Deferred && len(record.Pending) == 0 {
+		record.Digest = plan.Digest(r.Plan.Declared)
 		if !a.whereabouts.isElsewhere {
 			// The source has now claimed all that it declares.
 			record.Recovered = nil
 		}
 	}
-	if stored != nil && stored.Same(record) || stored == nil && r.Withheld == stopped {
+	if stored != nil && stored.Same(record) || stored == nil && r.IsNotReached() {
 		return events, nil
 	}
 	record.Nonce = resource.Digest(uuid.NewString())
@@ -132,9 +133,9 @@ func (a *apply) complete(r *plan.Resource, intents []state.Intent, unsure doubts
 }
 
 // takeOver drops the other sources' claims on the policies that are now ours.
-func (a *apply) takeOver(r *plan.Resource) []state.Entry {
+func (a *apply) takeOver(r *result.Resource) []state.Entry {
 	var entries []state.Entry
-	for source, keys := range r.Taken {
+	for source, keys := range r.Plan.TakenOver {
 		theirs := a.contents.Record(source, r.ID).Clone()
 		for _, key := range keys {
 			if change := r.Change(key); r.Proceeds() && (change == nil || change.Failure == nil) {

@@ -81,6 +81,7 @@ func (w *writer) judge(change *plan.Change, live resource.Live, sendErr error, i
 		change.Failure = fmt.Errorf("%w: the broker accepted the write, but holds %s; its version may lack the policy or silently drop a field of it", errNotConverged, w.Kind().Show(change.Key, holds))
 		if change.Claim != "" && holds.JSON != change.Before.JSON && w.Next != nil {
 			// Part of it took effect, and that part is ours to remove.
+			w.Next = w.Next.Clone()
 			w.Next.Claims[change.Key] = holds.Digest()
 		}
 	default:

@@ -65,6 +65,7 @@ func (w *writer) joinExisting(live resource.Live) {
 		case change.Before.Err != nil:
 			change.Failure = plan.Unread(change.Before.Err)
 		case p.Satisfied(change.After, change.Before), change.Seeds && change.Before.IsSet():
+			w.Next = w.Next.Clone()
 			w.Next.Complete(intentOf(w.Resource, change))
 			return true
 		default:
@@ -72,5 +73,5 @@ func (w *writer) joinExisting(live resource.Live) {
 		}
 		return false
 	})
-	w.CloseGate()
+	w.BlockOnPrerequisite(w.Plan.Declared)
 }

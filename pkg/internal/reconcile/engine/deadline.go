@@ -53,15 +53,6 @@ func earliest(a, b *resource.ID) *resource.ID {
 	return a
 }
 
-// Rest is where to go on so that all of the runs are finished, or nil if they are.
-func Rest(results []*Result) *resource.ID {
-	var rest *resource.ID
-	for _, result := range results {
-		rest = earliest(rest, result.Rest)
-	}
-	return rest
-}
-
 // patience bounds the wait for the lock under a deadline. Waiting is the queue's job there, and costs nothing.
 func patience(ctx context.Context, wait time.Duration) time.Duration {
 	if _, bounded := ctx.Deadline(); bounded {

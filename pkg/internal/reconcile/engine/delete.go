@@ -29,7 +29,7 @@ func (w *writer) delete(ctx context.Context) {
 
 // tryDelete reports whether the obstacle may be gone in a moment.
 func (w *writer) tryDelete(ctx context.Context) (again bool) {
-	if w.ID.Kind.HoldsMessages() && !w.Force && !w.Live.Blockers.KeepsSubscription {
+	if w.ID.Kind.HoldsMessages() && !w.Plan.Force && !w.Live.Blockers.KeepsSubscription {
 		// Time has passed since the plan looked.
 		target := w.fresh()
 		target.AcceptedMessages = w.Live.Blockers.Stored
@@ -39,14 +39,14 @@ func (w *writer) tryDelete(ctx context.Context) (again bool) {
 			w.Failure = fmt.Errorf("not deleted, because its backlog could not be read: %w", err)
 			return false
 		case use.Busy != "":
-			w.Failure = w.InUse(use)
+			w.Failure = w.Plan.InUse(use)
 			return true
 		case use.Risk != "":
 			w.Failure = errors.New("not deleted, because it has stored more messages since the plan was made; run again")
 			return false
 		}
 	}
-	refusal := w.Kind().Delete(ctx, w.target, w.Force)
+	refusal := w.Kind().Delete(ctx, w.target, w.Plan.Force)
 	if refusal != nil && !adminapi.MayHaveLanded(refusal) {
 		w.Failure = refusal
 		// A namespace gets 422 while the broker's own clients are still on its system topic.

@@ -2,24 +2,17 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
-)
-
-// Intermediaries need only pass events of 64 KiB, so their parts are bounded.
-const (
-	maxValueBytes = 16 << 10
-	maxTextBytes  = 1 << 10
 )
 
 var eventTypes = map[state.Action]outcome.Type{
@@ -50,32 +43,27 @@ func (r *run) event(eventType outcome.Type, id resource.ID, edit policy.Edit) ou
 	return outcome.Event{Type: eventType, Subject: id.Subject(), Time: time.Now().UTC(), TraceParent: r.TraceParent, Change: change}
 }
 
-func withImpacts(event outcome.Event, impacts []outcome.Impact) outcome.Event {
-	event.Change.Impacts = impacts
+func withImpacts(event outcome.Event, impacts []plan.Impact) outcome.Event {
+	for _, i := range impacts {
+		event.Change.Impacts = append(event.Change.Impacts, outcome.Impact{
+			Kind: outcome.ImpactKind(i.Kind), When: outcome.When(i.When), Resource: i.Resource, Policy: i.Policy, Topics: i.Topics, Text: i.Text, Messages: i.Messages, Bytes: i.Bytes,
+		})
+	}
 	return event
 }
 
-// Public is a value as events and JSON plans give it.
 func Public(kind *policy.Kind, key resource.Key, v resource.Value) *outcome.Value {
-	public := &outcome.Value{State: outcome.Set, Text: clip(kind.Show(key, v))}
-	switch redacted := kind.Redact(key, v); {
-	case v.Err != nil:
-		public.State = outcome.Unknown
-	case v.IsUnset():
-		public.State = outcome.Unset
-	case len(redacted.JSON) <= maxValueBytes:
-		public.Value = json.RawMessage(redacted.JSON)
-	}
-	return public
+	shown := result.RedactedValue(kind, key, v)
+	return &outcome.Value{State: outcome.State(shown.State), Value: shown.Value, Text: shown.Text}
 }
 
-func clip(text string) string { return diag.Clip(text, maxTextBytes) }
+var clip = result.Clip
 
 // findings returns the events about a resource that follow from no write: its
 // drift, failures and release. It notes in the record those that still stand, so
 // that they are announced again only when they change.
-func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event {
-	if r.Withheld == stopped || r.MetadataOnly {
+func (a *apply) findings(r *result.Resource, record *state.Record) []outcome.Event {
+	if r.IsNotReached() || r.Plan.MetadataOnly {
 		return nil
 	}
 	var events []outcome.Event
@@ -103,7 +91,7 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 	if r.Failure != nil {
 		tell(outcome.ResourceFailed, policy.Edit{}, r.Failure.Error(), true)
 	} else if r.Action == state.Release && r.Proceeds() {
-		tell(outcome.ResourceReleased, policy.Edit{}, r.Reason, false)
+		tell(outcome.ResourceReleased, policy.Edit{}, r.Plan.Reason, false)
 	}
 	for _, change := range r.Changes {
 		if change.Drift {
@@ -114,8 +102,11 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 		}
 	}
 	// These have no event of their own. A new one calls for a summary.
-	notices := slices.Clone(r.Warnings)
-	if r.Withheld != "" && r.Unfinished {
+	var notices []string
+	for _, warning := range r.Plan.Warnings {
+		notices = append(notices, warning.Text)
+	}
+	if r.Withheld != "" && r.Deferred {
 		notices = append(notices, r.Withheld+a.result.Run.Revision)
 	}
 	for _, notice := range notices {
@@ -127,7 +118,7 @@ func (a *apply) findings(r *plan.Resource, record *state.Record) []outcome.Event
 }
 
 // standing is what `pulsync status` shows of a resource.
-func standing(r *plan.Resource) []state.OpenProblem {
+func standing(r *result.Resource) []state.OpenProblem {
 	switch {
 	case r.Failure != nil:
 		return []state.OpenProblem{{Action: r.Action, Message: clip(r.Failure.Error())}}

@@ -19,13 +19,13 @@ import (
 func (r *run) makePlan(ctx context.Context, input plan.Input, removals []plan.Removal, live map[resource.ID]resource.Live) *plan.Plan {
 	removals = r.keepOwnCluster(ctx, removals)
 	draft := plan.Diff(input, removals, live)
-	if affected := draft.Affected(); len(affected) > 0 && r.result.Rest == nil {
+	if affected := draft.Affected(); len(affected) > 0 && r.result.ResumeFrom == nil {
 		// What has been read is cached, so this costs only the reads of those topics.
 		for id, differs := range r.recheck {
 			affected[id] = affected[id] || differs
 		}
 		r.recheck = affected
-		if live = r.observe(ctx, input, removals); r.result.Rest != nil {
+		if live = r.observe(ctx, input, removals); r.result.ResumeFrom != nil {
 			// What is gone was not read, and is left to the run that gets through the rest.
 			removals = nil
 		}

@@ -7,18 +7,12 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 )
 
-// Holder is the run that has the lock.
-type Holder struct {
-	// Name gives its source, host and run.
-	Name  string    `json:"name"`
-	Since time.Time `json:"since,omitzero"`
-}
-
 // LockHolder asks the broker who produces to the ledger. It gives nil if nobody does.
-func (e *Engine) LockHolder(ctx context.Context) (*Holder, error) {
+func (e *Engine) LockHolder(ctx context.Context) (*result.LockHolder, error) {
 	topic, _ := policy.SystemTopics(e.connection.SystemNamespace)
 	stats, err := adminapi.Get[struct {
 		Publishers []struct {
@@ -33,5 +27,5 @@ func (e *Engine) LockHolder(ctx context.Context) (*Holder, error) {
 		return nil, err
 	}
 	since, _ := time.Parse(time.RFC3339, stats.Publishers[0].Since)
-	return &Holder{Name: strings.TrimPrefix(stats.Publishers[0].Name, ledger.HolderPrefix), Since: since}, nil
+	return &result.LockHolder{Name: strings.TrimPrefix(stats.Publishers[0].Name, ledger.HolderPrefix), Since: since}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -83,10 +84,10 @@ func (e *Engine) tracesOfRuns(ctx context.Context, missing []resource.ID) (strin
 	}
 	protection := e.protection(ctx)
 	for _, topic := range protection.Resources {
-		if !slices.ContainsFunc(protection.Resources, (*plan.Resource).Quiet) && slices.ContainsFunc(topic.Changes, func(c *plan.Change) bool { return c.Before.IsSet() }) {
+		if !slices.ContainsFunc(protection.Resources, (*result.Resource).IsQuiet) && slices.ContainsFunc(topic.Changes, func(c *plan.Change) bool { return c.Before.IsSet() }) {
 			return "", foreignTopic(topic.ID, "policies")
 		}
-		if topic.Quiet() {
+		if topic.IsQuiet() {
 			return "it is empty, and " + topic.ID.Name + " has the policies that an earlier run set", nil
 		}
 		for _, err := range topic.Failures() {

@@ -52,7 +52,7 @@ func (r *run) observe(ctx context.Context, input plan.Input, removals []plan.Rem
 	}
 	o.total = len(wanted) + len(ending)
 	r.Progress("reading", 0, o.total)
-	if r.result.Rest = o.readInOrder(ctx, wanted, readingTime(ctx)); r.result.Rest == nil {
+	if r.result.ResumeFrom = o.readInOrder(ctx, wanted, readingTime(ctx)); r.result.ResumeFrom == nil {
 		o.readInOrder(ctx, ending, func() bool { return true })
 	}
 	for parents := o.unseenParents(); len(parents) > 0; parents = o.unseenParents() {

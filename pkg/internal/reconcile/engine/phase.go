@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
 // writePhase writes the resources of one phase side by side, and reads them back.
-func (a *apply) writePhase(ctx context.Context, resources []*plan.Resource) []doubts {
+func (a *apply) writePhase(ctx context.Context, resources []*result.Resource) []doubts {
 	unsure, inBulk := make([]doubts, len(resources)), a.worthBulkReadBack(resources)
 	groups := map[string]*writtenTogether{}
 	for _, r := range resources {
@@ -24,9 +24,9 @@ func (a *apply) writePhase(ctx context.Context, resources []*plan.Resource) []do
 	each(a.admin.Workers(), acrossNamespaces(resources), func(_, i int) {
 		r := resources[i]
 		if r.Writes() && a.stop.Err() != nil {
-			r.Withhold(stopped)
+			r.MarkNotReached()
 		}
-		a.result.Plan.Block(r)
+		a.result.Plan.Block(r.Plan, a.stepsOf)
 		writes := r.Writes()
 		if inBulk.covers(r.ID) {
 			w := a.start(ctx, r)
@@ -47,7 +47,7 @@ func (a *apply) writePhase(ctx context.Context, resources []*plan.Resource) []do
 
 // acrossNamespaces orders the indices of resources so that several namespaces are worked on
 // at once. A namespace's first writes wait for it to load, and would leave the broker idle.
-func acrossNamespaces(resources []*plan.Resource) []int {
+func acrossNamespaces(resources []*result.Resource) []int {
 	const atOnce = 8
 	type place struct{ wave, turn int }
 	order, places, last := make([]int, len(resources)), make([]place, len(resources)), map[string]place{}

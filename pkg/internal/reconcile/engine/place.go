@@ -7,6 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
@@ -115,8 +116,8 @@ func (a *apply) placeAfterRun(succeeded bool) state.Source {
 			source.Visitor = w.home.String()
 		}
 	}
-	putOff := slices.ContainsFunc(a.result.Plan.Resources, func(r *plan.Resource) bool { return r.Unfinished })
-	if !w.isElsewhere && succeeded && a.result.Whole() && !putOff {
+	putOff := slices.ContainsFunc(a.result.Resources, func(r *result.Resource) bool { return r.Deferred })
+	if !w.isElsewhere && succeeded && a.result.NothingDeferred() && !putOff {
 		// Whatever another place had claimed is now declared here, or gone with a person's approval.
 		source.Visitor = ""
 	}

@@ -8,11 +8,12 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
 // Plan says what an apply would do. It takes no lock and sends no write.
-func (e *Engine) Plan(ctx context.Context, request Request) (*Result, error) {
+func (e *Engine) Plan(ctx context.Context, request Request) (*result.Run, error) {
 	r := e.newRun(request)
 	ctx, end := r.begin(ctx)
 	defer end()
@@ -49,7 +50,7 @@ func (r *run) plan(ctx context.Context, ledger *state.Ledger) (plan.Input, error
 		return plan.Input{}, err
 	}
 	r.result.Run.Revision, r.result.Problems = source.Revision, source.Problems
-	r.result.Settled = source.Revision != "" && source.Revision == ledger.Sources[r.Source].Revision
+	r.result.AlreadyApplied = source.Revision != "" && source.Revision == ledger.Sources[r.Source].Revision
 	r.result.Run.Author = cmp.Or(r.Author, source.Author)
 	if source.Unusable {
 		return plan.Input{}, nil
@@ -62,7 +63,7 @@ func (r *run) plan(ctx context.Context, ledger *state.Ledger) (plan.Input, error
 	r.findSiblings(ctx, source, &input)
 	r.checkPlace(source, &input)
 	r.findMoves(ctx, &input)
-	r.result.skipsChanges = r.From != nil && slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool {
+	r.result.SkippedChanges = r.From != nil && slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool {
 		return !r.takes(d) && input.Selected(d) && !input.Unchanged(d)
 	})
 	removals := input.Removals()
@@ -70,7 +71,7 @@ func (r *run) plan(ctx context.Context, ledger *state.Ledger) (plan.Input, error
 	if ctx.Err() != nil {
 		return input, ctx.Err()
 	}
-	if r.result.Rest != nil {
+	if r.result.ResumeFrom != nil {
 		// A run that has not got through what is declared leaves what is gone to a later one.
 		removals = nil
 	}
@@ -79,7 +80,7 @@ func (r *run) plan(ctx context.Context, ledger *state.Ledger) (plan.Input, error
 		return input, ctx.Err()
 	}
 	r.moves.explain(planned)
-	r.result.Plan = planned
+	r.result.SetPlan(planned)
 	for _, p := range planned.Resources {
 		if p.Next != nil && p.Next.Owns && !input.Ledger.RecordOrEmpty(r.Source, p.ID).Owns {
 			r.result.Adopted = append(r.result.Adopted, p.ID)

@@ -8,49 +8,41 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 var errNotLost = errors.New("the ledger is not lost, so there is nothing to recover")
 
-// Recovery is what ending the loss of the ledger does.
-type Recovery struct {
-	Loss *state.Loss
-	// Owned are the records that get their ownership back.
-	Owned []*state.Record
-	// Suspensions are those that stay in force.
-	Suspensions []state.Suspension
-
-	changed []*state.Record
-}
-
 // PlanRecovery says what Recover would do. It takes no lock and writes nothing.
-func (e *Engine) PlanRecovery(ctx context.Context) (*Recovery, error) {
+func (e *Engine) PlanRecovery(ctx context.Context) (*result.Recovery, error) {
 	ledger, err := e.ReadLedger(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return e.recovery(ctx, ledger)
+	recovery, _, err := e.recovery(ctx, ledger)
+	return recovery, err
 }
 
 // Recover gives each source back what the outcomes say that it created and set, and lets unattended writes go on.
-func (e *Engine) Recover(ctx context.Context, by string, lockWait time.Duration) (recovery *Recovery, err error) {
+func (e *Engine) Recover(ctx context.Context, by string, lockWait time.Duration) (recovery *result.Recovery, err error) {
 	err = e.editLedger(ctx, Request{Trigger: "cli", LockWait: lockWait}, func(_ *run, ledger *state.Ledger) (ledgerEdit, error) {
 		var err error
-		if recovery, err = e.recovery(ctx, ledger); err != nil {
+		var changed []*state.Record
+		if recovery, changed, err = e.recovery(ctx, ledger); err != nil {
 			return ledgerEdit{}, err
 		}
 		cluster, loss := ledger.Cluster, *recovery.Loss
 		cluster.Loss, loss.RecoveredBy = &loss, by
-		return ledgerEdit{stages: [][]state.Entry{entriesOf(recovery.changed), {cluster.Entry()}}}, nil
+		return ledgerEdit{stages: [][]state.Entry{entriesOf(changed), {cluster.Entry()}}}, nil
 	})
 	return recovery, err
 }
 
-func (e *Engine) recovery(ctx context.Context, ledger *state.Ledger) (*Recovery, error) {
+func (e *Engine) recovery(ctx context.Context, ledger *state.Ledger) (*result.Recovery, []*state.Record, error) {
 	if ledger.Lost() == nil {
-		return nil, errNotLost
+		return nil, nil, errNotLost
 	}
 	var deeds []state.Deed
 	err := e.Events(ctx, true, false, func(payload []byte) error {
@@ -61,15 +53,15 @@ func (e *Engine) recovery(ctx context.Context, ledger *state.Ledger) (*Recovery,
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	recovery := &Recovery{Loss: ledger.Lost(), Suspensions: ledger.Suspensions(time.Now()), changed: ledger.Restore(deeds)}
-	for _, record := range recovery.changed {
+	recovery, changed := &result.Recovery{Loss: ledger.Lost(), Suspensions: ledger.Suspensions(time.Now())}, ledger.Restore(deeds)
+	for _, record := range changed {
 		if record.Owns && !ledger.RecordOrEmpty(record.Source, record.ID).Owns {
 			recovery.Owned = append(recovery.Owned, record)
 		}
 	}
-	return recovery, nil
+	return recovery, changed, nil
 }
 
 // deedsOf returns what an event says about ownership or a claim, if anything.

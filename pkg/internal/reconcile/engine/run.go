@@ -14,6 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
@@ -23,7 +24,7 @@ import (
 type run struct {
 	*Engine
 	Request
-	result *Result
+	result *result.Run
 	log    *slog.Logger
 	// look is the cluster as it was before this run wrote to it.
 	look *adminapi.Cache
@@ -53,7 +54,7 @@ func (e *Engine) newRun(request Request) *run {
 	log, look := e.log.With("source", request.Source, "run", id), adminapi.NewCache(e.admin)
 	return &run{
 		Engine: e, Request: request, log: log, look: look, bulk: bulk.New(look, e.admin, e.bus, log),
-		result: &Result{
+		result: &result.Run{
 			Source: request.Source, Connection: e.connection.Name, Plan: &plan.Plan{},
 			Run: state.Run{ID: id, Trigger: request.Trigger, TraceParent: request.TraceParent, Time: time.Now().UTC()},
 		},

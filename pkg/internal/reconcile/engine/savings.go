@@ -9,6 +9,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
 )
 
@@ -55,7 +56,7 @@ func (r *run) worthBulk(input plan.Input, due []*resource.Declared) savings {
 	return spared
 }
 
-func (r *run) worthBulkReadBack(resources []*plan.Resource) savings {
+func (r *run) worthBulkReadBack(resources []*result.Resource) savings {
 	spared := savings{}
 	// The read-backs wait for it, and if it fails they must still fit into the grace of a run that is stopped.
 	if r.connection.SingleReads || r.connection.RequestsPerSecond > 0 || r.bulk.GaveUp() {

@@ -31,7 +31,7 @@ func (a *apply) finish(ctx context.Context, runErr error) error {
 		source.Name = a.Source
 	}
 	announces := a.news || source.Announced != before.Announced
-	a.result.News = announces || source.Revision != before.Revision
+	a.result.HasNews = announces || source.Revision != before.Revision
 	if announces {
 		event := outcome.Event{ID: a.result.Run.ID, Type: outcome.RunFinished, Subject: a.Source, Time: time.Now().UTC(), TraceParent: a.TraceParent, Run: summary}
 		if err := a.announce(ctx, []outcome.Event{event}); err != nil {
@@ -72,7 +72,7 @@ func (a *apply) sourceRecord(summary *outcome.Run) state.Source {
 	})
 	// A run that continues another knows of that one's failures only from the ledger.
 	leftOver := a.From != nil && slices.ContainsFunc(a.contents.Records(a.Source), func(r *state.Record) bool { return r.Digest == "" })
-	if summary.Succeeded && a.result.Whole() && !leftOver && !a.isNarrowed {
+	if summary.Succeeded && a.result.NothingDeferred() && !leftOver && !a.isNarrowed {
 		source.Revision = a.result.Run.Revision
 	}
 	return source
@@ -87,15 +87,15 @@ func (a *apply) summary(runErr error) *outcome.Run {
 		errs = append(errs, approval.Explain())
 	}
 	var warnings []string
-	for _, r := range a.result.Plan.Resources {
-		for _, warning := range r.Warnings {
-			warnings = append(warnings, r.ID.String()+": "+warning)
+	for _, r := range a.result.Resources {
+		for _, warning := range r.Plan.Warnings {
+			warnings = append(warnings, r.ID.String()+": "+warning.Text)
 		}
 	}
 	warnings = slices.Concat(a.result.Warnings, warnings, a.result.Problems.Of(diag.Warning).Strings())
 	return &outcome.Run{
 		Origin: a.origin(a.result.Run), Succeeded: runErr == nil && !a.result.Failed(),
-		Counts: outcome.Counts(a.result.Plan.Counts()), Errors: bounded(errs), Warnings: bounded(warnings),
+		Counts: outcome.Counts(a.result.Counts()), Errors: bounded(errs), Warnings: bounded(warnings),
 	}
 }
 

@@ -7,25 +7,26 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
 // Sweep checks everything without the lock. Only if there is something to write
 // or to announce does it take the lock, and then observes just what differed.
-func (e *Engine) Sweep(ctx context.Context, request Request) (*Result, error) {
+func (e *Engine) Sweep(ctx context.Context, request Request) (*result.Run, error) {
 	request.SkipUnchanged = false
 	check := e.newRun(request)
 	next, err := check.findWork(ctx)
 	if next == nil {
 		if err != nil {
 			// What was planned before the error has not been written.
-			check.result.Plan = &plan.Plan{}
+			check.result.SetPlan(&plan.Plan{})
 		}
 		return check.result, err
 	}
-	result, err := e.Apply(ctx, *next)
-	result.Rest = earliest(result.Rest, check.result.Rest)
-	return result, err
+	applied, err := e.Apply(ctx, *next)
+	applied.ResumeNoLaterThan(check.result.ResumeFrom)
+	return applied, err
 }
 
 // findWork returns the apply that the cluster calls for, or nil.
@@ -45,7 +46,7 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	r.result.Records = ledger.Records(r.Source)
 	var protection sync.WaitGroup
 	protection.Go(func() {
-		next.checkProtection = slices.ContainsFunc(r.protection(ctx).Resources, (*plan.Resource).Writes)
+		next.checkProtection = slices.ContainsFunc(r.protection(ctx).Resources, (*result.Resource).Writes)
 	})
 	// A source that cannot be loaded is announced by the apply, which meets the same fault.
 	_, err = r.plan(ctx, ledger)
@@ -58,9 +59,9 @@ func (r *run) findWork(ctx context.Context) (*Request, error) {
 	}
 
 	next.SkipUnchanged, next.recheck = true, map[resource.ID]bool{}
-	for _, planned := range r.result.Plan.Resources {
-		next.recheck[planned.ID] = !planned.Quiet() || planned.Next != nil && !planned.Next.Same(ledger.RecordOrEmpty(r.Source, planned.ID))
-		if parent, _ := planned.ID.Parent(); planned.Declared == nil && planned.ID.Kind == resource.Permission {
+	for _, planned := range r.result.Resources {
+		next.recheck[planned.ID] = !planned.IsQuiet() || planned.Next != nil && !planned.Next.Same(ledger.RecordOrEmpty(r.Source, planned.ID))
+		if parent, _ := planned.ID.Parent(); planned.Plan.Declared == nil && planned.ID.Kind == resource.Permission {
 			// A grant that nobody declares is found through what it is on.
 			next.recheck[parent] = true
 		}
@@ -74,7 +75,7 @@ func (r *run) hasNews(ledger *state.Ledger, runErr error) bool {
 		return true
 	}
 	rehearsal := &apply{run: r, contents: ledger}
-	for _, planned := range r.result.Plan.Resources {
+	for _, planned := range r.result.Resources {
 		events, entries := rehearsal.complete(planned, nil, nil)
 		if planned.Writes() || len(events)+len(entries) > 0 || len(ledger.RecordOrEmpty(r.Source, planned.ID).Pending) > 0 {
 			return true

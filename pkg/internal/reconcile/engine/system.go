@@ -13,6 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
@@ -143,13 +144,15 @@ func (e *Engine) createWithParents(ctx context.Context, id resource.ID, created 
 
 // protection plans the policies that keep pulsync's own topics safe. They are
 // set on the topics, because the namespace may be one that holds other things.
-func (e *Engine) protection(ctx context.Context) *plan.Plan {
+func (e *Engine) protection(ctx context.Context) *result.Run {
 	ledgerTopic, outcomes := policy.SystemTopics(e.connection.SystemNamespace)
 	input := plan.Input{Ledger: state.NewLedger(), Declared: []*resource.Declared{
 		{ID: ledgerTopic, Values: policy.LedgerProtection()},
 		{ID: outcomes, Values: policy.OutcomesProtection()},
 	}}
-	return plan.Make(input, nil, e.newRun(Request{}).observe(ctx, input, nil))
+	run := &result.Run{}
+	run.SetPlan(plan.Make(input, nil, e.newRun(Request{}).observe(ctx, input, nil)))
+	return run
 }
 
 // protect starts to set those policies. The function that it returns waits for that, and records the result.
@@ -159,7 +162,7 @@ func (a *apply) protect(ctx context.Context) (wait func() error) {
 	writing.Go(func() {
 		// It is given up with the run, so that the grace is left for announcing. The next run does it again.
 		protection := a.protection(a.stop)
-		each(a.admin.Workers(), protection.Resources, func(_ int, topic *plan.Resource) { a.write(a.stop, topic) })
+		each(a.admin.Workers(), protection.Resources, func(_ int, topic *result.Resource) { a.write(a.stop, topic) })
 		for _, topic := range protection.Resources {
 			failures = append(failures, topic.Failures()...)
 		}

@@ -8,26 +8,20 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 )
 
-// Unmanaged is what is live and claimed by nobody.
-type Unmanaged struct {
-	Resources []plan.Unclaimed
-	// Unread says what could not be looked at, and may hold more.
-	Unread []string
-}
-
 // findUnmanaged never fails a plan: what it cannot see, it says.
-func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *Unmanaged {
+func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *result.Unmanaged {
 	if input.Ledger == nil {
-		return &Unmanaged{Unread: []string{"the source cannot be read, so nothing was looked at"}}
+		return &result.Unmanaged{Unread: []string{"the source cannot be read, so nothing was looked at"}}
 	}
 	if r.Source == "" {
 		// The plan knew no claims, but other sources' count here.
 		var err error
 		if input.Ledger, err = r.ReadLedger(ctx); err != nil {
-			return &Unmanaged{Unread: []string{"cannot tell what is claimed: " + err.Error()}}
+			return &result.Unmanaged{Unread: []string{"cannot tell what is claimed: " + err.Error()}}
 		}
 	}
 	r.Progress("looking for what is unmanaged", 0, 0)
@@ -37,5 +31,5 @@ func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *Unmanaged {
 	maps.DeleteFunc(live, func(id resource.ID, _ resource.Values) bool {
 		return !r.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
 	})
-	return &Unmanaged{Resources: input.Unclaimed(r.result.Plan, live), Unread: unread}
+	return &result.Unmanaged{Resources: input.Unclaimed(r.result.Plan, live), Unread: unread}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
@@ -19,7 +20,7 @@ type doubts map[resource.Key]bool
 
 // writer carries out one resource's plan, and notes in it what failed.
 type writer struct {
-	*plan.Resource
+	*result.Resource
 	target policy.Target
 	unsure doubts
 	// sent are the changes that the broker has accepted and that await their read-back.
@@ -37,7 +38,7 @@ type writer struct {
 	hasWaited bool
 }
 
-func (a *apply) write(ctx context.Context, r *plan.Resource) doubts {
+func (a *apply) write(ctx context.Context, r *result.Resource) doubts {
 	if !r.Writes() {
 		return nil
 	}
@@ -48,8 +49,8 @@ func (a *apply) write(ctx context.Context, r *plan.Resource) doubts {
 }
 
 // start sends a resource's writes once. Only those that the rest depends on are read back.
-func (a *apply) start(ctx context.Context, r *plan.Resource) *writer {
-	w := &writer{Resource: r, target: policy.Target{Client: a.fenced, ID: r.ID, Declared: r.Declared}, unsure: doubts{}, sent: map[resource.Key]bool{}}
+func (a *apply) start(ctx context.Context, r *result.Resource) *writer {
+	w := &writer{Resource: r, target: policy.Target{Client: a.fenced, ID: r.ID, Declared: r.Plan.Declared}, unsure: doubts{}, sent: map[resource.Key]bool{}}
 	if !r.Writes() {
 		return w
 	}
@@ -67,7 +68,7 @@ func (a *apply) start(ctx context.Context, r *plan.Resource) *writer {
 	isGate := func(c *plan.Change) bool { return r.Kind().Policy(c.Key).Prerequisite && c.After.IsSet() }
 	gates := slices.DeleteFunc(r.Writable(), func(c *plan.Change) bool { return !isGate(c) || w.sent[c.Key] })
 	w.converge(ctx, w.attempt(ctx, slices.Clone(gates), w.Live), nil)
-	r.CloseGate()
+	r.BlockOnPrerequisite(r.Plan.Declared)
 	w.open = w.attempt(ctx, slices.DeleteFunc(r.Writable(), func(c *plan.Change) bool { return slices.Contains(gates, c) }), w.Live)
 	return w
 }

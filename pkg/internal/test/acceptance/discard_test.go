@@ -11,6 +11,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -38,9 +39,9 @@ func withBacklog(r *rig.Rig, name string) {
 	publish(r, "$T/ns/"+name, 20)
 }
 
-func wantImpact(t *testing.T, run *rig.Run, when outcome.When, messages int64) outcome.Impact {
+func wantImpact(t *testing.T, run *rig.Run, when outcome.When, messages int64) plan.Impact {
 	t.Helper()
-	if len(run.Impacts) != 1 || run.Impacts[0].Kind != outcome.DiscardsMessages || run.Impacts[0].When != when || run.Impacts[0].Messages != messages {
+	if len(run.Impacts) != 1 || run.Impacts[0].Kind != string(outcome.DiscardsMessages) || run.Impacts[0].When != string(when) || run.Impacts[0].Messages != messages {
 		t.Fatalf("impacts = %+v, want one that is %s, of %d messages:\n%s", run.Impacts, when, messages, run)
 	}
 	return run.Impacts[0]

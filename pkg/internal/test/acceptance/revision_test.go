@@ -32,7 +32,7 @@ func TestOnlyARunOnAllOfACommitRecordsItAsApplied(t *testing.T) {
 	wantApplied()
 
 	continued, _, _ := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Push, From: &b})
-	if wantApplied(); continued.Outcome.Runs[0].Whole() {
+	if wantApplied(); continued.Outcome.Runs[0].NothingDeferred() {
 		t.Fatal("a continued run that skipped a change counts as whole")
 	}
 	applied = s.Push().Revision

@@ -46,7 +46,7 @@ func TestMessagesWithoutASubscriptionBlockADeletion(t *testing.T) {
 			publishThree(r, c.publishTo)
 
 			run := s.Declare(anchor).TryPush().Fails(noSubscription, "main.yaml", forceDelete, "blocked: topic persistent://$T/ns/a was not deleted").Wrote()
-			if use := run.Outcome.Runs[0].Plan.Resources[0].Live.Blockers; use.Messages != 3 || use.Bytes == 0 || len(run.Approvals) > 0 {
+			if use := run.Outcome.Runs[0].Resources[0].Live.Blockers; use.Messages != 3 || use.Bytes == 0 || len(run.Approvals) > 0 {
 				t.Errorf("want 3 messages that no approval gives up, got %+v:\n%s", use, run)
 			}
 			s.Declare(anchor, rig.Namespace(cleanUp), topic.Annotated(forceDelete)).Push().Wrote()

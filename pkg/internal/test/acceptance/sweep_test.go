@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -24,7 +24,7 @@ func whileLocked(t *testing.T, r *rig.Rig, work func()) {
 		<-release
 	}})
 	holder, process := r.Source("holder").Declare(rig.Kind("PulsarNamespace", `name: "`+name+`"`)), r.NewApp()
-	var outcome *reconcile.Outcome
+	var outcome *result.Job
 	go func() {
 		defer close(done)
 		outcome = process.Apply(context.Background(), holder.Job)

@@ -193,9 +193,9 @@ func (l *life) leavesLocalScope(d *resource.Declared) {
 }
 
 func (l *life) declared(run *rig.Run) *resource.Declared {
-	for _, r := range run.Outcome.Runs[0].Plan.Resources {
-		if r.Declared != nil {
-			return r.Declared
+	for _, r := range run.Outcome.Runs[0].Resources {
+		if r.Plan.Declared != nil {
+			return r.Plan.Declared
 		}
 	}
 	l.T.Fatalf("the run looked at nothing:\n%s", run)

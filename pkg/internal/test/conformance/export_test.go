@@ -117,8 +117,8 @@ func everySample(r *rig.Rig, kind *policy.Kind) []rig.Manifest {
 
 func declarations(run *rig.Run) map[resource.ID]*resource.Declared {
 	declared := map[resource.ID]*resource.Declared{}
-	for _, r := range run.Outcome.Runs[0].Plan.Resources {
-		declared[r.ID] = r.Declared
+	for _, r := range run.Outcome.Runs[0].Resources {
+		declared[r.ID] = r.Plan.Declared
 	}
 	return declared
 }

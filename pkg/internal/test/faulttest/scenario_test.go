@@ -231,7 +231,7 @@ func (s step) verdictIn(r *rig.Rig, run *rig.Run) (_ verdict, failure string) {
 
 // failedGrant tells apart the grants on one target, which a report calls by one name.
 func failedGrant(run *rig.Run, name, policy string) bool {
-	for _, resource := range run.Outcome.Runs[0].Plan.Resources {
+	for _, resource := range run.Outcome.Runs[0].Resources {
 		if resource.ID.Name == name && resource.ID.Part == policy {
 			return resource.Failure != nil
 		}

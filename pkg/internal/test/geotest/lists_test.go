@@ -27,7 +27,7 @@ func threeClusters(t *testing.T) *rig.Rig {
 
 func discards(run *rig.Run) []resource.Key {
 	var keys []resource.Key
-	for _, planned := range run.Outcome.Runs[0].Plan.Resources {
+	for _, planned := range run.Outcome.Runs[0].Resources {
 		for _, change := range planned.Changes {
 			if change.Discards && planned.Kind().Policy(change.Key).ListsClusters() {
 				keys = append(keys, change.Key)

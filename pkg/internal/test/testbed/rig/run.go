@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 )
@@ -15,17 +15,17 @@ import (
 // Run is a finished plan or apply, and the requests that it sent.
 type Run struct {
 	*report.Report
-	Outcome *reconcile.Outcome
+	Outcome *result.Job
 	// All has every request. Managed leaves out those about pulsync's own namespace.
 	All, Managed proxy.Log
 
 	rig *Rig
 }
 
-func (r *Rig) record(applied bool, do func() *reconcile.Outcome) *Run {
+func (r *Rig) record(do func() *result.Job) *Run {
 	r.Proxy.Take()
 	outcome := do()
-	run := &Run{Report: report.Of(outcome, applied), Outcome: outcome, All: r.Proxy.Take(), rig: r}
+	run := &Run{Report: report.Of(outcome), Outcome: outcome, All: r.Proxy.Take(), rig: r}
 	run.Managed = r.Managed(run.All)
 	return run
 }

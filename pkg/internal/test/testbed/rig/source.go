@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -62,7 +63,7 @@ func (s *Source) Only(name string) *Source {
 // Plan plans, and demands that no write is sent.
 func (s *Source) Plan() *Run {
 	s.rig.T.Helper()
-	run := s.rig.record(false, func() *reconcile.Outcome { return s.rig.App.Plan(context.Background(), s.Job) })
+	run := s.rig.record(func() *result.Job { return s.rig.App.Plan(context.Background(), s.Job) })
 	if writes := run.All.Writes(); len(writes) > 0 {
 		s.rig.T.Fatalf("a plan sent writes: %v", writes.Strings())
 	}
@@ -82,7 +83,7 @@ func (s *Source) Approve() *Source {
 func (s *Source) Try() *Run { return s.try(s.Job) }
 
 func (s *Source) try(job reconcile.Job) *Run {
-	return s.rig.record(true, func() *reconcile.Outcome { return s.rig.App.Apply(context.Background(), job) })
+	return s.rig.record(func() *result.Job { return s.rig.App.Apply(context.Background(), job) })
 }
 
 // Apply applies, demands success, plans again and demands an empty plan.
@@ -109,7 +110,7 @@ func (s *Source) Trigger(ctx context.Context, h trigger.Hint) (run *Run, queued 
 	job := s.Job
 	job.Local, h.Source = false, job.Source.Name
 	var queue hints
-	run = s.rig.record(true, func() (outcome *reconcile.Outcome) {
+	run = s.rig.record(func() (outcome *result.Job) {
 		outcome, err = s.rig.App.Trigger(ctx, job, h, &queue)
 		return outcome
 	})

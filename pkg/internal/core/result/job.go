@@ -1,0 +1,55 @@
+package result
+
+import (
+	"errors"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Job is what one source did, or would do, on all of its clusters.
+type Job struct {
+	Source, Revision string
+	// Applied is false for a plan.
+	Applied  bool
+	Problems diag.List
+	Runs     []*Run
+	// Unusable means that the files could not be read far enough to plan anything.
+	Unusable bool
+	// Partial means that single files were named, and not the whole source.
+	Partial bool
+	// Incomplete means that a cluster where the source may have claims was not checked.
+	Incomplete bool
+
+	// Err joins RunErrors and Unchecked.
+	Err error
+	// RunErrors has an error for each run that stopped or could not start.
+	RunErrors []error
+	// Unchecked has an error for each cluster that could not be checked for claims. The source declares nothing on those.
+	Unchecked []error
+}
+
+// Stopped is Err without the errors in Unchecked.
+func (j *Job) Stopped() error {
+	if len(j.Unchecked) == 0 {
+		return j.Err
+	}
+	return errors.Join(j.RunErrors...)
+}
+
+// Counts tallies all runs.
+func (j *Job) Counts() Counts { return countRuns(j.Runs...) }
+
+// Failed reports whether a run stopped, a file has an error, or a step failed.
+func (j *Job) Failed() bool { return j.Err != nil || j.Problems.HasErrors() || j.Counts().Failed > 0 }
+
+// ResumeFrom is where another job must start to finish the runs that ran out of time, or nil. A run that an error stopped starts over instead.
+func (j *Job) ResumeFrom() *resource.ID {
+	var all Run
+	for _, run := range j.Runs {
+		if run.Err == nil {
+			all.ResumeNoLaterThan(run.ResumeFrom)
+		}
+	}
+	return all.ResumeFrom
+}

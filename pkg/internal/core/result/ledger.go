@@ -1,0 +1,23 @@
+package result
+
+import (
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+)
+
+// LockHolder is the run that has a cluster's lock.
+type LockHolder struct {
+	// Name gives the run's source, host and id.
+	Name  string    `json:"name"`
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Recovery is what `pulsync state recover` does to a ledger that has lost records.
+type Recovery struct {
+	Loss *state.Loss
+	// Owned are the records that get their ownership back.
+	Owned []*state.Record
+	// Suspensions are those that stay in force.
+	Suspensions []state.Suspension
+}
