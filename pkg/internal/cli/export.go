@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 )
@@ -50,7 +51,7 @@ func newExport() *cobra.Command {
 
 func readExport(ctx context.Context, a *reconcile.App, names []string) (*export.Export, error) {
 	connection, known := a.Config.Connection(a.Config.DefaultConnection)
-	scope := export.Scope{SystemNamespace: connection.SystemNamespace, Concurrency: connection.Concurrency}
+	scope := inventory.Scope{SystemNamespace: connection.SystemNamespace, Concurrency: connection.Concurrency}
 	for _, name := range names {
 		root, err := export.Root(name)
 		if err != nil {

@@ -10,6 +10,9 @@ import (
 	"strings"
 )
 
+// DefaultConcurrency is how many requests a connection has in flight at most, unless another limit is configured.
+const DefaultConcurrency = 16
+
 // Request is one admin call.
 type Request struct {
 	Method string

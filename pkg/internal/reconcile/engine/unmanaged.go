@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
-	"github.com/pulsync/pulsync/pkg/internal/report/export"
 )
 
 // findUnmanaged never fails a plan: what it cannot see, it says.
@@ -25,9 +25,9 @@ func (r *run) findUnmanaged(ctx context.Context, input plan.Input) *result.Unman
 		}
 	}
 	r.Progress("looking for what is unmanaged", 0, 0)
-	scope := export.Scope{Roots: input.InventoryRoots(), SystemNamespace: r.connection.SystemNamespace, Concurrency: r.connection.Concurrency}
+	scope := inventory.Scope{Roots: input.InventoryRoots(), SystemNamespace: r.connection.SystemNamespace, Concurrency: r.connection.Concurrency}
 	narrowed := slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return !input.Selected(d) })
-	live, unread := export.Survey(ctx, r.look, scope, !narrowed)
+	live, unread := inventory.Survey(ctx, r.look, scope, !narrowed)
 	maps.DeleteFunc(live, func(id resource.ID, _ resource.Values) bool {
 		return !r.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
 	})

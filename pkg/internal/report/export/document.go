@@ -8,29 +8,24 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// document is one manifest in the making.
+// document is the manifest of a live resource, before it is rendered.
 type document struct {
-	id   resource.ID
-	kind *policy.Kind
-	// values are all that the resource holds, and exported are those that the manifest has.
-	values, exported resource.Values
+	*inventory.Resource
 	// moreRoles have the same access as a grant's own role, and share its manifest.
 	moreRoles []string
-	omissions []omission
-	// unreadable means that it only leads to its children.
-	unreadable bool
 }
 
-// spec is an addressable struct of the kind's spec type.
+// spec returns an addressable struct of the kind's spec type.
 func (d *document) spec() reflect.Value {
-	spec := d.kind.NewSpec(d.id)
-	for _, p := range d.kind.Policies {
-		p.Export(spec, d.exported)
+	spec := d.Kind.NewSpec(d.ID)
+	for _, p := range d.Kind.Policies {
+		p.Export(spec, d.Exported)
 	}
 	if grant, isGrant := spec.Addr().Interface().(*manifest.PermissionSpec); isGrant {
 		grant.Roles = append(grant.Roles, d.moreRoles...)
@@ -41,19 +36,19 @@ func (d *document) spec() reflect.Value {
 // compare puts a resource after its parent, and a topic's subscriptions and grants right after it.
 func (d *document) compare(other *document) int {
 	group := func(d *document) int {
-		if parent, ok := d.id.Parent(); ok && (d.kind.Name.IsAttached() || parent.Kind == resource.Topic) {
+		if parent, ok := d.ID.Parent(); ok && (d.Kind.Name.IsAttached() || parent.Kind == resource.Topic) {
 			return policy.Stage(parent.Kind)
 		}
-		return policy.Stage(d.id.Kind)
+		return policy.Stage(d.ID.Kind)
 	}
 	return cmp.Or(
-		cmp.Compare(d.id.Tenant(), other.id.Tenant()), cmp.Compare(d.id.Namespace(), other.id.Namespace()),
-		cmp.Compare(group(d), group(other)), cmp.Compare(d.id.Name, other.id.Name),
-		cmp.Compare(policy.Stage(d.id.Kind), policy.Stage(other.id.Kind)), cmp.Compare(d.id.Part, other.id.Part),
+		cmp.Compare(d.ID.Tenant(), other.ID.Tenant()), cmp.Compare(d.ID.Namespace(), other.ID.Namespace()),
+		cmp.Compare(group(d), group(other)), cmp.Compare(d.ID.Name, other.ID.Name),
+		cmp.Compare(policy.Stage(d.ID.Kind), policy.Stage(other.ID.Kind)), cmp.Compare(d.ID.Part, other.ID.Part),
 	)
 }
 
-// mergeGrants sorts the documents, and makes one of the roles that have the same access to the same target.
+// mergeGrants sorts the documents, and merges those of roles that have the same access to the same target.
 func mergeGrants(documents []*document) []*document {
 	slices.SortFunc(documents, (*document).compare)
 	first := map[string]*document{}
@@ -74,15 +69,15 @@ func mergeGrants(documents []*document) []*document {
 	})
 }
 
-// maxName is the length of a Kubernetes label, so that a name can serve as one.
+// maxName is the longest value of a Kubernetes label, so that a name can be used as one.
 const maxName = 63
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (d *document) slug() string {
-	words := d.id.Path() + " " + d.id.Part
-	if d.kind.Name.IsAttached() {
-		words = d.id.Path() + " " + resource.Key(d.id.Part).Item()
+	words := d.ID.Path() + " " + d.ID.Part
+	if d.Kind.Name.IsAttached() {
+		words = d.ID.Path() + " " + resource.Key(d.ID.Part).Item()
 	}
 	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(words), "-"), "-")
 }
@@ -91,13 +86,13 @@ func (d *document) slug() string {
 func names(documents []*document) map[*document]string {
 	uses := map[string]int{}
 	for _, d := range documents {
-		uses[d.kind.Manifest+d.slug()]++
+		uses[d.Kind.Manifest+d.slug()]++
 	}
 	named := map[*document]string{}
 	for _, d := range documents {
 		name := d.slug()
-		if name == "" || len(name) > maxName || uses[d.kind.Manifest+name] > 1 {
-			digest := resource.Digest(d.id.Name, d.id.Part)[:10]
+		if name == "" || len(name) > maxName || uses[d.Kind.Manifest+name] > 1 {
+			digest := resource.Digest(d.ID.Name, d.ID.Part)[:10]
 			name = strings.TrimLeft(fmt.Sprintf("%.*s-%s", maxName-len(digest)-1, name, digest), "-")
 		}
 		named[d] = name

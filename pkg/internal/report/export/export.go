@@ -1,4 +1,4 @@
-// Package export turns what a cluster holds into manifests. It only reads.
+// Package export turns the live resources that package inventory reads into manifests, and writes those to files.
 package export
 
 import (
@@ -8,27 +8,18 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Scope says what to export.
-type Scope struct {
-	// Roots are exported with all that they hold. None means the whole cluster.
-	Roots []resource.ID
-	// SystemNamespace is pulsync's own, and is left out.
-	SystemNamespace string
-	// Concurrency is the connection's bound on requests in flight. 0 is the default.
-	Concurrency int
-}
-
-// Export is a scope's manifests.
+// Export holds the manifests of a scope.
 type Export struct {
 	// Files has one for each tenant and namespace, and one for what is cluster-wide.
 	Files []File
 	// Warnings name what was left out.
 	Warnings []string
-	// Note counts what no export has, such as system topics. It may be empty.
+	// Note counts what no export includes, such as system topics. It may be empty.
 	Note string
 }
 
@@ -39,7 +30,7 @@ type File struct {
 	Text string
 }
 
-// Root reads TENANT or TENANT/NAMESPACE.
+// Root parses TENANT or TENANT/NAMESPACE.
 func Root(name string) (resource.ID, error) {
 	switch {
 	case policy.IsNamespaceName(name):
@@ -51,19 +42,20 @@ func Root(name string) (resource.ID, error) {
 }
 
 // Read exports a scope, and names or counts all that it leaves out. It fails if anything cannot be read.
-func Read(ctx context.Context, client adminapi.Client, scope Scope) (*Export, error) {
-	w := &walk{Scope: scope, client: adminapi.NewCache(client)}
-	if err := w.run(ctx); err != nil {
-		return nil, err
-	}
-	files, err := render(mergeGrants(w.verify(w.documents())))
+func Read(ctx context.Context, client adminapi.Client, scope inventory.Scope) (*Export, error) {
+	resources, omissions, err := inventory.Read(ctx, client, scope)
 	if err != nil {
 		return nil, err
 	}
-	if faults := w.load(files...).Problems.Of(diag.Error); len(faults) > 0 {
-		return nil, fmt.Errorf("the manifests would not be valid together, so export smaller parts: %s", strings.Join(faults.Strings(), "\n"))
+	v := verifier{systemNamespace: scope.SystemNamespace, omissions: omissions}
+	files, err := render(mergeGrants(v.validDocuments(resources)))
+	if err != nil {
+		return nil, err
 	}
-	return &Export{Files: files, Warnings: w.warnings(), Note: w.note()}, nil
+	if problems := v.load(files...).Problems.Of(diag.Error); len(problems) > 0 {
+		return nil, fmt.Errorf("the manifests would not be valid together, so export smaller parts: %s", strings.Join(problems.Strings(), "\n"))
+	}
+	return &Export{Files: files, Warnings: omissions.Warnings(), Note: omissions.Note()}, nil
 }
 
 // Text is all the manifests as one stream.

@@ -14,14 +14,14 @@ func (e *Export) WriteTo(dir string) (err error) {
 	dir = filepath.Clean(dir)
 	_, err = os.Stat(dir)
 	isNew := errors.Is(err, fs.ErrNotExist)
-	beside := dir
+	stagingParent := dir
 	if isNew {
-		beside = filepath.Dir(dir)
+		stagingParent = filepath.Dir(dir)
 	}
-	if err := os.MkdirAll(beside, 0o750); err != nil {
+	if err := os.MkdirAll(stagingParent, 0o750); err != nil {
 		return err
 	}
-	hidden, err := os.MkdirTemp(beside, ".pulsync-export-")
+	hidden, err := os.MkdirTemp(stagingParent, ".pulsync-export-")
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (e *Export) WriteTo(dir string) (err error) {
 	return moveAll(staged, dir)
 }
 
-// create fails if two names are one to the file system, as those that differ in case can be.
+// create writes a new file. It fails if the file system treats two names as the same, as it may when they differ only in case.
 func create(dir string, file File) error {
 	local, err := filepath.Localize(file.Path)
 	if err != nil {
@@ -80,7 +80,7 @@ func moveAll(from, to string) error {
 	return nil
 }
 
-// movesInto merges one folder into another, and fails if anything is in the way.
+// movesInto lists the renames that merge one folder into another, and fails if anything is in the way.
 func movesInto(from, to string) ([]move, error) {
 	entries, err := os.ReadDir(from)
 	if err != nil {

@@ -19,20 +19,20 @@ import (
 
 const (
 	separator = "---\n"
-	// clusterFile has a character that no tenant's name has.
+	// clusterFile holds the cluster-wide resources. No tenant's name has an @, so it cannot clash with a tenant's file.
 	clusterFile = "@cluster.yaml"
 )
 
-// render takes sorted documents.
+// render groups sorted documents into files.
 func render(documents []*document) ([]File, error) {
 	var paths []string
 	texts, named := map[string][]string{}, names(documents)
 	for _, d := range documents {
 		text, err := d.yaml(named[d])
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", d.id, err)
+			return nil, fmt.Errorf("%s: %w", d.ID, err)
 		}
-		path := fileOf(d.id)
+		path := fileOf(d.ID)
 		if texts[path] == nil {
 			paths = append(paths, path)
 		}
@@ -61,11 +61,11 @@ func split(path string, texts []string, limit int) (files []File) {
 	return files
 }
 
-// awkward matches a leading dot, which would hide a file from pulsync, and what Windows refuses
+// unportable matches a leading dot, which would hide a file from pulsync, and what Windows refuses
 // or drops: a colon, a trailing dot, and the name of a device with any extension.
-var awkward = regexp.MustCompile(`(?i)^\.|:|\.$|^(con|prn|aux|nul|com\d|lpt\d)($|\.)`)
+var unportable = regexp.MustCompile(`(?i)^\.|:|\.$|^(con|prn|aux|nul|com\d|lpt\d)($|\.)`)
 
-// fileOf gives the same name on every system, so that a repository can be checked out anywhere.
+// fileOf returns the path of a resource's file. It is the same on every system, so that a repository can be checked out anywhere.
 func fileOf(id resource.ID) string {
 	name := cmp.Or(id.Namespace(), id.Tenant())
 	if name == "" {
@@ -73,7 +73,7 @@ func fileOf(id resource.ID) string {
 	}
 	parts := strings.Split(name+".yaml", "/")
 	for i, part := range parts {
-		parts[i] = awkward.ReplaceAllStringFunc(part, func(match string) string {
+		parts[i] = unportable.ReplaceAllStringFunc(part, func(match string) string {
 			return fmt.Sprintf("%%%02X%s", match[0], match[1:])
 		})
 	}
@@ -96,13 +96,13 @@ func (d *document) yaml(name string) (string, error) {
 		return "", err
 	}
 	var out strings.Builder
-	for _, o := range d.omissions {
-		fmt.Fprintf(&out, "# %s is left out: %s.\n", diag.Printable(o.what), diag.Printable(o.why))
+	for _, o := range d.Omissions {
+		fmt.Fprintf(&out, "# %s is left out: %s.\n", diag.Printable(o.What), diag.Printable(o.Why))
 	}
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	err = encoder.Encode(mapping(
-		text("apiVersion"), text(manifest.APIVersion), text("kind"), text(d.kind.Manifest),
+		text("apiVersion"), text(manifest.APIVersion), text("kind"), text(d.Kind.Manifest),
 		text("metadata"), mapping(text("name"), text(name)), text("spec"), specNode,
 	))
 	if err == nil {
@@ -115,13 +115,13 @@ func mapping(content ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Content: content}
 }
 
-// misread matches text that needs quotes although the encoder would give it none: YAML 1.1's booleans,
+// needsQuotes matches text that must be quoted although the encoder would not quote it: YAML 1.1's booleans,
 // base 60 numbers and merge key, and lines that a block would not keep as they are.
-var misread = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|<<|=|[-+]?\d+(:[\d.]+)+)$|\n`)
+var needsQuotes = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|<<|=|[-+]?\d+(:[\d.]+)+)$|\n`)
 
 func text(value string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
-	if misread.MatchString(value) {
+	if needsQuotes.MatchString(value) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

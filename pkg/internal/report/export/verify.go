@@ -2,115 +2,116 @@ package export
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// verify reads each document back as `pulsync validate` does, because the broker stores names and values that no
-// manifest may have. It leaves out each value that is refused or comes back as another, and each resource that is refused.
-func (w *walk) verify(documents []*document) []*document {
-	tenants := map[string]*document{}
-	return slices.DeleteFunc(documents, func(d *document) bool {
-		// A namespace's clusters are checked against its tenant's, which the walk has put first.
-		var context []*document
-		if tenant := tenants[d.id.Tenant()]; tenant != nil && d.id.Kind == resource.Namespace {
-			context = append(context, tenant)
-		}
-		if faults := w.dropFaultyValues(d, context); len(faults) > 0 {
-			w.leaveOut(policy.Describe(d.id), inexpressible+faults[0])
-			return true
-		}
-		if d.id.Kind == resource.Tenant {
-			tenants[d.id.Name] = d
-		}
-		return false
-	})
+// verifier loads each manifest as `pulsync validate` does, because the broker stores names and values that no manifest may have.
+type verifier struct {
+	systemNamespace string
+	omissions       *inventory.Omissions
 }
 
-// dropFaultyValues keeps as many of a document's values as it can, and returns the faults that remain.
-func (w *walk) dropFaultyValues(d *document, context []*document) []string {
-	if len(w.faults(d, context)) == 0 {
+// validDocuments makes a document of each resource. It leaves out each value that the loader refuses
+// or reads as a different one, and each resource that the loader refuses.
+func (v verifier) validDocuments(resources []*inventory.Resource) (valid []*document) {
+	tenants := map[string]*document{}
+	for _, r := range resources {
+		d := &document{Resource: r}
+		// A namespace's clusters are checked against those of its tenant, which comes earlier in resources.
+		var related []*document
+		if tenant := tenants[d.ID.Tenant()]; tenant != nil && d.ID.Kind == resource.Namespace {
+			related = append(related, tenant)
+		}
+		if problems := v.dropInvalidValues(d, related); len(problems) > 0 {
+			v.omissions.Add(policy.Describe(d.ID), inventory.Inexpressible+problems[0])
+			continue
+		}
+		if d.ID.Kind == resource.Tenant {
+			tenants[d.ID.Name] = d
+		}
+		valid = append(valid, d)
+	}
+	return valid
+}
+
+// dropInvalidValues keeps as many of a document's values as it can, and returns the problems that remain.
+func (v verifier) dropInvalidValues(d *document, related []*document) []string {
+	if len(v.problems(d, related)) == 0 {
 		return nil
 	}
-	// The values are added one at a time, so that of two which cannot stand together only the later one goes.
-	all, reasons := d.exported, map[resource.Key]string{}
-	d.exported = resource.Values{}
-	known := w.faults(d, context)
-	for waiting := d.inTableOrder(all); ; {
+	// The values are added one at a time, so that of two that conflict only the later one is dropped.
+	all, reasons := d.Exported, map[resource.Key]string{}
+	d.Exported = resource.Values{}
+	known := v.problems(d, related)
+	for waiting := d.InTableOrder(all); ; {
 		before := len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(key resource.Key) bool {
-			d.exported[key] = all[key]
-			faults := w.faults(d, context)
-			if i := slices.IndexFunc(faults, func(fault string) bool { return !slices.Contains(known, fault) }); i >= 0 {
-				delete(d.exported, key)
-				reasons[key] = faults[i]
+			d.Exported[key] = all[key]
+			problems := v.problems(d, related)
+			if i := slices.IndexFunc(problems, func(problem string) bool { return !slices.Contains(known, problem) }); i >= 0 {
+				delete(d.Exported, key)
+				reasons[key] = problems[i]
 				return false
 			}
-			known = faults
+			known = problems
 			delete(reasons, key)
 			return true
 		})
-		// A value may have been refused only for lack of a later one, so the rest get another turn.
+		// A value may have been refused only for lack of a later one, so the rest are tried again.
 		if len(waiting) == before {
 			break
 		}
 	}
 	if len(known) == 0 {
-		for _, key := range d.inTableOrder(all) {
+		for _, key := range d.InTableOrder(all) {
 			if reason, dropped := reasons[key]; dropped {
-				w.leaveOutValue(d, string(key), inexpressible+reason)
+				v.omissions.AddValue(d.Resource, string(key), inventory.Inexpressible+reason)
 			}
 		}
 	}
 	return known
 }
 
-// inTableOrder sorts keys as the kind lists its policies, which puts retention before the quotas that it bounds.
-func (d *document) inTableOrder(values resource.Values) []resource.Key {
-	return slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(values))), func(a, b resource.Key) int {
-		return slices.Index(d.kind.Policies, d.kind.Policy(a)) - slices.Index(d.kind.Policies, d.kind.Policy(b))
-	})
-}
-
-// faults are the errors in a document's manifest, or else the ways in which it differs from the live resource.
-func (w *walk) faults(d *document, context []*document) (faults []string) {
+// problems lists the errors in a document's manifest, or else the ways in which it differs from the live resource.
+func (v verifier) problems(d *document, related []*document) (problems []string) {
 	var texts []string
-	for _, each := range append(slices.Clip(context), d) {
+	for _, each := range append(slices.Clip(related), d) {
 		text, err := each.yaml("any")
 		if err != nil {
 			return []string{err.Error()}
 		}
 		texts = append(texts, text)
 	}
-	loaded := w.load(File{Path: "export.yaml", Text: strings.Join(texts, separator)})
+	loaded := v.load(File{Path: "export.yaml", Text: strings.Join(texts, separator)})
 	for _, problem := range loaded.Problems.Of(diag.Error) {
-		faults = append(faults, strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
+		problems = append(problems, strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
 	}
-	if len(faults) > 0 {
-		return faults
+	if len(problems) > 0 {
+		return problems
 	}
-	i := slices.IndexFunc(loaded.Resources, func(declared *resource.Declared) bool { return declared.ID == d.id })
+	i := slices.IndexFunc(loaded.Resources, func(declared *resource.Declared) bool { return declared.ID == d.ID })
 	if i < 0 {
 		return []string{"its name would be read as another"}
 	}
-	for _, key := range d.kind.Differences(loaded.Resources[i].Values, d.exported, d.values) {
-		faults = append(faults, fmt.Sprintf("%s would be read as %s, and is %s", key, d.kind.Show(key, loaded.Resources[i].Values[key]), d.kind.Show(key, d.values[key])))
+	for _, key := range d.Kind.Differences(loaded.Resources[i].Values, d.Exported, d.Values) {
+		problems = append(problems, fmt.Sprintf("%s would be read as %s, and is %s", key, d.Kind.Show(key, loaded.Resources[i].Values[key]), d.Kind.Show(key, d.Values[key])))
 	}
-	return faults
+	return problems
 }
 
-func (w *walk) load(files ...File) *load.Result {
+func (v verifier) load(files ...File) *load.Result {
 	snapshot := &source.Snapshot{}
 	for _, file := range files {
 		snapshot.Files = append(snapshot.Files, source.File{Path: file.Path, Data: []byte(file.Text)})
 	}
-	return load.Load(snapshot, load.Options{Config: &config.Config{SystemNamespace: w.SystemNamespace}, Local: true, Offline: true})
+	return load.Load(snapshot, load.Options{Config: &config.Config{SystemNamespace: v.systemNamespace}, Local: true, Offline: true})
 }

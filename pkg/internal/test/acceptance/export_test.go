@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/admin"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
@@ -29,7 +30,7 @@ func tryExport(r *rig.Rig, names ...string) (*export.Export, error) {
 		r.T.Fatal(err)
 	}
 	defer client.Close()
-	scope := export.Scope{SystemNamespace: r.System()}
+	scope := inventory.Scope{SystemNamespace: r.System()}
 	for _, name := range names {
 		root, err := export.Root(r.Expand(name))
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
@@ -65,7 +66,7 @@ func TestEveryOutputHidesTheSameSecrets(t *testing.T) {
 	w.SawRun(b.source.Plan()).Says("properties[apiKey]: [redacted]")
 	w.SawRun(b.source.Sweep())
 
-	exported, err := export.Read(t.Context(), b.Admin(), export.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: b.Tenant}}})
+	exported, err := export.Read(t.Context(), b.Admin(), inventory.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: b.Tenant}}})
 	b.must(err)
 	w.Saw("export", exported.Text()+strings.Join(exported.Warnings, "\n"))
 	b.Source("export").File("export.yaml", exported.Text()).Plan().Succeeds().Says("No changes.")

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
@@ -125,7 +126,7 @@ func declarations(run *rig.Run) map[resource.ID]*resource.Declared {
 
 // exportOf exports the tenants of some resources, and those that have none.
 func exportOf(r *rig.Rig, declared map[resource.ID]*resource.Declared) string {
-	var scope export.Scope
+	var scope inventory.Scope
 	for id := range declared {
 		if id.Tenant() != "" {
 			id = resource.ID{Kind: resource.Tenant, Name: id.Tenant()}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
@@ -32,7 +33,7 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 			others.populate(namespaces, topics)
 			code := others.deploy()
 			reads := adminapi.NewCache(r.Admin())
-			exported, err := export.Read(t.Context(), reads, export.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: r.Tenant}}})
+			exported, err := export.Read(t.Context(), reads, inventory.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: r.Tenant}}})
 			check(t, err)
 			a := account{Rig: r, reads: reads, warnings: strings.Join(exported.Warnings, "\n"), declared: map[resource.ID]*resource.Declared{}}
 			for _, line := range append(exported.Warnings, exported.Note) {

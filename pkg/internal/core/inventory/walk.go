@@ -1,4 +1,4 @@
-package export
+package inventory
 
 import (
 	"cmp"
@@ -14,7 +14,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/internal/pulsar/admin"
 )
 
 const (
@@ -22,29 +21,24 @@ const (
 	workerNamespace = "public/functions"
 )
 
-// walk reads one kind after another, parents first.
+// walk lists and reads one kind after another, parents first.
 type walk struct {
 	Scope
 	client adminapi.Client
-	// surveys means that a failed read goes into unread, and that a root may be missing.
-	surveys bool
+	// isSurvey means that a failed read is recorded in unread instead of ending the walk, and that a root may be missing.
+	isSurvey  bool
+	omissions Omissions
 
 	mu     sync.Mutex
-	found  []*document
+	found  []*Resource
 	unread []string
-	// omitted counts the resources for each thing that was left out.
-	omitted map[omission]int
-	// skipped counts, by their sort, the objects that no export has.
-	skipped map[string]int
 }
 
-func (w *walk) run(ctx context.Context) error {
-	w.omitted, w.skipped = map[omission]int{}, map[string]int{}
-	for _, root := range w.Roots {
-		if w.isSystem(root) {
-			return fmt.Errorf("%s holds the state of pulsync, the broker or the functions worker, and is never exported; name another", root.Name)
-		}
-	}
+func newWalk(client adminapi.Client, scope Scope, isSurvey bool) *walk {
+	return &walk{Scope: scope, client: client, isSurvey: isSurvey, omissions: Omissions{counts: map[Omission]int{}, byDesign: map[string]int{}}}
+}
+
+func (w *walk) readAll(ctx context.Context) error {
 	for _, kind := range policy.Kinds() {
 		ids, err := w.list(ctx, kind)
 		if err == nil {
@@ -57,36 +51,20 @@ func (w *walk) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if w.surveys {
-		return nil
-	}
-	var ids []resource.ID
-	for _, d := range w.found {
-		ids = append(ids, d.id)
-	}
-	return w.each(ctx, ids, w.noteUnlisted)
+	return nil
 }
 
-// noteUnlisted names or counts the objects in a resource that no list has returned.
-func (w *walk) noteUnlisted(ctx context.Context, parent resource.ID) error {
-	unlisted, err := policy.UnlistedIn(ctx, w.client, parent)
-	if err != nil {
-		return fmt.Errorf("cannot list all that is in %s: %w", parent, err)
+func (w *walk) foundIDs() (ids []resource.ID) {
+	for _, r := range w.found {
+		ids = append(ids, r.ID)
 	}
-	for _, object := range unlisted {
-		if object.Category != "" {
-			w.skip(object.Category)
-		} else {
-			w.leaveOut(object.Name, object.Why)
-		}
-	}
-	return nil
+	return ids
 }
 
 // each runs work on every resource, as many at a time as the connection allows, until one fails.
 func (w *walk) each(ctx context.Context, ids []resource.ID, work func(context.Context, resource.ID) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cmp.Or(w.Concurrency, admin.Concurrency))
+	group.SetLimit(cmp.Or(w.Concurrency, adminapi.DefaultConcurrency))
 	for _, id := range ids {
 		group.Go(func() error {
 			if ctx.Err() != nil {
@@ -102,18 +80,20 @@ func (w *walk) isSystem(id resource.ID) bool {
 	return id.Kind == resource.Namespace && slices.Contains([]string{w.SystemNamespace, brokerNamespace, workerNamespace}, id.Name)
 }
 
+// list finds a kind's resources among the roots, and in the parents that were found so far.
 func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, error) {
 	var parents []resource.ID
 	parentKinds := kind.Name.Parents()
 	if parentKinds == nil && len(w.Roots) == 0 {
 		parents = append(parents, resource.ID{})
 	}
-	for _, d := range w.found {
-		if slices.Contains(parentKinds, d.id.Kind) {
-			parents = append(parents, d.id)
+	for _, r := range w.found {
+		if slices.Contains(parentKinds, r.ID.Kind) {
+			parents = append(parents, r.ID)
 		}
 	}
 	ids := slices.DeleteFunc(slices.Clone(w.Roots), func(root resource.ID) bool { return root.Kind != kind.Name })
+	unserved := false
 	listIn := func(ctx context.Context, parent resource.ID) error {
 		listed, err := kind.List(ctx, w.client, parent)
 		w.mu.Lock()
@@ -122,7 +102,7 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 		case err == nil:
 			ids = append(ids, listed...)
 		case adminapi.IsUnserved(err) && !kind.HoldsData && !kind.Name.IsAttached():
-			w.omitted[omission{"every " + kind.Manifest, lacksEndpoint}] = 1
+			unserved = true
 		case parent.Kind == "":
 			return fmt.Errorf("cannot list every %s: %w", kind.Name, err)
 		default:
@@ -131,76 +111,80 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 		return nil
 	}
 	err := w.each(ctx, parents, func(ctx context.Context, parent resource.ID) error { return w.tolerate(listIn(ctx, parent)) })
+	if unserved {
+		w.omissions.Add("every "+kind.Manifest, lacksEndpoint)
+	}
 	slices.SortFunc(ids, resource.ID.Compare)
 	return slices.DeleteFunc(slices.Compact(ids), func(id resource.ID) bool {
 		if w.isSystem(id) {
-			w.skip("system namespaces")
+			w.omissions.addByDesign("system namespaces")
 		}
 		return w.isSystem(id)
 	}), err
 }
 
+// read adds a resource to found, or records why it is left out.
 func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) error {
-	if fault := kind.NameProblem(id); fault != "" && !w.surveys {
-		w.leaveOut(policy.Describe(id), inexpressible+fault+andContent(kind))
+	if problem := kind.NameProblem(id); problem != "" && !w.isSurvey {
+		w.omissions.Add(policy.Describe(id), Inexpressible+problem+andContent(kind))
 		return nil
 	}
 	live := kind.ObserveForExport(ctx, policy.Target{Client: w.client, ID: id})
-	isRoot := !w.surveys && slices.Contains(w.Roots, id)
+	isRoot := !w.isSurvey && slices.Contains(w.Roots, id)
 	switch {
 	case live.Err != nil:
 		return fmt.Errorf("cannot read %s: %w", id, live.Err)
 	case !live.Exists && isRoot:
 		return fmt.Errorf("%s does not exist; check the name and the admin URL", id)
 	case !live.Exists:
-		w.leaveOut(policy.Describe(id), "the broker lists it, and says that it does not exist")
+		w.omissions.Add(policy.Describe(id), "the broker lists it, and says that it does not exist")
 		return nil
 	case live.Incomplete != "" && isRoot:
 		return fmt.Errorf("%s, so it cannot be exported; finish deleting it", live.Incomplete)
-	case live.Incomplete != "" && w.surveys && id.Kind == resource.Namespace:
+	case live.Incomplete != "" && w.isSurvey && id.Kind == resource.Namespace:
 		return fmt.Errorf("cannot read %s: %s", id, live.Incomplete)
-	case live.Incomplete != "" && !w.surveys:
-		w.leaveOut(policy.Describe(id), strings.Replace(live.Incomplete, id.String(), "it", 1)+andContent(kind))
+	case live.Incomplete != "" && !w.isSurvey:
+		w.omissions.Add(policy.Describe(id), strings.Replace(live.Incomplete, id.String(), "it", 1)+andContent(kind))
 		return nil
 	}
-	d := &document{id: id, kind: kind, values: live.Values, exported: resource.Values{}}
+	r := &Resource{ID: id, Kind: kind, Values: live.Values, Exported: resource.Values{}}
 	if kind.HasCode() {
-		w.leaveOutPolicy(d, "code", "add its location before applying this to another cluster")
+		w.omissions.addPolicy(r, "code", "add its location before applying this to another cluster")
 	}
 	for _, p := range kind.Policies {
 		switch err := live.Read[p.Name]; {
 		case err == nil:
 		case adminapi.IsForbidden(err) && p.SuperuserRead:
-			w.leaveOutPolicy(d, p.Name, needsSuperuser)
+			w.omissions.addPolicy(r, p.Name, needsSuperuser)
 		case adminapi.IsForbidden(err) && kind.Superuser:
-			d.unreadable = true
+			r.unreadable = true
 		case adminapi.IsUnserved(err):
-			w.leaveOutPolicy(d, p.Name, lacksEndpoint)
+			w.omissions.addPolicy(r, p.Name, lacksEndpoint)
 		case errors.Is(err, policy.ErrKeepsNoPolicies):
-			w.leaveOutPolicy(d, p.Name, policy.ErrKeepsNoPolicies.Error())
+			w.omissions.addPolicy(r, p.Name, policy.ErrKeepsNoPolicies.Error())
 		default:
 			if err := w.tolerate(fmt.Errorf("cannot read %s of %s: %w", p.Name, id, err)); err != nil {
 				return err
 			}
 		}
 	}
-	for _, key := range d.inTableOrder(live.Values) {
+	for _, key := range r.InTableOrder(live.Values) {
 		if kind.HasSecret(key, live.Values[key]) {
-			w.leaveOutValue(d, string(key), holdsSecret)
+			w.omissions.AddValue(r, string(key), holdsSecret)
 		} else {
-			d.exported[key] = live.Values[key]
+			r.Exported[key] = live.Values[key]
 		}
 	}
-	if d.unreadable {
-		w.leaveOut(policy.Describe(id), needsSuperuser)
+	if r.unreadable {
+		w.omissions.Add(policy.Describe(id), needsSuperuser)
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.found = append(w.found, d)
+	w.found = append(w.found, r)
 	return nil
 }
 
-// andContent ends the reason for leaving out a resource that was not looked into.
+// andContent ends the reason for leaving out a resource whose children were not listed.
 func andContent(kind *policy.Kind) string {
 	if slices.ContainsFunc(policy.Kinds(), func(child *policy.Kind) bool { return slices.Contains(child.Name.Parents(), kind.Name) }) {
 		return "; what it holds is left out too"
@@ -208,27 +192,23 @@ func andContent(kind *policy.Kind) string {
 	return ""
 }
 
-func (w *walk) systemTenants() map[string]bool {
-	tenants := map[string]bool{}
+// systemTenants are the tenants of pulsync's and the broker's own namespaces.
+func (w *walk) systemTenants() map[resource.ID]bool {
+	tenants := map[resource.ID]bool{}
 	for _, namespace := range []string{w.SystemNamespace, brokerNamespace} {
-		tenants[resource.ID{Kind: resource.Namespace, Name: namespace}.Tenant()] = true
+		tenant, _ := resource.ID{Kind: resource.Namespace, Name: namespace}.Parent()
+		tenants[tenant] = true
 	}
 	return tenants
 }
 
-// documents leaves out what could not be read, and a tenant that exists only for a system namespace.
-func (w *walk) documents() []*document {
-	onlySystem := w.systemTenants()
-	for _, d := range w.found {
-		if d.id.Kind == resource.Namespace {
-			delete(onlySystem, d.id.Tenant())
+// onlySystemTenants are the systemTenants in which no other namespace was found. They count as part of the system.
+func (w *walk) onlySystemTenants() map[resource.ID]bool {
+	tenants := w.systemTenants()
+	for _, r := range w.found {
+		if tenant, _ := r.ID.Parent(); r.ID.Kind == resource.Namespace {
+			delete(tenants, tenant)
 		}
 	}
-	return slices.DeleteFunc(w.found, func(d *document) bool {
-		isSystem := d.id.Kind == resource.Tenant && onlySystem[d.id.Name]
-		if isSystem {
-			w.skip("tenants of system namespaces")
-		}
-		return d.unreadable || isSystem
-	})
+	return tenants
 }

@@ -1,0 +1,80 @@
+// Package inventory lists and reads the live resources of a cluster, whoever manages them. It never writes.
+// Read serves `pulsync export`, and fails if a read does. Survey serves the report of unmanaged resources, and carries on.
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// Scope says what to read.
+type Scope struct {
+	// Roots are read with all that they hold. For Read, none means the whole cluster.
+	Roots []resource.ID
+	// SystemNamespace is pulsync's own namespace, which is left out.
+	SystemNamespace string
+	// Concurrency is the connection's limit on requests in flight. 0 means adminapi.DefaultConcurrency.
+	Concurrency int
+}
+
+// Resource is a live resource.
+type Resource struct {
+	ID   resource.ID
+	Kind *policy.Kind
+	// Values are all that the resource holds, and Exported are those that a manifest may show.
+	Values, Exported resource.Values
+	// Omissions are the policies and values that its manifest lacks.
+	Omissions []Omission
+	// unreadable means that only a superuser can read it. It is kept during the walk so that its children are listed.
+	unreadable bool
+}
+
+// InTableOrder sorts keys as the resource's kind lists its policies, which puts retention before the quotas that it limits.
+func (r *Resource) InTableOrder(values resource.Values) []resource.Key {
+	return slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(values))), func(a, b resource.Key) int {
+		return slices.Index(r.Kind.Policies, r.Kind.Policy(a)) - slices.Index(r.Kind.Policies, r.Kind.Policy(b))
+	})
+}
+
+// Read returns the resources in a scope, parents first, and names or counts all that it leaves out.
+func Read(ctx context.Context, client adminapi.Client, scope Scope) ([]*Resource, *Omissions, error) {
+	w := newWalk(adminapi.NewCache(client), scope, false)
+	if i := slices.IndexFunc(w.Roots, w.isSystem); i >= 0 {
+		return nil, nil, fmt.Errorf("%s holds the state of pulsync, the broker or the functions worker, and is never exported; name another", w.Roots[i].Name)
+	}
+	if err := w.readAll(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := w.each(ctx, w.foundIDs(), w.noteUnlisted); err != nil {
+		return nil, nil, err
+	}
+	onlySystem := w.onlySystemTenants()
+	return slices.DeleteFunc(w.found, func(r *Resource) bool {
+		if onlySystem[r.ID] {
+			w.omissions.addByDesign("tenants of system namespaces")
+		}
+		return r.unreadable || onlySystem[r.ID]
+	}), &w.omissions, nil
+}
+
+// noteUnlisted names or counts the objects in a resource that no kind's list returns.
+func (w *walk) noteUnlisted(ctx context.Context, parent resource.ID) error {
+	unlisted, err := policy.UnlistedIn(ctx, w.client, parent)
+	if err != nil {
+		return fmt.Errorf("cannot list all that is in %s: %w", parent, err)
+	}
+	for _, object := range unlisted {
+		if object.Category != "" {
+			w.omissions.addByDesign(object.Category)
+		} else {
+			w.omissions.Add(object.Name, object.Why)
+		}
+	}
+	return nil
+}
