@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,36 +41,34 @@ func serveOptions(a *reconcile.App) (serve.Options, error) {
 	clients, clientsErr := crchange.Clients(a)
 	handlers := map[string]trigger.Handler{}
 	var gitErr error
-	// Nothing here has a deadline, so no handler needs a queue for the rest of a run.
+	// Runs have no deadline here, so no handler needs a queue to resume one.
 	handlers[config.CRChange], _ = crchange.Handler(a, nil)
 	if len(clients) == 0 || slices.ContainsFunc(a.Config.Sources, func(s config.Source) bool { return s.Git != nil }) {
 		handlers[config.GitPush], gitErr = gitpush.Handler(a, nil)
 	}
-	_, webhookErr := webhook.New(a.Config.Sources, nil, a.Log)
+	queue := serve.NewQueue(a.Config.Triggered(), a.Metrics.Registry)
+	deliveries, webhookErr := webhook.New(a.Config.Sources, queue, a.Log)
 
-	return serve.Options{
-		Config: a.Config, Log: a.Log, Metrics: a.Metrics.Registry,
+	options := serve.Options{
+		Config: a.Config, Log: a.Log, Metrics: a.Metrics.Registry, Queue: queue, Webhook: deliveries,
 		Handle: func(ctx context.Context, h trigger.Hint) error {
 			settings, _ := a.Config.Source(h.Source)
 			return handlers[settings.Function()](ctx, h)
 		},
-		Feed: func(ctx context.Context, queue trigger.Queue) {
-			var watching sync.WaitGroup
-			for name, client := range clients {
-				watching.Go(func() {
-					client.Watch(ctx, a.Log.With("source", name), func() { _ = queue.Send(ctx, trigger.Hint{Source: name, Trigger: trigger.CR}) })
-				})
-			}
-			for _, settings := range a.Config.Triggered() {
-				watching.Go(func() { sweepAtOpenings(ctx, settings, queue) })
-			}
-			watching.Wait()
-		},
-	}, errors.Join(clientsErr, gitErr, webhookErr)
+	}
+	for name, client := range clients {
+		options.Producers = append(options.Producers, func(ctx context.Context) {
+			client.Watch(ctx, a.Log.With("source", name), func() { _ = queue.Send(ctx, trigger.Hint{Source: name, Trigger: trigger.CR}) })
+		})
+	}
+	for _, settings := range a.Config.Triggered() {
+		options.Producers = append(options.Producers, func(ctx context.Context) { sweepWhenWindowsOpen(ctx, settings, queue) })
+	}
+	return options, errors.Join(clientsErr, gitErr, webhookErr)
 }
 
-// sweepAtOpenings applies what has waited for a change window as soon as one opens.
-func sweepAtOpenings(ctx context.Context, settings config.Source, queue trigger.Queue) {
+// sweepWhenWindowsOpen queues a sweep each time one of a source's change windows opens, to apply what has waited for it.
+func sweepWhenWindowsOpen(ctx context.Context, settings config.Source, queue trigger.Queue) {
 	for len(settings.Windows) > 0 && retry.Sleep(ctx, time.Until(settings.Windows.NextOpening(time.Now()))) == nil {
 		_ = queue.Send(ctx, trigger.Hint{Source: settings.Name, Trigger: trigger.Sweep})
 	}

@@ -15,11 +15,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
+	"github.com/pulsync/pulsync/pkg/internal/host/hintqueue"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// burst is how long the watcher waits for more changes, so that one `kubectl apply` is one hint.
-const burst = 300 * time.Millisecond
+// watchDebounce is how long the watcher waits for more changes, so that one `kubectl apply` is one hint.
+const watchDebounce = 300 * time.Millisecond
 
 func newWatch() *cobra.Command {
 	return &cobra.Command{
@@ -57,41 +59,27 @@ func watch(ctx context.Context, a *reconcile.App, _ []string) error {
 	var running sync.WaitGroup
 	for name, client := range clients {
 		settings, _ := a.Config.Source(name)
-		log, dirty := a.Log.With("source", name), make(chan struct{}, 1)
-		// What was deleted while no watcher ran causes no event, so there is a hint to begin with.
-		dirty <- struct{}{}
-		running.Go(func() { forward(ctx, dirty, env.URL, settings, log) })
-		running.Go(func() {
-			client.Watch(ctx, log, func() {
-				select {
-				case dirty <- struct{}{}:
-				default:
-				}
-			})
-		})
+		log, hint := a.Log.With("source", name), trigger.Hint{Source: name, Trigger: trigger.CR}
+		queue := hintqueue.New(hintqueue.Options{Debounce: watchDebounce, OnHint: hintqueue.KeepWaiting})
+		// Start with a hint, because what was deleted while no watcher ran causes no event.
+		queue.Add(hint)
+		running.Go(func() { forwardHints(ctx, queue, env.URL, settings, log) })
+		running.Go(func() { client.Watch(ctx, log, func() { queue.Add(hint) }) })
 	}
 	running.Wait()
 	return nil
 }
 
-// forward sends one hint for each burst of changes, and keeps trying until it arrives.
-func forward(ctx context.Context, dirty <-chan struct{}, address string, settings config.Source, log *slog.Logger) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-dirty:
-		}
-		time.Sleep(burst)
-		_, err := backoff.Retry(ctx, func() (struct{}, error) {
-			select {
-			case <-dirty:
-			default:
-			}
-			return struct{}{}, webhook.Notify(ctx, address, settings)
-		}, backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) { log.Warn("hint not delivered", "error", err) }))
-		if err == nil {
+// forwardHints posts each hint of the queue to the webhook, and retries until it is accepted.
+func forwardHints(ctx context.Context, queue *hintqueue.Queue, address string, settings config.Source, log *slog.Logger) {
+	delays := backoff.NewExponentialBackOff()
+	queue.Consume(ctx, func(item hintqueue.Item) {
+		if err := webhook.Notify(ctx, address, settings); err == nil {
 			log.Info("hint delivered")
+			delays.Reset()
+		} else if ctx.Err() == nil {
+			log.Warn("hint not delivered", "error", err)
+			queue.Retry(item, delays.NextBackOff())
 		}
-	}
+	})
 }

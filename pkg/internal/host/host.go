@@ -1,4 +1,4 @@
-// Package host runs a function on whichever host the process finds itself.
+// Package host runs a function on Lambda or as an HTTP server, whichever the process's environment calls for.
 package host
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// Main runs a function on Lambda if that is where it is, and otherwise as an HTTP server. It returns the exit code.
+// Main runs a function on Lambda if the process was started there, and otherwise as an HTTP server. It returns the exit code.
 func Main(name string, build trigger.FunctionBuilder) int {
 	log, err := logging.New(os.Stderr, slog.LevelInfo)
 	if err != nil {

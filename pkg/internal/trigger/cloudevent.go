@@ -41,7 +41,7 @@ type HintData struct {
 }
 
 // CloudEvent returns h as a CloudEvent. Its id is new each time, so that no
-// queue drops a delivery that a person repeats on purpose.
+// queue deduplicates a delivery that a person repeats on purpose.
 func (h Hint) CloudEvent() (event.Event, error) {
 	eventType, known := typeOfTrigger[h.Trigger]
 	if !known {
@@ -98,7 +98,7 @@ func traceParentOf(ce event.Event) string {
 	return trace.Parent(text)
 }
 
-// SanitizeDeliveryID makes a delivery id from outside short and printable.
+// SanitizeDeliveryID makes an untrusted delivery id short and printable.
 func SanitizeDeliveryID(id string) string {
 	id = strings.Map(func(r rune) rune {
 		if r <= ' ' || r > '~' {

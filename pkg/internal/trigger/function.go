@@ -8,7 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// FunctionEnv is what a host supplies.
+// FunctionEnv is what a host supplies to a function.
 type FunctionEnv struct {
 	Config *config.Config
 	// Queue takes a hint to the function that serves its source.
@@ -22,15 +22,15 @@ type Function struct {
 	HTTP http.Handler
 	// Tick is called by a timer.
 	Tick func(context.Context) error
-	// Handle takes hints. If its context has a deadline, it stops cleanly ahead
-	// of it and queues the rest. When it returns it holds no lock and no unsent event.
+	// Handle takes hints. If its context has a deadline, it stops cleanly ahead of it and queues
+	// a hint to resume the run. When it returns, it holds no lock and no unsent event.
 	Handle Handler
 
-	// Metrics is optional. A host that has routes serves it.
+	// Metrics is optional. The HTTP host serves it on /metrics.
 	Metrics http.Handler
 	// Close is optional. It ends the function's connections, and a host calls it before it builds the function again.
 	Close func()
 }
 
-// FunctionBuilder makes a function once per process, or fails for bad configuration.
+// FunctionBuilder makes a function, or fails if the configuration is bad. A host calls it at start, and on Lambda after a secret changes.
 type FunctionBuilder func(FunctionEnv) (Function, error)

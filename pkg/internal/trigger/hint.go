@@ -1,7 +1,10 @@
-// Package trigger is the message that functions queue for each other.
+// Package trigger defines what starts a run, and the contract between the functions and their hosts.
 //
-// A hint may be lost, repeated, reordered or forged, so it only says which
-// source is worth a look. It never holds a URL, a flag or an approval.
+// A Hint says that a source may need a run. A Function (webhook, sweep, gitpush or crchange) sends hints to a Queue,
+// or takes them in a Handler. A host (Lambda, HTTP or `pulsync serve`) supplies the queue and calls the function.
+// Between processes a hint travels as a CloudEvent, and a Translator also makes hints of Knative's events.
+//
+// A hint may be lost, repeated, reordered or forged. So it only names a source, and never holds a URL, a flag or an approval.
 package trigger
 
 import (
@@ -22,21 +25,30 @@ const (
 
 // Hint says that a source may need a run.
 type Hint struct {
-	// Source is a configured name. Whoever receives a hint must look it up.
+	// Source is the name of a configured source. The receiver must check that it exists.
 	Source string
 	// Trigger is Push, Sweep, CR or PullRequest.
 	Trigger string
-	// Delivery is the sender's id for the notice. It is unverified and serves only the logs.
+	// Delivery is the sender's id for its notification. It is unverified, and is used only in logs.
 	Delivery string
 	// TraceParent is the trigger's W3C trace context, if it had one.
 	TraceParent string
-	// From is the resource at which a run that met its deadline left off. It can only narrow a run.
+	// From is the resource at which to resume a run that reached its deadline. It can only narrow a run.
 	From *resource.ID
-	// PullRequest is the number to look up at the forge. It is set with that trigger, and only then.
+	// PullRequest is the number to look up at the forge. It is set exactly when Trigger is PullRequest.
 	PullRequest int
 }
 
-// Merge returns a hint whose run does all that two hints for one source ask for. Either may be zero.
+// Key is equal for hints that one run can serve: those for a source's branch or resources, or those for one pull request.
+type Key struct {
+	Source      string
+	PullRequest int
+}
+
+// Key returns the hint's key.
+func (h Hint) Key() Key { return Key{h.Source, h.PullRequest} }
+
+// Merge returns a hint whose run does all that two hints with the same Key ask for. Either may be zero.
 // A sweep wins, because it reads the head as a push does and also observes everything.
 func Merge(earlier, later Hint) Hint {
 	if earlier == (Hint{}) || later == (Hint{}) {

@@ -29,7 +29,7 @@ func TestDeliveryIsShortAndPrintable(t *testing.T) {
 	}
 }
 
-func TestAFoldedHintCoversBoth(t *testing.T) {
+func TestAMergedHintCoversBoth(t *testing.T) {
 	at := func(cause, name string) trigger.Hint {
 		if name == "" {
 			return trigger.Hint{Trigger: cause}

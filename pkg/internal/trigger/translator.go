@@ -10,13 +10,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// Translator turns CloudEvents, ours and those of Knative's sources, into hints. It is safe for concurrent use.
+// Translator turns CloudEvents, pulsync's own and those of Knative's sources, into hints. It is safe for concurrent use.
 type Translator struct {
 	sources    []config.Source
 	ownUpdates *ownUpdateFilter
 }
 
-// NewTranslator returns a translator that addresses Knative's events to sources.
+// NewTranslator returns a translator that matches Knative's events against these sources.
 func NewTranslator(sources []config.Source) *Translator {
 	return &Translator{sources: sources, ownUpdates: newOwnUpdateFilter()}
 }
@@ -28,7 +28,7 @@ type Batch struct {
 	version *objectVersion
 }
 
-// Deliver offers every hint to handle, so that one source's trouble does not cost another its run.
+// Deliver calls handle for every hint, even after an error, so that one source's failure does not prevent another's run.
 func (b Batch) Deliver(ctx context.Context, handle Handler) error {
 	var errs []error
 	for _, h := range b.Hints {
@@ -41,7 +41,7 @@ func (b Batch) Deliver(ctx context.Context, handle Handler) error {
 	return err
 }
 
-// Translate fails only for a malformed event. One of our own hints may name a source that does not exist.
+// Translate fails only for a malformed event. It does not check that the source which a hint's own event names exists.
 func (t *Translator) Translate(ce event.Event) (Batch, error) {
 	switch ce.Type() {
 	case TypeGitHubPush, TypeGitLabPush:
@@ -101,10 +101,10 @@ func (t *Translator) fromReference(object KubernetesReference, ce event.Event) B
 	})
 }
 
-func (t *Translator) hintsFor(trigger string, ce event.Event, concerned func(config.Source) bool) Batch {
+func (t *Translator) hintsFor(trigger string, ce event.Event, matches func(config.Source) bool) Batch {
 	var batch Batch
 	for _, source := range t.sources {
-		if concerned(source) {
+		if matches(source) {
 			batch.Hints = append(batch.Hints, Hint{Source: source.Name, Trigger: trigger, Delivery: SanitizeDeliveryID(ce.ID()), TraceParent: traceParentOf(ce)})
 		}
 	}

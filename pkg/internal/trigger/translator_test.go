@@ -74,7 +74,7 @@ func TestTranslate(t *testing.T) {
 	}
 }
 
-func TestOnlyEchoesOfOurStatusAreDropped(t *testing.T) {
+func TestOnlyUpdatesFromOurOwnStatusWritesAreDropped(t *testing.T) {
 	translator := newTestTranslator()
 	offer := func(want int, eventType, metadata string) Batch {
 		t.Helper()

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/host/listen"
+	"github.com/pulsync/pulsync/pkg/internal/host/httpserver"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// defaultTimeout leaves time to queue the rest of a run and to answer within Knative's 300 s.
+// defaultTimeout leaves time to queue the rest of a run and to answer within Knative's limit of 300 s.
 const defaultTimeout = 280 * time.Second
 
 // Run serves a function until ctx ends, and then until the work that it has begun is finished.
@@ -36,25 +36,15 @@ func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *s
 		return err
 	}
 	h := &host{name: name, function: built, sources: settings.Sources, timeout: timeout, stopping: ctx.Done(), log: log}
-	server, listener, err := listen.Open(settings.Listen, h.routes(), log)
+	server, err := httpserver.Listen(settings.Listen, h.routes(), log)
 	if err != nil {
 		return err
 	}
-
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return fmt.Errorf("serve HTTP: %w", err)
-	case <-ctx.Done():
+	if err := server.Run(ctx); err != nil {
+		return err
 	}
 	log.Info("draining")
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout+2*sendTime)
-	defer cancel()
-	if err := server.Shutdown(drain); err != nil {
-		return fmt.Errorf("drain: %w", err)
-	}
-	return nil
+	return server.Drain(timeout + 2*sendTimeout)
 }
 
 func readTimeout() (time.Duration, error) {

@@ -12,7 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-func TestPullRequestsFoldByNumberAndHoldUpNoApply(t *testing.T) {
+func TestPullRequestsMergeByNumberAndHoldUpNoApply(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := make(chan int, 10)
 		h := &host{name: config.GitPush, sources: []config.Source{{Name: "a", Git: &config.Git{}}}, timeout: time.Hour, log: slog.New(slog.DiscardHandler)}
@@ -21,7 +21,7 @@ func TestPullRequestsFoldByNumberAndHoldUpNoApply(t *testing.T) {
 			time.Sleep(time.Minute)
 			return nil
 		}}
-		run := h.runner()
+		run := h.hintHandler()
 		ctx, cancel := context.WithTimeout(t.Context(), h.timeout)
 		defer cancel()
 		for _, number := range []int{1, 2, 3, 2, 0} {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/host/httpserver"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -30,18 +31,14 @@ type host struct {
 	log      *slog.Logger
 }
 
-// work is what a function does about an event.
-type work func(context.Context, event.Event) error
+// eventHandler is what a function does about an event.
+type eventHandler func(context.Context, event.Event) error
 
 func (h *host) routes() http.Handler {
-	mux := http.NewServeMux()
-	sayOK := func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") }
-	mux.HandleFunc("GET /healthz", sayOK)
+	mux := httpserver.NewMux()
 	if h.function.Metrics != nil {
 		mux.Handle("GET /metrics", h.function.Metrics)
 	}
-	// Readiness does not ask Pulsar: a function that is not ready could not report that Pulsar is down.
-	mux.HandleFunc("GET /readyz", sayOK)
 	switch {
 	case h.function.HTTP != nil:
 		mux.Handle("/{$}", h.function.HTTP)
@@ -50,40 +47,40 @@ func (h *host) routes() http.Handler {
 		mux.Handle("POST /{$}", h.receive(h.tick))
 		mux.Handle("POST /dead-letters", h.receive(h.logDeadLetter))
 	default:
-		mux.Handle("POST /{$}", h.receive(h.runner()))
+		mux.Handle("POST /{$}", h.receive(h.hintHandler()))
 	}
 	return mux
 }
 
-// receive answers once the work is over, and so that a Broker retries only what may yet succeed.
-// The cause of a failure stays in the log, since it may name internal hosts.
-func (h *host) receive(do work) http.HandlerFunc {
+// receive answers after the work is done, with a status that makes a Knative Broker retry only what may still succeed.
+// Success is always 202, which a Broker never takes for a reply event. A failure's cause is only logged, since it may name internal hosts.
+func (h *host) receive(handle eventHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// A sender that hangs up must not stop a run half-way.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), h.timeout)
 		defer cancel()
 		ce, err := trigger.ReadEvent(r)
 		if err != nil {
-			answer(w, http.StatusBadRequest, err.Error())
+			httpserver.Reply(w, http.StatusBadRequest, err.Error())
 			return
 		}
-		err = do(ctx, ce)
+		err = handle(ctx, ce)
 		log := h.log.With("type", ce.Type(), "event", trigger.SanitizeDeliveryID(ce.ID()))
 		switch _, malformed := errors.AsType[malformedError](err); {
 		case err == nil:
-			answer(w, http.StatusAccepted, "done")
+			httpserver.Reply(w, http.StatusAccepted, "done")
 		case errors.Is(err, errIgnored):
 			log.Debug("event ignored")
-			answer(w, http.StatusAccepted, "ignored")
+			httpserver.Reply(w, http.StatusAccepted, "ignored")
 		case malformed:
 			log.Warn("malformed event", "error", err)
-			answer(w, http.StatusBadRequest, err.Error())
+			httpserver.Reply(w, http.StatusBadRequest, err.Error())
 		case retry.IsPermanent(err):
 			log.Error("run failed", "error", err)
-			answer(w, http.StatusAccepted, "failed, and a retry would not help; the log says why")
+			httpserver.Reply(w, http.StatusAccepted, "failed, and a retry would not help; the log says why")
 		default:
 			log.Warn("run failed and may be retried", "error", err)
-			answer(w, http.StatusServiceUnavailable, "failed; send it again")
+			httpserver.Reply(w, http.StatusServiceUnavailable, "failed; send it again")
 		}
 	}
 }
@@ -102,14 +99,14 @@ func (h *host) logDeadLetter(_ context.Context, ce event.Event) error {
 	return nil
 }
 
-func (h *host) runner() work {
+func (h *host) hintHandler() eventHandler {
 	served := slices.DeleteFunc(slices.Clone(h.sources), func(s config.Source) bool { return s.Function() != h.name })
 	translator := trigger.NewTranslator(served)
-	// Plans on pull requests have a lane of their own, so that no apply waits for one.
-	lanes, reviews := map[string]*lane{}, map[string]*lane{}
+	// Plans of pull requests have their own queues, so that no apply waits for one.
+	applies, plans := map[string]*sourceQueue{}, map[string]*sourceQueue{}
 	for _, source := range served {
-		lanes[source.Name] = newLane(h.function.Handle, h.timeout/2, h.stopping)
-		reviews[source.Name] = newLane(h.function.Handle, h.timeout/2, h.stopping)
+		applies[source.Name] = newSourceQueue(h.function.Handle, h.timeout/2, h.stopping)
+		plans[source.Name] = newSourceQueue(h.function.Handle, h.timeout/2, h.stopping)
 	}
 	return func(ctx context.Context, ce event.Event) error {
 		batch, err := translator.Translate(ce)
@@ -120,24 +117,17 @@ func (h *host) runner() work {
 			return errIgnored
 		}
 		return batch.Deliver(ctx, func(ctx context.Context, received trigger.Hint) error {
-			lane, known := lanes[received.Source]
+			queue, known := applies[received.Source]
 			if !known {
 				return retry.Permanent(fmt.Errorf("%s serves no source named %q", h.name, received.Source))
 			}
 			if received.Trigger == trigger.PullRequest {
-				lane = reviews[received.Source]
+				queue = plans[received.Source]
 			}
-			if err := lane.run(ctx, received); err != nil {
+			if err := queue.run(ctx, received); err != nil {
 				return fmt.Errorf("source %s: %w", received.Source, err)
 			}
 			return nil
 		})
 	}
-}
-
-// answer writes plain text. An event's success is always 202, which a Broker never takes for a reply.
-func answer(w http.ResponseWriter, status int, text string) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.WriteHeader(status)
-	_, _ = fmt.Fprintln(w, text)
 }

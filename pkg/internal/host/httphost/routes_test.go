@@ -56,9 +56,9 @@ func TestStatuses(t *testing.T) {
 		status, runs              int
 	}{
 		"done":              {"gitpush", trigger.TypeGitPushed, prod, nil, 202, 1},
-		"passing":           {"gitpush", trigger.TypeGitPushed, prod, cause, 503, 1},
+		"transient":         {"gitpush", trigger.TypeGitPushed, prod, cause, 503, 1},
 		"busy":              {"gitpush", trigger.TypeGitPushed, prod, trigger.ErrBusy, 503, 1},
-		"lasting":           {"gitpush", trigger.TypeGitPushed, prod, retry.Permanent(cause), 202, 1},
+		"permanent":         {"gitpush", trigger.TypeGitPushed, prod, retry.Permanent(cause), 202, 1},
 		"unknown source":    {"gitpush", trigger.TypeGitPushed, `{"source":"other"}`, nil, 202, 0},
 		"another's source":  {"crchange", trigger.TypeGitPushed, prod, nil, 202, 0},
 		"another's event":   {"crchange", trigger.TypeGitHubPush, `{"ref":"refs/heads/main"}`, nil, 202, 0},

@@ -23,14 +23,14 @@ import (
 )
 
 const (
-	// functionAttribute is the extension by which Triggers route.
+	// functionAttribute is the CloudEvent extension by which Knative's Triggers route a hint to its function.
 	functionAttribute = "pulsyncfunction"
-	// sendTime is within the 10 s for which a forge waits.
-	sendTime  = 8 * time.Second
-	sendTries = 3
+	// sendTimeout is below the 10 s that a forge waits for the webhook's answer.
+	sendTimeout  = 8 * time.Second
+	sendAttempts = 3
 )
 
-// sink is the queue that a SinkBinding describes.
+// sink sends hints to the Knative Broker that a SinkBinding names in K_SINK.
 type sink struct {
 	url        string
 	extensions map[string]string
@@ -55,7 +55,7 @@ func newSink(settings *config.Config) (*sink, error) {
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
-	// A redirect would turn the POST into a GET, whose success would pass for a delivery.
+	// Following a redirect would turn the POST into a GET, whose success would be mistaken for a delivery.
 	s.client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	return s, nil
 }
@@ -67,9 +67,9 @@ func readOverrides() (map[string]string, error) {
 	if err := json.Unmarshal([]byte(cmp.Or(os.Getenv("K_CE_OVERRIDES"), "{}")), &overrides); err != nil {
 		return nil, err
 	}
-	trial := event.New()
+	probe := event.New()
 	for name, value := range overrides.Extensions {
-		if err := trial.Context.SetExtension(name, value); err != nil {
+		if err := probe.Context.SetExtension(name, value); err != nil {
 			return nil, fmt.Errorf("extension %q: %w", name, err)
 		}
 	}
@@ -91,13 +91,13 @@ func (s *sink) Send(ctx context.Context, h trigger.Hint) error {
 	}
 	ce.SetExtension(functionAttribute, source.Function())
 
-	// The rest of a run is sent just when its time is up.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTime)
+	// Ignore the caller's deadline: the hint that resumes a run is sent just when that deadline expires.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval = 100 * time.Millisecond
 	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, s.post(ctx, ce) },
-		backoff.WithBackOff(delays), backoff.WithMaxTries(sendTries))
+		backoff.WithBackOff(delays), backoff.WithMaxTries(sendAttempts))
 	if err != nil {
 		return fmt.Errorf("send to K_SINK: %w", err)
 	}
@@ -114,7 +114,7 @@ func (s *sink) post(ctx context.Context, ce event.Event) error {
 		return err
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // so that the connection is used again
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // lets the connection be reused
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("it answered %s", response.Status)
 	}

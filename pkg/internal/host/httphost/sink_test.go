@@ -57,7 +57,7 @@ func TestTheSinkIsReachedAsItsBindingSays(t *testing.T) {
 	}
 }
 
-func TestAHintThatIsNotAcceptedIsAPassingFailure(t *testing.T) {
+func TestAHintThatIsNotAcceptedIsATransientFailure(t *testing.T) {
 	for _, status := range []int{302, 503} {
 		var requests atomic.Int32
 		broker := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -67,7 +67,7 @@ func TestAHintThatIsNotAcceptedIsAPassingFailure(t *testing.T) {
 		}))
 		t.Setenv("K_SINK", broker.URL)
 		if err := send(t.Context(), t, "prod"); err == nil || retry.IsPermanent(err) || requests.Load() != 3 {
-			t.Errorf("%d gave %v after %d requests, want a passing failure after 3", status, err, requests.Load())
+			t.Errorf("%d gave %v after %d requests, want a transient failure after 3", status, err, requests.Load())
 		}
 		broker.Close()
 	}

@@ -15,51 +15,51 @@ import (
 const (
 	busyDelay    = 3 * time.Second
 	firstBackoff = 10 * time.Second
-	lastBackoff  = 5 * time.Minute
-	// renewAt is the receive at which a hint that is only waiting is replaced by a
-	// new message. It must stay well under the queues' maxReceiveCount.
-	renewAt = 3
-	// settleTime is kept from the runs, to tell SQS what became of them.
-	settleTime = 3 * time.Second
-	// shortestRun is the least time in which it is worth beginning another run.
-	shortestRun = time.Minute
+	maxBackoff   = 5 * time.Minute
+	// renewAfterReceives is the receive count at which a postponed hint is replaced by a new message.
+	// It must stay well under the queues' maxReceiveCount.
+	renewAfterReceives = 3
+	// reportTime is reserved at the end of an invocation, to tell SQS the results.
+	reportTime = 3 * time.Second
+	// minRunTime is the least remaining time with which another run starts.
+	minRunTime = time.Minute
 )
 
 // consumer does the runs that a batch of messages asks for.
 type consumer struct {
-	handle    trigger.Handler
-	queue     trigger.Queue
-	showAfter func(ctx context.Context, receipt string, delay time.Duration) error
-	log       *slog.Logger
+	handle        trigger.Handler
+	queue         trigger.Queue
+	setVisibility func(ctx context.Context, receipt string, delay time.Duration) error
+	log           *slog.Logger
 }
 
-// consume lists the messages that must come again. Lambda deletes the others.
+// consume returns the messages that SQS must deliver again. Lambda deletes the others.
 func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQSEventResponse, error) {
 	reply := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
 	if len(batch.Records) == 0 {
 		return reply, errors.New("the event has no SQS message; send hints to this function's queue")
 	}
-	running, timeForAnother, cancel := budget(ctx)
+	running, hasTimeForRun, cancel := splitDeadline(ctx)
 	defer cancel()
 
-	held := map[string]bool{}
+	blockedGroups := map[string]bool{}
 	jobs := jobsOf(batch, c.log)
 	for _, j := range jobs {
 		var kept bool
 		switch {
-		case held[j.group]:
+		case blockedGroups[j.group]:
 			kept = c.keep(ctx, j, 0)
 		case j.hint.Trigger == trigger.PullRequest && jobs[0].hint.Trigger != trigger.PullRequest:
-			// A source's next hint is not handed out until this invocation ends, so a plan gets another.
+			// SQS holds back a source's next hint until this invocation ends, so leave the plan to another invocation.
 			kept = c.postpone(ctx, j, 0)
-		case !timeForAnother():
+		case !hasTimeForRun():
 			c.log.Info("no time is left; the hint goes back", "source", j.hint.Source)
 			kept = c.postpone(ctx, j, 0)
 		default:
-			kept = c.settle(ctx, j, c.handle.CallWithRecover(running, j.hint))
+			kept = c.finish(ctx, j, c.handle.CallWithRecover(running, j.hint))
 		}
 		if kept {
-			held[j.group] = true
+			blockedGroups[j.group] = true
 			for _, message := range j.messages {
 				reply.BatchItemFailures = append(reply.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: message.MessageId})
 			}
@@ -68,19 +68,19 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 	return reply, nil
 }
 
-// budget shares out the invocation's time. Under a short time-out its margins shrink too.
-func budget(ctx context.Context) (running context.Context, timeForAnother func() bool, cancel func()) {
+// splitDeadline divides the invocation's time between the runs and the report to SQS. The margins shrink under a short timeout.
+func splitDeadline(ctx context.Context) (running context.Context, hasTimeForRun func() bool, cancel func()) {
 	deadline, bounded := ctx.Deadline()
 	if !bounded {
 		return ctx, func() bool { return true }, func() {}
 	}
 	total := time.Until(deadline)
-	running, cancel = context.WithDeadline(ctx, deadline.Add(-min(settleTime, total/10)))
-	return running, func() bool { return time.Until(deadline) >= min(shortestRun, total/2) }, cancel
+	running, cancel = context.WithDeadline(ctx, deadline.Add(-min(reportTime, total/10)))
+	return running, func() bool { return time.Until(deadline) >= min(minRunTime, total/2) }, cancel
 }
 
-// settle acts on a run's result, and reports whether the job's messages stay on the queue.
-func (c consumer) settle(ctx context.Context, j *job, err error) (kept bool) {
+// finish acts on a run's result, and reports whether the job's messages stay on the queue.
+func (c consumer) finish(ctx context.Context, j *job, err error) (kept bool) {
 	log := c.log.With("source", j.hint.Source, "delivery", j.hint.Delivery, "error", err)
 	switch {
 	case err == nil:
@@ -98,10 +98,10 @@ func (c consumer) settle(ctx context.Context, j *job, err error) (kept bool) {
 	}
 }
 
-// postpone puts off a job that has not failed. Every receive counts towards the dead-letter
-// queue and a FIFO queue cannot delay one new message, so it mostly waits and now and then starts afresh.
+// postpone delays a job that has not failed. A FIFO queue cannot delay a new message, so the job's messages usually stay.
+// But every receive counts towards the dead-letter queue, so after a few receives a new message replaces them.
 func (c consumer) postpone(ctx context.Context, j *job, delay time.Duration) (kept bool) {
-	if j.receives >= renewAt {
+	if j.receives >= renewAfterReceives {
 		err := c.queue.Send(ctx, j.hint)
 		if err == nil {
 			return false
@@ -111,9 +111,10 @@ func (c consumer) postpone(ctx context.Context, j *job, delay time.Duration) (ke
 	return c.keep(ctx, j, delay)
 }
 
+// keep leaves the job's messages on the queue, and has SQS deliver them again after the delay.
 func (c consumer) keep(ctx context.Context, j *job, delay time.Duration) (kept bool) {
 	for _, message := range j.messages {
-		if err := c.showAfter(ctx, message.ReceiptHandle, delay); err != nil {
+		if err := c.setVisibility(ctx, message.ReceiptHandle, delay); err != nil {
 			c.log.Warn("the retry must wait out the visibility time-out", "source", j.hint.Source, "error", err)
 		}
 	}
@@ -121,5 +122,5 @@ func (c consumer) keep(ctx context.Context, j *job, delay time.Duration) (kept b
 }
 
 func backoff(receives int) time.Duration {
-	return min(firstBackoff<<min(receives-1, 10), lastBackoff)
+	return min(firstBackoff<<min(receives-1, 10), maxBackoff)
 }

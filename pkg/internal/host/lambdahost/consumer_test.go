@@ -19,17 +19,17 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// diary is all that a consumer did, in order.
-type diary struct {
+// recorder notes everything that a consumer did, in order.
+type recorder struct {
 	lines   []string
 	sendErr error
 }
 
-func (d *diary) note(format string, args ...any) {
+func (d *recorder) note(format string, args ...any) {
 	d.lines = append(d.lines, fmt.Sprintf(format, args...))
 }
 
-func (d *diary) Send(_ context.Context, h trigger.Hint) error {
+func (d *recorder) Send(_ context.Context, h trigger.Hint) error {
 	d.note("send %s", h.Source)
 	return d.sendErr
 }
@@ -48,8 +48,8 @@ func message(t *testing.T, id, group, source string, receives int) events.SQSMes
 		Attributes: map[string]string{"MessageGroupId": group, "ApproximateReceiveCount": fmt.Sprint(receives)}}
 }
 
-// behave is a handler that does as the source's name says.
-func behave(ctx context.Context, h trigger.Hint) error {
+// handleBySourceName is a handler whose result depends on the source's name.
+func handleBySourceName(ctx context.Context, h trigger.Hint) error {
 	switch h.Source {
 	case "busy":
 		return fmt.Errorf("lock: %w", trigger.ErrBusy)
@@ -75,31 +75,31 @@ func TestWhatBecomesOfABatch(t *testing.T) {
 		sendErr error
 		want    string
 	}{
-		"one source is one run":        {batch: batch{m("1", "a", 1), m("2", "b", 1), m("3", "a", 1)}, want: "run a; run b"},
-		"a failure spares the others":  {batch: batch{m("1", "down", 1), m("2", "a", 1), m("3", "down", 1)}, want: "run down; show 1 10s; show 3 10s; run a; keep 1; keep 3"},
-		"a failure holds its group":    {batch: batch{m("1", "down", 1), message(t, "2", "down", "a", 1)}, want: "run down; show 1 10s; show 2 0s; keep 1; keep 2"},
-		"backoff grows":                {batch: batch{m("1", "down", 3)}, want: "run down; show 1 40s; keep 1"},
-		"backoff is bounded":           {batch: batch{m("1", "down", 999)}, want: "run down; show 1 5m0s; keep 1"},
-		"a lasting failure is dropped": {batch: batch{m("1", "broken", 1)}, want: "run broken"},
-		"garbage is dropped":           {batch: batch{{MessageId: "1", Body: "{"}, {MessageId: "2", Body: "null"}, m("3", "a", 1)}, want: "run a"},
-		"a panic fails its message":    {batch: batch{m("1", "panics", 1), m("2", "a", 1)}, want: "run panics; show 1 10s; run a; keep 1"},
-		"busy waits seconds":           {batch: batch{m("1", "busy", 2)}, want: "run busy; show 1 3s; keep 1"},
-		"busy starts afresh":           {batch: batch{m("1", "busy", 3), m("2", "busy", 1)}, want: "run busy; send busy"},
-		"busy is not lost":             {batch: batch{m("1", "busy", 3)}, sendErr: errors.New("no"), want: "run busy; send busy; show 1 3s; keep 1"},
-		"no time is left":              {batch: batch{m("1", "slow", 1), m("2", "a", 1), m("3", "b", 3)}, want: "run slow; show 2 0s; send b; keep 2"},
+		"one source is one run":          {batch: batch{m("1", "a", 1), m("2", "b", 1), m("3", "a", 1)}, want: "run a; run b"},
+		"a failure spares the others":    {batch: batch{m("1", "down", 1), m("2", "a", 1), m("3", "down", 1)}, want: "run down; show 1 10s; show 3 10s; run a; keep 1; keep 3"},
+		"a failure holds its group":      {batch: batch{m("1", "down", 1), message(t, "2", "down", "a", 1)}, want: "run down; show 1 10s; show 2 0s; keep 1; keep 2"},
+		"backoff grows":                  {batch: batch{m("1", "down", 3)}, want: "run down; show 1 40s; keep 1"},
+		"backoff is bounded":             {batch: batch{m("1", "down", 999)}, want: "run down; show 1 5m0s; keep 1"},
+		"a permanent failure is dropped": {batch: batch{m("1", "broken", 1)}, want: "run broken"},
+		"garbage is dropped":             {batch: batch{{MessageId: "1", Body: "{"}, {MessageId: "2", Body: "null"}, m("3", "a", 1)}, want: "run a"},
+		"a panic fails its message":      {batch: batch{m("1", "panics", 1), m("2", "a", 1)}, want: "run panics; show 1 10s; run a; keep 1"},
+		"busy waits seconds":             {batch: batch{m("1", "busy", 2)}, want: "run busy; show 1 3s; keep 1"},
+		"busy starts afresh":             {batch: batch{m("1", "busy", 3), m("2", "busy", 1)}, want: "run busy; send busy"},
+		"busy is not lost":               {batch: batch{m("1", "busy", 3)}, sendErr: errors.New("no"), want: "run busy; send busy; show 1 3s; keep 1"},
+		"no time is left":                {batch: batch{m("1", "slow", 1), m("2", "a", 1), m("3", "b", 3)}, want: "run slow; show 2 0s; send b; keep 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 				defer cancel()
-				d := &diary{sendErr: c.sendErr}
+				d := &recorder{sendErr: c.sendErr}
 				reply, err := consumer{
 					queue: d, log: slog.New(slog.DiscardHandler),
 					handle: func(ctx context.Context, h trigger.Hint) error {
 						d.note("run %s", h.Source)
-						return behave(ctx, h)
+						return handleBySourceName(ctx, h)
 					},
-					showAfter: func(_ context.Context, receipt string, delay time.Duration) error {
+					setVisibility: func(_ context.Context, receipt string, delay time.Duration) error {
 						d.note("show %s %s", receipt, delay)
 						return nil
 					},

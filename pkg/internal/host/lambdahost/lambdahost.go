@@ -30,8 +30,8 @@ type host struct {
 	sqs     *sqs.Client
 	secrets *secrets
 
-	// built is whether function and queues come from the secrets as they are now.
-	built    bool
+	// upToDate is set while function and queues were built from the current secrets.
+	upToDate bool
 	function trigger.Function
 	queues   *queues
 }
@@ -54,11 +54,11 @@ func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *s
 	return nil
 }
 
-// prepare builds the function, and again after a secret has changed: the configuration and CAs are read only then.
+// prepare builds the function at start, and again after a secret has changed. The configuration and CAs are read only then.
 func (h *host) prepare(ctx context.Context) error {
 	changed, err := h.secrets.refresh(ctx)
-	h.built = h.built && !changed
-	if err != nil || h.built {
+	h.upToDate = h.upToDate && !changed
+	if err != nil || h.upToDate {
 		return err
 	}
 	if h.function.Close != nil {
@@ -78,7 +78,7 @@ func (h *host) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	h.built = true
+	h.upToDate = true
 	return nil
 }
 
@@ -88,21 +88,22 @@ func (h *host) invoke(ctx context.Context, payload json.RawMessage) (json.RawMes
 	}
 	switch {
 	case h.function.HTTP != nil:
-		return exchange(payload, func(request events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
+		return handleJSON(payload, func(request events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
 			return serveURL(ctx, h.function.HTTP, request)
 		})
 	case h.function.Handle != nil:
 		c := consumer{handle: h.function.Handle, queue: h.queues, log: h.log,
-			showAfter: func(ctx context.Context, receipt string, delay time.Duration) error {
-				return h.queues.showAfter(ctx, h.name, receipt, delay)
+			setVisibility: func(ctx context.Context, receipt string, delay time.Duration) error {
+				return h.queues.setVisibility(ctx, h.name, receipt, delay)
 			}}
-		return exchange(payload, func(batch events.SQSEvent) (events.SQSEventResponse, error) { return c.consume(ctx, batch) })
+		return handleJSON(payload, func(batch events.SQSEvent) (events.SQSEventResponse, error) { return c.consume(ctx, batch) })
 	default:
 		return nil, h.function.Tick(ctx)
 	}
 }
 
-func exchange[Event, Reply any](payload json.RawMessage, handle func(Event) (Reply, error)) (json.RawMessage, error) {
+// handleJSON decodes an invocation's payload, calls handle, and encodes its reply.
+func handleJSON[Event, Reply any](payload json.RawMessage, handle func(Event) (Reply, error)) (json.RawMessage, error) {
 	var event Event
 	if err := json.Unmarshal(payload, &event); err != nil {
 		return nil, fmt.Errorf("read the event: %w", err)

@@ -23,9 +23,9 @@ func TestPullRequestsShareNoRunGroupOrInvocationWithAnApply(t *testing.T) {
 			batch.Records = append(batch.Records, events.SQSMessage{MessageId: fmt.Sprint(i), Body: string(body), Attributes: map[string]string{"MessageGroupId": groupOfHint(h)}})
 		}
 		reply, err := consumer{
-			handle:    func(_ context.Context, h trigger.Hint) error { ran = append(ran, h.PullRequest); return nil },
-			showAfter: func(context.Context, string, time.Duration) error { return nil },
-			log:       slog.New(slog.DiscardHandler),
+			handle:        func(_ context.Context, h trigger.Hint) error { ran = append(ran, h.PullRequest); return nil },
+			setVisibility: func(context.Context, string, time.Duration) error { return nil },
+			log:           slog.New(slog.DiscardHandler),
 		}.consume(t.Context(), batch)
 		if err != nil {
 			t.Fatal(err)

@@ -43,15 +43,15 @@ func (q *queues) Send(ctx context.Context, h trigger.Hint) error {
 	if err != nil {
 		return err
 	}
-	// The event's id is new for each hint, so SQS drops only the SDK's own repeats.
+	// The event's id is new for each hint, so SQS deduplicates only the SDK's own retries.
 	_, err = q.client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl: &url, MessageBody: new(string(body)), MessageGroupId: new(groupOfHint(h)), MessageDeduplicationId: new(event.ID()),
 	})
 	return err
 }
 
-// showAfter replaces what is left of a received message's visibility time-out.
-func (q *queues) showAfter(ctx context.Context, function, receipt string, delay time.Duration) error {
+// setVisibility makes a received message visible again after the delay, whatever was left of its visibility timeout.
+func (q *queues) setVisibility(ctx context.Context, function, receipt string, delay time.Duration) error {
 	url, err := queueURL(function)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func queueURL(function string) (string, error) {
 	return url, nil
 }
 
-// groupOfHint gives each pull request a group of its own, so that neither its plan nor its retries hold up an apply.
+// groupOfHint gives each pull request its own message group, so that neither its plan nor its retries hold up an apply.
 func groupOfHint(h trigger.Hint) string {
 	if h.Trigger == trigger.PullRequest {
 		return groupOf(fmt.Sprintf("%s#%d", h.Source, h.PullRequest))
@@ -79,10 +79,10 @@ func groupOfHint(h trigger.Hint) string {
 	return groupOf(h.Source)
 }
 
-// groupOf is the source's name, if SQS takes that as a message group.
-func groupOf(source string) string {
-	if validGroup.MatchString(source) {
-		return source
+// groupOf returns the name if SQS accepts it as a message group, and otherwise its hash.
+func groupOf(name string) string {
+	if validGroup.MatchString(name) {
+		return name
 	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(source)))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 }

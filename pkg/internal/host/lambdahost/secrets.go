@@ -19,20 +19,21 @@ import (
 
 const (
 	configFile = "config.yaml"
-	// refreshTimeout leaves the invocation its time when Secrets Manager is away.
+	// refreshTimeout keeps an outage of Secrets Manager from using up the invocation's time.
 	refreshTimeout = 5 * time.Second
 	retryInterval  = 30 * time.Second
 )
 
 var fileName = regexp.MustCompile(`^[a-z0-9][-a-z0-9_.]{0,99}$`)
 
-// secrets keeps files in step with Secrets Manager, because the environment is small, readable by many and fixed.
+// secrets copies values from Secrets Manager to files. Lambda's environment variables
+// cannot hold them: those are limited in size, readable by many, and fixed at deployment.
 type secrets struct {
 	fetch func(ctx context.Context, id string) (string, error)
 	log   *slog.Logger
 	dir   string
 	ttl   time.Duration
-	// configID is a secret that is the configuration file. Each of bundleIDs is a JSON object of files.
+	// configID is the secret that holds the configuration file. Each of bundleIDs holds a JSON object from file name to content.
 	configID  string
 	bundleIDs []string
 
@@ -112,7 +113,7 @@ func (s *secrets) read(ctx context.Context) (map[string]string, error) {
 	return files, nil
 }
 
-// unbundle quotes neither the decoder's error nor a bad key, since either may hold a credential.
+// unbundle adds a bundle's entries to files. Its errors quote neither the decoder's error nor a bad key, since either may hold a credential.
 func unbundle(text string, files map[string]string) error {
 	var bundle map[string]string
 	if json.Unmarshal([]byte(text), &bundle) != nil || bundle == nil {
@@ -130,7 +131,7 @@ func unbundle(text string, files map[string]string) error {
 	return nil
 }
 
-// install writes the files and points their settings at them, unless a setting names another file.
+// install writes the files and points each one's environment variable at it, unless that variable already names another file.
 func (s *secrets) install(files map[string]string) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
@@ -143,8 +144,8 @@ func (s *secrets) install(files map[string]string) error {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
-		if os.Getenv(settingOf(name)) == path {
-			if err := os.Unsetenv(settingOf(name)); err != nil {
+		if os.Getenv(variableOf(name)) == path {
+			if err := os.Unsetenv(variableOf(name)); err != nil {
 				return err
 			}
 		}
@@ -154,24 +155,24 @@ func (s *secrets) install(files map[string]string) error {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			return err
 		}
-		if err := os.Setenv(settingOf(name), cmp.Or(os.Getenv(settingOf(name)), path)); err != nil {
+		if err := os.Setenv(variableOf(name), cmp.Or(os.Getenv(variableOf(name)), path)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// variables are those that install points at the files.
+// variables lists the environment variables that install points at the files.
 func (s *secrets) variables() []string {
 	var names []string
 	for name := range s.files {
-		names = append(names, settingOf(name))
+		names = append(names, variableOf(name))
 	}
 	return names
 }
 
-// settingOf is the variable that names a file: PULSYNC_GIT_TOKEN_FILE for git-token.
-func settingOf(name string) string {
+// variableOf returns the environment variable for a file, such as PULSYNC_GIT_TOKEN_FILE for git-token.
+func variableOf(name string) string {
 	switch name {
 	case configFile:
 		return "PULSYNC_CONFIG"

@@ -52,6 +52,7 @@ func requestOf(ctx context.Context, event events.LambdaFunctionURLRequest) (*htt
 	return request, nil
 }
 
+// response is an http.ResponseWriter that buffers the reply.
 type response struct {
 	header http.Header
 	status int

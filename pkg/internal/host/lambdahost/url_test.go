@@ -29,7 +29,7 @@ func sample[Event any](t *testing.T, name string) (event Event) {
 
 func TestTheSamplesAreUnderstood(t *testing.T) {
 	log := slog.New(slog.DiscardHandler)
-	handler, err := webhook.New([]config.Source{{Name: "platform", Git: &config.Git{Branch: "main", Forge: "github", WebhookSecret: "example"}}}, &diary{}, log)
+	handler, err := webhook.New([]config.Source{{Name: "platform", Git: &config.Git{Branch: "main", Forge: "github", WebhookSecret: "example"}}}, &recorder{}, log)
 	if err != nil {
 		t.Fatal(err)
 	}

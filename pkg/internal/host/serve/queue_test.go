@@ -18,9 +18,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// bench runs a queue of the sources "a" and "b" on synctest's clock, and notes each run of "a".
-type bench struct {
-	*queue
+// fixture runs a queue of the sources "a" and "b" on synctest's clock, and records each run of "a".
+type fixture struct {
+	*Queue
 	t       *testing.T
 	stop    func()
 	started time.Time
@@ -29,45 +29,42 @@ type bench struct {
 	runs []string
 }
 
-func onBench(t *testing.T, handle trigger.Handler, script func(*bench)) {
+func withQueue(t *testing.T, handle trigger.Handler, script func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		metrics, err := registerMetrics(prometheus.NewRegistry())
-		if err != nil {
-			t.Fatal(err)
-		}
-		b := &bench{t: t, started: time.Now()}
-		b.queue = newQueue([]config.Source{{Name: "a"}, {Name: "b"}}, func(ctx context.Context, h trigger.Hint) error {
+		f := &fixture{t: t, started: time.Now()}
+		f.Queue = NewQueue([]config.Source{{Name: "a"}, {Name: "b"}}, prometheus.NewRegistry())
+		recording := func(ctx context.Context, h trigger.Hint) error {
 			if h.Source == "a" {
-				b.mu.Lock()
-				b.runs = append(b.runs, fmt.Sprint(time.Since(b.started), " ", h.Trigger, h.Delivery))
-				b.mu.Unlock()
+				f.mu.Lock()
+				f.runs = append(f.runs, fmt.Sprint(time.Since(f.started), " ", h.Trigger, h.Delivery))
+				f.mu.Unlock()
 			}
 			return handle(ctx, h)
-		}, slog.New(slog.DiscardHandler), metrics)
+		}
 
 		ctx, cancel := context.WithCancel(t.Context())
 		var running sync.WaitGroup
-		running.Go(func() { b.run(ctx) })
-		b.stop = func() { cancel(); running.Wait() }
-		defer b.stop()
-		script(b)
+		running.Go(func() { f.run(ctx, recording, slog.New(slog.DiscardHandler)) })
+		f.stop = func() { cancel(); running.Wait() }
+		defer f.stop()
+		script(f)
 	})
 }
 
-func (b *bench) sendAt(at time.Duration, cause, delivery string) {
-	time.Sleep(at - time.Since(b.started))
-	if err := b.Send(b.t.Context(), trigger.Hint{Source: "a", Trigger: cause, Delivery: delivery}); err != nil {
-		b.t.Fatal(err)
+func (f *fixture) sendAt(at time.Duration, cause, delivery string) {
+	time.Sleep(at - time.Since(f.started))
+	if err := f.Send(f.t.Context(), trigger.Hint{Source: "a", Trigger: cause, Delivery: delivery}); err != nil {
+		f.t.Fatal(err)
 	}
 }
 
-func (b *bench) expect(want ...string) {
-	b.t.Helper()
+func (f *fixture) expect(want ...string) {
+	f.t.Helper()
 	time.Sleep(time.Hour)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if !slices.Equal(b.runs, want) {
-		b.t.Errorf("runs were %q, want %q", b.runs, want)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !slices.Equal(f.runs, want) {
+		f.t.Errorf("runs were %q, want %q", f.runs, want)
 	}
 }
 
@@ -86,83 +83,83 @@ func failing(results ...error) trigger.Handler {
 var errBusy = errors.New("busy")
 
 func TestABurstIsOneRun(t *testing.T) {
-	onBench(t, succeed, func(b *bench) {
+	withQueue(t, succeed, func(f *fixture) {
 		for i := range 20 {
-			b.sendAt(time.Second+time.Duration(i)*time.Millisecond, trigger.Push, fmt.Sprint(i))
+			f.sendAt(time.Second+time.Duration(i)*time.Millisecond, trigger.Push, fmt.Sprint(i))
 		}
-		b.expect("50ms sweep", "1.05s push19")
+		f.expect("50ms sweep", "1.05s push19")
 	})
 }
 
 func TestHintsDuringARunMakeOneFollowUp(t *testing.T) {
 	slow := func(context.Context, trigger.Hint) error { time.Sleep(10 * time.Second); return nil }
-	onBench(t, slow, func(b *bench) {
-		b.sendAt(time.Second, trigger.Push, "1")
-		b.sendAt(5*time.Second, trigger.Push, "2")
-		b.expect("50ms sweep", "10.1s push2")
+	withQueue(t, slow, func(f *fixture) {
+		f.sendAt(time.Second, trigger.Push, "1")
+		f.sendAt(5*time.Second, trigger.Push, "2")
+		f.expect("50ms sweep", "10.1s push2")
 	})
 }
 
 func TestASweepWinsInEitherOrder(t *testing.T) {
-	onBench(t, succeed, func(b *bench) {
-		b.sendAt(time.Second, trigger.Push, "1")
-		b.sendAt(time.Second, trigger.Sweep, "")
-		b.sendAt(2*time.Second, trigger.Sweep, "")
-		b.sendAt(2*time.Second, trigger.Push, "2")
-		b.expect("50ms sweep", "1.05s sweep1", "2.05s sweep2")
+	withQueue(t, succeed, func(f *fixture) {
+		f.sendAt(time.Second, trigger.Push, "1")
+		f.sendAt(time.Second, trigger.Sweep, "")
+		f.sendAt(2*time.Second, trigger.Sweep, "")
+		f.sendAt(2*time.Second, trigger.Push, "2")
+		f.expect("50ms sweep", "1.05s sweep1", "2.05s sweep2")
 	})
 }
 
-func TestAPassingFailureIsRetriedWithBackoff(t *testing.T) {
-	onBench(t, failing(append(slices.Repeat([]error{errBusy}, 8), nil, errBusy)...), func(b *bench) {
-		b.sendAt(10*time.Minute, trigger.Push, "")
-		b.expect("50ms sweep", "1.05s sweep", "3.05s sweep", "7.05s sweep", "15.05s sweep", "31.05s sweep",
+func TestATransientFailureIsRetriedWithBackoff(t *testing.T) {
+	withQueue(t, failing(append(slices.Repeat([]error{errBusy}, 8), nil, errBusy)...), func(f *fixture) {
+		f.sendAt(10*time.Minute, trigger.Push, "")
+		f.expect("50ms sweep", "1.05s sweep", "3.05s sweep", "7.05s sweep", "15.05s sweep", "31.05s sweep",
 			"1m3.05s sweep", "2m3.05s sweep", "3m3.05s sweep", "10m0.05s push", "10m1.05s push")
 	})
 }
 
 func TestAPushCutsTheDelayShortAndKeepsTheFailedSweep(t *testing.T) {
-	onBench(t, failing(errBusy), func(b *bench) {
-		b.sendAt(200*time.Millisecond, trigger.Push, "1")
-		b.expect("50ms sweep", "250ms sweep1")
+	withQueue(t, failing(errBusy), func(f *fixture) {
+		f.sendAt(200*time.Millisecond, trigger.Push, "1")
+		f.expect("50ms sweep", "250ms sweep1")
 	})
 }
 
-func TestALastingFailureWaitsForTheNextHint(t *testing.T) {
-	onBench(t, failing(retry.Permanent(errors.New("broken commit"))), func(b *bench) {
-		b.sendAt(time.Minute, trigger.Push, "1")
-		b.expect("50ms sweep", "1m0.05s push1")
+func TestAPermanentFailureWaitsForTheNextHint(t *testing.T) {
+	withQueue(t, failing(retry.Permanent(errors.New("broken commit"))), func(f *fixture) {
+		f.sendAt(time.Minute, trigger.Push, "1")
+		f.expect("50ms sweep", "1m0.05s push1")
 	})
 }
 
 func TestAPanicIsRetried(t *testing.T) {
 	next := failing(errBusy)
-	onBench(t, func(ctx context.Context, h trigger.Hint) error {
+	withQueue(t, func(ctx context.Context, h trigger.Hint) error {
 		if err := next(ctx, h); err != nil {
 			panic(err)
 		}
 		return nil
-	}, func(b *bench) { b.expect("50ms sweep", "1.05s sweep") })
+	}, func(f *fixture) { f.expect("50ms sweep", "1.05s sweep") })
 }
 
 func TestAStuckSourceHoldsUpNoOtherAndIsAwaitedAtTheEnd(t *testing.T) {
 	cleanedUp := false
-	onBench(t, func(ctx context.Context, h trigger.Hint) error {
+	withQueue(t, func(ctx context.Context, h trigger.Hint) error {
 		if h.Source == "b" {
 			<-ctx.Done()
 			time.Sleep(time.Minute)
 			cleanedUp = true
 		}
 		return ctx.Err()
-	}, func(b *bench) {
-		b.sendAt(time.Second, trigger.Push, "1")
-		b.expect("50ms sweep", "1.05s push1")
-		b.stop()
+	}, func(f *fixture) {
+		f.sendAt(time.Second, trigger.Push, "1")
+		f.expect("50ms sweep", "1.05s push1")
+		f.stop()
 		if !cleanedUp {
-			b.t.Error("the queue stopped before its handler returned")
+			f.t.Error("the queue stopped before its handler returned")
 		}
-		if err := b.Send(b.t.Context(), trigger.Hint{Source: "a", Trigger: trigger.Push}); !errors.Is(err, errStopping) {
-			b.t.Errorf("a hint after the end gives %v", err)
+		if err := f.Send(f.t.Context(), trigger.Hint{Source: "a", Trigger: trigger.Push}); !errors.Is(err, errStopping) {
+			f.t.Errorf("a hint after the end gives %v", err)
 		}
 	})
 }

@@ -1,92 +1,71 @@
-// Package serve is the host that runs every function in one process.
+// Package serve is the host behind `pulsync serve`. It runs every function in one process, around an in-memory queue.
 package serve
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/host/listen"
+	"github.com/pulsync/pulsync/pkg/internal/host/httpserver"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// drainTime is how long requests under way may take after the order to stop.
-const drainTime = 3 * time.Second
+// drainTimeout is how long requests in flight may take during shutdown.
+const drainTimeout = 3 * time.Second
 
 // Options are what the host needs from its caller.
 type Options struct {
 	Config *config.Config
-	// Handle does a run. Calls for one source never overlap, except that a pull request's plan may overlap its other runs.
-	Handle trigger.Handler
-	// Log defaults to slog.Default.
-	Log *slog.Logger
-	// Metrics is served on /metrics, and gains the host's own. It defaults to a new registry.
+	Log    *slog.Logger
+	// Metrics is served on /metrics. The host adds its own to it.
 	Metrics *prometheus.Registry
-	// Feed, if set, runs beside the routes until its context ends, and sends hints of its own.
-	Feed func(context.Context, trigger.Queue)
+	Queue   *Queue
+	// Webhook serves POST /webhook, and sends its hints to Queue.
+	Webhook http.Handler
+	// Handle does a run. Calls for one source never overlap, except that a pull request's plan may overlap an apply.
+	Handle trigger.Handler
+	// Producers send further hints to Queue. Each runs from when the host listens until its context ends.
+	Producers []func(context.Context)
 }
 
-// Run serves until ctx ends. It then cancels the runs under way, waits for them, and returns nil.
+// Run serves until ctx ends. It then cancels the runs in progress, waits for them, and returns nil.
 func Run(ctx context.Context, options Options) error {
-	if options.Config.Listen == "" {
-		return errors.New("no address to listen on: set PULSYNC_LISTEN or PORT")
-	}
-	options.Log = cmp.Or(options.Log, slog.Default())
-	options.Metrics = cmp.Or(options.Metrics, prometheus.NewRegistry())
-
-	metrics, err := registerMetrics(options.Metrics)
+	server, err := httpserver.Listen(options.Config.Listen, newRoutes(options), options.Log)
 	if err != nil {
 		return err
 	}
-	queue := newQueue(options.Config.Triggered(), options.Handle, options.Log, metrics)
-	routes, err := newRoutes(options, queue, metrics)
-	if err != nil {
-		return err
-	}
-	server, listener, err := listen.Open(options.Config.Listen, routes, options.Log)
-	if err != nil {
-		return err
-	}
-	// No route waits for a run.
+	// A write timeout is safe here, because no route waits for a run.
 	server.WriteTimeout = 45 * time.Second
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		queue.run(ctx)
-		return nil
-	})
-	if options.Feed != nil {
-		group.Go(func() error {
-			options.Feed(ctx, queue)
-			return nil
-		})
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { options.Queue.run(ctx, options.Handle, options.Log) })
+	running.Go(func() { sweepAtIntervals(ctx, options.Config, options.Queue) })
+	for _, produce := range options.Producers {
+		running.Go(func() { produce(ctx) })
 	}
-	group.Go(func() error {
-		queue.sweepEvery(ctx, options.Config.SweepInterval)
-		return nil
-	})
-	group.Go(func() error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serve HTTP: %w", err)
+	err = server.Run(ctx)
+	stop()
+	_ = server.Drain(drainTimeout)
+	running.Wait()
+	return err
+}
+
+// sweepAtIntervals queues a drift check of every source at the configured interval, until ctx ends.
+func sweepAtIntervals(ctx context.Context, settings *config.Config, queue trigger.Queue) {
+	for ticks := time.Tick(settings.SweepInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			for _, source := range settings.Triggered() {
+				_ = queue.Send(ctx, trigger.Hint{Source: source.Name, Trigger: trigger.Sweep})
+			}
 		}
-		return nil
-	})
-	group.Go(func() error {
-		<-ctx.Done()
-		drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTime)
-		defer cancel()
-		if server.Shutdown(drain) != nil {
-			_ = server.Close()
-		}
-		return nil
-	})
-	return group.Wait()
+	}
 }

@@ -9,15 +9,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
 	"github.com/pulsync/pulsync/pkg/internal/host/serve"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
-
-func oneSource(git config.Git) *config.Config {
-	return &config.Config{Listen: "127.0.0.1:0", Sources: []config.Source{{Name: "prod", Git: &git}}}
-}
 
 // start returns the host's URL and its runs, after the sweep at start.
 func start(t *testing.T) (url string, runs <-chan trigger.Hint) {
@@ -29,11 +29,14 @@ func start(t *testing.T) (url string, runs <-chan trigger.Hint) {
 		}
 		return attr
 	}}))
+	settings := &config.Config{Listen: "127.0.0.1:0", Sources: []config.Source{{Name: "prod", Git: &config.Git{Branch: "main", WebhookSecret: "s3cret"}}}}
+	registry := prometheus.NewRegistry()
+	queue := serve.NewQueue(settings.Sources, registry)
+	deliveries := must.Value(webhook.New(settings.Sources, queue, log))(t)
 	go func() {
 		stopped <- serve.Run(t.Context(), serve.Options{
-			Config: oneSource(config.Git{Branch: "main", WebhookSecret: "s3cret"}),
+			Config: settings, Log: log, Metrics: registry, Queue: queue, Webhook: deliveries,
 			Handle: func(_ context.Context, h trigger.Hint) error { handled <- h; return nil },
-			Log:    log,
 		})
 	}()
 	t.Cleanup(func() {
@@ -50,7 +53,7 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(30 * time.Second):
+	case <-time.After(must.HangTimeout):
 		t.Fatal("nothing arrived")
 	}
 	return value
@@ -126,11 +129,4 @@ func TestProbes(t *testing.T) {
 	url, _ := start(t)
 	expectAnswer(t, 200, "GET", url+"/healthz", nil, "")
 	expectAnswer(t, 200, "GET", url+"/readyz", nil, "")
-}
-
-func TestRefusesToStartWithoutASecret(t *testing.T) {
-	err := serve.Run(t.Context(), serve.Options{Config: oneSource(config.Git{Branch: "main"})})
-	if err == nil || !strings.Contains(err.Error(), "PULSYNC_WEBHOOK_SECRET") {
-		t.Errorf("got %v", err)
-	}
 }

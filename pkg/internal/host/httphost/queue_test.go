@@ -13,10 +13,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// burst offers hints in order, at one instant, to a lane with a time-out of 100 s. It returns their results and the runs' starts.
+// burst sends hints in order, at one instant, to a queue with a timeout of 100 s. It returns their results and when each run started.
 func burst(t *testing.T, runTime time.Duration, stopping chan struct{}, hints ...trigger.Hint) (results []error, starts []time.Duration) {
 	begin := time.Now()
-	l := newLane(func(_ context.Context, h trigger.Hint) error {
+	queue := newSourceQueue(func(_ context.Context, h trigger.Hint) error {
 		starts = append(starts, time.Since(begin))
 		time.Sleep(runTime)
 		return errors.New(h.Delivery)
@@ -26,7 +26,7 @@ func burst(t *testing.T, runTime time.Duration, stopping chan struct{}, hints ..
 	results = make([]error, len(hints))
 	var calls sync.WaitGroup
 	for i, h := range hints {
-		calls.Go(func() { results[i] = l.run(ctx, h) })
+		calls.Go(func() { results[i] = queue.run(ctx, h) })
 		synctest.Wait()
 	}
 	calls.Wait()

@@ -13,19 +13,19 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// job is one run, and the messages that it answers.
+// job is one run, and the messages that asked for it.
 type job struct {
 	hint     trigger.Hint
 	group    string
 	messages []events.SQSMessage
-	// receives is how often SQS has handed out the most tried of them.
+	// receives is the highest receive count among the messages.
 	receives int
-	// hasChange means that some hint is not a timer's, and so may be about any resource.
+	// hasChange is set if some hint is not a sweep. Such a hint may be about any resource, so the run cannot skip ahead.
 	hasChange bool
 }
 
-// jobsOf folds a batch into one job for each source and each pull request, the sources first.
-// It drops what is no hint, which would only block its group.
+// jobsOf merges a batch into one job for each trigger.Key, with applies before pull requests' plans.
+// It drops messages that are not hints, because they would only block their message group.
 func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 	var jobs []*job
 	for _, message := range batch.Records {
@@ -35,20 +35,18 @@ func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
 			continue
 		}
 		group := message.Attributes["MessageGroupId"]
-		at := slices.IndexFunc(jobs, func(j *job) bool {
-			return j.group == group && j.hint.Source == h.Source && j.hint.PullRequest == h.PullRequest
-		})
+		at := slices.IndexFunc(jobs, func(j *job) bool { return j.group == group && j.hint.Key() == h.Key() })
 		if at < 0 {
 			at, jobs = len(jobs), append(jobs, &job{hint: h, group: group})
 		}
 		receives, _ := strconv.Atoi(message.Attributes["ApproximateReceiveCount"])
 		j := jobs[at]
-		underWay := cmp.Or(j.hint.From, h.From)
+		resumeFrom := cmp.Or(j.hint.From, h.From)
 		j.hasChange = j.hasChange || h.Trigger != trigger.Sweep
 		j.hint, j.messages, j.receives = trigger.Merge(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
 		if !j.hasChange {
-			// A sweep that outlasts the schedule would otherwise start over each time, and never reach the end.
-			j.hint.From = underWay
+			// Keep a sweep's position. One that takes longer than the sweep interval would otherwise start over each time, and never finish.
+			j.hint.From = resumeFrom
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b *job) int { return min(a.hint.PullRequest, 1) - min(b.hint.PullRequest, 1) })
