@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
@@ -85,6 +84,3 @@ func refused(response *http.Response, reply []byte, scopes string) *requestError
 func foreignReply(what string) error {
 	return fmt.Errorf("the forge's reply is not %s: %s", what, checkAddress)
 }
-
-// Passing is about to be replaced by retry.IsTransient.
-func Passing(err error) bool { return retry.IsTransient(err) }

@@ -10,10 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -21,7 +20,7 @@ import (
 // try again. If the run meets the context's deadline, the rest is queued.
 func (a *App) Trigger(ctx context.Context, job Job, h trigger.Hint, queue trigger.Queue) (*result.Job, error) {
 	if h.Trigger == trigger.PullRequest {
-		return &result.Job{Source: h.Source, Applied: true}, trigger.Permanent(errors.New("a pull request's hint never starts an apply"))
+		return &result.Job{Source: h.Source, Applied: true}, retry.Permanent(errors.New("a pull request's hint never starts an apply"))
 	}
 	request := &job.Request
 	request.Trigger, request.From, request.ReportDrift = h.Trigger, h.From, job.Source.Drift == "report"
@@ -89,21 +88,15 @@ func verdict(outcome *result.Job) error {
 		errs = append(errs, errors.New("a part of the source could not be read, for a reason that may pass"))
 	}
 	if len(errs) == 0 && outcome.Failed() {
-		return trigger.Permanent(errors.New("the source was not applied in full; its outcome events say why"))
+		return retry.Permanent(errors.New("the source was not applied in full; its outcome events say why"))
 	}
 	return errors.Join(errs...)
 }
 
 // classify marks one cluster's error as busy or lasting, if it is.
 func classify(err error) error {
-	refusal, isRefusal := errors.AsType[*adminapi.Error](err)
-	_, isUnreadable := errors.AsType[ledger.UnreadableError](err)
-	_, isBusy := errors.AsType[*ledger.BusyError](err)
-	switch {
-	case isBusy:
+	if _, isBusy := errors.AsType[*ledger.BusyError](err); isBusy {
 		return fmt.Errorf("%w: %w", trigger.ErrBusy, err)
-	case isRefusal && !refusal.Transient, isUnreadable, errors.As(err, new(engine.MisconfiguredError)) && !adminapi.IsTransient(err):
-		return trigger.Permanent(err)
 	}
-	return err
+	return retry.ByFirstCause(err)
 }

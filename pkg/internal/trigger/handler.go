@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/panics"
-	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 )
 
 // Handler does the run that a hint asks for. Its host retries an error unless retry.IsPermanent says otherwise.
@@ -22,9 +21,3 @@ func (handle Handler) CallWithRecover(ctx context.Context, h Hint) (err error) {
 
 // ErrBusy marks a run that found the lock held. It is worth trying again in seconds, however often.
 var ErrBusy = errors.New("the cluster is busy")
-
-// Permanent is about to be replaced by retry.Permanent.
-func Permanent(err error) error { return retry.Permanent(err) }
-
-// IsLasting is about to be replaced by retry.IsPermanent.
-func IsLasting(err error) bool { return retry.IsPermanent(err) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
@@ -51,15 +52,12 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 	status := forge.Status{Context: r.context() + "/plan", Ref: request.Ref, State: forge.Pending, Description: "Planning."}
 	head, compared := request.Head, &comparison{}
 	proposal, err := r.repository.FetchProposal(planning, request.Ref)
-	switch {
-	case err == nil:
+	if err == nil {
 		head = proposal.Head
 		statuses.post(head, status)
 		compared, err = r.compare(planning, proposal)
-	case git.Lasting(err):
-		compared.own.Err, err = err, trigger.Permanent(err)
-	default:
-		compared.own.Err = err
+	} else {
+		compared.own.Err, err = err, retry.ByFirstCause(err)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -94,10 +92,10 @@ func ask(ctx context.Context, purpose string, call func(context.Context) error) 
 	if err == nil {
 		return nil
 	}
-	if err = fmt.Errorf("%s: %w", purpose, err); ctx.Err() != nil || forge.Passing(err) {
+	if err = fmt.Errorf("%s: %w", purpose, err); ctx.Err() != nil || retry.IsTransient(err) {
 		return err
 	}
-	return trigger.Permanent(err)
+	return retry.Permanent(err)
 }
 
 func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -123,9 +121,10 @@ func (r *Reviewer) compare(ctx context.Context, proposal *git.Proposal) (*compar
 		compared.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
 	}
 	if refusal, refused := errors.AsType[*adminapi.Error](err); refused && !refusal.Transient || errors.Is(err, errTooLong) {
-		err = trigger.Permanent(err)
+		return compared, retry.Permanent(err)
 	}
-	return compared, err
+	// Unlike an apply, a plan is retried after any other failure, even a permanent one.
+	return compared, retry.Transient(err)
 }
 
 func (r *Reviewer) planSides(ctx context.Context, proposal *git.Proposal) (*comparison, error) {

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -115,7 +115,7 @@ func (r *Reviewer) isNew(ctx context.Context, at located) (bool, error) {
 		return false, err
 	}
 	exists, err := e.Exists(ctx, at.ID)
-	if adminapi.IsTransient(err) {
+	if retry.IsTransient(err) {
 		return false, err
 	}
 	return err == nil && !exists, nil

@@ -50,6 +50,3 @@ func formatSize(bytes int64) string {
 	}
 	return fmt.Sprintf("%d bytes", bytes)
 }
-
-// Lasting is about to be replaced by package retry.
-func Lasting(err error) bool { return isUnusable(err) }

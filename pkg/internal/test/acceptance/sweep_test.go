@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -50,7 +51,7 @@ func TestASweepTakesTheLockOnlyForWhatDiffers(t *testing.T) {
 	whileLocked(t, r, func() {
 		s.Sweep().Says("No changes.").Wrote()
 		r.Hand(http.MethodPost, topics+"a/maxProducers", "9")
-		if _, _, err := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Sweep}); !errors.Is(err, trigger.ErrBusy) || trigger.IsLasting(err) {
+		if _, _, err := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Sweep}); !errors.Is(err, trigger.ErrBusy) || retry.IsPermanent(err) {
 			t.Errorf("error = %v, want a busy lock", err)
 		}
 	})
