@@ -7,6 +7,11 @@ TIMEOUT     ?= 15m
 BROKERFLAGS ?= --functions
 VERSIONS    ?= 3.0.7 4.2.4 5.0.1
 
+MODULE      := github.com/pulsync/pulsync
+SET_VERSION  = -X $(MODULE)/pkg/internal/base/version.Version=$(VERSION)
+
+# Every test that needs a broker or another program is below pkg/internal/test.
+UNIT_SUITE    = $(filter-out $(MODULE)/pkg/internal/test/%,$(shell go list $(PKGS)))
 BROKER_SUITE := ./pkg/internal/test/acceptance ./pkg/internal/test/conformance
 SOAK_SUITE   := ./pkg/internal/test/crashtest ./pkg/internal/test/exporttest ./pkg/internal/test/faulttest ./pkg/internal/core/plan
 LINT_VERSION := 2.12.2
@@ -19,9 +24,17 @@ RACE_ENV := env CGO_ENABLED=1 CGO_CFLAGS=-O0 GORACE='halt_on_error=1 atexit_slee
 # make lint runs vet.
 GO_TEST   = $(if $(RACE),$(RACE_ENV) go test -race,go test) -vet=off -count=1
 
+# $(call conda-install,folder,packages) installs from conda-forge, and ends the recipe once its shell function "usable" succeeds.
+conda-install = for conda in micromamba mamba conda; do \
+		command -v $$conda >/dev/null || continue; \
+		echo "Installing $(2) into .cache (once)"; \
+		rm -rf '$(1)'; \
+		$$conda create --yes --quiet --prefix '$(1)' --override-channels --channel conda-forge $(2) && usable && exit; \
+	done
+
 .DEFAULT_GOAL := help
 
-.PHONY: help build test soak test-versions broker demo lint clean launcher linter
+.PHONY: help build unit test soak test-versions broker demo lint clean launcher linter
 
 include infra/kubernetes.mk
 include infra/gitea.mk
@@ -34,13 +47,16 @@ help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/pulsync
-	go build -ldflags '-X github.com/pulsync/pulsync/pkg/internal/base/version.Version=$(VERSION)' -o bin/pulsync ./functions/pulsync
+	go build -ldflags '$(SET_VERSION)' -o bin/pulsync ./functions/pulsync
+
+unit: ## Run the tests that need only Go
+	@$(GO_TEST) $(TESTFLAGS) $(UNIT_SUITE)
 
 test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (RACE=1 PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
 
 soak: launcher ## Run the tests of crashes, faults and random histories at their full size
-	PULSYNC_TEST_SOAK=1 $(LAUNCH) run -- $(GO_TEST) -tags soak -timeout 2h $(TESTFLAGS) $(SOAK_SUITE)
+	$(LAUNCH) run -- $(GO_TEST) -tags soak -timeout 2h $(TESTFLAGS) $(SOAK_SUITE)
 
 test-versions: launcher ## Run the broker suite on other versions of Pulsar (VERSIONS='3.0.7 5.0.1')
 	@for version in $(VERSIONS); do \
@@ -74,12 +90,7 @@ launcher:
 linter:
 	@usable() { env golangci-lint linters >/dev/null 2>&1; }; \
 	usable && exit; \
-	echo "Installing golangci-lint $(LINT_VERSION) into .cache (once)"; \
-	for conda in micromamba mamba conda; do \
-		command -v $$conda >/dev/null || continue; \
-		rm -rf '$(LINT_HOME)'; \
-		$$conda create --yes --quiet --prefix '$(LINT_HOME)' --override-channels --channel conda-forge \
-			golangci-lint=$(LINT_VERSION) && usable && exit; \
-	done; \
+	$(call conda-install,$(LINT_HOME),golangci-lint=$(LINT_VERSION)); \
+	echo "Compiling golangci-lint $(LINT_VERSION) into .cache (once)"; \
 	rm -rf '$(LINT_HOME)'; \
 	GOBIN='$(LINT_HOME)/bin' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

@@ -1,4 +1,4 @@
-# The benchmark. On a broker that is running: make bench-tools, export what make broker printed, and run .cache/bench/bench.
+# The benchmark. To use a broker that is already running, run make bench-tools, export what make broker printed, and run .cache/bench/bench.
 
 BENCHFLAGS  ?=
 BENCH_TOOLS := .cache/bench
@@ -11,7 +11,7 @@ bench: bench-tools launcher $(if $(findstring lambda,$(BENCHFLAGS)),bench-lambda
 bench-tools: build
 	@go build -o $(BENCH_TOOLS)/ ./pkg/internal/test/testbed/bench/... ./functions/gitpush
 
-# The functions as they are deployed, but for this machine's processor.
+# Builds the functions as for a deployment, but for this machine's processor.
 bench-lambda: lambda-tools kubernetes
 	@$(MAKE) --silent build-Webhook build-GitPush build-CRChange build-Sweep \
 		LAMBDA_ARCH="$$(go env GOHOSTARCH)" 'ARTIFACTS_DIR=$(BENCH_TOOLS)/lambda/$$(FUNCTION)'

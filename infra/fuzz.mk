@@ -3,7 +3,7 @@ FUZZFLAGS ?=
 
 .PHONY: fuzz
 
-# go test fuzzes one target at a time. Left alone, it may spend all of FUZZTIME on shrinking one input.
+# go test fuzzes one target at a time. Without -fuzzminimizetime, it may spend all of FUZZTIME on shrinking one input.
 fuzz: ## Run every fuzz target for FUZZTIME each (FUZZFLAGS='-parallel 1')
 	@grep -rEo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' functions infra pkg | sed 's/:func / /' | while read -r file target; do \
 		echo "$$target in $${file%/*}"; \

@@ -17,17 +17,11 @@ controller-gen:
 	echo "Installing controller-gen $(CONTROLLER_GEN_VERSION) into .cache (once)"; \
 	GOBIN="$$(dirname '$(CONTROLLER_GEN)')" go install sigs.k8s.io/controller-tools/cmd/controller-gen@v$(CONTROLLER_GEN_VERSION)
 
-# The programs that pkg/internal/test/testbed/kube runs. It looks in the same two places.
+# Installs the programs for pkg/internal/test/testbed/kube, which also looks for them in .cache and on PATH.
 kubernetes:
 	@usable() { for program in kube-apiserver kubectl etcd; do \
 		command -v $$program >/dev/null || test -x '$(KUBERNETES_HOME)'/bin/$$program || return; \
 	done; }; \
 	usable && exit; \
-	for conda in micromamba mamba conda; do \
-		command -v $$conda >/dev/null || continue; \
-		echo "Installing kube-apiserver, kubectl and etcd into .cache (once)"; \
-		rm -rf '$(KUBERNETES_HOME)'; \
-		$$conda create --yes --quiet --prefix '$(KUBERNETES_HOME)' --override-channels --channel conda-forge \
-			kubernetes-server kubernetes-client etcd && usable && exit; \
-	done; \
+	$(call conda-install,$(KUBERNETES_HOME),kubernetes-server kubernetes-client etcd); \
 	echo "Put kube-apiserver, kubectl and etcd on PATH, or install micromamba to have them fetched" >&2; exit 1

@@ -6,7 +6,7 @@ EMULATOR_VERSION := v0.0.0-20261030222936-bef5c4ba774d
 MOTO_VERSION     := 5.1.22
 CFN_LINT_VERSION := 1.64.0
 
-# bin/ here holds only the tools that PATH had no working copy of.
+# A tool is installed here only if PATH has no working copy of it.
 LAMBDA_TOOLS := $(CURDIR)/.cache/lambda
 WITH_LAMBDA_TOOLS := env PATH='$(LAMBDA_TOOLS)/bin':"$$PATH"
 
@@ -18,7 +18,7 @@ build-CRChange: FUNCTION := crchange
 build-Sweep:    FUNCTION := sweep
 build-Webhook build-GitPush build-CRChange build-Sweep:
 	GOOS=linux GOARCH=$(LAMBDA_ARCH) go build -trimpath -tags lambda.norpc \
-		-ldflags '-s -w -X github.com/pulsync/pulsync/pkg/internal/base/version.Version=$(VERSION)' \
+		-ldflags '-s -w $(SET_VERSION)' \
 		-o '$(or $(ARTIFACTS_DIR),dist/lambda/$(FUNCTION))/bootstrap' ./functions/$(FUNCTION)
 
 # $(call pip-tool,program,requirement) installs into a virtual environment of the program's own.

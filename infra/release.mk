@@ -15,7 +15,7 @@ release: ## Write archives, Lambda zips and checksums to dist/release (PLATFORMS
 		folder='$(STAGE)/pulsync_$(VERSION)'_$${os}_$$arch.$$format; \
 		echo "Building pulsync $(VERSION) for $$platform"; \
 		GOOS=$$os GOARCH=$$arch go build -trimpath \
-			-ldflags '-s -w -X github.com/pulsync/pulsync/pkg/internal/base/version.Version=$(VERSION)' -o "$$folder/" ./functions/pulsync; \
+			-ldflags '-s -w $(SET_VERSION)' -o "$$folder/" ./functions/pulsync; \
 		cp -R LICENSE README.md CHANGELOG.md docs events examples schema "$$folder/"; \
 	done
 	@echo "Building the functions for Lambda on $(LAMBDA_ARCH)"

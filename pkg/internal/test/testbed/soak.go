@@ -1,6 +1,6 @@
+//go:build soak
+
 package testbed
 
-import "os"
-
-// Soak reports whether tests are to run at their full size, as under make soak, rather than as a quick cut.
-func Soak() bool { return os.Getenv("PULSYNC_TEST_SOAK") != "" }
+// Soak reports whether tests run at their full size, as under make soak, rather than on a quick sample.
+func Soak() bool { return true }
