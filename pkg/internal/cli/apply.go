@@ -50,9 +50,9 @@ func newApply() *cobra.Command {
 				return err
 			}
 		}
-		if flags.visit != nil {
+		if flags.kubernetes != nil {
 			// An apply that is killed must leave finalizers on what it created.
-			flags.visit.AddsFinalizers = true
+			flags.kubernetes.AddsFinalizers = true
 		}
 		outcome := run(ctx, a.Apply, job)
 		if job.Report != nil {

@@ -24,8 +24,8 @@ type sourceFlags struct {
 	values         []string
 	isNew          bool
 	swapFinalizers bool
-	// visit is set for a configured Kubernetes source.
-	visit *crchange.NamespaceSync
+	// kubernetes is set for a configured Kubernetes source.
+	kubernetes *kube.Source
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
@@ -84,8 +84,8 @@ func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, erro
 		if err != nil {
 			return job, usage(err)
 		}
-		f.visit = &crchange.NamespaceSync{Client: client, SwapsFinalizers: f.swapFinalizers}
-		job.Fetch, job.Report = f.visit.Fetch, f.visit.Report
+		f.kubernetes = &kube.Source{Client: client}
+		job.Fetch, job.Report = f.kubernetes.Fetch, crchange.Reporter{Source: f.kubernetes, SwapsFinalizers: f.swapFinalizers}.Report
 	default:
 		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))
 	}

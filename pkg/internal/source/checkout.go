@@ -1,6 +1,6 @@
 package source
 
-// Checkout is what a Git work tree knows of its repository.
+// Checkout describes the repository of a Git work tree.
 type Checkout struct {
 	// URLs are those of the remotes, origin's first, and then the repository's own folder. They may hold credentials.
 	URLs []string

@@ -1,14 +1,15 @@
-// Package source is what a source holds at one moment, before it is parsed.
+// Package source defines what pulsync reads manifests from. A Source gives a Snapshot, which lists unparsed documents.
+// The packages folder, git and kube implement Source, and load turns a Snapshot into declared resources.
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"path"
-	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
 // Limits on what one source may hold.
@@ -21,35 +22,55 @@ const (
 // ErrNoFolder means that a commit or checkout lacks a source's folder.
 var ErrNoFolder = errors.New("the folder does not exist")
 
-// Snapshot is one revision of a source.
+// Source is a local folder, a branch of a Git repository or a Kubernetes namespace.
+type Source interface {
+	// Fetch returns the current contents. It fails instead of leaving a part out, which would look deleted.
+	Fetch(context.Context) (*Snapshot, error)
+}
+
+// Func is a function that serves as a Source.
+type Func func(context.Context) (*Snapshot, error)
+
+// Fetch calls the function.
+func (f Func) Fetch(ctx context.Context) (*Snapshot, error) { return f(ctx) }
+
+// Snapshot is the contents of a source at one moment.
 type Snapshot struct {
-	// Revision is the commit id. It is empty for a folder.
-	Revision string
-	// Author is the commit's, as it states.
-	Author string
-	// Files are the manifest files, sorted by path.
+	// Revision and Author are those of the commit. They are empty outside Git.
+	Revision, Author string
+	// Files are sorted by origin.
 	Files []File
-	// Skipped are the files that have manifests in them, and are not read because of their names.
+	// Skipped are the files that contain manifests, but are not read because of their names.
 	Skipped []File
-	// Partial means that the user named files, so an absent resource may be declared elsewhere.
+	// Partial is set when the user named single files, so an absent resource may be declared elsewhere.
 	Partial bool
-	// Open reads another file of the source, such as a function's jar, unless it has more than
-	// limit bytes. The name is slash-separated and relative to the same root as File.Path.
+	// Kubernetes is set when the documents are custom resources.
+	Kubernetes *Kubernetes
+
+	// Open, if set, reads another file of the source, such as a function's jar, unless it has more than
+	// limit bytes. The name is slash-separated and relative to the same root as the documents' paths.
 	Open func(name string, limit int64) ([]byte, error)
 	// Folder, if set, reads another folder of the same commit, by its path in the repository.
 	Folder func(ctx context.Context, path string) (*Snapshot, error)
-
-	// Separate means that each file is a custom resource. One's fault stops no
-	// other, and one that is simply missing has not asked for anything's deletion.
-	Separate bool
-	// Deleting are the custom resources that are being deleted, and wait for us.
-	Deleting []File
-	// Unlisted are the endings of the file names of the kinds that Kubernetes does not serve.
-	Unlisted []string
-	// Secret, if set, resolves a secretRef in place of the Secrets among the files.
+	// Secret, if set, resolves a secretRef. Otherwise the Secrets among the documents do.
 	Secret func(name, key string) (secret.Text, error)
 	// Namespaces is nil unless templates may select Kubernetes namespaces.
 	Namespaces []Namespace
+}
+
+// Fetch makes a snapshot a Source that never changes.
+func (s *Snapshot) Fetch(context.Context) (*Snapshot, error) { return s, nil }
+
+// IsolatesFaults reports whether an error in a document stops only that origin. Otherwise it can stop the whole source.
+// Files are reviewed and committed together, but custom resources are edited one by one.
+func (s *Snapshot) IsolatesFaults() bool { return s.Kubernetes != nil }
+
+// Kubernetes is what a snapshot of custom resources has besides its documents.
+type Kubernetes struct {
+	// Deleting are the custom resources that are being deleted and wait for pulsync's finalizer. They declare nothing.
+	Deleting []File
+	// UnservedKinds could not be listed, because their definitions are not installed.
+	UnservedKinds []resource.ObjectKind
 }
 
 // Namespace is a Kubernetes namespace.
@@ -58,34 +79,14 @@ type Namespace struct {
 	Labels, Annotations map[string]string
 }
 
-// File is one manifest file.
+// File is the text of one file or one custom resource. Either Path or Object is set.
 type File struct {
-	// Path is the name that messages show. In Git it is relative to the repository's root.
+	// Path is a file's slash-separated path. In Git it is relative to the repository's root.
 	Path string
-	Data []byte
+	// Object is a custom resource's name, as resource.ObjectKind.ObjectName writes it.
+	Object string
+	Data   []byte
 }
 
-// IsManifest reports whether a file's name marks it as a manifest, a manifest template or a kustomization.
-func IsManifest(name string) bool {
-	if IsKustomization(name) {
-		return true
-	}
-	name = strings.TrimSuffix(strings.ToLower(name), ".tmpl")
-	switch path.Ext(name) {
-	case ".yaml", ".yml", ".json":
-		return true
-	}
-	return false
-}
-
-// IsKustomization reports whether a file has one of the three names that kustomize looks for.
-func IsKustomization(name string) bool {
-	base := path.Base(name)
-	return base == "Kustomization" || strings.EqualFold(base, "kustomization.yaml") || strings.EqualFold(base, "kustomization.yml")
-}
-
-// IsHidden reports whether a file or folder below the source's root is left
-// unread. That covers .git, editors' lock files and a mounted ConfigMap's ..data.
-func IsHidden(base string) bool {
-	return strings.HasPrefix(base, ".")
-}
+// Origin returns the name that messages show for the document.
+func (d File) Origin() string { return cmp.Or(d.Path, d.Object) }

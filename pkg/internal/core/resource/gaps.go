@@ -1,92 +1,114 @@
 package resource
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
-// Gaps are what could not be seen of a source. What cannot be read is not absent.
+// Gaps describe the parts of a source that a run could not read. The planner consults them
+// before it removes anything, because what cannot be read must not be treated as absent.
 type Gaps struct {
-	// Hold is why anything at all may be declared out of sight.
+	// Hold, if set, is why no resource or policy may be removed: anything could be declared in the unread part.
 	Hold string
-	// HoldAbsent is why a resource that seems gone may only be misspelt.
+	// HoldAbsent, if set, is why a resource that is no longer declared must stay: its name may only be misspelt.
 	HoldAbsent string
-	// Partial means that only some files were named.
-	Partial bool
-	// Unread are the base names of files that were skipped because they are empty or could not be parsed.
-	Unread []string
-	// Objects says of each custom resource whether it is being deleted. It is nil for a source of files.
-	Objects map[string]bool
-	// Terminating has what the custom resources that are being deleted ask for now, by file name.
-	Terminating map[string]DeletionSettings
-	// Unlisted are the endings of the file names of custom resources whose kind Kubernetes does not serve.
-	Unlisted []string
-	// Skipped gives, for a resource that a file declares although that file is not read, why it is not taken for gone.
+	// Skipped has, for each resource that a skipped file declares, the reason to keep it.
 	Skipped map[ID]string
+	// Partial is set when the user named single files instead of the whole source.
+	Partial bool
+
+	// States has every listed custom resource, and every unreadable file. Use StateOf to ask about an origin.
+	States map[string]OriginState
+	// Objects is set when the origins are custom resources, not files.
+	Objects *struct{}
+	// UnservedKinds are the kinds of custom resource whose definitions are not installed.
+	UnservedKinds []ObjectKind
+	// Terminating has the current settings of each origin that is Deleting.
+	Terminating map[string]DeletionSettings
 }
 
 // DeletionSettings are what a custom resource says about its own deletion.
 type DeletionSettings struct {
 	Keep, ForceDelete, Suspend bool
-	// Template means that it is a PulsarTemplate, whose settings are about the resources that it generated.
+	// Template is set for a PulsarTemplate, whose settings apply to the resources that it generated.
 	Template bool
 }
 
-// Amend returns a gone resource's recorded Meta as its terminating custom resources now state it.
-// They can still be edited, which is how their owner frees a blocked deletion. An edit never turns keeping into deleting.
+// StateOf returns the state of an origin that a ledger record names.
+func (g Gaps) StateOf(origin string) OriginState {
+	state, isListed := g.States[origin]
+	switch {
+	case g.Partial:
+		return state | NotNamed
+	case isListed || g.Objects == nil:
+		return state
+	case slices.Contains(g.UnservedKinds, kindOfObject(origin)):
+		return KindNotServed
+	}
+	return Vanished
+}
+
+// Any reports whether one of the origins is in a state.
+func (g Gaps) Any(origins []string, state OriginState) bool {
+	return slices.ContainsFunc(origins, func(origin string) bool { return g.StateOf(origin)&state != 0 })
+}
+
+// ReasonToKeep returns why the recorded origins of a resource may still declare something that the run
+// has not seen, or "" if they do not. Current lists the origins from which the run did load the resource.
+func (g Gaps) ReasonToKeep(recorded, current []string) string {
+	if g.Hold != "" {
+		return g.Hold
+	}
+	for _, origin := range recorded {
+		switch state := g.StateOf(origin); {
+		case state&Unreadable != 0:
+			return origin + " could not be read"
+		case state == KindNotServed:
+			return "the kind of " + origin + " cannot be listed; install its custom resource definition"
+		}
+	}
+	if g.Any(recorded, NotNamed) {
+		if unseen := Without(recorded, current); len(unseen) > 0 {
+			return unseen[0] + " was not among the files named"
+		}
+	}
+	return ""
+}
+
+// Vanished reports whether one of the recorded custom resources has gone without waiting for us.
+func (g Gaps) Vanished(recorded []string) bool { return g.Any(recorded, Vanished) }
+
+// Deleting reports whether the going of what was recorded asks for its deletion. A file's going always does.
+func (g Gaps) Deleting(recorded []string) bool { return g.Objects == nil || g.Any(recorded, Deleting) }
+
+// Amend updates the recorded Meta of an undeclared resource from its custom resources that are being deleted.
+// Their owner can still edit them to unblock the deletion, but no edit turns keeping into deleting.
 func (g Gaps) Amend(recorded Meta) Meta {
 	amended := recorded
-	for i, settings := range g.terminating(recorded) {
+	for i, settings := range g.deletionsOf(recorded) {
 		amended.CleanUp = amended.CleanUp && !settings.Keep && !settings.Suspend
+		// The first object replaces the recorded value, so that removing the annotation takes effect.
+		// A template only adds to it, because the generated manifest may have had the annotation itself.
 		amended.ForceDelete = settings.ForceDelete || amended.ForceDelete && (i > 0 || settings.Template)
 	}
 	return amended
 }
 
-// Suspends reports whether a terminating custom resource of a gone resource has the suspend annotation.
+// Suspends reports whether an undeclared resource has a custom resource that is being deleted with the suspend annotation.
 func (g Gaps) Suspends(recorded Meta) bool {
-	return slices.ContainsFunc(g.terminating(recorded), func(settings DeletionSettings) bool { return settings.Suspend })
+	return slices.ContainsFunc(g.deletionsOf(recorded), func(settings DeletionSettings) bool { return settings.Suspend })
 }
 
-// terminating leaves out the object that a template matched, which has no say over what was generated for it.
-func (g Gaps) terminating(recorded Meta) []DeletionSettings {
+// deletionsOf returns the deletion settings that apply to a resource.
+// For a generated resource only those of its template count, not those of the object that the template matched.
+func (g Gaps) deletionsOf(recorded Meta) []DeletionSettings {
 	var all []DeletionSettings
-	for _, file := range recorded.Files {
-		if settings, found := g.Terminating[file]; found && settings.Template == recorded.Generated {
+	for _, origin := range recorded.Files {
+		if settings, found := g.Terminating[origin]; found && settings.Template == recorded.Generated {
 			all = append(all, settings)
 		}
 	}
 	return all
 }
 
-func (g Gaps) isUnlisted(file string) bool {
-	return slices.ContainsFunc(g.Unlisted, func(ending string) bool { return strings.HasSuffix(file, ending) })
-}
-
-// ReasonToKeep returns why something that was declared in the recorded files may still
-// be, out of sight. Seen are the files that declare the resource now.
-func (g Gaps) ReasonToKeep(recorded, seen []string) string {
-	if g.Hold != "" {
-		return g.Hold
-	}
-	for _, file := range recorded {
-		if slices.Contains(g.Unread, file) {
-			return file + " could not be read"
-		}
-		if g.isUnlisted(file) {
-			return "the kind of " + file + " cannot be listed; install its custom resource definition"
-		}
-	}
-	if !g.Partial {
-		return ""
-	}
-	if unseen := Without(recorded, seen); len(unseen) > 0 {
-		return unseen[0] + " was not among the files named"
-	}
-	return ""
-}
-
-// Without takes one name away for each of the others. Files in different folders can share a base name.
+// Without removes from names one occurrence of each of the others. Files in different folders can share a base name.
 func Without(names, others []string) []string {
 	rest := slices.Clone(names)
 	for _, other := range others {
@@ -95,17 +117,4 @@ func Without(names, others []string) []string {
 		}
 	}
 	return rest
-}
-
-// Vanished reports whether one of the recorded custom resources has gone without waiting for us.
-func (g Gaps) Vanished(recorded []string) bool {
-	return g.Objects != nil && slices.ContainsFunc(recorded, func(name string) bool {
-		_, listed := g.Objects[name]
-		return !listed && !g.isUnlisted(name)
-	})
-}
-
-// Deleting reports whether the going of what was recorded asks for its deletion. A file's going always does.
-func (g Gaps) Deleting(recorded []string) bool {
-	return g.Objects == nil || slices.ContainsFunc(recorded, func(name string) bool { return g.Objects[name] })
 }

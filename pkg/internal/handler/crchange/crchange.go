@@ -12,7 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// Build makes the function.
+// Build returns the function for a host to run.
 func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	a := reconcile.New(env.Config, env.Log)
 	handle, err := Handler(a, env.Queue)
@@ -21,33 +21,22 @@ func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 
 // Clients returns a client for every configured Kubernetes source, by the source's name.
 func Clients(a *reconcile.App) (map[string]*kube.Client, error) {
-	clients := map[string]*kube.Client{}
-	for _, settings := range a.Config.Sources {
-		if settings.Kubernetes == nil {
-			continue
-		}
-		client, err := kube.New(*settings.Kubernetes)
-		if err != nil {
-			return nil, fmt.Errorf("source %s: %w", settings.Name, err)
-		}
-		clients[settings.Name] = client
-	}
-	return clients, nil
+	return kube.Clients(a.Config.Sources)
 }
 
 // Handler serves every configured Kubernetes source.
 func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
-	clients, err := Clients(a)
+	clients, err := kube.Clients(a.Config.Sources)
 	return func(ctx context.Context, h trigger.Hint) error {
 		settings, _ := a.Config.Source(h.Source)
 		if clients[h.Source] == nil {
 			return retry.Permanent(fmt.Errorf("no Kubernetes source is named %q", h.Source))
 		}
-		visit := &NamespaceSync{Client: clients[h.Source], AddsFinalizers: true}
-		outcome, err := a.Trigger(ctx, reconcile.Job{Source: settings, Fetch: visit.Fetch}, h, queue)
+		objects := &kube.Source{Client: clients[h.Source], AddsFinalizers: true}
+		job, err := a.Trigger(ctx, reconcile.Job{Source: settings, Fetch: objects.Fetch}, h, queue)
 		if errors.Is(err, trigger.ErrBusy) {
 			return err
 		}
-		return errors.Join(err, visit.Report(ctx, outcome))
+		return errors.Join(err, Reporter{Source: objects}.Report(ctx, job))
 	}, err
 }

@@ -1,4 +1,5 @@
-// Package kube reads and watches the custom resources of one Kubernetes namespace.
+// Package kube is the Kubernetes source. It lists and watches the custom resources
+// of one namespace, and patches their finalizers and status.
 package kube
 
 import (
@@ -23,6 +24,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/version"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
@@ -42,7 +44,7 @@ var (
 	oursOnly = []string{"PulsarSubscription", "PulsarResourceGroup", policy.TemplateManifest}
 )
 
-// Client reaches one source's namespace.
+// Client makes the requests for one source's namespace.
 type Client struct {
 	settings config.Kubernetes
 	api      dynamic.Interface
@@ -61,6 +63,22 @@ func New(settings config.Kubernetes) (*Client, error) {
 	return &Client{settings: settings, api: api}, err
 }
 
+// Clients returns a client for each Kubernetes source among the configured ones, by the source's name.
+func Clients(sources []config.Source) (map[string]*Client, error) {
+	clients := map[string]*Client{}
+	for _, settings := range sources {
+		if settings.Kubernetes == nil {
+			continue
+		}
+		client, err := New(*settings.Kubernetes)
+		if err != nil {
+			return nil, fmt.Errorf("source %s: %w", settings.Name, err)
+		}
+		clients[settings.Name] = client
+	}
+	return clients, nil
+}
+
 func resourceOf(apiVersion, kind string) schema.GroupVersionResource {
 	plural := strings.ToLower(kind) + "s"
 	if stem, found := strings.CutSuffix(plural, "ys"); found {
@@ -69,7 +87,7 @@ func resourceOf(apiVersion, kind string) schema.GroupVersionResource {
 	return schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(plural)
 }
 
-// kinds make up the source.
+// kinds lists the kinds of custom resource that belong to the source.
 func (c *Client) kinds() []metav1.TypeMeta {
 	var all []metav1.TypeMeta
 	for _, kind := range append(policy.ManifestKinds(), policy.ConnectionManifest, policy.TemplateManifest) {
@@ -81,24 +99,16 @@ func (c *Client) kinds() []metav1.TypeMeta {
 	return all
 }
 
-func (c *Client) resources() []schema.GroupVersionResource {
-	var all []schema.GroupVersionResource
-	for _, kind := range c.kinds() {
-		all = append(all, resourceOf(kind.APIVersion, kind.Kind))
-	}
-	return all
-}
-
-func (c *Client) at(resource schema.GroupVersionResource) dynamic.ResourceInterface {
+func (c *Client) endpoint(resource schema.GroupVersionResource) dynamic.ResourceInterface {
 	if resource == namespaces {
 		return c.api.Resource(resource)
 	}
 	return c.api.Resource(resource).Namespace(c.settings.Namespace)
 }
 
-// List returns every custom resource, or fails: a partial list would make the rest look gone.
-// Unlisted has the endings of the file names of the kinds that are not installed.
-func (c *Client) List(ctx context.Context) (objects []*Object, unlisted []string, err error) {
+// listObjects returns every custom resource, and the kinds whose definitions are not installed.
+// It fails if any other list fails, because the objects that are left out would look deleted.
+func (c *Client) listObjects(ctx context.Context) (objects []*Object, unserved []resource.ObjectKind, err error) {
 	kinds := c.kinds()
 	lists, installed := make([][]unstructured.Unstructured, len(kinds)), make([]bool, len(kinds))
 	group, ctx := errgroup.WithContext(ctx)
@@ -119,7 +129,7 @@ func (c *Client) List(ctx context.Context) (objects []*Object, unlisted []string
 	}
 	for i, kind := range kinds {
 		if !installed[i] {
-			unlisted = append(unlisted, fileEnding(kind))
+			unserved = append(unserved, kindOf(kind))
 		}
 	}
 	for _, item := range slices.Concat(lists...) {
@@ -129,7 +139,7 @@ func (c *Client) List(ctx context.Context) (objects []*Object, unlisted []string
 		}
 		objects = append(objects, object)
 	}
-	return objects, unlisted, nil
+	return objects, unserved, nil
 }
 
 func (c *Client) listAll(ctx context.Context, resource schema.GroupVersionResource) ([]unstructured.Unstructured, error) {
@@ -137,7 +147,7 @@ func (c *Client) listAll(ctx context.Context, resource schema.GroupVersionResour
 	defer cancel()
 	var items []unstructured.Unstructured
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := c.at(resource).List(ctx, options)
+		page, err := c.endpoint(resource).List(ctx, options)
 		if apierrors.IsForbidden(err) {
 			return nil, fmt.Errorf("%w; bind the roles in infra/rbac for this namespace", err)
 		} else if err != nil {
@@ -150,8 +160,8 @@ func (c *Client) listAll(ctx context.Context, resource schema.GroupVersionResour
 	}
 }
 
-// Namespaces lists the cluster's namespaces, or gives nil if the source may not see them.
-func (c *Client) Namespaces(ctx context.Context) ([]source.Namespace, error) {
+// listNamespaces lists the cluster's namespaces. It returns nil if the source may not select them.
+func (c *Client) listNamespaces(ctx context.Context) ([]source.Namespace, error) {
 	if !c.settings.SelectsNamespaces {
 		return nil, nil
 	}
@@ -163,11 +173,11 @@ func (c *Client) Namespaces(ctx context.Context) ([]source.Namespace, error) {
 	return found, err
 }
 
-// Secret reads one key of a Secret in the source's own namespace.
-func (c *Client) Secret(ctx context.Context, name, key string) (secret.Text, error) {
+// readSecret reads one key of a Secret in the source's own namespace.
+func (c *Client) readSecret(ctx context.Context, name, key string) (secret.Text, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	object, err := c.at(secrets).Get(ctx, name, metav1.GetOptions{})
+	object, err := c.endpoint(secrets).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsForbidden(err):
 		return "", fmt.Errorf("%w; add the component infra/rbac/secrets to the overlay of the namespace %s", err, c.settings.Namespace)

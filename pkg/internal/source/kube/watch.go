@@ -19,7 +19,10 @@ import (
 // It returns when ctx has ended. Changed must not block.
 func (c *Client) Watch(ctx context.Context, log *slog.Logger, changed func()) {
 	ctx = logr.NewContextWithSlogLogger(ctx, log)
-	resources := c.resources()
+	var resources []schema.GroupVersionResource
+	for _, kind := range c.kinds() {
+		resources = append(resources, resourceOf(kind.APIVersion, kind.Kind))
+	}
 	if c.settings.SelectsNamespaces {
 		resources = append(resources, namespaces)
 	}
@@ -34,7 +37,7 @@ func (c *Client) Watch(ctx context.Context, log *slog.Logger, changed func()) {
 	running.Wait()
 }
 
-// plainList lists and then watches. Streaming the list needs an etcd that not every cluster has.
+// plainList makes an informer list and then watch. A streamed list needs an etcd version that not every cluster has.
 type plainList struct{ *cache.ListWatch }
 
 func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
@@ -42,9 +45,9 @@ func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
 func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource, log *slog.Logger, changed func()) error {
 	informer := cache.NewSharedInformer(plainList{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return c.at(resource).List(ctx, options)
+			return c.endpoint(resource).List(ctx, options)
 		},
-		WatchFuncWithContext: c.at(resource).Watch,
+		WatchFuncWithContext: c.endpoint(resource).Watch,
 	}}, &unstructured.Unstructured{}, 0)
 	err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
 		if !apierrors.IsNotFound(err) && ctx.Err() == nil {
@@ -58,7 +61,7 @@ func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource
 		AddFunc:    func(any) { changed() },
 		DeleteFunc: func(any) { changed() },
 		UpdateFunc: func(before, after any) {
-			if matters(before.(metav1.Object), after.(metav1.Object)) {
+			if needsRun(before.(metav1.Object), after.(metav1.Object)) {
 				changed()
 			}
 		},
@@ -69,8 +72,8 @@ func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource
 	return err
 }
 
-// matters leaves out the updates that our own status and finalizer cause.
-func matters(before, after metav1.Object) bool {
+// needsRun reports whether an update can change what is declared. pulsync's own status and finalizer patches cannot.
+func needsRun(before, after metav1.Object) bool {
 	return before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
 		!before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) ||
 		!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations())

@@ -21,7 +21,7 @@ func (c *Cache) find(file source.File) *parsedFile {
 		return nil
 	}
 	if last := c.last.Load(); last != nil {
-		if parsed := (*last)[file.Path]; parsed != nil && bytes.Equal(parsed.Data, file.Data) {
+		if parsed := (*last)[file.Origin()]; parsed != nil && bytes.Equal(parsed.Data, file.Data) {
 			return parsed
 		}
 	}
@@ -29,13 +29,13 @@ func (c *Cache) find(file source.File) *parsedFile {
 }
 
 func (c *Cache) replace(files []*parsedFile) {
-	byPath := make(map[string]*parsedFile, len(files))
+	byOrigin := make(map[string]*parsedFile, len(files))
 	for _, parsed := range files {
 		if parsed != nil {
-			byPath[parsed.Path] = parsed
+			byOrigin[parsed.Origin()] = parsed
 		}
 	}
-	c.last.Store(&byPath)
+	c.last.Store(&byOrigin)
 }
 
 // parseFiles parses on all cores what the cache lacks. It gives nil for a template, which depends on values.

@@ -87,6 +87,7 @@ func (l *loader) nameOf(d *definition) string {
 // keepUnusedConnections adds the connections that no manifest names. The source may have claims left there.
 func (l *loader) keepUnusedConnections() {
 	l.HasConnections = len(l.definitions) > 0
+	deletionsWait := l.snapshot.Kubernetes != nil && len(l.snapshot.Kubernetes.Deleting) > 0
 	for _, d := range l.definitions {
 		if _, configured := l.Config.Connection(d.metadata.Name); configured || l.Proposed || slices.ContainsFunc(l.Connections, d.is) || !l.Local && !l.Source.DefinesConnections {
 			continue
@@ -95,7 +96,7 @@ func (l *loader) keepUnusedConnections() {
 		switch connection, err := l.resolve(d); {
 		case err == nil:
 			l.Connections = append(l.Connections, connection)
-		case d.Problems[:own].HasErrors() && len(l.snapshot.Deleting) == 0:
+		case d.Problems[:own].HasErrors() && !deletionsWait:
 			// Its errors fail the run already, and say themselves whether a retry can help.
 		case l.Source.Scope.HasConnection(d.metadata.Name):
 			l.Unresolved = append(l.Unresolved, l.nameOf(d))

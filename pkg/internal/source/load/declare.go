@@ -27,10 +27,10 @@ func (l *loader) declare(doc *document) {
 	}
 	switch {
 	case len(c.resources) == 0 && doc.Problems.HasErrors():
-		l.unusable()
+		l.fatal()
 	case !resolved:
 		// Its resource may be one that another connection's run finds absent or incomplete.
-		l.Gaps.Hold = doc.Place("").FileLine() + " names a connection that cannot be used"
+		l.hold = doc.Place("").FileLine() + " names a connection that cannot be used"
 	}
 	for i := range c.resources {
 		r := &c.resources[i]

@@ -34,11 +34,8 @@ type parsedFile struct {
 	// lastSpec is the type of the last manifest's spec.
 	lastSpec reflect.Type
 
-	problems   diag.List
-	isUnusable bool
-	// hold and unread are the file's share of the source's gaps.
-	hold   string
-	unread []string
+	problems diag.List
+	uncertainty
 
 	keepsManifests bool
 	kept           []Manifest
@@ -56,16 +53,16 @@ func isTemplateFile(file source.File) bool { return strings.EqualFold(path.Ext(f
 
 func parseFile(file source.File, keepManifests bool) *parsedFile {
 	f := &parsedFile{File: file, keepsManifests: keepManifests}
-	problems := decode.EachDocument(file.Path, file.Data, f.readDocument)
+	problems := decode.EachDocument(file.Origin(), file.Data, f.readDocument)
 	switch {
 	case len(problems) > 0 && belongsToAnotherTool(file):
 		f = &parsedFile{File: file}
 		f.skipUnread("it is not plain YAML, and does not mention pulsync's API groups")
 	case len(problems) > 0:
-		f.unusable(problems...)
+		f.fatal(problems...)
 	case f.hasObjects:
 	case commentedOut.Match(decode.Text(file.Data)):
-		f.problems.Add(diag.Note, diag.Place{File: f.Path}, "its manifests are commented out, so it declares nothing", "")
+		f.problems.Add(diag.Note, diag.Place{File: f.Origin()}, "its manifests are commented out, so it declares nothing", "")
 	default:
 		f.skipEmpty()
 	}
@@ -81,17 +78,17 @@ func (l *loader) readFiles(files []source.File) []*document {
 			parsed[i] = l.renderFile(files[i])
 		}
 		f := parsed[i]
-		l.Problems, l.Unusable = append(l.Problems, f.problems...), l.Unusable || f.isUnusable
-		l.Gaps.Hold, l.Gaps.Unread = cmp.Or(f.hold, l.Gaps.Hold), append(l.Gaps.Unread, f.unread...)
+		l.Problems, l.stopsWrites = append(l.Problems, f.problems...), l.stopsWrites || f.stopsWrites
+		l.hold, l.unreadable = cmp.Or(f.hold, l.hold), append(l.unreadable, f.unreadable...)
 		l.secrets, l.Manifests = append(l.secrets, f.secrets...), append(l.Manifests, f.kept...)
 		for _, root := range f.templates {
-			l.readPulsarTemplate(f.Path, root)
+			l.readPulsarTemplate(f.Origin(), root)
 		}
 		for _, m := range f.manifests {
 			if m.converted != nil {
 				documents = append(documents, m.converted.clone())
 			} else {
-				documents = append(documents, parse(f.Path, m.root, m.dialect, m.kind))
+				documents = append(documents, parse(f.Origin(), m.root, m.dialect, m.kind))
 			}
 		}
 	}
@@ -101,15 +98,15 @@ func (l *loader) readFiles(files []source.File) []*document {
 	return documents
 }
 
-func (f *parsedFile) unusable(problems ...diag.Problem) {
-	f.problems, f.isUnusable, f.hold = append(f.problems, problems...), true, hasErrors
+func (f *parsedFile) fatal(problems ...diag.Problem) {
+	f.problems, f.stopsWrites, f.hold = append(f.problems, problems...), true, hasErrors
 }
 
 func (f *parsedFile) addManifest(root *yaml.Node, dialect policy.Dialect, kind string) {
 	if f.keepsManifests {
-		f.kept = append(f.kept, manifestOf(f.Path, root, ""))
+		f.kept = append(f.kept, manifestOf(f.Origin(), root, ""))
 	}
-	doc := parse(f.Path, root, dialect, kind)
+	doc := parse(f.Origin(), root, dialect, kind)
 	if f.lastSpec = doc.spec.Type(); doc.kind != nil {
 		doc.conversion = doc.convertAlone()
 	}
@@ -124,18 +121,18 @@ func (f *parsedFile) hasManifests() bool { return len(f.manifests) > 0 || len(f.
 
 // skipUnread passes over what is probably not ours. If that file once declared a resource, the resource is held.
 func (f *parsedFile) skipUnread(why string) {
-	if len(f.unread) == 0 {
-		f.problems.Add(diag.Note, diag.Place{File: f.Path}, "skipped: "+why, "")
+	if len(f.unreadable) == 0 {
+		f.problems.Add(diag.Note, diag.Place{File: f.Origin()}, "skipped: "+why, "")
 		f.holdFile()
 	}
 }
 
 // holdFile keeps whatever the file once declared from being removed.
-func (f *parsedFile) holdFile() { f.unread = []string{path.Base(f.Path)} }
+func (f *parsedFile) holdFile() { f.unreadable = []string{path.Base(f.Origin())} }
 
 // skipEmpty is for a file without any object, which is what a failed command leaves in place of its output.
 func (f *parsedFile) skipEmpty() {
-	f.problems.Add(diag.Note, diag.Place{File: f.Path}, "skipped: the file is empty", "delete it to remove what it declared before")
+	f.problems.Add(diag.Note, diag.Place{File: f.Origin()}, "skipped: the file is empty", "delete it to remove what it declared before")
 	f.holdFile()
 }
 
@@ -148,8 +145,8 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 	if !isManifest {
 		// A manifest's own repeated keys are reported when it is decoded.
 		if key := repeatedKey(root); key != nil && anyNode(root, func(node *yaml.Node) bool { return slices.Contains(ourVersions, node.Value) }) {
-			f.unusable(diag.Problem{
-				Severity: diag.Error, Place: diag.Place{File: f.Path, Line: key.Line, Field: key.Value}, Message: "duplicate key", Remedy: "keep one, or put --- between two manifests",
+			f.fatal(diag.Problem{
+				Severity: diag.Error, Place: diag.Place{File: f.Origin(), Line: key.Line, Field: key.Value}, Message: "duplicate key", Remedy: "keep one, or put --- between two manifests",
 			})
 			return
 		}

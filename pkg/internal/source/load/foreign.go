@@ -36,15 +36,15 @@ func (f *parsedFile) readForeign(root *yaml.Node, apiVersion, kind string) {
 		if node := decode.Child(root, field); node != nil {
 			line = node.Line
 		}
-		return diag.Place{File: f.Path, Line: line, Field: field}
+		return diag.Place{File: f.Origin(), Line: line, Field: field}
 	}
 	refuse := func(field, message, remedy string) {
-		f.unusable(diag.Problem{Severity: diag.Error, Place: at(field), Message: message, Remedy: remedy})
+		f.fatal(diag.Problem{Severity: diag.Error, Place: at(field), Message: message, Remedy: remedy})
 	}
 	isOurs := slices.Contains(ourVersions, apiVersion)
 	switch {
 	case apiVersion == "v1" && kind == "Secret":
-		f.secrets = append(f.secrets, parseSecret(f.Path, root))
+		f.secrets = append(f.secrets, parseSecret(f.Origin(), root))
 	case apiVersion == manifest.OperatorAPIVersion && slices.Contains(cloudKinds, kind):
 		f.problems.Add(diag.Note, at("kind"), fmt.Sprintf("skipped: %s is about StreamNative Cloud, not Pulsar", kind), "")
 	case isOurs && kind == "":

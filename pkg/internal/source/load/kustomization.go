@@ -60,7 +60,7 @@ func (all kustomizations) check(k *parsedFile) {
 	folder := path.Dir(k.Path)
 	build := fmt.Sprintf("save the output of `kubectl kustomize %s` as a .yaml file in a new folder, and make that folder the source", folder)
 	refuse := func(line int, field, message, remedy string) {
-		all.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: k.Path, Line: line, Field: field}, Message: message, Remedy: remedy})
+		all.fatal(diag.Problem{Severity: diag.Error, Place: diag.Place{File: k.Path, Line: line, Field: field}, Message: message, Remedy: remedy})
 	}
 	listed := map[*parsedFile]bool{}
 	all.addListed(k, listed)

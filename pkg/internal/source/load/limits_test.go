@@ -160,6 +160,7 @@ func TestASourcesTemplatesShareOneBudget(t *testing.T) {
 		for range 5 {
 			l.renderFile(source.File{Path: "a.yaml.tmpl", Data: []byte(`{{ repeat 10 "#" }}`)})
 		}
+		l.findGaps()
 		wantRefusal(t, l.Result, "the source's templates give more than 64 MiB, or take longer than 1m0s")
 	}
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-const hasErrors = "the source has errors"
-
 // Options are what trusted configuration says about a source.
 type Options struct {
 	Config *config.Config
@@ -80,7 +78,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	options.Context = cmp.Or(options.Context, context.Background())
 	l := &loader{
 		Options:         options,
-		Result:          &Result{Revision: snapshot.Revision, Author: snapshot.Author, Gaps: resource.Gaps{Partial: snapshot.Partial}},
+		Result:          &Result{Revision: snapshot.Revision, Author: snapshot.Author},
 		snapshot:        snapshot,
 		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{}, missedConnections: map[string]bool{},
 		templating: templating{targets: map[*document]*target{}},
@@ -111,12 +109,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	for _, doc := range documents {
 		l.Problems = append(l.Problems, doc.Problems...)
 	}
-	if l.Problems.HasErrors() {
-		l.Gaps.HoldAbsent = hasErrors
-	}
-	if snapshot.Separate {
-		l.confineFaults()
-	}
+	l.findGaps()
 	l.Problems = l.Problems.Sorted()
 	return l.Result
 }
@@ -125,6 +118,7 @@ type loader struct {
 	Options
 	*Result
 	templating
+	uncertainty
 	merged map[address]*merged
 	order  []*merged
 
@@ -136,11 +130,4 @@ type loader struct {
 	clusters map[*document]string
 	// missedConnections have had their warning.
 	missedConnections map[string]bool
-}
-
-// unusable reports a fault that leaves it unknown what is declared.
-func (l *loader) unusable(problems ...diag.Problem) {
-	l.Problems = append(l.Problems, problems...)
-	l.Unusable = true
-	l.Gaps.Hold = hasErrors
 }

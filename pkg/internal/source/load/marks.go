@@ -88,7 +88,7 @@ func (n naming) strongestMark() foundMark {
 // effectOf is what a mark means in this source. On a custom resource it speaks to the tool that
 // writes the object to Kubernetes, so the object itself is applied as it stands there.
 func (l *loader) effectOf(m foundMark) effect {
-	if l.snapshot.Separate {
+	if l.snapshot.Kubernetes != nil {
 		return min(m.effect, notDeleted)
 	}
 	return m.effect

@@ -54,7 +54,7 @@ func TestMarksThatSayNotToApplySuspendOnlyFiles(t *testing.T) {
 		if d := loadSnapshot(snapshot).Resources[0]; !d.Suspended || d.SuspendedBy != mark || d.CleanUp {
 			t.Errorf("a file with %s gives %+v", mark, d)
 		}
-		snapshot.Separate = true
+		snapshot.Kubernetes = &source.Kubernetes{}
 		if d := loadSnapshot(snapshot).Resources[0]; d.Suspended || d.CleanUp {
 			t.Errorf("a custom resource with %s gives %+v", mark, d)
 		}

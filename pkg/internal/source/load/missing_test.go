@@ -54,23 +54,23 @@ func TestAManifestIsNoValuesFile(t *testing.T) {
 
 func TestTheOutputOfATemplateThatWasNotRenderedIsHeld(t *testing.T) {
 	template := templateDoc("kinds: [PulsarTenant]", doc(native, "PulsarNamespace", "name: '{{ .Name }}/n'"))
-	snapshot := &source.Snapshot{Separate: true, Files: []source.File{
-		{Path: "a.PulsarTenant", Data: []byte(doc(native, "PulsarTenant", "name: a"))}, {Path: "t.PulsarTemplate", Data: []byte(template)},
+	snapshot := &source.Snapshot{Kubernetes: &source.Kubernetes{}, Files: []source.File{
+		{Object: "a.PulsarTenant", Data: []byte(doc(native, "PulsarTenant", "name: a"))}, {Object: "t.PulsarTemplate", Data: []byte(template)},
 	}}
 	result := Load(snapshot, Options{Offline: true, Config: &config.Config{}, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}})
-	if result.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || !slices.Contains(result.Gaps.Unread, "t.PulsarTemplate") {
+	if result.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || result.Gaps.StateOf("t.PulsarTemplate") != resource.Unreadable {
 		t.Errorf("with unreadable values the gaps are %+v", result.Gaps)
 	}
 
 	l := &loader{Result: &Result{}, snapshot: snapshot, templating: templating{renderedSize: maxRendered + 1}}
 	l.readFiles(snapshot.Files)
-	if l.confineFaults(); l.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || l.Gaps.ReasonToKeep([]string{"a.PulsarTenant"}, nil) != "" {
+	if l.findGaps(); l.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || l.Gaps.ReasonToKeep([]string{"a.PulsarTenant"}, nil) != "" {
 		t.Errorf("past the limits the gaps are %+v", l.Gaps)
 	}
 }
 
 func TestAKindThatCannotBeListedIsHeld(t *testing.T) {
-	gaps := loadSnapshot(&source.Snapshot{Separate: true, Unlisted: []string{".PulsarTopic"}}).Gaps
+	gaps := loadSnapshot(&source.Snapshot{Kubernetes: &source.Kubernetes{UnservedKinds: []resource.ObjectKind{{Kind: "PulsarTopic"}}}}).Gaps
 	for file, held := range map[string]bool{"a.PulsarTopic": true, "a.PulsarTopic.operator": false} {
 		if recorded := []string{file}; gaps.Vanished(recorded) == held || (gaps.ReasonToKeep(recorded, nil) != "") != held {
 			t.Errorf("%s: vanished: %t, hidden: %q", file, gaps.Vanished(recorded), gaps.ReasonToKeep(recorded, nil))
@@ -82,7 +82,7 @@ func TestATerminatingObjectHasNoSayOverWhatWasGeneratedForIt(t *testing.T) {
 	const force = "pulsync.io/force-delete: 'true'"
 	generated := resource.Meta{Files: []string{"a.PulsarTopic", "t.PulsarTemplate"}, Generated: true, CleanUp: true}
 	for file, text := range (files{"a.PulsarTopic": doc(native, "PulsarTopic", "name: a/b/c"), "t.PulsarTemplate": templateDoc("", "x")}) {
-		result := loadSnapshot(&source.Snapshot{Separate: true, Deleting: []source.File{{Path: file, Data: []byte(text + annotated(force))}}})
+		result := loadSnapshot(&source.Snapshot{Kubernetes: &source.Kubernetes{Deleting: []source.File{{Object: file, Data: []byte(text + annotated(force))}}}})
 		if got := result.Gaps.Amend(generated); got.ForceDelete != (file == "t.PulsarTemplate") || len(result.Problems) > 0 {
 			t.Errorf("%s gives %+v and %q", file, got, result.Problems.Strings())
 		}

@@ -65,7 +65,7 @@ func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t 
 	started := time.Now()
 	parsed, fault := render.Parse(text)
 	if fault = cmp.Or(l.spend(started, 0), fault); fault != nil {
-		l.unusable(diag.Problem{Severity: diag.Error, Place: place(fault.Line), Message: fault.Message, Remedy: fault.Remedy})
+		l.fatal(diag.Problem{Severity: diag.Error, Place: place(fault.Line), Message: fault.Message, Remedy: fault.Remedy})
 	}
 	return placedTemplate{parsed, place}, fault == nil
 }
@@ -73,11 +73,11 @@ func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t 
 // skipTemplate fails a PulsarTemplate object for a fault elsewhere, so that its earlier output is held. In a source of files, that fault stops the whole run.
 func (l *loader) skipTemplate(at diag.Place) {
 	switch {
-	case !l.snapshot.Separate:
+	case !l.snapshot.IsolatesFaults():
 	case l.valuesUnknown:
-		l.unusable(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because the source's values cannot be read", Remedy: "correct the values"})
+		l.fatal(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because the source's values cannot be read", Remedy: "correct the values"})
 	default:
-		l.unusable(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because other templates used up the source's limits", Remedy: "correct those, or split the source"})
+		l.fatal(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because other templates used up the source's limits", Remedy: "correct those, or split the source"})
 	}
 }
 
@@ -94,13 +94,13 @@ func (l *loader) render(t placedTemplate, data map[string]any, context string) (
 	}
 	fault = cmp.Or(l.spend(started, size), fault)
 	if fault != nil {
-		l.unusable(diag.Problem{Severity: diag.Error, Place: t.place(fault.Line), Message: fault.Message + context, Remedy: fault.Remedy})
+		l.fatal(diag.Problem{Severity: diag.Error, Place: t.place(fault.Line), Message: fault.Message + context, Remedy: fault.Remedy})
 		return nil, false
 	}
 	roots, problems := decode.Documents("", output.Text)
 	for _, problem := range problems {
 		problem.Place, problem.Message = t.place(output.Origin(problem.Line)), "the rendered text: "+problem.Message+context
-		l.unusable(problem)
+		l.fatal(problem)
 	}
 	var relocate func(*yaml.Node)
 	relocate = func(node *yaml.Node) {

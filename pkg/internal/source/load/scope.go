@@ -37,7 +37,7 @@ func (l *loader) checkGuardrails() {
 			l.Problems = append(l.Problems, problems...)
 		}
 	}
-	if !anySelected && len(l.order) > 0 && !l.snapshot.Separate && !l.Proposed {
+	if !anySelected && len(l.order) > 0 && l.snapshot.Kubernetes == nil && !l.Proposed {
 		l.Problems.Add(diag.Warning, diag.Place{}, "the selectors match no declared resource", "check their spelling against the manifests' labels and names")
 	}
 	l.Connections = slices.DeleteFunc(l.Connections, func(c config.Connection) bool { return !l.hasConnection(c.Name) })

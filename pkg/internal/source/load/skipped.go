@@ -42,7 +42,7 @@ func (l *loader) holdSkipped() {
 		for _, extension := range extensions {
 			for _, name := range []string{stem(file.Path) + extension, stem(file.Path) + extension + ".tmpl"} {
 				if !baseNames[name] {
-					l.Gaps.Unread = append(l.Gaps.Unread, name)
+					l.unreadable = append(l.unreadable, name)
 				}
 			}
 		}
@@ -79,15 +79,15 @@ func (l *loader) refuseManifestsAsValues(manifests []source.File) {
 	if len(manifests) < len(l.snapshot.Files) {
 		isManifest := map[string]bool{}
 		for _, file := range manifests {
-			isManifest[file.Path] = true
+			isManifest[file.Origin()] = true
 		}
-		values = slices.DeleteFunc(slices.Clone(l.snapshot.Files), func(file source.File) bool { return isManifest[file.Path] })
+		values = slices.DeleteFunc(slices.Clone(l.snapshot.Files), func(file source.File) bool { return isManifest[file.Origin()] })
 		values = append(values, l.Values...)
 	}
 	for _, file := range values {
 		decode.EachDocument(file.Path, file.Data, func(root *yaml.Node) {
 			if slices.Contains(ourVersions, decode.ChildText(root, "apiVersion")) {
-				l.unusable(diag.Problem{
+				l.fatal(diag.Problem{
 					Severity: diag.Error, Place: diag.Place{File: file.Path, Line: root.Line},
 					Message: "this values file has a manifest, which would not be applied", Remedy: "keep manifests and values in files of their own",
 				})
@@ -102,8 +102,8 @@ func (l *loader) refuseNamedNonManifests(files []*parsedFile) {
 		return
 	}
 	for _, f := range files {
-		if len(f.unread) > 0 {
-			l.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: f.Path}, Message: "the file has no manifest", Remedy: "name a file or folder of manifests"})
+		if len(f.unreadable) > 0 {
+			l.fatal(diag.Problem{Severity: diag.Error, Place: diag.Place{File: f.Path}, Message: "the file has no manifest", Remedy: "name a file or folder of manifests"})
 		}
 	}
 }

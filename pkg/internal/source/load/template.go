@@ -75,7 +75,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 		}
 	}
 	if d.Problems.HasErrors() {
-		l.unusable(d.Problems...)
+		l.fatal(d.Problems...)
 		return
 	}
 	l.templates, l.Problems = append(l.templates, templates...), append(l.Problems, d.Problems...)
@@ -144,7 +144,7 @@ func (l *loader) generate(kind *policy.Kind) (declared []*document) {
 func (l *loader) holdIfMetadataIsUnknown(m *merged) {
 	for _, part := range m.parts {
 		if slices.ContainsFunc(part.Problems, func(p diag.Problem) bool { return p.Severity != diag.Note && !strings.HasPrefix(p.Field, "spec") }) {
-			l.Gaps.Hold = part.Place("").FileLine() + " has faults in what templates match on"
+			l.hold = part.Place("").FileLine() + " has faults in what templates match on"
 		}
 	}
 }
@@ -174,7 +174,7 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
 	if dialect < 0 || !slices.ContainsFunc(policy.Kinds(), func(k *policy.Kind) bool { return k.Manifest == kind }) {
 		t.failed = true
-		l.unusable(diag.Problem{
+		l.fatal(diag.Problem{
 			Severity: diag.Error, Place: diag.Place{File: file, Line: root.Line},
 			Message: fmt.Sprintf("kind %q of apiVersion %q is no Pulsar resource%s", kind, apiVersion, target.context()),
 			Remedy:  "write apiVersion: " + manifest.APIVersion + " and a kind such as PulsarTopic; a template cannot give connections, Secrets or templates",
@@ -204,12 +204,12 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 // finishTemplates ties the output to the resources that it was rendered for.
 func (l *loader) finishTemplates() {
 	for _, t := range l.templates {
-		if !t.hasOutput && !t.failed && !l.Unusable {
+		if !t.hasOutput && !t.failed && !l.stopsWrites {
 			l.Problems.Add(diag.Note, t.place(1), rendersNothing, "")
 		}
 		for _, excluded := range t.excluded {
 			if !excluded.fits && excluded.err != nil {
-				l.unusable(diag.Problem{Severity: diag.Error, Place: excluded.at, Message: excluded.err.Error()})
+				l.fatal(diag.Problem{Severity: diag.Error, Place: excluded.at, Message: excluded.err.Error()})
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func (l *loader) readValues(files []source.File) []source.File {
 			if errors.Is(err, fs.ErrNotExist) {
 				remedy = "add it, or correct the source's valuesFiles, which are relative to its folder"
 			}
-			l.unusable(diag.Problem{Severity: diag.Error, Place: diag.Place{File: name}, Message: "cannot read the values file: " + err.Error(), Remedy: remedy})
+			l.fatal(diag.Problem{Severity: diag.Error, Place: diag.Place{File: name}, Message: "cannot read the values file: " + err.Error(), Remedy: remedy})
 			continue
 		}
 		l.addValues(source.File{Path: name, Data: data}, withholder{showsEdits: true})
@@ -45,8 +45,8 @@ func (l *loader) readValues(files []source.File) []source.File {
 	for _, file := range l.Values {
 		l.addValues(file, withholder{})
 	}
-	l.valuesUnknown = l.Unusable
-	return slices.DeleteFunc(slices.Clone(files), func(file source.File) bool { return slices.Contains(taken, path.Clean(file.Path)) })
+	l.valuesUnknown = l.stopsWrites
+	return slices.DeleteFunc(slices.Clone(files), func(file source.File) bool { return slices.Contains(taken, path.Clean(file.Origin())) })
 }
 
 func (l *loader) addValues(file source.File, credentials withholder) {
@@ -69,7 +69,7 @@ func (l *loader) addValues(file source.File, credentials withholder) {
 		overlay(l.values, values)
 	}
 	if len(problems) > 0 {
-		l.unusable(problems...)
+		l.fatal(problems...)
 	}
 }
 

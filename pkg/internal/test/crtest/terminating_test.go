@@ -15,6 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -95,12 +96,12 @@ func TestUnreadableValuesRemoveNothingThatATemplateAdded(t *testing.T) {
 	m.apply(rig.Namespace(""), rig.Kind("PulsarTemplate",
 		`templates: [{objectTemplate: "{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, spec: {name: '{{ .Name }}', messageTTL: 1h}}"}]`))
 	m.reconcile("PUT " + ns)
-	clients, err := crchange.Clients(m.App)
+	clients, err := kube.Clients(m.Config.Sources)
 	if err != nil {
 		t.Fatal(err)
 	}
 	s := m.Source("team")
-	s.Job = reconcile.Job{Source: m.Config.Sources[0], Fetch: (&crchange.NamespaceSync{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
+	s.Job = reconcile.Job{Source: m.Config.Sources[0], Fetch: (&kube.Source{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
 	s.Try().Fails("m.PulsarTemplate", "not rendered").Wrote()
 }
 
@@ -138,18 +139,18 @@ func TestADeletionWaitsForItsConnectionsSecret(t *testing.T) {
 func TestAnEditDuringAJobIsNotReportedAsApplied(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant)
 	m.apply(rig.Namespace(""))
-	clients, err := crchange.Clients(m.App)
+	clients, err := kube.Clients(m.Config.Sources)
 	if err != nil {
 		t.Fatal(err)
 	}
-	visit := &crchange.NamespaceSync{Client: clients["team"]}
-	outcome := m.App.Apply(t.Context(), reconcile.Job{Source: m.Config.Sources[0], Fetch: visit.Fetch})
+	objects := &kube.Source{Client: clients["team"]}
+	outcome := m.App.Apply(t.Context(), reconcile.Job{Source: m.Config.Sources[0], Fetch: objects.Fetch})
 	m.apply(rig.Namespace("messageTTL: 1h"), topic("late", ""))
 	// The run of a second cluster lists the objects again.
-	if _, err := visit.Fetch(t.Context()); err != nil {
+	if _, err := objects.Fetch(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if err := visit.Report(t.Context(), outcome); err != nil {
+	if err := (crchange.Reporter{Source: objects}).Report(t.Context(), outcome); err != nil {
 		t.Fatal(err)
 	}
 	if edited, late := m.get(namespaceCR), m.get(topicCR+"late"); edited.Status.ObservedGeneration != 1 || len(late.Status.Conditions) > 0 {

@@ -1,4 +1,4 @@
-// Package crstatus is the status that pulsync gives a custom resource.
+// Package crstatus defines the status that pulsync writes to a custom resource. The CRDs are generated from it.
 package crstatus
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
