@@ -49,6 +49,14 @@ func (s Scope) Has(kind, tenant string) bool {
 	return s.HasKind(kind, tenant == "") && (tenant == "" || s.HasTenant(tenant))
 }
 
+// Lists reports whether the scope explicitly lists a resource's tenant, or the kind of a cluster-wide resource.
+func (s Scope) Lists(kind, tenant string) bool {
+	if tenant == "" {
+		return slices.Contains(s.Kinds, kind)
+	}
+	return s.Tenants != nil && s.HasTenant(tenant)
+}
+
 // Rule is a condition in CEL on resources and their changes.
 type Rule struct {
 	Name string `json:"name" required:"true"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/metrics"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
@@ -16,6 +17,9 @@ import (
 
 // ErrNoConnection means that no cluster is configured.
 var ErrNoConnection = errors.New("no cluster is configured; set PULSYNC_ADMIN_URL, or name a file of connections in PULSYNC_CONFIG")
+
+// IsBusy reports whether a run stopped because another holds the cluster's lock.
+func IsBusy(err error) bool { return errors.As(err, new(*ledger.BusyError)) }
 
 // App holds a process's configuration and its engines.
 type App struct {

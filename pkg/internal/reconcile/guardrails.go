@@ -114,10 +114,7 @@ func (g *guardrails) touches(subject resource.Subject) bool {
 // statesScopeOf reports whether configuration gives the source a resource in so many words: by its tenant, or a cluster-wide one by its kind.
 func (g *guardrails) statesScopeOf(subject resource.Subject) bool {
 	scope, tenant := g.source.Scope, subject.ID.Tenant()
-	if tenant == "" {
-		return slices.Contains(scope.Kinds, subject.Kind)
-	}
-	return scope.Tenants != nil && scope.Has(subject.Kind, tenant)
+	return scope.Lists(subject.Kind, tenant) && scope.Has(subject.Kind, tenant)
 }
 
 func (g *guardrails) load(snapshot *source.Snapshot, options load.Options) *load.Result {

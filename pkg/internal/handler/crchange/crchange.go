@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/handler/runner"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -33,7 +34,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 			return retry.Permanent(fmt.Errorf("no Kubernetes source is named %q", h.Source))
 		}
 		objects := &kube.Source{Client: clients[h.Source], AddsFinalizers: true}
-		job, err := a.Trigger(ctx, reconcile.Job{Source: settings, Fetch: objects.Fetch}, h, queue)
+		job, err := runner.Run(ctx, a, reconcile.Job{Source: settings, Fetch: objects.Fetch}, h, queue)
 		if errors.Is(err, trigger.ErrBusy) {
 			return err
 		}

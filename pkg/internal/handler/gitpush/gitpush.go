@@ -1,4 +1,4 @@
-// Package gitpush is the function that reconciles a Git source when it is told that it may have changed.
+// Package gitpush is the function that takes the hints for Git sources: it applies a push, does a sweep, or plans a pull request.
 package gitpush
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/handler/review"
+	"github.com/pulsync/pulsync/pkg/internal/handler/runner"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -24,7 +25,7 @@ func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	return trigger.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())
 }
 
-// Handler serves every configured Git source.
+// Handler returns the handler of every configured Git source's hints.
 func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 	repositories := map[string]*git.Repository{}
 	// A source without a forge token has no reviewer.
@@ -59,7 +60,8 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		if repository == nil {
 			return retry.Permanent(fmt.Errorf("no Git source is named %q", h.Source))
 		}
-		apply := a.Trigger
+		job := reconcile.Job{Source: source, Fetch: repository.Fetch}
+		var err error
 		switch reviewer := reviewers[h.Source]; {
 		case h.Trigger == trigger.PullRequest && reviewer == nil:
 			a.Log.Info("pull request skipped: the source has no forge token", "source", h.Source, "pullRequest", h.PullRequest)
@@ -67,9 +69,10 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		case h.Trigger == trigger.PullRequest:
 			return reviewer.Plan(ctx, h.PullRequest)
 		case reviewer != nil:
-			apply = reviewer.Apply
+			err = reviewer.Apply(ctx, job, h, queue)
+		default:
+			_, err = runner.Run(ctx, a, job, h, queue)
 		}
-		_, err := apply(ctx, reconcile.Job{Source: source, Fetch: repository.Fetch}, h, queue)
 		// While the branch cannot be read, a retry helps no cluster, not even one whose own failure was transient.
 		if errors.As(err, new(git.UnusableError)) {
 			return retry.Permanent(err)

@@ -105,8 +105,7 @@ func (b *bench) commit(file, text string) string {
 }
 
 func (b *bench) run(cause string) error {
-	_, err := b.reviewer.Apply(b.T.Context(), reconcile.Job{Source: b.source, Fetch: b.repository.Fetch}, trigger.Hint{Source: "prod", Trigger: cause}, nil)
-	return err
+	return b.reviewer.Apply(b.T.Context(), reconcile.Job{Source: b.source, Fetch: b.repository.Fetch}, trigger.Hint{Source: "prod", Trigger: cause}, nil)
 }
 
 // propose makes the pull request one commit on top of the branch.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/handler/runner"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -23,7 +24,7 @@ const (
 )
 
 // Apply does the run that a push or a sweep asks for, and sets the status of its commit. The forge has no part in its error.
-func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint, queue trigger.Queue) (*result.Job, error) {
+func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint, queue trigger.Queue) error {
 	var heads []string
 	var fetched bool
 	fetch := job.Fetch
@@ -47,7 +48,7 @@ func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint,
 		}
 		return snapshot, err
 	}
-	outcome, err := r.app.Trigger(ctx, job, h, queue)
+	outcome, err := runner.Run(ctx, r.app, job, h, queue)
 
 	// A run that was interrupted, or had no turn, comes again.
 	if ctx.Err() == nil && !errors.Is(err, trigger.ErrBusy) {
@@ -68,7 +69,7 @@ func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint,
 	brief, cancel := context.WithTimeout(ctx, flushTime)
 	defer cancel()
 	r.statuses.flush(brief)
-	return outcome, err
+	return err
 }
 
 // isWorthPosting goes by the ledger where it can, since this process may be new.

@@ -71,7 +71,7 @@ func (r *Reviewer) viewOf(ctx context.Context, proposal *git.Proposal) (*view, e
 	})
 	for _, d := range declared {
 		at := located{d.Connection, rootOf(d.ID)}
-		if _, known := roots[at]; !known && !v.isInStatedScope(d.ID) {
+		if _, known := roots[at]; !known && !v.isListedInScope(d.ID) {
 			if roots[at], err = r.isNew(ctx, at); err != nil {
 				return nil, err
 			}
@@ -121,15 +121,11 @@ func (r *Reviewer) isNew(ctx context.Context, at located) (bool, error) {
 	return err == nil && !exists, nil
 }
 
-func (v *view) isInStatedScope(id resource.ID) bool {
-	scope := v.source.Scope
-	if tenant := id.Tenant(); tenant != "" {
-		return scope.Tenants != nil && scope.HasTenant(tenant)
-	}
-	return slices.Contains(scope.Kinds, policy.KindOf(id.Kind).Manifest)
+func (v *view) isListedInScope(id resource.ID) bool {
+	return v.source.Scope.Lists(policy.KindOf(id.Kind).Manifest, id.Tenant())
 }
 
-func (v *view) has(id resource.ID) bool { return v.open[rootOf(id)] || v.isInStatedScope(id) }
+func (v *view) has(id resource.ID) bool { return v.open[rootOf(id)] || v.isListedInScope(id) }
 
 // plan plans one side within the view. What is outside it is not read, so no error, warning or impact can tell of it.
 func (v *view) plan(ctx context.Context, job reconcile.Job) *result.Job {

@@ -9,6 +9,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/xhit/go-str2duration/v2"
+
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/host/httpserver"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -49,7 +51,7 @@ func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *s
 
 func readTimeout() (time.Duration, error) {
 	text := cmp.Or(os.Getenv("PULSYNC_TIMEOUT"), defaultTimeout.String())
-	timeout, err := time.ParseDuration(text)
+	timeout, err := str2duration.ParseDuration(text)
 	if err != nil || timeout <= 0 {
 		return 0, fmt.Errorf("PULSYNC_TIMEOUT: %q is not a duration above zero; write it like 280s, a little under the Service's timeoutSeconds", text)
 	}

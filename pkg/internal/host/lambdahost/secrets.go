@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/xhit/go-str2duration/v2"
 )
 
 const (
@@ -44,7 +45,7 @@ type secrets struct {
 
 func secretsFromEnv(client *secretsmanager.Client, log *slog.Logger) (*secrets, error) {
 	text := cmp.Or(os.Getenv("PULSYNC_SECRETS_TTL"), "5m")
-	ttl, err := time.ParseDuration(text)
+	ttl, err := str2duration.ParseDuration(text)
 	if err != nil || ttl < 0 {
 		return nil, fmt.Errorf("PULSYNC_SECRETS_TTL: %q is not a duration; write it like 5m", text)
 	}

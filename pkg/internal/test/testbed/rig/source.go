@@ -7,6 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/handler/runner"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
@@ -111,7 +112,7 @@ func (s *Source) Trigger(ctx context.Context, h trigger.Hint) (run *Run, queued 
 	job.Local, h.Source = false, job.Source.Name
 	var queue hints
 	run = s.rig.record(func() (outcome *result.Job) {
-		outcome, err = s.rig.App.Trigger(ctx, job, h, &queue)
+		outcome, err = runner.Run(ctx, s.rig.App, job, h, &queue)
 		return outcome
 	})
 	return run, queue, err
