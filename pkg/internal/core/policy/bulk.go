@@ -31,7 +31,7 @@ type storedAt struct {
 func storedAs(path ...string) storedAt { return storedAt{path: path} }
 
 // InBulk reports whether a bulk read can show the policy.
-func (p *Policy) InBulk() bool { return p.stored.path != nil || p.Name == partitionsName }
+func (p *Policy) InBulk() bool { return p.stored.path != nil || p.Name == PartitionsKey }
 
 // FromBulk gives the policy's values by a bulk read, if it shows them.
 func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
@@ -40,7 +40,7 @@ func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 	switch {
 	case s == nil:
 		return nil, false
-	case p.Name == partitionsName && s.Partitions != nil:
+	case p.Name == PartitionsKey && s.Partitions != nil:
 		raw = strconv.AppendInt(nil, int64(*s.Partitions), 10)
 	case p.stored.path == nil || !s.Fields[p.stored.path[0]]:
 		return nil, false

@@ -89,30 +89,14 @@ func (k *Kind) NameProblem(id resource.ID) (fault string) {
 	return fault
 }
 
-// stockBundles is how many bundles a namespace gets unless someone asks for more.
-const stockBundles = "4"
-
-// ObserveForExport observes all that a manifest needs to rebuild a resource, less what omitting a field gives anyway.
+// ObserveForExport reads every value that a manifest needs to rebuild a resource, except those that omitting the field gives anyway.
 func (k *Kind) ObserveForExport(ctx context.Context, t Target) resource.Live {
 	live := k.Observe(ctx, t, k.Policies)
-	if !live.Exists {
-		return live
-	}
-	switch k.Name {
-	case resource.Topic:
-		if !IsPartitioned(live.Values) {
-			delete(live.Values, partitionsName)
-		}
-	case resource.Namespace:
-		// No plan reads it, since it only applies at creation.
-		bundles := k.Policy("bundles")
-		raw, err := bundles.readDocument(ctx, t)
-		if live.Read[bundles.Name] = err; !isEmpty(raw) && string(raw) != stockBundles {
-			live.Values[resource.Key(bundles.Name)] = resource.Value{JSON: string(raw)}
-		}
+	if live.Exists && k.adjustExport != nil {
+		k.adjustExport(ctx, t, live)
 	}
 	return live
 }
 
-// HasCode reports whether a kind's resources hold code, which an export cannot get back.
-func (k *Kind) HasCode() bool { return k.Name == resource.Package || k.Name.IsWorkload() }
+// HasCode reports whether the kind's resources hold code, which an export cannot get back.
+func (k *Kind) HasCode() bool { return k.hasCode }

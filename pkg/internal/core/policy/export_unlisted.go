@@ -18,14 +18,12 @@ type Unlisted struct {
 	Name, Why string
 }
 
+type unlistedFinder func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]Unlisted, error)
+
 // UnlistedIn finds such objects in a resource. Nearly all its requests are those of an export, so give it that export's cache.
 func UnlistedIn(ctx context.Context, client adminapi.Client, parent resource.ID) ([]Unlisted, error) {
-	finders := map[resource.Kind][]func(context.Context, adminapi.Client, resource.ID) ([]Unlisted, error){
-		resource.Namespace: {unlistedTopics, unlistedGrants, unlistedPackages},
-		resource.Topic:     {unlistedSubscriptions, earlierSchemas},
-	}
 	var all []Unlisted
-	for _, find := range finders[parent.Kind] {
+	for _, find := range KindOf(parent.Kind).unlisted {
 		found, err := find(ctx, client, parent)
 		// The export itself warns of what the broker does not serve.
 		if err != nil && !adminapi.IsUnserved(err) {
@@ -37,11 +35,11 @@ func UnlistedIn(ctx context.Context, client adminapi.Client, parent resource.ID)
 }
 
 func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
-	strays, err := StrayPartitions(ctx, client, namespace)
+	listing, err := listNamespace(ctx, client, namespace)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range strays {
+	for _, name := range listing.strays {
 		found = append(found, Unlisted{Name: "topic " + name, Why: "it is named like a partition, and belongs to no partitioned topic"})
 	}
 	for _, scheme := range []string{"persistent/", "non-persistent/"} {
@@ -63,7 +61,7 @@ func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resou
 
 // unlistedGrants finds the grants on topics that List does not return. The namespace's record keeps them all.
 func unlistedGrants(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
-	topics, err := topicKind.List(ctx, client, namespace)
+	topics, err := listTopics(ctx, client, namespace)
 	if err != nil {
 		return nil, err
 	}

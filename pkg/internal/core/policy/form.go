@@ -64,9 +64,9 @@ func (f Form) with(samples Samples) Form {
 	return f
 }
 
-// meant turns the value that asks for unset into unset.
-func (f Form) meant(v resource.Value) resource.Value {
-	if v.IsSet() && v.JSON == f.absent {
+// InheritAsUnset turns a value that asks for the inherited one into unset.
+func (p *Policy) InheritAsUnset(v resource.Value) resource.Value {
+	if v.IsSet() && v.JSON == p.Form.absent {
 		return resource.Value{}
 	}
 	return v
@@ -113,10 +113,14 @@ type wire[W any] struct {
 	// tidy normalises a value, and gives nil for one that means unset.
 	tidy func(w W) *W
 	show func(w W) string
+
+	absent string
+	equal  func(declared, live resource.Value) bool
+	caveat func(declared, live resource.Value) (text, remedy string)
 }
 
 func (w wire[W]) form() Form {
-	form := Form{Unit: w.unit, Samples: w.samples, fields: w.fields, parts: w.parts}
+	form := Form{Unit: w.unit, Samples: w.samples, fields: w.fields, parts: w.parts, absent: w.absent, equal: w.equal, caveat: w.caveat}
 	form.canonical = func(raw []byte) (resource.Value, error) {
 		value := new(W)
 		if err := json.Unmarshal(raw, value); err != nil {
@@ -172,6 +176,19 @@ func verbatim[W any](unit string, samples Samples) wire[W] {
 	return wire[W]{unit: unit, samples: samples, declare: get[W], export: put[W]}
 }
 
+// checked adds a check of the declared value, which reports problems to in.
+func (w wire[W]) checked(check func(in *Input, field string, value W)) wire[W] {
+	declare := w.declare
+	w.declare = func(in *Input, field string) *W {
+		value := declare(in, field)
+		if value != nil {
+			check(in, field, *value)
+		}
+		return value
+	}
+	return w
+}
+
 // converted builds a declare function for one field of type F.
 func converted[F, W any](convert func(in *Input, field string, value F) *W) func(*Input, string) *W {
 	return func(in *Input, field string) *W {
@@ -201,4 +218,29 @@ func showJSON(v resource.Value) string {
 		return "{" + strings.Join(shown, ", ") + "}"
 	}
 	return v.JSON
+}
+
+// or returns what an optional field holds, or a default.
+func or[F any](field *F, fallback F) F {
+	if field == nil {
+		return fallback
+	}
+	return *field
+}
+
+// unless gives nil for the usual value, which leaves a default out of an export.
+func unless[F comparable](value, usual F) *F {
+	if value == usual {
+		return nil
+	}
+	return &value
+}
+
+func nonZero[F comparable](value F) *F { return unless(value, *new(F)) }
+
+func optional[W any](w *W) resource.Value {
+	if w == nil {
+		return resource.Value{}
+	}
+	return resource.ValueOf(*w)
 }

@@ -3,24 +3,58 @@ package policy
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 )
 
 var (
 	subscriptionAuthMode = verbatim[string]("mode", Samples{Set: "Prefix", Zero: "None", Changed: "Prefix"}).form()
-	subscriptionTypes    = nonEmptyNames(Samples{Set: "[Shared, Exclusive, Key_Shared]", Changed: "[Failover]"}).form()
-	metricKeys           = nonEmptyNames(Samples{Set: "[team, owner]", Changed: "[team]"}).form()
+	subscriptionTypes    = nonEmptyNames("set of names", Samples{Set: "[Shared, Exclusive, Key_Shared]", Changed: "[Failover]"}).form()
+	resourceGroupChoice  = nonEmptyText("group name", "sample-gold", "sample-silver").form()
+	metricKeys           = nonEmptyNames("set of names", Samples{Set: "[team, owner]", Changed: "[team]"}).form()
 )
 
-var resourceGroupChoice = func() Form {
-	w := verbatim[string]("group name", Samples{Set: "sample-gold", Changed: "sample-silver"})
-	w.tidy = nonZero[string]
-	return w.form()
-}()
+// names describes a list of names that compares as a set.
+func names(unit string, samples Samples) wire[[]string] {
+	w := verbatim[[]string](unit, samples)
+	w.tidy = func(list []string) *[]string {
+		return new(append([]string{}, slices.Compact(slices.Sorted(slices.Values(list)))...))
+	}
+	return w.checked(eachName(func(in *Input, field, name string) {
+		if name == "" || name != strings.TrimSpace(name) {
+			in.fail(field, fmt.Sprintf("%q is empty or has spaces around it", name), "remove them")
+		}
+	}))
+}
+
+// nonEmptyNames is like names, for a list that the broker refuses or treats as unset when it is empty.
+func nonEmptyNames(unit string, samples Samples) wire[[]string] {
+	w := names(unit, samples)
+	tidy := w.tidy
+	w.tidy = func(list []string) *[]string {
+		if len(list) == 0 {
+			return nil
+		}
+		return tidy(list)
+	}
+	return w.checked(func(in *Input, field string, list []string) {
+		if len(list) == 0 {
+			in.frown(field, "an empty list cannot be stored", "name at least one, or remove the line")
+		}
+	})
+}
+
+// eachName turns a check of one name into a check of a list.
+func eachName(check func(in *Input, field, name string)) func(*Input, string, []string) {
+	return func(in *Input, field string, list []string) {
+		for i, name := range list {
+			check(in, fmt.Sprintf("%s[%d]", field, i), name)
+		}
+	}
+}
 
 var shadowTopics = func() Form {
-	w := nonEmptyNames(Samples{Set: "[sample/shadows/b, sample/shadows/a]", Changed: `["persistent://sample/shadows/a"]`})
-	w.unit = "set of topics"
+	w := nonEmptyNames("set of topics", Samples{Set: "[sample/shadows/b, sample/shadows/a]", Changed: `["persistent://sample/shadows/a"]`})
 	declare := w.declare
 	w.declare = func(in *Input, field string) *[]string {
 		var topics []string

@@ -4,71 +4,32 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-var byteCount = func() Form {
-	w := verbatim[int64]("bytes", Samples{Set: "1048576", Zero: "0", Changed: "2097152"})
-	w.show = units.Bytes
-	return w.form()
-}()
-
 var (
 	count = verbatim[int32]("count", Samples{Set: "5", Zero: "0", Changed: "7"}).form()
 	flag  = verbatim[bool]("boolean", Samples{Set: "true", Zero: "false", Changed: "true"}).form()
+
+	byteCount   = number[int64]("bytes", Samples{Set: "1048576", Zero: "0", Changed: "2097152"}, units.Bytes)
+	messageSize = number[int32]("bytes", byteCount.Samples, units.Bytes)
+	secondCount = number[int32]("seconds", Samples{Set: "60", Zero: "0", Changed: "120"}, units.Seconds)
 )
 
-var secondCount = func() Form {
-	w := verbatim[int32]("seconds", Samples{Set: "60", Zero: "0", Changed: "120"})
-	w.show = func(seconds int32) string { return units.Seconds(int64(seconds)) }
+// number is the form of an integer that is sent as written and shown with its unit.
+func number[W int32 | int64](unit string, samples Samples, show func(int64) string) Form {
+	w := verbatim[W](unit, samples)
+	w.show = func(n W) string { return show(int64(n)) }
 	return w.form()
-}()
-
-var messageSize = func() Form {
-	w := verbatim[int32]("bytes", byteCount.Samples)
-	w.show = func(size int32) string { return units.Bytes(int64(size)) }
-	return w.form()
-}()
-
-// names is a list that compares as a set.
-func names(samples Samples) wire[[]string] {
-	w := verbatim[[]string]("set of names", samples)
-	w.declare = converted(func(in *Input, field string, list []string) *[]string {
-		for i, name := range list {
-			if name == "" || name != strings.TrimSpace(name) {
-				in.fail(fmt.Sprintf("%s[%d]", field, i), fmt.Sprintf("%q is empty or has spaces around it", name), "remove them")
-			}
-		}
-		return &list
-	})
-	w.tidy = func(list []string) *[]string {
-		return new(append([]string{}, slices.Compact(slices.Sorted(slices.Values(list)))...))
-	}
-	return w
 }
 
-// nonEmptyNames is names where the broker refuses an empty list, or takes it for unset.
-func nonEmptyNames(samples Samples) wire[[]string] {
-	w := names(samples)
-	declare, tidy := w.declare, w.tidy
-	w.declare = func(in *Input, field string) *[]string {
-		list := declare(in, field)
-		if list != nil && len(*list) == 0 {
-			in.frown(field, "an empty list cannot be stored", "name at least one, or remove the line")
-		}
-		return list
-	}
-	w.tidy = func(list []string) *[]string {
-		if len(list) == 0 {
-			return nil
-		}
-		return tidy(list)
-	}
+// nonEmptyText describes a string for which empty means unset.
+func nonEmptyText(unit, set, changed string) wire[string] {
+	w := verbatim[string](unit, Samples{Set: set, Changed: changed})
+	w.tidy = nonZero[string]
 	return w
 }
 
@@ -89,26 +50,24 @@ var timeToLive = wire[int64]{
 	show: units.Seconds,
 }.form()
 
-var subscriptionExpiry = func() Form {
-	spell := func(minutes int64) string { return units.Seconds(minutes * 60) }
-	form := wire[int64]{
-		unit:    "duration, in whole minutes",
-		samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
-		declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
-			minutes := wholeUnits(in, field, text, time.Minute)
-			if minutes != nil && *minutes == units.Unlimited && !in.Dialect.expiryInherits {
-				*minutes = 0
-			}
-			return minutes
-		}),
-		export: func(spec reflect.Value, field string, minutes int64) {
-			put(spec, field, manifest.Duration(spell(minutes)))
-		},
-		show: spell,
-	}.form()
-	form.absent = "-1"
-	return form
-}()
+var subscriptionExpiry = wire[int64]{
+	unit:    "duration, in whole minutes",
+	samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
+	absent:  "-1",
+	declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
+		minutes := wholeUnits(in, field, text, time.Minute)
+		if minutes != nil && *minutes == units.Unlimited && !in.Dialect.expiryInherits {
+			*minutes = 0
+		}
+		return minutes
+	}),
+	export: func(spec reflect.Value, field string, minutes int64) {
+		put(spec, field, manifest.Duration(showMinutes(minutes)))
+	},
+	show: showMinutes,
+}.form()
+
+func showMinutes(minutes int64) string { return units.Seconds(minutes * 60) }
 
 // wholeUnits converts a duration to the broker's unit, which it keeps in 32 bits.
 func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Duration) *int64 {

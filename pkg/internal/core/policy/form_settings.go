@@ -14,42 +14,37 @@ import (
 )
 
 // freeSettings is a mapping of any shape, whose values may be credentials.
-var freeSettings = func() Form {
-	form := wire[json.RawMessage]{
-		unit: "mapping", samples: Samples{Set: "{size: 1, nested: {on: true, none: null}}", Zero: "{}", Changed: "{size: 2.5, list: [1, a]}"},
-		declare: converted(func(in *Input, field string, raw json.RawMessage) *json.RawMessage {
-			if !bytes.HasPrefix(raw, []byte("{")) {
-				in.fail(field, "expected a mapping", "write key: value lines, indented below it")
-				return nil
-			}
-			return &raw
-		}),
-		tidy: func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
-	}.form()
-	form.equal = sameSettings
-	return concealed(form, masking(maskSettings))
-}()
+var freeSettings = concealed(wire[json.RawMessage]{
+	unit: "mapping", samples: Samples{Set: "{size: 1, nested: {on: true, none: null}}", Zero: "{}", Changed: "{size: 2.5, list: [1, a]}"},
+	declare: converted(func(in *Input, field string, raw json.RawMessage) *json.RawMessage {
+		if !bytes.HasPrefix(raw, []byte("{")) {
+			in.fail(field, "expected a mapping", "write key: value lines, indented below it")
+			return nil
+		}
+		return &raw
+	}),
+	tidy:  func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
+	equal: sameSettings,
+}.form(), masking(maskSettings))
+
+type secretRefs = map[string]manifest.WorkloadSecret
 
 // secretPointers say where secrets are. With the clear-text provider, a live one can be the secret itself.
-var secretPointers = func() Form {
-	type pointers = map[string]manifest.WorkloadSecret
-	form := wire[json.RawMessage]{
-		unit: "path and key, by name", samples: Samples{Set: "{db: {path: vault, key: a}}", Zero: "{}", Changed: "{api: {path: vault, key: b}}"},
-		declare: converted(func(_ *Input, _ string, all pointers) *json.RawMessage {
-			return new(json.RawMessage(resource.ValueOf(all).JSON))
-		}),
-		tidy: func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
-		export: func(spec reflect.Value, field string, raw json.RawMessage) {
-			put(spec, field, or(resource.Wire[pointers](resource.Value{JSON: string(raw)}), nil))
-		},
-	}.form()
-	return concealed(form, func(v resource.Value) resource.Value {
-		if known := resource.Wire[pointers](v); known != nil && sameSettings(resource.ValueOf(*known), v) {
-			return v
-		}
-		return masking(maskSettings)(v)
-	})
-}()
+var secretPointers = concealed(wire[json.RawMessage]{
+	unit: "path and key, by name", samples: Samples{Set: "{db: {path: vault, key: a}}", Zero: "{}", Changed: "{api: {path: vault, key: b}}"},
+	declare: converted(func(_ *Input, _ string, all secretRefs) *json.RawMessage {
+		return new(json.RawMessage(resource.ValueOf(all).JSON))
+	}),
+	tidy: func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
+	export: func(spec reflect.Value, field string, raw json.RawMessage) {
+		put(spec, field, or(resource.Wire[secretRefs](resource.Value{JSON: string(raw)}), nil))
+	},
+}.form(), func(v resource.Value) resource.Value {
+	if known := resource.Wire[secretRefs](v); known != nil && sameSettings(resource.ValueOf(*known), v) {
+		return v
+	}
+	return masking(maskSettings)(v)
+})
 
 // runtimeOptions are text to the worker, and JSON by custom.
 var runtimeOptions = concealed(wire[string]{

@@ -12,12 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// workerText is text where empty means omitted.
-func workerText(set, changed string) Form {
-	w := verbatim[string]("text", Samples{Set: set, Changed: changed})
-	w.tidy = nonZero[string]
-	return w.form()
-}
+func workerText(set, changed string) Form { return nonEmptyText("text", set, changed).form() }
 
 // workerTopic is a topic's name, which compares in full form.
 var workerTopic = wire[string]{
@@ -122,33 +117,30 @@ var schemaOutputs = verbatim[map[string]string]("JSON text, by topic", Samples{
 	Set: `{acme/orders/out: '{"schemaProperties":{"a":"1"}}'}`, Changed: `{acme/orders/out: '{"schemaProperties":{"a":"2"}}'}`,
 }).form()
 
-var producerSettings = func() Form {
-	form := wire[manifest.ProducerConfig]{
-		unit: "producer settings", fields: []string{"producerConfig", "batchBuilder"},
-		samples: Samples{
-			Set:     "{producerConfig: {maxPendingMessages: 5, compressionType: ZSTD, useThreadLocalProducers: true}}",
-			Zero:    "{producerConfig: {maxPendingMessages: 0, compressionType: LZ4}}",
-			Changed: "{batchBuilder: KEY_BASED}",
-		},
-		declare: func(in *Input, field string) *manifest.ProducerConfig {
-			given, builder := get[manifest.ProducerConfig](in, field), or(get[string](in, "batchBuilder"), "")
-			if given == nil && builder == "" {
-				return nil
-			}
-			producer := or(given, manifest.ProducerConfig{})
-			producer.BatchBuilder = cmp.Or(builder, producer.BatchBuilder)
-			return &producer
-		},
-		tidy: func(producer manifest.ProducerConfig) *manifest.ProducerConfig {
-			clearDefault(&producer.CompressionType, "LZ4")
-			tidyCrypto(producer.CryptoConfig)
-			return &producer
-		},
-		export: put[manifest.ProducerConfig],
-	}.form()
-	form.equal = sameSettings
-	return concealed(form, masking(func(producer *manifest.ProducerConfig) { maskCrypto(producer.CryptoConfig) }))
-}()
+var producerSettings = concealed(wire[manifest.ProducerConfig]{
+	unit: "producer settings", fields: []string{"producerConfig", "batchBuilder"},
+	samples: Samples{
+		Set:     "{producerConfig: {maxPendingMessages: 5, compressionType: ZSTD, useThreadLocalProducers: true}}",
+		Zero:    "{producerConfig: {maxPendingMessages: 0, compressionType: LZ4}}",
+		Changed: "{batchBuilder: KEY_BASED}",
+	},
+	declare: func(in *Input, field string) *manifest.ProducerConfig {
+		given, builder := get[manifest.ProducerConfig](in, field), or(get[string](in, "batchBuilder"), "")
+		if given == nil && builder == "" {
+			return nil
+		}
+		producer := or(given, manifest.ProducerConfig{})
+		producer.BatchBuilder = cmp.Or(builder, producer.BatchBuilder)
+		return &producer
+	},
+	tidy: func(producer manifest.ProducerConfig) *manifest.ProducerConfig {
+		clearDefault(&producer.CompressionType, "LZ4")
+		tidyCrypto(producer.CryptoConfig)
+		return &producer
+	},
+	export: put[manifest.ProducerConfig],
+	equal:  sameSettings,
+}.form(), masking(func(producer *manifest.ProducerConfig) { maskCrypto(producer.CryptoConfig) }))
 
 // clearDefault makes a field that holds the worker's default equal to an omitted one.
 func clearDefault[F comparable](field *F, standard F) {

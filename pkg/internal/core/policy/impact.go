@@ -3,7 +3,6 @@ package policy
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -99,20 +98,9 @@ func (p *Policy) ReadDefault(ctx context.Context, client adminapi.Client) resour
 	return p.impact.fallback(settings)
 }
 
-// InheritAsUnset turns a value that asks for the inherited one into unset.
-func (p *Policy) InheritAsUnset(v resource.Value) resource.Value { return p.Form.meant(v) }
-
 // TimeToLiveKey is the one limit that a broker enforces while it loads a topic's policies. If the topic has ever had
 // a global policy, Pulsar 4.0.7 does so before it has applied the local ones, so the inherited value counts for a moment.
 const TimeToLiveKey resource.Key = "messageTTL"
-
-// LocalKey is the key that a topic's policy has outside spec.global, which is also its namespace's key.
-func LocalKey(key resource.Key) resource.Key {
-	return resource.Key(strings.TrimPrefix(string(key), globalScope+"."))
-}
-
-// GlobalKey is the key that a topic's policy has in spec.global.
-func GlobalKey(key resource.Key) resource.Key { return globalScope + "." + LocalKey(key) }
 
 // limitsOf adapts a function of a policy's wire type.
 func limitsOf[W any](of func(W) limits) func(resource.Value) limits {

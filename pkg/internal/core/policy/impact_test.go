@@ -1,14 +1,11 @@
 package policy
 
 import (
-	"errors"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
-
-var unreadable = resource.Value{Err: errors.New("forbidden")}
 
 func keeps(minutes, mib int64) resource.Value { return resource.ValueOf(retentionWire{minutes, mib}) }
 
@@ -46,7 +43,7 @@ func TestWhichChangesCanDiscard(t *testing.T) {
 		{"replicationClusters", clusters("a"), clusters("a", "b"), false},
 		{"replicationClusters", unreadable, clusters("a"), true},
 	} {
-		if got := topicKind.Policy(c.key).Tightening(c.before, c.after).Discards(); got != c.want {
+		if got := KindOf(resource.Topic).Policy(c.key).Tightening(c.before, c.after).Discards(); got != c.want {
 			t.Errorf("%s from %v to %v: discards = %v", c.key, c.before, c.after, got)
 		}
 	}
@@ -55,14 +52,14 @@ func TestWhichChangesCanDiscard(t *testing.T) {
 func TestWhatACutLoses(t *testing.T) {
 	const hour = 3600
 	ttl := func(seconds int64) Tightening {
-		return topicKind.Policy("messageTTL").Tightening(resource.ValueOf(0), resource.ValueOf(seconds))
+		return KindOf(resource.Topic).Policy("messageTTL").Tightening(resource.ValueOf(0), resource.ValueOf(seconds))
 	}
 	retention := func(minutes, mib int64) Tightening {
-		return topicKind.Policy("retention").Tightening(keeps(-1, -1), keeps(minutes, mib))
+		return KindOf(resource.Topic).Policy("retention").Tightening(keeps(-1, -1), keeps(minutes, mib))
 	}
-	expiry := topicKind.Policy("subscriptionExpirationTime").Tightening(resource.ValueOf(0), resource.ValueOf(60))
+	expiry := KindOf(resource.Topic).Policy("subscriptionExpirationTime").Tightening(resource.ValueOf(0), resource.ValueOf(60))
 	idle := func(mode string) Tightening {
-		return topicKind.Policy(InactiveTopicsKey).Tightening(KeepIdle, resource.ValueOf(inactiveWire{true, mode, 60}))
+		return KindOf(resource.Topic).Policy(InactiveTopicsKey).Tightening(KeepIdle, resource.ValueOf(inactiveWire{true, mode, 60}))
 	}
 	at := func(passed int64, connected bool, idleFor int64) []cursor {
 		return []cursor{{passed: passed, backlog: 100 - passed, durable: true, connected: connected, idleFor: func() int64 { return idleFor }}}
@@ -101,8 +98,8 @@ func TestWhatACutLoses(t *testing.T) {
 }
 
 func TestEveryScopeOfADiscardingPolicyIsJudged(t *testing.T) {
-	for _, p := range topicKind.Policies {
-		inherited := namespaceKind.Policy(LocalKey(resource.Key(p.Name)))
+	for _, p := range KindOf(resource.Topic).Policies {
+		inherited := KindOf(resource.Namespace).Policy(LocalKey(resource.Key(p.Name)))
 		if (inherited != nil && inherited.CanDiscard()) != p.CanDiscard() {
 			t.Errorf("%s of a topic and of its namespace differ in whether they can discard messages", p.Name)
 		}

@@ -10,8 +10,25 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// kinds are in the order of creation: each needs only those before it.
-var kinds = linked(slices.Concat(clusterKinds(), []*Kind{tenantKind, namespaceKind, topicKind, permissionKind(), subscriptionKind()}, computeKinds())...)
+var kinds, attachedKinds []*Kind
+
+// init registers the kinds in the order of creation: each depends only on those before it.
+// A variable's initializer would be a cycle, because some kinds' functions look up other kinds.
+func init() {
+	kinds = []*Kind{
+		clusterKind(), isolationKind(), resourceGroupKind(),
+		tenantKind(), namespaceKind(), topicKind(), permissionKind(), subscriptionKind(),
+		packageKind(), functionKind(), sinkKind(), sourceKind(),
+	}
+	for _, kind := range kinds {
+		for _, p := range kind.Policies {
+			p.kind = kind
+		}
+		if kind.Name.IsAttached() {
+			attachedKinds = append(attachedKinds, kind)
+		}
+	}
+}
 
 // Kind is one kind of resource and its policies.
 type Kind struct {
@@ -25,6 +42,7 @@ type Kind struct {
 	HoldsData bool
 	// Superuser means that only a superuser may create it.
 	Superuser bool
+	hasCode   bool
 
 	// identify names what a manifest declares. It gives nothing after reporting an error.
 	identify func(in *Input) []resource.ID
@@ -47,7 +65,15 @@ type Kind struct {
 	// check finds values that cannot stand together.
 	check func(id resource.ID, values resource.Values) []Conflict
 	// lane names the broker's record that a write goes to, if other resources share it.
-	lane func(id resource.ID) string
+	lane            func(id resource.ID) string
+	matchesCreation func(ctx context.Context, t Target, values resource.Values) (bool, error)
+	explainAbsent   func(id resource.ID, err error) error
+	blockers        func(ctx context.Context, t Target) (resource.DeletionBlockers, error)
+	deletePath      func(ctx context.Context, t Target) (string, error)
+	forcible        bool
+	checkGone       func(ctx context.Context, t Target) error
+	adjustExport    func(ctx context.Context, t Target, live resource.Live)
+	unlisted        []unlistedFinder
 }
 
 // Conflict is a rule across policies that a declaration breaks.
@@ -59,22 +85,11 @@ type Conflict struct {
 	Message, Remedy string
 }
 
-func linked(all ...*Kind) []*Kind {
-	for _, kind := range all {
-		for _, p := range kind.Policies {
-			p.kind = kind
-		}
-	}
-	return all
-}
-
 // Kinds lists the kinds, parents first.
 func Kinds() []*Kind { return kinds }
 
 // AttachedKinds lists the kinds whose resources are one policy of their parent, in the order of creation.
 func AttachedKinds() []*Kind { return attachedKinds }
-
-var attachedKinds = slices.DeleteFunc(slices.Clone(kinds), func(k *Kind) bool { return !k.Name.IsAttached() })
 
 // The kinds of manifest that declare no resource themselves.
 const (

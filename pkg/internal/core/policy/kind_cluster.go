@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -34,6 +35,7 @@ func clusterKind() *Kind {
 		path:     func(id resource.ID) string { return clusterPath(id.Name) },
 		marker:   clusterTLSName,
 		check:    checkPeers,
+		blockers: clusterBlockers,
 		Policies: []*Policy{
 			clusterField("serviceURL", clusterURL("8080", "http")).keyed("serviceUrl"),
 			clusterField("serviceSecureURL", clusterURL("8443", "https")).keyed("serviceUrlTls"),
@@ -41,7 +43,7 @@ func clusterKind() *Kind {
 			clusterField("brokerServiceSecureURL", clusterURL("6651", "pulsar+ssl")).keyed("brokerServiceUrlTls"),
 			clusterField(authPluginField, clusterText("Java class", javaAuth+"Token", javaAuth+"Tls")).keyed("authenticationPlugin"),
 			clusterField(authParametersField, clusterText("secret", "file:///etc/pulsar/west.jwt", "file:///run/west.jwt")).keyed("authenticationParameters").concealed(),
-			clusterField(peersName, names(Samples{Set: "[west]", Zero: "[]", Changed: "[west, standalone]"})).resetTo("[]"),
+			clusterField(peersName, names("set of names", Samples{Set: "[west]", Zero: "[]", Changed: "[west, standalone]"})).resetTo("[]"),
 			clusterField("proxyServiceURL", clusterURL("6651", "pulsar+ssl", "pulsar")).keyed("proxyServiceUrl"),
 			// There is only one protocol, so its second sample changes the proxy instead.
 			clusterField("proxyProtocol", verbatim[string]("word", Samples{Set: "SNI", Changed: `SNI, proxyServiceURL: "pulsar+ssl://west.invalid:6651"`})),
@@ -83,29 +85,9 @@ func clusterField[W any](field string, w wire[W]) *Policy {
 	return &Policy{Name: steps[len(steps)-1], field: path, Form: w.form()}
 }
 
-// keyed gives the policy's key in its kind's record, where that is not its name.
-func (p *Policy) keyed(key string) *Policy {
-	p.document = place(key)
-	return p
-}
-
-func (p *Policy) resetTo(value string) *Policy {
-	p.Reset = value
-	return p
-}
-
-// concealed makes the whole value a secret, which is neither shown nor exported.
-func (p *Policy) concealed() *Policy {
-	p.Form.redact = maskWhole
-	p.Form.export = nil
-	return p
-}
-
 // clusterText takes an empty string for unset, which is what other clients write for it.
 func clusterText(unit, set, changed string) wire[string] {
-	w := verbatim[string](unit, Samples{Set: `"` + set + `"`, Changed: `"` + changed + `"`})
-	w.tidy = nonZero[string]
-	return w
+	return nonEmptyText(unit, `"`+set+`"`, `"`+changed+`"`)
 }
 
 // clusterURL does not parse the URL, because Pulsar takes a list of hosts in it.
@@ -138,4 +120,35 @@ func checkPeers(id resource.ID, values resource.Values) []Conflict {
 		Severity: diag.Error, Keys: []resource.Key{peersName}, Field: clusterParams + "." + peersName,
 		Message: "a cluster cannot be its own peer", Remedy: "remove " + id.Name + " from the list",
 	}}
+}
+
+func clusterBlockers(ctx context.Context, t Target) (blockers resource.DeletionBlockers, err error) {
+	if blockers.Children, err = listIsolationPolicies(ctx, t.Client, t.ID); err == nil {
+		blockers.Risk, err = replicationTo(ctx, t)
+	}
+	return blockers, err
+}
+
+// replicationTo names a namespace that still replicates to a cluster. The broker deletes the record regardless.
+func replicationTo(ctx context.Context, t Target) (string, error) {
+	tenants, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"tenants", nil)
+	if err != nil {
+		return "", err
+	}
+	for _, tenant := range slices.Sorted(slices.Values(tenants)) {
+		namespaces, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+tenant, nil)
+		if err != nil && !adminapi.IsAbsent(err) {
+			return "", err
+		}
+		for _, namespace := range slices.Sorted(slices.Values(namespaces)) {
+			clusters, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+namespace+"/replication", nil)
+			if err != nil && !adminapi.IsAbsent(err) {
+				return "", err
+			}
+			if slices.Contains(clusters, t.ID.Name) {
+				return "namespace " + namespace + " still replicates to it", nil
+			}
+		}
+	}
+	return "", nil
 }

@@ -68,29 +68,16 @@ func listIsolationPolicies(ctx context.Context, client adminapi.Client, cluster 
 		// That is the answer until the cluster's first policy is written.
 		return nil, nil
 	}
-	var ids []resource.ID
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		ids = append(ids, resource.ID{Kind: resource.IsolationPolicy, Name: cluster.Name + "/" + name})
-	}
-	return ids, explainRefusal(err, true)
+	return idsOf(resource.IsolationPolicy, cluster.Name+"/", slices.Sorted(maps.Keys(found))), explainRefusal(err, true)
 }
 
-// javaPatterns is a set of regular expressions. It may be empty only if the samples have a zero.
+// javaPatterns is the form of a set of regular expressions. The set may be empty only if the samples have a zero.
 func javaPatterns(samples Samples) Form {
-	w := names(samples)
-	w.unit = "set of regular expressions"
-	declare := w.declare
-	w.declare = func(in *Input, field string) *[]string {
-		list := declare(in, field)
-		if list != nil && len(*list) == 0 && samples.Zero == "" {
+	return names("set of regular expressions", samples).checked(func(in *Input, field string, list []string) {
+		if len(list) == 0 && samples.Zero == "" {
 			in.fail(field, "the broker refuses an empty list", "give at least one regular expression")
 		}
-		for i, pattern := range or(list, nil) {
-			checkJavaPattern(in, fmt.Sprintf("%s[%d]", field, i), pattern)
-		}
-		return list
-	}
-	return w.form()
+	}).checked(eachName(checkJavaPattern)).form()
 }
 
 // checkJavaPattern refuses what Go and Java both refuse. The broker itself stores a broken namespace pattern.

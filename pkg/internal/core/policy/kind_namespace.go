@@ -14,30 +14,44 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-var namespaceKind = func() *Kind {
-	k := &Kind{
+const (
+	bundlesName = "bundles"
+	// defaultBundles is the bundle count of a namespace that is created without one.
+	defaultBundles = "4"
+)
+
+func namespaceKind() *Kind {
+	return &Kind{
 		Name: resource.Namespace, Manifest: "PulsarNamespace", Spec: reflect.TypeFor[manifest.NamespaceSpec](),
-		HoldsData: true,
-		identify:  identifyNamespace,
-		list:      listNamespaces,
-		path:      namespacePath,
-		marker:    "auth_policies",
-		check:     checkQuotas,
-		lane:      resource.ID.Namespace,
-		Policies:  namespacePolicies(),
+		HoldsData:       true,
+		identify:        identifyNamespace,
+		list:            listNamespaces,
+		path:            namespacePath,
+		marker:          "auth_policies",
+		exists:          namespaceExists,
+		create:          createNamespace,
+		matchesCreation: hasBundles,
+		check:           checkQuotas,
+		lane:            resource.ID.Namespace,
+		blockers:        namespaceBlockers,
+		adjustExport:    exportBundles,
+		unlisted:        []unlistedFinder{unlistedTopics, unlistedGrants, unlistedPackages},
+		Policies:        namespacePolicies(),
 	}
-	k.exists = func(ctx context.Context, t Target) (bool, error) {
-		document, err := k.record(ctx, t)
-		if string(document["deleted"]) == "true" {
-			return false, halfDeletedNamespace(t.ID)
-		}
-		return adminapi.Present(err)
+}
+
+func namespaceExists(ctx context.Context, t Target) (bool, error) {
+	document, err := t.kind().record(ctx, t)
+	if string(document["deleted"]) == "true" {
+		return false, halfDeletedNamespace(t.ID)
 	}
-	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
-		return createNamespace(ctx, t, k, values)
-	}
-	return k
-}()
+	return adminapi.Present(err)
+}
+
+func namespaceBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+	listed, err := listNamespace(ctx, t.Client, t.ID)
+	return resource.DeletionBlockers{Children: idsOf(resource.Topic, "", slices.Concat(listed.topics, listed.strays))}, err
+}
 
 func identifyNamespace(in *Input) []resource.ID {
 	if get[bool](in, "validateProducerName") != nil {
@@ -56,20 +70,36 @@ func readBundles(ctx context.Context, t Target, p *Policy) (json.RawMessage, err
 
 // checkBundles allows for the broker having split bundles since the namespace was created.
 func checkBundles(d *resource.Declared, live resource.Live, edit InitialEdit) error {
-	const key = "bundles"
-	if err := live.Get(key).Err; err != nil {
+	if err := live.Get(bundlesName).Err; err != nil {
 		return fmt.Errorf("it could not be read: %w", err)
 	}
-	has, wants := or(resource.Wire[int32](live.Get(key)), 0), or(resource.Wire[int32](d.Values[key]), 0)
+	has, wants := or(resource.Wire[int32](live.Get(bundlesName)), 0), or(resource.Wire[int32](d.Values[bundlesName]), 0)
 	if has == wants || has > wants && edit == Unedited {
 		return nil
 	}
 	return fmt.Errorf("spec.bundles applies only when a namespace is created, and this one has %d; write %[1]d, remove the line, or split them with `pulsar-admin namespaces split-bundle`", has)
 }
 
+// hasBundles compares only the bundle count, because a namespace whose other policies are refused is created without them.
+func hasBundles(ctx context.Context, t Target, values resource.Values) (bool, error) {
+	if !values[bundlesName].IsSet() {
+		return true, nil
+	}
+	raw, err := t.kind().Policy(bundlesName).readDocument(ctx, t)
+	return string(raw) == values[bundlesName].JSON, err
+}
+
+// exportBundles adds the bundle count, which readBundles omits for an undeclared namespace, unless it is the default.
+func exportBundles(ctx context.Context, t Target, live resource.Live) {
+	raw, err := t.kind().Policy(bundlesName).readDocument(ctx, t)
+	if live.Read[bundlesName] = err; !isEmpty(raw) && string(raw) != defaultBundles {
+		live.Values[bundlesName] = resource.Value{JSON: string(raw)}
+	}
+}
+
 // createNamespace sends as many policies along as it can, which spares each a write.
-func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Values) ([]resource.Key, error) {
-	essential, all := resource.Values{}, resource.Values{}
+func createNamespace(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	k, essential, all := t.kind(), resource.Values{}, resource.Values{}
 	gated := false
 	for key, value := range values {
 		p := k.Policy(key)
@@ -77,7 +107,7 @@ func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Val
 		if p.CreateOnly {
 			essential[key] = value
 		}
-		if p.document != nil && !p.notAtCreation && p.Form.meant(value).IsSet() {
+		if p.document != nil && !p.notAtCreation && p.InheritAsUnset(value).IsSet() {
 			all[key] = value
 		}
 	}
@@ -99,9 +129,5 @@ func createNamespace(ctx context.Context, t Target, k *Kind, values resource.Val
 
 func listNamespaces(ctx context.Context, client adminapi.Client, tenant resource.ID) ([]resource.ID, error) {
 	names, err := adminapi.Get[[]string](ctx, client, adminV2+"namespaces/"+tenant.Name, nil)
-	var ids []resource.ID
-	for _, name := range names {
-		ids = append(ids, resource.ID{Kind: resource.Namespace, Name: name})
-	}
-	return ids, err
+	return idsOf(resource.Namespace, "", names), err
 }

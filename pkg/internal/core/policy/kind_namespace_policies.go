@@ -3,8 +3,8 @@ package policy
 import "net/http"
 
 func namespacePolicies() []*Policy {
-	return append([]*Policy{
-		{Name: "bundles", Form: count, CreateOnly: true, document: place("bundles", "numBundles"), read: readBundles, initial: checkBundles},
+	return []*Policy{
+		{Name: bundlesName, Form: count, CreateOnly: true, document: place("bundles", "numBundles"), read: readBundles, initial: checkBundles},
 		{
 			Name: "bookieAffinity", field: "bookieAffinityGroup", Form: bookieAffinity, path: "persistence/bookieAffinity",
 			Prerequisite: true, Superuser: true, SuperuserRead: true, OperatorClears: true,
@@ -69,5 +69,17 @@ func namespacePolicies() []*Policy {
 			Reset: "true", Optional: true, NotRemovableReason: "a namespace cannot go back to the broker's own setting",
 		},
 		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, document: place("properties"), set: setProperty, remove: removeNamespaceProperty},
-	}, namespaceReplication()...)
+
+		// The lists of clusters stay out of the create request, where one refused cluster would fail the whole namespace.
+		{
+			Name: replicationName, Form: replicationClusters.checked(checkAllowedClusters).form(), path: "replication",
+			document: place("replication_clusters"), notAtCreation: true, impact: clustersImpact, set: setNamespaceReplication,
+			NotRemovableReason: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
+		},
+		{
+			Name: allowedClustersName, Form: clusterNames("[standalone]", "[west, standalone]").checked(checkAllowedClusters).form(),
+			document: place("allowed_clusters"), notAtCreation: true, impact: clustersImpact, rank: aroundReplication,
+			NotRemovableReason: "the broker cannot unset it",
+		},
+	}
 }

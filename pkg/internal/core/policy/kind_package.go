@@ -21,7 +21,6 @@ import (
 const (
 	packageFileName    = "file"
 	packageContentName = "content"
-	packageProperties  = "properties"
 
 	// These properties are pulsar-resources-operator's, so that a package that it uploaded is not uploaded again.
 	reservedProperty = "pulsarpackages.resource.streamnative.io/"
@@ -35,6 +34,7 @@ func packageKind() *Kind {
 	note := verbatim[string]("text", Samples{Set: "first", Zero: `""`, Changed: "second"}).form()
 	k := &Kind{
 		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
+		hasCode: true,
 		identify: func(in *Input) []resource.ID {
 			return one(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
 		},
@@ -45,12 +45,12 @@ func packageKind() *Kind {
 		Policies: []*Policy{
 			{Name: packageFileName, Form: packageFile, CreateOnly: true, initial: keepFile},
 			{
-				Name: packageContentName, Form: packageContent, document: []string{packageProperties, checksumProperty},
+				Name: packageContentName, Form: packageContent, document: []string{propertiesName, checksumProperty},
 				read: readPackageField, inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
 			},
 			{Name: "description", Form: note, document: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
 			{Name: "contact", Form: note, document: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},
-			{Name: packageProperties, Form: packageProperty, Family: true, document: []string{packageProperties}, read: readPackageProperties, inRecord: true},
+			{Name: propertiesName, Form: packageProperty, Family: true, document: []string{propertiesName}, read: readPackageProperties, inRecord: true},
 		},
 	}
 	k.create, k.update = k.createPackage, k.updatePackage
@@ -71,7 +71,7 @@ func packageName(in *Input, field, name string) string {
 	id := resource.ID{Name: full}
 	local, version := packageVersion(id)
 	if !isPackageURL(full) || !IsNamespaceName(id.Namespace()) || !isFreeName(local) || !isFreeName(version) || strings.ContainsAny(local+version, "/@") {
-		in.fail(field, fmt.Sprintf("%q is not a package's name", WithoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
+		in.fail(field, fmt.Sprintf("%q is not a package's name", withoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
 		return ""
 	}
 	return full
@@ -102,11 +102,11 @@ func packageMetadata(ctx context.Context, client adminapi.Client, id resource.ID
 // packageExists also asks for the content, because the broker stores the metadata first and keeps it if the upload then fails.
 func packageExists(ctx context.Context, t Target) (bool, error) {
 	metadata, err := packageMetadata(ctx, t.Client, t.ID)
-	if checksum, _ := metadata.at(packageProperties, checksumProperty); err != nil || t.LastRunSucceeded && checksum != nil {
+	if checksum, _ := metadata.at(propertiesName, checksumProperty); err != nil || t.LastRunSucceeded && checksum != nil {
 		return adminapi.Present(err)
 	}
 	content, err := t.Client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: packagePath(t.ID), FirstByte: true})
-	size, _ := metadata.at(packageProperties, sizeProperty)
+	size, _ := metadata.at(propertiesName, sizeProperty)
 	if adminapi.IsAbsent(err) || err == nil && len(content) == 0 && string(size) != `"0"` {
 		return false, incompleteError{state: "it has metadata and no content"}
 	}
@@ -170,7 +170,7 @@ func packagesIn(ctx context.Context, client adminapi.Client, parent resource.ID)
 // isWorkersPackage recognises where the worker stores uploaded code. That can outlive its function.
 func isWorkersPackage(version string, metadata record) bool {
 	_, err := strconv.ParseUint(version, 10, 64)
-	return err == nil && isEmpty(metadata["description"]) && isEmpty(metadata["contact"]) && isEmpty(metadata[packageProperties])
+	return err == nil && isEmpty(metadata["description"]) && isEmpty(metadata["contact"]) && isEmpty(metadata[propertiesName])
 }
 
 func syncPolicy(in *Input) string {
@@ -204,7 +204,7 @@ var packageFile = concealed(wire[string]{
 		in.Content[packageFileName] = sync.OnceValues(read)
 		return &location
 	},
-}.form(), masking(func(location *string) { *location = WithoutCredentials(*location) }))
+}.form(), masking(func(location *string) { *location = withoutCredentials(*location) }))
 
 // keepFile refuses another file for an existing package, unless the content follows the file. An exported package may be given its first.
 func keepFile(d *resource.Declared, _ resource.Live, edit InitialEdit) error {
@@ -277,8 +277,8 @@ func (k *Kind) updatePackage(ctx context.Context, t Target, values resource.Valu
 }
 
 func uploadPackage(ctx context.Context, t Target, metadata record, content []byte) error {
-	metadata.put(resource.ValueOf(checksumOf(content)), packageProperties, checksumProperty)
-	metadata.put(resource.ValueOf(strconv.Itoa(len(content))), packageProperties, sizeProperty)
+	metadata.put(resource.ValueOf(checksumOf(content)), propertiesName, checksumProperty)
+	metadata.put(resource.ValueOf(strconv.Itoa(len(content))), propertiesName, sizeProperty)
 	upload := func() error {
 		return sendForm(ctx, t.Client, http.MethodPost, packagePath(t.ID), jsonFormPart("metadata", metadata), formPart{name: "file", file: "package", content: content})
 	}

@@ -31,11 +31,7 @@ func permissionKind() *Kind {
 		exists: func(ctx context.Context, t Target) (bool, error) {
 			target, _ := t.ID.Parent()
 			// A grant that is declared fails on a half-deleted target, as that target would.
-			parent := Target{Client: t.Client, ID: target, Declared: t.Declared}
-			if target.Kind == resource.Topic {
-				return topicKind.Exists(ctx, parent)
-			}
-			return namespaceKind.Exists(ctx, parent)
+			return KindOf(target.Kind).Exists(ctx, Target{Client: t.Client, ID: target, Declared: t.Declared})
 		},
 		// Every grant, a topic's too, is in the namespace's record.
 		lane: resource.ID.Namespace,
@@ -116,8 +112,7 @@ func nameGrant(into reflect.Value, id resource.ID) {
 func isOnTopic(id resource.ID) bool { return id.Name != id.Path() }
 
 func grantForm() Form {
-	form := names(Samples{Set: "[produce]", Zero: "[]", Changed: "[sinks, consume, produce, functions, sources, packages]"}).form()
-	form.Unit = "set of actions"
+	form := names("set of actions", Samples{Set: "[produce]", Zero: "[]", Changed: "[sinks, consume, produce, functions, sources, packages]"}).form()
 	form.declare = func(in *Input, field string) resource.Value {
 		spec := permissionOf(in.Spec)
 		switch {

@@ -19,19 +19,6 @@ type namespaceGrants struct {
 	Subscriptions map[string]nameSet             `json:"subscription_auth_roles"`
 }
 
-// nameSet is a JSON list that is quick to search.
-type nameSet map[string]bool
-
-func (s *nameSet) UnmarshalJSON(data []byte) error {
-	var names []string
-	err := json.Unmarshal(data, &names)
-	*s = make(nameSet, len(names))
-	for _, name := range names {
-		(*s)[name] = true
-	}
-	return err
-}
-
 // readGrants decodes the record once for each look at the cluster, however many grants ask.
 func readGrants(ctx context.Context, client adminapi.Client, id resource.ID) (namespaceGrants, error) {
 	document, err := adminapi.Get[struct {

@@ -35,10 +35,12 @@ func subscriptionKind() *Kind {
 			put(spec, "topic", id.Name)
 			put(spec, "name", id.Part)
 		},
-		list:   listSubscriptions,
-		path:   subscriptionPath,
-		exists: subscriptionExists,
-		create: createSubscription,
+		list:     listSubscriptions,
+		path:     subscriptionPath,
+		exists:   subscriptionExists,
+		create:   createSubscription,
+		blockers: subscriptionUse,
+		forcible: true,
 		Policies: []*Policy{
 			{
 				Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(),
@@ -46,7 +48,7 @@ func subscriptionKind() *Kind {
 			},
 			{Name: "replicated", Form: flag, path: replicatedStatus, Reset: "false", read: readReplicated},
 			{
-				Name: "properties", Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty,
+				Name: propertiesName, Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty,
 				remove: func(ctx context.Context, t Target, p *Policy, key string) error {
 					return setCursorProperty(ctx, t, p, key, resource.Value{})
 				},
@@ -195,4 +197,13 @@ func listSubscriptions(ctx context.Context, client adminapi.Client, topic resour
 		}
 	}
 	return ids, err
+}
+
+func subscriptionUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
+	use := backlogOf(partitions, t.ID.Part)
+	if use.Busy == "" {
+		noteClient(&use, partitions, t.ID.Part)
+	}
+	return use, err
 }

@@ -14,47 +14,55 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-var tenantKind = func() *Kind {
-	k := &Kind{
+func tenantKind() *Kind {
+	return &Kind{
 		Name: resource.Tenant, Manifest: "PulsarTenant", Spec: reflect.TypeFor[manifest.TenantSpec](),
 		HoldsData: true, Superuser: true,
 		identify: func(in *Input) []resource.ID { return one(resource.Tenant, plainField(in, "name")) },
 		path:     func(id resource.ID) string { return adminV2 + "tenants/" + id.Name },
 		list:     listClusterWide(resource.Tenant, "tenants"),
-		marker:   "allowedClusters",
+		marker:   allowedClustersName,
 		probe: func(ctx context.Context, t Target) (bool, error) {
-			_, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"namespaces/"+t.ID.Name, nil)
+			_, err := listNamespaces(ctx, t.Client, t.ID)
 			return adminapi.Present(err)
 		},
-		Policies: append([]*Policy{{
-			Name: "adminRoles", Form: names(Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(),
-			document: []string{"adminRoles"}, inRecord: true, Reset: "[]",
-		}}, tenantReplication()...),
+		create: createTenant,
+		update: func(ctx context.Context, t Target, values resource.Values) error {
+			return t.kind().rewriteRecord(ctx, t, http.MethodPost, values)
+		},
+		blockers: func(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+			namespaces, err := listNamespaces(ctx, t.Client, t.ID)
+			return resource.DeletionBlockers{Children: namespaces}, err
+		},
+		Policies: []*Policy{
+			{Name: "adminRoles", Form: names("set of names", Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(), document: place("adminRoles"), inRecord: true, Reset: "[]"},
+			{
+				Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
+				document: place(allowedClustersName), inRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
+			},
+		},
 	}
-	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
-		body := record{"adminRoles": []byte("[]")}
-		k.store(body, values)
-		carried := slices.Collect(maps.Keys(values))
-		if body["allowedClusters"] != nil {
-			return carried, adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
-		}
-		withEveryCluster := func() error {
-			clusters, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"clusters", nil)
-			if err != nil {
-				return err
-			}
-			body.put(resource.ValueOf(clusters), "allowedClusters")
-			return adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
-		}
-		err := withEveryCluster()
-		if failure, ok := errors.AsType[*adminapi.Error](err); ok && strings.Contains(failure.Reason, "Clusters do not exist") {
-			// One was deleted since they were listed.
-			err = withEveryCluster()
-		}
-		return carried, err
+}
+
+// createTenant allows every cluster if the manifest names none.
+func createTenant(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+	k, body, carried := t.kind(), record{"adminRoles": []byte("[]")}, slices.Collect(maps.Keys(values))
+	k.store(body, values)
+	if body[allowedClustersName] != nil {
+		return carried, adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
 	}
-	k.update = func(ctx context.Context, t Target, values resource.Values) error {
-		return k.rewriteRecord(ctx, t, http.MethodPost, values)
+	withEveryCluster := func() error {
+		clusters, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"clusters", nil)
+		if err != nil {
+			return err
+		}
+		body.put(resource.ValueOf(clusters), allowedClustersName)
+		return adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
 	}
-	return k
-}()
+	err := withEveryCluster()
+	if failure, ok := errors.AsType[*adminapi.Error](err); ok && strings.Contains(failure.Reason, "Clusters do not exist") {
+		// A cluster was deleted between the two requests.
+		err = withEveryCluster()
+	}
+	return carried, err
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,18 +16,33 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-const partitionsName = "partitions"
+// PartitionsKey is the policy that holds a topic's partition count.
+const PartitionsKey = "partitions"
 
-var topicKind = &Kind{
-	Name: resource.Topic, Manifest: "PulsarTopic", Spec: reflect.TypeFor[manifest.TopicSpec](),
-	HoldsData: true,
-	identify:  identifyTopic,
-	list:      listTopics,
-	path:      topicPath,
-	exists:    topicExists,
-	create:    createTopic,
-	check:     checkQuotas,
-	Policies:  topicPolicies(),
+func topicKind() *Kind {
+	return &Kind{
+		Name: resource.Topic, Manifest: "PulsarTopic", Spec: reflect.TypeFor[manifest.TopicSpec](),
+		HoldsData:       true,
+		identify:        identifyTopic,
+		list:            listTopics,
+		path:            topicPath,
+		exists:          topicExists,
+		explainAbsent:   explainAbsentTopic,
+		create:          createTopic,
+		matchesCreation: hasPartitionCount,
+		check:           checkQuotas,
+		blockers:        topicUse,
+		deletePath:      topicDeletePath,
+		forcible:        true,
+		checkGone:       checkTopicGone,
+		adjustExport: func(_ context.Context, _ Target, live resource.Live) {
+			if !IsPartitioned(live.Values) {
+				delete(live.Values, PartitionsKey)
+			}
+		},
+		unlisted: []unlistedFinder{unlistedSubscriptions, earlierSchemas},
+		Policies: slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globally(scopedTopicPolicies())),
+	}
 }
 
 func identifyTopic(in *Input) []resource.ID {
@@ -38,7 +54,7 @@ func identifyTopic(in *Input) []resource.ID {
 	if name != "" && get[bool](in, "persistent") != nil && !strings.HasPrefix(name, scheme) {
 		in.frown("persistent", "contradicts the name's prefix, which decides", "remove it")
 	}
-	if strings.Contains(name, resource.PartitionInfix) && or(get[int32](in, partitionsName), 0) > 0 {
+	if strings.Contains(name, resource.PartitionInfix) && or(get[int32](in, PartitionsKey), 0) > 0 {
 		in.fail("name", "a partitioned topic's name cannot contain -partition-", "choose another name")
 	}
 	if strings.HasPrefix(name, nonPersistent) && len(or(get[map[string]string](in, propertiesName), nil)) > 0 {
@@ -79,12 +95,12 @@ func topicExists(ctx context.Context, t Target) (bool, error) {
 
 // IsPartitioned reports whether a topic's values give it partitions.
 func IsPartitioned(values resource.Values) bool {
-	return or(resource.Wire[int32](values[partitionsName]), 0) > 0
+	return or(resource.Wire[int32](values[PartitionsKey]), 0) > 0
 }
 
 // createTopic sends the properties along, because some count only at creation, such as a shadow topic's source.
 func createTopic(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
-	carried, properties := []resource.Key{partitionsName}, record{}
+	carried, properties := []resource.Key{PartitionsKey}, record{}
 	for key, value := range values {
 		if key.Policy() == propertiesName && value.IsSet() {
 			carried = append(carried, key)
@@ -100,9 +116,9 @@ func createTopic(ctx context.Context, t Target, values resource.Values) ([]resou
 		request.Path += "/partitions"
 		if body.IsSet() {
 			request.ContentType = "application/vnd.partitioned-topic-metadata+json"
-			body = resource.ValueOf(record{partitionsName: []byte(values[partitionsName].JSON), propertiesName: []byte(body.JSON)})
+			body = resource.ValueOf(record{PartitionsKey: []byte(values[PartitionsKey].JSON), propertiesName: []byte(body.JSON)})
 		} else {
-			body = values[partitionsName]
+			body = values[PartitionsKey]
 		}
 	}
 	request.Body = []byte(body.JSON)
@@ -131,4 +147,28 @@ func onlyGrow(live, declared resource.Value) error {
 		return fmt.Errorf("spec.partitions: the topic has %d partitions, and they can only grow; write %[1]d or more, or use a new name", has)
 	}
 	return nil
+}
+
+// hasPartitionCount compares the count even if none is declared, because such a topic is created without partitions.
+func hasPartitionCount(ctx context.Context, t Target, values resource.Values) (bool, error) {
+	count, err := partitionCount(ctx, t)
+	return count == or(resource.Wire[int32](values[PartitionsKey]), 0), err
+}
+
+func topicDeletePath(ctx context.Context, t Target) (string, error) {
+	partitions, err := partitionCount(ctx, t)
+	if partitions > 0 {
+		return topicPath(t.ID) + "/partitions", err
+	}
+	return topicPath(t.ID), err
+}
+
+// ErrKeepsNoPolicies is the failure of a policy on a topic that cannot have any.
+var ErrKeepsNoPolicies = errors.New("the broker keeps no policies on this non-persistent topic")
+
+func explainAbsentTopic(id resource.ID, err error) error {
+	if strings.HasPrefix(id.Name, nonPersistent) {
+		return fmt.Errorf("%w; declare this on the namespace, or on Pulsar 4 or later give the topic partitions (%w)", ErrKeepsNoPolicies, err)
+	}
+	return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; run `pulsync apply`, which makes them again, and set deleteWhileInactive: false (%w)", err)
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// PartitionsKey is the policy that holds a topic's partition count.
-const PartitionsKey = partitionsName
-
 // topicListing names what a namespace holds. It leaves out system topics, and
 // non-persistent topics without partitions, of which the broker keeps no record.
 type topicListing struct {
@@ -47,29 +44,16 @@ func listNamespace(ctx context.Context, client adminapi.Client, namespace resour
 	return listing, nil
 }
 
-func topicIDs(names []string) (ids []resource.ID) {
-	for _, name := range names {
-		ids = append(ids, resource.ID{Kind: resource.Topic, Name: name})
-	}
-	return ids
-}
-
 func listTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]resource.ID, error) {
 	listing, err := listNamespace(ctx, client, namespace)
-	return topicIDs(listing.topics), err
-}
-
-// StrayPartitions names the partitions in a namespace that belong to no partitioned topic. No manifest can declare them.
-func StrayPartitions(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]string, error) {
-	listing, err := listNamespace(ctx, client, namespace)
-	return listing.strays, err
+	return idsOf(resource.Topic, "", listing.topics), err
 }
 
 // strayPartitionsOf gives an incompleteError if the topic has partitions and no metadata.
 func strayPartitionsOf(ctx context.Context, t Target) error {
 	namespace, _ := t.ID.Parent()
-	strays, err := StrayPartitions(ctx, t.Client, namespace)
-	for _, name := range strays {
+	listing, err := listNamespace(ctx, t.Client, namespace)
+	for _, name := range listing.strays {
 		if topic, _ := resource.CutPartition(name); topic == t.ID.Name {
 			return incompleteError{
 				state:  name + " is a partition without a partitioned topic",
@@ -80,11 +64,8 @@ func strayPartitionsOf(ctx context.Context, t Target) error {
 	return err
 }
 
-// CheckGone fails for a resource that the broker calls missing although some of it is still stored.
-func (k *Kind) CheckGone(ctx context.Context, t Target) error {
-	if k.Name != resource.Topic {
-		return nil
-	}
+// checkTopicGone fails for a topic in a half-deleted namespace, and for one that has left partitions behind.
+func checkTopicGone(ctx context.Context, t Target) error {
 	namespace, _ := t.ID.Parent()
 	listing, err := listNamespace(ctx, t.Client, namespace)
 	switch {
@@ -102,7 +83,7 @@ func (k *Kind) CheckGone(ctx context.Context, t Target) error {
 // LacksPartitions reports whether some of the partitions that a topic's metadata counts do not exist, as after the
 // broker's deletion of idle ones. Listed is how many a bulk read has seen, if it has seen them without a gap.
 func LacksPartitions(ctx context.Context, t Target, values resource.Values, listed *int32) (bool, error) {
-	count := or(resource.Wire[int32](values[partitionsName]), 0)
+	count := or(resource.Wire[int32](values[PartitionsKey]), 0)
 	if count == or(listed, 0) || !strings.HasPrefix(t.ID.Name, persistent) {
 		return false, nil
 	}
@@ -119,4 +100,22 @@ func LacksPartitions(ctx context.Context, t Target, values resource.Values, list
 		}
 	}
 	return false, nil
+}
+
+// IsPersistentTopic reports whether a resource is a topic that stores messages.
+func IsPersistentTopic(id resource.ID) bool {
+	return id.Kind == resource.Topic && strings.HasPrefix(id.Name, persistent)
+}
+
+// PersistentTopics lists the topics of a namespace that can hold users' messages, declared or not.
+func PersistentTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]resource.ID, error) {
+	names, err := adminapi.Get[[]string](ctx, client, adminV2+"persistent/"+namespace.Name, nil)
+	var ids []resource.ID
+	for _, name := range names {
+		if topic, _ := resource.CutPartition(name); !isSystemTopic(name) {
+			ids = append(ids, resource.ID{Kind: resource.Topic, Name: topic})
+		}
+	}
+	slices.SortFunc(ids, resource.ID.Compare)
+	return slices.Compact(ids), err
 }

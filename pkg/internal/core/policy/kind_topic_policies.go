@@ -2,18 +2,16 @@ package policy
 
 import (
 	"net/http"
-	"slices"
-)
+	"strings"
 
-func topicPolicies() []*Policy {
-	return slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globally(scopedTopicPolicies()))
-}
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
 
 // localTopicPolicies are those that the broker has no global scope for.
 func localTopicPolicies() []*Policy {
 	return []*Policy{
 		{
-			Name: partitionsName, Form: count.with(Samples{Set: "2", Changed: "3"}),
+			Name: PartitionsKey, Form: count.with(Samples{Set: "2", Changed: "3"}),
 			NotRemovableReason: "partitions cannot be taken away", AppendOnly: true, read: readPartitions, allow: onlyGrow,
 		},
 		{Name: "schemaValidationEnforced", Form: flag, Reset: "false", read: readOverridingFlag, stored: storedAs("schemaValidationEnforced")},
@@ -23,13 +21,13 @@ func localTopicPolicies() []*Policy {
 			PrecheckDependsOn: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, vet: vetSchema,
 		},
 		{Name: "shadowTopics", Form: shadowTopics, method: http.MethodPut, stored: storedAs("shadowTopics")},
-		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, read: readTopicProperties, set: setProperty, remove: removeTopicProperty},
+		{Name: propertiesName, Form: properties, Family: true, alwaysAtCreation: true, method: http.MethodPut, read: readTopicProperties, set: setProperty, remove: removeTopicProperty},
 	}
 }
 
 // scopedTopicPolicies exist in local and in global scope.
 func scopedTopicPolicies() []*Policy {
-	return append([]*Policy{
+	return []*Policy{
 		{Name: retentionName, Form: retention, impact: retentionImpact, stored: storedAs("retentionPolicies")},
 		quota(sizeQuotaName, sizeQuota, sizeQuotaType),
 		quota(timeQuotaName, timeQuota, timeQuotaType),
@@ -62,7 +60,8 @@ func scopedTopicPolicies() []*Policy {
 			Name: "subscriptionDispatchRates", Form: subscriptionRates, Family: true, stored: storedSubscriptionRates,
 			read: readSubscriptionRates, set: setSubscriptionRate, remove: removeSubscriptionRate,
 		},
-	}, topicReplication()...)
+		{Name: replicationName, Form: replicationClusters.form(), path: "replication", impact: clustersImpact, stored: storedAs("replicationClusters")},
+	}
 }
 
 const globalScope = "global"
@@ -82,3 +81,11 @@ func globally(local []*Policy) []*Policy {
 	}
 	return derived
 }
+
+// LocalKey is the key that a topic's policy has outside spec.global, which is also its namespace's key.
+func LocalKey(key resource.Key) resource.Key {
+	return resource.Key(strings.TrimPrefix(string(key), globalScope+"."))
+}
+
+// GlobalKey is the key that a topic's policy has in spec.global.
+func GlobalKey(key resource.Key) resource.Key { return globalScope + "." + LocalKey(key) }

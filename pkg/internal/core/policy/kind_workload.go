@@ -24,7 +24,7 @@ const workerAPI = "/admin/v3/"
 // workloadKind describes functions, sinks or sources: one record at the functions worker, and code.
 func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, policies []*Policy) *Kind {
 	collection := workerAPI + string(name) + "s/"
-	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, marker: "parallelism", check: checkWorkload}
+	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, hasCode: true, marker: "parallelism", check: checkWorkload}
 	// A deployment holds a web thread while the worker calls its own broker. Three at once can stall a small broker's admin API for minutes.
 	k.lane = func(resource.ID) string { return "functions worker" }
 	k.identify = func(in *Input) []resource.ID {
@@ -48,11 +48,7 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 	}
 	k.list = func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
 		locals, err := listAtWorker(ctx, client, collection+parent.Name)
-		var ids []resource.ID
-		for _, local := range locals {
-			ids = append(ids, resource.ID{Kind: name, Name: parent.Name + "/" + local})
-		}
-		return ids, err
+		return idsOf(name, parent.Name+"/", locals), err
 	}
 	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 		if !values[codeName].IsSet() {
@@ -67,6 +63,7 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 		}
 		return k.deploy(ctx, t, http.MethodPut, values, live)
 	}
+	k.blockers = k.workloadUse
 	return k
 }
 

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
@@ -57,7 +56,7 @@ func transformPolicy() *Policy {
 
 func codeForm(samples Samples, declare func(*Input, string) *codeWire) Form {
 	form := wire[codeWire]{unit: "location of code", samples: samples, declare: declare, show: codeWire.String}.form()
-	return concealed(form, masking(func(code *codeWire) { code.URL = WithoutCredentials(code.URL) }))
+	return concealed(form, masking(func(code *codeWire) { code.URL = withoutCredentials(code.URL) }))
 }
 
 func (c codeWire) String() string {
@@ -164,23 +163,3 @@ func codeAtURL(in *Input, field, location string) *codeWire {
 func checksumOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
 func shortChecksum(checksum string) string { return fmt.Sprintf("%.19s", checksum) }
-
-// WithoutCredentials masks a URL's user and its query, where signatures go.
-func WithoutCredentials(location string) string {
-	if !strings.HasPrefix(strings.ToLower(location), "http") || !strings.Contains(location, "://") {
-		return location
-	}
-	parsed, err := url.Parse(location)
-	if err != nil {
-		return secret.Mask
-	}
-	public := parsed.Scheme + "://"
-	if parsed.User != nil {
-		public += secret.Mask + "@"
-	}
-	public += parsed.Host + parsed.EscapedPath()
-	if parsed.RawQuery != "" {
-		public += "?" + secret.Mask
-	}
-	return public
-}

@@ -134,7 +134,7 @@ func (c codeWire) confirmPackage(ctx context.Context, client adminapi.Client) er
 	if err != nil {
 		return fmt.Errorf("blocked: package %s must be uploaded first: %w", c.URL, err)
 	}
-	if stored, _ := metadata.at(packageProperties, checksumProperty); string(stored) != resource.ValueOf(c.Checksum).JSON {
+	if stored, _ := metadata.at(propertiesName, checksumProperty); string(stored) != resource.ValueOf(c.Checksum).JSON {
 		return fmt.Errorf("blocked: package %s does not hold its declared content yet", c.URL)
 	}
 	return nil

@@ -47,7 +47,7 @@ func (f inputFields) policy() *Policy {
 		declare: func(in *Input, _ string) *inputSet {
 			return new(f.gather(in))
 		},
-		tidy: f.tidy, export: exportInputs, show: inputSet.String,
+		tidy: f.tidy, export: exportInputs, show: inputSet.String, equal: sameSettings,
 	}
 	if f.isSink {
 		w.fields = append(w.fields, "topicToSchemaProperties")
@@ -57,7 +57,6 @@ func (f inputFields) policy() *Policy {
 			maskCrypto(consumer.CryptoConfig)
 		}
 	}))
-	form.equal = sameSettings
 	return &Policy{Name: inputsName, Form: form, document: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", allow: keepInputTopics}
 }
 

@@ -8,17 +8,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-func computeKinds() []*Kind {
-	return []*Kind{
-		packageKind(),
-		workloadKind(resource.Function, "PulsarFunction", reflect.TypeFor[manifest.FunctionSpec](), functionPolicies()),
-		workloadKind(resource.Sink, "PulsarSink", reflect.TypeFor[manifest.SinkSpec](), sinkPolicies()),
-		workloadKind(resource.Source, "PulsarSource", reflect.TypeFor[manifest.SourceSpec](), sourcePolicies()),
-	}
-}
-
-func workloadPolicies(className string) []*Policy {
+func workloadPolicies(code *Policy, className string) []*Policy {
 	return []*Policy{
+		code,
 		workerField("className", workerText(className+"$A", className+"$B")).lasting().needed(),
 		workerField("parallelism", aboveZero[int32]("count", "2", "3")).defaulting("1"),
 		workerField("processingGuarantees", workerText("ATMOST_ONCE", "EFFECTIVELY_ONCE")).defaulting(`"ATLEAST_ONCE"`).fixed(),
@@ -45,8 +37,8 @@ func consumingPolicies() []*Policy {
 	}
 }
 
-func functionPolicies() []*Policy {
-	return slices.Concat([]*Policy{codePolicy("jar", "py", "go")}, workloadPolicies("Shout"), consumingPolicies(), []*Policy{
+func functionKind() *Kind {
+	return workloadKind(resource.Function, "PulsarFunction", reflect.TypeFor[manifest.FunctionSpec](), slices.Concat(workloadPolicies(codePolicy("jar", "py", "go"), "Shout"), consumingPolicies(), []*Policy{
 		functionInputs.policy(),
 		functionInputs.consumerProperties(),
 		workerField("userConfig", freeSettings).defaulting("{}"),
@@ -71,11 +63,11 @@ func functionPolicies() []*Policy {
 		workerField("customSchemaOutputs", schemaOutputs).atCreation("").lostByUpdate(),
 		workerField("maxPendingAsyncRequests", count).atCreation("1000").lostByUpdate(),
 		workerField("exposePulsarAdminClientEnabled", offByDefault).atCreation("false").lostByUpdate(),
-	})
+	}))
 }
 
-func sinkPolicies() []*Policy {
-	return slices.Concat([]*Policy{codePolicy("archive", "sinkType")}, workloadPolicies("FileSink"), consumingPolicies(), []*Policy{
+func sinkKind() *Kind {
+	return workloadKind(resource.Sink, "PulsarSink", reflect.TypeFor[manifest.SinkSpec](), slices.Concat(workloadPolicies(codePolicy("archive", "sinkType"), "FileSink"), consumingPolicies(), []*Policy{
 		sinkInputs.policy(),
 		workerField("configs", freeSettings).defaulting("{}"),
 		workerField("retainOrdering", sinkOrdering).defaulting("false").fixed(),
@@ -91,16 +83,16 @@ func sinkPolicies() []*Policy {
 		transformPolicy(),
 		workerField("transformFunctionClassName", workerText("Parts$Mapper", "Parts$OtherMapper")).lasting(),
 		workerField("transformFunctionConfig", concealed(workerText(`'{"a":1}'`, `'{"a":2}'`), maskWhole)).lasting(),
-	})
+	}))
 }
 
-func sourcePolicies() []*Policy {
-	return slices.Concat([]*Policy{codePolicy("archive")}, workloadPolicies("Greeter"), []*Policy{
+func sourceKind() *Kind {
+	return workloadKind(resource.Source, "PulsarSource", reflect.TypeFor[manifest.SourceSpec](), slices.Concat(workloadPolicies(codePolicy("archive"), "Greeter"), []*Policy{
 		workerField("configs", freeSettings).defaulting("{}"),
 		workerField("topicName", workerTopic).lasting().needed(),
 		workerField("producerConfig", producerSettings).defaulting("{}"),
 		workerField("serdeClassName", workerText("Parts$Plain", "Parts$OtherPlain")).lasting(),
 		workerField("schemaType", workerText("STRING", "JSON")).lasting(),
 		batchSourcePolicy(),
-	})
+	}))
 }

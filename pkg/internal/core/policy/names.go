@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -104,13 +105,39 @@ func one(kind resource.Kind, name string) []resource.ID {
 	return []resource.ID{{Kind: kind, Name: name}}
 }
 
-// topicRoute is the part of a topic's paths that names it: persistent/tenant/namespace/topic.
-func topicRoute(name string) string {
-	scheme, path, _ := strings.Cut(name, "://")
-	cut := strings.LastIndex(path, "/") + 1
-	return scheme + "/" + path[:cut] + adminapi.Escape(path[cut:])
+// idsOf gives the ID of each name, with a prefix before it.
+func idsOf(kind resource.Kind, prefix string, names []string) (ids []resource.ID) {
+	for _, name := range names {
+		ids = append(ids, resource.ID{Kind: kind, Name: prefix + name})
+	}
+	return ids
 }
 
-func topicPath(id resource.ID) string { return adminV2 + topicRoute(id.Name) }
+// topicPath is a topic's address in the admin API: /admin/v2/persistent/tenant/namespace/topic.
+func topicPath(id resource.ID) string {
+	scheme, path, _ := strings.Cut(id.Name, "://")
+	cut := strings.LastIndex(path, "/") + 1
+	return adminV2 + scheme + "/" + path[:cut] + adminapi.Escape(path[cut:])
+}
 
 func namespacePath(id resource.ID) string { return adminV2 + "namespaces/" + id.Namespace() }
+
+// placeholder matches the variables of envsubst, Flux, Kubernetes, Helm and Jinja, what
+// Go's templates print for a missing value, and the blanks that guides leave to be filled in.
+var placeholder = regexp.MustCompile(`\$\{[^}]*\}?|\$\([^)]*\)|\$[A-Z][A-Z0-9_]+\b|\{\{.*?\}\}|\{%.*?%\}|<(no value|nil|your[-_ ][\w -]+|[A-Z][A-Z0-9_-]+)>`)
+
+// Placeholder returns the first unfilled placeholder in a name, or "". The broker would take it as part of the name.
+func Placeholder(name string) string { return placeholder.FindString(name) }
+
+// nameSet is a JSON list that is quick to search.
+type nameSet map[string]bool
+
+func (s *nameSet) UnmarshalJSON(data []byte) error {
+	var names []string
+	err := json.Unmarshal(data, &names)
+	*s = make(nameSet, len(names))
+	for _, name := range names {
+		(*s)[name] = true
+	}
+	return err
+}

@@ -44,6 +44,8 @@ type Target struct {
 	AcceptedMessages string
 }
 
+func (t Target) kind() *Kind { return KindOf(t.ID.Kind) }
+
 // keysOf lists a policy's keys that are declared or recorded.
 func (t Target) keysOf(p *Policy) []resource.Key {
 	keys := slices.Clone(t.Recorded)
@@ -104,7 +106,8 @@ type Policy struct {
 	// stored is its place in the broker's own record of a topic, by which a bulk read spares it a read.
 	stored storedAt
 	// notAtCreation keeps it out of the create body, which the broker barely validates.
-	notAtCreation bool
+	notAtCreation    bool
+	alwaysAtCreation bool
 	// inRecord means that the kind's update writes it, together with its like.
 	inRecord bool
 
@@ -153,7 +156,7 @@ func (p *Policy) Satisfied(want, live resource.Value) bool {
 	switch {
 	case live.Err != nil:
 		return false
-	case p.Form.meant(want).IsUnset():
+	case p.InheritAsUnset(want).IsUnset():
 		return live.IsUnset() || p.Reset != "" && p.equal(resource.Value{JSON: p.Reset}, live)
 	case live.IsUnset():
 		return false

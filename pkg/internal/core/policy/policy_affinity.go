@@ -49,12 +49,8 @@ func readBookieAffinity(ctx context.Context, t Target, p *Policy) (json.RawMessa
 	return raw, err
 }
 
-var antiAffinity = func() Form {
-	w := verbatim[string]("group name", Samples{Set: "spread", Changed: "apart"})
-	// The broker stores the body raw and compares it as it is, so the quotes that a JSON client leaves make another group.
-	w.tidy = nonZero[string]
-	return w.form()
-}()
+// antiAffinity is read and written as bare text. The broker stores the request body as it is, so JSON's quotes would name another group.
+var antiAffinity = nonEmptyText("group name", "spread", "apart").form()
 
 // readText reads an endpoint that answers with bare text.
 func readText(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
@@ -67,9 +63,7 @@ func readText(ctx context.Context, t Target, p *Policy) (json.RawMessage, error)
 
 // setText writes a string without JSON's quotes.
 func setText(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
-	request.Body = []byte(*resource.Wire[string](value))
-	return send(ctx, t, request)
+	return p.sendBody(ctx, t, *resource.Wire[string](value))
 }
 
 // pinBundles keeps an affinity write from resetting the bundle count. Up to

@@ -51,3 +51,27 @@ func declareAutoCreation(in *Input, field string, config manifest.TopicAutoCreat
 	}
 	return &w
 }
+
+type autoSubscriptionWire struct {
+	Allow bool `json:"allowAutoSubscriptionCreation"`
+}
+
+var autoSubscriptionCreation = wire[autoSubscriptionWire]{
+	unit: "object",
+	samples: Samples{
+		Set: "{allowAutoSubscriptionCreation: true}", Zero: "{allowAutoSubscriptionCreation: false}", Changed: "{allowAutoSubscriptionCreation: true}",
+	},
+	parts: sameNames("allowAutoSubscriptionCreation"),
+	declare: converted(func(_ *Input, _ string, creation manifest.AutoSubscriptionCreation) *autoSubscriptionWire {
+		return &autoSubscriptionWire{or(creation.AllowAutoSubscriptionCreation, false)}
+	}),
+	export: func(spec reflect.Value, field string, w autoSubscriptionWire) {
+		put(spec, field, manifest.AutoSubscriptionCreation{AllowAutoSubscriptionCreation: &w.Allow})
+	},
+	show: func(w autoSubscriptionWire) string {
+		if w.Allow {
+			return "allowed"
+		}
+		return "not allowed"
+	},
+}.form()

@@ -162,9 +162,7 @@ func setTopicOffload(ctx context.Context, t Target, p *Policy, _ string, value r
 	if err != nil {
 		return err
 	}
-	request := p.request(http.MethodPost, t)
-	request.Body = []byte(resource.ValueOf(want).JSON)
-	err = withoutOffloadSecrets(p, send(ctx, t, request), want)
+	err = withoutOffloadSecrets(p, p.sendBody(ctx, t, resource.ValueOf(want).JSON), want)
 	if want.ManagedLedgerOffloadDriver == nil && adminapi.HasStatus(err, http.StatusPreconditionFailed) {
 		return fmt.Errorf("this broker takes a topic's thresholds only with a driver; add managedLedgerOffloadDriver and its bucket, or declare them on the namespace (%w)", err)
 	}

@@ -20,34 +20,7 @@ const (
 	geoRefsField        = "geoReplicationRefs"
 )
 
-func tenantReplication() []*Policy {
-	return []*Policy{{
-		Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
-		document: place("allowedClusters"), inRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
-	}}
-}
-
-// namespaceReplication stays out of the create body, where a refused cluster would cost the whole namespace.
-func namespaceReplication() []*Policy {
-	replication := orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
-	return []*Policy{
-		{
-			Name: replicationName, Form: withinAllowed(replication).form(), path: "replication",
-			document: place("replication_clusters"), notAtCreation: true, impact: clustersImpact, set: setNamespaceReplication,
-			NotRemovableReason: "dropping a cluster deletes data; to stop replicating, list only the local cluster",
-		},
-		{
-			Name: allowedClustersName, Form: withinAllowed(clusterNames("[standalone]", "[west, standalone]")).form(),
-			document: place("allowed_clusters"), notAtCreation: true, impact: clustersImpact, rank: aroundReplication,
-			NotRemovableReason: "the broker cannot unset it",
-		},
-	}
-}
-
-func topicReplication() []*Policy {
-	w := orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
-	return []*Policy{{Name: replicationName, Form: w.form(), path: "replication", impact: clustersImpact, stored: storedAs("replicationClusters")}}
-}
+var replicationClusters = orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
 
 // requireGlobalReplication keeps a topic's global list from a broker that ignores isGlobal on this one endpoint.
 func requireGlobalReplication(ctx context.Context, t Target) error {
@@ -70,21 +43,12 @@ func readGlobalReplication(ctx context.Context, t Target, p *Policy) (json.RawMe
 	return raw, err
 }
 
-// clusterNames is a set of clusters, from which none is dropped lightly.
 func clusterNames(set, changed string) wire[[]string] {
-	w := nonEmptyNames(Samples{Set: set, Changed: changed})
-	w.unit = "set of clusters"
-	declare := w.declare
-	w.declare = func(in *Input, field string) *[]string {
-		list := declare(in, field)
-		for i, name := range or(list, nil) {
-			if !isPlain(name) {
-				in.fail(fmt.Sprintf("%s[%d]", field, i), fmt.Sprintf("%q is not a cluster's name", name), plainRemedy)
-			}
+	return nonEmptyNames("set of clusters", Samples{Set: set, Changed: changed}).checked(eachName(func(in *Input, field, name string) {
+		if !isPlain(name) {
+			in.fail(field, fmt.Sprintf("%q is not a cluster's name", name), plainRemedy)
 		}
-		return list
-	}
-	return w
+	}))
 }
 
 // notAmong returns the clusters that others lacks.
@@ -132,24 +96,16 @@ func referencedClusters(in *Input, refs []manifest.Reference) (clusters []string
 	return clusters, resolved
 }
 
-// withinAllowed holds a namespace's list against what its manifest and its tenant's allow.
-func withinAllowed(w wire[[]string]) wire[[]string] {
-	declare := w.declare
-	w.declare = func(in *Input, field string) *[]string {
-		list := declare(in, field)
-		check := func(allowed *[]string, whose string) {
-			if refused := notAmong(or(list, nil), or(allowed, nil)); len(or(allowed, nil)) > 0 && len(refused) > 0 {
-				in.fail(field, fmt.Sprintf("%s allowedClusters lack %s", whose, strings.Join(refused, ", ")), "add it there, or remove it here")
-			}
+// checkAllowedClusters refuses clusters that the allowedClusters of the namespace's manifest, or of its tenant's, lack.
+func checkAllowedClusters(in *Input, field string, list []string) {
+	check := func(allowed *[]string, whose string) {
+		if refused := notAmong(list, or(allowed, nil)); len(or(allowed, nil)) > 0 && len(refused) > 0 {
+			in.fail(field, fmt.Sprintf("%s allowedClusters lack %s", whose, strings.Join(refused, ", ")), "add it there, or remove it here")
 		}
-		if list != nil {
-			tenant, _, _ := strings.Cut(or(get[string](in, "name"), ""), "/")
-			check(get[[]string](in, allowedClustersName), "the namespace's")
-			check(resource.Wire[[]string](in.Declared(resource.ID{Kind: resource.Tenant, Name: tenant})[allowedClustersName]), "the tenant's")
-		}
-		return list
 	}
-	return w
+	tenant, _, _ := strings.Cut(or(get[string](in, "name"), ""), "/")
+	check(get[[]string](in, allowedClustersName), "the namespace's")
+	check(resource.Wire[[]string](in.Declared(resource.ID{Kind: resource.Tenant, Name: tenant})[allowedClustersName]), "the tenant's")
 }
 
 // aroundReplication widens the allowed clusters before the replication list, and narrows them after it.

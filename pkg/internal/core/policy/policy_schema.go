@@ -24,17 +24,12 @@ const (
 	keyValueType      = "KEY_VALUE"
 )
 
-var schemaStrategy = func() Form {
-	form := verbatim[string]("strategy", Samples{Set: "BACKWARD", Zero: "UNDEFINED", Changed: "ALWAYS_COMPATIBLE"}).form()
-	form.absent = undefinedStrategy
-	return form
-}()
+var schemaStrategy = wire[string]{
+	unit: "strategy", samples: Samples{Set: "BACKWARD", Zero: "UNDEFINED", Changed: "ALWAYS_COMPATIBLE"},
+	declare: get[string], export: put[string], absent: undefinedStrategy,
+}.form()
 
-var olderSchemaStrategy = func() Form {
-	w := verbatim[string]("strategy", Samples{Set: "Backward", Changed: "AutoUpdateDisabled"})
-	w.tidy = nonZero[string]
-	return w.form()
-}()
+var olderSchemaStrategy = nonEmptyText("strategy", "Backward", "AutoUpdateDisabled").form()
 
 // schemaWire is the body of an upload, or the latest live version.
 type schemaWire struct {
@@ -45,30 +40,28 @@ type schemaWire struct {
 	Earlier []string `json:"earlier,omitempty"`
 }
 
-var topicSchema = func() Form {
-	form := wire[schemaWire]{
-		unit: "schema",
-		samples: Samples{
-			Set:     `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"}]}', properties: {owner: shop}}`,
-			Changed: `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"},{"name":"note","type":"string","default":""}]}'}`,
-		},
-		declare: converted(declareSchema),
-		export: func(spec reflect.Value, field string, w schemaWire) {
-			put(spec, field, manifest.SchemaInfo{Type: w.Type, Schema: nonZero(w.Definition), Properties: w.Properties})
-		},
-		tidy: func(w schemaWire) *schemaWire {
-			if w.Properties == nil {
-				w.Properties = map[string]string{}
-			}
-			return &w
-		},
-		show: schemaWire.summary,
-	}.form()
-	form.equal = func(declared, live resource.Value) bool {
+var topicSchema = wire[schemaWire]{
+	unit: "schema",
+	samples: Samples{
+		Set:     `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"}]}', properties: {owner: shop}}`,
+		Changed: `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"},{"name":"note","type":"string","default":""}]}'}`,
+	},
+	declare: converted(declareSchema),
+	export: func(spec reflect.Value, field string, w schemaWire) {
+		put(spec, field, manifest.SchemaInfo{Type: w.Type, Schema: nonZero(w.Definition), Properties: w.Properties})
+	},
+	tidy: func(w schemaWire) *schemaWire {
+		if w.Properties == nil {
+			w.Properties = map[string]string{}
+		}
+		return &w
+	},
+	show: schemaWire.summary,
+	equal: func(declared, live resource.Value) bool {
 		want, has := resource.Wire[schemaWire](declared).fingerprint(), resource.Wire[schemaWire](live)
 		return want == has.fingerprint() || slices.Contains(has.Earlier, want)
-	}
-	form.caveat = func(declared, live resource.Value) (text, remedy string) {
+	},
+	caveat: func(declared, live resource.Value) (text, remedy string) {
 		const withNewDefinition = "undo the edit, or make it together with a change to the fields"
 		want, has := resource.Wire[schemaWire](declared), resource.Wire[schemaWire](live)
 		switch {
@@ -81,9 +74,8 @@ var topicSchema = func() Form {
 			return "keeps its aliases and enum defaults, because the broker stores them only with a new definition", withNewDefinition
 		}
 		return "", ""
-	}
-	return form
-}()
+	},
+}.form()
 
 func declareSchema(in *Input, field string, info manifest.SchemaInfo) *schemaWire {
 	w := schemaWire{Type: info.Type, Definition: or(info.Schema, ""), Properties: info.Properties}

@@ -166,9 +166,6 @@ func isEmpty(raw []byte) bool {
 	return len(raw) == 0 || string(raw) == "null"
 }
 
-// ErrKeepsNoPolicies is the failure of a policy on a topic that cannot have any.
-var ErrKeepsNoPolicies = errors.New("the broker keeps no policies on this non-persistent topic")
-
 // explain adds the likely cause and the remedy to the broker's terse refusals.
 func (p *Policy) explain(t Target, err error) error {
 	failure, ok := errors.AsType[*adminapi.Error](err)
@@ -181,10 +178,8 @@ func (p *Policy) explain(t Target, err error) error {
 		return fmt.Errorf("the broker has shadow topics switched off; set enableShadowTopics=true on it, or remove the field (%w)", err)
 	case failure.Status == http.StatusMethodNotAllowed, failure.Status == http.StatusNotFound && !failure.FromBroker:
 		return fmt.Errorf("this broker's version has no endpoint for %s; upgrade it, or remove the field (%w)", p.Name, err)
-	case adminapi.IsAbsent(err) && t.ID.Kind == resource.Topic && strings.HasPrefix(t.ID.Name, nonPersistent):
-		return fmt.Errorf("%w; declare this on the namespace, or on Pulsar 4 or later give the topic partitions (%w)", ErrKeepsNoPolicies, err)
-	case adminapi.IsAbsent(err) && t.ID.Kind == resource.Topic:
-		return fmt.Errorf("the topic or its partitions were deleted, perhaps for being idle; run `pulsync apply`, which makes them again, and set deleteWhileInactive: false (%w)", err)
+	case adminapi.IsAbsent(err) && p.kind.explainAbsent != nil:
+		return p.kind.explainAbsent(t.ID, err)
 	}
 	return explainRefusal(err, p.Superuser)
 }

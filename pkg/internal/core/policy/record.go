@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
@@ -76,4 +77,52 @@ func (k *Kind) rewriteRecord(ctx context.Context, t Target, method string, value
 	}
 	k.store(document, values)
 	return adminapi.Send(ctx, t.Client, method, k.path(t.ID), document)
+}
+
+// asOneRecord completes a kind whose policies are all fields of one record that only a superuser can reach.
+func asOneRecord(k *Kind, createMethod, updateMethod string) *Kind {
+	k.Superuser = true
+	for _, p := range k.Policies {
+		p.inRecord, p.Superuser = true, true
+		if p.document == nil {
+			p.document = place(p.Name)
+		}
+	}
+	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+		body := record{}
+		for _, p := range k.Policies {
+			body.put(resource.Value{JSON: p.Reset}, p.document...)
+		}
+		k.store(body, values)
+		return slices.Collect(maps.Keys(values)), adminapi.Send(ctx, t.Client, createMethod, k.path(t.ID), body)
+	}
+	k.update = func(ctx context.Context, t Target, values resource.Values) error {
+		err := k.rewriteRecord(ctx, t, updateMethod, values)
+		if err == nil {
+			return nil
+		}
+		// The request also carried the secrets that the record held, and the refusal may echo them.
+		t.Client = adminapi.NewCache(t.Client)
+		return k.withoutSecrets(err, k.Read(ctx, t, k.Policies).Values)
+	}
+	return k
+}
+
+// listClusterWide lists a kind that has no parent, from an endpoint that answers with names.
+func listClusterWide(kind resource.Kind, path string) func(context.Context, adminapi.Client, resource.ID) ([]resource.ID, error) {
+	return func(ctx context.Context, client adminapi.Client, _ resource.ID) ([]resource.ID, error) {
+		found, err := adminapi.Get[[]string](ctx, client, adminV2+path, nil)
+		return idsOf(kind, "", slices.Sorted(slices.Values(found))), explainRefusal(err, true)
+	}
+}
+
+// keyed gives the policy's key in its kind's record, where that is not its name.
+func (p *Policy) keyed(key string) *Policy {
+	p.document = place(key)
+	return p
+}
+
+func (p *Policy) resetTo(value string) *Policy {
+	p.Reset = value
+	return p
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"encoding/json"
 	"maps"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func IsSecretField(parent, key string) bool {
 func RedactField(parent, key, text string) string {
 	if parent != propertiesName && slices.Contains([]string{"url", "fileURL", transformName}, key) {
 		// The location of code may be pre-signed.
-		text = WithoutCredentials(text)
+		text = withoutCredentials(text)
 	}
 	return secret.Redact("", text)
 }
@@ -158,3 +159,30 @@ func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
 }
 
 func maskWhole(resource.Value) resource.Value { return resource.ValueOf(secret.Mask) }
+
+// concealed makes the whole value a secret, which is neither shown nor exported.
+func (p *Policy) concealed() *Policy {
+	p.Form.redact = maskWhole
+	p.Form.export = nil
+	return p
+}
+
+// withoutCredentials masks a URL's user and its query, where signatures go.
+func withoutCredentials(location string) string {
+	if !strings.HasPrefix(strings.ToLower(location), "http") || !strings.Contains(location, "://") {
+		return location
+	}
+	parsed, err := url.Parse(location)
+	if err != nil {
+		return secret.Mask
+	}
+	public := parsed.Scheme + "://"
+	if parsed.User != nil {
+		public += secret.Mask + "@"
+	}
+	public += parsed.Host + parsed.EscapedPath()
+	if parsed.RawQuery != "" {
+		public += "?" + secret.Mask
+	}
+	return public
+}

@@ -22,6 +22,26 @@ func (k *Kind) Create(ctx context.Context, t Target, values resource.Values) ([]
 	return carried, k.withoutSecrets(explainRefusal(err, k.Superuser), values)
 }
 
+// IsAsCreated reports whether an existing resource has the values that Create would have sent. If not, someone else created it.
+// The given values are redacted, because they come from the ledger.
+func (k *Kind) IsAsCreated(ctx context.Context, t Target, values resource.Values, live resource.Live) (bool, error) {
+	if k.matchesCreation != nil {
+		if matches, err := k.matchesCreation(ctx, t, values); !matches || err != nil {
+			return false, err
+		}
+	}
+	for key, value := range values {
+		switch p, has := k.Policy(key), live.Get(key); {
+		case p == nil || p.CreateOnly || p.WriteOnly || !p.inRecord && !p.alwaysAtCreation:
+		case has.Err != nil:
+			return false, has.Err
+		case !p.Satisfied(k.Redact(key, value), k.Redact(key, has)):
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
 // Steps groups edits into requests, in the order that the broker needs.
 func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 	rank := func(edit Edit) int {
@@ -91,20 +111,25 @@ func (p *Policy) write(ctx context.Context, t Target, item string, value resourc
 			return err
 		}
 	}
-	if value = p.Form.meant(value); value.IsUnset() && p.remove == nil {
+	if value = p.InheritAsUnset(value); value.IsUnset() && p.remove == nil {
 		value = resource.Value{JSON: p.Reset}
 	}
 	switch {
 	case value.IsSet() && p.set != nil:
 		return p.set(ctx, t, p, item, value)
 	case value.IsSet():
-		request := p.request(cmp.Or(p.method, http.MethodPost), t)
-		request.Body = []byte(value.JSON)
-		return send(ctx, t, request)
+		return p.sendBody(ctx, t, value.JSON)
 	case p.remove != nil:
 		return goneIsDone(p.remove(ctx, t, p, item))
 	}
 	return goneIsDone(send(ctx, t, p.request(http.MethodDelete, t)))
+}
+
+// sendBody sends the regular request that sets a policy.
+func (p *Policy) sendBody(ctx context.Context, t Target, body string) error {
+	request := p.request(cmp.Or(p.method, http.MethodPost), t)
+	request.Body = []byte(body)
+	return send(ctx, t, request)
 }
 
 func send(ctx context.Context, t Target, request adminapi.Request) error {

@@ -2,6 +2,8 @@ package policy
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -10,17 +12,71 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// partitionStorage is what a partition's internal statistics say of its ledgers, offloaded ones included.
-type partitionStorage struct {
-	Entries        *int64 `json:"numberOfEntries"`
-	Bytes          int64  `json:"totalSize"`
-	AddedSinceLoad int64  `json:"entriesAddedCounter"`
-	LastEntry      string `json:"lastConfirmedEntry"`
-	// Compacted has -1 in both fields if the partition was never compacted.
-	Compacted struct {
-		Entries int64 `json:"entries"`
-		Bytes   int64 `json:"size"`
-	} `json:"compactedLedger"`
+// topicUse says who would lose by a topic's deletion. The broker itself deletes unread messages without complaint.
+func topicUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
+	if err != nil {
+		return resource.DeletionBlockers{}, err
+	}
+	if use := backlogOf(partitions, ""); use.Busy != "" {
+		return use, nil
+	}
+	// Messages come before clients, since a client may be a function that the same run deletes.
+	use, err := storedIn(ctx, t, partitions)
+	if use.Busy == "" {
+		noteClient(&use, partitions, "")
+	}
+	return use, err
+}
+
+// backlogOf finds the messages that one subscription, or with "" any subscription or cluster, still waits for. Delayed messages are among them.
+// The text has no counts, so that it stays the same while it stays true.
+func backlogOf(partitions []partitionStats, only string) (use resource.DeletionBlockers) {
+	for _, partition := range partitions {
+		// Backlogs overlap, so the largest stands for the partition.
+		var messages, bytes int64
+		note := func(backlog, size int64, busy string) {
+			if backlog > 0 && use.Busy == "" {
+				use.Busy, use.Remedy = busy, "wait until it is drained"
+			}
+			if backlog > messages {
+				messages, bytes = backlog, max(size, 0)
+			}
+		}
+		for _, name := range partition.subscribers(only) {
+			subscription := partition.Subscriptions[name]
+			note(subscription.Backlog, subscription.BacklogBytes, fmt.Sprintf("subscription %q has unread messages", name))
+		}
+		if only == "" {
+			for _, cluster := range slices.Sorted(maps.Keys(partition.Replication)) {
+				note(partition.Replication[cluster].Backlog, 0, "it has messages that have not reached cluster "+cluster)
+			}
+		}
+		use.Messages, use.Bytes = use.Messages+messages, use.Bytes+bytes
+	}
+	return use
+}
+
+// noteClient notes the first client that is connected to one subscription, or with "" to the topic.
+func noteClient(use *resource.DeletionBlockers, partitions []partitionStats, only string) {
+	for _, partition := range partitions {
+		if client := partition.client(only); client != "" {
+			use.Busy, use.Remedy, use.Connected = client, "wait until it is idle", true
+			return
+		}
+	}
+}
+
+func (s partitionStats) client(only string) string {
+	for _, name := range s.subscribers(only) {
+		if len(s.Subscriptions[name].Consumers) > 0 {
+			return fmt.Sprintf("subscription %q has a connected consumer", name)
+		}
+	}
+	if only == "" && len(s.Publishers) > 0 {
+		return "it has a connected producer"
+	}
+	return ""
 }
 
 // storedIn judges the messages that a topic stores although no subscription waits for them:
@@ -39,10 +95,7 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 		if partition.StorageSize == 0 && !compacts {
 			continue
 		}
-		storage, err := adminapi.Get[partitionStorage](ctx, t.Client, topicPath(partition.id)+"/internalStats", nil)
-		if err == nil && storage.Entries == nil {
-			err = adminapi.ErrBadReply
-		}
+		storage, err := readInternalStats(ctx, t.Client, partition.id)
 		if err != nil {
 			return resource.DeletionBlockers{}, err
 		}
@@ -80,9 +133,10 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 
 // hasRetention reports whether a retention policy at any level may keep a topic's acknowledged messages.
 func hasRetention(ctx context.Context, t Target) (bool, error) {
+	p := t.kind().Policy(retentionName)
 	// The applied value leaves out a global policy.
 	for _, scope := range []string{"applied", "isGlobal"} {
-		request := topicKind.Policy(retentionName).request(http.MethodGet, t)
+		request := p.request(http.MethodGet, t)
 		request.Query = url.Values{scope: {"true"}}
 		raw, err := t.Client.Do(ctx, request)
 		if adminapi.IsUnserved(err) {
@@ -91,7 +145,7 @@ func hasRetention(ctx context.Context, t Target) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		values, err := topicKind.Policy(retentionName).parse(raw)
+		values, err := p.parse(raw)
 		if err != nil || keepsMessages(values[retentionName]) {
 			return true, err
 		}
@@ -102,8 +156,8 @@ func hasRetention(ctx context.Context, t Target) (bool, error) {
 // namespaceHasRetention serves a broker without topic policies. A default that cannot be read may keep messages.
 func namespaceHasRetention(ctx context.Context, t Target) (bool, error) {
 	t.ID, _ = t.ID.Parent()
-	p := namespaceKind.Policy(retentionName)
-	value := namespaceKind.Read(ctx, t, []*Policy{p}).Get(retentionName)
+	p := t.kind().Policy(retentionName)
+	value := t.kind().Read(ctx, t, []*Policy{p}).Get(retentionName)
 	if value.IsUnset() {
 		fallback := p.ReadDefault(ctx, t.Client)
 		return fallback.Err != nil || keepsMessages(fallback), nil

@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+// partitionStats are the statistics of one partition, or of a topic without partitions.
+type partitionStats struct {
+	id resource.ID
+
+	StorageSize  int64 `json:"storageSize"`
+	BacklogBytes int64 `json:"backlogSize"`
+	// Published and Delivered count messages since the broker loaded the partition.
+	Published     int64      `json:"msgInCounter"`
+	Delivered     int64      `json:"msgOutCounter"`
+	Publishers    []struct{} `json:"publishers"`
+	Subscriptions map[string]struct {
+		Backlog      int64      `json:"msgBacklog"`
+		BacklogBytes int64      `json:"backlogSize"`
+		Durable      bool       `json:"durable"`
+		Consumers    []struct{} `json:"consumers"`
+		LastFlow     int64      `json:"lastConsumedFlowTimestamp"`
+		LastAcked    int64      `json:"lastAckedTimestamp"`
+		LastConsumed int64      `json:"lastConsumedTimestamp"`
+	} `json:"subscriptions"`
+	Replication map[string]struct {
+		Backlog   int64 `json:"replicationBacklog"`
+		Connected bool  `json:"connected"`
+	} `json:"replication"`
+}
+
+// internalStats describe a partition's ledgers, offloaded ones included, and the cursors on them.
+type internalStats struct {
+	Entries        *int64 `json:"numberOfEntries"`
+	Bytes          int64  `json:"totalSize"`
+	AddedSinceLoad int64  `json:"entriesAddedCounter"`
+	LastEntry      string `json:"lastConfirmedEntry"`
+	Ledgers        []struct {
+		ID      int64 `json:"ledgerId"`
+		Entries int64 `json:"entries"`
+	} `json:"ledgers"`
+	Cursors map[string]struct {
+		Acknowledged string `json:"markDeletePosition"`
+	} `json:"cursors"`
+	// Compacted has -1 in both fields if the partition was never compacted.
+	Compacted struct {
+		Entries int64 `json:"entries"`
+		Bytes   int64 `json:"size"`
+	} `json:"compactedLedger"`
+}
+
+// eachPartition visits a topic's partitions in order, or the topic itself if it has none. It skips a partition for which visit gets a 404.
+// Statistics are read partition by partition, because the broker's own sum leaves out those that fail to answer.
+func eachPartition(ctx context.Context, client adminapi.Client, topic string, visit func(partition resource.ID) error) error {
+	id := resource.ID{Kind: resource.Topic, Name: topic}
+	partitions, err := partitionCount(ctx, Target{Client: client, ID: id})
+	if err != nil {
+		return err
+	}
+	for index := range max(int(partitions), 1) {
+		if partitions > 0 {
+			id.Name = resource.Partition(topic, index)
+		}
+		if err := visit(id); err != nil && !adminapi.IsAbsent(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// readPartitionStats reads the statistics of each partition that exists.
+func readPartitionStats(ctx context.Context, client adminapi.Client, topic string) (all []partitionStats, _ error) {
+	err := eachPartition(ctx, client, topic, func(partition resource.ID) error {
+		stats, err := readStats(ctx, client, partition)
+		if err == nil {
+			all = append(all, stats)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func readStats(ctx context.Context, client adminapi.Client, partition resource.ID) (partitionStats, error) {
+	stats, err := adminapi.Get[partitionStats](ctx, client, topicPath(partition)+"/stats", url.Values{"getPreciseBacklog": {"true"}})
+	if err == nil && stats.Subscriptions == nil {
+		err = adminapi.ErrBadReply
+	}
+	stats.id = partition
+	return stats, err
+}
+
+func readInternalStats(ctx context.Context, client adminapi.Client, partition resource.ID) (internalStats, error) {
+	stats, err := adminapi.Get[internalStats](ctx, client, topicPath(partition)+"/internalStats", nil)
+	if err == nil && stats.Entries == nil {
+		err = adminapi.ErrBadReply
+	}
+	return stats, err
+}
+
+// subscribers lists one subscription, or with "" all that are not the broker's own.
+func (s partitionStats) subscribers(only string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Subscriptions)), func(name string) bool {
+		return only != "" && name != only || isBrokerCursor(name)
+	})
+}
+
+// before counts the stored entries before a position.
+func (s internalStats) before(ledgerID, entryID int64) int64 {
+	var count int64
+	for i, ledger := range s.Ledgers {
+		entries := ledger.Entries
+		if i == len(s.Ledgers)-1 {
+			// The open ledger reports no entries.
+			entries = *s.Entries - count
+		}
+		switch {
+		case ledger.ID < ledgerID:
+			count += entries
+		case ledger.ID == ledgerID:
+			return count + min(max(entryID, 0), entries)
+		default:
+			return count
+		}
+	}
+	return count
+}
