@@ -1,5 +1,5 @@
-// Package testbed connects tests, the demo and benchmarks to the real Pulsar
-// brokers that infra/launch starts.
+// Package testbed connects tests, the demo and the benchmark to the real Pulsar brokers that infra/launch starts.
+// The packages below it are the rest of the test harness. Start with rig, which runs pulsync against such a broker.
 package testbed
 
 import (
@@ -11,15 +11,18 @@ import (
 	"testing"
 
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 const (
 	brokerVariable   = "PULSYNC_TEST_BROKER"
 	launcherVariable = "PULSYNC_TEST_LAUNCH"
-	superuser        = "admin"
+	// Superuser is the role that may do everything on a test broker.
+	Superuser = "admin"
 )
 
-// Broker describes a running broker, whose superuser role is "admin".
+// Broker describes a running broker.
 type Broker struct {
 	Cluster        string `json:"cluster"`
 	Version        string `json:"version"`
@@ -47,16 +50,11 @@ func FromEnv() (*Broker, error) {
 	return b, nil
 }
 
-// Shared returns the broker that all tests use at once, so each must keep to
-// names of its own (see Name). Without one the test fails: a skip would pass
-// for success.
+// Shared returns the broker that all tests use at the same time, so each test must use names of its own (see Name).
+// Without a broker the test fails, because a skipped test would look like a success.
 func Shared(t testing.TB) *Broker {
 	t.Helper()
-	b, err := FromEnv()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return b
+	return must.Value(FromEnv())(t)
 }
 
 func parseBroker(description []byte) (*Broker, error) {

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // Start runs a broker for this test alone and stops it at clean-up. It costs
@@ -32,18 +34,9 @@ func StartRestartable(t testing.TB, launchArgs ...string) (_ *Broker, restart fu
 	cmd := exec.Command(launcher, args...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
-	// The launcher stops when this pipe closes, so also if the test binary dies.
-	stdin, err := cmd.StdinPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	// The launcher stops when its stdin closes, which also happens if the test binary dies.
+	stdin, stdout := must.Value(cmd.StdinPipe())(t), must.Value(cmd.StdoutPipe())(t)
+	must.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = stdin.Close()
 		if err := cmd.Wait(); err != nil {
@@ -56,11 +49,7 @@ func StartRestartable(t testing.TB, launchArgs ...string) (_ *Broker, restart fu
 	if err != nil {
 		t.Fatal("the private broker did not start")
 	}
-	b, err := parseBroker(description)
-	if err != nil {
-		t.Fatalf("private broker: %v", err)
-	}
-	return b, func() error {
+	return must.Value(parseBroker(description))(t), func() error {
 		if _, err := io.WriteString(stdin, "restart\n"); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 func TestNameMakesAUniqueTenantName(t *testing.T) {
@@ -49,9 +50,7 @@ func TestFromEnvRejectsABadDescription(t *testing.T) {
 func TestAuthentication(t *testing.T) {
 	b := testbed.Shared(t)
 	clientCert, err := tls.LoadX509KeyPair(b.ClientCertFile, b.ClientKeyFile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 
 	for _, tc := range []struct {
 		name, url, token string
@@ -69,16 +68,12 @@ func TestAuthentication(t *testing.T) {
 			transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: authority(t, b), Certificates: tc.certificates}}
 			defer transport.CloseIdleConnections()
 			request, err := http.NewRequestWithContext(t.Context(), "GET", tc.url+"/admin/v2/tenants", nil)
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.NoError(t, err)
 			if tc.token != "" {
 				request.Header.Set("Authorization", "Bearer "+tc.token)
 			}
 			response, err := transport.RoundTrip(request)
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.NoError(t, err)
 			defer response.Body.Close()
 			if response.StatusCode != tc.want {
 				t.Errorf("status %d, want %d", response.StatusCode, tc.want)
@@ -90,9 +85,7 @@ func TestAuthentication(t *testing.T) {
 func TestBinaryProtocolServesTLS(t *testing.T) {
 	b := testbed.Shared(t)
 	connection, err := tls.Dial("tcp", strings.TrimPrefix(b.TLSBrokerURL, "pulsar+ssl://"), &tls.Config{RootCAs: authority(t, b)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	connection.Close()
 }
 
@@ -127,9 +120,7 @@ func TestStartRunsAPrivateBrokerUntilCleanup(t *testing.T) {
 func authority(t *testing.T, b *testbed.Broker) *x509.CertPool {
 	t.Helper()
 	certificate, err := os.ReadFile(b.CAFile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	pool := x509.NewCertPool()
 	pool.AppendCertsFromPEM(certificate)
 	return pool

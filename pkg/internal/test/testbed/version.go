@@ -7,5 +7,5 @@ func (b *Broker) Before(release string) bool {
 	return version.Compare("go"+b.Version, "go"+release) < 0
 }
 
-// Lags reports whether a topic's policy takes a moment to show after its write, and the next write may erase it.
+// Lags reports whether the broker shows a topic's policy only some time after its write. The next write may then erase it.
 func (b *Broker) Lags() bool { return b.Before("4.0.7") }

@@ -4,12 +4,20 @@ package allocation
 import (
 	"runtime"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 )
 
-// AtMost counts all that the process allocates during work, which is more than is ever held. The test must not be parallel.
+// AtMost fails the test if the process allocates more than bytes during work. That total is an upper bound of the memory
+// in use at any moment, and does not depend on when the garbage collector runs.
 func AtMost(t testing.TB, bytes uint64, work func()) {
 	t.Helper()
-	bytes *= leeway
+	// Setenv panics in a parallel test. Any other test runs alone, so no other test's allocations are counted.
+	t.Setenv("PULSYNC_TEST_COUNTING_ALLOCATIONS", "1")
+	if testbed.Race() {
+		// Under the race detector a sync.Pool drops buffers at random, so libraries allocate more.
+		bytes *= 2
+	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	work()

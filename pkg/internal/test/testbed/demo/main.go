@@ -16,7 +16,7 @@ const (
 	exitInterrupted = 130
 )
 
-// paths are what the demo takes from the work tree.
+// paths are the programs and manifests that the demo uses.
 type paths struct {
 	pulsync, subscriber, manifests string
 }
@@ -28,7 +28,7 @@ func main() {
 	flag.StringVar(&p.manifests, "manifests", "examples/acme", "the folder to commit")
 	flag.Parse()
 
-	// The handler stays to the end, so that a second Ctrl-C cannot skip the clean-up.
+	// The signal handler is never removed, so that a second Ctrl-C cannot skip the clean-up.
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, p)
 	switch {
@@ -44,10 +44,10 @@ func main() {
 func run(ctx context.Context, p paths) error {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	var s stage
+	var s setup
 	defer s.close()
 	if err := s.open(ctx, p); err != nil {
 		return err
 	}
-	return tell(ctx, &s, p.manifests)
+	return runSteps(ctx, &s, p.manifests)
 }

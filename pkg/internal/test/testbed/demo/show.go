@@ -11,7 +11,7 @@ const (
 	gitLabel    = "git"
 	writesLabel = "writes"
 	eventsLabel = "events"
-	// maxListedWrites is the most that are listed, and not only counted.
+	// maxListedWrites is the most writes that are listed one by one. More are only counted.
 	maxListedWrites = 3
 )
 
@@ -32,14 +32,14 @@ func showEdit(before, after string) {
 	}
 }
 
-func show(caused effect) {
-	count := fmt.Sprint(len(caused.writes))
-	if n := len(caused.writes); n > 0 && n <= maxListedWrites {
-		count += ": " + strings.Join(caused.writes.Strings(), ", ")
+func show(result effect) {
+	count := fmt.Sprint(len(result.writes))
+	if n := len(result.writes); n > 0 && n <= maxListedWrites {
+		count += ": " + strings.Join(result.writes.Strings(), ", ")
 	}
 	row(writesLabel, count)
-	if len(caused.events) == 0 {
+	if len(result.events) == 0 {
 		row(eventsLabel, "none")
 	}
-	row(eventsLabel, caused.events...)
+	row(eventsLabel, result.events...)
 }

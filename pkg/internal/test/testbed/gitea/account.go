@@ -3,7 +3,6 @@ package gitea
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -11,7 +10,7 @@ import (
 	"syscall"
 )
 
-// account is who runs Gitea, which refuses to run as root.
+// account is the system user that runs Gitea. Gitea refuses to run as root, so root uses "nobody".
 type account struct {
 	name string
 	// credential is nil for the current user.
@@ -49,25 +48,19 @@ func (a account) tempDir() string {
 	return dir
 }
 
-// provide puts a program where the account can run it. The original may be under root's own folder.
-func (a account) provide(program, target string) error {
+// installProgram puts a program where the account can run it. The original may be in a folder that only root can read.
+func (a account) installProgram(program, target string) error {
 	if a.credential == nil {
 		return os.Symlink(program, target)
 	}
-	original, err := os.Open(program)
+	content, err := os.ReadFile(program)
 	if err != nil {
 		return err
 	}
-	defer original.Close()
-	duplicate, err := os.Create(target)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(duplicate, original)
-	return errors.Join(err, duplicate.Chmod(0o755), duplicate.Close())
+	return errors.Join(os.WriteFile(target, content, 0o600), os.Chmod(target, 0o755))
 }
 
-func (a account) own(paths ...string) (err error) {
+func (a account) chown(paths ...string) (err error) {
 	if a.credential == nil {
 		return nil
 	}

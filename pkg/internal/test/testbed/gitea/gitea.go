@@ -3,6 +3,7 @@ package gitea
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,9 +16,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
-// Queues in memory deliver hooks at once. The default ones poll, and take seconds.
-// The check for conflicts keeps the default: under load, a queue in memory can take a finished check
-// for a waiting one for ever, and then the pull request cannot be merged.
+// settings is Gitea's app.ini. It uses in-memory queues, which deliver webhooks at once; the default ones poll, and take seconds.
+// The check for merge conflicts keeps the default queue. Under load an in-memory queue can list a finished check as
+// still waiting, and the pull request can then never be merged.
 const settings = `RUN_USER = %[1]s
 RUN_MODE = prod
 WORK_PATH = %[2]s
@@ -95,9 +96,9 @@ func (s *Server) install(program string) error {
 	s.URL = "http://" + addresses[0].String()
 	ini := fmt.Sprintf(settings, s.account.name, s.group.Dir, addresses[0].Port)
 	return errors.Join(
-		s.account.provide(program, s.path("gitea")),
+		s.account.installProgram(program, s.path("gitea")),
 		os.WriteFile(s.path("app.ini"), []byte(ini), 0o600),
-		s.account.own(s.group.Dir, s.path("app.ini")),
+		s.account.chown(s.group.Dir, s.path("app.ini")),
 	)
 }
 
@@ -113,22 +114,13 @@ func (s *Server) serve() error {
 	if err := s.group.Start(s.command("web")); err != nil {
 		return err
 	}
-	return s.group.Await("gitea", s.checkHealth)
-}
-
-func (s *Server) checkHealth() error {
-	reply, err := client.Get(s.URL + "/api/healthz")
-	if err != nil {
+	return s.group.Await("gitea", func() error {
+		_, _, err := service.Send(context.Background(), client, http.MethodGet, s.URL+"/api/healthz", nil)
 		return err
-	}
-	reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		return fmt.Errorf("GET /api/healthz: %s", reply.Status)
-	}
-	return nil
+	})
 }
 
-// NewUser makes an ordinary user, with a token that may do all that they may.
+// NewUser creates an ordinary user, with a token that has every scope.
 func (s *Server) NewUser(name string) (*User, error) {
 	output, err := s.command("admin", "user", "create", "--username", name, "--email", name+"@example.com",
 		"--random-password", "--must-change-password=false", "--access-token", "--access-token-scopes", "all").CombinedOutput()

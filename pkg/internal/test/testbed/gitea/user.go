@@ -2,15 +2,16 @@ package gitea
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"strings"
-	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
-var client = &http.Client{Timeout: 30 * time.Second}
+var client = &http.Client{Timeout: must.HangTimeout}
 
 // User is someone with an account on the server.
 type User struct {
@@ -22,7 +23,7 @@ type User struct {
 // Fields is the JSON body of a request.
 type Fields map[string]any
 
-// Call sends a request to a path below /api/v1, demands success, and decodes the reply. body and reply may be nil.
+// Call sends a request to a path below /api/v1, and decodes the reply. A status outside 2xx is an error. body and reply may be nil.
 func (u *User) Call(method, path string, body Fields, reply any) error {
 	var encoded bytes.Buffer
 	if body != nil {
@@ -30,25 +31,9 @@ func (u *User) Call(method, path string, body Fields, reply any) error {
 			return err
 		}
 	}
-	request, err := http.NewRequest(method, u.server.URL+"/api/v1"+path, &encoded)
-	if err != nil {
+	_, text, err := service.Send(context.Background(), client, method, u.server.URL+"/api/v1"+path, encoded.Bytes(), "Authorization", "token "+u.Token)
+	if err != nil || reply == nil {
 		return err
-	}
-	request.Header.Set("Authorization", "token "+u.Token)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	switch {
-	case err != nil:
-		return err
-	case response.StatusCode/100 != 2:
-		return fmt.Errorf("%s %s: %s: %s", method, path, response.Status, text)
-	case reply == nil:
-		return nil
 	}
 	return json.Unmarshal(text, reply)
 }

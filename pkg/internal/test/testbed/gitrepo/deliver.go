@@ -1,39 +1,25 @@
 package gitrepo
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
+	"fmt"
 	"net/http"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
-// Deliver posts a push to a webhook as GitHub would, and returns the status of the answer.
+// Deliver posts a push to a webhook as GitHub would, and returns the status of the answer, whatever it is.
 func Deliver(ctx context.Context, webhookURL, secret, deliveryID, branch, sha string) (status int, err error) {
-	body, err := json.Marshal(struct {
-		Ref     string `json:"ref"`
-		After   string `json:"after"`
-		Deleted bool   `json:"deleted"`
-	}{Ref: "refs/heads/" + branch, After: sha})
-	if err != nil {
-		return 0, err
+	body := fmt.Appendf(nil, `{"ref":%q,"after":%q,"deleted":false}`, "refs/heads/"+branch, sha)
+	status, _, err = service.Send(ctx, http.DefaultClient, http.MethodPost, webhookURL, body,
+		"X-GitHub-Event", "push", "X-GitHub-Delivery", deliveryID, "X-Hub-Signature-256", Sign(secret, body))
+	if status != 0 {
+		return status, nil
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, webhookURL, bytes.NewReader(body))
-	if err != nil {
-		return 0, err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("X-GitHub-Event", "push")
-	request.Header.Set("X-GitHub-Delivery", deliveryID)
-	request.Header.Set("X-Hub-Signature-256", Sign(secret, body))
-
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	return response.StatusCode, response.Body.Close()
+	return 0, err
 }
 
 // Sign returns GitHub's X-Hub-Signature-256 for a body.

@@ -1,11 +1,9 @@
-// Package gitrepo makes real Git repositories for tests and the demo, and plays the forge that announces pushes.
+// Package gitrepo makes real Git repositories for tests and the demo, and sends the webhooks that a Git host would.
 package gitrepo
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
@@ -33,10 +31,8 @@ func Init(dir string) (*Repo, error) {
 		return nil, err
 	}
 	repo := &Repo{Dir: dir}
-	if _, err := repo.Git("init", "--quiet", "--template=", "--initial-branch="+Branch); err != nil {
-		return nil, err
-	}
-	return repo, nil
+	_, err = repo.Git("init", "--quiet", "--template=", "--initial-branch="+Branch)
+	return repo, err
 }
 
 // URL is the repository's file:// address.
@@ -67,11 +63,7 @@ func (r *Repo) write(name, content string) error {
 	}
 	file := filepath.Join(r.Dir, filepath.FromSlash(name))
 	if content == "" {
-		err := os.Remove(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("cannot delete %s: the repository has no such file", name)
-		}
-		return err
+		return os.Remove(file)
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
@@ -85,7 +77,7 @@ func (r *Repo) Git(args ...string) (string, error) {
 	isolation := []string{"-c", "core.attributesFile=" + os.DevNull, "-c", "core.excludesFile=" + os.DevNull}
 	cmd := exec.Command("git", append(isolation, args...)...)
 	cmd.Dir = r.Dir
-	// Inside a Git hook, GIT_DIR and its kin would point at the user's own repository.
+	// Inside a Git hook, GIT_DIR and similar variables would point at the user's own repository.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "GIT_") })
 	cmd.Env = append(cmd.Env,
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0",

@@ -1,4 +1,4 @@
-// Package golden checks that stored samples of a format leave none of it out.
+// Package golden checks that the stored samples of a format use all of its fields.
 package golden
 
 import (

@@ -16,6 +16,7 @@ import (
 	"testing/fstest"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
@@ -28,32 +29,24 @@ var compiled struct {
 	err     error
 }
 
-// Jar returns the jar. Shout ends its answers with edition, so each edition is new code. Equal editions have equal bytes.
+// Jar returns the jar. Shout appends edition to its output, so each edition is different code. The same edition gives the same bytes.
 func Jar(t testing.TB, broker *testbed.Broker, edition string) []byte {
 	t.Helper()
 	compiled.Do(func() { compiled.classes, compiled.err = compile(t.TempDir(), broker.LibDir) })
-	if compiled.err != nil {
-		t.Fatal(compiled.err)
-	}
+	must.NoError(t, compiled.err)
 	var jar bytes.Buffer
 	archive := zip.NewWriter(&jar)
 	for _, files := range []fs.FS{compiled.classes, fstest.MapFS{"edition": {Data: []byte(edition)}}} {
-		if err := archive.AddFS(files); err != nil {
-			t.Fatal(err)
-		}
+		must.NoError(t, archive.AddFS(files))
 	}
-	if err := archive.Close(); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, archive.Close())
 	return jar.Bytes()
 }
 
 // Write puts the jar at a path.
 func Write(t testing.TB, broker *testbed.Broker, path, edition string) {
 	t.Helper()
-	if err := os.WriteFile(path, Jar(t, broker, edition), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, os.WriteFile(path, Jar(t, broker, edition), 0o600))
 }
 
 func compile(dir, libDir string) (fstest.MapFS, error) {
@@ -61,7 +54,7 @@ func compile(dir, libDir string) (fstest.MapFS, error) {
 		return nil, err
 	}
 	files, _ := filepath.Glob(filepath.Join(dir, "testdata", "*.java"))
-	// The launcher installs this Java where PATH has none, or too old a one.
+	// The launcher installs this Java if PATH has none, or one that is too old.
 	program, err := service.Program("java-17", "javac")
 	if err != nil {
 		return nil, err

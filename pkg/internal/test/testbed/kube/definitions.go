@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // OperatorKinds are the kinds of pulsar-resources-operator that pulsync reads.
@@ -12,7 +14,7 @@ var OperatorKinds = []string{
 	"PulsarPermission", "PulsarSink", "PulsarSource", "PulsarTenant", "PulsarTopic",
 }
 
-const standIn = `---
+const operatorCRD = `---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[2]s.resource.streamnative.io}
@@ -55,23 +57,23 @@ func Plural(kind string) string {
 	return strings.Replace(strings.ToLower(kind)+"s", "policys", "policies", 1)
 }
 
-// InstallOperatorCRDs installs stand-ins for the operator's definitions. They take
-// any spec, and like the real ones prune the parts of our status that the operator lacks.
+// InstallOperatorCRDs installs simplified copies of the operator's definitions. They accept any spec.
+// Like the real ones, they prune the fields of pulsync's status that the operator lacks.
 func (c *Cluster) InstallOperatorCRDs(t testing.TB) {
 	t.Helper()
 	var definitions strings.Builder
 	for _, kind := range OperatorKinds {
-		fmt.Fprintf(&definitions, standIn, kind, Plural(kind))
+		fmt.Fprintf(&definitions, operatorCRD, kind, Plural(kind))
 	}
-	must(t, c.define(definitions.String(), "--filename", "-"))
+	must.NoError(t, c.installCRDs(definitions.String(), "--filename", "-"))
 }
 
-// define applies definitions client-side, as most people do, and waits until all are established.
-func (c *Cluster) define(stdin string, from ...string) error {
+// installCRDs applies definitions client-side, as most people do, and waits until all are established.
+func (c *Cluster) installCRDs(stdin string, from ...string) error {
 	if _, err := c.Kubectl(stdin, append([]string{"apply"}, from...)...); err != nil {
 		return err
 	}
-	// One list is much quicker than kubectl wait, which takes them in turn.
+	// One list request is much quicker than kubectl wait, which checks the definitions one by one.
 	const states = `jsonpath={range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="Established")].status} {end}`
 	return c.await(func() error {
 		listed, err := c.Kubectl("", "get", "customresourcedefinitions", "--output", states)

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// overlay gives each namespace a ClusterRoleBinding of its own, so that tests do not take it from each other.
+// overlay gives each namespace a ClusterRoleBinding of its own, so that tests do not overwrite each other's.
 const overlay = `namespace: %[1]q
 resources: [namespace.yaml, %[2]s]
 components: [%[3]s]
@@ -41,26 +43,16 @@ func (c *Cluster) Grant(t testing.TB, namespace string, extras ...string) (kubec
 		}
 	}
 
-	dir, err := os.MkdirTemp(c.servers.Dir, "grant-")
-	must(t, err)
-	must(t, os.CopyFS(filepath.Join(dir, "rbac"), os.DirFS(filepath.Join(c.root, "infra", "rbac"))))
-	for name, text := range map[string]string{
-		"namespace.yaml":     fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %q}\n", namespace),
-		"kustomization.yaml": fmt.Sprintf(overlay, namespace, base, strings.Join(components, ", "), account),
-	} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-	}
-	// Server-side, so that the labels of a namespace that already exists stay.
+	dir := must.Value(os.MkdirTemp(c.servers.Dir, "grant-"))(t)
+	must.NoError(t, os.CopyFS(filepath.Join(dir, "rbac"), os.DirFS(must.RepoPath("infra/rbac"))))
+	must.WriteFile(t, filepath.Join(dir, "namespace.yaml"), fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %q}\n", namespace))
+	must.WriteFile(t, filepath.Join(dir, "kustomization.yaml"), fmt.Sprintf(overlay, namespace, base, strings.Join(components, ", "), account))
+	// A server-side apply keeps the labels of a namespace that already exists.
 	c.Must(t, "", "apply", "--server-side", "--kustomize", dir)
 
 	kubeconfigPath = filepath.Join(dir, "kubeconfig")
 	token := c.Must(t, "", "create", "token", account, "--namespace", namespace)
-	must(t, c.writeKubeconfig(kubeconfigPath, strings.TrimSpace(token), namespace))
-	for _, path := range probes {
-		must(t, c.await(func() error {
-			_, err := c.Kubectl("", "--kubeconfig", kubeconfigPath, "get", "--raw", path)
-			return err
-		}))
-	}
+	must.NoError(t, c.writeKubeconfig(kubeconfigPath, strings.TrimSpace(token), namespace))
+	must.NoError(t, c.awaitReadable(kubeconfigPath, probes...))
 	return kubeconfigPath
 }

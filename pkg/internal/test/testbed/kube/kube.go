@@ -11,27 +11,21 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
 // Cluster is an API server on loopback, with RBAC on.
 type Cluster struct {
-	// root is the module's.
-	root    string
-	kubectl string
-	url     string
-	// admin is the path of the administrator's kubeconfig.
-	admin   string
-	servers *service.Group
+	kubectl         string
+	url             string
+	adminKubeconfig string
+	servers         *service.Group
 }
 
-// Start is for TestMain. It returns once the definitions in infra/crds are established.
-func Start() (*Cluster, error) {
-	root, err := service.ModuleRoot()
-	if err != nil {
-		return nil, err
-	}
-	c := &Cluster{root: root}
+// Start starts a cluster, and is meant for TestMain. It returns once the definitions in infra/crds are established.
+func Start() (c *Cluster, err error) {
+	c = &Cluster{}
 	if c.kubectl, err = program("kubectl"); err != nil {
 		return nil, err
 	}
@@ -39,7 +33,7 @@ func Start() (*Cluster, error) {
 		return nil, err
 	}
 	if err = c.serve(); err == nil {
-		err = c.define("", "--kustomize", filepath.Join(root, "infra", "crds"))
+		err = c.installCRDs("", "--kustomize", must.RepoPath("infra/crds"))
 	}
 	if err != nil {
 		c.Stop()
@@ -59,7 +53,7 @@ func (c *Cluster) path(name string) string { return filepath.Join(c.servers.Dir,
 // It returns the standard output, or an error with the standard error.
 func (c *Cluster) Kubectl(stdin string, args ...string) (string, error) {
 	cmd := exec.Command(c.kubectl, args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.admin, "KUBECACHEDIR="+c.path("kubectl"), "KUBERC=off")
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.adminKubeconfig, "KUBECACHEDIR="+c.path("kubectl"), "KUBERC=off")
 	cmd.Stdin = strings.NewReader(stdin)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -73,14 +67,5 @@ func (c *Cluster) Kubectl(stdin string, args ...string) (string, error) {
 // Must is Kubectl that fails the test on an error.
 func (c *Cluster) Must(t testing.TB, stdin string, args ...string) string {
 	t.Helper()
-	stdout, err := c.Kubectl(stdin, args...)
-	must(t, err)
-	return stdout
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return must.Value(c.Kubectl(stdin, args...))(t)
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"time"
 
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/keyutil"
@@ -26,12 +24,12 @@ func (c *Cluster) serve() error {
 		return err
 	}
 	clients, peers, server := "http://"+addresses[0].String(), "http://"+addresses[1].String(), addresses[2]
-	c.url, c.admin = "https://"+server.String(), c.path("admin.kubeconfig")
+	c.url, c.adminKubeconfig = "https://"+server.String(), c.path("admin.kubeconfig")
 	token := rand.Text()
 	if err := errors.Join(
 		os.WriteFile(c.path("accounts.key"), key, 0o600),
 		os.WriteFile(c.path("tokens.csv"), []byte(token+",admin,1,system:masters\n"), 0o600),
-		c.writeKubeconfig(c.admin, token, "default"),
+		c.writeKubeconfig(c.adminKubeconfig, token, "default"),
 	); err != nil {
 		return err
 	}
@@ -49,43 +47,28 @@ func (c *Cluster) serve() error {
 	)); err != nil {
 		return err
 	}
-	return c.await(func() error { return c.ready(token) })
+	// The default namespace can appear after the server calls itself ready.
+	return c.awaitReadable(c.adminKubeconfig, "/readyz", "/api/v1/namespaces/default")
 }
 
-func (c *Cluster) ready(token string) error {
-	client, err := rest.HTTPClientFor(&rest.Config{
-		Host: c.url, BearerToken: token, Timeout: 5 * time.Second, TLSClientConfig: rest.TLSClientConfig{CAData: c.authority()},
+// awaitReadable waits until the user of a kubeconfig can GET all the paths.
+func (c *Cluster) awaitReadable(kubeconfig string, paths ...string) error {
+	return c.await(func() error {
+		for _, path := range paths {
+			if _, err := c.Kubectl("", "--kubeconfig", kubeconfig, "--request-timeout=10s", "get", "--raw", path); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	// The default namespace can appear after the server calls itself ready.
-	for _, path := range []string{"/readyz", "/api/v1/namespaces/default"} {
-		reply, err := client.Get(c.url + path)
-		if err != nil {
-			return err
-		}
-		reply.Body.Close()
-		if reply.StatusCode/100 != 2 {
-			return fmt.Errorf("GET %s: %s", path, reply.Status)
-		}
-	}
-	return nil
 }
 
 func (c *Cluster) await(try func() error) error { return c.servers.Await("kube-apiserver", try) }
 
-// authorityFile is written by the API server as it starts.
-func (c *Cluster) authorityFile() string { return c.path("certs/apiserver.crt") }
-
-func (c *Cluster) authority() []byte {
-	pem, _ := os.ReadFile(c.authorityFile()) // without it, the handshake fails and is tried again
-	return pem
-}
-
+// writeKubeconfig refers to the certificate that the API server writes as it starts.
 func (c *Cluster) writeKubeconfig(path, token, namespace string) error {
 	return clientcmd.WriteToFile(api.Config{
-		Clusters:       map[string]*api.Cluster{"test": {Server: c.url, CertificateAuthority: c.authorityFile()}},
+		Clusters:       map[string]*api.Cluster{"test": {Server: c.url, CertificateAuthority: c.path("certs/apiserver.crt")}},
 		AuthInfos:      map[string]*api.AuthInfo{"test": {Token: token}},
 		Contexts:       map[string]*api.Context{"test": {Cluster: "test", AuthInfo: "test", Namespace: namespace}},
 		CurrentContext: "test",

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 )
 
 const functions = "github.com/pulsync/pulsync/functions/"
@@ -25,14 +27,17 @@ func BuildAllAndRun(m *testing.M, binaries map[string]*string) int {
 	}
 	defer os.RemoveAll(dir)
 
-	// Without debug information they link much sooner.
+	// Leaving out debug information makes linking much faster.
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir)
-	build.Args = append(build.Args, buildFlags...)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if testbed.Race() {
+		// A race in a program under test must fail the test too. The detector needs cgo.
+		build.Args, build.Env = append(build.Args, "-race"), append(build.Env, "CGO_ENABLED=1")
+	}
 	for name, binary := range binaries {
 		*binary = filepath.Join(dir, name)
 		build.Args = append(build.Args, functions+name)
 	}
-	build.Env = append(os.Environ(), buildEnv)
 	if output, err := build.CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n%s", build, err, output)
 		return 1

@@ -14,17 +14,16 @@ import (
 	"sync"
 	"syscall"
 	"time"
-)
 
-// stopTime is longer than pulsync takes to finish the writes that it has begun.
-const stopTime = 20 * time.Second
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
+)
 
 // Process is a running program, with its standard output and error merged.
 type Process struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
-	// ending is how it ended, once exited is closed.
-	ending error
+	// exitErr is the result of cmd.Wait, once exited is closed.
+	exitErr error
 
 	mu    sync.Mutex
 	lines []string
@@ -32,7 +31,7 @@ type Process struct {
 	grown chan struct{}
 }
 
-// Start runs a program. Of pulsync's settings it sees only those in env, never the caller's own.
+// Start runs a program. It inherits the caller's environment without the PULSYNC_ variables, and gets env as well.
 func Start(env []string, program string, args ...string) (*Process, error) {
 	cmd := exec.Command(program, args...)
 	inherited := slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "PULSYNC_") })
@@ -49,7 +48,7 @@ func Start(env []string, program string, args ...string) (*Process, error) {
 	p := &Process{cmd: cmd, exited: make(chan struct{}), grown: make(chan struct{})}
 	go func() {
 		p.collect(output)
-		p.ending = cmd.Wait()
+		p.exitErr = cmd.Wait()
 		close(p.exited)
 	}()
 	return p, nil
@@ -87,7 +86,7 @@ func (p *Process) Lines() []string {
 // Output is Lines as one text.
 func (p *Process) Output() string { return strings.Join(p.Lines(), "\n") }
 
-// Await returns the output up to and including the first line that matches, whenever that was or will be printed.
+// Await returns the output up to and including the first line that matches, and waits if there is none yet.
 // matches sees each line once, in order.
 func (p *Process) Await(ctx context.Context, matches func(line string) bool) ([]string, error) {
 	for next, ended := 0, false; ; {
@@ -124,11 +123,11 @@ func (p *Process) Wait(ctx context.Context) (int, error) {
 // nil only for exit code 0, and may be called again.
 func (p *Process) Stop() error {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has ended
-	kill := time.AfterFunc(stopTime, func() { _ = p.cmd.Process.Kill() })
+	kill := time.AfterFunc(must.HangTimeout, func() { _ = p.cmd.Process.Kill() })
 	defer kill.Stop()
 	<-p.exited
-	if p.ending != nil {
-		return fmt.Errorf("stop %s: %w", p.name(), p.ending)
+	if p.exitErr != nil {
+		return fmt.Errorf("stop %s: %w", p.name(), p.exitErr)
 	}
 	return nil
 }

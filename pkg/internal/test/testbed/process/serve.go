@@ -22,7 +22,7 @@ type Server struct {
 	URL string
 }
 
-// Run is what a "run finished" log line says.
+// Run holds the fields of a "run finished" log line.
 type Run struct {
 	Trigger   string `json:"trigger"`
 	Delivery  string `json:"delivery"`
@@ -68,7 +68,7 @@ func Listen(ctx context.Context, env []string, program string, args ...string) (
 	return &Server{Process: p, URL: "http://" + parseLog(lines[len(lines)-1]).Address}, nil
 }
 
-// WebhookURL is where a forge delivers.
+// WebhookURL is the address to which a Git host sends its deliveries.
 func (s *Server) WebhookURL() string { return s.URL + "/webhook" }
 
 // Runs lists the runs that have finished.
@@ -87,7 +87,7 @@ func (s *Server) AwaitRun(ctx context.Context, n int) (Run, error) {
 	return s.awaitRun(ctx, func(i int, _ Run) bool { return i == n })
 }
 
-// AwaitDelivery returns the first run that a delivery caused. Of a folded burst, only the last has one.
+// AwaitDelivery returns the first run that a delivery caused. If several deliveries are merged into one run, only the last id is logged.
 func (s *Server) AwaitDelivery(ctx context.Context, id string) (Run, error) {
 	return s.awaitRun(ctx, func(_ int, run Run) bool { return run.Delivery == id })
 }

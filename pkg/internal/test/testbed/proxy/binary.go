@@ -5,20 +5,15 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // Binary is a proxy for the binary protocol of one broker, on a loopback port. It is safe for concurrent use.
 type Binary struct {
-	url     string
-	stop    context.CancelFunc
-	latency atomic.Int64
-	hooks   atomic.Pointer[Hooks]
-
-	mu  sync.Mutex
-	log Commands
+	recorder[Commands, Command]
+	url   string
+	stop  context.CancelFunc
+	hooks atomic.Pointer[Hooks]
 }
 
 // StartBinary serves a proxy for the broker at target, such as "pulsar://127.0.0.1:6650".
@@ -46,32 +41,11 @@ func StartBinary(target string) (*Binary, error) {
 	return p, nil
 }
 
-// URL is the address to use in place of the broker's. Look-ups through the proxy name it too.
+// URL is the address to use in place of the broker's. The proxy puts it into the replies to topic look-ups too.
 func (p *Binary) URL() string { return p.url }
 
 // Close stops the proxy and drops its connections.
 func (p *Binary) Close() { p.stop() }
 
-// SetLatency adds to every later round trip, half in each direction. Frames in flight together are delayed together.
-func (p *Binary) SetLatency(latency time.Duration) { p.latency.Store(int64(latency)) }
-
 // SetHooks replaces the hooks. A hook may call it.
 func (p *Binary) SetHooks(hooks Hooks) { p.hooks.Store(&hooks) }
-
-// Take returns the log and clears it. A command is logged before it is passed on. Keep-alives are left out.
-func (p *Binary) Take() Commands {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	taken := p.log
-	p.log = nil
-	return taken
-}
-
-func (p *Binary) record(c Command) {
-	if c.Type == Ping || c.Type == Pong {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.log = append(p.log, c)
-}

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -14,17 +13,17 @@ type Command struct {
 	Messages int
 }
 
-// Commands lists commands in the order in which they reached the proxy.
+// Commands lists commands in the order in which they reached the proxy. Keep-alives are left out.
 type Commands []Command
 
 // Of returns the commands of one type.
 func (c Commands) Of(kind CommandType) Commands {
-	return slices.DeleteFunc(slices.Clone(c), func(command Command) bool { return command.Type != kind })
+	return where(c, func(command Command) bool { return command.Type == kind })
 }
 
 // Under returns the commands whose topic contains substring.
 func (c Commands) Under(substring string) Commands {
-	return slices.DeleteFunc(slices.Clone(c), func(command Command) bool { return !strings.Contains(command.Topic, substring) })
+	return where(c, func(command Command) bool { return strings.Contains(command.Topic, substring) })
 }
 
 // Counts tallies the commands by type.
@@ -36,8 +35,8 @@ func (c Commands) Counts() map[CommandType]int {
 	return counts
 }
 
-// Hook is told of a SEND. It runs on the connection's own path, so later frames wait for it.
-// If it returns true, the connection is closed in place of passing the frame on. The client then reconnects and sends again.
+// Hook is called for a SEND command. Later frames on the same connection wait until it returns.
+// If it returns true, the proxy closes the connection instead of forwarding the frame. The client then reconnects and sends again.
 type Hook func(send Command) (drop bool)
 
 // Hooks are the two moments at which a send can be disturbed. Either may be nil. Connections call them concurrently.

@@ -1,8 +1,10 @@
 package proxy
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"sync/atomic"
@@ -16,7 +18,7 @@ type Fault struct {
 	Times  int    // how many requests to disturb; 0 means all
 	Skip   int    // how many matching requests to let pass first
 
-	// Setting any of these answers in the broker's place. Status defaults to
+	// If any of these is set, the proxy replies instead of the broker. Status defaults to
 	// 200, and ContentType to JSON when there is a Body.
 	Status                      int
 	Body, ContentType, Location string
@@ -49,7 +51,7 @@ type armedFault struct {
 	held    atomic.Int32 // requests in detectOverlap
 }
 
-// Inject applies f until remove is called. When several faults are due for a
+// Inject applies f until remove is called. When several faults match a
 // request, the earliest injected applies and the rest do not count it. Inject
 // panics if f.Path is not a regular expression.
 func (p *Proxy) Inject(f Fault) (remove func()) {
@@ -65,7 +67,7 @@ func (p *Proxy) Inject(f Fault) (remove func()) {
 	}
 }
 
-// faultFor returns the zero Fault, which has no effect, when none is due.
+// faultFor returns the zero Fault, which has no effect, when none applies.
 func (p *Proxy) faultFor(r Request) *armedFault {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -82,16 +84,16 @@ func (p *Proxy) faultFor(r Request) *armedFault {
 }
 
 // reply returns the answer that replaces the broker's, or nil.
-func (f Fault) reply() *reply {
+func (f Fault) reply() *httptest.ResponseRecorder {
 	if f.Status == 0 && f.Body == "" && f.ContentType == "" && f.Location == "" {
 		return nil
 	}
-	header := http.Header{}
+	reply := &httptest.ResponseRecorder{Code: cmp.Or(f.Status, http.StatusOK), Body: bytes.NewBufferString(f.Body)}
 	if f.Body != "" || f.ContentType != "" {
-		header.Set("Content-Type", cmp.Or(f.ContentType, "application/json"))
+		reply.Header().Set("Content-Type", cmp.Or(f.ContentType, "application/json"))
 	}
 	if f.Location != "" {
-		header.Set("Location", f.Location)
+		reply.Header().Set("Location", f.Location)
 	}
-	return &reply{status: cmp.Or(f.Status, http.StatusOK), header: header, body: []byte(f.Body)}
+	return reply
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	sizeBytes = 4
-	// maxFrame is far above Pulsar's limit. It keeps a stream in another protocol from being read as a size.
+	// maxFrame is far above Pulsar's limit. A larger size means that the stream is in another protocol.
 	maxFrame = 64 << 20
 )
 

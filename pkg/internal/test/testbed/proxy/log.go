@@ -37,16 +37,16 @@ func (r Request) isRead() bool {
 type Log []Request
 
 // Reads returns the requests that cannot change the broker.
-func (l Log) Reads() Log { return l.where(Request.isRead) }
+func (l Log) Reads() Log { return where(l, Request.isRead) }
 
 // Writes returns the requests that are not reads, whether or not they succeeded.
 func (l Log) Writes() Log {
-	return l.where(func(r Request) bool { return !r.isRead() })
+	return where(l, func(r Request) bool { return !r.isRead() })
 }
 
 // Under returns the requests whose path contains substring.
 func (l Log) Under(substring string) Log {
-	return l.where(func(r Request) bool { return strings.Contains(r.Path, substring) })
+	return where(l, func(r Request) bool { return strings.Contains(r.Path, substring) })
 }
 
 // Strings returns each request's line.
@@ -56,14 +56,4 @@ func (l Log) Strings() []string {
 		lines = append(lines, r.String())
 	}
 	return lines
-}
-
-func (l Log) where(keep func(Request) bool) Log {
-	var kept Log
-	for _, r := range l {
-		if keep(r) {
-			kept = append(kept, r)
-		}
-	}
-	return kept
 }

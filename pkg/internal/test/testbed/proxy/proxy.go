@@ -1,5 +1,5 @@
-// Package proxy stands between a client and Pulsar's admin API, to count
-// requests and to inject the failures that a healthy broker does not produce.
+// Package proxy sits between a client and a broker, to count requests and to inject the failures that a healthy broker
+// does not produce. Proxy does that for the admin API, and Binary for the binary protocol.
 package proxy
 
 import (
@@ -7,31 +7,35 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 )
 
-// idleConnections is enough that parallel clients do not measure reconnecting.
+// idleConnections is high enough that a benchmark of parallel clients does not measure reconnecting.
 const idleConnections = 256
 
 // Proxy is a reverse proxy on a loopback port. It is safe for concurrent use.
 type Proxy struct {
+	recorder[Log, Request]
 	url       string
 	server    *http.Server
 	transport *http.Transport
 	upstream  *httputil.ReverseProxy
-	latency   atomic.Int64
 	// forwarding counts the requests that the broker has yet to answer.
 	forwarding atomic.Int32
 
 	mu     sync.Mutex
-	log    Log
 	faults []*armedFault
 }
 
@@ -79,19 +83,6 @@ func (p *Proxy) Close() {
 	p.transport.CloseIdleConnections()
 }
 
-// Take returns the log and clears it. A request is logged before its reply is
-// sent, so the log holds every request whose outcome the client has been told.
-func (p *Proxy) Take() Log {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	taken := p.log
-	p.log = nil
-	return taken
-}
-
-// SetLatency delays every later request, as a distant broker would.
-func (p *Proxy) SetLatency(latency time.Duration) { p.latency.Store(int64(latency)) }
-
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	request := Request{Method: r.Method, Body: string(body[:min(len(body), maxLoggedBody)])}
@@ -110,26 +101,37 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		p.detectOverlap(r.Context(), fault, request)
 	}
 	answer := p.answer(r, fault.Fault)
-	if answer == nil || (fault.Truncate && len(answer.body) == 0) {
+	if answer == nil || (fault.Truncate && answer.Body.Len() == 0) {
 		p.record(request)
 		hangUp()
 	}
 
-	request.Status = answer.status
+	request.Status = answer.Code
 	p.record(request)
+	maps.Copy(w.Header(), answer.Header())
 	if fault.Truncate {
-		answer.sendHalf(w)
-	} else {
-		answer.send(w)
+		// The header promises the whole body, and the client gets half.
+		w.Header().Set("Content-Length", strconv.Itoa(answer.Body.Len()))
+		answer.Body.Truncate(answer.Body.Len() / 2)
+	}
+	w.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(w) // the client may have left
+	if fault.Truncate {
+		_ = http.NewResponseController(w).Flush()
+		hangUp()
 	}
 }
 
-// answer returns nil if the client is to get no reply, or has stopped waiting.
-func (p *Proxy) answer(r *http.Request, fault Fault) *reply {
+// hangUp makes net/http close the connection. It does not return.
+func hangUp() { panic(http.ErrAbortHandler) }
+
+// answer returns the reply in memory, so that it can be logged or cut before the client sees any of it.
+// It returns nil if the client is to get no reply, or has stopped waiting.
+func (p *Proxy) answer(r *http.Request, fault Fault) *httptest.ResponseRecorder {
 	if !sleep(r.Context(), time.Duration(p.latency.Load())) {
 		return nil
 	}
-	var forwarded *reply
+	var forwarded *httptest.ResponseRecorder
 	if fault.Forward {
 		forwarded = p.forward(r)
 	}
@@ -145,10 +147,10 @@ func (p *Proxy) answer(r *http.Request, fault Fault) *reply {
 	return p.forward(r)
 }
 
-func (p *Proxy) forward(r *http.Request) *reply {
+func (p *Proxy) forward(r *http.Request) *httptest.ResponseRecorder {
 	p.forwarding.Add(1)
 	defer p.forwarding.Add(-1)
-	answer := &reply{header: http.Header{}}
+	answer := httptest.NewRecorder()
 	p.upstream.ServeHTTP(answer, r)
 	if r.Context().Err() != nil {
 		return nil
@@ -156,19 +158,7 @@ func (p *Proxy) forward(r *http.Request) *reply {
 	return answer
 }
 
-func (p *Proxy) record(r Request) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.log = append(p.log, r)
-}
-
 // sleep reports whether ctx is still live afterwards.
 func sleep(ctx context.Context, duration time.Duration) bool {
-	if duration > 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(duration):
-		}
-	}
-	return ctx.Err() == nil
+	return ctx.Err() == nil && (duration <= 0 || retry.Sleep(ctx, duration) == nil)
 }

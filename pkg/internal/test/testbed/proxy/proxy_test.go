@@ -5,12 +5,15 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 )
 
@@ -27,9 +30,7 @@ func newFixture(t *testing.T) fixture {
 	t.Helper()
 	b := testbed.Shared(t)
 	p, err := proxy.Start(b.AdminURL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	t.Cleanup(p.Close)
 	tenant := testbed.Name("proxy")
 	return fixture{p, b, tenant, "/admin/v2/tenants/" + tenant, `{"allowedClusters":["` + b.Cluster + `"]}`}
@@ -181,4 +182,19 @@ func TestLatencyAndDelayAddUp(t *testing.T) {
 	if took := time.Since(began); took < 2*pause {
 		t.Errorf("took %s, want at least %s", took, 2*pause)
 	}
+}
+
+func TestOnlyConcurrentRequestsOverlap(t *testing.T) {
+	f := newFixture(t)
+	var overlaps atomic.Int32
+	f.Inject(proxy.Fault{OnOverlap: func(proxy.Request) { overlaps.Add(1) }})
+	f.send("GET", clusters, "")
+	f.send("GET", clusters, "")
+	expect(t, "overlaps of serial requests", overlaps.Load(), 0)
+
+	var requests sync.WaitGroup
+	requests.Go(func() { f.send("GET", clusters, "") })
+	requests.Go(func() { f.send("GET", clusters, "") })
+	requests.Wait()
+	expect(t, "overlaps of concurrent requests", overlaps.Load(), 1)
 }

@@ -8,11 +8,11 @@ import (
 	"time"
 )
 
-// framesInFlight is more than a client's or a broker's queues let them send in one latency.
+// framesInFlight is more frames than a client or a broker can send during one latency, so that the proxy never slows the sender.
 const framesInFlight = 1 << 14
 
-// link is one client's connection, and what its ids stand for.
-type link struct {
+// connection is one client's connection. It maps the ids of producers and consumers to their topics.
+type connection struct {
 	proxy *Binary
 
 	mu                   sync.Mutex
@@ -30,36 +30,37 @@ func (p *Binary) relay(ctx context.Context, client net.Conn, address string) {
 	}
 	defer broker.Close()
 
-	l := &link{proxy: p, producers: map[uint64]string{}, consumers: map[uint64]string{}, unanswered: map[sendID]Command{}}
+	c := &connection{proxy: p, producers: map[uint64]string{}, consumers: map[uint64]string{}, unanswered: map[sendID]Command{}}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	go func() { p.carry(ctx, client, broker, l.fromClient); hangUp() }()
-	go func() { p.carry(ctx, broker, client, l.fromBroker); hangUp() }()
+	go func() { p.forwardFrames(ctx, client, broker, c.fromClient); hangUp() }()
+	go func() { p.forwardFrames(ctx, broker, client, c.fromBroker); hangUp() }()
 	<-ctx.Done()
 }
 
-// carry is a delay line: each frame is due half a latency after it arrived. inspect returns what to pass on, or nil to hang up.
-func (p *Binary) carry(ctx context.Context, from, to net.Conn, inspect func(frame) []byte) {
+// forwardFrames passes each frame on half a latency after it arrived, so frames that are in flight together are delayed together.
+// inspect returns the bytes to pass on, or nil to close the connection.
+func (p *Binary) forwardFrames(ctx context.Context, from, to net.Conn, inspect func(frame) []byte) {
 	type delayed struct {
 		frame
 		due time.Time
 	}
-	line := make(chan delayed, framesInFlight)
+	queue := make(chan delayed, framesInFlight)
 	go func() {
-		defer close(line)
+		defer close(queue)
 		for reader := bufio.NewReader(from); ; {
 			f, err := readFrame(reader)
 			if err != nil {
 				return
 			}
 			select {
-			case line <- delayed{f, time.Now().Add(time.Duration(p.latency.Load()) / 2)}:
+			case queue <- delayed{f, time.Now().Add(time.Duration(p.latency.Load()) / 2)}:
 			case <-ctx.Done():
 				return
 			}
 		}
 	}()
-	for f := range line {
+	for f := range queue {
 		if !sleep(ctx, time.Until(f.due)) {
 			return
 		}
@@ -73,30 +74,32 @@ func (p *Binary) carry(ctx context.Context, from, to net.Conn, inspect func(fram
 	}
 }
 
-func (l *link) fromClient(f frame) []byte {
-	command := l.describe(f)
-	l.proxy.record(command)
-	if f.kind == Send && l.proxy.hooks.Load().BeforeSend.drops(command) {
+func (c *connection) fromClient(f frame) []byte {
+	command := c.describe(f)
+	if f.kind != Ping && f.kind != Pong {
+		c.proxy.record(command)
+	}
+	if f.kind == Send && c.proxy.hooks.Load().BeforeSend.drops(command) {
 		return nil
 	}
 	return f.raw
 }
 
-func (l *link) fromBroker(f frame) []byte {
+func (c *connection) fromBroker(f frame) []byte {
 	const brokerServiceURL = 1
 	switch {
 	case f.kind == lookupResponse && f.body.field(brokerServiceURL) != nil:
-		return encodeFrame(lookupResponse, f.body.with(brokerServiceURL, []byte(l.proxy.url)))
-	case f.kind == sendReceipt && l.proxy.hooks.Load().BeforeReceipt.drops(l.answered(f)):
+		return encodeFrame(lookupResponse, f.body.with(brokerServiceURL, []byte(c.proxy.url)))
+	case f.kind == sendReceipt && c.proxy.hooks.Load().BeforeReceipt.drops(c.sendOf(f)):
 		return nil
 	}
 	return f.raw
 }
 
 // describe reads fields by their numbers in PulsarApi.proto.
-func (l *link) describe(f frame) Command {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *connection) describe(f frame) Command {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	command := Command{Type: f.kind}
 	switch f.kind {
 	case Lookup, PartitionedMetadata:
@@ -105,26 +108,26 @@ func (l *link) describe(f frame) Command {
 		command.Topic = string(f.body.bytes(2))
 	case Producer:
 		command.Topic = string(f.body.bytes(1))
-		l.producers[f.body.number(2)] = command.Topic
+		c.producers[f.body.number(2)] = command.Topic
 	case Subscribe:
 		command.Topic = string(f.body.bytes(1))
-		l.consumers[f.body.number(4)] = command.Topic
+		c.consumers[f.body.number(4)] = command.Topic
 	case Send:
-		command.Topic, command.Messages = l.producers[f.body.number(1)], max(1, int(f.body.number(3)))
-		l.unanswered[sendID{f.body.number(1), f.body.number(2)}] = command
+		command.Topic, command.Messages = c.producers[f.body.number(1)], max(1, int(f.body.number(3)))
+		c.unanswered[sendID{f.body.number(1), f.body.number(2)}] = command
 	case CloseProducer:
-		command.Topic = l.producers[f.body.number(1)]
+		command.Topic = c.producers[f.body.number(1)]
 	case Ack, Flow, Seek, GetLastMessageID, CloseConsumer:
-		command.Topic = l.consumers[f.body.number(1)]
+		command.Topic = c.consumers[f.body.number(1)]
 	}
 	return command
 }
 
-// answered returns the SEND that a receipt is for.
-func (l *link) answered(receipt frame) Command {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// sendOf returns the SEND that a receipt is for.
+func (c *connection) sendOf(receipt frame) Command {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	id := sendID{receipt.body.number(1), receipt.body.number(2)}
-	defer delete(l.unanswered, id)
-	return l.unanswered[id]
+	defer delete(c.unanswered, id)
+	return c.unanswered[id]
 }

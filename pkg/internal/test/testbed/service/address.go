@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// FreeAddresses are on loopback. It holds each until it has all, so that they differ.
+// FreeAddresses returns unused loopback addresses. It keeps each port open until it has all, so that they differ.
 func FreeAddresses(count int) ([]*net.TCPAddr, error) {
 	var addresses []*net.TCPAddr
 	for range count {
@@ -23,7 +25,7 @@ func FreeAddresses(count int) ([]*net.TCPAddr, error) {
 
 // AwaitListener returns once an address takes connections. If it never does, the error has the server's output.
 func AwaitListener(ctx context.Context, address net.Addr, output func() string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, must.HangTimeout)
 	defer cancel()
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		if connection, err := net.Dial(address.Network(), address.String()); err == nil {

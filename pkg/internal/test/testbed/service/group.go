@@ -1,4 +1,4 @@
-// Package service finds and runs the other projects' programs that tests need, such as Gitea and etcd.
+// Package service finds, runs and calls the third-party servers that tests need, such as Gitea and etcd.
 package service
 
 import (
@@ -11,13 +11,12 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-const (
-	// patience allows for a busy machine. An idle one needs seconds.
-	patience  = 2 * time.Minute
-	tailBytes = 20_000
-)
+// tailBytes is how much of a server's log a failure shows.
+const tailBytes = 20_000
 
 // reaperScript collects process groups until its stdin closes, which happens
 // however the test binary ends. Then it kills them and deletes the data.
@@ -25,14 +24,15 @@ const reaperScript = `groups=; while read -r group; do groups="$groups -$group";
 [ -z "$groups" ] || kill -s KILL -- $groups
 rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`
 
-// Group is servers and their data, which do not outlive the test binary.
+// Group is a set of servers with one data directory. Neither outlives the test binary.
 type Group struct {
 	// Dir is the servers' working directory.
 	Dir string
 
-	reaper   *exec.Cmd
-	lifeline io.WriteCloser
-	running  sync.WaitGroup
+	// reaper runs reaperScript, and reaperInput is its stdin.
+	reaper      *exec.Cmd
+	reaperInput io.WriteCloser
+	running     sync.WaitGroup
 	// ended receives why the first server ended.
 	ended chan error
 }
@@ -44,9 +44,9 @@ func NewGroup(parent, pattern string) (*Group, error) {
 		return nil, err
 	}
 	g := &Group{Dir: dir, reaper: exec.Command("/bin/sh", "-c", reaperScript, "reaper", dir), ended: make(chan error, 1)}
-	// In a process group of its own, it outlives a Ctrl-C.
+	// The reaper has a process group of its own, so that it survives Ctrl-C.
 	g.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if g.lifeline, err = g.reaper.StdinPipe(); err == nil {
+	if g.reaperInput, err = g.reaper.StdinPipe(); err == nil {
 		err = g.reaper.Start()
 	}
 	if err != nil {
@@ -55,7 +55,7 @@ func NewGroup(parent, pattern string) (*Group, error) {
 	return g, nil
 }
 
-// Start runs a server, and keeps its output under its program's name.
+// Start runs a server. Log finds its output under the base name of its program.
 func (g *Group) Start(cmd *exec.Cmd) error {
 	name := filepath.Base(cmd.Path)
 	log, err := os.Create(g.logFile(name))
@@ -78,15 +78,15 @@ func (g *Group) Start(cmd *exec.Cmd) error {
 		default:
 		}
 	})
-	if _, err := fmt.Fprintln(g.lifeline, cmd.Process.Pid); err != nil {
+	if _, err := fmt.Fprintln(g.reaperInput, cmd.Process.Pid); err != nil {
 		return errors.Join(err, cmd.Process.Kill())
 	}
 	return nil
 }
 
-// Await tries until it succeeds, a server ends, or patience runs out. Then the error has the named server's log.
+// Await repeats try until it succeeds, a server ends, or must.HangTimeout passes. An error includes the named server's log.
 func (g *Group) Await(name string, try func() error) error {
-	deadline := time.After(patience)
+	deadline := time.After(must.HangTimeout)
 	for {
 		err := try()
 		if err == nil {
@@ -96,7 +96,7 @@ func (g *Group) Await(name string, try func() error) error {
 		case ended := <-g.ended:
 			return ended
 		case <-deadline:
-			return fmt.Errorf("after %s: %w\n%s printed:\n%s", patience, err, name, g.Log(name))
+			return fmt.Errorf("after %s: %w\n%s printed:\n%s", must.HangTimeout, err, name, g.Log(name))
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
@@ -112,7 +112,7 @@ func (g *Group) logFile(name string) string { return filepath.Join(g.Dir, name+"
 
 // Stop ends the servers and deletes their data.
 func (g *Group) Stop() {
-	g.lifeline.Close()
+	g.reaperInput.Close()
 	_ = g.reaper.Wait() // nothing more can be done about what it leaves
 	g.running.Wait()
 }

@@ -1,7 +1,8 @@
-// Package workload is what the benchmarks and the tests of request counts declare.
+// Package workload generates the manifests that the benchmark and the tests of request counts apply.
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// What every namespace and topic of a workload holds.
+// The values that every namespace and topic of a workload declares.
 const (
 	RetentionMinutes = 7 * 24 * 60
 	RetentionMiB     = 10 << 10
@@ -28,29 +29,26 @@ const (
 type Workload struct {
 	Tenant             string
 	Namespaces, Topics int
-	// TTLs are the seconds of the topics that depart from TopicTTL, by tenant/namespace/topic.
+	// TTLs overrides TopicTTL, in seconds, for the topics that it lists as tenant/namespace/topic.
 	TTLs map[string]int
 }
 
-// W has n namespaces of ten topics.
+// W returns the workload that docs/performance.md calls W(n): n namespaces of ten topics.
 func W(tenant string, n int) Workload {
 	return Workload{Tenant: tenant, Namespaces: n, Topics: 10, TTLs: map[string]int{}}
 }
 
-// Namespace is a full name, counted from 0.
+// Namespace returns the full name of namespace i, counted from 0.
 func (w Workload) Namespace(i int) string { return fmt.Sprintf("%s/ns%d", w.Tenant, i) }
 
-// Topic is a name without its scheme.
+// Topic returns the name of a topic, as tenant/namespace/topic.
 func (w Workload) Topic(namespace, i int) string {
 	return fmt.Sprintf("%s/t%d", w.Namespace(namespace), i)
 }
 
-// TTL is a topic's, in seconds.
+// TTL returns a topic's message TTL in seconds.
 func (w Workload) TTL(topic string) int {
-	if ttl, departs := w.TTLs[topic]; departs {
-		return ttl
-	}
-	return TopicTTL
+	return cmp.Or(w.TTLs[topic], TopicTTL)
 }
 
 // Files are the manifests by file name: one for the tenant, and one for each namespace.
@@ -63,7 +61,7 @@ func (w Workload) Files() map[string]string {
 	return files
 }
 
-// File declares one namespace and all that is in it.
+// File returns the manifests of one namespace and all that is in it.
 func (w Workload) File(namespace int) (name, text string) {
 	name = fmt.Sprintf("ns%d", namespace)
 	documents := []string{

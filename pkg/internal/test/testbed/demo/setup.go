@@ -18,8 +18,8 @@ import (
 
 const sourceName = "demo"
 
-// stage is all that the demo starts: a repository, pulsync behind the counting proxy, and a subscriber.
-type stage struct {
+// setup is all that the demo starts: a repository, pulsync behind the counting proxy, and a subscriber.
+type setup struct {
 	broker     *testbed.Broker
 	repo       *gitrepo.Repo
 	proxy      *proxy.Proxy
@@ -27,6 +27,7 @@ type stage struct {
 	subscriber *process.Process
 	secret     string
 
+	// runs counts the finished runs, and linesRead the subscriber's lines that have been shown.
 	runs, linesRead int
 	cleanUps        []func()
 }
@@ -37,8 +38,8 @@ type effect struct {
 	events []string
 }
 
-// open needs close to follow, even if it fails.
-func (s *stage) open(ctx context.Context, p paths) (err error) {
+// open starts everything. Call close afterwards, even if it fails.
+func (s *setup) open(ctx context.Context, p paths) (err error) {
 	if s.broker, err = testbed.FromEnv(); err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (s *stage) open(ctx context.Context, p paths) (err error) {
 	if s.repo, err = gitrepo.Init(dir); err != nil {
 		return err
 	}
-	// The sweep at start-up finds only this, which leaves all the work to the pushes.
+	// The sweep at start-up finds no manifests, so that the pushes do all the work.
 	if _, err := s.repo.Commit("Start", map[string]string{"README.md": "Our Pulsar cluster.\n"}); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (s *stage) open(ctx context.Context, p paths) (err error) {
 	s.onClose(s.proxy.Close)
 
 	s.secret = rand.Text()
-	cluster := []string{"PULSYNC_BROKER_URL=" + s.broker.BrokerURL, "PULSYNC_TOKEN=" + s.broker.Token("admin")}
+	cluster := []string{"PULSYNC_BROKER_URL=" + s.broker.BrokerURL, "PULSYNC_TOKEN=" + s.broker.Token(testbed.Superuser)}
 	s.server, err = process.Serve(ctx, p.pulsync, slices.Concat(cluster, []string{
 		"PULSYNC_ADMIN_URL=" + s.proxy.URL(), "PULSYNC_SOURCE=" + sourceName,
 		"PULSYNC_GIT_URL=" + s.repo.URL(), "PULSYNC_GIT_BRANCH=" + gitrepo.Branch, "PULSYNC_WEBHOOK_SECRET=" + s.secret,
@@ -81,16 +82,16 @@ func (s *stage) open(ctx context.Context, p paths) (err error) {
 	return nil
 }
 
-func (s *stage) onClose(cleanUp func()) { s.cleanUps = append(s.cleanUps, cleanUp) }
+func (s *setup) onClose(cleanUp func()) { s.cleanUps = append(s.cleanUps, cleanUp) }
 
-func (s *stage) close() {
+func (s *setup) close() {
 	for _, cleanUp := range slices.Backward(s.cleanUps) {
 		cleanUp()
 	}
 }
 
 // deliver sends the signed webhook for a commit, and waits for all that follows from it.
-func (s *stage) deliver(ctx context.Context, sha string) (effect, error) {
+func (s *setup) deliver(ctx context.Context, sha string) (effect, error) {
 	s.proxy.Take()
 	status, err := gitrepo.Deliver(ctx, s.server.WebhookURL(), s.secret, "push-"+sha, gitrepo.Branch, sha)
 	if err != nil {
@@ -103,15 +104,15 @@ func (s *stage) deliver(ctx context.Context, sha string) (effect, error) {
 	if err != nil {
 		return effect{}, err
 	}
-	caused := effect{writes: s.proxy.Take().Writes()}
+	result := effect{writes: s.proxy.Take().Writes()}
 	// A run that changed nothing publishes nothing.
 	if run.Counts != (outcome.Counts{}) {
-		caused.events, err = s.awaitEvents(ctx, sha)
+		result.events, err = s.awaitEvents(ctx, sha)
 	}
-	return caused, err
+	return result, err
 }
 
-func (s *stage) awaitSuccess(ctx context.Context) (process.Run, error) {
+func (s *setup) awaitSuccess(ctx context.Context) (process.Run, error) {
 	run, err := s.server.AwaitRun(ctx, s.runs)
 	s.runs++
 	if err == nil && !run.Succeeded {
@@ -121,7 +122,7 @@ func (s *stage) awaitSuccess(ctx context.Context) (process.Run, error) {
 }
 
 // awaitEvents returns what the subscriber newly printed, up to the summary of a commit's run.
-func (s *stage) awaitEvents(ctx context.Context, sha string) ([]string, error) {
+func (s *setup) awaitEvents(ctx context.Context, sha string) ([]string, error) {
 	summary := fmt.Sprintf("run.finished %s (push %.7s)", sourceName, sha)
 	lines, err := s.subscriber.Await(ctx, func(line string) bool { return strings.HasPrefix(line, summary) })
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 
 const editedFile = "orders.yaml"
 
-// tell plays the four scenes, and fails if the proxy counts other writes than they promise.
-func tell(ctx context.Context, s *stage, manifests string) error {
+// runSteps shows the four steps of the demo, and fails if one sends other writes than it should.
+func runSteps(ctx context.Context, s *setup, manifests string) error {
 	fmt.Printf("\npulsync serve follows a Git repository and manages a real Pulsar %s.\n", s.broker.Version)
 	fmt.Println("A proxy counts its admin writes, and examples/subscriber prints its events.")
 
@@ -37,7 +37,7 @@ func tell(ctx context.Context, s *stage, manifests string) error {
 	if sha, err = edit(s, "Keep orders for two weeks", "  retentionTime: 7d\n", "  retentionTime: 14d\n"); err != nil {
 		return err
 	}
-	if err := expect(ctx, s, sha, "POST /admin/v2/namespaces/acme/orders/retention"); err != nil {
+	if err := deliverAndCheck(ctx, s, sha, "POST /admin/v2/namespaces/acme/orders/retention"); err != nil {
 		return err
 	}
 
@@ -45,12 +45,12 @@ func tell(ctx context.Context, s *stage, manifests string) error {
 	if sha, err = edit(s, "Lift the producer limit", "  maxProducers: 10\n", ""); err != nil {
 		return err
 	}
-	if err := expect(ctx, s, sha, "DELETE /admin/v2/persistent/acme/orders/paid/maxProducers"); err != nil {
+	if err := deliverAndCheck(ctx, s, sha, "DELETE /admin/v2/persistent/acme/orders/paid/maxProducers"); err != nil {
 		return err
 	}
 
 	heading("4. Repeat the last delivery")
-	if err := expect(ctx, s, sha); err != nil {
+	if err := deliverAndCheck(ctx, s, sha); err != nil {
 		return err
 	}
 
@@ -58,7 +58,7 @@ func tell(ctx context.Context, s *stage, manifests string) error {
 	return nil
 }
 
-func commit(s *stage, message string, files map[string]string) (sha string, err error) {
+func commit(s *setup, message string, files map[string]string) (sha string, err error) {
 	if sha, err = s.repo.Commit(message, files); err == nil {
 		row(gitLabel, fmt.Sprintf("%.7s %s", sha, message))
 	}
@@ -66,7 +66,7 @@ func commit(s *stage, message string, files map[string]string) (sha string, err 
 }
 
 // edit commits the replacement of one line, or its deletion if after is empty.
-func edit(s *stage, message, before, after string) (sha string, err error) {
+func edit(s *setup, message, before, after string) (sha string, err error) {
 	content, err := os.ReadFile(filepath.Join(s.repo.Dir, editedFile))
 	if err != nil {
 		return "", err
@@ -80,14 +80,14 @@ func edit(s *stage, message, before, after string) (sha string, err error) {
 	return sha, err
 }
 
-// expect delivers a commit, shows the effect, and demands exactly these writes.
-func expect(ctx context.Context, s *stage, sha string, want ...string) error {
-	caused, err := s.deliver(ctx, sha)
+// deliverAndCheck delivers a commit, shows the effect, and fails unless exactly these writes were sent.
+func deliverAndCheck(ctx context.Context, s *setup, sha string, want ...string) error {
+	result, err := s.deliver(ctx, sha)
 	if err != nil {
 		return err
 	}
-	show(caused)
-	if got := caused.writes.Strings(); !slices.Equal(got, want) {
+	show(result)
+	if got := result.writes.Strings(); !slices.Equal(got, want) {
 		return fmt.Errorf("the proxy counted the writes %q, want %q", got, want)
 	}
 	return nil

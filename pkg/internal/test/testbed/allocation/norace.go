@@ -1,5 +1,0 @@
-//go:build !race
-
-package allocation
-
-const leeway = 1

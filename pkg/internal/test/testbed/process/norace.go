@@ -1,5 +1,0 @@
-//go:build !race
-
-package process
-
-var buildFlags, buildEnv = []string(nil), "CGO_ENABLED=0"
