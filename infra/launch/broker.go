@@ -19,7 +19,7 @@ const (
 
 var errBrokerExited = errors.New("the broker exited")
 
-// broker is a running standalone and the temporary directory it lives in.
+// broker is a running Pulsar standalone and its temporary directory.
 type broker struct {
 	description description
 	token       string
@@ -28,7 +28,7 @@ type broker struct {
 	jvm         *child
 }
 
-// installation is what it takes to run one version of Pulsar.
+// installation is the Java and the jars that run one version of Pulsar.
 type installation struct{ version, java, libDir string }
 
 func install(ctx context.Context) (in installation, err error) {
@@ -63,12 +63,12 @@ func startBroker(ctx context.Context, opts *options) (*broker, error) {
 			return b, nil
 		}
 		// Another process can take a port between our choosing it and Java binding it.
-		lostPort := strings.Contains(b.log(), "Address already in use")
+		portTaken := strings.Contains(b.log(), "Address already in use")
 		if ctx.Err() == nil {
 			err = b.withLogTail(err)
 		}
 		b.stop()
-		if !lostPort || attempt == startAttempts {
+		if !portTaken || attempt == startAttempts {
 			return nil, fmt.Errorf("start Pulsar %s: %w", in.version, err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 // cache is the ignored .cache directory at the module root.
 type cache string
 
-// findCache also looks above the executable, because tests change directory.
+// findCache searches upward from the working directory, and then from the executable, because tests change directory.
 func findCache() (cache, error) {
 	workDir, _ := os.Getwd()
 	executable, _ := os.Executable()

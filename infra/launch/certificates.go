@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// certificates are a throwaway authority and the two identities it signed.
+// certificates are a throwaway certificate authority and the two certificates that it signed.
 type certificates struct {
 	CAFile         string
 	Server, Client identity

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// reaperScript waits for its stdin to close, which happens however the
+// reaperScript kills a child once the script's stdin closes, which happens however the
 // launcher ends. Unlike a parent-death signal it also reaches grandchildren,
 // deletes data, and works on macOS.
 const reaperScript = `read -r _; kill -s KILL -- "$1"; [ -z "$2" ] || { sleep 1; rm -rf -- "$2"; }`
@@ -24,8 +24,8 @@ type child struct {
 	target int // for kill(2): the process, or its group when negative
 	exited chan struct{}
 
-	reaper   *exec.Cmd
-	lifeline io.Closer // the reaper's stdin
+	reaper      *exec.Cmd
+	reaperInput io.Closer // the reaper's stdin
 }
 
 func startChild(cmd *exec.Cmd, opts childOptions) (*child, error) {
@@ -53,7 +53,7 @@ func startChild(cmd *exec.Cmd, opts childOptions) (*child, error) {
 func (c *child) startReaper(dataDir string) (err error) {
 	c.reaper = exec.Command("/bin/sh", "-c", reaperScript, "reaper", strconv.Itoa(c.target), dataDir)
 	c.reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if c.lifeline, err = c.reaper.StdinPipe(); err != nil {
+	if c.reaperInput, err = c.reaper.StdinPipe(); err != nil {
 		return err
 	}
 	return c.reaper.Start()

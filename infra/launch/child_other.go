@@ -4,5 +4,5 @@ package main
 
 import "syscall"
 
-// dieWithParent has no kernel support here; the reaper does the job alone.
+// dieWithParent does nothing, because only Linux has a parent-death signal. The reaper kills the child instead.
 func dieWithParent(*syscall.SysProcAttr) {}

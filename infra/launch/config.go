@@ -60,7 +60,7 @@ func freePorts() (ports, error) {
 	return p, nil
 }
 
-// loopbackInterface is needed because the bookie binds by interface name.
+// loopbackInterface returns the name of the loopback interface, because the bookie binds by interface name.
 func loopbackInterface() (string, error) {
 	interfaces, err := net.Interfaces()
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 	"os"
 )
 
-// description tells clients how to reach a broker. testbed.Broker repeats it, since only pkg may import
-// pkg/internal and any other place would make it public. A test there holds the two together.
+// description tells clients how to reach a broker. testbed.Broker is a copy, because this package cannot import pkg/internal
+// and any shared place would be public API. A test in testbed checks that the two agree.
 type description struct {
 	Cluster        string `json:"cluster"`
 	Version        string `json:"version"`

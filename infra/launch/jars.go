@@ -26,9 +26,9 @@ func pulsarVersion() (string, error) {
 // release is what a version of Pulsar needs to run. It fills in templates/pom.xml.
 type release struct {
 	Version, LogBinding string
-	// BOMs decide the versions of its dependencies.
+	// BOMs are the Maven bills of materials that set the versions of its dependencies.
 	BOMs []artifact
-	// DistributedLog, if set, is the version to ask for directly.
+	// DistributedLog, if set, is the version of distributedlog-core to depend on directly.
 	DistributedLog string
 	java           int
 }
@@ -41,7 +41,7 @@ func releaseOf(version string) release {
 	case strings.HasPrefix(version, "3.0."):
 		r.LogBinding = "log4j-slf4j-impl"
 	case strings.HasPrefix(version, "5."):
-		// Its own POM manages no versions.
+		// Pulsar 5's own POM sets no versions of dependencies.
 		r.BOMs = []artifact{
 			{"com.fasterxml.jackson", "jackson-bom", "2.21.7"}, {"io.netty", "netty-bom", "4.2.19.Final"}, {"org.apache.logging.log4j", "log4j-bom", "2.26.1"},
 		}
@@ -53,7 +53,7 @@ func releaseOf(version string) release {
 // installJars returns the directory that holds the broker's class path.
 func installJars(ctx context.Context, c cache, version string) (string, error) {
 	dir, err := c.ensure("broker-"+version, func(dir string) error {
-		// The machine's own Java trusts the machine's certificates, so Maven gets it even if the broker needs a later one.
+		// Maven runs on the machine's own Java, which trusts the machine's certificates, even if the broker needs a later Java.
 		java, err := findJava(ctx, c, oldestJava)
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ func (b *broker) awaitReady(ctx context.Context, functions bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
 	defer cancel()
 
-	// A standalone creates this namespace as its last step.
+	// Pulsar standalone creates this namespace as its last step.
 	paths := []string{"/admin/v2/namespaces/public/default"}
 	if functions {
 		paths = append(paths, "/admin/v2/worker/cluster/leader/ready", "/admin/v3/functions/public/default")

@@ -68,12 +68,9 @@ func serveBroker(ctx context.Context, args []string) error {
 
 func printExports(d description) error {
 	variables, err := d.environment()
-	if err != nil {
-		return err
-	}
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
 		fmt.Printf("export %s='%s'\n", name, strings.ReplaceAll(value, "'", `'\''`))
 	}
-	return nil
+	return err
 }

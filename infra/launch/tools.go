@@ -17,8 +17,10 @@ var javaVersionPattern = regexp.MustCompile(`version "(\d+)`)
 func findJava(ctx context.Context, c cache, minimumJava int) (string, error) {
 	if java, err := exec.LookPath("java"); err == nil {
 		banner, _ := exec.CommandContext(ctx, java, "-version").CombinedOutput()
-		if javaRelease(string(banner)) >= minimumJava {
-			return java, nil
+		if match := javaVersionPattern.FindSubmatch(banner); match != nil {
+			if release, _ := strconv.Atoi(string(match[1])); release >= minimumJava {
+				return java, nil
+			}
 		}
 	}
 	return condaTool(ctx, c, minimumJava, "java")
@@ -29,16 +31,6 @@ func findMaven(ctx context.Context, c cache) (string, error) {
 		return mvn, nil
 	}
 	return condaTool(ctx, c, oldestJava, "mvn")
-}
-
-// javaRelease reads the output of "java -version", or returns 0.
-func javaRelease(banner string) int {
-	match := javaVersionPattern.FindStringSubmatch(banner)
-	if match == nil {
-		return 0
-	}
-	release, _ := strconv.Atoi(match[1])
-	return release
 }
 
 // condaTool returns a program from an environment holding Java and Maven.

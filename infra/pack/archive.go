@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// modified is every file's time, so that the same files give the same archive. Zip has no earlier one.
+// modified is every file's time, so that the same files give the same archive. Zip cannot store an earlier time.
 var modified = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 type file struct {
@@ -38,7 +38,7 @@ func archive(name string, files []file) (_ []byte, err error) {
 	return packed.Bytes(), err
 }
 
-// readFiles ignores the builder's umask: Lambda runs bootstrap as another user.
+// readFiles gives the files fixed modes, whatever the builder's umask, because Lambda runs bootstrap as another user.
 func readFiles(folder fs.FS) ([]file, error) {
 	var files []file
 	err := fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 )
 
-// component is Go itself or a module, as far as a program links it.
+// component is a module that a program links, or Go itself.
 type component struct {
 	root string
-	// folders are those of its linked packages and all between them and root. Code that it borrowed has its licence there.
+	// folders are those of the linked packages, and their parents up to root. Code copied from elsewhere keeps its licence there.
 	folders map[string]bool
 }
 
@@ -55,7 +55,7 @@ func linked(program []byte) (map[string]component, error) {
 	return components, nil
 }
 
-// listPackages repeats the build's platform and tags, which decide what is linked. The program itself names only modules.
+// listPackages runs go list with the build's platform and tags, which decide what is linked. The build information has only modules.
 func listPackages(build *buildinfo.BuildInfo) ([]listedPackage, error) {
 	list := exec.Command("go", "list", "-deps", "-json=Dir,Root,Standard,Module")
 	list.Env, list.Stderr = os.Environ(), os.Stderr

@@ -14,7 +14,7 @@ import (
 
 const noticesName = "THIRD_PARTY_NOTICES"
 
-// The Mozilla Public License, for one, demands that recipients are told where the source is.
+// The Mozilla Public License, for one, requires that recipients are told where the source is.
 const preamble = `This program contains Go's runtime and standard library, and the modules below, all unmodified.
 Their licences and notices follow. Go's source is at https://go.dev/dl/, and
 "go mod download MODULE@VERSION" fetches a module's.

@@ -14,30 +14,31 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
 const (
 	agedLedger = "aged ledger"
-	// compactionTurn is a little over the interval of the broker's compaction check.
-	compactionTurn = 65 * time.Second
-	progressEvery  = 250
+	// compactionInterval is a little over the interval of the broker's compaction check.
+	compactionInterval = 65 * time.Second
+	progressEvery      = 250
 )
 
-// measureAged compares cold runs on two sites of the first size. One has had many pushes.
+// measureAged compares cold runs on two fixtures of the first size, one of which has had many pushes.
 func (b *bench) measureAged(ctx context.Context) error {
-	fresh, err := b.appliedForge(ctx, nil)
+	fresh, err := b.appliedGitServer(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer fresh.close()
-	aged, err := b.appliedForge(ctx, (*site).age)
+	aged, err := b.appliedGitServer(ctx, (*fixture).age)
 	if err != nil {
 		return err
 	}
@@ -52,22 +53,22 @@ func (b *bench) measureAged(ctx context.Context) error {
 	if err := b.compareLedgers(ctx, "after the compaction check", fresh, aged); err != nil {
 		return err
 	}
-	return errors.Join(fresh.retire(ctx), aged.retire(ctx))
+	return errors.Join(fresh.unload(ctx), aged.unload(ctx))
 }
 
-// appliedForge serves an applied site of the first size, after prepare, if any, has changed it.
-func (b *bench) appliedForge(ctx context.Context, prepare func(*site, context.Context) error) (*forge, error) {
-	s, err := b.appliedSite(ctx, w(b.sizes[0]))
+// appliedGitServer serves an applied fixture of the first size, after prepare, if any, has changed it.
+func (b *bench) appliedGitServer(ctx context.Context, prepare func(*fixture, context.Context) error) (*gitServer, error) {
+	s, err := b.appliedFixture(ctx, w(b.sizes[0]))
 	if err == nil && prepare != nil {
 		err = prepare(s, ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.startForge(ctx)
+	return s.startGitServer(ctx)
 }
 
-func (b *bench) compareLedgers(ctx context.Context, when string, fresh, aged *forge) error {
+func (b *bench) compareLedgers(ctx context.Context, when string, fresh, aged *gitServer) error {
 	if err := errors.Join(fresh.noteLedger(ctx, "Fresh ledger, "+when), aged.noteLedger(ctx, "Aged ledger, "+when)); err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (b *bench) compareLedgers(ctx context.Context, when string, fresh, aged *fo
 		base := figure{name: fmt.Sprintf("Cold %s, %s: fresh ledger", what, when)}
 		return []turn{{base, onFresh}, {figure{name: fmt.Sprintf("Cold %s, %s: %s", what, when, agedLedger), against: base.name}, onAged}}
 	}
-	// The plans go first, since a push may tidy the ledger.
+	// The plans go first, since a push may store the ledger again in larger batches.
 	for _, turns := range [][]turn{pair("plan", fresh.plan, aged.plan), pair("push", fresh.coldPush, aged.coldPush)} {
 		for _, r := range b.routes {
 			if err := b.takeTurns(ctx, aged.shape, r, b.repeat, turns...); err != nil {
@@ -87,14 +88,8 @@ func (b *bench) compareLedgers(ctx context.Context, when string, fresh, aged *fo
 }
 
 // age pushes one TTL at a time, in this process and without Git.
-func (s *site) age(ctx context.Context) error {
-	a := reconcile.New(&config.Config{
-		DefaultConnection: config.DefaultName, LockWait: time.Minute, DeletionBudget: config.DefaultDeletionBudget,
-		Connections: []config.Connection{{
-			Name: config.DefaultName, AdminURL: s.broker.AdminURL, BrokerURL: s.broker.BrokerURL,
-			SystemNamespace: s.system, Token: secret.Text(s.broker.Token(superuser)),
-		}},
-	}, slog.New(slog.DiscardHandler))
+func (s *fixture) age(ctx context.Context) error {
+	a := reconcile.New(rig.NewConfig(s.broker, testbed.Superuser, s.system), slog.New(slog.DiscardHandler))
 	defer a.Close()
 	job := reconcile.Job{
 		Source: config.Source{Name: sourceName, Connection: config.DefaultName}, Fetch: s.snapshot,
@@ -112,7 +107,7 @@ func (s *site) age(ctx context.Context) error {
 	return nil
 }
 
-func (s *site) snapshot(context.Context) (*source.Snapshot, error) {
+func (s *fixture) snapshot(context.Context) (*source.Snapshot, error) {
 	snapshot, files := &source.Snapshot{Revision: fmt.Sprintf("%040x", s.edits)}, s.Files()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		snapshot.Files = append(snapshot.Files, source.File{Path: name, Data: []byte(files[name])})
@@ -120,19 +115,19 @@ func (s *site) snapshot(context.Context) (*source.Snapshot, error) {
 	return snapshot, nil
 }
 
-// coldPush lasts from the start of a gitpush process to the outcome event. `pulsync serve` would warm itself with a sweep.
-func (f *forge) coldPush(ctx context.Context, r *route) (sample, error) {
+// coldPush measures from the start of a gitpush process to the outcome event. `pulsync serve` would warm itself with a sweep.
+func (f *gitServer) coldPush(ctx context.Context, r *route) (sample, error) {
 	if err := f.commitEdit(); err != nil {
-		return sample{}, err
+		return nil, err
 	}
-	// The function demands a sink, but has nothing to queue.
+	// The function requires a sink, but has nothing to queue.
 	sink := httptest.NewServer(http.NotFoundHandler())
 	defer sink.Close()
 	return r.count(f.Tenant, func() (sample, error) {
 		start := time.Now()
 		function, err := process.Listen(ctx, append(f.sourceEnv(r), "K_SINK="+sink.URL), f.tool("gitpush"))
 		if err != nil {
-			return sample{}, err
+			return nil, err
 		}
 		// The function answers when its run is over, which is after the event.
 		waiting, cancel := context.WithCancel(ctx)
@@ -144,17 +139,17 @@ func (f *forge) coldPush(ctx context.Context, r *route) (sample, error) {
 				cancel()
 			}
 		}()
-		err = f.listener.awaitSet(waiting, f.edited, f.head)
-		took := time.Since(start)
-		return sample{took: took}, errors.Join(err, <-answered, function.Stop(), f.verifyTTL(ctx, f.edited))
+		err = f.awaitSet(waiting)
+		return elapsed(start), errors.Join(err, <-answered, function.Stop(), f.verifyTTL(ctx, f.edited))
 	})
 }
 
-func (s *site) ledgerPath() string { return "persistent/" + s.system + "/ledger" }
+func (s *fixture) ledgerPath() string { return "persistent/" + s.system + "/ledger" }
 
-// awaitCompaction starts none: whether the ledger is compacted is up to pulsync and the broker.
-func (s *site) awaitCompaction(ctx context.Context) error {
-	for pause := compactionTurn; ; pause = time.Second {
+// awaitCompaction waits for the broker's next compaction check, and any compaction that it starts. It starts none itself,
+// because whether the ledger is compacted is up to pulsync and the broker.
+func (s *fixture) awaitCompaction(ctx context.Context) error {
+	for pause := compactionInterval; ; pause = time.Second {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -167,7 +162,7 @@ func (s *site) awaitCompaction(ctx context.Context) error {
 	}
 }
 
-func (s *site) noteLedger(ctx context.Context, title string) error {
+func (s *fixture) noteLedger(ctx context.Context, title string) error {
 	var stats struct {
 		Entries   int64 `json:"numberOfEntries"`
 		Bytes     int64 `json:"totalSize"`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -20,21 +21,21 @@ import (
 
 const region = "us-east-1"
 
-// cloud is moto in place of SQS and Secrets Manager, and AWS's emulator in place of Lambda.
-type cloud struct {
+// localAWS stands in for AWS: the program moto for SQS and Secrets Manager, and AWS's emulator for Lambda.
+type localAWS struct {
 	moto *process.Process
 	env  []string
 }
 
-// startCloud has one queue, and one secret with the broker's token.
-func startCloud(ctx context.Context, token string) (*cloud, error) {
+// startLocalAWS starts moto with one queue, and one secret that holds the broker's token.
+func startLocalAWS(ctx context.Context, token string) (*localAWS, error) {
 	addresses, err := service.FreeAddresses(1)
 	if err != nil {
 		return nil, err
 	}
 	address := addresses[0]
 	url := "http://" + address.String()
-	c := &cloud{env: []string{
+	c := &localAWS{env: []string{
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_REGION=" + region,
 		"AWS_ENDPOINT_URL=" + url, "AWS_ENDPOINT_URL_SQS=" + url, "AWS_ENDPOINT_URL_SECRETS_MANAGER=" + url,
 		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_SESSION_TOKEN=test",
@@ -53,7 +54,7 @@ func startCloud(ctx context.Context, token string) (*cloud, error) {
 	return c, nil
 }
 
-func (c *cloud) provision(ctx context.Context, url, token string) error {
+func (c *localAWS) provision(ctx context.Context, url, token string) error {
 	keys := credentials.NewStaticCredentialsProvider("test", "test", "")
 	queue, err := sqs.New(sqs.Options{Region: region, BaseEndpoint: &url, Credentials: keys}).CreateQueue(ctx,
 		&sqs.CreateQueueInput{QueueName: new("bench.fifo"), Attributes: map[string]string{"FifoQueue": "true"}})
@@ -69,10 +70,10 @@ func (c *cloud) provision(ctx context.Context, url, token string) error {
 	return nil
 }
 
-func (c *cloud) stop() { _ = c.moto.Stop() }
+func (c *localAWS) stop() { _ = c.moto.Stop() }
 
 // invokeOnce times the first invocation under a new emulator, which starts the function only then.
-func (c *cloud) invokeOnce(ctx context.Context, bootstrap string, env []string, event []byte) (s sample, reply []byte, err error) {
+func (c *localAWS) invokeOnce(ctx context.Context, bootstrap string, env []string, event []byte) (s sample, reply []byte, err error) {
 	addresses, err := service.FreeAddresses(2)
 	if err != nil {
 		return s, nil, err
@@ -88,8 +89,8 @@ func (c *cloud) invokeOnce(ctx context.Context, bootstrap string, env []string, 
 		return s, nil, err
 	}
 	start := time.Now()
-	reply, err = post(ctx, "http://"+address.String()+"/2015-03-31/functions/function/invocations", "application/json", event)
-	s.took = time.Since(start)
+	_, reply, err = service.Send(ctx, http.DefaultClient, http.MethodPost, "http://"+address.String()+"/2015-03-31/functions/function/invocations", event)
+	s = elapsed(start)
 
 	// The emulator answers 200 for an error or a time-out too.
 	var failure messages.InvokeResponse_Error

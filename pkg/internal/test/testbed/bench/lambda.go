@@ -14,6 +14,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -21,25 +22,25 @@ import (
 
 // deployment is the four functions, and all that they talk to.
 type deployment struct {
-	*forge
-	cloud *cloud
+	*gitServer
+	aws *localAWS
 	// custom is a W(1) that is declared by the custom resources in cluster.
-	custom       *site
+	custom       *fixture
 	cluster      *kube.Cluster
 	customConfig string
 }
 
-// measureLambda has each function do its usual work, in its first invocation.
+// measureLambda times each function's first invocation, in which it does its usual work.
 func (b *bench) measureLambda(ctx context.Context) (err error) {
 	d := &deployment{}
-	if d.forge, err = b.appliedForge(ctx, nil); err != nil {
+	if d.gitServer, err = b.appliedGitServer(ctx, nil); err != nil {
 		return err
 	}
 	defer d.close()
-	if d.cloud, err = startCloud(ctx, b.broker.Token(superuser)); err != nil {
+	if d.aws, err = startLocalAWS(ctx, b.broker.Token(testbed.Superuser)); err != nil {
 		return err
 	}
-	defer d.cloud.stop()
+	defer d.aws.stop()
 
 	err = errors.Join(
 		d.measure(ctx, "webhook", "queues a push", d.shape, d.webhook),
@@ -60,7 +61,7 @@ func (b *bench) measureLambda(ctx context.Context) (err error) {
 	if err := d.measure(ctx, "crchange", "sets one TTL", d.custom.shape, d.crchange); err != nil {
 		return err
 	}
-	return errors.Join(d.retire(ctx), d.custom.retire(ctx))
+	return errors.Join(d.unload(ctx), d.custom.unload(ctx))
 }
 
 func (d *deployment) measure(ctx context.Context, function, work string, size shape, invoke measurement) error {
@@ -76,14 +77,14 @@ func (d *deployment) bootstrap(function string) string {
 	return filepath.Join(d.tool("lambda"), function, "bootstrap")
 }
 
-// invoke leaves the token to Secrets Manager, as a deployment does.
+// invoke runs a function once. The function gets its token from Secrets Manager, as in a real deployment.
 func (d *deployment) invoke(ctx context.Context, function string, env []string, event []byte) (sample, []byte, error) {
 	env = slices.DeleteFunc(env, func(setting string) bool { return strings.HasPrefix(setting, "PULSYNC_TOKEN=") })
 	dir, err := os.MkdirTemp(d.scratch, function)
 	if err != nil {
-		return sample{}, nil, err
+		return nil, nil, err
 	}
-	return d.cloud.invokeOnce(ctx, d.bootstrap(function), append(env, "TMPDIR="+dir), event)
+	return d.aws.invokeOnce(ctx, d.bootstrap(function), append(env, "TMPDIR="+dir), event)
 }
 
 func (d *deployment) webhook(ctx context.Context, r *route) (sample, error) {
@@ -95,7 +96,7 @@ func (d *deployment) webhook(ctx context.Context, r *route) (sample, error) {
 	request.RequestContext.HTTP.Method = http.MethodPost
 	event, err := json.Marshal(request)
 	if err != nil {
-		return sample{}, err
+		return nil, err
 	}
 	s, reply, err := d.invoke(ctx, "webhook", d.sourceEnv(r), event)
 	var response events.LambdaFunctionURLResponse
@@ -112,9 +113,9 @@ func (d *deployment) sweep(ctx context.Context, r *route) (sample, error) {
 
 func (d *deployment) gitpush(ctx context.Context, r *route) (sample, error) {
 	if err := d.commitEdit(); err != nil {
-		return sample{}, err
+		return nil, err
 	}
-	s, err := d.feed(ctx, "gitpush", d.sourceEnv(r), trigger.Push)
+	s, err := d.invokeWithHint(ctx, "gitpush", d.sourceEnv(r), trigger.Push)
 	return s, errors.Join(err, d.verifyTTL(ctx, d.edited))
 }
 
@@ -122,23 +123,23 @@ func (d *deployment) crchange(ctx context.Context, r *route) (sample, error) {
 	namespace, topic := d.custom.edit()
 	_, manifests := d.custom.File(namespace)
 	if _, err := d.cluster.Kubectl(manifests, "apply", "--namespace=bench", "--filename=-"); err != nil {
-		return sample{}, err
+		return nil, err
 	}
-	s, err := d.feed(ctx, "crchange", append(d.custom.env(r), "PULSYNC_CONFIG="+d.customConfig), trigger.CR)
+	s, err := d.invokeWithHint(ctx, "crchange", append(d.custom.env(r), "PULSYNC_CONFIG="+d.customConfig), trigger.CR)
 	return s, errors.Join(err, d.custom.verifyTTL(ctx, topic))
 }
 
-// feed plays Lambda's poller.
-func (d *deployment) feed(ctx context.Context, function string, env []string, trigger string) (sample, error) {
+// invokeWithHint invokes a function with one SQS message, as Lambda's poller would.
+func (d *deployment) invokeWithHint(ctx context.Context, function string, env []string, trigger string) (sample, error) {
 	body, err := encodeHint(trigger)
 	if err != nil {
-		return sample{}, err
+		return nil, err
 	}
 	event, err := json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{
 		MessageId: "1", Body: string(body), Attributes: map[string]string{"ApproximateReceiveCount": "1", "MessageGroupId": sourceName},
 	}}})
 	if err != nil {
-		return sample{}, err
+		return nil, err
 	}
 	s, reply, err := d.invoke(ctx, function, env, event)
 	var response events.SQSEventResponse
@@ -150,7 +151,7 @@ func (d *deployment) feed(ctx context.Context, function string, env []string, tr
 
 // declareCustomResources ends with an invocation that is not measured, since it adds every finalizer and status.
 func (d *deployment) declareCustomResources(ctx context.Context) (err error) {
-	if d.custom, err = d.appliedSite(ctx, w(1)); err != nil {
+	if d.custom, err = d.appliedFixture(ctx, w(1)); err != nil {
 		return err
 	}
 	if _, err := d.cluster.Kubectl("", "create", "namespace", "bench"); err != nil {

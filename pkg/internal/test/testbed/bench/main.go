@@ -1,12 +1,10 @@
-// Command bench measures pulsync beside the floor, a client that sends only the
-// necessary requests, on the broker that PULSYNC_TEST_BROKER describes. It prints
-// Markdown, and its progress on standard error. A missed target is no error; a wrong result is.
+// Command bench measures pulsync on the broker that PULSYNC_TEST_BROKER describes, and compares it with the "floor":
+// a bare client that sends only the necessary requests (see the folder floor). docs/performance.md explains the method.
+// It prints Markdown, and its progress on standard error. A missed target is not an error, but a wrong result is.
 package main
 
 import (
 	"context"
-	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -29,17 +27,17 @@ type bench struct {
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:])
+	err := run(ctx)
 	stop()
-	if err != nil && !errors.Is(err, flag.ErrHelp) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(ctx context.Context, args []string) (err error) {
+func run(ctx context.Context) (err error) {
 	b := &bench{}
-	if b.options, err = parseOptions(args); err != nil {
+	if b.options, err = parseOptions(); err != nil {
 		return err
 	}
 	if b.broker, err = testbed.FromEnv(); err != nil {
@@ -50,7 +48,7 @@ func run(ctx context.Context, args []string) (err error) {
 	}
 	defer os.RemoveAll(b.scratch)
 
-	b.direct = directRoute(b.broker)
+	b.direct = &route{name: direct, adminURL: b.broker.AdminURL, brokerURL: b.broker.BrokerURL}
 	if slices.Contains(b.routeNames, direct) {
 		b.routes = append(b.routes, b.direct)
 	}
@@ -59,14 +57,13 @@ func run(ctx context.Context, args []string) (err error) {
 		if err != nil {
 			return err
 		}
-		defer r.close()
 		b.routes = append(b.routes, r)
 	}
 
 	start := time.Now()
 	err = b.runScenarios(ctx)
 	// What was measured before a failure is still worth seeing.
-	b.print(os.Stdout, time.Since(start))
+	b.print(time.Since(start))
 	return err
 }
 
@@ -79,7 +76,7 @@ func (b *bench) runScenarios(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", w(n), err)
 		}
 	}
-	for _, extra := range extras {
+	for _, extra := range optionalScenarios {
 		if slices.Contains(b.scenarios, extra.name) {
 			if err := extra.run(b, ctx); err != nil {
 				return fmt.Errorf("%s: %w", extra.name, err)

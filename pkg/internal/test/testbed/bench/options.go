@@ -12,15 +12,15 @@ import (
 	"time"
 )
 
-// The scenarios that run at each size, and by default.
+// These scenarios run by default, at each size.
 const (
 	applyScenario = "apply"
 	checkScenario = "check"
 	pushScenario  = "push"
 )
 
-// extras are the scenarios that run only by name.
-var extras = []struct {
+// optionalScenarios are the scenarios that run only if -scenarios names them.
+var optionalScenarios = []struct {
 	name string
 	run  func(*bench, context.Context) error
 }{
@@ -40,30 +40,27 @@ type options struct {
 	pulsync, tools, peer  string
 }
 
-func parseOptions(args []string) (o options, err error) {
+func parseOptions() (o options, err error) {
 	standard := []string{applyScenario, checkScenario, pushScenario}
 	known := slices.Clone(standard)
-	for _, extra := range extras {
+	for _, extra := range optionalScenarios {
 		known = append(known, extra.name)
 	}
-	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
-	scenarios := flags.String("scenarios", strings.Join(standard, ","), "any of "+strings.Join(known, ","))
-	sizes := flags.String("sizes", "20,200", "the n of each W(n): n namespaces of ten topics; aged and lambda use the first")
-	routes := flags.String("routes", direct+","+remote, "remote goes through proxies, which add the latency and count requests")
-	flags.DurationVar(&o.latency, "latency", 20*time.Millisecond, "what the remote route adds to a round trip")
-	flags.IntVar(&o.repeat, "repeat", 5, "how often to measure each figure")
-	flags.IntVar(&o.largeApplies, "large-applies", 2, "the most repetitions of a first apply of 1,000 topics or more")
-	flags.IntVar(&o.warmUps, "warm-ups", 3, "rounds of W(20), applied and checked, before anything is measured")
-	flags.IntVar(&o.wideTopics, "wide-topics", 2000, "the topics in the one namespace of the scenario wide")
-	flags.IntVar(&o.pushes, "pushes", 5000, "the pushes that age the ledger in the scenario aged")
-	flags.StringVar(&o.peer, "peer", "", "also run this terraform or tofu at the first size; its dev_overrides must have streamnative/pulsar")
-	flags.StringVar(&o.pulsync, "pulsync", "bin/pulsync", "the program to measure")
-	flags.StringVar(&o.tools, "tools", ".cache/bench", "the folder that make bench-tools fills")
-	if err := flags.Parse(args); err != nil {
-		return o, err
-	}
-	if flags.NArg() > 0 {
-		return o, fmt.Errorf("%q is not a flag; see -help", flags.Arg(0))
+	scenarios := flag.String("scenarios", strings.Join(standard, ","), "any of "+strings.Join(known, ","))
+	sizes := flag.String("sizes", "20,200", "the n of each W(n): n namespaces of ten topics; aged and lambda use the first")
+	routes := flag.String("routes", direct+","+remote, "remote goes through proxies, which add the latency and count requests")
+	flag.DurationVar(&o.latency, "latency", 20*time.Millisecond, "what the remote route adds to a round trip")
+	flag.IntVar(&o.repeat, "repeat", 5, "how often to measure each figure")
+	flag.IntVar(&o.largeApplies, "large-applies", 2, "the most repetitions of a first apply of 1,000 topics or more")
+	flag.IntVar(&o.warmUps, "warm-ups", 3, "rounds of W(20), applied and checked, before anything is measured")
+	flag.IntVar(&o.wideTopics, "wide-topics", 2000, "the topics in the one namespace of the scenario wide")
+	flag.IntVar(&o.pushes, "pushes", 5000, "the pushes that age the ledger in the scenario aged")
+	flag.StringVar(&o.peer, "peer", "", "also run this terraform or tofu at the first size; its dev_overrides must have streamnative/pulsar")
+	flag.StringVar(&o.pulsync, "pulsync", "bin/pulsync", "the program to measure")
+	flag.StringVar(&o.tools, "tools", ".cache/bench", "the folder that make bench-tools fills")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return o, fmt.Errorf("%q is not a flag; see -help", flag.Arg(0))
 	}
 	if min(o.repeat, o.largeApplies, o.wideTopics) < 1 {
 		return o, errors.New("-repeat, -large-applies and -wide-topics must be at least 1")

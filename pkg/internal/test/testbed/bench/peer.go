@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/workload"
 )
 
@@ -17,45 +18,45 @@ var (
 	peerEdit  = figure{name: "Edit of one TTL: peer's apply", against: floorScan.name}
 )
 
-// measurePeer runs terraform or tofu once on each route, at the first size. It runs no init, so it installs nothing:
+// measurePeer runs the peer, which is terraform or tofu, once on each route, at the first size. It runs no init, so it installs nothing:
 // the CLI's configuration must name terraform-provider-pulsar in dev_overrides.
 func (b *bench) measurePeer(ctx context.Context) error {
 	for _, r := range b.routes {
-		s, err := b.newSite(w(b.sizes[0]))
+		s, err := b.newFixture(w(b.sizes[0]))
 		if err != nil {
 			return err
 		}
 		err = s.takeTurns(ctx, s.shape, r, 1, turn{peerApply, s.peerApply}, turn{peerPlan, s.peerPlan}, turn{peerEdit, s.peerEdit})
-		if err = errors.Join(err, s.retire(ctx)); err != nil {
+		if err = errors.Join(err, s.unload(ctx)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *site) peerApply(ctx context.Context, r *route) (sample, error) {
+func (s *fixture) peerApply(ctx context.Context, r *route) (sample, error) {
 	used, err := s.runPeer(ctx, r, "apply", "-auto-approve")
 	if err == nil {
-		_, err = s.floorScan(ctx, s.direct)
+		err = s.verify(ctx)
 	}
 	return used, err
 }
 
-func (s *site) peerPlan(ctx context.Context, r *route) (sample, error) {
+func (s *fixture) peerPlan(ctx context.Context, r *route) (sample, error) {
 	return s.runPeer(ctx, r, "plan", "-detailed-exitcode")
 }
 
-func (s *site) peerEdit(ctx context.Context, r *route) (sample, error) {
+func (s *fixture) peerEdit(ctx context.Context, r *route) (sample, error) {
 	_, topic := s.edit()
 	used, err := s.runPeer(ctx, r, "apply", "-auto-approve")
 	return used, errors.Join(err, s.verifyTTL(ctx, topic))
 }
 
-func (s *site) runPeer(ctx context.Context, r *route, verb, option string) (sample, error) {
+func (s *fixture) runPeer(ctx context.Context, r *route, verb, option string) (sample, error) {
 	if err := os.WriteFile(filepath.Join(s.dir, "main.tf"), []byte(s.hcl(r)), 0o600); err != nil {
-		return sample{}, err
+		return nil, err
 	}
-	// Without CHECKPOINT_DISABLE, terraform asks its maker for updates.
+	// Without CHECKPOINT_DISABLE, terraform checks online for updates.
 	return s.runProgram(ctx, r, []string{"CHECKPOINT_DISABLE=1"}, s.peer, "-chdir="+s.dir, verb, option, "-input=false", "-no-color")
 }
 
@@ -110,9 +111,9 @@ const topicHCL = `resource "pulsar_topic" "%[1]s-%[2]s" {
 }
 `
 
-func (s *site) hcl(r *route) string {
+func (s *fixture) hcl(r *route) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, tenantHCL, r.adminURL, s.broker.Token(superuser), s.Tenant, s.broker.Cluster)
+	fmt.Fprintf(&text, tenantHCL, r.adminURL, s.broker.Token(testbed.Superuser), s.Tenant, s.broker.Cluster)
 	for n := range s.Namespaces {
 		namespace := filepath.Base(s.Namespace(n))
 		fmt.Fprintf(&text, namespaceHCL, namespace, workload.NamespaceTTL, workload.RetentionMinutes, workload.RetentionMiB,

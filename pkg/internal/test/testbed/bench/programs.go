@@ -6,63 +6,64 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 )
 
+// linesShown is how much of a failed program's output is shown.
 const linesShown = 30
 
 // runProgram measures a program from its start to its exit, which must be with code 0.
-func (s *site) runProgram(ctx context.Context, r *route, env []string, command ...string) (sample, error) {
-	return r.count(s.Tenant, func() (used sample, err error) {
+func (s *fixture) runProgram(ctx context.Context, r *route, env []string, command ...string) (sample, error) {
+	return r.count(s.Tenant, func() (sample, error) {
 		report := filepath.Join(s.scratch, "usage")
 		p, err := process.Start(env, s.tool("meter"), append([]string{report}, command...)...)
 		if err != nil {
-			return used, fmt.Errorf("%w; run make bench-tools", err)
+			return nil, fmt.Errorf("%w; run make bench-tools", err)
 		}
 		code, err := p.Wait(ctx)
 		if err != nil {
 			_ = p.Stop()
-			return used, ctx.Err()
+			return nil, ctx.Err()
 		}
 		if lines := p.Lines(); code != 0 {
-			return used, fmt.Errorf("%s failed, and ended with:\n%s", command, strings.Join(lines[max(0, len(lines)-linesShown):], "\n"))
+			return nil, fmt.Errorf("%s failed, and ended with:\n%s", command, strings.Join(lines[max(0, len(lines)-linesShown):], "\n"))
 		}
 		text, err := os.ReadFile(report)
+		var wall, cpu time.Duration
+		var peakBytes float64
 		if err == nil {
-			_, err = fmt.Sscan(string(text), &used.took, &used.processor, &used.peakBytes)
+			_, err = fmt.Sscan(string(text), &wall, &cpu, &peakBytes)
 		}
-		return used, err
+		return sample{wallSeconds: wall.Seconds(), cpuSeconds: cpu.Seconds(), peakMiB: peakBytes / mib}, err
 	})
 }
 
-func (s *site) floor(ctx context.Context, r *route, verb string) (sample, error) {
-	return s.runProgram(ctx, r, s.env(r), s.tool("floor"), "-cluster", s.broker.Cluster,
-		"-tenant", s.Tenant, "-namespaces", fmt.Sprint(s.Namespaces), "-topics", fmt.Sprint(s.Topics), verb)
+// floor returns a measurement of the bare client. verb is apply, scan or rest.
+func (s *fixture) floor(verb string) measurement {
+	return func(ctx context.Context, r *route) (sample, error) {
+		return s.runProgram(ctx, r, s.env(r), s.tool("floor"), "-cluster", s.broker.Cluster,
+			"-tenant", s.Tenant, "-namespaces", fmt.Sprint(s.Namespaces), "-topics", fmt.Sprint(s.Topics), verb)
+	}
 }
 
-func (s *site) floorApply(ctx context.Context, r *route) (sample, error) {
-	return s.floor(ctx, r, "apply")
+// verify checks that the broker holds the whole workload.
+func (s *fixture) verify(ctx context.Context) error {
+	_, err := s.floor("scan")(ctx, s.direct)
+	return err
 }
 
-func (s *site) floorScan(ctx context.Context, r *route) (sample, error) {
-	return s.floor(ctx, r, "scan")
-}
-
-func (s *site) floorREST(ctx context.Context, r *route) (sample, error) {
-	return s.floor(ctx, r, "rest")
-}
-
-func (s *site) apply(ctx context.Context, r *route) (sample, error) {
+func (s *fixture) apply(ctx context.Context, r *route) (sample, error) {
 	s.hasLedger = true
 	return s.runProgram(ctx, r, s.env(r), s.pulsync, "apply", s.dir, "--source", sourceName, "--yes")
 }
 
 // plan fails unless the plan is empty.
-func (s *site) plan(ctx context.Context, r *route) (sample, error) {
+func (s *fixture) plan(ctx context.Context, r *route) (sample, error) {
 	return s.runProgram(ctx, r, s.env(r), s.pulsync, "plan", s.dir, "--source", sourceName, "--exit-code")
 }
 
-func (s *site) validate(ctx context.Context, r *route) (sample, error) {
+func (s *fixture) validate(ctx context.Context, r *route) (sample, error) {
 	return s.runProgram(ctx, r, nil, s.pulsync, "validate", s.dir)
 }

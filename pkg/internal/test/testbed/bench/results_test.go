@@ -11,13 +11,13 @@ import (
 func TestTimesAreJudgedByTheMedianAndCountsByTheWorst(t *testing.T) {
 	var r results
 	for _, took := range []time.Duration{time.Second, 3 * time.Second, 5 * time.Second, time.Hour} {
-		r.add(floorApply, w(20), remote, sample{took: took})
+		r.add(floorApply, w(20), remote, sample{wallSeconds: took.Seconds()})
 	}
-	r.add(floorApply, w(20), direct, sample{took: time.Second})
-	for took, sent := range map[time.Duration]int{4 * time.Second: 600, 5 * time.Second: 600, time.Minute: 690} {
-		r.add(firstApply, w(20), remote, sample{took: took, peakBytes: 64 * mib, traffic: &traffic{writes: sent}})
+	r.add(floorApply, w(20), direct, sample{wallSeconds: 1})
+	for took, sent := range map[time.Duration]float64{4 * time.Second: 600, 5 * time.Second: 600, time.Minute: 690} {
+		r.add(firstApply, w(20), remote, sample{wallSeconds: took.Seconds(), peakMiB: 64, writes: sent})
 	}
-	r.add(redelivery, w(20), direct, sample{took: time.Second})
+	r.add(redelivery, w(20), direct, sample{wallSeconds: 1})
 
 	var got []string
 	for _, row := range r.rows {

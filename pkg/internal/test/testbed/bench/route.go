@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
@@ -12,33 +13,18 @@ const (
 	remote = "remote"
 )
 
-// route is a way to the broker. Only the remote one has proxies.
+// route is a way to reach the broker. The remote one goes through proxies, which add latency and count requests.
 type route struct {
 	name, adminURL, brokerURL string
 	admin                     *proxy.Proxy
 	binary                    *proxy.Binary
 }
 
-// traffic is what a route carried.
-type traffic struct {
-	reads, writes int
-	// managedReads are the reads of the workload's resources, as against pulsync's own.
-	managedReads int
-	commands     int
-}
-
-func directRoute(broker *testbed.Broker) *route {
-	return &route{name: direct, adminURL: broker.AdminURL, brokerURL: broker.BrokerURL}
-}
-
+// remoteRoute starts proxies that run until the benchmark exits.
 func remoteRoute(broker *testbed.Broker, latency time.Duration) (*route, error) {
-	admin, err := proxy.Start(broker.AdminURL)
-	if err != nil {
-		return nil, err
-	}
-	binary, err := proxy.StartBinary(broker.BrokerURL)
-	if err != nil {
-		admin.Close()
+	admin, adminErr := proxy.Start(broker.AdminURL)
+	binary, binaryErr := proxy.StartBinary(broker.BrokerURL)
+	if err := errors.Join(adminErr, binaryErr); err != nil {
 		return nil, err
 	}
 	admin.SetLatency(latency)
@@ -46,12 +32,7 @@ func remoteRoute(broker *testbed.Broker, latency time.Duration) (*route, error) 
 	return &route{name: remote, adminURL: admin.URL(), brokerURL: binary.URL(), admin: admin, binary: binary}, nil
 }
 
-func (r *route) close() {
-	r.admin.Close()
-	r.binary.Close()
-}
-
-// count adds the traffic during a measurement to its sample.
+// count adds the requests sent during a measurement to its sample.
 func (r *route) count(tenant string, measure func() (sample, error)) (sample, error) {
 	if r.admin == nil {
 		return measure()
@@ -59,9 +40,11 @@ func (r *route) count(tenant string, measure func() (sample, error)) (sample, er
 	r.admin.Take()
 	r.binary.Take()
 	s, err := measure()
-	log := r.admin.Take()
-	s.traffic = &traffic{
-		reads: len(log.Reads()), writes: len(log.Writes()), managedReads: len(log.Reads().Under(tenant)), commands: len(r.binary.Take()),
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	log := r.admin.Take()
+	s[reads], s[managedReads] = float64(len(log.Reads())), float64(len(log.Reads().Under(tenant)))
+	s[writes], s[binaryCommands] = float64(len(log.Writes())), float64(len(r.binary.Take()))
+	return s, nil
 }

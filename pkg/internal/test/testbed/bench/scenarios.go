@@ -7,6 +7,7 @@ import (
 )
 
 const (
+	// largeTopics is the size from which -large-applies limits the repetitions.
 	largeTopics = 1000
 	warmUpSize  = 20
 )
@@ -26,15 +27,16 @@ var (
 	validation = figure{name: "`pulsync validate`"}
 )
 
+// measurement takes one sample over a route.
 type measurement func(context.Context, *route) (sample, error)
 
-// turn is one contestant.
+// turn is a measurement and the figure that its samples belong to.
 type turn struct {
 	figure  figure
 	measure measurement
 }
 
-// takeTurns measures each in turn, and reverses the order every other time, so that none always follows the same one.
+// takeTurns runs each measurement the given number of times. It reverses their order after each round, so that none always follows the same one.
 func (b *bench) takeTurns(ctx context.Context, size shape, r *route, times int, turns ...turn) error {
 	for range times {
 		for _, t := range turns {
@@ -49,19 +51,19 @@ func (b *bench) takeTurns(ctx context.Context, size shape, r *route, times int, 
 	return nil
 }
 
-// warmUp has the broker's JVM compile the paths that will be measured.
+// warmUp makes the broker's JVM compile the code that will be measured.
 func (b *bench) warmUp(ctx context.Context) error {
 	for range b.warmUps {
-		s, err := b.newSite(w(warmUpSize))
+		s, err := b.newFixture(w(warmUpSize))
 		if err != nil {
 			return err
 		}
-		for _, step := range []measurement{s.apply, s.floorScan, s.floorREST, s.plan, s.floorScan} {
+		for _, step := range []measurement{s.apply, s.floor("scan"), s.floor("rest"), s.plan, s.floor("scan")} {
 			if _, err := step(ctx, b.direct); err != nil {
 				return err
 			}
 		}
-		if err := s.retire(ctx); err != nil {
+		if err := s.unload(ctx); err != nil {
 			return err
 		}
 	}
@@ -70,12 +72,12 @@ func (b *bench) warmUp(ctx context.Context) error {
 
 func (b *bench) measureShape(ctx context.Context, size shape, scenarios []string) (err error) {
 	check, push := slices.Contains(scenarios, checkScenario), slices.Contains(scenarios, pushScenario)
-	var s *site
+	var s *fixture
 	switch {
 	case slices.Contains(scenarios, applyScenario):
 		s, err = b.measureFirstApplies(ctx, size)
 	case check || push:
-		s, err = b.appliedSite(ctx, size)
+		s, err = b.appliedFixture(ctx, size)
 	default:
 		return nil
 	}
@@ -85,75 +87,75 @@ func (b *bench) measureShape(ctx context.Context, size shape, scenarios []string
 	if err != nil {
 		return err
 	}
-	return s.retire(ctx)
+	return s.unload(ctx)
 }
 
-func (b *bench) appliedSite(ctx context.Context, size shape) (*site, error) {
-	s, err := b.newSite(size)
+func (b *bench) appliedFixture(ctx context.Context, size shape) (*fixture, error) {
+	s, err := b.newFixture(size)
 	if err == nil {
 		_, err = s.apply(ctx, b.direct)
 	}
 	return s, err
 }
 
-// measureFirstApplies returns the site of pulsync's last one. Each starts with all earlier sites unloaded.
-func (b *bench) measureFirstApplies(ctx context.Context, size shape) (kept *site, err error) {
-	var previous *site
-	onNewSite := func(apply func(*site, context.Context, *route) (sample, error), keep bool) measurement {
+// measureFirstApplies gives each apply a new fixture, with all earlier ones unloaded. It returns that of pulsync's last apply.
+func (b *bench) measureFirstApplies(ctx context.Context, size shape) (kept *fixture, err error) {
+	var current *fixture
+	onNewFixture := func(apply measurement) measurement {
 		return func(ctx context.Context, r *route) (s sample, err error) {
-			if previous != nil {
-				if err := previous.retire(ctx); err != nil {
-					return s, err
+			if current != nil {
+				if err := current.unload(ctx); err != nil {
+					return nil, err
 				}
 			}
-			if previous, err = b.newSite(size); err != nil {
-				return s, err
+			if current, err = b.newFixture(size); err != nil {
+				return nil, err
 			}
-			if s, err = apply(previous, ctx, r); err != nil {
-				return s, err
+			if s, err = apply(ctx, r); err != nil {
+				return nil, err
 			}
-			if keep {
-				kept = previous
-			}
-			_, err = previous.floorScan(ctx, b.direct)
-			return s, err
+			return s, current.verify(ctx)
 		}
 	}
+	byFloor := onNewFixture(func(ctx context.Context, r *route) (sample, error) { return current.floor("apply")(ctx, r) })
+	byPulsync := onNewFixture(func(ctx context.Context, r *route) (sample, error) {
+		kept = current
+		return current.apply(ctx, r)
+	})
 	times := b.repeat
 	if size.allTopics() >= largeTopics {
 		times = min(times, b.largeApplies)
 	}
 	for _, r := range b.routes {
-		err := b.takeTurns(ctx, size, r, times, turn{floorApply, onNewSite((*site).floorApply, false)}, turn{firstApply, onNewSite((*site).apply, true)})
-		if err != nil {
+		if err := b.takeTurns(ctx, size, r, times, turn{floorApply, byFloor}, turn{firstApply, byPulsync}); err != nil {
 			return nil, err
 		}
 	}
-	if previous != kept {
-		return kept, previous.retire(ctx)
+	if current != kept {
+		return kept, current.unload(ctx)
 	}
 	return kept, nil
 }
 
-// measureApplied has all contestants read the same tenant. The checks go first, since the floor knows of no edit.
-func (s *site) measureApplied(ctx context.Context, check, push bool) error {
-	// This loads every namespace and bundle, which the first contestant would otherwise pay for.
-	if _, err := s.floorREST(ctx, s.direct); err != nil {
+// measureApplied runs the checks and the pushes on one applied tenant. The checks go first, because the floor does not know about edits.
+func (s *fixture) measureApplied(ctx context.Context, check, push bool) error {
+	// This loads every namespace and bundle, which the first measurement would otherwise pay for.
+	if _, err := s.floor("rest")(ctx, s.direct); err != nil {
 		return err
 	}
-	f, err := s.startForge(ctx)
+	f, err := s.startGitServer(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.close()
 	for _, r := range s.routes {
 		if check {
-			err = f.serving(ctx, r, func(d *daemon) error {
+			err = f.withDaemon(ctx, r, func(d *daemon) error {
 				return s.takeTurns(ctx, s.shape, r, s.repeat,
-					turn{floorScan, s.floorScan}, turn{floorREST, s.floorREST}, turn{planCheck, s.plan}, turn{sweepCheck, d.sweep})
+					turn{floorScan, s.floor("scan")}, turn{floorREST, s.floor("rest")}, turn{planCheck, s.plan}, turn{sweepCheck, d.sweep})
 			})
 		} else {
-			err = s.takeTurns(ctx, s.shape, r, s.repeat, turn{floorScan, s.floorScan})
+			err = s.takeTurns(ctx, s.shape, r, s.repeat, turn{floorScan, s.floor("scan")})
 		}
 		if err != nil {
 			return err
@@ -165,9 +167,9 @@ func (s *site) measureApplied(ctx context.Context, check, push bool) error {
 	return f.measurePushes(ctx)
 }
 
-func (f *forge) measurePushes(ctx context.Context) error {
+func (f *gitServer) measurePushes(ctx context.Context) error {
 	for _, r := range f.routes {
-		err := f.serving(ctx, r, func(d *daemon) error {
+		err := f.withDaemon(ctx, r, func(d *daemon) error {
 			// Warm means that the process has written before.
 			if _, err := d.push(ctx, r); err != nil {
 				return err
@@ -190,7 +192,7 @@ func (b *bench) measureWide(ctx context.Context) error {
 
 func (b *bench) measureValidate(ctx context.Context) error {
 	for _, n := range validateSizes {
-		s, err := b.newSite(w(n))
+		s, err := b.newFixture(w(n))
 		if err != nil {
 			return err
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"runtime"
 	"strconv"
@@ -10,39 +9,38 @@ import (
 	"time"
 )
 
-func (b *bench) print(out io.Writer, took time.Duration) {
-	var text strings.Builder
-	line := func(cells ...string) { fmt.Fprintf(&text, "| %s |\n", strings.Join(cells, " | ")) }
+// print writes the results, the verdicts and the notes as Markdown.
+func (b *bench) print(took time.Duration) {
+	line := func(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
 
-	fmt.Fprintf(&text, "Pulsar %s; %s/%s, %d cores; %v in all. Remote adds %v to a round trip. Times are medians.\n\n",
+	fmt.Printf("Pulsar %s; %s/%s, %d cores; %v in all. Remote adds %v to a round trip. Times are medians.\n\n",
 		b.broker.Version, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), took.Round(time.Second), b.latency)
 	line("Workload", "Route", "Figure", "Runs", "Seconds", "Range", "Ratio", "CPU seconds", "Reads", "Writes", "Binary commands", "Peak MiB")
-	text.WriteString("|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n")
+	fmt.Print("|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, r := range b.results.rows {
 		var ratioText string
-		if ratio, known := b.results.ratio(r); known {
+		if ratio, known := r.ratioTo(b.results.find(r.against, r.shape, r.route)); known {
 			ratioText = fmt.Sprintf("%.2f", ratio)
 		}
 		times := r.values(wallSeconds)
 		line(r.shape.String(), r.route, r.name, strconv.Itoa(len(times)), times.medianText(), times.span(seconds), ratioText,
-			r.values(processorSeconds).medianText(), r.values(reads).span(whole), r.values(writes).span(whole),
-			r.values(commands).span(whole), r.values(peakMiB).span(whole))
+			r.values(cpuSeconds).medianText(), r.values(reads).span(whole), r.values(writes).span(whole),
+			r.values(binaryCommands).span(whole), r.values(peakMiB).span(whole))
 	}
 
 	headed := false
 	for _, r := range b.results.rows {
 		for _, v := range b.results.judge(r) {
 			if !headed {
-				text.WriteString("\n| Workload | Route | Figure | Target | Measured | Verdict |\n|---|---|---|---|--:|---|\n")
+				fmt.Print("\n| Workload | Route | Figure | Target | Measured | Verdict |\n|---|---|---|---|--:|---|\n")
 				headed = true
 			}
 			line(r.shape.String(), r.route, r.name, v.target, number(v.measured), v.String())
 		}
 	}
 	for _, note := range b.results.notes {
-		fmt.Fprintf(&text, "\n%s\n", note)
+		fmt.Printf("\n%s\n", note)
 	}
-	_, _ = io.WriteString(out, text.String())
 }
 
 func (s series) medianText() string {
@@ -52,14 +50,15 @@ func (s series) medianText() string {
 	return seconds(s.median())
 }
 
+// span formats the range of the values.
 func (s series) span(format func(float64) string) string {
 	switch {
 	case s == nil:
 		return ""
-	case format(s[0]) == format(s.most()):
+	case format(s[0]) == format(s.largest()):
 		return format(s[0])
 	}
-	return format(s[0]) + " to " + format(s.most())
+	return format(s[0]) + " to " + format(s.largest())
 }
 
 func seconds(value float64) string {

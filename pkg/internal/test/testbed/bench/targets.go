@@ -18,16 +18,16 @@ func (v verdict) String() string {
 	return "**missed** by " + number(v.measured-v.limit)
 }
 
-// judge holds a row to its targets. A time is judged by its median, a count or a peak by its worst sample.
+// judge compares a row with its targets in docs/performance.md. A time is judged by its median, a count or a peak by its worst sample.
 func (r *results) judge(of *row) (verdicts []verdict) {
 	limitRatio := func(limit float64, name string, base *row) {
-		if ratio, known := of.over(base); known {
+		if ratio, known := of.ratioTo(base); known {
 			verdicts = append(verdicts, verdict{fmt.Sprintf("at most %v × %s", limit, name), ratio, limit})
 		}
 	}
 	limitWorst := func(limit float64, unit string, q quantity) {
 		if values := of.values(q); values != nil {
-			verdicts = append(verdicts, verdict{fmt.Sprintf("at most %v %s", limit, unit), values.most(), limit})
+			verdicts = append(verdicts, verdict{fmt.Sprintf("at most %v %s", limit, unit), values.largest(), limit})
 		}
 	}
 	base := r.find(of.against, of.shape, of.route)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -93,12 +92,8 @@ func (s *setup) close() {
 // deliver sends the signed webhook for a commit, and waits for all that follows from it.
 func (s *setup) deliver(ctx context.Context, sha string) (effect, error) {
 	s.proxy.Take()
-	status, err := gitrepo.Deliver(ctx, s.server.WebhookURL(), s.secret, "push-"+sha, gitrepo.Branch, sha)
-	if err != nil {
+	if err := s.server.Deliver(ctx, s.secret, "push-"+sha, sha); err != nil {
 		return effect{}, err
-	}
-	if status != http.StatusAccepted {
-		return effect{}, fmt.Errorf("the webhook answered %d", status)
 	}
 	run, err := s.awaitSuccess(ctx)
 	if err != nil {

@@ -3,8 +3,11 @@ package process
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"net/http"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -70,6 +73,15 @@ func Listen(ctx context.Context, env []string, program string, args ...string) (
 
 // WebhookURL is the address to which a Git host sends its deliveries.
 func (s *Server) WebhookURL() string { return s.URL + "/webhook" }
+
+// Deliver announces a push of sha to the default branch, and fails unless the server accepts it.
+func (s *Server) Deliver(ctx context.Context, secret, deliveryID, sha string) error {
+	status, err := gitrepo.Deliver(ctx, s.WebhookURL(), secret, deliveryID, gitrepo.Branch, sha)
+	if err == nil && status != http.StatusAccepted {
+		err = fmt.Errorf("the webhook answered %d", status)
+	}
+	return err
+}
 
 // Runs lists the runs that have finished.
 func (s *Server) Runs() []Run {

@@ -11,25 +11,24 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/admin"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// Admin is a superuser's client, past the proxy.
+// Admin returns a superuser's admin client that bypasses the proxy.
 func (r *Rig) Admin() adminapi.Client {
 	r.T.Helper()
-	creds, err := credentials.For(config.Connection{Token: secret.Text(r.Broker.Token("admin"))})
-	r.check(err)
-	client, err := admin.New(r.Broker.AdminURL, creds, admin.Limits{})
-	r.check(err)
+	creds := must.Value(credentials.For(config.Connection{Token: secret.Text(r.Broker.Token(testbed.Superuser))}))(r.T)
+	client := must.Value(admin.New(r.Broker.AdminURL, creds, admin.Limits{}))(r.T)
 	r.T.Cleanup(client.Close)
 	return client
 }
 
-// Bulk is a fresh bulk read, past the proxy.
+// Bulk returns a new bulk reader that bypasses the proxy.
 func (r *Rig) Bulk() *bulk.Reader {
 	r.T.Helper()
-	connection := config.Connection{BrokerURL: r.Broker.BrokerURL, Token: secret.Text(r.Broker.Token("admin"))}
-	creds, err := credentials.For(connection)
-	r.check(err)
+	connection := config.Connection{BrokerURL: r.Broker.BrokerURL, Token: secret.Text(r.Broker.Token(testbed.Superuser))}
+	creds := must.Value(credentials.For(connection))(r.T)
 	client := r.Admin()
 	binary := bus.New(connection, creds, client)
 	r.T.Cleanup(binary.Close)

@@ -5,15 +5,22 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// Client is a superuser's client of the binary protocol.
+// Connect returns a superuser's client of the binary protocol.
+func Connect(broker *testbed.Broker) (pulsar.Client, error) {
+	return pulsar.NewClient(pulsar.ClientOptions{
+		URL: broker.BrokerURL, Authentication: pulsar.NewAuthenticationToken(broker.Token(testbed.Superuser)), Logger: log.DefaultNopLogger(),
+	})
+}
+
+// Client is Connect for the rig's broker. The client is closed when the test ends.
 func (r *Rig) Client() pulsar.Client {
 	r.T.Helper()
-	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL: r.Broker.BrokerURL, Authentication: pulsar.NewAuthenticationToken(r.Broker.Token("admin")), Logger: log.DefaultNopLogger(),
-	})
-	r.check(err)
+	client := must.Value(Connect(r.Broker))(r.T)
 	r.T.Cleanup(client.Close)
 	return client
 }
@@ -21,22 +28,17 @@ func (r *Rig) Client() pulsar.Client {
 // Producer opens a producer on a topic, whose name may have $T in it.
 func (r *Rig) Producer(topic string) pulsar.Producer {
 	r.T.Helper()
-	producer, err := r.Client().CreateProducer(pulsar.ProducerOptions{Topic: r.Expand(topic)})
-	r.check(err)
-	return producer
+	return must.Value(r.Client().CreateProducer(pulsar.ProducerOptions{Topic: r.Expand(topic)}))(r.T)
 }
 
 // Messages reads a topic from its start, uncompacted.
 func (r *Rig) Messages(topic string) []pulsar.Message {
 	r.T.Helper()
-	reader, err := r.Client().CreateReader(pulsar.ReaderOptions{Topic: r.Expand(topic), StartMessageID: pulsar.EarliestMessageID()})
-	r.check(err)
+	reader := must.Value(r.Client().CreateReader(pulsar.ReaderOptions{Topic: r.Expand(topic), StartMessageID: pulsar.EarliestMessageID()}))(r.T)
 	defer reader.Close()
 	var messages []pulsar.Message
 	for reader.HasNext() {
-		message, err := reader.Next(context.Background())
-		r.check(err)
-		messages = append(messages, message)
+		messages = append(messages, must.Value(reader.Next(context.Background()))(r.T))
 	}
 	return messages
 }

@@ -9,11 +9,11 @@ import (
 // Manifest is one YAML document.
 type Manifest struct {
 	APIVersion, Kind, Name string
-	// Labels, Annotations and Spec are the insides of YAML flow mappings.
+	// Labels, Annotations and Spec are YAML flow mappings without their braces, such as "a: 1, b: 2".
 	Labels, Annotations, Spec string
 }
 
-// Kind is a manifest of our own API group.
+// Kind returns a manifest in pulsync's API group.
 func Kind(kind, spec string) Manifest {
 	return Manifest{APIVersion: manifest.APIVersion, Kind: kind, Name: "m", Spec: spec}
 }

@@ -1,7 +1,11 @@
 // Package rig runs pulsync in a test, against the real broker behind the counting proxy.
 //
-// Each rig has a tenant and a system namespace of its own. In manifests, paths
-// and expectations, $T stands for that tenant.
+// Package rig runs pulsync inside a test, against the real broker. A Rig, or test rig, is the set-up for one test:
+// a tenant and a system namespace that no other test uses, and a proxy that logs pulsync's admin requests and can
+// inject faults. In manifests, paths and expectations, $T stands for that tenant. A typical test reads:
+//
+//	r := rig.New(t)
+//	r.Source("s").Declare(rig.Namespace("")).Apply().Wrote("PUT namespaces/$T/ns")
 package rig
 
 import (
@@ -24,11 +28,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// Rig is one test's cluster.
+// Rig is one test's tenant, proxy and instance of pulsync.
 type Rig struct {
 	T      testing.TB
 	Broker *testbed.Broker
@@ -42,7 +47,7 @@ type Rig struct {
 	eventsSeen int
 }
 
-// Options say how a rig differs from a superuser's on the shared broker.
+// Options change the default rig, which runs pulsync as the superuser on the shared broker.
 type Options struct {
 	Broker *testbed.Broker
 	// TenantAdmin runs pulsync as an admin of $T, with $T/system as its system namespace.
@@ -51,40 +56,43 @@ type Options struct {
 	NoTenant bool
 }
 
-// New returns a superuser's rig on the shared broker, where $T exists.
+// New returns the default rig, in which the tenant $T exists.
 func New(t testing.TB) *Rig { return With(t, Options{}) }
 
-// With returns a rig.
+// With is New with options.
 func With(t testing.TB, options Options) *Rig {
 	t.Helper()
 	r := &Rig{T: t, Broker: options.Broker, Tenant: testbed.Name("t")}
 	if r.Broker == nil {
 		r.Broker = testbed.Shared(t)
 	}
-	var err error
-	if r.Proxy, err = proxy.Start(r.Broker.AdminURL); err != nil {
-		t.Fatal(err)
-	}
+	r.Proxy = must.Value(proxy.Start(r.Broker.AdminURL))(t)
 	t.Cleanup(r.Proxy.Close)
-	role, system := "admin", r.Tenant+"-own/system"
+	role, system := testbed.Superuser, r.Tenant+"-own/system"
 	if options.TenantAdmin {
 		role, system = r.Tenant+"-admin", r.Tenant+"/system"
 	}
 	if !options.NoTenant {
 		r.Hand(http.MethodPut, "tenants/$T", `{"adminRoles":["$T-admin"],"allowedClusters":["`+r.Broker.Cluster+`"]}`)
 	}
-	r.Config = &config.Config{
-		DefaultConnection: config.DefaultName, LockWait: time.Minute, DeletionBudget: config.DefaultDeletionBudget,
-		Connections: []config.Connection{{
-			Name: config.DefaultName, AdminURL: r.Proxy.URL(), BrokerURL: r.Broker.BrokerURL,
-			SystemNamespace: system, Token: secret.Text(r.Broker.Token(role)),
-		}},
-	}
+	r.Config = NewConfig(r.Broker, role, system)
+	r.Config.Connections[0].AdminURL = r.Proxy.URL()
 	r.App = r.NewApp()
 	return r
 }
 
-// Beside is another process on the same tenant and ledger, behind a proxy of its own, so that its faults are its own.
+// NewConfig returns a configuration with one connection, straight to the broker.
+func NewConfig(broker *testbed.Broker, role, systemNamespace string) *config.Config {
+	return &config.Config{
+		DefaultConnection: config.DefaultName, LockWait: must.HangTimeout, DeletionBudget: config.DefaultDeletionBudget,
+		Connections: []config.Connection{{
+			Name: config.DefaultName, AdminURL: broker.AdminURL, BrokerURL: broker.BrokerURL,
+			SystemNamespace: systemNamespace, Token: secret.Text(broker.Token(role)),
+		}},
+	}
+}
+
+// Beside returns a rig for a second instance of pulsync on the same tenant and ledger. It has its own proxy, and so its own faults.
 func (r *Rig) Beside(t testing.TB) *Rig {
 	t.Helper()
 	other := With(t, Options{Broker: r.Broker, NoTenant: true})
@@ -94,7 +102,7 @@ func (r *Rig) Beside(t testing.TB) *Rig {
 	return other
 }
 
-// NewApp is another process with the same configuration.
+// NewApp returns a new instance of pulsync with the same configuration. Like a new process, it has nothing cached.
 func (r *Rig) NewApp() *reconcile.App { return r.newApp(slog.DiscardHandler) }
 
 func (r *Rig) newApp(log slog.Handler) *reconcile.App {
@@ -130,7 +138,7 @@ func (r *Rig) adminPath(path string) string {
 	return r.Expand(path)
 }
 
-// Hand is a person's admin call, past the proxy. It must succeed.
+// Hand makes an admin request as a person would, bypassing the proxy, and returns the reply. The request must succeed.
 func (r *Rig) Hand(method, path, body string) string {
 	r.T.Helper()
 	reply := r.Broker.Must(r.T, method, r.adminPath(path), r.Expand(body))
@@ -140,14 +148,15 @@ func (r *Rig) Hand(method, path, body string) string {
 	return r.Contract(reply)
 }
 
-// LetSettle gives a broker that lags the time that a person would, to show an edit of a topic's policies.
+// LetSettle waits until an edit of a topic's policies is visible. Only brokers before 4.0.7 need that,
+// and they give no signal that works for every policy.
 func (r *Rig) LetSettle() {
 	if r.Broker.Lags() {
 		time.Sleep(500 * time.Millisecond)
 	}
 }
 
-// Holds demands the broker's exact reply to a GET.
+// Holds fails the test unless the broker's reply to a GET is exactly want.
 func (r *Rig) Holds(path, want string) {
 	r.T.Helper()
 	if got := r.Hand(http.MethodGet, path, ""); got != want {
@@ -155,7 +164,7 @@ func (r *Rig) Holds(path, want string) {
 	}
 }
 
-// Lacks demands a 404.
+// Lacks fails the test unless the broker answers a GET with 404.
 func (r *Rig) Lacks(path string) {
 	r.T.Helper()
 	if status, reply := r.Broker.Call(r.T, http.MethodGet, r.adminPath(path), ""); status != http.StatusNotFound {
@@ -175,9 +184,9 @@ func (r *Rig) Ledger() *state.Ledger {
 	a := r.NewApp()
 	defer a.Close()
 	e, err := a.Engine(config.DefaultName)
-	r.check(err)
+	must.NoError(r.T, err)
 	ledger, err := e.ReadLedger(context.Background())
-	r.check(err)
+	must.NoError(r.T, err)
 	return ledger
 }
 
@@ -185,9 +194,9 @@ func (r *Rig) Ledger() *state.Ledger {
 func (r *Rig) Events() []outcome.Event {
 	r.T.Helper()
 	e, err := r.App.Engine(config.DefaultName)
-	r.check(err)
+	must.NoError(r.T, err)
 	var events []outcome.Event
-	r.check(e.Events(context.Background(), true, false, func(payload []byte) error {
+	must.NoError(r.T, e.Events(context.Background(), true, false, func(payload []byte) error {
 		event, err := outcome.Parse(payload)
 		events = append(events, event)
 		return err
@@ -195,30 +204,23 @@ func (r *Rig) Events() []outcome.Event {
 	return events
 }
 
-// News spells the events since its last call, such as "policy.set $T/ns messageTTL".
+// News returns the events published since its last call, in the form "policy.set $T/ns messageTTL".
 func (r *Rig) News() []string {
 	r.T.Helper()
 	events := r.Events()
-	var news []string
+	var lines []string
 	for _, event := range events[r.eventsSeen:] {
 		policy := cmp.Or(event.Change, &outcome.Change{}).Policy
-		news = append(news, strings.TrimSpace(r.Contract(report.ShortType(event.Type)+" "+event.Subject+" "+policy)))
+		lines = append(lines, strings.TrimSpace(r.Contract(report.ShortType(event.Type)+" "+event.Subject+" "+policy)))
 	}
 	r.eventsSeen = len(events)
-	return news
+	return lines
 }
 
-// WantNews demands the events since the last look, in any order.
+// WantNews fails the test unless exactly these events were published since the last check, in any order.
 func (r *Rig) WantNews(want ...string) {
 	r.T.Helper()
 	if diff := gocmp.Diff(want, r.News(), cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
 		r.T.Fatalf("events (-want +got):\n%s", diff)
-	}
-}
-
-func (r *Rig) check(err error) {
-	r.T.Helper()
-	if err != nil {
-		r.T.Fatal(err)
 	}
 }

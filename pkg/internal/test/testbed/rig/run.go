@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 )
 
@@ -40,11 +41,11 @@ func (r *Rig) Managed(log proxy.Log) proxy.Log {
 // String is the run as a terminal shows it, with $T for the tenant.
 func (r *Run) String() string {
 	var text strings.Builder
-	r.rig.check(r.Text(&text, false))
+	must.NoError(r.rig.T, r.Text(&text, false))
 	return r.rig.Contract(text.String() + r.Error)
 }
 
-// Writes spells the managed writes in order, such as "POST namespaces/$T/ns/messageTTL".
+// Writes lists the managed writes in order, such as "POST namespaces/$T/ns/messageTTL".
 func (r *Run) Writes() []string {
 	var writes []string
 	for _, request := range r.Managed.Writes() {
@@ -53,13 +54,13 @@ func (r *Run) Writes() []string {
 	return writes
 }
 
-// Wrote demands exactly these writes, in this order.
+// Wrote fails the test unless the run sent exactly these managed writes, in this order.
 func (r *Run) Wrote(want ...string) *Run {
 	r.rig.T.Helper()
 	return r.wrote(want)
 }
 
-// WroteInAnyOrder demands exactly these writes. Resources of one stage are written at the same time.
+// WroteInAnyOrder is Wrote for resources that are written in parallel.
 func (r *Run) WroteInAnyOrder(want ...string) *Run {
 	r.rig.T.Helper()
 	return r.wrote(want, cmpopts.SortSlices(strings.Compare))
@@ -73,7 +74,7 @@ func (r *Run) wrote(want []string, options ...cmp.Option) *Run {
 	return r
 }
 
-// Says demands that the output has each of the texts.
+// Says fails the test unless the output has each of the texts.
 func (r *Run) Says(texts ...string) *Run {
 	r.rig.T.Helper()
 	for _, text := range texts {
@@ -84,7 +85,7 @@ func (r *Run) Says(texts ...string) *Run {
 	return r
 }
 
-// Omits demands that the output has none of the texts.
+// Omits fails the test unless the output has none of the texts.
 func (r *Run) Omits(texts ...string) *Run {
 	r.rig.T.Helper()
 	for _, text := range texts {
@@ -95,7 +96,7 @@ func (r *Run) Omits(texts ...string) *Run {
 	return r
 }
 
-// Succeeds demands that the run succeeded.
+// Succeeds fails the test unless the run succeeded.
 func (r *Run) Succeeds() *Run {
 	r.rig.T.Helper()
 	if !r.Succeeded {
@@ -104,7 +105,7 @@ func (r *Run) Succeeds() *Run {
 	return r
 }
 
-// Fails demands that the run failed, and that its output has each of the texts.
+// Fails fails the test unless the run failed and its output has each of the texts.
 func (r *Run) Fails(texts ...string) *Run {
 	r.rig.T.Helper()
 	if r.Succeeded {

@@ -12,6 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -38,11 +39,10 @@ func (s *Source) File(name, text string) *Source {
 	s.rig.T.Helper()
 	path := filepath.Join(s.Dir, name)
 	if text == "" {
-		s.rig.check(os.RemoveAll(path))
-		return s
+		must.NoError(s.rig.T, os.RemoveAll(path))
+	} else {
+		must.WriteFile(s.rig.T, path, s.rig.Expand(text))
 	}
-	s.rig.check(os.MkdirAll(filepath.Dir(path), 0o750))
-	s.rig.check(os.WriteFile(path, []byte(s.rig.Expand(text)), 0o600))
 	return s
 }
 
@@ -52,7 +52,7 @@ func (s *Source) Declare(manifests ...Manifest) *Source {
 	return s.File("main.yaml", YAML(manifests...))
 }
 
-// Only is the same source in a run that names one of its files.
+// Only returns the same source, for runs that are given only one of its files.
 func (s *Source) Only(name string) *Source {
 	partial := *s
 	partial.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
@@ -61,7 +61,7 @@ func (s *Source) Only(name string) *Source {
 	return &partial
 }
 
-// Plan plans, and demands that no write is sent.
+// Plan makes a plan, and fails the test if that sends a write.
 func (s *Source) Plan() *Run {
 	s.rig.T.Helper()
 	run := s.rig.record(func() *result.Job { return s.rig.App.Plan(context.Background(), s.Job) })
@@ -71,7 +71,7 @@ func (s *Source) Plan() *Run {
 	return run
 }
 
-// Approve gives whatever approval the source's plan asks for now.
+// Approve adds every approval that the source's current plan asks for to later runs.
 func (s *Source) Approve() *Source {
 	s.rig.T.Helper()
 	for _, approval := range s.Plan().Approvals {
@@ -80,26 +80,26 @@ func (s *Source) Approve() *Source {
 	return s
 }
 
-// Try applies, and demands nothing.
+// Try applies the source, and leaves all checks to the caller.
 func (s *Source) Try() *Run { return s.try(s.Job) }
 
 func (s *Source) try(job reconcile.Job) *Run {
 	return s.rig.record(func() *result.Job { return s.rig.App.Apply(context.Background(), job) })
 }
 
-// Apply applies, demands success, plans again and demands an empty plan.
+// Apply applies the source, and fails the test unless that succeeds and a new plan is then empty.
 func (s *Source) Apply() *Run {
 	s.rig.T.Helper()
-	return s.converged(s.Try())
+	return s.wantConverged(s.Try())
 }
 
 // Push is Apply as a Git push runs it: unchanged resources are skipped.
 func (s *Source) Push() *Run {
 	s.rig.T.Helper()
-	return s.converged(s.TryPush())
+	return s.wantConverged(s.TryPush())
 }
 
-// TryPush is Try as a Git push runs it.
+// TryPush is Push without its checks.
 func (s *Source) TryPush() *Run {
 	job := s.Job
 	job.Local, job.Request.Trigger, job.Request.SkipUnchanged = false, "push", true
@@ -110,7 +110,7 @@ func (s *Source) TryPush() *Run {
 func (s *Source) Trigger(ctx context.Context, h trigger.Hint) (run *Run, queued []trigger.Hint, err error) {
 	job := s.Job
 	job.Local, h.Source = false, job.Source.Name
-	var queue hints
+	var queue hintQueue
 	run = s.rig.record(func() (outcome *result.Job) {
 		outcome, err = runner.Run(ctx, s.rig.App, job, h, &queue)
 		return outcome
@@ -124,14 +124,14 @@ func (s *Source) Sweep() *Run {
 	return run
 }
 
-type hints []trigger.Hint
+type hintQueue []trigger.Hint
 
-func (q *hints) Send(_ context.Context, h trigger.Hint) error {
+func (q *hintQueue) Send(_ context.Context, h trigger.Hint) error {
 	*q = append(*q, h)
 	return nil
 }
 
-func (s *Source) converged(run *Run) *Run {
+func (s *Source) wantConverged(run *Run) *Run {
 	s.rig.T.Helper()
 	run.Succeeds()
 	if again := s.Plan(); !again.Succeeded || again.Counts.Changes() > 0 {

@@ -1,32 +1,19 @@
 package main
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: workers}}
 
 func (f floor) call(method, path string, body []byte) ([]byte, error) {
-	request, err := http.NewRequest(method, f.adminURL+"/admin/v2/"+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+f.token)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode/100 != 2 {
-		err = fmt.Errorf("%s %s: status %d: %s", method, path, response.StatusCode, reply)
-	}
+	_, reply, err := service.Send(context.Background(), client, method, f.adminURL+"/admin/v2/"+path, body, "Authorization", "Bearer "+f.token)
 	return reply, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/workload"
 )
@@ -13,9 +14,7 @@ import (
 func TestTheFloorSendsTheLeastAndSeesDrift(t *testing.T) {
 	b := testbed.Shared(t)
 	counter, err := proxy.Start(b.AdminURL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	defer counter.Close()
 	f := floor{Workload: workload.W(testbed.Name("floor"), 1), cluster: b.Cluster, adminURL: counter.URL(), brokerURL: b.BrokerURL, token: b.Token("admin")}
 

@@ -1,5 +1,5 @@
-// Command floor is the least that any client must do for a workload: no diff,
-// ledger, read-back or events. It reads pulsync's variables for the cluster.
+// Command floor applies or checks a workload with the fewest requests that any client needs: no diff, ledger, read-back
+// or events. Its time is the floor, or lower bound, for pulsync's. It finds the cluster through pulsync's variables.
 package main
 
 import (
@@ -45,7 +45,7 @@ func newPool() *errgroup.Group {
 	return pool
 }
 
-// eachTopic goes across the namespaces, so that the workers do not all wait for the same one to load.
+// eachTopic alternates between the namespaces, so that the workers do not all wait for the same one to load.
 func (f floor) eachTopic(do func(topic string)) {
 	for i := range f.Topics {
 		for namespace := range f.Namespaces {

@@ -71,7 +71,7 @@ func readPolicies(client pulsar.Client, changes string) (map[string]topicPolicie
 	if err != nil {
 		return nil, err
 	}
-	// Nothing depends on the answer, so no worker waits for it.
+	// The reader closes in the background, because nothing depends on that.
 	defer func() { go reader.Close() }()
 	latest, err := readLatest(reader)
 	if err != nil {

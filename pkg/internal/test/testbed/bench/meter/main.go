@@ -1,7 +1,7 @@
 // Command meter runs a program, and writes what it used to a file: nanoseconds
 // of wall time, nanoseconds of processor time, and peak resident bytes.
 //
-// Linux starts a child's peak at its parent's. So the parent must be this small program, and not the benchmark.
+// On Linux a child's peak memory starts at its parent's, so the parent must be this small program and not the benchmark.
 package main
 
 import (

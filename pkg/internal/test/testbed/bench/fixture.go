@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,13 +15,13 @@ import (
 
 const (
 	sourceName = "s"
-	superuser  = "admin"
 	unloaders  = 16
 )
 
 // shape is a workload's size.
 type shape struct{ namespaces, topics int }
 
+// w is the shape of the standard workload W(n).
 func w(n int) shape { return shape{n, workload.W("", n).Topics} }
 
 func (s shape) isW() bool { return s == w(s.namespaces) }
@@ -36,8 +35,8 @@ func (s shape) String() string {
 	return fmt.Sprintf("%d × %d topics", s.namespaces, s.topics)
 }
 
-// site is a workload in a tenant of its own, with its manifests and a system namespace of its own.
-type site struct {
+// fixture is one copy of a workload: a tenant, a folder of manifests and a system namespace that nothing else uses.
+type fixture struct {
 	*bench
 	workload.Workload
 	shape       shape
@@ -46,8 +45,8 @@ type site struct {
 	hasLedger   bool
 }
 
-func (b *bench) newSite(size shape) (*site, error) {
-	s := &site{bench: b, shape: size, Workload: workload.W(testbed.Name("bench"), size.namespaces), system: testbed.Name("own") + "/system"}
+func (b *bench) newFixture(size shape) (*fixture, error) {
+	s := &fixture{bench: b, shape: size, Workload: workload.W(testbed.Name("bench"), size.namespaces), system: testbed.Name("own") + "/system"}
 	s.Topics, s.dir = size.topics, filepath.Join(b.scratch, s.Tenant)
 	if err := os.Mkdir(s.dir, 0o700); err != nil {
 		return nil, err
@@ -55,15 +54,15 @@ func (b *bench) newSite(size shape) (*site, error) {
 	return s, s.Write(s.dir)
 }
 
-func (s *site) env(r *route) []string {
+func (s *fixture) env(r *route) []string {
 	return []string{
 		"PULSYNC_ADMIN_URL=" + r.adminURL, "PULSYNC_BROKER_URL=" + r.brokerURL,
-		"PULSYNC_TOKEN=" + s.broker.Token(superuser), "PULSYNC_SYSTEM_NAMESPACE=" + s.system,
+		"PULSYNC_TOKEN=" + s.broker.Token(testbed.Superuser), "PULSYNC_SYSTEM_NAMESPACE=" + s.system,
 	}
 }
 
 // edit gives the next topic a TTL that none has had. Successive edits go across the namespaces, and reach every topic.
-func (s *site) edit() (namespace int, topic string) {
+func (s *fixture) edit() (namespace int, topic string) {
 	namespace = s.edits % s.Namespaces
 	topic = s.Topic(namespace, s.edits/s.Namespaces%s.Topics)
 	s.edits++
@@ -71,8 +70,8 @@ func (s *site) edit() (namespace int, topic string) {
 	return namespace, topic
 }
 
-// verifyTTL asks the broker itself.
-func (s *site) verifyTTL(ctx context.Context, topic string) error {
+// verifyTTL checks that the broker holds a topic's edited TTL.
+func (s *fixture) verifyTTL(ctx context.Context, topic string) error {
 	got, err := s.call(ctx, http.MethodGet, "persistent/"+topic+"/messageTTL")
 	if err == nil && string(got) != fmt.Sprint(s.TTLs[topic]) {
 		err = fmt.Errorf("the TTL of %s is %q, want %d", topic, got, s.TTLs[topic])
@@ -80,8 +79,9 @@ func (s *site) verifyTTL(ctx context.Context, topic string) error {
 	return err
 }
 
-// retire unloads the site's namespaces. Loaded, each would cost later measurements a reader, a compaction and periodic checks.
-func (s *site) retire(ctx context.Context) error {
+// unload unloads the fixture's namespaces. A loaded namespace keeps the broker busy with a reader, compaction and periodic checks,
+// which would slow later measurements.
+func (s *fixture) unload(ctx context.Context) error {
 	var namespaces []string
 	for i := range s.Namespaces {
 		namespaces = append(namespaces, s.Namespace(i))
@@ -100,25 +100,8 @@ func (s *site) retire(ctx context.Context) error {
 	return pool.Wait()
 }
 
-// call goes straight to the broker, with a path below /admin/v2/.
+// call sends a request straight to the broker. path is below /admin/v2/.
 func (b *bench) call(ctx context.Context, method, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, b.broker.AdminURL+"/admin/v2/"+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+b.broker.Token(superuser))
-	return exchange(request)
-}
-
-func exchange(request *http.Request) ([]byte, error) {
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode/100 != 2 {
-		err = fmt.Errorf("%s %s: status %d: %s", request.Method, request.URL.Path, response.StatusCode, reply)
-	}
+	_, reply, err := b.broker.Send(ctx, method, "/admin/v2/"+path, "")
 	return reply, err
 }

@@ -10,47 +10,45 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// Witness keeps what a rig's pulsync shows to anyone.
+// Witness collects everything that a rig's pulsync outputs, in order to search it for secrets.
 type Witness struct {
 	rig     *Rig
 	logFile string
 	shown   map[string]string
 }
 
-// Witness replaces the rig's App with one whose debug log is kept.
+// Witness starts collecting. It replaces the rig's App with one that writes a debug log.
 func (r *Rig) Witness() *Witness {
 	r.T.Helper()
-	log, err := os.Create(filepath.Join(r.T.TempDir(), "log"))
-	r.check(err)
+	log := must.Value(os.Create(filepath.Join(r.T.TempDir(), "log")))(r.T)
 	r.T.Cleanup(func() { _ = log.Close() })
 	r.App = r.newApp(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	return &Witness{rig: r, logFile: log.Name(), shown: map[string]string{}}
 }
 
-// Saw keeps a text that was shown at a place.
+// Saw adds a text to the output collected for a place, such as "report".
 func (w *Witness) Saw(place, text string) { w.shown[place] += text + "\n" }
 
-// SawRun keeps a run in every format, and as a pull request's comment.
+// SawRun adds a run's report in every format, and as a pull request's comment.
 func (w *Witness) SawRun(run *Run) *Run {
 	w.rig.T.Helper()
 	var text strings.Builder
-	w.rig.check(run.JSON(&text))
-	w.rig.check(run.Markdown(&text))
+	must.NoError(w.rig.T, run.JSON(&text))
+	must.NoError(w.rig.T, run.Markdown(&text))
 	w.Saw("report", run.String()+text.String())
 	w.Saw("comment", report.Comment{Own: run.Report, Existing: run.Report, Resolved: run.Report}.Markdown(1<<20))
 	return run
 }
 
-// Judge adds the log, the metrics, the ledger and the outcomes. It demands that no place has any of
-// the secrets, and that each place in evidence has its text, which proves that it came close to one.
+// Judge adds the log, the metrics, the ledger and the outcomes, and fails the test if any place shows a secret.
+// evidence maps places to a text that each must show, which proves that the place did report on the value with the secret.
 func (w *Witness) Judge(evidence map[string]string, secrets ...string) {
 	r := w.rig
 	r.T.Helper()
-	log, err := os.ReadFile(w.logFile)
-	r.check(err)
-	w.Saw("log", string(log))
+	w.Saw("log", must.ReadFile(r.T, w.logFile))
 	metrics := httptest.NewRecorder()
 	r.App.Metrics.Handler().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "/", nil))
 	w.Saw("metrics", metrics.Body.String())

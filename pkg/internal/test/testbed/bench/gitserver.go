@@ -3,38 +3,43 @@ package main
 import (
 	"context"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 
+	"github.com/apache/pulsar-client-go/pulsar"
+
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 )
 
 const webhookSecret = "bench"
 
-// forge serves a site's manifests with Git's own HTTP backend, over TLS and with no added latency, and hears the outcomes of pushes.
-type forge struct {
-	*site
+// gitServer serves a fixture's manifests with Git's own HTTP backend, over TLS and with no added latency.
+// It also subscribes to the outcomes of pushes.
+type gitServer struct {
+	*fixture
 	repo     *gitrepo.Repo
 	server   *httptest.Server
 	caFile   string
-	listener *listener
+	client   pulsar.Client
+	outcomes pulsar.Consumer
 	// head and edited are the last commit, and the topic whose TTL it changed.
 	head, edited string
 }
 
-// startForge needs the site to have been applied.
-func (s *site) startForge(ctx context.Context) (f *forge, err error) {
-	f = &forge{site: s, caFile: s.dir + ".pem"}
+// startGitServer commits and serves the manifests of a fixture that has been applied. An error ends the benchmark, so it cleans nothing up.
+func (s *fixture) startGitServer(ctx context.Context) (f *gitServer, err error) {
+	f = &gitServer{fixture: s, caFile: s.dir + ".pem"}
 	if f.repo, err = gitrepo.Init(s.dir); err != nil {
 		return nil, err
 	}
 	if f.head, err = f.repo.Commit("Declare", s.Files()); err != nil {
 		return nil, err
 	}
-	// A forge keeps its repositories packed.
+	// A Git host keeps its repositories packed.
 	if _, err := f.repo.Git("gc", "--quiet"); err != nil {
 		return nil, err
 	}
@@ -42,25 +47,18 @@ func (s *site) startForge(ctx context.Context) (f *forge, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.listener, err = s.listen(); err != nil {
+	if err := f.subscribe(); err != nil {
 		return nil, err
 	}
 	f.server = httptest.NewTLSServer(&cgi.Handler{
 		Path: filepath.Join(programs, "git-http-backend"), Env: []string{"GIT_PROJECT_ROOT=" + s.scratch, "GIT_HTTP_EXPORT_ALL=1"},
 	})
-	if err := os.WriteFile(f.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.server.Certificate().Raw}), 0o600); err != nil {
-		f.close()
-		return nil, err
-	}
-	if err := f.moveSource(ctx); err != nil {
-		f.close()
-		return nil, err
-	}
-	return f, nil
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: f.server.Certificate().Raw})
+	return f, errors.Join(os.WriteFile(f.caFile, certificate, 0o600), f.moveSource(ctx))
 }
 
 // moveSource records that the source, which was applied from a plain folder, now lives in the repository. Otherwise each push would need approval.
-func (f *forge) moveSource(ctx context.Context) error {
+func (f *gitServer) moveSource(ctx context.Context) error {
 	if _, err := f.repo.Git("remote", "add", "origin", f.gitURL()); err != nil {
 		return err
 	}
@@ -68,20 +66,20 @@ func (f *forge) moveSource(ctx context.Context) error {
 	return err
 }
 
-func (f *forge) gitURL() string { return f.server.URL + "/" + f.Tenant }
+func (f *gitServer) gitURL() string { return f.server.URL + "/" + f.Tenant }
 
-func (f *forge) close() {
+func (f *gitServer) close() {
 	f.server.Close()
-	f.listener.close()
+	f.client.Close()
 }
 
 // sourceEnv points pulsync at the cluster and the repository.
-func (f *forge) sourceEnv(r *route) []string {
+func (f *gitServer) sourceEnv(r *route) []string {
 	return append(f.env(r), "PULSYNC_SOURCE="+sourceName, "PULSYNC_GIT_URL="+f.gitURL(),
 		"PULSYNC_GIT_CA_FILE="+f.caFile, "PULSYNC_WEBHOOK_SECRET="+webhookSecret)
 }
 
-func (f *forge) commitEdit() (err error) {
+func (f *gitServer) commitEdit() (err error) {
 	var namespace int
 	namespace, f.edited = f.edit()
 	name, text := f.File(namespace)
