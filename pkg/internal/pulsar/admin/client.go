@@ -1,4 +1,5 @@
-// Package admin sends requests to Pulsar's admin API, and retries those that may yet work.
+// Package admin implements adminapi.Client over HTTP. It retries transient failures, and sends fewer requests at a time while the broker is
+// overloaded.
 package admin
 
 import (
@@ -22,9 +23,9 @@ import (
 )
 
 const (
-	attempts       = 5
-	firstWait      = 100 * time.Millisecond
-	requestTimeout = 30 * time.Second
+	maxAttempts     = 5
+	firstRetryDelay = 100 * time.Millisecond
+	requestTimeout  = 30 * time.Second
 	// uploadTimeout is for requests that carry code, or make the worker fetch it.
 	uploadTimeout = 5 * time.Minute
 )
@@ -34,7 +35,7 @@ type Client struct {
 	rest    *rest.Client
 	limiter *limiter
 	fence   func(context.Context) error
-	// Observe, if set, is told of every attempt. Status 0 is no reply.
+	// Observe, if set, is called after every attempt. The status is 0 if no reply came.
 	Observe func(method string, status int, took time.Duration)
 }
 
@@ -45,18 +46,18 @@ func New(address string, creds *credentials.Credentials, limits Limits) (*Client
 		return nil, errors.New("the admin URL cannot be parsed; write it like https://pulsar.example.com:8443")
 	}
 	limiter := newLimiter(limits)
-	client := &http.Client{Transport: newTransport(base, creds, limiter.ceiling), CheckRedirect: checkRedirect}
+	client := &http.Client{Transport: newTransport(base, creds, limiter.maxLimit), CheckRedirect: checkRedirect}
 	return &Client{rest: &rest.Client{ServiceURL: address, HTTPClient: client, VersionInfo: "pulsync/" + version.Version}, limiter: limiter}, nil
 }
 
-// Fenced returns a client that calls fence before every attempt to write, and gives up if it fails.
-// It shares the limits. The fence runs while a slot is held, so it must send no admin request.
+// Fenced returns a client that calls fence before every attempt to write, and does not send the request if fence fails. Both clients share
+// one limiter. The fence runs while a slot is held, so it must not send an admin request itself.
 func (c *Client) Fenced(fence func(context.Context) error) *Client {
 	return &Client{rest: c.rest, limiter: c.limiter, fence: fence, Observe: c.Observe}
 }
 
-// Workers is how many resources to work on at once now. Under a lowered limit or a rate they are so
-// few that each gets its requests promptly, and what is begun before a deadline can still be finished.
+// Workers returns how many resources the caller should work on in parallel now. The number falls with the concurrency limit and the rate
+// limit, so that a resource whose work has begun can still be finished before a deadline.
 func (c *Client) Workers() int {
 	c.limiter.mu.Lock()
 	defer c.limiter.mu.Unlock()
@@ -66,7 +67,7 @@ func (c *Client) Workers() int {
 	return c.limiter.limit
 }
 
-// ObserveLimit tells observe how many requests may be in flight, now and at every change. Call it before any request.
+// ObserveLimit calls observe with the concurrency limit, now and whenever it changes. Call it before the first request.
 func (c *Client) ObserveLimit(observe func(limit int)) {
 	c.limiter.observe = observe
 	observe(c.limiter.limit)
@@ -77,55 +78,55 @@ func (c *Client) Close() { c.rest.HTTPClient.CloseIdleConnections() }
 
 // Do implements adminapi.Client.
 func (c *Client) Do(ctx context.Context, request adminapi.Request) ([]byte, error) {
-	waits := &backoff.ExponentialBackOff{InitialInterval: firstWait, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 5 * time.Second}
+	delays := &backoff.ExponentialBackOff{InitialInterval: firstRetryDelay, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 5 * time.Second}
 	mayHaveLanded := false
 	for attempt := 1; ; attempt++ {
-		held, err := c.admit(ctx, request)
+		heldSlot, err := c.acquireSlot(ctx, request)
 		if err != nil {
 			return nil, &adminapi.Error{Method: request.Method, Path: request.Path, Reason: err.Error(), Transient: true, MayHaveLanded: mayHaveLanded}
 		}
 		exchange := &exchange{request: request}
-		body, failure := c.try(ctx, held, exchange)
+		body, failure := c.attemptOnce(ctx, heldSlot, exchange)
 		if failure == nil {
 			return body, nil
 		}
 		mayHaveLanded = mayHaveLanded || failure.MayHaveLanded
 		failure.MayHaveLanded = mayHaveLanded
 		// A request that timed out has already waited longer than any backoff.
-		if !failure.Transient || attempt == attempts || exchange.timedOut && attempt > 1 {
+		if !failure.Transient || attempt == maxAttempts || exchange.timedOut && attempt > 1 {
 			return nil, failure
 		}
 		select {
 		case <-ctx.Done():
 			return nil, failure
-		case <-time.After(max(waits.NextBackOff(), exchange.retryAfter)):
+		case <-time.After(max(delays.NextBackOff(), exchange.retryAfter)):
 		}
 	}
 }
 
-// admit waits for a slot. The fence comes last, because a lease may lapse during the wait.
-func (c *Client) admit(ctx context.Context, request adminapi.Request) (slot, error) {
-	held, err := c.limiter.acquire(ctx)
+// acquireSlot waits for a slot and then runs the fence. The fence comes last, because the lock may be lost during the wait.
+func (c *Client) acquireSlot(ctx context.Context, request adminapi.Request) (slot, error) {
+	heldSlot, err := c.limiter.acquire(ctx)
 	if err != nil || c.fence == nil || !request.Writes() {
-		return held, err
+		return heldSlot, err
 	}
 	if err = c.fence(ctx); err != nil {
-		c.limiter.release(held, noSignal, 0)
+		c.limiter.release(heldSlot, noSignal, 0)
 	}
-	return held, err
+	return heldSlot, err
 }
 
-// try makes one attempt, and gives its slot back.
-func (c *Client) try(ctx context.Context, held slot, x *exchange) (body []byte, failure *adminapi.Error) {
+// attemptOnce sends the request once, releases its slot, and reports the broker's load to the limiter.
+func (c *Client) attemptOnce(ctx context.Context, heldSlot slot, x *exchange) (body []byte, failure *adminapi.Error) {
 	began := time.Now()
 	body, err := c.send(ctx, x)
 	took := time.Since(began)
 	if err != nil {
-		// The caller's own deadline says nothing of the broker.
-		failure, x.timedOut = x.describe(err), isTimeout(err) && ctx.Err() == nil
+		// Only the request's own timeout is a sign of overload. The caller's deadline is not.
+		failure, x.timedOut = x.classify(err), isTimeout(err) && ctx.Err() == nil
 	}
-	load, pause := x.load(failure, took)
-	c.limiter.release(held, load, pause)
+	load, pause := x.brokerLoad(failure, took)
+	c.limiter.release(heldSlot, load, pause)
 	if c.Observe != nil {
 		c.Observe(x.request.Method, x.status, took)
 	}
@@ -133,8 +134,8 @@ func (c *Client) try(ctx context.Context, held slot, x *exchange) (body []byte, 
 }
 
 func isTimeout(err error) bool {
-	slow, ok := errors.AsType[net.Error](err)
-	return ok && slow.Timeout()
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout()
 }
 
 func (c *Client) send(ctx context.Context, x *exchange) ([]byte, error) {

@@ -10,51 +10,51 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// Concurrency is how many requests a connection has in flight at most, unless it is configured.
+// Concurrency is the default for the most requests that one connection has in flight.
 const Concurrency = 16
 
-// round is how many replies are judged together. It is more than one burst of
-// cold requests, which are slow on a healthy broker too.
-const round = 32
+// repliesPerSample is how many replies the limiter sees before it decides whether the broker is slow. It exceeds one burst of first
+// requests, because those are slow on a healthy broker too.
+const repliesPerSample = 32
 
-// Limits bound what one connection asks of its cluster. The zero value is the default.
+// Limits bound the load that one connection puts on its cluster. The zero value gives the default concurrency and no rate limit.
 type Limits struct{ Concurrency, RequestsPerSecond int }
 
-// A signal is what one attempt says of the broker's load.
-type signal int
+// A loadSignal is what one attempt shows about the broker's load.
+type loadSignal int
 
 const (
-	noSignal signal = iota
-	prompt
+	noSignal loadSignal = iota
+	fast
 	slow
 	overloaded
 )
 
-// limiter admits requests in order of arrival. Its limit halves when the broker
-// is overloaded or slow, and grows by one for each limit's worth of prompt replies.
+// limiter admits requests in order of arrival. Its concurrency limit is halved when the broker is overloaded or slow, and grows by one
+// after as many fast replies as the limit allows in flight.
 type limiter struct {
-	ceiling int
-	rate    *rate.Limiter
-	// line is held by the first in line, which alone waits for a slot and for the rate.
-	line  *semaphore.Weighted
+	maxLimit int
+	rate     *rate.Limiter
+	// queue is held by the request at the head of the queue. Only that request waits for the rate limit and for a slot.
+	queue *semaphore.Weighted
 	freed chan struct{}
 
 	mu              sync.Mutex
 	limit, inFlight int
 	pausedUntil     time.Time
-	// wave counts the cuts. A request sent before the last one says nothing of the present limit.
-	wave int
-	// credit counts prompt replies toward the next raise. The other two count within the round.
-	credit, replies, slowReplies int
-	observe                      func(limit int)
+	// generation counts how often the limit was halved. Replies to requests from an earlier generation do not adjust the limit.
+	generation int
+	// fastReplies counts toward the next increase of the limit. The other two count within the current sample.
+	fastReplies, replies, slowReplies int
+	observe                           func(limit int)
 }
 
 // slot is the right to have one request in flight.
-type slot struct{ wave int }
+type slot struct{ generation int }
 
 func newLimiter(limits Limits) *limiter {
-	ceiling := cmp.Or(limits.Concurrency, Concurrency)
-	l := &limiter{ceiling: ceiling, limit: ceiling, line: semaphore.NewWeighted(1), freed: make(chan struct{}, 1), observe: func(int) {}}
+	maxLimit := cmp.Or(limits.Concurrency, Concurrency)
+	l := &limiter{maxLimit: maxLimit, limit: maxLimit, queue: semaphore.NewWeighted(1), freed: make(chan struct{}, 1), observe: func(int) {}}
 	if limits.RequestsPerSecond > 0 {
 		l.rate = rate.NewLimiter(rate.Limit(limits.RequestsPerSecond), 1)
 	}
@@ -63,15 +63,15 @@ func newLimiter(limits Limits) *limiter {
 
 // acquire waits until a request may be sent. It fails only when ctx ends.
 func (l *limiter) acquire(ctx context.Context) (slot, error) {
-	if err := l.line.Acquire(ctx, 1); err != nil {
+	if err := l.queue.Acquire(ctx, 1); err != nil {
 		return slot{}, err
 	}
-	defer l.line.Release(1)
-	if err := l.awaitRate(ctx); err != nil {
+	defer l.queue.Release(1)
+	if err := l.waitForRate(ctx); err != nil {
 		return slot{}, err
 	}
 	for {
-		taken, pause, ok := l.take()
+		taken, pause, ok := l.tryAcquire()
 		if ok {
 			return taken, nil
 		}
@@ -88,41 +88,41 @@ func (l *limiter) acquire(ctx context.Context) (slot, error) {
 	}
 }
 
-// awaitRate does without rate.Limiter.Wait, which gives up before a deadline has come.
-func (l *limiter) awaitRate(ctx context.Context) error {
+// waitForRate waits for the rate limit. It avoids rate.Limiter.Wait, which fails early if the wait would outlast the deadline.
+func (l *limiter) waitForRate(ctx context.Context) error {
 	if l.rate == nil {
 		return nil
 	}
-	turn := l.rate.Reserve()
+	reservation := l.rate.Reserve()
 	select {
 	case <-ctx.Done():
-		turn.Cancel()
+		reservation.Cancel()
 		return ctx.Err()
-	case <-time.After(turn.Delay()):
+	case <-time.After(reservation.Delay()):
 		return nil
 	}
 }
 
-func (l *limiter) take() (taken slot, pause time.Duration, ok bool) {
+func (l *limiter) tryAcquire() (taken slot, pause time.Duration, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if pause = time.Until(l.pausedUntil); pause > 0 || l.inFlight >= l.limit {
 		return slot{}, pause, false
 	}
 	l.inFlight++
-	return slot{l.wave}, 0, true
+	return slot{l.generation}, 0, true
 }
 
-// release frees a slot, learns from its request, and admits nothing for the length of the pause.
-func (l *limiter) release(s slot, load signal, pause time.Duration) {
+// release frees a slot, adjusts the limit to the request's load signal, and admits no request for the length of the pause.
+func (l *limiter) release(s slot, load loadSignal, pause time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.inFlight--
 	if until := time.Now().Add(pause); pause > 0 && until.After(l.pausedUntil) {
 		l.pausedUntil = until
 	}
-	if s.wave == l.wave {
-		l.adapt(load)
+	if s.generation == l.generation {
+		l.adjustLimit(load)
 	}
 	select {
 	case l.freed <- struct{}{}:
@@ -130,7 +130,7 @@ func (l *limiter) release(s slot, load signal, pause time.Duration) {
 	}
 }
 
-func (l *limiter) adapt(load signal) {
+func (l *limiter) adjustLimit(load loadSignal) {
 	switch load {
 	case noSignal:
 		return
@@ -139,25 +139,25 @@ func (l *limiter) adapt(load signal) {
 		return
 	case slow:
 		l.slowReplies++
-	case prompt:
-		if l.credit++; l.credit >= l.limit && l.limit < l.ceiling {
-			l.limit, l.credit = l.limit+1, 0
+	case fast:
+		if l.fastReplies++; l.fastReplies >= l.limit && l.limit < l.maxLimit {
+			l.limit, l.fastReplies = l.limit+1, 0
 			l.observe(l.limit)
 		}
 	}
-	if l.replies++; l.replies < round {
+	if l.replies++; l.replies < repliesPerSample {
 		return
 	}
-	if l.slowReplies > round/2 {
-		// A broker may be slow whatever we do, and runs must still end.
-		l.halve(max(1, l.ceiling/4))
+	if l.slowReplies > repliesPerSample/2 {
+		// Keep a quarter of the limit, because the broker may be slow for other reasons and runs must still finish.
+		l.halve(max(1, l.maxLimit/4))
 	}
 	l.replies, l.slowReplies = 0, 0
 }
 
 func (l *limiter) halve(floor int) {
 	l.limit = min(l.limit, max(l.limit/2, floor))
-	l.wave++
-	l.credit, l.replies, l.slowReplies = 0, 0, 0
+	l.generation++
+	l.fastReplies, l.replies, l.slowReplies = 0, 0, 0
 	l.observe(l.limit)
 }

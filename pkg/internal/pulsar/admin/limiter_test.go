@@ -29,7 +29,7 @@ type reply struct {
 	retryAfter string
 }
 
-// scripted is a client whose replies come from a script, on the bubble's clock.
+// scripted is a client whose replies come from a script, on synctest's fake clock.
 type scripted struct {
 	*Client
 	t      *testing.T
@@ -72,8 +72,8 @@ func (s *scripted) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// all lines the requests up in order, and demands that they succeed.
-func (s *scripted) all(client *Client, requests ...adminapi.Request) {
+// sendAll queues the requests in order, waits for them, and fails the test if one fails.
+func (s *scripted) sendAll(client *Client, requests ...adminapi.Request) {
 	var group sync.WaitGroup
 	for _, request := range requests {
 		group.Go(func() {
@@ -118,7 +118,7 @@ func TestRequestsWaitInOrderAndOffTheClock(t *testing.T) {
 		for i := range 4 {
 			requests = append(requests, adminapi.Request{Method: http.MethodGet, Path: "/" + strconv.Itoa(i)})
 		}
-		s.all(s.Client, requests...)
+		s.sendAll(s.Client, requests...)
 		want(t, "order", s.paths, "/0", "/1", "/2", "/3")
 		want(t, "sent", s.sent, 0, long, 2*long, 3*long)
 	})
@@ -131,9 +131,9 @@ func TestAWaveOfOverloadHalvesOnceAndRecoveryIsByOne(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withScript(t, Limits{Concurrency: 8}, firstReplies(8, first), func(t *testing.T, s *scripted) {
-				s.all(s.Client, times(8, read)...)
+				s.sendAll(s.Client, times(8, read)...)
 				want(t, "after 8 retries", s.limits, 8, 4, 5)
-				s.all(s.Client, times(50, read)...)
+				s.sendAll(s.Client, times(50, read)...)
 				want(t, "in the end", s.limits, 8, 4, 5, 6, 7, 8)
 			})
 		})
@@ -142,7 +142,7 @@ func TestAWaveOfOverloadHalvesOnceAndRecoveryIsByOne(t *testing.T) {
 
 func TestOtherFailuresLowerNothing(t *testing.T) {
 	withScript(t, Limits{}, firstReplies(3, reply{status: 500}), func(t *testing.T, s *scripted) {
-		s.all(s.Client, read)
+		s.sendAll(s.Client, read)
 		want(t, "limits", s.limits, Concurrency)
 	})
 	withScript(t, Limits{}, taking(time.Hour), func(t *testing.T, s *scripted) {
@@ -162,7 +162,7 @@ func TestWhatHoldsUpTheNextInLine(t *testing.T) {
 		pause time.Duration
 	}{
 		"not a backoff":  {reply{took, 503, ""}, 0},
-		"a bare 429":     {reply{took, 429, ""}, firstWait},
+		"a bare 429":     {reply{took, 429, ""}, firstRetryDelay},
 		"seconds":        {reply{took, 503, "3"}, 3 * time.Second},
 		"a date":         {reply{took, 429, "Sat, 01 Jan 2000 00:00:05 GMT"}, 4 * time.Second},
 		"not for a day":  {reply{took, 429, "86400"}, maxRetryAfter},
@@ -170,7 +170,7 @@ func TestWhatHoldsUpTheNextInLine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withScript(t, Limits{Concurrency: 1}, firstReplies(1, c.first), func(t *testing.T, s *scripted) {
-				s.all(s.Client, read, write)
+				s.sendAll(s.Client, read, write)
 				want(t, "order", s.paths, read.Path, write.Path, read.Path)
 				want(t, "sent", s.sent[:2], 0, took+c.pause)
 			})
@@ -178,7 +178,7 @@ func TestWhatHoldsUpTheNextInLine(t *testing.T) {
 	}
 }
 
-func TestOnlyLastingSlownessLowersTheLimit(t *testing.T) {
+func TestOnlySustainedSlownessLowersTheLimit(t *testing.T) {
 	oneInThree := func(n int) reply {
 		return taking([]time.Duration{3 * time.Second, time.Millisecond, time.Millisecond}[n%3])(n)
 	}
@@ -197,7 +197,7 @@ func TestOnlyLastingSlownessLowersTheLimit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withScript(t, Limits{}, c.script, func(t *testing.T, s *scripted) {
-				s.all(s.Client, times(200, c.request)...)
+				s.sendAll(s.Client, times(200, c.request)...)
 				want(t, "limits", slices.Compact(s.limits), c.limits...)
 			})
 		})
@@ -215,9 +215,9 @@ func TestTheFenceRunsAfterEveryWait(t *testing.T) {
 					fencedAt = append(fencedAt, time.Since(s.began))
 					return nil
 				})
-				go s.all(s.Client, read)
+				go s.sendAll(s.Client, read)
 				time.Sleep(time.Millisecond)
-				s.all(fenced, write, write)
+				s.sendAll(fenced, write, write)
 				want(t, "sent", s.sent, 0, time.Second, 2*time.Second)
 				want(t, "fenced", fencedAt, time.Second, 2*time.Second)
 			})
@@ -229,14 +229,14 @@ func TestAWaitEndsWithItsContextAndNothingHasLanded(t *testing.T) {
 	for name, limits := range map[string]Limits{"a slot": {Concurrency: 1}, "the rate": {RequestsPerSecond: 1}} {
 		t.Run(name, func(t *testing.T) {
 			withScript(t, limits, taking(time.Second), func(t *testing.T, s *scripted) {
-				go s.all(s.Client, read)
+				go s.sendAll(s.Client, read)
 				time.Sleep(time.Millisecond)
 				ctx, cancel := context.WithDeadline(t.Context(), s.began.Add(time.Second/2))
 				defer cancel()
 				if _, err := s.Do(ctx, write); !adminapi.IsTransient(err) || adminapi.MayHaveLanded(err) || time.Since(s.began) != time.Second/2 {
 					t.Errorf("after %s: %#v", time.Since(s.began), err)
 				}
-				s.all(s.Client, read)
+				s.sendAll(s.Client, read)
 				want(t, "sent", s.sent, 0, time.Second)
 			})
 		})

@@ -22,18 +22,18 @@ const (
 	maxRedirects = 10
 )
 
-// exchange carries what rest.Client drops: on the way out the query and the
-// path's escaping, on the way back the reply's headers.
+// exchange is one attempt at a request. It travels in the context, to carry what rest.Client drops: the request's query and path escaping,
+// and the reply's headers.
 type exchange struct {
 	request    adminapi.Request
 	status     int
-	isPage     bool
+	isHTML     bool
 	isJSON     bool
 	retryAfter time.Duration
 	timedOut   bool
 	// connected is false if the request cannot have left this process.
 	connected bool
-	// token is kept to mask it, should a gateway echo the request.
+	// token is kept so that it can be masked in an error, in case a gateway echoes the request.
 	token secret.Text
 }
 
@@ -62,7 +62,7 @@ func newTransport(base *url.URL, creds *credentials.Credentials, concurrency int
 	}
 }
 
-// credentialError is a failure before anything was sent.
+// credentialError means that the token could not be obtained, so nothing was sent.
 type credentialError struct{ error }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -92,7 +92,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	x.status = response.StatusCode
-	x.isPage = strings.Contains(response.Header.Get("Content-Type"), "html")
+	x.isHTML = strings.Contains(response.Header.Get("Content-Type"), "html")
 	x.isJSON = strings.Contains(response.Header.Get("Content-Type"), "json")
 	x.retryAfter = retryAfter(response.Header.Get("Retry-After"))
 	if x.request.FirstByte && response.StatusCode == http.StatusOK {
@@ -106,8 +106,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 
 var errRedirect = errors.New("redirected in a way that no broker does; set the admin URL to the final address")
 
-// checkRedirect follows a broker's redirect to a topic's owner. Any other would
-// turn a write into a GET, or send the credentials in the clear.
+// checkRedirect allows only the kind of redirect by which a broker points to a topic's owner. Any other could turn a write into a GET, or
+// send the credentials unencrypted.
 func checkRedirect(next *http.Request, via []*http.Request) error {
 	status := next.Response.StatusCode
 	keepsMethod := status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect

@@ -7,16 +7,16 @@ import (
 	"github.com/hamba/avro/v2"
 )
 
-// Whoever may produce in a namespace can write to its system topic, so a message is read within bounds.
+// These bound the decoding of one message, because anyone who may produce in a namespace can write to its system topic.
 const (
 	maxDepth  = 32
 	maxValues = 100_000
 )
 
-var errUnbounded = errors.New("the message is nested too deeply, or has too many values")
+var errTooComplex = errors.New("the message is nested too deeply, or has too many values")
 
-// toJSON spells a message as the admin API would. The library's own generic
-// decoding wraps the value of each union in a map that looks like a real one.
+// toJSON converts a message to the JSON that the admin API would return. The library's generic decoding is not used, because it wraps each
+// union's value in a map that cannot be told from a real map.
 func (s *writerSchema) toJSON(payload []byte) ([]byte, error) {
 	d := &decoder{Reader: avro.NewReader(nil, 0).Reset(payload)}
 	value := d.value(s.root, 0)
@@ -33,7 +33,7 @@ type decoder struct {
 
 func (d *decoder) value(schema avro.Schema, depth int) any {
 	if d.values++; depth > maxDepth || d.values > maxValues {
-		d.Error = errUnbounded
+		d.Error = errTooComplex
 	}
 	if d.Error != nil {
 		return nil
@@ -76,7 +76,8 @@ func (d *decoder) value(schema avro.Schema, depth int) any {
 	return d.ReadNext(schema)
 }
 
-// eachItem stops at an error, where the library's loops go on for as many items as a block claims.
+// eachItem calls read for each item of an array or map. It stops at the first error, whereas the library's loops continue for as many items
+// as a block's header claims.
 func (d *decoder) eachItem(read func()) {
 	for left := int64(0); d.Error == nil; left-- {
 		if left <= 0 {

@@ -1,8 +1,8 @@
-// Package bulk reads all the topics of a namespace at once: their names from two
-// listings, and their policies from the system topic in which the broker keeps them.
+// Package bulk reads all the topics of a namespace at once. It takes their names from two listings, and their policies from a scan of the
+// system topic in which the broker stores them.
 //
-// That topic is not a published interface. So what this package gives may only confirm
-// what is expected, and on any doubt it gives less rather than an error.
+// That topic is not a published interface. So callers may use the result only to confirm an expected value, and whatever is uncertain is
+// left out of the result instead of causing an error.
 package bulk
 
 import (
@@ -19,43 +19,43 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
 
-// Reader is one look at a cluster. It reads each namespace once, and is safe for concurrent use.
+// Reader reads each namespace once and caches the result. It is safe for concurrent use.
 type Reader struct {
-	*cluster
+	*shared
 	namespaces sync.Map
 }
 
-// cluster is what the looks of one run share.
-type cluster struct {
-	look *adminapi.Cache
-	// admin is for replies that are too large to keep, or must be new.
+// shared is the state that all the Readers of one run have in common.
+type shared struct {
+	cache *adminapi.Cache
+	// admin bypasses the cache. It is for replies that are too large to keep, or that must be fresh.
 	admin adminapi.Client
 	bus   *bus.Bus
 	log   *slog.Logger
 
-	// givenUp means that a scan failed. Those that follow would wait for the same time-out.
-	givenUp atomic.Bool
+	// scanFailed stops further scans after one has failed, because each would wait for the same timeout.
+	scanFailed atomic.Bool
 }
 
-// New starts a look.
-func New(look *adminapi.Cache, admin adminapi.Client, b *bus.Bus, log *slog.Logger) *Reader {
-	return &Reader{cluster: &cluster{look: look, admin: admin, bus: b, log: log}}
+// New returns a Reader that has read nothing yet.
+func New(cache *adminapi.Cache, admin adminapi.Client, b *bus.Bus, log *slog.Logger) *Reader {
+	return &Reader{shared: &shared{cache: cache, admin: admin, bus: b, log: log}}
 }
 
-// Again starts another look, which sees what has been written since.
-func (r *Reader) Again() *Reader { return &Reader{cluster: r.cluster} }
+// Again returns a Reader that reads each namespace again, and so sees later writes.
+func (r *Reader) Again() *Reader { return &Reader{shared: r.shared} }
 
 // GaveUp reports whether a scan has failed, so that no more are tried.
-func (r *Reader) GaveUp() bool { return r.givenUp.Load() }
+func (r *Reader) GaveUp() bool { return r.scanFailed.Load() }
 
 // Namespace is what could be read of a namespace's topics.
 type Namespace struct {
 	partitions map[string]int32
 	// policies is nil if there was no scan.
-	policies *policyLog
+	policies *scannedPolicies
 }
 
-// Topic is what is stored of a topic, or nil if the listings do not show it whole.
+// Topic returns what is stored of a topic. It returns nil if the listings lack the topic or some of its partitions.
 func (n *Namespace) Topic(name string) *policy.BulkTopic {
 	partitions, listed := n.partitions[name]
 	if !listed {
@@ -63,22 +63,22 @@ func (n *Namespace) Topic(name string) *policy.BulkTopic {
 	}
 	stored := &policy.BulkTopic{Partitions: &partitions}
 	if n.policies != nil {
-		stored.Fields, stored.Local, stored.Global = n.policies.of(name)
+		stored.Fields, stored.Local, stored.Global = n.policies.lookup(name)
 	}
 	return stored
 }
 
-// topicsPerRead is about how many topics a scan gets through for the cost of one request.
+// topicsPerRead is roughly how many topics a scan covers in the time of one admin request.
 const topicsPerRead = 10
 
-// Namespace reads a namespace, or waits for the read that is under way.
-// It does not scan one that is too large for the single reads that this would spare.
-func (r *Reader) Namespace(ctx context.Context, name string, spares int) *Namespace {
-	read, _ := r.namespaces.LoadOrStore(name, sync.OnceValue(func() *Namespace { return r.read(ctx, name, spares) }))
+// Namespace reads a namespace, or waits for a read that is in progress. readsSaved is how many admin requests a scan of the policies would
+// replace. The scan is skipped if the namespace is so large that it would cost more than those.
+func (r *Reader) Namespace(ctx context.Context, name string, readsSaved int) *Namespace {
+	read, _ := r.namespaces.LoadOrStore(name, sync.OnceValue(func() *Namespace { return r.read(ctx, name, readsSaved) }))
 	return read.(func() *Namespace)()
 }
 
-func (r *Reader) read(ctx context.Context, name string, spares int) *Namespace {
+func (r *Reader) read(ctx context.Context, name string, readsSaved int) *Namespace {
 	path := "/admin/v2/persistent/" + name
 	topics, err := adminapi.Get[[]string](ctx, r.admin, path, url.Values{"includeSystemTopic": {"true"}})
 	if err != nil {
@@ -91,10 +91,10 @@ func (r *Reader) read(ctx context.Context, name string, spares int) *Namespace {
 			read.partitions = countPartitions(topics, partitioned)
 		}
 	})
-	// Opening a reader would create the system topic, and on some brokers that hides the policies kept elsewhere.
-	if logs := logsAmong(topics, name); len(logs) > 0 && countTopics(topics) <= spares*topicsPerRead && !r.givenUp.Load() {
-		read.policies, err = r.scan(ctx, name, logs)
-		if err != nil && ctx.Err() == nil && !r.givenUp.Swap(true) {
+	// Scan only a system topic that exists. Opening a reader would create it, and on some brokers that hides policies stored elsewhere.
+	if partitions := systemTopicPartitions(topics, name); len(partitions) > 0 && countTopics(topics) <= readsSaved*topicsPerRead && !r.scanFailed.Load() {
+		read.policies, err = r.scan(ctx, name, partitions)
+		if err != nil && ctx.Err() == nil && !r.scanFailed.Swap(true) {
 			r.log.Info("topic policies are read one by one, which is slower", "namespace", name, "reason", err)
 		}
 	}
@@ -104,19 +104,19 @@ func (r *Reader) read(ctx context.Context, name string, spares int) *Namespace {
 
 const systemTopicService = "org.apache.pulsar.broker.service.SystemTopicBasedTopicPoliciesService"
 
-// isStore reports whether the broker keeps its topic policies in system topics. If not, one that exists is a leftover.
-func (r *Reader) isStore(ctx context.Context, namespace string) bool {
-	is, _ := adminapi.Memo(r.look, systemTopicService, func() (bool, error) {
-		settings, err := policy.BrokerSettings(ctx, r.look)
+// usesSystemTopics reports whether the broker stores topic policies in system topics. If it does not, an existing one is stale.
+func (r *Reader) usesSystemTopics(ctx context.Context, namespace string) bool {
+	uses, _ := adminapi.Memo(r.cache, systemTopicService, func() (bool, error) {
+		settings, err := policy.BrokerSettings(ctx, r.cache)
 		if adminapi.IsForbidden(err) {
-			// A tenant admin can only tell whether topic policies are switched on.
-			own := resource.ID{Kind: resource.Topic, Name: logOf(namespace)}
-			_, err := r.admin.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: "/admin/v2/persistent/" + own.Path() + "/messageTTL"})
+			// A tenant admin may not read the settings, and can only test whether topic policies are enabled.
+			systemTopic := resource.ID{Kind: resource.Topic, Name: systemTopicOf(namespace)}
+			_, err := r.admin.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: "/admin/v2/persistent/" + systemTopic.Path() + "/messageTTL"})
 			return err == nil, nil
 		}
 		service, isPluggable := settings["topicPoliciesServiceClassName"]
 		return settings["topicLevelPoliciesEnabled"] == "true" && settings["systemTopicEnabled"] == "true" &&
 			(!isPluggable || service == systemTopicService), nil
 	})
-	return is
+	return uses
 }

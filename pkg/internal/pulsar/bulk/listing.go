@@ -8,19 +8,21 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-func logOf(namespace string) string { return "persistent://" + namespace + "/" + policy.ChangeEvents }
+func systemTopicOf(namespace string) string {
+	return "persistent://" + namespace + "/" + policy.ChangeEvents
+}
 
-// logsAmong picks the system topic, or its partitions, from a listing.
-func logsAmong(topics []string, namespace string) []string {
-	log := logOf(namespace)
+// systemTopicPartitions picks the system topic, or its partitions, from a listing.
+func systemTopicPartitions(topics []string, namespace string) []string {
+	systemTopic := systemTopicOf(namespace)
 	return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool {
 		parent, _ := splitPartition(topic)
-		return parent != log
+		return parent != systemTopic
 	})
 }
 
-// splitPartition gives a partition's topic and index, or a topic's own name and -1.
-// The broker writes no leading zeros, so a name that has them counts for no partition.
+// splitPartition returns a partition's topic and index, or the name itself and -1 if it is no partition. The broker writes no leading
+// zeros, so a name that has them is not a partition.
 func splitPartition(name string) (topic string, index int) {
 	topic, digits := resource.CutPartition(name)
 	if index, err := strconv.Atoi(digits); err == nil && strconv.Itoa(index) == digits {
@@ -29,7 +31,7 @@ func splitPartition(name string) (topic string, index int) {
 	return name, -1
 }
 
-// countTopics takes the partitions of a topic for one.
+// countTopics counts the topics in a listing. A partitioned topic counts once.
 func countTopics(listed []string) (count int) {
 	for _, name := range listed {
 		if _, index := splitPartition(name); index <= 0 {
@@ -39,8 +41,8 @@ func countTopics(listed []string) (count int) {
 	return count
 }
 
-// countPartitions gives 0 for a plain topic. It leaves out a topic on which the listings
-// disagree, and one with a gap in its partitions, as the deletion of idle ones leaves.
+// countPartitions returns each topic's number of partitions, which is 0 for a non-partitioned topic. It omits a topic on which the two
+// listings disagree, and one with a gap in its partitions, which the deletion of inactive partitions can cause.
 func countPartitions(topics, partitioned []string) map[string]int32 {
 	indices := map[string][]int{}
 	for _, name := range topics {

@@ -18,29 +18,30 @@ import (
 // globalPrefix starts the key of a topic's global policies. Before Pulsar 4, both scopes shared one key.
 const globalPrefix = "__G__"
 
-// maxMessages ends the scan of a system topic that is never compacted.
+// maxMessages bounds the scan of a system topic that is never compacted.
 const maxMessages = 200_000
 
-// policyLog is a system topic, read to its end.
-type policyLog struct {
+// scannedPolicies holds the result of reading a system topic to its end.
+type scannedPolicies struct {
 	// fields are the policies that the latest schema knows.
 	fields map[string]bool
-	byKey  map[string]*scopes
+	byKey  map[string]*keyPolicies
 }
 
-// scopes are the last policies under one key.
-type scopes struct {
+// keyPolicies holds the latest policies that were published under one message key.
+type keyPolicies struct {
 	local, global policy.StoredPolicies
-	// log is the partition that has the key. If two have it, their order is unknown.
-	log     string
-	inDoubt bool
+	// partition is where the key was first seen. A key in two partitions is ambiguous, because their order is unknown.
+	partition string
+	ambiguous bool
 }
 
-func (l *policyLog) of(topic string) (fields map[string]bool, local, global policy.StoredPolicies) {
+// lookup returns a topic's policies in both scopes. It returns nothing, not even the fields, if they are ambiguous.
+func (l *scannedPolicies) lookup(topic string) (fields map[string]bool, local, global policy.StoredPolicies) {
 	for _, key := range []string{topic, globalPrefix + topic} {
 		switch found := l.byKey[key]; {
 		case found == nil:
-		case found.inDoubt, found.global != nil && global != nil:
+		case found.ambiguous, found.global != nil && global != nil:
 			return nil, nil, nil
 		case key == topic:
 			local, global = found.local, found.global
@@ -51,31 +52,31 @@ func (l *policyLog) of(topic string) (fields map[string]bool, local, global poli
 	return l.fields, local, global
 }
 
-func (r *Reader) scan(ctx context.Context, namespace string, logs []string) (*policyLog, error) {
+func (r *Reader) scan(ctx context.Context, namespace string, partitions []string) (*scannedPolicies, error) {
 	schemas := &schemas{admin: r.admin, namespace: namespace}
 	latest := sync.OnceValues(func() (*writerSchema, error) {
-		if !r.isStore(ctx, namespace) {
+		if !r.usesSystemTopics(ctx, namespace) {
 			return nil, errors.New("the broker is not known to keep them in its system topics")
 		}
 		return schemas.latest(ctx)
 	})
-	var ahead sync.WaitGroup
-	defer ahead.Wait()
-	ahead.Go(func() { _, _ = latest() })
+	var prefetch sync.WaitGroup
+	defer prefetch.Wait()
+	prefetch.Go(func() { _, _ = latest() })
 
-	if _, err := adminapi.Memo(r.look, "connect", func() (*bus.Bus, error) { return r.bus, r.bus.Connect(ctx, logs[0]) }); err != nil {
+	if _, err := adminapi.Memo(r.cache, "connect", func() (*bus.Bus, error) { return r.bus, r.bus.Connect(ctx, partitions[0]) }); err != nil {
 		return nil, err
 	}
-	read, seen := &policyLog{byKey: map[string]*scopes{}}, 0
-	for _, log := range logs {
-		err := r.bus.ReadAll(ctx, log, func(message pulsar.Message) error {
+	read, seen := &scannedPolicies{byKey: map[string]*keyPolicies{}}, 0
+	for _, partition := range partitions {
+		err := r.bus.ReadAll(ctx, partition, func(message pulsar.Message) error {
 			if seen++; seen > maxMessages {
-				return fmt.Errorf("%s has more than %d messages", log, maxMessages)
+				return fmt.Errorf("%s has more than %d messages", partition, maxMessages)
 			}
 			if _, err := latest(); err != nil {
 				return err
 			}
-			return read.add(ctx, log, message, schemas)
+			return read.add(ctx, partition, message, schemas)
 		})
 		if err != nil {
 			return nil, err
@@ -98,32 +99,32 @@ type event struct {
 	} `json:"topicPoliciesEvent"`
 }
 
-func (l *policyLog) add(ctx context.Context, log string, message pulsar.Message, schemas *schemas) error {
+func (l *scannedPolicies) add(ctx context.Context, partition string, message pulsar.Message, schemas *schemas) error {
 	key := message.Key()
 	found := l.byKey[key]
 	if found == nil {
-		found = &scopes{log: log}
+		found = &keyPolicies{partition: partition}
 		l.byKey[key] = found
 	}
-	found.inDoubt = found.inDoubt || found.log != log
+	found.ambiguous = found.ambiguous || found.partition != partition
 	if len(message.Payload()) == 0 {
 		found.local, found.global = nil, nil
 		return nil
 	}
 
-	schema, err := schemas.of(ctx, message.SchemaVersion())
+	schema, err := schemas.withVersion(ctx, message.SchemaVersion())
 	if err != nil {
 		return err
 	}
 	text, err := schema.toJSON(message.Payload())
 	var e event
 	if err != nil || json.Unmarshal(text, &e) != nil || e.Type != "TOPIC_POLICY" || key == "" {
-		return fmt.Errorf("message %s of %s is not a topic's policies", message.ID(), log)
+		return fmt.Errorf("message %s of %s is not a topic's policies", message.ID(), partition)
 	}
 	isGlobal := string(e.Topic.Policies["isGlobal"]) == "true"
 	switch {
 	case e.Action != "UPDATE" && e.Action != "INSERT", strings.HasPrefix(key, globalPrefix) && !isGlobal:
-		found.inDoubt = true
+		found.ambiguous = true
 	case isGlobal:
 		found.global = e.Topic.Policies
 	default:

@@ -13,9 +13,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 )
 
-// schemas are the versions of one system topic's schema. Brokers add fields in
-// the middle, so each message is decoded by its own. They are fetched here
-// because the Pulsar client ends the process over a schema that it cannot parse.
+// schemas fetches and caches the versions of one system topic's schema. New brokers insert fields in the middle, so each message must be
+// decoded with the version that wrote it. The Pulsar client is not used for this, because it exits the process on a schema that it cannot
+// parse.
 type schemas struct {
 	admin     adminapi.Client
 	namespace string
@@ -25,20 +25,20 @@ type schemas struct {
 type writerSchema struct {
 	text string
 	root avro.Schema
-	// fields are those of a topic's policies.
+	// fields are the names of the topic policies that the schema has.
 	fields map[string]bool
 }
 
-// lastParsed spares parsing the same schema for every namespace.
+// lastParsed avoids parsing the same schema again for every namespace.
 var lastParsed atomic.Pointer[writerSchema]
 
-// latest must be called first.
+// latest fetches the newest version. It must be called before withVersion.
 func (s *schemas) latest(ctx context.Context) (*writerSchema, error) {
 	s.byVersion = map[uint64]*writerSchema{}
 	return s.fetch(ctx, "")
 }
 
-func (s *schemas) of(ctx context.Context, encodedVersion []byte) (*writerSchema, error) {
+func (s *schemas) withVersion(ctx context.Context, encodedVersion []byte) (*writerSchema, error) {
 	if len(encodedVersion) != 8 {
 		return nil, errors.New("a message names no schema")
 	}
@@ -80,7 +80,7 @@ func parseSchema(text string) (*writerSchema, error) {
 	return schema, nil
 }
 
-// fieldsOf looks through a nullable record.
+// fieldsOf returns the fields of a record, which may be nullable.
 func fieldsOf(schema avro.Schema) map[string]avro.Schema {
 	if union, ok := schema.(*avro.UnionSchema); ok && union.Nullable() {
 		_, value := union.Indices()

@@ -1,4 +1,4 @@
-// Package bus is the binary protocol: the client, and bounded ways to read and write a topic.
+// Package bus speaks Pulsar's binary protocol. It manages the client's connections, and reads and writes topics with timeouts.
 package bus
 
 import (
@@ -25,28 +25,28 @@ import (
 const (
 	connectTimeout   = 3 * time.Second
 	operationTimeout = 8 * time.Second
-	// quietTimeout bounds the wait for a message or an acknowledgement that is known to be due.
-	quietTimeout = 30 * time.Second
-	// longestIdle is less than the broker waits for a silent client, such as one whose host is frozen.
-	longestIdle = 25 * time.Second
-	movingPause = 200 * time.Millisecond
+	// replyTimeout bounds the wait for an acknowledgement, or for a message that is known to exist.
+	replyTimeout = 30 * time.Second
+	// maxIdle is shorter than the time after which the broker drops a silent client, such as one on a frozen Lambda host.
+	maxIdle            = 25 * time.Second
+	notReadyRetryDelay = 200 * time.Millisecond
 )
 
-// Bus is one cluster's binary protocol. It connects on first use.
+// Bus is the binary connection to one cluster. It connects on first use.
 type Bus struct {
 	connection config.Connection
 	creds      *credentials.Credentials
 	admin      adminapi.Client
-	// replication has what was last read of each topic.
+	// replication caches, for each topic, whether it is replicated.
 	replication sync.Map
 
 	mu     sync.Mutex
 	client pulsar.Client
-	// token is the one that the client's connections were opened with.
-	token    string
-	stale    bool
-	users    int
-	lastUsed time.Time
+	// token is the token with which the client's connections were opened.
+	token      string
+	stale      bool
+	activeUses int
+	lastUsed   time.Time
 }
 
 // New returns a bus. Without a broker URL it looks the address up through admin.
@@ -54,21 +54,21 @@ func New(connection config.Connection, creds *credentials.Credentials, admin adm
 	return &Bus{connection: connection, creds: creds, admin: admin}
 }
 
-// Use brackets a piece of work. If nothing else is under way, it first drops
-// connections that failed, may have died, or were opened with another token.
+// Use marks the bus as in use until done is called. If it was not in use, Use first drops the client if its connections have failed, have
+// been idle for too long, or were opened with another token.
 func (b *Bus) Use() (done func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.users == 0 && b.client != nil && (b.stale || time.Since(b.lastUsed) > longestIdle || b.token != b.currentToken()) {
+	if b.activeUses == 0 && b.client != nil && (b.stale || time.Since(b.lastUsed) > maxIdle || b.token != b.currentToken()) {
 		go b.client.Close()
 		b.client = nil
 	}
-	b.users++
+	b.activeUses++
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		// Only the wall clock is sure to run while the host is frozen.
-		b.users, b.lastUsed = b.users-1, time.Now().Round(0)
+		// Round(0) strips the monotonic reading, because only the wall clock is sure to advance while the host is frozen.
+		b.activeUses, b.lastUsed = b.activeUses-1, time.Now().Round(0)
 	}
 }
 
@@ -90,10 +90,10 @@ func (b *Bus) Close() {
 	}
 }
 
-// Connect fails if the cluster's binary port cannot be reached. Any topic serves to look its address up.
+// Connect fails if the cluster's binary port cannot be reached. The topic can be any topic; it is used to look up a broker's address.
 func (b *Bus) Connect(ctx context.Context, topic string) error {
 	if _, err := b.dial(ctx, topic); err != nil {
-		return unreachable(err)
+		return withRemedy(err)
 	}
 	return nil
 }
@@ -108,7 +108,7 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := knock(ctx, address); err != nil {
+	if err := probePort(ctx, address); err != nil {
 		return nil, err
 	}
 	options := pulsar.ClientOptions{
@@ -125,11 +125,11 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 	return b.client, err
 }
 
-// knock fails at once for a port that is closed, where the client would retry until its time-out.
-func knock(ctx context.Context, address string) error {
+// probePort fails at once if the port is closed. The Pulsar client would retry until its timeout instead.
+func probePort(ctx context.Context, address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Port() == "" || strings.Contains(parsed.Host, ",") {
-		return nil //nolint:nilerr // a list of brokers, or a default port, is the client's to try
+		return nil //nolint:nilerr // a list of brokers or a default port is left to the Pulsar client
 	}
 	connection, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", parsed.Host)
 	if err != nil {
@@ -138,8 +138,8 @@ func knock(ctx context.Context, address string) error {
 	return connection.Close()
 }
 
-// address does the look-up itself. Given an HTTP URL, the client would put this
-// connection's TLS settings on http.DefaultTransport, for the whole process.
+// address returns the configured broker URL, or looks up the topic's owner. The lookup is not left to the Pulsar client: given an HTTP URL,
+// it would put this connection's TLS settings on http.DefaultTransport, for the whole process.
 func (b *Bus) address(ctx context.Context, topic string) (string, error) {
 	if b.connection.BrokerURL != "" {
 		return b.connection.BrokerURL, nil
@@ -161,50 +161,51 @@ func (b *Bus) address(ctx context.Context, topic string) (string, error) {
 	return address, b.creds.Allow(address)
 }
 
-// open makes a producer or a reader.
+// open creates a producer or a reader, and retries while the topic is being loaded or unloaded.
 func open[T interface{ Close() }](ctx context.Context, b *Bus, topic string, create func(pulsar.Client) (T, error)) (T, error) {
 	client, err := b.dial(ctx, topic)
 	if err != nil {
-		return *new(T), unreachable(err)
+		return *new(T), withRemedy(err)
 	}
 	opened, err := backoff.Retry(ctx, func() (T, error) {
-		opened, err := await(ctx, func() (T, error) { return create(client) }, T.Close)
-		if err != nil && !isMoving(err) {
+		opened, err := callWithContext(ctx, func() (T, error) { return create(client) }, T.Close)
+		if err != nil && !isNotReady(err) {
 			err = backoff.Permanent(err)
 		}
 		return opened, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(movingPause)), backoff.WithMaxElapsedTime(operationTimeout))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(notReadyRetryDelay)), backoff.WithMaxElapsedTime(operationTimeout))
 	if err == nil || IsBusy(err) || ctx.Err() != nil {
 		return opened, err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stale = true
-	return opened, unreachable(err)
+	return opened, withRemedy(err)
 }
 
-func unreachable(err error) error {
+// withRemedy adds to a connection error what the user should check.
+func withRemedy(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "AuthorizationError") || strings.Contains(text, "AuthenticationError"):
 		return fmt.Errorf("%w; check the credentials, and that their role may use the topics of the system namespace", err)
 	case strings.Contains(text, "ProducerBlockedQuotaExceeded"):
 		return fmt.Errorf("%w; a sweep or `pulsync apply` puts back the quota that pulsync sets on its own topics", err)
-	case isMoving(err):
+	case isNotReady(err):
 		return err
 	}
 	return fmt.Errorf("%w; check that the broker's binary port can be reached, or set PULSYNC_BROKER_URL", err)
 }
 
-// isMoving reports whether the topic is being unloaded or loaded. The client does not wait for that when it first connects.
-func isMoving(err error) bool { return strings.Contains(err.Error(), "ServiceNotReady") }
+// isNotReady reports whether the topic is being loaded or unloaded. The client does not retry that when it first connects.
+func isNotReady(err error) bool { return strings.Contains(err.Error(), "ServiceNotReady") }
 
 // IsBusy reports whether another producer holds the topic exclusively.
 func IsBusy(err error) bool {
 	return strings.Contains(err.Error(), "ProducerFenced") || strings.Contains(err.Error(), "ProducerBusy")
 }
 
-// await runs one of the client's constructors, which take no context, until ctx ends.
-func await[T any](ctx context.Context, open func() (T, error), discard func(T)) (T, error) {
+// callWithContext makes a client call that takes no context, and returns early if ctx ends. A late result is passed to discard.
+func callWithContext[T any](ctx context.Context, open func() (T, error), discard func(T)) (T, error) {
 	type opened struct {
 		value T
 		err   error

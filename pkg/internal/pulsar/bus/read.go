@@ -13,13 +13,13 @@ func (b *Bus) Reader(ctx context.Context, options pulsar.ReaderOptions) (pulsar.
 	return open(ctx, b, options.Topic, func(client pulsar.Client) (pulsar.Reader, error) { return client.CreateReader(options) })
 }
 
-// ReadAll visits what compaction has left of a topic, and all that has come since.
+// ReadAll visits a topic's compacted messages, and then all that were published after the last compaction.
 func (b *Bus) ReadAll(ctx context.Context, topic string, visit func(pulsar.Message) error) error {
 	reader, err := b.Reader(ctx, pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true})
 	if err != nil {
 		return err
 	}
-	// The broker's answer changes nothing, so it is not waited for.
+	// Closing costs a round trip whose result does not matter, so it runs in the background.
 	defer func() { go reader.Close() }()
 	last, err := Last(ctx, reader)
 	if err != nil {
@@ -35,7 +35,7 @@ func Compare(a, b pulsar.MessageID) int {
 
 // Last returns the id of a topic's last message, or nil if it has none.
 func Last(ctx context.Context, reader pulsar.Reader) (pulsar.MessageID, error) {
-	last, err := await(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
+	last, err := callWithContext(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
 	if err != nil || last.EntryID() < 0 {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Last(ctx context.Context, reader pulsar.Reader) (pulsar.MessageID, error) {
 // cannot be used for this: it reports a failure as the end of the topic.
 func ReadTo(ctx context.Context, reader pulsar.Reader, last pulsar.MessageID, visit func(pulsar.Message) error) error {
 	for last != nil {
-		next, cancel := context.WithTimeout(ctx, quietTimeout)
+		next, cancel := context.WithTimeout(ctx, replyTimeout)
 		message, err := reader.Next(next)
 		cancel()
 		if err != nil {

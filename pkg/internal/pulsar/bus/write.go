@@ -18,10 +18,10 @@ func (b *Bus) Producer(ctx context.Context, options pulsar.ProducerOptions) (pul
 }
 
 const (
-	// batchFrom is how many messages are worth the read that lets them go in batches.
-	batchFrom = 16
-	// believedFor is how long that read holds.
-	believedFor = 10 * time.Second
+	// minBatch is the fewest messages for which batching is worth the admin request that checks the topic's replication.
+	minBatch = 16
+	// replicationCacheTTL is how long the answer to that request is cached.
+	replicationCacheTTL = 10 * time.Second
 )
 
 type replication struct {
@@ -29,16 +29,17 @@ type replication struct {
 	at      time.Time
 }
 
-// MayBatch reports whether so many messages should go to a topic in batches. State and outcomes are
-// about one cluster, and the client sends singly what it marks so. Only a topic that is not replicated needs no mark.
+// MayBatch reports whether that many messages should be sent to a topic in batches. Ledger entries and outcomes concern one cluster, so
+// they are normally sent with replication disabled, and the client does not batch such messages. They can therefore be batched only if the
+// topic is not replicated at all.
 func (b *Bus) MayBatch(ctx context.Context, topic string, messages int) bool {
-	if messages < batchFrom {
+	if messages < minBatch {
 		return false
 	}
-	if seen, ok := b.replication.Load(topic); ok && time.Since(seen.(replication).at) < believedFor {
+	if seen, ok := b.replication.Load(topic); ok && time.Since(seen.(replication).at) < replicationCacheTTL {
 		return seen.(replication).isLocal
 	}
-	// The send must not wait long for what only makes it quicker.
+	// Batching is only an optimisation, so the check must not delay the send for long.
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	clusters, _ := adminapi.Get[[]string](ctx, b.admin, "/admin/v2/"+strings.Replace(topic, "://", "/", 1)+"/replication", url.Values{"applied": {"true"}})
@@ -48,7 +49,7 @@ func (b *Bus) MayBatch(ctx context.Context, topic string, messages int) bool {
 
 // Send publishes messages, and returns the last one's id once all are acknowledged.
 func Send(ctx context.Context, producer pulsar.Producer, messages []*pulsar.ProducerMessage, batched bool) (pulsar.MessageID, error) {
-	ctx, cancel := context.WithTimeout(ctx, quietTimeout)
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	type receipt struct {
 		id  pulsar.MessageID
@@ -60,7 +61,7 @@ func Send(ctx context.Context, producer pulsar.Producer, messages []*pulsar.Prod
 		receipts[i] = make(chan receipt, 1)
 		producer.SendAsync(ctx, message, func(id pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { receipts[i] <- receipt{id, err} })
 	}
-	// Flushing can block while the producer reconnects, and the receipts tell all that it could.
+	// Flushing can block while the producer reconnects, so it runs in the background. The receipts report any error.
 	go func() { _ = producer.FlushWithCtx(ctx) }()
 	var last pulsar.MessageID
 	for _, next := range receipts {

@@ -11,11 +11,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
 
-// segmentOf numbers the broker's storage segments from 1, so that 0 can stand for none.
+// segmentOf returns the BookKeeper ledger that stores a message. It counts from 1, so that 0 can mean none.
 func segmentOf(id pulsar.MessageID) int64 { return id.LedgerID() + 1 }
 
-// oldestSegment returns the segment of the oldest message that the topic stores, or 0 if it stores none.
-// It reads uncompacted, because what compaction has kept outlives a truncation, without the records that came after it.
+// oldestSegment returns the segment of the oldest message that the topic stores, or 0 if it stores none. It reads uncompacted, because the
+// compacted messages survive a truncation of the topic while the later ones do not.
 func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
 	reader, err := l.bus.Reader(ctx, pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReceiverQueueSize: 1})
 	if err != nil {
@@ -28,48 +28,49 @@ func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
 	}
 	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
 		segment = segmentOf(message.ID())
-		return errSeenEnough
+		return errStopReading
 	})
-	if errors.Is(err, errSeenEnough) {
+	if errors.Is(err, errStopReading) {
 		return segment, nil
 	}
 	return 0, err
 }
 
-// history has what this process has read of the ledger, and of the one that it replaced.
+// history holds the last ledger that this process read from the topic, and the one with another id that it read before that.
 type history struct {
-	mu             sync.Mutex
-	latest, former *state.Ledger
+	mu               sync.Mutex
+	latest, previous *state.Ledger
 }
 
-func (h *history) note(contents *state.Ledger) {
+func (h *history) record(contents *state.Ledger) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if contents.Cluster.ID == "" {
 		return
 	}
 	if h.latest != nil && h.latest.Cluster.ID != contents.Cluster.ID {
-		h.former = h.latest
+		h.previous = h.latest
 	}
 	h.latest = contents
 }
 
-// Predecessor returns what this process last read in the topic while that held another ledger than the ledger's, or nil. Do not change it.
+// Predecessor returns the last ledger that this process read from the topic whose id differs from that of contents, or nil. There is one if
+// the topic was deleted and created again. The caller must not change it.
 func (l *Ledger) Predecessor(contents *state.Ledger) *state.Ledger {
 	l.history.mu.Lock()
 	defer l.history.mu.Unlock()
 	if latest := l.history.latest; latest != nil && latest.Cluster.ID != contents.Cluster.ID {
 		return latest
 	}
-	return l.history.former
+	return l.history.previous
 }
 
-// Forget drops a predecessor that has been accounted for.
+// Forget drops a predecessor once the caller has dealt with its loss.
 func (l *Ledger) Forget(predecessor *state.Ledger) {
 	l.history.mu.Lock()
 	defer l.history.mu.Unlock()
 	if l.history.latest == predecessor {
 		l.history.latest = nil
 	}
-	l.history.former = nil
+	l.history.previous = nil
 }

@@ -1,4 +1,5 @@
-// Package ledger keeps the claims in a compacted topic, whose exclusive producer is also the lock.
+// Package ledger stores a state.Ledger in a compacted topic. The topic's exclusive producer is also the lock that lets only one run write
+// to a cluster at a time.
 package ledger
 
 import (
@@ -19,8 +20,8 @@ type Ledger struct {
 	bus   *bus.Bus
 	topic string
 
-	// warm is the last read, so that the next one needs only the tail.
-	warm    atomic.Pointer[snapshot]
+	// cached is the result of the last read, so that the next read needs only the newer messages.
+	cached  atomic.Pointer[snapshot]
 	history history
 }
 
@@ -30,15 +31,15 @@ type snapshot struct {
 	last     pulsar.MessageID
 }
 
-// UnreadableError is a record that this release cannot understand. It stops all writes.
+// UnreadableError reports a record that this release cannot understand. It stops all writes.
 type UnreadableError struct{ error }
 
-// prefetch is how many messages the broker may send ahead. With the default, a large ledger takes many round trips.
-const prefetch = 20_000
+// receiverQueueSize is how many messages the broker may send ahead. With the default, a large ledger takes many round trips.
+const receiverQueueSize = 20_000
 
 var (
-	errReplaced   = errors.New("the topic no longer has the message that was read last")
-	errSeenEnough = errors.New("no further message is needed")
+	errTopicReplaced = errors.New("the topic no longer has the message that was read last")
+	errStopReading   = errors.New("no further message is needed")
 )
 
 // New returns the ledger in a topic.
@@ -48,48 +49,50 @@ func New(b *bus.Bus, topic string) *Ledger {
 
 // Read returns everything written so far, or fails. It takes no lock.
 func (l *Ledger) Read(ctx context.Context) (*state.Ledger, error) {
-	current, err := l.finish(ctx, l.open(ctx))
+	current, err := l.finishRead(ctx, l.startRead(ctx))
 	if err != nil {
 		return nil, err
 	}
 	return current.contents, nil
 }
 
-// reading is a read whose end is not fixed yet.
-type reading struct {
+// pendingRead is a read whose reader is connecting, and whose last message is not determined yet.
+type pendingRead struct {
 	// from is nil for a read from the start.
 	from   *snapshot
 	reader func() (pulsar.Reader, error)
-	// oldest is set for a read from the start.
+	// oldest returns the topic's oldest segment. It is set only for a read from the start.
 	oldest func() (int64, error)
 }
 
-// open starts to connect a reader, and does not wait. Finish or abandon it soon: compaction may overtake one that idles.
-func (l *Ledger) open(ctx context.Context) reading { return l.openAt(ctx, l.warm.Load()) }
+// startRead connects a reader in the background. Finish or close the read soon, because compaction may overtake an idle reader.
+func (l *Ledger) startRead(ctx context.Context) pendingRead {
+	return l.startReadAt(ctx, l.cached.Load())
+}
 
-func (l *Ledger) openAt(ctx context.Context, from *snapshot) reading {
-	options := pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true, ReceiverQueueSize: prefetch}
+func (l *Ledger) startReadAt(ctx context.Context, from *snapshot) pendingRead {
+	options := pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true, ReceiverQueueSize: receiverQueueSize}
 	if from != nil {
-		// The tail is read uncompacted, or deletions could be missed.
+		// The newer messages are read uncompacted, because compaction would hide deletions.
 		options = pulsar.ReaderOptions{Topic: l.topic, StartMessageID: from.last, StartMessageIDInclusive: true}
 	}
 	reader := sync.OnceValues(func() (pulsar.Reader, error) { return l.bus.Reader(ctx, options) })
 	go func() { _, _ = reader() }()
 	if from != nil {
-		return reading{from: from, reader: reader}
+		return pendingRead{from: from, reader: reader}
 	}
-	early := sync.OnceValues(func() (int64, error) { return l.oldestSegment(ctx) })
-	go func() { _, _ = early() }()
-	return reading{reader: reader, oldest: func() (int64, error) {
-		if segment, err := early(); segment != 0 || err != nil {
+	prefetched := sync.OnceValues(func() (int64, error) { return l.oldestSegment(ctx) })
+	go func() { _, _ = prefetched() }()
+	return pendingRead{reader: reader, oldest: func() (int64, error) {
+		if segment, err := prefetched(); segment != 0 || err != nil {
 			return segment, err
 		}
-		// The first message may have come since.
+		// The topic was empty, but its first message may have arrived since.
 		return l.oldestSegment(ctx)
 	}}
 }
 
-func (r reading) abandon() {
+func (r pendingRead) close() {
 	go func() {
 		if reader, err := r.reader(); err == nil {
 			reader.Close()
@@ -97,13 +100,13 @@ func (r reading) abandon() {
 	}()
 }
 
-// finish reads up to what is the last message now. The ledger that it returns may be changed.
-func (l *Ledger) finish(ctx context.Context, r reading) (*snapshot, error) {
+// finishRead reads up to the topic's current last message. It returns a copy, which the caller may change.
+func (l *Ledger) finishRead(ctx context.Context, r pendingRead) (*snapshot, error) {
 	current, err := r.read(ctx)
-	l.remember(current)
-	if errors.Is(err, errReplaced) {
-		current, err = l.open(ctx).read(ctx)
-		l.remember(current)
+	l.cache(current)
+	if errors.Is(err, errTopicReplaced) {
+		current, err = l.startRead(ctx).read(ctx)
+		l.cache(current)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
@@ -111,26 +114,26 @@ func (l *Ledger) finish(ctx context.Context, r reading) (*snapshot, error) {
 	return &snapshot{contents: current.contents.Clone(), last: current.last}, nil
 }
 
-// lacks reports whether a message that was stored is known to be gone, because the topic was deleted and made again.
-func (l *Ledger) lacks(ctx context.Context, id pulsar.MessageID) bool {
-	_, err := l.openAt(ctx, &snapshot{last: id}).each(ctx, func(pulsar.Message) error { return errSeenEnough })
-	return errors.Is(err, errReplaced)
+// hasLostMessage reports whether a stored message is known to be gone, because the topic was deleted and created again.
+func (l *Ledger) hasLostMessage(ctx context.Context, id pulsar.MessageID) bool {
+	_, err := l.startReadAt(ctx, &snapshot{last: id}).each(ctx, func(pulsar.Message) error { return errStopReading })
+	return errors.Is(err, errTopicReplaced)
 }
 
-func (l *Ledger) remember(current *snapshot) {
+func (l *Ledger) cache(current *snapshot) {
 	if current != nil && current.last == nil {
 		current = nil
 	}
 	if current != nil {
-		l.history.note(current.contents)
+		l.history.record(current.contents)
 	}
-	l.warm.Store(current)
+	l.cached.Store(current)
 }
 
-func (r reading) read(ctx context.Context) (*snapshot, error) {
-	records := latest{}
+func (r pendingRead) read(ctx context.Context) (*snapshot, error) {
+	records := lastPayloads{}
 	last, err := r.each(ctx, func(message pulsar.Message) error {
-		records.note(message)
+		records.add(message)
 		return nil
 	})
 	if err != nil {
@@ -152,28 +155,28 @@ func (r reading) read(ctx context.Context) (*snapshot, error) {
 	return &snapshot{contents: contents, last: last}, nil
 }
 
-// each visits the messages up to the one that is the last now, and returns its id. It ends the reading.
-func (r reading) each(ctx context.Context, visit func(pulsar.Message) error) (last pulsar.MessageID, err error) {
-	defer r.abandon()
+// each visits the messages up to the topic's current last one, returns that one's id, and closes the reader.
+func (r pendingRead) each(ctx context.Context, visit func(pulsar.Message) error) (last pulsar.MessageID, err error) {
+	defer r.close()
 	reader, err := r.reader()
 	if err != nil {
 		return nil, err
 	}
-	var expect pulsar.MessageID
+	var expectedFirst pulsar.MessageID
 	if r.from != nil {
-		expect = r.from.last
+		expectedFirst = r.from.last
 	}
 	if last, err = bus.Last(ctx, reader); err != nil {
 		return nil, err
 	}
-	if expect != nil && (last == nil || bus.Compare(last, expect) < 0) {
-		return nil, errReplaced
+	if expectedFirst != nil && (last == nil || bus.Compare(last, expectedFirst) < 0) {
+		return nil, errTopicReplaced
 	}
 	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
-		if expect != nil && bus.Compare(message.ID(), expect) > 0 {
-			return errReplaced
+		if expectedFirst != nil && bus.Compare(message.ID(), expectedFirst) > 0 {
+			return errTopicReplaced
 		}
-		expect, last = nil, message.ID()
+		expectedFirst, last = nil, message.ID()
 		return visit(message)
 	})
 	return last, err

@@ -16,18 +16,17 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
 
-// The lock fences the ledger but not admin calls, and a topic unload can hand
-// it to another writer unnoticed. So an admin write needs a ledger send that was
-// acknowledged within lease, and the successor of an unfinished run waits
-// HandOver before it observes, by when the last such write has landed.
+// Pulsar rejects the ledger writes of a run that has lost the lock, but not its admin requests, and a topic unload can pass the lock to
+// another run unnoticed. So an admin write is sent only if a ledger write was acknowledged within confirmationTTL. A run that follows an
+// unfinished one waits for HandOver before it reads the cluster, so that the last such admin write has landed.
 const (
-	lease    = 2 * time.Second
-	HandOver = 2 * lease
+	confirmationTTL = 2 * time.Second
+	HandOver        = 2 * confirmationTTL
 
-	busyPause = 150 * time.Millisecond
+	busyRetryDelay = 150 * time.Millisecond
 )
 
-// BusyError means that another run holds the lock or, without a Holder, that some other producer is in its way.
+// BusyError means that another run holds the lock. If Holder is empty, a producer that is not a run is connected to the topic.
 type BusyError struct{ Holder string }
 
 func (e *BusyError) Error() string {
@@ -37,7 +36,7 @@ func (e *BusyError) Error() string {
 	return fmt.Sprintf("another run holds the lock (%s); try again when it has finished", e.Holder)
 }
 
-// Lock is the right to write, and the ledger as its holder knows it.
+// Lock is a held lock, together with the ledger's contents as its holder knows them.
 type Lock struct {
 	// Contents has every entry that was appended.
 	Contents *state.Ledger
@@ -45,12 +44,12 @@ type Lock struct {
 	ledger   *Ledger
 	producer pulsar.Producer
 
-	mu        sync.Mutex
-	confirmed time.Time
-	last      pulsar.MessageID
-	lost      error
-	// later are in the Ledger, and are not sent yet.
-	later []state.Entry
+	mu          sync.Mutex
+	confirmedAt time.Time
+	last        pulsar.MessageID
+	lost        error
+	// buffered are the entries that are applied to Contents but not sent yet.
+	buffered []state.Entry
 }
 
 // HolderPrefix starts the name of the producer that holds the lock.
@@ -58,32 +57,32 @@ const HolderPrefix = "pulsync "
 
 var holderName = regexp.MustCompile(`pulsync [^\s\]'",]+ [^\s\]'",]+ [^\s\]'",]+`)
 
-// Lock takes the lock, waiting up to patience for it. Then it calls held, and reads the ledger.
-// Holder is three words by which a waiting writer can tell who has it.
-func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration, held func()) (*Lock, error) {
+// Lock waits up to maxWait for the lock, calls onAcquired, and reads the ledger. holder must be three words, which tell a waiting run who
+// holds the lock.
+func (l *Ledger) Lock(ctx context.Context, holder string, maxWait time.Duration, onAcquired func()) (*Lock, error) {
 	options := pulsar.ProducerOptions{Topic: l.topic, Name: HolderPrefix + holder, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
-	// The lock is nearly always free, so the reader connects beside the first attempt.
-	early := new(l.open(ctx))
-	for deadline := time.Now().Add(patience); ; early = nil {
+	// The lock is nearly always free, so the reader connects in parallel with the first attempt.
+	early := new(l.startRead(ctx))
+	for deadline := time.Now().Add(maxWait); ; early = nil {
 		producer, err := l.bus.Producer(ctx, options)
 		if err == nil {
-			held()
+			onAcquired()
 			if early == nil {
-				early = new(l.open(ctx))
+				early = new(l.startRead(ctx))
 			}
-			current, err := l.finish(ctx, *early)
+			current, err := l.finishRead(ctx, *early)
 			if err != nil {
 				producer.Close()
 				return nil, err
 			}
 			if current.contents.Oldest == 0 {
-				// What was read is only what compaction has kept, so no stored message can show that the topic is still the same.
+				// Only compacted messages were read, so there is no stored message by which to detect that the topic was replaced.
 				current.last = nil
 			}
 			return &Lock{Contents: current.contents, last: current.last, ledger: l, producer: producer}, nil
 		}
 		if early != nil {
-			early.abandon()
+			early.close()
 		}
 		if !bus.IsBusy(err) {
 			return nil, fmt.Errorf("take the lock: %w", err)
@@ -95,7 +94,7 @@ func (l *Ledger) Lock(ctx context.Context, holder string, patience time.Duration
 		select {
 		case <-ctx.Done():
 			return nil, errors.Join(busy, ctx.Err())
-		case <-time.After(busyPause + rand.N(busyPause)):
+		case <-time.After(busyRetryDelay + rand.N(busyRetryDelay)):
 		}
 	}
 }
@@ -111,11 +110,12 @@ func (k *Lock) Append(ctx context.Context, entries ...state.Entry) error {
 	return k.Flush(ctx)
 }
 
-// AppendLater spares a round trip by leaving entries to the next Append or Flush. It is for those that a kill may lose.
+// AppendLater applies entries now, and saves a round trip by leaving them for the next Append or Flush to send. Use it only for entries
+// that may be lost if the process is killed.
 func (k *Lock) AppendLater(entries ...state.Entry) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.later = append(k.later, entries...)
+	k.buffered = append(k.buffered, entries...)
 	for _, entry := range entries {
 		if err := k.Contents.Apply(entry); err != nil {
 			return err
@@ -124,14 +124,14 @@ func (k *Lock) AppendLater(entries ...state.Entry) error {
 	return nil
 }
 
-// Flush stores the entries that were left for later.
+// Flush sends the entries that AppendLater has buffered.
 func (k *Lock) Flush(ctx context.Context) error {
-	// This may wait for an admin request's turn, and such a request may wait for the mutex.
-	batched := k.ledger.bus.MayBatch(ctx, k.ledger.topic, len(k.later))
+	// MayBatch must run before the mutex is taken: it may wait for an admin slot whose holder is waiting for the mutex in Confirm.
+	batched := k.ledger.bus.MayBatch(ctx, k.ledger.topic, len(k.buffered))
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	entries := k.later
-	k.later = nil
+	entries := k.buffered
+	k.buffered = nil
 	return k.send(ctx, entries, batched)
 }
 
@@ -145,8 +145,8 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 		k.lost = fmt.Errorf("the lock was lost, and the next run will finish the work: %w", err)
 		return k.lost
 	}
-	// The client reconnects unseen, and so creates a deleted topic again. That always starts another segment.
-	if k.last != nil && last.LedgerID() != k.last.LedgerID() && k.ledger.lacks(ctx, k.last) {
+	// The client reconnects silently, which recreates a deleted topic. A recreated topic always starts a new segment, so check then.
+	if k.last != nil && last.LedgerID() != k.last.LedgerID() && k.ledger.hasLostMessage(ctx, k.last) {
 		unprotected := state.Cluster{Writer: k.Contents.Cluster.Writer}
 		_, _ = bus.Send(ctx, k.producer, messagesOf(unprotected.Entry()), false)
 		k.lost = errors.New("the ledger was deleted during the run; `pulsync status` says how to recover")
@@ -155,7 +155,7 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 	if k.Contents.Oldest == 0 {
 		k.Contents.Oldest = segmentOf(last)
 	}
-	k.confirmed, k.last = began, last
+	k.confirmedAt, k.last = began, last
 	return nil
 }
 
@@ -167,12 +167,12 @@ func messagesOf(entries ...state.Entry) []*pulsar.ProducerMessage {
 	return messages
 }
 
-// Confirm succeeds only if the lock is known to have been held within lease.
+// Confirm succeeds only if the lock is known to have been held within confirmationTTL. It writes to the ledger if necessary.
 func (k *Lock) Confirm(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	// The monotonic clock may stand still while a host is frozen, so the wall clock is asked too.
-	for k.lost == nil && max(time.Since(k.confirmed), time.Since(k.confirmed.Round(0))) > lease {
+	// The monotonic clock may stop while a host is frozen, so the wall clock is checked too.
+	for k.lost == nil && max(time.Since(k.confirmedAt), time.Since(k.confirmedAt.Round(0))) > confirmationTTL {
 		if err := errors.Join(ctx.Err(), k.send(ctx, []state.Entry{k.Contents.Cluster.Entry()}, false)); err != nil {
 			return err
 		}
@@ -189,8 +189,8 @@ func (k *Lock) Lost() error {
 
 // Release gives the lock up.
 func (k *Lock) Release() {
-	if k.Lost() == nil && k.last != nil && len(k.later) == 0 {
-		k.ledger.remember(&snapshot{contents: k.Contents.Clone(), last: k.last})
+	if k.Lost() == nil && k.last != nil && len(k.buffered) == 0 {
+		k.ledger.cache(&snapshot{contents: k.Contents.Clone(), last: k.last})
 	}
 	k.producer.Close()
 }

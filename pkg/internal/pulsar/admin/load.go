@@ -11,23 +11,23 @@ import (
 )
 
 const (
-	// These lie well above what a busy, healthy broker takes from another continent.
+	// A reply that takes longer than these is slow. They are well above the latency of a busy, healthy broker on another continent.
 	slowRead  = 500 * time.Millisecond
 	slowWrite = 5 * time.Second
 
-	// workerAPI serves functions, connectors and packages, which take as long as their code is large.
+	// workerAPI serves functions, connectors and packages. Its latency depends on the size of the code, so it is no sign of load.
 	workerAPI = "/admin/v3/"
 
 	maxRetryAfter = 10 * time.Second
 )
 
-// load says what a finished attempt shows of the broker, and how long all requests should pause.
-func (x *exchange) load(failure *adminapi.Error, took time.Duration) (signal, time.Duration) {
+// brokerLoad returns what a finished attempt shows about the broker's load, and how long all requests should pause.
+func (x *exchange) brokerLoad(failure *adminapi.Error, took time.Duration) (loadSignal, time.Duration) {
 	if failure != nil && failure.Transient {
 		switch {
 		case failure.Status == http.StatusTooManyRequests:
 			// Pulsar's own rate limit sends no Retry-After, and one request at a time can exceed it.
-			return overloaded, cmp.Or(x.retryAfter, firstWait)
+			return overloaded, cmp.Or(x.retryAfter, firstRetryDelay)
 		case failure.Status == http.StatusServiceUnavailable:
 			return overloaded, x.retryAfter
 		case x.timedOut, failure.Status == http.StatusRequestTimeout, failure.Status == http.StatusGatewayTimeout:
@@ -41,10 +41,10 @@ func (x *exchange) load(failure *adminapi.Error, took time.Duration) (signal, ti
 	case took > slowWrite, took > slowRead && x.request.Method == http.MethodGet:
 		return slow, 0
 	}
-	return prompt, 0
+	return fast, 0
 }
 
-// retryAfter reads the header in both its forms. It is 0 for anything else.
+// retryAfter parses a Retry-After header, in seconds or as a date. It returns 0 for anything else.
 func retryAfter(header string) time.Duration {
 	var wait time.Duration
 	if seconds, err := strconv.ParseInt(header, 10, 32); err == nil {

@@ -19,32 +19,32 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 )
 
-const maxReason = 600
+const maxReasonLength = 600
 
-// describe says what went wrong, and whether to try again.
-func (x *exchange) describe(err error) *adminapi.Error {
+// classify turns a failed attempt into an adminapi.Error, which says whether a retry may succeed.
+func (x *exchange) classify(err error) *adminapi.Error {
 	failure := &adminapi.Error{Method: x.request.Method, Path: x.request.Path}
 	reply, answered := errors.AsType[rest.Error](err)
 	if !answered {
-		describeSilence(failure, err)
+		describeTransportError(failure, err)
 		failure.MayHaveLanded = failure.MayHaveLanded && x.connected && x.request.Writes()
 		return failure
 	}
 	reply.Reason = secret.Scrub(reply.Reason, x.token.Reveal())
-	failure.Status, failure.Reason = reply.Code, gist(reply.Reason)
+	failure.Status, failure.Reason = reply.Code, extractMessage(reply.Reason)
 	// rest.Client falls back to the raw body or the status line when there is no JSON reason.
 	status, isStatusLine := strings.CutPrefix(reply.Reason, strconv.Itoa(reply.Code)+" ")
 	if isStatusLine {
-		failure.Reason = gist(status)
+		failure.Reason = extractMessage(status)
 	}
-	failure.Unrouted = isStatusLine || x.isPage || strings.HasPrefix(reply.Reason, "<")
-	// A proxy's plain text can have the same words as the broker's JSON.
-	failure.FromBroker = !failure.Unrouted && x.isJSON && brokerAbsence.MatchString(reply.Reason)
+	failure.Unrouted = isStatusLine || x.isHTML || strings.HasPrefix(reply.Reason, "<")
+	// Only a JSON reply counts, because a proxy's plain-text error can contain the same words as the broker's.
+	failure.FromBroker = !failure.Unrouted && x.isJSON && brokerNotFound.MatchString(reply.Reason)
 	isFinal := slices.ContainsFunc(x.request.Final, func(text string) bool { return strings.Contains(reply.Reason, text) })
 	switch {
 	case isFinal, reply.Code == http.StatusNotImplemented:
 	case strings.Contains(reply.Reason, "BadVersionException"):
-		// The metadata store refused it in favour of another writer.
+		// The write lost a race in the metadata store, so it has not taken effect.
 		failure.Transient = true
 	case reply.Code >= http.StatusInternalServerError:
 		failure.Transient, failure.MayHaveLanded = true, x.request.Writes()
@@ -56,10 +56,11 @@ func (x *exchange) describe(err error) *adminapi.Error {
 	return failure
 }
 
-// brokerAbsence matches the broker's ways to say that something is not there, which all name the thing.
-var brokerAbsence = regexp.MustCompile(`(?is)(tenant|namespace|topic|cluster|polic|group|schema|subscription|function|sink|source|package|role).*(exist|not found|deleted)|not found.*(topic|schema)|cannot find NamespaceIsolationPolicy|partitions were not yet created`)
+// brokerNotFound matches the broker's messages for a missing object. Unlike a 404 for an unknown route, they all name a kind of object.
+var brokerNotFound = regexp.MustCompile(`(?is)(tenant|namespace|topic|cluster|polic|group|schema|subscription|function|sink|source|package|role).*(exist|not found|deleted)|not found.*(topic|schema)|cannot find NamespaceIsolationPolicy|partitions were not yet created`)
 
-func describeSilence(failure *adminapi.Error, err error) {
+// describeTransportError fills in the failure of a request that got no reply.
+func describeTransportError(failure *adminapi.Error, err error) {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
@@ -89,13 +90,13 @@ var (
 	serverMessage = regexp.MustCompile(`(?s)Message: (.*?)\s*Stacktrace:`)
 )
 
-// gist cuts an error page or a stack trace down to its message.
-func gist(reason string) string {
+// extractMessage cuts an error page or a stack trace down to its message.
+func extractMessage(reason string) string {
 	if match := pageTitle.FindStringSubmatch(reason); match != nil {
 		reason = html.UnescapeString(match[1])
 	}
 	if match := serverMessage.FindStringSubmatch(reason); match != nil {
 		reason = match[1]
 	}
-	return diag.Clip(strings.Join(strings.Fields(reason), " "), maxReason)
+	return diag.Clip(strings.Join(strings.Fields(reason), " "), maxReasonLength)
 }
