@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -26,22 +27,15 @@ func policySet(source, id string) outcome.Event {
 func encode(t *testing.T, event outcome.Event) string {
 	t.Helper()
 	ce, err := event.CloudEvent()
-	must(t, err)
+	must.NoError(t, err)
 	payload, err := json.Marshal(ce)
-	must(t, err)
+	must.NoError(t, err)
 	return string(payload)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestCloudEventAttributes(t *testing.T) {
 	ce, err := policySet("team a/b", "1").CloudEvent()
-	must(t, err)
+	must.NoError(t, err)
 	if got, want := ce.Source(), "/pulsync/sources/team%20a%2Fb"; got != want {
 		t.Errorf("source is %q, want %q", got, want)
 	}
@@ -72,7 +66,7 @@ func TestParseIgnoresUnknownFields(t *testing.T) {
 	want := policySet("prod", "1")
 	payload := strings.Replace(encode(t, want), `"data":{`, `"later":"x","data":{"later":[1],`, 1)
 	got, err := outcome.Parse([]byte(payload))
-	must(t, err)
+	must.NoError(t, err)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

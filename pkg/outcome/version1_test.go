@@ -9,22 +9,23 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/golden"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // The file holds what a release has published. Lines are added to it for new fields, and never changed.
 func TestVersion1IsReadWhole(t *testing.T) {
 	text, err := os.ReadFile("testdata/version1.jsonl")
-	must(t, err)
+	must.NoError(t, err)
 	var events []outcome.Event
 	types := map[outcome.Type]bool{}
 	for line := range strings.Lines(string(text)) {
 		event, err := outcome.Parse([]byte(line))
-		must(t, err)
+		must.NoError(t, err)
 		events, types[event.Type] = append(events, event), true
 		var stored, again map[string]any
-		must(t, json.Unmarshal([]byte(line), &stored))
-		must(t, json.Unmarshal([]byte(encode(t, event)), &again))
+		must.NoError(t, json.Unmarshal([]byte(line), &stored))
+		must.NoError(t, json.Unmarshal([]byte(encode(t, event)), &again))
 		if diff := cmp.Diff(stored, again); diff != "" {
 			t.Errorf("%s (-stored +written again):\n%s", event.Type, diff)
 		}

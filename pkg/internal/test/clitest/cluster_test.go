@@ -1,8 +1,7 @@
-package cli_test
+package clitest
 
 import (
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,7 @@ import (
 
 type clusterKey struct{}
 
-// cluster is a script's rig, which a script without the cluster command does not get.
+// cluster holds a script's rig, which is nil until the script runs the cluster command.
 type cluster struct {
 	t   testing.TB
 	rig *rig.Rig
@@ -47,19 +46,6 @@ func startCluster(ts *testscript.TestScript, _ []string) {
 	}))
 }
 
-// unreachable points pulsync at a loopback port that refuses connections, and names it $CLOSED.
-// It is the near end of a connection, so that no other test's server can take it.
-func unreachable(ts *testscript.TestScript, _ []string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	connection, err := net.Dial("tcp", listener.Addr().String())
-	ts.Check(err)
-	ts.Defer(func() { _, _ = connection.Close(), listener.Close() })
-	address := connection.LocalAddr().String()
-	ts.Setenv("CLOSED", address)
-	ts.Setenv("PULSYNC_ADMIN_URL", "http://"+address)
-}
-
 // latency slows every admin request.
 func latency(ts *testscript.TestScript, args []string) {
 	duration, err := time.ParseDuration(args[0])
@@ -67,7 +53,7 @@ func latency(ts *testscript.TestScript, args []string) {
 	rigOf(ts).Proxy.SetLatency(duration)
 }
 
-// wrote demands the admin writes since the last look, in any order, such as 'POST namespaces/$T/ns/retention'.
+// wrote checks the admin writes since the last wrote or forget, in any order. Each is like 'POST namespaces/$T/ns/retention'.
 func wrote(ts *testscript.TestScript, want []string) {
 	r := rigOf(ts)
 	var got []string
@@ -80,11 +66,11 @@ func wrote(ts *testscript.TestScript, want []string) {
 	}
 }
 
-// forget drops the admin requests so far.
+// forget discards the admin requests that were recorded so far.
 func forget(ts *testscript.TestScript, _ []string) { rigOf(ts).Proxy.Take() }
 
-// holds demands the broker's reply to a GET below /admin/v2/.
+// holds checks the broker's reply to a GET below /admin/v2/.
 func holds(ts *testscript.TestScript, args []string) { rigOf(ts).Holds(args[0], args[1]) }
 
-// lacks demands a 404 for a GET below /admin/v2/.
+// lacks checks that a GET below /admin/v2/ gets a 404.
 func lacks(ts *testscript.TestScript, args []string) { rigOf(ts).Lacks(args[0]) }

@@ -1,7 +1,8 @@
-package outcome_test
+package subscribertest
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -24,9 +26,19 @@ func connect(t *testing.T) pulsar.Client {
 		Authentication: pulsar.NewAuthenticationToken(broker.Token("admin")),
 		Logger:         pulsarlog.DefaultNopLogger(),
 	})
-	must(t, err)
+	must.NoError(t, err)
 	t.Cleanup(client.Close)
 	return client
+}
+
+// policySet returns the payload of an event.
+func policySet(t *testing.T, source, id string) string {
+	t.Helper()
+	event := outcome.Event{
+		ID: id, Type: outcome.PolicySet, Subject: "acme/orders", Time: time.Now(),
+		Change: &outcome.Change{Origin: outcome.Origin{Source: source}, Resource: "acme/orders", Policy: "messageTTL"},
+	}
+	return string(must.Value(json.Marshal(must.Value(event.CloudEvent())(t)))(t))
 }
 
 // topicWith returns a subscription to a new outcome topic that holds payloads.
@@ -40,11 +52,11 @@ func topicWith(t *testing.T, client pulsar.Client, payloads ...string) outcome.S
 	broker.Must(t, "PUT", "/admin/v2/persistent/"+namespace+"/outcomes", "")
 
 	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: outcome.Topic(namespace), DisableBatching: true})
-	must(t, err)
+	must.NoError(t, err)
 	defer producer.Close()
 	for _, payload := range payloads {
 		_, err := producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte(payload)})
-		must(t, err)
+		must.NoError(t, err)
 	}
 	return outcome.Subscription{Topic: outcome.Topic(namespace), Name: "test", FromStart: true}
 }
@@ -52,10 +64,10 @@ func topicWith(t *testing.T, client pulsar.Client, payloads ...string) outcome.S
 // expectCalls subscribes until the handler has been called once for each of want. The calls numbered in failing fail.
 func expectCalls(t *testing.T, client pulsar.Client, subscription outcome.Subscription, want []string, failing ...int) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithCancel(must.Context(t))
 	defer cancel()
 	var got []string
-	must(t, outcome.Subscribe(ctx, client, subscription, func(_ context.Context, event outcome.Event) error {
+	must.NoError(t, outcome.Subscribe(ctx, client, subscription, func(_ context.Context, event outcome.Event) error {
 		got = append(got, event.Change.Source+event.ID)
 		if len(got) == len(want) {
 			cancel()
@@ -73,23 +85,23 @@ func expectCalls(t *testing.T, client pulsar.Client, subscription outcome.Subscr
 func TestSubscribeDropsDuplicatesAndForeignMessages(t *testing.T) {
 	t.Parallel()
 	client := connect(t)
-	first := encode(t, policySet("a", "1"))
-	newer := strings.Replace(encode(t, policySet("a", "9")), "set.v1", "set.v2", 1)
-	subscription := topicWith(t, client, first, "foreign", first, newer, encode(t, policySet("b", "1")), encode(t, policySet("a", "2")))
+	first := policySet(t, "a", "1")
+	newer := strings.Replace(policySet(t, "a", "9"), "set.v1", "set.v2", 1)
+	subscription := topicWith(t, client, first, "foreign", first, newer, policySet(t, "b", "1"), policySet(t, "a", "2"))
 	expectCalls(t, client, subscription, []string{"a1", "b1", "a2"})
 }
 
 func TestSubscribeRedeliversInOrderAfterAnError(t *testing.T) {
 	t.Parallel()
 	client := connect(t)
-	subscription := topicWith(t, client, encode(t, policySet("a", "1")), encode(t, policySet("a", "2")))
+	subscription := topicWith(t, client, policySet(t, "a", "1"), policySet(t, "a", "2"))
 	expectCalls(t, client, subscription, []string{"a1", "a1", "a1", "a2"}, 1, 2)
 }
 
 func TestSubscribeResumesAtTheFirstUnhandledEvent(t *testing.T) {
 	t.Parallel()
 	client := connect(t)
-	subscription := topicWith(t, client, encode(t, policySet("a", "1")), encode(t, policySet("a", "2")), encode(t, policySet("a", "3")))
+	subscription := topicWith(t, client, policySet(t, "a", "1"), policySet(t, "a", "2"), policySet(t, "a", "3"))
 	expectCalls(t, client, subscription, []string{"a1", "a2"}, 2)
 	expectCalls(t, client, subscription, []string{"a2", "a3"})
 }

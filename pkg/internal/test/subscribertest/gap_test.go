@@ -1,4 +1,4 @@
-package outcome_test
+package subscribertest
 
 import (
 	"context"
@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -35,19 +35,19 @@ func newFeed(t *testing.T) *feed {
 // publish sends an event for each word. "a3" is number 3 of the stream a, "a3=x" has the id x, and "old" has no number.
 func (f *feed) publish(words string) {
 	producer, err := f.client.CreateProducer(pulsar.ProducerOptions{Topic: f.Topic, DisableBatching: true})
-	must(f.t, err)
+	must.NoError(f.t, err)
 	defer producer.Close()
 	for word := range strings.FieldsSeq(words) {
 		number, id, hasID := strings.Cut(word, "=")
 		if !hasID {
 			id = number
 		}
-		message := &pulsar.ProducerMessage{Payload: []byte(encode(f.t, policySet("s", id)))}
+		message := &pulsar.ProducerMessage{Payload: []byte(policySet(f.t, "s", id))}
 		if !strings.HasPrefix(word, "old") {
 			message.Properties = map[string]string{outcome.StreamProperty: number[:1], outcome.SequenceProperty: number[1:]}
 		}
 		_, err := producer.Send(f.t.Context(), message)
-		must(f.t, err)
+		must.NoError(f.t, err)
 	}
 }
 
@@ -60,7 +60,7 @@ func (f *feed) path() string { return "/admin/v2/" + strings.Replace(f.Topic, ":
 
 // listen subscribes until stop is called. It sends each event's id, and "gap" with the count for each gap.
 func (f *feed) listen() (calls <-chan string, stop func()) {
-	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
+	ctx, cancel := context.WithCancel(must.Context(f.t))
 	heard, subscription := make(chan string, 100), f.Subscription
 	subscription.OnGap = func(_ context.Context, gap *outcome.GapError) error {
 		heard <- fmt.Sprint("gap", gap.Missed)
@@ -92,24 +92,15 @@ func (f *feed) want(calls <-chan string, words string) {
 	}
 }
 
-// hear is one life of the subscriber.
-func (f *feed) hear(words string) {
+// subscribeAndExpect starts a subscriber, checks the calls that it gets, and stops it.
+func (f *feed) subscribeAndExpect(words string) {
 	f.t.Helper()
 	calls, stop := f.listen()
 	defer stop()
 	f.want(calls, words)
 }
 
-func (f *feed) await(what string, happened func() bool) {
-	f.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.t.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
-func holds(file, text string) bool {
+func fileContains(file, text string) bool {
 	stored, _ := os.ReadFile(file)
 	return strings.Contains(string(stored), text)
 }
@@ -117,12 +108,12 @@ func holds(file, text string) bool {
 func TestAGapIsToldOnceAfterARestart(t *testing.T) {
 	f := newFeed(t)
 	f.publish("a1 a2")
-	f.hear("a1 a2")
+	f.subscribeAndExpect("a1 a2")
 	f.publish("a3 a4 a5 a6")
 	f.evict(3)
-	f.hear("gap3 a6")
+	f.subscribeAndExpect("gap3 a6")
 	f.publish("a7")
-	f.hear("a7")
+	f.subscribeAndExpect("a7")
 }
 
 func TestByDefaultSubscribeReturnsTheGapAndThenGoesOn(t *testing.T) {
@@ -132,14 +123,14 @@ func TestByDefaultSubscribeReturnsTheGapAndThenGoesOn(t *testing.T) {
 	f := &feed{t: t, client: connect(t)}
 	f.Subscription = topicWith(t, f.client)
 	f.publish("a1")
-	f.hear("a1")
+	f.subscribeAndExpect("a1")
 	f.publish("a2 a3")
 	f.evict(1)
 	err := outcome.Subscribe(t.Context(), f.client, f.Subscription, nil)
 	if gap, ok := errors.AsType[*outcome.GapError](err); !ok || gap.Missed != 1 {
 		t.Fatalf("got %v, want a gap of 1", err)
 	}
-	f.hear("a3")
+	f.subscribeAndExpect("a3")
 }
 
 func TestASubscriberThatStoppedBeforeItsFirstEventIsToldOfAGap(t *testing.T) {
@@ -147,28 +138,28 @@ func TestASubscriberThatStoppedBeforeItsFirstEventIsToldOfAGap(t *testing.T) {
 	f.FromStart = false
 	f.publish("a1 a2")
 	_, stop := f.listen()
-	f.await("the checkpoint", func() bool { return holds(f.CheckpointFile, `"sequence":2`) })
+	must.Eventually(t, "the checkpoint", func() bool { return fileContains(f.CheckpointFile, `"sequence":2`) })
 	stop()
 	f.publish("a3 a4")
 	f.evict(1)
-	f.hear("gap1 a4")
+	f.subscribeAndExpect("gap1 a4")
 }
 
 func TestRepeatsAndOtherNumberingsAreNoGap(t *testing.T) {
 	f := newFeed(t)
 	// Events of a release without numbers, numbers that a killed run reused, an event that was sent again, and a new ledger.
 	f.publish("old1 a7 a8 a9 a8=x old2 a10=a9 a11 b5 b6")
-	f.hear("old1 a7 a8 a9 x old2 a11 b5 b6")
+	f.subscribeAndExpect("old1 a7 a8 a9 x old2 a11 b5 b6")
 	testbed.Shared(t).Must(t, "POST", f.path()+"/subscription/"+f.Name+"/resetcursor/1", "")
-	f.hear("old1 a7 a8 a9 x old2 a11 b5 b6")
+	f.subscribeAndExpect("old1 a7 a8 a9 x old2 a11 b5 b6")
 }
 
 func TestWhatAnotherProcessHandledIsNoGap(t *testing.T) {
 	f := newFeed(t)
 	f.publish("a1")
-	f.hear("a1")
+	f.subscribeAndExpect("a1")
 	stored, err := os.ReadFile(f.CheckpointFile)
-	must(t, err)
+	must.NoError(t, err)
 
 	// Two hosts have the same checkpoint. The broker chooses which of them gets the events.
 	type call struct {
@@ -178,14 +169,14 @@ func TestWhatAnotherProcessHandledIsNoGap(t *testing.T) {
 	calls := make(chan call, 100)
 	var hosts sync.WaitGroup
 	var files []string
-	ctx, stopBoth := context.WithTimeout(t.Context(), time.Minute)
+	ctx, stopBoth := context.WithCancel(must.Context(t))
 	defer hosts.Wait()
 	defer stopBoth()
 	for range 2 {
 		subscription := f.Subscription
 		subscription.CheckpointFile = filepath.Join(t.TempDir(), "checkpoint")
 		files = append(files, subscription.CheckpointFile)
-		must(t, os.WriteFile(subscription.CheckpointFile, stored, 0o600))
+		must.NoError(t, os.WriteFile(subscription.CheckpointFile, stored, 0o600))
 		hosts.Go(func() {
 			ctx, stop := context.WithCancel(ctx)
 			defer stop()
@@ -197,7 +188,7 @@ func TestWhatAnotherProcessHandledIsNoGap(t *testing.T) {
 			}
 		})
 	}
-	f.await("a host to stand by", func() bool { return holds(files[0], `"sequence":0`) || holds(files[1], `"sequence":0`) })
+	must.Eventually(t, "a host to stand by", func() bool { return fileContains(files[0], `"sequence":0`) || fileContains(files[1], `"sequence":0`) })
 	for _, id := range []string{"a2", "a3"} {
 		f.publish(id)
 		for handled := (call{}); handled.id != id; {
@@ -210,12 +201,5 @@ func TestWhatAnotherProcessHandledIsNoGap(t *testing.T) {
 				t.Fatalf("no host handled %s", id)
 			}
 		}
-	}
-}
-
-func TestACheckpointFileThatCannotBeWrittenIsRefused(t *testing.T) {
-	subscription := outcome.Subscription{Topic: "any", Name: "any", CheckpointFile: t.TempDir()}
-	if err := outcome.Subscribe(t.Context(), nil, subscription, nil); err == nil || !strings.Contains(err.Error(), subscription.CheckpointFile) {
-		t.Errorf("got %v, want an error that names the file", err)
 	}
 }

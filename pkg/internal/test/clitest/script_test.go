@@ -1,0 +1,35 @@
+package clitest
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/pulsync/pulsync/pkg/internal/cli"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/script"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"pulsync": func() { os.Exit(cli.Main()) }})
+}
+
+func TestScripts(t *testing.T) {
+	setup := func(env *testscript.Env) error {
+		env.Values[clusterKey{}] = &cluster{t: env.T().(testing.TB)}
+		return nil
+	}
+	script.Run(t, setup, script.Commands{
+		"replace":     script.Command(replace, 3, "FILE OLD NEW"),
+		"cloudevents": script.Command(cloudEvents, 1, "COUNT"),
+		"isjson":      script.Command(isJSON, 0, ""),
+		"unreachable": script.Command(unreachable, 0, ""),
+		"printed":     script.Command(printed, 0, ""),
+		"cluster":     script.Command(startCluster, 0, ""),
+		"latency":     script.Command(latency, 1, "DURATION"),
+		"wrote":       script.Command(wrote, 0, "[REQUEST...]"),
+		"forget":      script.Command(forget, 0, ""),
+		"holds":       script.Command(holds, 2, "PATH REPLY"),
+		"lacks":       script.Command(lacks, 1, "PATH"),
+	})
+}

@@ -1,0 +1,2 @@
+// Package subscribertest tests outcome.Subscribe against a real broker.
+package subscribertest
