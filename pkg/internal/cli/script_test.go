@@ -14,7 +14,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"pulsync": func() { os.Exit(cli.Main()) }})
 }
 
-// TestScripts runs the scripts that contact no cluster. The others are in test/clitest.
+// TestScripts runs the scripts that send no request to a cluster. The others are in test/clitest.
 func TestScripts(t *testing.T) {
 	script.Run(t, nil, nil)
 }

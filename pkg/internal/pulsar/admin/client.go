@@ -17,6 +17,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsaradmin/pkg/rest"
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/version"
 	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
@@ -96,10 +97,8 @@ func (c *Client) Do(ctx context.Context, request adminapi.Request) ([]byte, erro
 		if !failure.Transient || attempt == maxAttempts || exchange.timedOut && attempt > 1 {
 			return nil, failure
 		}
-		select {
-		case <-ctx.Done():
+		if retry.Sleep(ctx, max(delays.NextBackOff(), exchange.retryAfter)) != nil {
 			return nil, failure
-		case <-time.After(max(delays.NextBackOff(), exchange.retryAfter)):
 		}
 	}
 }

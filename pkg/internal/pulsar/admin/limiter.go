@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
-)
 
-// Concurrency is the default for the most requests that one connection has in flight.
-const Concurrency = 16
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+)
 
 // repliesPerSample is how many replies the limiter sees before it decides whether the broker is slow. It exceeds one burst of first
 // requests, because those are slow on a healthy broker too.
@@ -53,7 +53,7 @@ type limiter struct {
 type slot struct{ generation int }
 
 func newLimiter(limits Limits) *limiter {
-	maxLimit := cmp.Or(limits.Concurrency, Concurrency)
+	maxLimit := cmp.Or(limits.Concurrency, adminapi.DefaultConcurrency)
 	l := &limiter{maxLimit: maxLimit, limit: maxLimit, queue: semaphore.NewWeighted(1), freed: make(chan struct{}, 1), observe: func(int) {}}
 	if limits.RequestsPerSecond > 0 {
 		l.rate = rate.NewLimiter(rate.Limit(limits.RequestsPerSecond), 1)
@@ -94,13 +94,11 @@ func (l *limiter) waitForRate(ctx context.Context) error {
 		return nil
 	}
 	reservation := l.rate.Reserve()
-	select {
-	case <-ctx.Done():
+	err := retry.Sleep(ctx, reservation.Delay())
+	if err != nil {
 		reservation.Cancel()
-		return ctx.Err()
-	case <-time.After(reservation.Delay()):
-		return nil
 	}
+	return err
 }
 
 func (l *limiter) tryAcquire() (taken slot, pause time.Duration, ok bool) {

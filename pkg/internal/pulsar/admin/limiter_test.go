@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 )
@@ -143,7 +144,7 @@ func TestAWaveOfOverloadHalvesOnceAndRecoveryIsByOne(t *testing.T) {
 func TestOtherFailuresLowerNothing(t *testing.T) {
 	withScript(t, Limits{}, firstReplies(3, reply{status: 500}), func(t *testing.T, s *scripted) {
 		s.sendAll(s.Client, read)
-		want(t, "limits", s.limits, Concurrency)
+		want(t, "limits", s.limits, adminapi.DefaultConcurrency)
 	})
 	withScript(t, Limits{}, taking(time.Hour), func(t *testing.T, s *scripted) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -151,7 +152,7 @@ func TestOtherFailuresLowerNothing(t *testing.T) {
 		if _, err := s.Do(ctx, read); err == nil {
 			t.Error("the request outlived its context")
 		}
-		want(t, "limits", s.limits, Concurrency)
+		want(t, "limits", s.limits, adminapi.DefaultConcurrency)
 	})
 }
 
@@ -233,7 +234,7 @@ func TestAWaitEndsWithItsContextAndNothingHasLanded(t *testing.T) {
 				time.Sleep(time.Millisecond)
 				ctx, cancel := context.WithDeadline(t.Context(), s.began.Add(time.Second/2))
 				defer cancel()
-				if _, err := s.Do(ctx, write); !adminapi.IsTransient(err) || adminapi.MayHaveLanded(err) || time.Since(s.began) != time.Second/2 {
+				if _, err := s.Do(ctx, write); !retry.IsTransient(err) || adminapi.MayHaveLanded(err) || time.Since(s.began) != time.Second/2 {
 					t.Errorf("after %s: %#v", time.Since(s.began), err)
 				}
 				s.sendAll(s.Client, read)
@@ -254,7 +255,7 @@ func TestAWriteThatEndsAtTheFenceHasNotLanded(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			_, err = client.Fenced(func(context.Context) error { cancel(); return verdict }).Do(ctx, write)
-			if !adminapi.IsTransient(err) || adminapi.MayHaveLanded(err) || client.limiter.inFlight != 0 {
+			if !retry.IsTransient(err) || adminapi.MayHaveLanded(err) || client.limiter.inFlight != 0 {
 				t.Errorf("%d in flight after %#v", client.limiter.inFlight, err)
 			}
 		})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
@@ -30,9 +31,6 @@ type snapshot struct {
 	contents *state.Ledger
 	last     pulsar.MessageID
 }
-
-// UnreadableError reports a record that this release cannot understand. It stops all writes.
-type UnreadableError struct{ error }
 
 // receiverQueueSize is how many messages the broker may send ahead. With the default, a large ledger takes many round trips.
 const receiverQueueSize = 20_000
@@ -149,7 +147,8 @@ func (r pendingRead) read(ctx context.Context) (*snapshot, error) {
 	}
 	for _, entry := range records.entries() {
 		if err := contents.Apply(entry); err != nil {
-			return nil, UnreadableError{err}
+			// A record that this release cannot understand stops all writes, and retrying does not help.
+			return nil, retry.Permanent(err)
 		}
 	}
 	return &snapshot{contents: contents, last: last}, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
@@ -100,8 +101,8 @@ func TestARead(t *testing.T) {
 
 func TestAForeignMessageStopsAReadUnlessItWasDeleted(t *testing.T) {
 	foreign := message{position: 0, entry: state.Entry{Key: "k", Payload: []byte("hello")}}
-	if _, err := readFrom(t, nil, 0, foreign); !errors.As(err, new(UnreadableError)) {
-		t.Errorf("got %v, want an UnreadableError", err)
+	if _, err := readFrom(t, nil, 0, foreign); !retry.IsPermanent(err) {
+		t.Errorf("got %v, want a permanent error", err)
 	}
 	must.Value(readFrom(t, nil, 1, foreign, message{position: 1, entry: state.Entry{Key: "k"}}))(t)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
@@ -91,10 +92,8 @@ func (l *Ledger) Lock(ctx context.Context, holder string, maxWait time.Duration,
 		if time.Now().After(deadline) {
 			return nil, busy
 		}
-		select {
-		case <-ctx.Done():
-			return nil, errors.Join(busy, ctx.Err())
-		case <-time.After(busyRetryDelay + rand.N(busyRetryDelay)):
+		if err := retry.Sleep(ctx, busyRetryDelay+rand.N(busyRetryDelay)); err != nil {
+			return nil, errors.Join(busy, err)
 		}
 	}
 }

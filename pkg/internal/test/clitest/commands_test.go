@@ -2,7 +2,6 @@ package clitest
 
 import (
 	"encoding/json"
-	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -52,19 +51,6 @@ func printed(ts *testscript.TestScript, _ []string) {
 		}
 	}
 	ts.Fatalf("no command was printed")
-}
-
-// unreachable points pulsync at a loopback port that refuses connections, and sets $CLOSED to its address. The port is the client end of an
-// open connection, so that no other test's server can bind it.
-func unreachable(ts *testscript.TestScript, _ []string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	connection, err := net.Dial("tcp", listener.Addr().String())
-	ts.Check(err)
-	ts.Defer(func() { _, _ = connection.Close(), listener.Close() })
-	address := connection.LocalAddr().String()
-	ts.Setenv("CLOSED", address)
-	ts.Setenv("PULSYNC_ADMIN_URL", "http://"+address)
 }
 
 // isJSON fails unless the last standard output is exactly one JSON value.

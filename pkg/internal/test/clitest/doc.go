@@ -1,2 +1,2 @@
-// Package clitest runs the pulsync command against a real broker. The scripts that contact no cluster are in package cli.
+// Package clitest runs the pulsync command against a real broker. The scripts that send no request are in package cli.
 package clitest

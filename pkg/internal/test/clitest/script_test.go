@@ -23,7 +23,6 @@ func TestScripts(t *testing.T) {
 		"replace":     script.Command(replace, 3, "FILE OLD NEW"),
 		"cloudevents": script.Command(cloudEvents, 1, "COUNT"),
 		"isjson":      script.Command(isJSON, 0, ""),
-		"unreachable": script.Command(unreachable, 0, ""),
 		"printed":     script.Command(printed, 0, ""),
 		"cluster":     script.Command(startCluster, 0, ""),
 		"latency":     script.Command(latency, 1, "DURATION"),

@@ -4,6 +4,7 @@ package script
 import (
 	"errors"
 	"maps"
+	"net"
 	"os/exec"
 	"strconv"
 	"testing"
@@ -14,9 +15,9 @@ import (
 // Commands are script commands by name.
 type Commands = map[string]func(ts *testscript.TestScript, negated bool, args []string)
 
-// Run runs the scripts in testdata. They can use exits and the extra commands. setup may be nil.
+// Run runs the scripts in testdata. They can use exits, unreachable and the extra commands. setup may be nil.
 func Run(t *testing.T, setup func(*testscript.Env) error, extra Commands) {
-	commands := Commands{"exits": Command(exits, 2, "CODE PROGRAM [ARG...]")}
+	commands := Commands{"exits": Command(exits, 2, "CODE PROGRAM [ARG...]"), "unreachable": Command(unreachable, 0, "")}
 	maps.Copy(commands, extra)
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, RequireUniqueNames: true, Setup: setup, Cmds: commands})
 }
@@ -45,4 +46,17 @@ func exits(ts *testscript.TestScript, args []string) {
 	if got != want {
 		ts.Fatalf("exit code %d, want %d", got, want)
 	}
+}
+
+// unreachable points pulsync at a loopback port that refuses connections, and sets $CLOSED to its address. The port is the client end of an
+// open connection, so that no other test's server can bind it.
+func unreachable(ts *testscript.TestScript, _ []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	connection, err := net.Dial("tcp", listener.Addr().String())
+	ts.Check(err)
+	ts.Defer(func() { _, _ = connection.Close(), listener.Close() })
+	address := connection.LocalAddr().String()
+	ts.Setenv("CLOSED", address)
+	ts.Setenv("PULSYNC_ADMIN_URL", "http://"+address)
 }
