@@ -1,9 +1,11 @@
-// Package config reads the trusted settings: connections, sources and the host.
+// Package config reads the trusted settings from the environment and the configuration file: connections, sources and process options.
 package config
 
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
@@ -19,38 +21,37 @@ const DefaultDeletionBudget = 10
 
 const defaultBranch = "main"
 
-// Config is everything that a process is told from outside.
+// Config is the whole configuration of a process. The fields without a JSON name come from the environment.
 type Config struct {
 	Connections []Connection `json:"connections"`
 	Sources     []Source     `json:"sources"`
-	// Rules hold for every source, configured or not.
+	// Rules apply to every source, including local folders that are not configured.
 	Rules []Rule `json:"rules"`
 
 	// Origin locates a field of the configuration file. It is nil without a file.
 	Origin func(field string) diag.Place `json:"-"`
 
-	// DefaultConnection and DefaultSource serve the commands that name none.
+	// DefaultConnection and DefaultSource are used by commands that name none.
 	DefaultConnection string `json:"-"`
 	DefaultSource     string `json:"-"`
-	// DeletionBudget serves the sources that state none.
+	// DeletionBudget is the default for sources.
 	DeletionBudget int `json:"-"`
-	// Drift serves the sources that state none.
+	// Drift is the default for sources.
 	Drift string `json:"-"`
-	// Ignored has a warning for each variable that is set, and reaches no connection or source.
+	// Ignored has a warning for each variable that is set but has no effect.
 	Ignored []string `json:"-"`
 	// Selector narrows every run of the process.
 	Selector string `json:"-"`
-	// ValuesFiles serve a folder that is no configured source.
+	// ValuesFiles are used for a local folder that is not a configured source.
 	ValuesFiles []string `json:"-"`
-	// SystemNamespace serves the connections that name none.
-	SystemNamespace string `json:"-"`
-	// These serve the connections that state none.
-	SingleReads       bool `json:"-"`
-	Concurrency       int  `json:"-"`
-	RequestsPerSecond int  `json:"-"`
+	// SystemNamespace, SingleReads, Concurrency and RequestsPerSecond are the defaults for connections.
+	SystemNamespace   string `json:"-"`
+	SingleReads       bool   `json:"-"`
+	Concurrency       int    `json:"-"`
+	RequestsPerSecond int    `json:"-"`
 	// Listen is the address of the HTTP host.
 	Listen string `json:"-"`
-	// SweepInterval is how often `pulsync serve` checks for drift. 0 is only at start.
+	// SweepInterval is how often `pulsync serve` checks for drift. With 0 it checks only at start.
 	SweepInterval time.Duration `json:"-"`
 	// LockWait bounds how long an apply waits for another writer.
 	LockWait time.Duration `json:"-"`
@@ -72,27 +73,27 @@ type Connection struct {
 	// Insecure switches certificate checks off.
 	Insecure bool `json:"insecure"`
 
-	// Concurrency bounds the admin requests in flight. 0 is the default.
+	// Concurrency limits the admin requests in flight. 0 selects the default.
 	Concurrency int `json:"concurrency" min:"1"`
-	// RequestsPerSecond bounds their rate. 0 is no bound.
+	// RequestsPerSecond limits the rate of admin requests. 0 means no limit.
 	RequestsPerSecond int `json:"requestsPerSecond" min:"1"`
 	// SingleReads turns the bulk read of a namespace's topics off.
 	SingleReads bool `json:"singleReads"`
 
 	// ClusterName is the cluster's name in Pulsar. If it is configured, any other cluster is refused.
 	ClusterName string `json:"clusterName"`
-	// LendsCredentials lets a PulsarGeoReplication copy the credentials into another cluster's record of this one.
+	// LendsCredentials lets a PulsarGeoReplication copy these credentials to another cluster, whose brokers use them to replicate to this one.
 	LendsCredentials bool `json:"lendsCredentials"`
-	// FromManifest means that a PulsarConnection defines it. Its ClusterName may be an alias for geo-replication.
+	// FromManifest means that a PulsarConnection defines the connection. Its ClusterName may then be an alias for geo-replication.
 	FromManifest bool `json:"-"`
-	// Hosts bounds a connection that a manifest defines. It is nil for any other.
+	// Hosts limits where a connection from a manifest may connect. It is nil for a configured connection.
 	Hosts *Hosts `json:"-"`
 }
 
 // UsesTLS reports whether the admin API is reached over TLS.
 func (c Connection) UsesTLS() bool { return secret.UsesTLS(c.AdminURL) }
 
-// SendsToken reports whether the connection signs in with a bearer token, which anyone who sees it can use.
+// SendsToken reports whether the connection authenticates with a bearer token, which anyone who intercepts it can use.
 func (c Connection) SendsToken() bool { return c.Token != "" || c.TokenFile != "" || c.OAuth2 != nil }
 
 // OAuth2 is the client-credentials flow, with either a client secret or Pulsar's JSON key.
@@ -107,10 +108,10 @@ type OAuth2 struct {
 	KeyFile          string      `json:"keyFile"`
 }
 
-// Source is a named place that declares resources.
+// Source is a named set of manifests, and the rules for applying them.
 type Source struct {
 	Name string `json:"name" required:"true"`
-	// Connection serves the manifests that have no connectionRef.
+	// Connection is used by the manifests that have no connectionRef.
 	Connection string      `json:"connection"`
 	Git        *Git        `json:"git"`
 	Kubernetes *Kubernetes `json:"kubernetes"`
@@ -119,7 +120,7 @@ type Source struct {
 	// Drift is what a triggered run does about changes that were made on the broker.
 	Drift string `json:"drift" enum:"repair,report"`
 
-	// Values and ValuesFiles, which are relative to the source's folder, are what its templates see.
+	// Values and ValuesFiles are the input of the source's templates. The files are relative to the source's folder.
 	Values      json.RawMessage `json:"values"`
 	ValuesFiles []string        `json:"valuesFiles"`
 
@@ -129,7 +130,7 @@ type Source struct {
 	Scope         Scope    `json:"scope"`
 	Rules         []Rule   `json:"rules"`
 
-	// DeletionBudget is how many deletions may be pending without a person's approval.
+	// DeletionBudget is how many deletions may be pending without approval.
 	DeletionBudget *int `json:"deletionBudget" min:"0"`
 	// DefinesConnections lets the source's PulsarConnection manifests be used.
 	DefinesConnections bool  `json:"definesConnections"`
@@ -153,11 +154,11 @@ type Git struct {
 	Forge             string      `json:"forge"`
 	WebhookSecret     secret.Text `json:"webhookSecret"`
 	WebhookSecretFile string      `json:"webhookSecretFile"`
-	// The previous secret is accepted too, while the forge is switched over.
+	// PreviousWebhookSecret is accepted too, so that the secret can be rotated.
 	PreviousWebhookSecret     secret.Text `json:"previousWebhookSecret"`
 	PreviousWebhookSecretFile string      `json:"previousWebhookSecretFile"`
 
-	// ForgeToken turns commit statuses and plans on pull requests on.
+	// ForgeToken enables commit statuses and plan comments on pull requests.
 	ForgeToken     secret.Text `json:"forgeToken"`
 	ForgeTokenFile string      `json:"forgeTokenFile"`
 	// ForgeURL is the API's root, and ForgeRepository the repository's path there. Both default to what URL implies.
@@ -166,6 +167,17 @@ type Git struct {
 
 	// SigningKeysFile lists the OpenPGP and SSH keys, one of which must have signed the branch's head.
 	SigningKeysFile string `json:"signingKeysFile"`
+}
+
+// scpLike matches Git's short form of an SSH URL, such as git@host:path. With a slash before the colon, it is a local path.
+var scpLike = regexp.MustCompile(`^(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):/?(.*)$`)
+
+// ExpandGitURL rewrites git@host:path as ssh://host/path, which net/url can parse. It returns any other text unchanged.
+func ExpandGitURL(text string) string {
+	if match := scpLike.FindStringSubmatch(text); match != nil && !strings.Contains(text, "://") {
+		return "ssh://" + match[1] + "/" + match[2]
+	}
+	return text
 }
 
 // Connection finds a connection by name.
@@ -178,7 +190,7 @@ func (c *Config) Connection(name string) (Connection, bool) {
 	return Connection{}, false
 }
 
-// SystemNamespaceOf is the connection's own, or else that of the process.
+// SystemNamespaceOf returns the connection's system namespace, or else the process's default.
 func (c *Config) SystemNamespaceOf(connection Connection) string {
 	return cmp.Or(connection.SystemNamespace, c.SystemNamespace, DefaultSystemNamespace)
 }

@@ -5,19 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
 	"github.com/kelseyhightower/envconfig"
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
-// DefaultName is that of the connection and the source when the environment gives none.
+// DefaultName names the connection and the source that the environment defines, unless it gives other names.
 const DefaultName = "default"
 
-// environment spells every name in full. With a prefix, envconfig would fall back to TOKEN for PULSYNC_TOKEN.
-// A variable with the tag connection or source belongs to the environment's own, and the tag gives its key in the file.
-// The tag usual is a default that deployments spell out.
+// environment lists the variables by their full names. With a prefix, envconfig would fall back to TOKEN for PULSYNC_TOKEN.
+// The tags connection and source mark a variable that applies only to the connection or source that the environment defines, and give the equivalent key
+// in the file. The tag harmless is a default that deployments often set explicitly, and that causes no warning.
 type environment struct {
 	Config string `envconfig:"PULSYNC_CONFIG"`
 
@@ -56,7 +56,7 @@ type environment struct {
 	Hosts              []string    `envconfig:"PULSYNC_HOSTS" source:"hosts"`
 	Selector           string      `envconfig:"PULSYNC_SELECTOR"`
 	ValuesFiles        []string    `envconfig:"PULSYNC_VALUES_FILES"`
-	Forge              string      `envconfig:"PULSYNC_FORGE" source:"git.forge" usual:"github"`
+	Forge              string      `envconfig:"PULSYNC_FORGE" source:"git.forge" harmless:"github"`
 	WebhookSecret      secret.Text `envconfig:"PULSYNC_WEBHOOK_SECRET" source:"git.webhookSecret"`
 	WebhookSecretFile  string      `envconfig:"PULSYNC_WEBHOOK_SECRET_FILE" source:"git.webhookSecretFile"`
 	PreviousSecret     secret.Text `envconfig:"PULSYNC_PREVIOUS_WEBHOOK_SECRET" source:"git.previousWebhookSecret"`
@@ -75,9 +75,8 @@ type environment struct {
 	LockWait string `envconfig:"PULSYNC_LOCK_WAIT"`
 }
 
-// Load reads the environment, and the file that PULSYNC_CONFIG names. The
-// environment's one connection and one source join those of the file.
-// Supplied are variables that the host has set itself, so that nobody can have misspelt or misplaced them.
+// Load reads the environment, and the file that PULSYNC_CONFIG names. The environment can add one connection and one source to those of the file.
+// Supplied names the variables that the host has set itself, which are not checked for typos or for having no effect.
 func Load(supplied ...string) (*Config, error) {
 	if err := checkSpelling(supplied); err != nil {
 		return nil, err
@@ -94,10 +93,10 @@ func Load(supplied ...string) (*Config, error) {
 	}
 	c.Listen = cmp.Or(env.Listen, ":"+cmp.Or(env.Port, "8080"))
 	var err error
-	if c.LockWait, err = time.ParseDuration(cmp.Or(env.LockWait, "2m")); err != nil {
+	if c.LockWait, err = str2duration.ParseDuration(cmp.Or(env.LockWait, "2m")); err != nil {
 		return nil, fmt.Errorf("PULSYNC_LOCK_WAIT: %q is not a duration; write it like 30s or 5m", env.LockWait)
 	}
-	if c.SweepInterval, err = time.ParseDuration(cmp.Or(env.Sweep, "5m")); err != nil || c.SweepInterval < 0 {
+	if c.SweepInterval, err = str2duration.ParseDuration(cmp.Or(env.Sweep, "5m")); err != nil || c.SweepInterval < 0 {
 		return nil, fmt.Errorf("PULSYNC_SWEEP_INTERVAL: %q is not a duration; write it like 5m, or 0 to sweep only at start", env.Sweep)
 	}
 	if env.Drift != "" && env.Drift != "repair" && env.Drift != "report" {
@@ -124,10 +123,10 @@ func Load(supplied ...string) (*Config, error) {
 	if err := c.complete(); err != nil {
 		return nil, err
 	}
-	return c, env.checkReach(c, supplied)
+	return c, env.checkUnused(c, supplied)
 }
 
-// optionalLimit is 0 if the variable is not set.
+// optionalLimit parses a positive number, and returns 0 if the variable is not set.
 func optionalLimit(variable, text string) (int, error) {
 	limit, err := strconv.Atoi(text)
 	if text != "" && (err != nil || limit < 1) {
@@ -156,12 +155,12 @@ func (env environment) addConnection(c *Config) error {
 		connection.OAuth2 = &oauth2
 	}
 	c.Connections = append(c.Connections, connection)
-	return joinFaults(connection.Faults(), "PULSYNC_")
+	return asVariableErrors(connection.Faults())
 }
 
 func (env environment) addSource(c *Config) error {
 	if env.GitURL == "" {
-		// With no source of the environment's to belong to, the values files serve those that state none and have files.
+		// The environment defines no source, so its values files are the default for the sources that have files.
 		for i, source := range c.Sources {
 			if source.ValuesFiles == nil && source.Kubernetes == nil {
 				c.Sources[i].ValuesFiles = env.ValuesFiles

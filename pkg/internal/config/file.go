@@ -33,10 +33,10 @@ func (c *Config) readFile(path string) error {
 		decode.Into(decoder, documents[0], "", c)
 		c.Origin = decoder.Place
 		for i, connection := range c.Connections {
-			report(decoder, fmt.Sprintf("connections[%d].", i), connection.Faults())
+			reportAll(decoder, fmt.Sprintf("connections[%d].", i), connection.Faults())
 		}
 		for i, s := range c.Sources {
-			report(decoder, fmt.Sprintf("sources[%d].", i), s.faults())
+			reportAll(decoder, fmt.Sprintf("sources[%d].", i), s.fieldErrors())
 			reportBlankScope(decoder, fmt.Sprintf("sources[%d].scope.", i), s.Scope)
 			if s.Values != nil {
 				written := decode.Child(documents[0], "sources").Content[i]
@@ -51,8 +51,8 @@ func (c *Config) readFile(path string) error {
 	return nil
 }
 
-func report(decoder *decode.Decoder, prefix string, faults []Fault) {
-	for _, fault := range faults {
-		decoder.Report(diag.Error, prefix+fault.Field, fault.Message, fault.Remedy)
+func reportAll(decoder *decode.Decoder, prefix string, fieldErrors []Fault) {
+	for _, invalid := range fieldErrors {
+		decoder.Report(diag.Error, prefix+invalid.Field, invalid.Message, invalid.Remedy)
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
-// Scope is what a source may touch. An omitted list is everything, and an empty one nothing.
+// Scope limits what a source may change. An omitted list allows everything, and an empty list nothing.
 type Scope struct {
 	Connections []string `json:"connections"`
 	// Tenants are glob patterns.
 	Tenants []string `json:"tenants"`
-	// Kinds are those of manifests, such as PulsarTopic.
+	// Kinds are manifest kinds, such as PulsarTopic.
 	Kinds []string `json:"kinds"`
 }
 
@@ -32,16 +32,17 @@ func (s Scope) HasTenant(tenant string) bool {
 	})
 }
 
-// beyondTenant are the kinds that are named within a tenant and reach further. Functions and connectors
-// run code that can use any topic that the worker may, and a PulsarTenant chooses the tenant's admins.
-var beyondTenant = []string{"PulsarTenant", "PulsarFunction", "PulsarSink", "PulsarSource"}
+// crossTenantKinds belong to a tenant but have effects outside it. Functions and connectors run code that can use any topic that the worker may, and a
+// PulsarTenant chooses the tenant's admins.
+var crossTenantKinds = []string{"PulsarTenant", "PulsarFunction", "PulsarSink", "PulsarSource"}
 
-// HasKind reports whether the source may declare a kind. One that is bound to tenants has a kind that reaches beyond them only by name.
+// HasKind reports whether the source may declare a kind. A scope that lists tenants allows cluster-wide and cross-tenant kinds only if it lists them
+// too.
 func (s Scope) HasKind(kind string, clusterWide bool) bool {
 	if s.Kinds != nil {
 		return slices.Contains(s.Kinds, kind)
 	}
-	return s.Tenants == nil || !clusterWide && !slices.Contains(beyondTenant, kind)
+	return s.Tenants == nil || !clusterWide && !slices.Contains(crossTenantKinds, kind)
 }
 
 // Has reports whether a resource is in scope. A cluster-wide one has no tenant.
@@ -57,10 +58,10 @@ func (s Scope) Lists(kind, tenant string) bool {
 	return s.Tenants != nil && s.HasTenant(tenant)
 }
 
-// Rule is a condition in CEL on resources and their changes.
+// Rule is a CEL condition on resources and their changes.
 type Rule struct {
 	Name string `json:"name" required:"true"`
-	// Expression must hold wherever When does.
+	// Expression must be true wherever When is true.
 	Expression string `json:"expression" required:"true"`
 	When       string `json:"when"`
 	// Severity is fail, the default, or warn.
@@ -76,17 +77,17 @@ func (c *Config) Place(field string) diag.Place {
 	return c.Origin(field)
 }
 
-func (s Scope) faults() []Fault {
-	var faults []Fault
+func (s Scope) fieldErrors() []Fault {
+	var errs []Fault
 	for i, pattern := range s.Tenants {
 		if _, err := path.Match(pattern, ""); err != nil || !tenantPattern.MatchString(pattern) {
-			faults = append(faults, Fault{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
+			errs = append(errs, Fault{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
 		}
 	}
-	return faults
+	return errs
 }
 
-// reportBlankScope keeps a list whose last item was removed from meaning everything.
+// reportBlankScope refuses a list with a null value. Otherwise, removing its last item would allow everything.
 func reportBlankScope(decoder *decode.Decoder, prefix string, s Scope) {
 	for field, list := range map[string][]string{"connections": s.Connections, "tenants": s.Tenants, "kinds": s.Kinds} {
 		if list == nil && decoder.Has(prefix+field) {
@@ -95,7 +96,7 @@ func reportBlankScope(decoder *decode.Decoder, prefix string, s Scope) {
 	}
 }
 
-// completeScope checks a source's connections. If its scope has only one, that is its default.
+// completeScope checks the connections in a source's scope. If there is only one, it becomes the source's default.
 func (c *Config) completeScope(index int) []error {
 	var errs []error
 	source := &c.Sources[index]

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Hosts are those that a source's manifests may make pulsync reach: names, name:port pairs or patterns such as *.example.com.
+// Hosts lists the hosts that a source's manifests may make pulsync connect to: names, name:port pairs or patterns such as *.example.com.
 type Hosts []string
 
 // Allow refuses a URL whose host is not listed.

@@ -8,7 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
-// Kubernetes is the custom resources of one Kubernetes namespace.
+// Kubernetes is a source that consists of the custom resources in one Kubernetes namespace.
 type Kubernetes struct {
 	Namespace string `json:"namespace" required:"true"`
 	// Operator also reads pulsar-resources-operator's resources. Stop the operator first.
@@ -29,7 +29,7 @@ const (
 	CRChange = "crchange"
 )
 
-// Function names the function that reconciles the source. It is empty for one that only the CLI applies.
+// Function names the function that reconciles the source. It is empty for a source that only the CLI applies.
 func (s Source) Function() string {
 	switch {
 	case s.Git != nil:
@@ -52,21 +52,21 @@ func (k *Kubernetes) identity() string {
 // dnsLabel is the form of a Kubernetes namespace's name, which also has at most 63 characters.
 var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 
-func (s Source) kubernetesFaults() []Fault {
-	var faults []Fault
-	// The API server answers for an impossible namespace with an empty list, which would look like a source that declares nothing.
+func (s Source) kubernetesErrors() []Fault {
+	var errs []Fault
+	// The API server returns an empty list for an invalid namespace, which would look like a source that declares nothing.
 	if name := s.Kubernetes.Namespace; name != "" && (!dnsLabel.MatchString(name) || len(name) > 63) {
-		faults = append(faults, Fault{"kubernetes.namespace", fmt.Sprintf("%q cannot be the name of a Kubernetes namespace", name),
+		errs = append(errs, Fault{"kubernetes.namespace", fmt.Sprintf("%q cannot be the name of a Kubernetes namespace", name),
 			"name one namespace in lower-case letters, digits and hyphens; a pattern or a list does not work, so give each namespace a source of its own"})
 	}
 	if len(s.ValuesFiles) > 0 {
-		faults = append(faults, Fault{"valuesFiles", "cannot be read, because a source of custom resources has no files", "write the values under values"})
+		errs = append(errs, Fault{"valuesFiles", "cannot be read, because a source of custom resources has no files", "write the values under values"})
 	}
-	return faults
+	return errs
 }
 
-// narrowScope gives custom resources nothing that configuration does not name, since anyone in the namespace may write them.
-func (s *Source) narrowScope() {
+// denyByDefault limits a Kubernetes source to what its configuration names, because anyone with access to the namespace can write its resources.
+func (s *Source) denyByDefault() {
 	if s.Scope.Tenants == nil {
 		s.Scope.Tenants = []string{}
 	}

@@ -3,7 +3,6 @@ package forge
 import (
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -25,13 +24,8 @@ type address struct {
 	repository []string
 }
 
-var scpLike = regexp.MustCompile(`^(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):(.*)$`)
-
 func parseRemote(gitURL string) remote {
-	if match := scpLike.FindStringSubmatch(gitURL); match != nil && !strings.Contains(gitURL, "://") {
-		gitURL = "ssh://" + match[1] + "/" + match[2]
-	}
-	u, err := url.Parse(gitURL)
+	u, err := url.Parse(config.ExpandGitURL(gitURL))
 	if err != nil || u.Host == "" {
 		return remote{}
 	}

@@ -1,4 +1,4 @@
-// Package bounded reads what others send, up to a limit.
+// Package bounded reads untrusted streams into memory, up to a size limit.
 package bounded
 
 import (
@@ -12,7 +12,7 @@ var ErrTooLarge = errors.New("too large")
 
 const largestBlock = 1 << 20
 
-// ReadBody is ReadAll for an HTTP body. It reads nothing of one that announces too much.
+// ReadBody is ReadAll for an HTTP body. It fails without reading if the Content-Length is over the limit.
 func ReadBody(body io.Reader, contentLength, limit int64) ([]byte, error) {
 	if contentLength > limit {
 		return nil, ErrTooLarge
@@ -20,7 +20,8 @@ func ReadBody(body io.Reader, contentLength, limit int64) ([]byte, error) {
 	return ReadAll(body, limit)
 }
 
-// ReadAll holds little more than the limit when it fails. io.ReadAll would first copy all that it had read.
+// ReadAll reads at most limit bytes. It collects blocks, so that a stream that is too large costs little more memory than the limit; io.ReadAll would
+// copy everything that it had read.
 func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	var full [][]byte
 	block := make([]byte, 0, 512)

@@ -13,17 +13,16 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
-// Decoder fills structs from one document. It goes by the struct tags json,
-// required, enum, min and minLength. A field with a fault stays empty.
+// Decoder fills structs from one document. It follows the struct tags json, required, enum, min and minLength. A field with an error stays empty.
 type Decoder struct {
 	File string
 	// Lenient makes an unknown field a warning rather than an error.
 	Lenient bool
 
 	Problems diag.List
-	// SawUnknown is set once an unknown field was met.
+	// SawUnknown is set if the document has an unknown field.
 	SawUnknown bool
-	// Misspelt is the first unknown field that is nearly a known one.
+	// Misspelt is the path of the first unknown field that resembles a known one.
 	Misspelt string
 
 	lines map[string]int
@@ -45,16 +44,16 @@ func (d *Decoder) Value(node *yaml.Node, path string, target reflect.Value) {
 	d.decode(node, path, target, "")
 }
 
-// Place locates a field, or the nearest thing around it if it is omitted.
+// Place locates a field, or its nearest ancestor if the field is omitted.
 func (d *Decoder) Place(path string) diag.Place {
-	for around := path; ; around = around[:max(strings.LastIndexAny(around, ".["), 0)] {
-		if line, ok := d.lines[around]; ok || around == "" {
+	for ancestor := path; ; ancestor = ancestor[:max(strings.LastIndexAny(ancestor, ".["), 0)] {
+		if line, ok := d.lines[ancestor]; ok || ancestor == "" {
 			return diag.Place{File: d.File, Line: line, Field: path}
 		}
 	}
 }
 
-// Has reports whether the document mentions a field, whatever became of its value.
+// Has reports whether the document mentions a field, even with a null or invalid value.
 func (d *Decoder) Has(path string) bool {
 	_, ok := d.lines[path]
 	return ok
@@ -67,9 +66,9 @@ func (d *Decoder) Report(severity diag.Severity, path, message, remedy string) {
 	}
 }
 
-// HasErrorAt reports whether a field, something around it, or an item of it has an error.
+// HasErrorAt reports whether a field, an ancestor of it, or one of its items has an error.
 func (d *Decoder) HasErrorAt(path string) bool {
-	// Only recent ones are looked at, which keeps a file of nothing but faults linear.
+	// Searching only the recent problems keeps the time linear for a file that is full of errors.
 	recent := d.Problems[max(len(d.Problems)-200, 0):]
 	return slices.ContainsFunc(recent, func(p diag.Problem) bool {
 		return p.Severity == diag.Error && (p.Field == path || strings.HasPrefix(path, p.Field+".") || strings.HasPrefix(p.Field, path+"["))
@@ -88,7 +87,7 @@ func (d *Decoder) decode(node *yaml.Node, path string, target reflect.Value, tag
 	switch {
 	case IsNull(node):
 		return true
-	case isAction(node):
+	case isTemplateAction(node):
 		return d.fail(path, unrenderedMessage, unrenderedRemedy)
 	case target.Kind() == reflect.Pointer:
 		fresh := reflect.New(target.Type().Elem())
@@ -113,7 +112,7 @@ func (d *Decoder) decode(node *yaml.Node, path string, target reflect.Value, tag
 	return d.scalar(node, path, target, tag)
 }
 
-// entries returns a mapping's pairs, each key once, and notes their lines.
+// entries returns a mapping's pairs and records their lines. It reports and drops duplicate keys.
 func (d *Decoder) entries(node *yaml.Node, path string) ([]Pair, bool) {
 	if node.Kind != yaml.MappingNode {
 		return nil, d.fail(path, "expected a mapping", "write key: value lines, indented below it")
@@ -123,16 +122,16 @@ func (d *Decoder) entries(node *yaml.Node, path string) ([]Pair, bool) {
 	firstLine := map[string]int{}
 	for _, pair := range pairs {
 		child := Join(path, pair.Key.Value)
-		if name, _, hasColon := strings.Cut(pair.Key.Value, ":"); hasColon && standsAlone(node, pair) {
+		if name, _, hasColon := strings.Cut(pair.Key.Value, ":"); hasColon && isBareKey(node, pair) {
 			// The rest of the key is the value, which may be a credential.
-			child = Join(path, shownKey(name))
+			child = Join(path, redactedKey(name))
 			d.lines[child] = pair.Key.Line
 			d.fail(child, "has no space after its colon, so it has no value", "write key: value")
 			continue
 		}
 		d.lines[child] = pair.Key.Line
 		if line, repeated := firstLine[pair.Key.Value]; repeated {
-			child = Join(path, shownKey(pair.Key.Value))
+			child = Join(path, redactedKey(pair.Key.Value))
 			d.lines[child] = pair.Key.Line
 			d.fail(child, fmt.Sprintf("duplicate key, first given on line %d", line), "keep one, or put --- between two manifests")
 			continue
@@ -157,8 +156,8 @@ func (d *Decoder) structure(node *yaml.Node, path string, target reflect.Value) 
 		}
 		d.SawUnknown = true
 		_, isNear := diag.Nearest(pair.Key.Value, FieldNames(target.Type()))
-		if child = Join(path, shownKey(pair.Key.Value)); !isNear && standsAlone(node, pair) {
-			// It may be what follows a comma in a credential without quotes.
+		if child = Join(path, redactedKey(pair.Key.Value)); !isNear && isBareKey(node, pair) {
+			// The key may be the part of an unquoted credential that follows a comma.
 			child = Join(path, secret.Mask)
 		}
 		if d.lines[child] = pair.Key.Line; isNear && d.Misspelt == "" {
@@ -210,13 +209,13 @@ func (d *Decoder) list(node *yaml.Node, path string, target reflect.Value, tag r
 	return ok
 }
 
-// standsAlone reports whether a key between braces has no value.
-func standsAlone(mapping *yaml.Node, pair Pair) bool {
+// isBareKey reports whether a key in a flow mapping has no value, like b in {a: 1, b}.
+func isBareKey(mapping *yaml.Node, pair Pair) bool {
 	return mapping.Style&yaml.FlowStyle != 0 && IsNull(pair.Value) && pair.Value.Value == ""
 }
 
-// shownKey is a faulty key as a message may name it. Whatever follows a separator may be a credential that was meant for its value.
-func shownKey(key string) string {
+// redactedKey makes an invalid key safe to show. The text after a separator may be a credential that was meant as its value.
+func redactedKey(key string) string {
 	if end := strings.IndexAny(key, ":= \t"); end >= 0 && end < len(key)-1 {
 		key = key[:end+1] + secret.Mask
 	}

@@ -1,5 +1,5 @@
-// Package decode reads YAML and JSON into typed structs. Unlike a library's
-// decoder, it reports every fault in one pass, each with its line and field.
+// Package decode reads YAML and JSON into typed structs. Unlike the YAML library's decoder, it reports every problem in one pass, each with its line and
+// field.
 package decode
 
 import (
@@ -12,37 +12,29 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 )
 
 const (
-	// These bound one document, with its aliases expanded.
+	// maxDepth and maxAliasedNodes limit one document, with its aliases expanded.
 	maxDepth        = 64
 	maxAliasedNodes = 100_000
 	// aliasedNodesPerByte bounds a whole file, so that many small documents cannot add up.
 	aliasedNodesPerByte = 10
-	// bytesPerNode makes a long text count as many values.
+	// bytesPerNode makes a long string count as many nodes.
 	bytesPerNode = 64
-	// maxSeparators bounds the parser, which holds a whole document and needs 200 bytes for a value that takes two.
+	// maxSeparators limits the parser's memory. It holds a whole document, and needs 200 bytes for a value of two bytes.
 	maxSeparators = 1_000_000
 )
 
-// Text returns data as UTF-8, going by its byte-order mark if it has one.
-func Text(data []byte) []byte {
-	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	if err != nil {
-		return data
-	}
-	return text
-}
+// Text is about to be replaced by disk.ToUTF8.
+func Text(data []byte) []byte { return disk.ToUTF8(data) }
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// jsonAsYAML respells the two escapes that JSON has and the YAML parser lacks: \/ and surrogate pairs.
+// jsonAsYAML rewrites the two JSON escapes that the YAML parser does not accept: \/ and surrogate pairs.
 func jsonAsYAML(text []byte) []byte {
 	if !json.Valid(text) {
 		return text
@@ -65,8 +57,8 @@ func Documents(file string, data []byte) ([]*yaml.Node, diag.List) {
 
 // EachDocument is Documents for a caller that need not hold all nodes at once.
 func EachDocument(file string, data []byte, visit func(root *yaml.Node)) diag.List {
-	text := jsonAsYAML(Text(data))
-	if separators(text) > maxSeparators {
+	text := jsonAsYAML(disk.ToUTF8(data))
+	if countSeparators(text) > maxSeparators {
 		return diag.List{{
 			Severity: diag.Error, Place: diag.Place{File: file, Line: 1},
 			Message: fmt.Sprintf("the file has more than %d keys and items", maxSeparators), Remedy: "split it, or leave it out",
@@ -97,8 +89,8 @@ func EachDocument(file string, data []byte, visit func(root *yaml.Node)) diag.Li
 	}
 }
 
-// separators estimates keys and items without parsing. It also counts those marks inside texts.
-func separators(text []byte) (count int) {
+// countSeparators estimates the number of keys and items without parsing. Separators inside strings are counted too.
+func countSeparators(text []byte) (count int) {
 	for _, mark := range []string{",", ":", "[", "?", "- ", "-\t", "-\n", "-\r"} {
 		count += bytes.Count(text, []byte(mark))
 	}
@@ -134,44 +126,4 @@ func withinLimits(node *yaml.Node, depth int, aliased bool, budget *int) bool {
 		}
 	}
 	return true
-}
-
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-
-// pasted are what a copy from a web page or another format brings along. The parser names none of them.
-var pasted = []struct {
-	pattern *regexp.Regexp
-	remedy  string
-}{
-	{regexp.MustCompile("(?m)^```"), "remove the Markdown fence"},
-	{regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`), "replace the no-break space with a plain one"},
-	{regexp.MustCompile(`(?m)^[ \t]*/[/*]`), "remove the comment, or begin it with #"},
-}
-
-func syntaxProblem(file string, text []byte, err error) diag.Problem {
-	if problem, found := unrenderedTemplate(file, text); found {
-		return problem
-	}
-	problem := diag.Problem{
-		Severity: diag.Error,
-		Place:    diag.Place{File: file, Line: 1},
-		Message:  "not valid YAML: " + err.Error(),
-		Remedy:   "check indentation (spaces, not tabs), brackets and quotes near this line, and save the file as UTF-8",
-	}
-	if match := syntaxError.FindStringSubmatch(err.Error()); match != nil {
-		if line, err := strconv.Atoi(match[1]); err == nil {
-			problem.Line = line
-		}
-		problem.Message = "not valid YAML: " + match[2]
-	}
-	for _, cause := range pasted {
-		if at := cause.pattern.FindIndex(text); at != nil {
-			// The parser stumbles on that line or the next.
-			if line := 1 + bytes.Count(text[:at[0]], []byte("\n")); line <= problem.Line+1 && line >= problem.Line-1 {
-				problem.Line, problem.Remedy = line, cause.remedy
-				break
-			}
-		}
-	}
-	return problem
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// Field is a struct field as a manifest spells it.
+// Field is a struct field and its name in a manifest.
 type Field struct {
 	Name string
 	reflect.StructField

@@ -19,8 +19,7 @@ func IsNull(node *yaml.Node) bool {
 	return node == nil || node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
 }
 
-// Pairs returns a mapping's entries with merge keys expanded. A key that the
-// mapping itself has twice comes twice.
+// Pairs returns a mapping's entries with merge keys expanded. The mapping's own duplicate keys are kept.
 func Pairs(mapping *yaml.Node) []Pair {
 	mapping = Resolve(mapping)
 	if mapping == nil || mapping.Kind != yaml.MappingNode {

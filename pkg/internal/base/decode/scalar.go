@@ -44,10 +44,10 @@ func (d *Decoder) text(text, path string, target reflect.Value, tag reflect.Stru
 	return true
 }
 
-// boolean takes YAML 1.1's spellings too, as kubectl does.
+// boolean also accepts YAML 1.1's spellings, as kubectl does.
 func (d *Decoder) boolean(text, path string, target reflect.Value) bool {
 	word := strings.ToLower(text)
-	meaning, isOld := oldBooleans[word]
+	meaning, isOld := yaml11Booleans[word]
 	if !isOld && word != "true" && word != "false" {
 		return d.fail(path, fmt.Sprintf("%q is not a boolean", text), "write true or false")
 	}
@@ -58,7 +58,7 @@ func (d *Decoder) boolean(text, path string, target reflect.Value) bool {
 var leadingZero = regexp.MustCompile(`^[-+]?0\d`)
 
 func (d *Decoder) integer(text, path string, target reflect.Value, tag reflect.StructTag) bool {
-	number, err := parseWhole(text, target.Type().Bits())
+	number, err := parseInteger(text, target.Type().Bits())
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return d.fail(path, text+" is out of range", fmt.Sprintf("stay within %d", int64(math.MaxInt64)>>(64-target.Type().Bits())))
@@ -67,8 +67,8 @@ func (d *Decoder) integer(text, path string, target reflect.Value, tag reflect.S
 	case leadingZero.MatchString(text):
 		return d.fail(path, text+" has a leading zero, which some tools read as octal", fmt.Sprintf("write %d", number))
 	}
-	if least, err := strconv.ParseInt(tag.Get("min"), 10, 64); err == nil && number < least {
-		return d.fail(path, fmt.Sprintf("%d is too small", number), fmt.Sprintf("use %d or more", least))
+	if minimum, err := strconv.ParseInt(tag.Get("min"), 10, 64); err == nil && number < minimum {
+		return d.fail(path, fmt.Sprintf("%d is too small", number), fmt.Sprintf("use %d or more", minimum))
 	}
 	target.SetInt(number)
 	return true
@@ -76,8 +76,8 @@ func (d *Decoder) integer(text, path string, target reflect.Value, tag reflect.S
 
 var exponentForm = regexp.MustCompile(`^-?\d(\.\d+)?e\+\d\d$`)
 
-// parseWhole also takes 1.048576e+06, which is how Helm prints a large whole number.
-func parseWhole(text string, bits int) (int64, error) {
+// parseInteger also accepts 1.048576e+06, which is how Helm prints a large integer.
+func parseInteger(text string, bits int) (int64, error) {
 	if exponentForm.MatchString(text) {
 		if number, err := strconv.ParseFloat(text, 64); err == nil {
 			text = strconv.FormatFloat(number, 'f', -1, 64)
@@ -88,7 +88,7 @@ func parseWhole(text string, bits int) (int64, error) {
 
 // freeForm turns YAML of any shape into JSON with sorted keys.
 func (d *Decoder) freeForm(node *yaml.Node, path string) json.RawMessage {
-	if node = Resolve(node); isAction(node) {
+	if node = Resolve(node); isTemplateAction(node) {
 		d.fail(path, unrenderedMessage, unrenderedRemedy)
 	}
 	switch node.Kind {
@@ -122,7 +122,7 @@ func (d *Decoder) freeForm(node *yaml.Node, path string) json.RawMessage {
 func marshal[T string | []json.RawMessage | map[string]json.RawMessage](value T) json.RawMessage {
 	data, err := json.Marshal(value)
 	if err != nil {
-		// Only a scalar with a false tag, such as !!bool x, gets here.
+		// Only a scalar with a wrong tag, such as !!bool x, gets here.
 		return json.RawMessage("null")
 	}
 	return data

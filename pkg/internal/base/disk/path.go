@@ -9,7 +9,7 @@ import (
 
 var drive = regexp.MustCompile(`^/?[A-Za-z]:([/\\]|$)`)
 
-// PathOf gives the path that a file: URL names on an operating system, which is spelt as in runtime.GOOS.
+// PathOf converts a file: URL to a path on the operating system goos, which is a value of runtime.GOOS.
 func PathOf(address *url.URL, goos string) (string, error) {
 	host, name := address.Host, address.Path
 	if strings.EqualFold(host, "localhost") {

@@ -6,15 +6,19 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// MaxFileSize bounds any file but code.
+// MaxFileSize limits every file except the code of functions, connectors and packages.
 const MaxFileSize = 8 << 20
 
 // Read reads a file of at most MaxFileSize.
 func Read(name string) ([]byte, error) { return ReadUpTo(name, MaxFileSize) }
 
-// ReadUpTo refuses a file of more than limit bytes: unread if its size is known, and a pipe once it has given that much.
+// ReadUpTo reads a file of at most limit bytes. A larger regular file is refused without being read, and a pipe once it exceeds the limit.
 func ReadUpTo(name string, limit int64) ([]byte, error) {
 	file, err := os.Open(name)
 	if err != nil {
@@ -41,4 +45,13 @@ func ReadUpTo(name string, limit int64) ([]byte, error) {
 
 func tooLarge(name string, limit int64) error {
 	return fmt.Errorf("%s is larger than %d MiB; make it smaller, or leave it out", name, limit>>20)
+}
+
+// ToUTF8 removes a file's byte-order mark, and converts the text if the mark says that it is UTF-16.
+func ToUTF8(data []byte) []byte {
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	if err != nil {
+		return data
+	}
+	return text
 }

@@ -1,4 +1,4 @@
-// Package fieldpath reads lists of paths such as spec.messageTTL, spec.properties["a.b"].
+// Package fieldpath parses lists of field paths, such as spec.messageTTL, spec.properties["a.b"].
 package fieldpath
 
 import (
@@ -13,7 +13,7 @@ import (
 type Path []string
 
 var (
-	// A key is bare, with a backslash before any dot in it, or quoted in brackets.
+	// A key is either bare, with a backslash before each dot in it, or quoted in brackets.
 	bareKey   = regexp.MustCompile(`^(?:[^\s.,\[\]"'\\]|\\.)+`)
 	quotedKey = regexp.MustCompile(`^\[(?:("(?:[^"\\]|\\.)*")|'([^']*)')\]`)
 	listIndex = regexp.MustCompile(`^\[(?:\d+|\*)?\]`)
@@ -63,7 +63,7 @@ func parseOne(text string) (Path, string, error) {
 	return path, rest, nil
 }
 
-// String spells the path so that Parse reads it back.
+// String formats the path so that Parse reads it back.
 func (p Path) String() string {
 	var text strings.Builder
 	for _, key := range p {

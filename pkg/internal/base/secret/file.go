@@ -10,8 +10,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 )
 
-// ReadFile reads the file of a credential. People put the credential itself into such a setting, so
-// an error shows only as much of the name as exists on the disk.
+// ReadFile reads a file that holds a credential. People sometimes set the credential itself in place of its path, so an error shows only the part of the
+// path that exists.
 func ReadFile(name string) ([]byte, error) {
 	data, err := disk.Read(name)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && name != "" && !exists(name) {

@@ -12,25 +12,25 @@ var (
 
 	// credentialWord also matches the end of words that are run together, as in PGPASSWORD.
 	credentialWord = regexp.MustCompile(`(secret|passw(or)?d|passphrase|token|credential)s?$|^(pwd|creds|jaas)$`)
-	// credentialPair is for two words that name a credential together, wherever they stand.
+	// credentialPair matches two words that together name a credential, anywhere in a name.
 	credentialPair = regexp.MustCompile(`(api|access|account|private|secret|signing) ?key|encryption ?key\b|auth ?param|plugin ?params|last applied configuration`)
-	// credentialEnding is for words that name a credential only at the end.
+	// credentialEnding matches words that name a credential only at the end of a name.
 	credentialEnding = regexp.MustCompile(`\b(auth|authentication|authorization|pass|pw)$|\b(key|trust|store|db)+pass$|[a-z] key$`)
 
 	// aboutCredential matches names that say where a credential is or how it is used, such as tokenFile and maxTokens.
 	aboutCredential = regexp.MustCompile(`\b(file|path|dir|ref|name|type|class|ttl|enabled|required|policy|length|endpoint|count|size|` +
 		`role|tenant|namespace|topic|subscription|partitions|retention)$|^(max|min|num)\b`)
-	// dataKey matches the keys of messages and records, which open nothing.
+	// dataKey matches the keys of messages and records, such as partitionKey, which are not credentials.
 	dataKey = regexp.MustCompile(`\b(partition|partitioning|routing|ordering|order|message|record|event|primary|foreign|unique|sort|shard|sharding|hash|` +
 		`group|cache|compaction|dedup|deduplication|idempotency|business|project|label|row|public|by) key$`)
 )
 
-// words spells DB_PASSWORD, db.password and dbPassword2 alike.
+// words splits a name into lower-case words, so that DB_PASSWORD, db.password and dbPassword2 give the same result.
 func words(name string) []string {
 	return word.FindAllString(strings.ToLower(wordStart.ReplaceAllString(name, "$1$3 $2$4")), -1)
 }
 
-// IsKey reports whether the text under a key of a free-form map is taken for a credential.
+// IsKey reports whether a key of a free-form map looks like the name of a credential.
 func IsKey(name string) bool {
 	all := words(name)
 	phrase := strings.Join(all, " ")
@@ -41,8 +41,8 @@ func IsKey(name string) bool {
 		credentialEnding.MatchString(phrase) && !dataKey.MatchString(phrase)
 }
 
-// IsGroup reports whether everything in the mapping or list under a key is taken for a credential.
-// It asks more than IsKey, because such a key is often the name of a thing, like the topic password-reset.
+// IsGroup reports whether everything in the mapping or list under a key should be treated as a credential. It is stricter than IsKey, because such a key
+// often just names something, like the topic password-reset.
 func IsGroup(name string) bool {
 	all := words(name)
 	if !IsKey(name) {

@@ -5,16 +5,18 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 )
 
-// Mask stands in for a secret in anything that a person may see.
+// Mask replaces a secret in any output.
 const Mask = "[redacted]"
 
 // Text is a credential. Printing, logging or encoding it gives Mask.
 type Text string
 
-// Reveal returns the credential without the white space that editors and shells add.
-func (t Text) Reveal() string { return strings.TrimSpace(strings.TrimPrefix(string(t), "\ufeff")) }
+// Reveal returns the credential without the byte-order mark and white space that editors and shells add.
+func (t Text) Reveal() string { return strings.TrimSpace(string(disk.ToUTF8([]byte(t)))) }
 
 func (Text) String() string               { return Mask }
 func (Text) GoString() string             { return Mask }

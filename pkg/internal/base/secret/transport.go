@@ -7,17 +7,17 @@ import (
 	"strings"
 )
 
-// ErrNoTLS means that a server which is configured with TLS led to an address without it.
+// ErrNoTLS means that a server with an https address redirected or linked to a plain HTTP one.
 var ErrNoTLS = errors.New("the credentials would travel without TLS")
 
-// UsesTLS reports whether an HTTP or Pulsar address is one of TLS. A scheme has no case.
+// UsesTLS reports whether an HTTP or Pulsar URL has a TLS scheme, in upper or lower case.
 func UsesTLS(address string) bool {
 	scheme, _, _ := strings.Cut(strings.ToLower(address), ":")
 	return scheme == "https" || scheme == "pulsar+ssl"
 }
 
-// KeepTLS returns a transport that sends nothing over plain HTTP if the configured address is https.
-// Sitting below the client, it covers redirects and the addresses that replies name.
+// KeepTLS returns a transport that refuses plain HTTP if the configured address is https. As a transport, it also covers redirects and addresses taken
+// from replies.
 func KeepTLS(configured string, next http.RoundTripper) http.RoundTripper {
 	if !UsesTLS(configured) {
 		return next

@@ -1,4 +1,4 @@
-// Package units reads and writes durations and sizes as people spell them.
+// Package units parses and formats durations and sizes as they are written in manifests.
 package units
 
 import (
@@ -19,7 +19,7 @@ const Unlimited = -1
 // MiB is the unit that Pulsar calls MB.
 const MiB = 1 << 20
 
-// Error is a spelling that cannot be read.
+// Error is text that cannot be parsed, and how to fix it.
 type Error struct{ Message, Remedy string }
 
 func (e *Error) Error() string { return e.Message + "; " + e.Remedy }
@@ -72,7 +72,7 @@ func ParseSize(text string) (int64, *Error) {
 	return quantity.Value(), nil
 }
 
-// Seconds spells a number of seconds so that ParseDuration reads it back.
+// Seconds formats a number of seconds so that ParseDuration reads it back.
 func Seconds(seconds int64) string {
 	if seconds <= 0 {
 		return strconv.FormatInt(max(seconds, Unlimited), 10)
@@ -90,7 +90,7 @@ func Seconds(seconds int64) string {
 	return text.String()
 }
 
-// Bytes spells a size so that ParseSize reads it back.
+// Bytes formats a size so that ParseSize reads it back.
 func Bytes(bytes int64) string {
 	if bytes <= 0 {
 		return strconv.FormatInt(max(bytes, Unlimited), 10)
@@ -102,10 +102,10 @@ func Bytes(bytes int64) string {
 	return binary
 }
 
-// Limit shows a spelt duration or size in a plan, where -1 reads as a word.
-func Limit(spelt string) string {
-	if spelt == "-1" {
+// Limit prepares a formatted duration or size for a plan, which shows -1 as "unlimited".
+func Limit(formatted string) string {
+	if formatted == "-1" {
 		return "unlimited"
 	}
-	return spelt
+	return formatted
 }

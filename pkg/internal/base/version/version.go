@@ -3,16 +3,16 @@ package version
 
 import "runtime/debug"
 
-// Version is set with -ldflags by make. After a plain go install it is what Go recorded: a tag, or a date and commit.
+// Version is set by make, with -ldflags. After a plain go install it is the module version that Go recorded: a tag, or a date and commit.
 var Version string
 
 func init() {
 	if Version == "" {
-		Version = recorded(debug.ReadBuildInfo())
+		Version = fromBuildInfo(debug.ReadBuildInfo())
 	}
 }
 
-func recorded(info *debug.BuildInfo, found bool) string {
+func fromBuildInfo(info *debug.BuildInfo, found bool) string {
 	if !found || info.Main.Version == "" || info.Main.Version == "(devel)" {
 		return "dev"
 	}

@@ -10,15 +10,15 @@ import (
 
 const javaPlugins = "org.apache.pulsar.client.impl.auth."
 
-// ForBrokers spells a connection's credentials as a cluster record takes them, for
-// brokers that replicate to it. A client certificate cannot be passed on.
+// ForBrokers converts a connection's credentials to the authentication plugin and parameters of a Pulsar cluster record. Other clusters' brokers use
+// those to replicate. A client certificate cannot be passed on.
 func ForBrokers(connection config.Connection) (plugin, parameters string, err error) {
 	switch settings := connection.OAuth2; {
 	case connection.Token != "" || connection.TokenFile != "":
 		text, err := token(connection)
 		return javaPlugins + "AuthenticationToken", "token:" + text, err
 	case settings != nil:
-		key, err := keyText(settings)
+		key, err := keyJSON(settings)
 		if err != nil {
 			return "", "", err
 		}
@@ -31,7 +31,7 @@ func ForBrokers(connection config.Connection) (plugin, parameters string, err er
 	return "", "", nil
 }
 
-func keyText(settings *config.OAuth2) ([]byte, error) {
+func keyJSON(settings *config.OAuth2) ([]byte, error) {
 	if text, err := secret.Resolve(settings.Key, settings.KeyFile); text != "" || err != nil {
 		return []byte(text), err
 	}

@@ -1,4 +1,4 @@
-// Package credentials proves who we are to a cluster, for both of its protocols.
+// Package credentials builds the tokens and TLS settings that authenticate pulsync to a cluster's admin API and binary protocol.
 package credentials
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// Credentials belong to one connection. Files are read again on use, so they may rotate.
+// Credentials belong to one connection. Token and certificate files are read on each use, so they can be rotated.
 type Credentials struct {
 	// Token gives the current bearer token. It is nil if the connection has none.
 	Token func() (string, error)
@@ -78,7 +78,7 @@ func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
 	return tls.X509KeyPair(certificate, key)
 }
 
-// token takes the form that Pulsar's client.conf has too: token:<JWT>.
+// token reads the connection's token. It also accepts token:<JWT>, the form in Pulsar's client.conf.
 func token(connection config.Connection) (string, error) {
 	text, err := secret.Resolve(connection.Token, connection.TokenFile)
 	if err != nil {

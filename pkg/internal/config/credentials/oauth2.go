@@ -24,10 +24,10 @@ import (
 
 const (
 	issuerTimeout = 10 * time.Second
-	// failureMemory keeps a run's many requests from each asking an issuer that has just refused.
-	failureMemory = 2 * time.Second
-	// longestReuse bounds the life of a token that states none.
-	longestReuse = time.Hour
+	// failureCacheTime is how long a failure is reused, so that a run's many requests do not each call an issuer that has just refused.
+	failureCacheTime = 2 * time.Second
+	// maxTokenAge limits the reuse of a token, which may state no expiry.
+	maxTokenAge = time.Hour
 )
 
 // keyFile is the JSON key that Pulsar's clients take.
@@ -50,20 +50,20 @@ func readKey(settings *config.OAuth2) (keyFile, error) {
 	return key, err
 }
 
-// issuer gets tokens by the client-credentials flow, and keeps each until it expires.
+// issuer gets tokens by the client-credentials flow, and caches each until it expires.
 type issuer struct {
 	settings *config.OAuth2
 	client   *http.Client
 	allow    func(string) error
 
-	mu      sync.Mutex
-	current *oauth2.Token
-	failure error
-	askedAt time.Time
+	mu          sync.Mutex
+	current     *oauth2.Token
+	failure     error
+	requestedAt time.Time
 }
 
 func newIssuer(connection config.Connection, allow func(string) error) *issuer {
-	// The issuer may be public although the cluster's CA is private.
+	// The system's roots are included, because the issuer may be public although the cluster's CA is private.
 	bundle, _ := disk.Read(connection.CAFile) // there may be none, and For has refused one that cannot be read
 	roots, _ := config.RootsWith(bundle)
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}
@@ -76,10 +76,10 @@ func newIssuer(connection config.Connection, allow func(string) error) *issuer {
 func (i *issuer) token() (string, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	age := time.Since(i.askedAt)
-	if i.failure != nil && age > failureMemory || i.failure == nil && (!i.current.Valid() || age > longestReuse) {
-		i.current, i.failure = i.ask()
-		i.askedAt = time.Now()
+	age := time.Since(i.requestedAt)
+	if i.failure != nil && age > failureCacheTime || i.failure == nil && (!i.current.Valid() || age > maxTokenAge) {
+		i.current, i.failure = i.requestToken()
+		i.requestedAt = time.Now()
 	}
 	if i.failure != nil {
 		return "", fmt.Errorf("get an OAuth2 token: %w", i.failure)
@@ -87,7 +87,7 @@ func (i *issuer) token() (string, error) {
 	return i.current.AccessToken, nil
 }
 
-func (i *issuer) ask() (*oauth2.Token, error) {
+func (i *issuer) requestToken() (*oauth2.Token, error) {
 	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), oauth2.HTTPClient, i.client), issuerTimeout)
 	defer cancel()
 	key, err := readKey(i.settings)

@@ -1,16 +1,18 @@
-// Package window tells when a source may change a cluster.
+// Package window evaluates change windows: the recurring periods in which a source may write to a cluster.
 package window
 
 import (
 	"fmt"
 	"time"
+
 	// Minimal images and Lambda have no zone files.
 	_ "time/tzdata"
 
 	"github.com/robfig/cron/v3"
+	"github.com/xhit/go-str2duration/v2"
 )
 
-// Window is a time that recurs.
+// Window is a recurring period.
 type Window struct {
 	// Schedule is when it opens, in cron's five fields.
 	Schedule string `json:"schedule" required:"true"`
@@ -19,7 +21,7 @@ type Window struct {
 	TimeZone string `json:"timeZone"`
 }
 
-// Error is a fault in one field of a window.
+// Error is an invalid field of a window, and how to fix it.
 type Error struct{ Field, Message, Remedy string }
 
 func (w Window) parse() (cron.Schedule, time.Duration, *Error) {
@@ -31,23 +33,23 @@ func (w Window) parse() (cron.Schedule, time.Duration, *Error) {
 	if err != nil || schedule.Next(time.Now()).IsZero() {
 		return nil, 0, &Error{"schedule", fmt.Sprintf("%q is not a cron schedule that ever comes", w.Schedule), `write it like "0 9 * * Mon-Fri"`}
 	}
-	duration, err := time.ParseDuration(w.Duration)
+	duration, err := str2duration.ParseDuration(w.Duration)
 	if err != nil || duration <= 0 {
 		return nil, 0, &Error{"duration", fmt.Sprintf("%q is not a length of time", w.Duration), "write it like 90m or 8h"}
 	}
 	return schedule, duration, nil
 }
 
-// Check finds the window's fault, if it has one.
+// Check returns the window's first invalid field, or nil.
 func (w Window) Check() *Error {
 	_, _, err := w.parse()
 	return err
 }
 
-// Windows are all of a source's. With none, it is always open.
+// Windows are all the windows of one source. A source with none may always write.
 type Windows []Window
 
-// IsOpen reports whether any window is open. One with a fault never is.
+// IsOpen reports whether any window is open. An invalid window is always closed.
 func (ws Windows) IsOpen(now time.Time) bool {
 	for _, w := range ws {
 		if schedule, duration, err := w.parse(); err == nil && !schedule.Next(now.Add(-duration)).After(now) {

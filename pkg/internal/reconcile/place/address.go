@@ -4,13 +4,11 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-)
 
-// scpLike matches Git's short form of an SSH URL, such as git@host:path. With a slash before the colon, it is a path on a disk.
-var scpLike = regexp.MustCompile(`^(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):/?(.*)$`)
+	"github.com/pulsync/pulsync/pkg/internal/config"
+)
 
 var defaultPorts = map[string]string{"http": ":80", "https": ":443", "git": ":9418", "ssh": ":22"}
 
@@ -26,13 +24,10 @@ func addresses(root string, urls ...string) []string {
 }
 
 func spell(root, text string) (string, bool) {
-	switch short := scpLike.FindStringSubmatch(text); {
-	case filepath.IsAbs(text):
+	if filepath.IsAbs(text) {
 		return resolve(path.Clean(filepath.ToSlash(text))), true
-	case strings.Contains(text, "://"):
-	case short != nil:
-		text = "ssh://" + short[1] + "/" + short[2]
-	default:
+	}
+	if text = config.ExpandGitURL(text); !strings.Contains(text, "://") {
 		return resolve(path.Join(root, filepath.ToSlash(text))), true
 	}
 	parsed, err := url.Parse(text)

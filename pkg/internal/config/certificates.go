@@ -7,7 +7,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 )
 
-// RootsWith is the system's roots and a PEM bundle's certificates, and reports whether the bundle has any.
+// RootsWith returns the system's root certificates plus those in a PEM bundle, and reports whether the bundle had any.
 func RootsWith(bundle []byte) (roots *x509.CertPool, found bool) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
@@ -16,7 +16,7 @@ func RootsWith(bundle []byte) (roots *x509.CertPool, found bool) {
 	return roots, roots.AppendCertsFromPEM(bundle)
 }
 
-// GitRoots adds a Git host's CA file to the system's roots. It returns nil for the system's roots alone.
+// GitRoots returns the system's root certificates plus those in a Git host's CA file. Without a file it returns nil, which selects the system's.
 func GitRoots(caFile string) (*x509.CertPool, error) {
 	if caFile == "" {
 		return nil, nil

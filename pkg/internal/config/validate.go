@@ -13,7 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
-// Fault is a setting that cannot work. Field is its name in the configuration file.
+// Fault is an invalid setting, and how to fix it. Field is its name in the configuration file.
 type Fault struct{ Field, Message, Remedy string }
 
 var (
@@ -26,65 +26,65 @@ var (
 
 // CheckSourceName refuses a name that would be awkward in events, URLs and commands.
 func CheckSourceName(name string) error {
-	// As a count in the pattern, the length would cost every start 8 MB and 15 ms.
+	// The length is checked separately, because a repeat count in the pattern would cost 8 MB and 15 ms at every start.
 	if !sourceName.MatchString(name) || utf8.RuneCountInString(name) > 200 {
 		return fmt.Errorf("%q is not a source name; use letters, digits and - _ . : / @", name)
 	}
 	return nil
 }
 
-// Faults checks a connection's settings.
+// Faults returns the connection's invalid settings.
 func (c Connection) Faults() []Fault {
-	var faults []Fault
+	var errs []Fault
 	if hostList.MatchString(c.AdminURL) {
-		faults = append(faults, Fault{"adminURL", "is a list of hosts, and pulsync takes only one", "name one broker, or a proxy or load balancer in front of them"})
+		errs = append(errs, Fault{"adminURL", "is a list of hosts, and pulsync takes only one", "name one broker, or a proxy or load balancer in front of them"})
 	} else if !hasScheme(c.AdminURL, "http", "https") {
-		faults = append(faults, Fault{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
+		errs = append(errs, Fault{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
 	}
 	if c.BrokerURL != "" && !hasScheme(c.BrokerURL, "pulsar", "pulsar+ssl") {
-		faults = append(faults, Fault{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
+		errs = append(errs, Fault{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
 	} else if c.BrokerURL != "" && c.UsesTLS() && !secret.UsesTLS(c.BrokerURL) && (c.SendsToken() || c.FromManifest) {
-		faults = append(faults, Fault{"brokerURL", "is pulsar:// beside an https admin URL, so the token would travel without TLS",
+		errs = append(errs, Fault{"brokerURL", "is pulsar:// beside an https admin URL, so the token would travel without TLS",
 			"write the TLS port, like pulsar+ssl://pulsar.example.com:6651, or leave it out to have that looked up"})
 	}
 	if c.SystemNamespace != "" && !namespaceName.MatchString(c.SystemNamespace) {
-		faults = append(faults, Fault{"systemNamespace", fmt.Sprintf("%q is not a namespace name", c.SystemNamespace), "write tenant/namespace"})
+		errs = append(errs, Fault{"systemNamespace", fmt.Sprintf("%q is not a namespace name", c.SystemNamespace), "write tenant/namespace"})
 	}
 	if c.Token != "" && c.TokenFile != "" {
-		faults = append(faults, Fault{"tokenFile", "is given beside a token", "keep one"})
+		errs = append(errs, Fault{"tokenFile", "is given beside a token", "keep one"})
 	}
 	if (c.CertFile == "") != (c.KeyFile == "") {
-		faults = append(faults, Fault{"certFile", "and the key file go together", "give both"})
+		errs = append(errs, Fault{"certFile", "and the key file go together", "give both"})
 	}
 	switch o := c.OAuth2; {
 	case o == nil:
 	case c.Token != "" || c.TokenFile != "":
-		faults = append(faults, Fault{"oauth2.issuerURL", "is given beside a token", "keep one"})
+		errs = append(errs, Fault{"oauth2.issuerURL", "is given beside a token", "keep one"})
 	case !hasScheme(o.IssuerURL, "http", "https"):
-		faults = append(faults, Fault{"oauth2.issuerURL", "is not an HTTP address", "write it like https://auth.example.com"})
+		errs = append(errs, Fault{"oauth2.issuerURL", "is not an HTTP address", "write it like https://auth.example.com"})
 	case o.Key == "" && o.KeyFile == "" && (o.ClientID == "" || o.ClientSecret == "" && o.ClientSecretFile == ""):
-		faults = append(faults, Fault{"oauth2.keyFile", "is missing", "give it, or a client id and secret"})
+		errs = append(errs, Fault{"oauth2.keyFile", "is missing", "give it, or a client id and secret"})
 	}
-	return faults
+	return errs
 }
 
-func (s Source) faults() []Fault {
-	faults := s.Scope.faults()
+func (s Source) fieldErrors() []Fault {
+	errs := s.Scope.fieldErrors()
 	for i, w := range s.Windows {
 		if err := w.Check(); err != nil {
-			faults = append(faults, Fault{fmt.Sprintf("windows[%d].%s", i, err.Field), err.Message, err.Remedy})
+			errs = append(errs, Fault{fmt.Sprintf("windows[%d].%s", i, err.Field), err.Message, err.Remedy})
 		}
 	}
 	if s.Git != nil && s.Kubernetes != nil {
-		faults = append(faults, Fault{"kubernetes", "is given beside git", "make them two sources"})
+		errs = append(errs, Fault{"kubernetes", "is given beside git", "make them two sources"})
 	}
 	if s.Kubernetes != nil {
-		faults = append(faults, s.kubernetesFaults()...)
+		errs = append(errs, s.kubernetesErrors()...)
 	}
 	if err := CheckSourceName(s.Name); err != nil {
-		faults = append(faults, Fault{Field: "name", Message: err.Error()})
+		errs = append(errs, Fault{Field: "name", Message: err.Error()})
 	}
-	return faults
+	return errs
 }
 
 func hasScheme(address string, schemes ...string) bool {
@@ -92,12 +92,12 @@ func hasScheme(address string, schemes ...string) bool {
 	return err == nil && parsed.Host != "" && parsed.User == nil && slices.Contains(schemes, parsed.Scheme)
 }
 
-// joinFaults names each fault by its environment variable.
-func joinFaults(faults []Fault, prefix string) error {
+// asVariableErrors joins the errors, and names each field by its environment variable.
+func asVariableErrors(fields []Fault) error {
 	var errs []error
-	for _, fault := range faults {
-		variable := prefix + strings.ToUpper(wordStart.ReplaceAllString(strings.ReplaceAll(fault.Field, ".", "_"), "${1}_$2"))
-		errs = append(errs, fmt.Errorf("%s %s; %s", variable, fault.Message, fault.Remedy))
+	for _, invalid := range fields {
+		variable := "PULSYNC_" + strings.ToUpper(wordStart.ReplaceAllString(strings.ReplaceAll(invalid.Field, ".", "_"), "${1}_$2"))
+		errs = append(errs, fmt.Errorf("%s %s; %s", variable, invalid.Message, invalid.Remedy))
 	}
 	return errors.Join(errs...)
 }
@@ -133,7 +133,7 @@ func (c *Config) complete() error {
 		source.Connection = cmp.Or(source.Connection, c.DefaultConnection)
 		source.Drift = cmp.Or(source.Drift, c.Drift)
 		if k := source.Kubernetes; k != nil {
-			source.narrowScope()
+			source.denyByDefault()
 			if seen[k.identity()] {
 				errs = append(errs, fmt.Errorf("two sources read the Kubernetes namespace %q, and would undo each other's finalizers; keep one", k.Namespace))
 			}

@@ -7,10 +7,11 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// oldBooleans are true and false to Helm and kubectl, and text in YAML 1.2.
-var oldBooleans = map[string]bool{"yes": true, "on": true, "no": false, "off": false}
+// yaml11Booleans are booleans to Helm and kubectl, which read YAML 1.1, and strings in YAML 1.2.
+var yaml11Booleans = map[string]bool{"yes": true, "on": true, "no": false, "off": false}
 
-// RefuseOldBooleans is for values that have no type to decide what a bare no means. As text, a template's if would take it for true.
+// RefuseOldBooleans reports each unquoted yes, no, on or off in untyped values. They would be read as strings, so a template's if would treat no as
+// true.
 func (d *Decoder) RefuseOldBooleans(node *yaml.Node, path string) {
 	if node = Resolve(node); node == nil {
 		return
@@ -25,7 +26,7 @@ func (d *Decoder) RefuseOldBooleans(node *yaml.Node, path string) {
 			d.RefuseOldBooleans(item, fmt.Sprintf("%s[%d]", path, i))
 		}
 	default:
-		if meaning, isOld := oldBooleans[strings.ToLower(node.Value)]; isOld && node.Style == 0 {
+		if meaning, isOld := yaml11Booleans[strings.ToLower(node.Value)]; isOld && node.Style == 0 {
 			d.fail(path, node.Value+" could be a boolean or text", fmt.Sprintf("write %t, or %q in quotes", meaning, node.Value))
 		}
 	}
