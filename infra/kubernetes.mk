@@ -1,16 +1,16 @@
 CONTROLLER_GEN_VERSION := 0.23.0
 CONTROLLER_GEN         := $(CURDIR)/.cache/controller-gen-$(CONTROLLER_GEN_VERSION)/controller-gen
-GENERATE_CRDS          := go run ./pkg/internal/gen/crd/generate -controller-gen '$(CONTROLLER_GEN)'
+GENERATE               := go run ./pkg/internal/gen -controller-gen '$(CONTROLLER_GEN)'
 KUBERNETES_HOME        := $(CURDIR)/.cache/kubernetes
 
 .PHONY: generate kubernetes fresh-crds controller-gen
 
-generate: controller-gen ## Regenerate the schemas, the reference page and the CRDs
+generate: controller-gen ## Regenerate the schemas, the reference page, the CRDs and the lists of kinds in the roles
 	go generate ./...
-	$(GENERATE_CRDS)
+	$(GENERATE)
 
 fresh-crds: controller-gen
-	$(GENERATE_CRDS) -check
+	$(GENERATE) -check
 
 controller-gen:
 	@test -x '$(CONTROLLER_GEN)' && exit; \

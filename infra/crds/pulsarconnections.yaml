@@ -32,7 +32,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarConnection is a cluster that other resources refer to.
+        description: PulsarConnection describes a Pulsar cluster. Other manifests
+          refer to it by its metadata.name.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +53,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: ConnectionSpec is the spec of a PulsarConnection. Other manifests
+            description: ConnectionSpec describes a Pulsar cluster. Other manifests
               refer to it by its metadata.name.
             properties:
               adminServiceSecureURL:

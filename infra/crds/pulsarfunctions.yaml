@@ -38,7 +38,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarFunction is a Pulsar function.
+        description: PulsarFunction declares a Pulsar function.
         properties:
           apiVersion:
             description: |-
@@ -58,7 +58,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: FunctionSpec is the spec of a PulsarFunction.
+            description: FunctionSpec declares a Pulsar function.
             properties:
               autoAck:
                 description: Whether the runtime acknowledges messages itself. Defaults
@@ -208,8 +208,8 @@ spec:
                 description: Topics to read, each with its consumer's settings.
                 type: object
               inputTypeClassName:
-                description: The input's class, if the code does not tell. Sent at
-                  creation only.
+                description: The input's class, if it cannot be inferred from the
+                  code. Sent at creation only.
                 type: string
               inputs:
                 description: The topics to read. A bare name is in public/default.
@@ -276,8 +276,8 @@ spec:
                 description: The output's SerDe class. It cannot change.
                 type: string
               outputTypeClassName:
-                description: The output's class, if the code does not tell. Sent at
-                  creation only.
+                description: The output's class, if it cannot be inferred from the
+                  code. Sent at creation only.
                 type: string
               parallelism:
                 description: The number of instances. Defaults to 1.
@@ -489,7 +489,7 @@ spec:
                     minimum: 0
                     type: integer
                   timestampExtractorClassName:
-                    description: The class that tells a message's event time.
+                    description: The class that extracts a message's event time.
                     type: string
                   watermarkEmitIntervalMs:
                     description: The milliseconds between watermarks. Defaults to

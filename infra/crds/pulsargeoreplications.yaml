@@ -35,7 +35,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarGeoReplication registers another cluster to replicate to.
+        description: PulsarGeoReplication tells one cluster how to reach another,
+          so that it can replicate to it.
         properties:
           apiVersion:
             description: |-
@@ -55,8 +56,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: GeoReplicationSpec is the spec of a PulsarGeoReplication,
-              which tells one cluster how to reach another.
+            description: GeoReplicationSpec tells one cluster how to reach another,
+              so that it can replicate to it.
             properties:
               clusterName:
                 description: The destination's name in Pulsar. Required unless the

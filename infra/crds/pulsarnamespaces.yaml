@@ -32,7 +32,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarNamespace is a Pulsar namespace and its policies.
+        description: PulsarNamespace declares a Pulsar namespace and its policies.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +52,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: NamespaceSpec is the spec of a PulsarNamespace.
+            description: NamespaceSpec declares a Pulsar namespace and its policies.
             properties:
               allowedClusters:
                 description: Narrows the tenant's clusters for this namespace. It
@@ -534,7 +534,8 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               replicationClusters:
                 description: Clusters that hold the namespace's messages. A cluster
-                  that finds itself dropped deletes its topics.
+                  that is removed from the list deletes its copy of the namespace's
+                  topics.
                 items:
                   type: string
                 type: array
@@ -571,12 +572,12 @@ spec:
                 pattern: \S
                 type: string
               retentionSize:
-                description: How much acknowledged data is kept. -1 is no limit, and
-                  so is omitting it beside retentionTime.
+                description: How much acknowledged data is kept. -1 is no limit, which
+                  is also the default if only retentionTime is given.
                 x-kubernetes-int-or-string: true
               retentionTime:
                 description: How long acknowledged messages are kept. -1 is no limit,
-                  and so is omitting it beside retentionSize.
+                  which is also the default if only retentionSize is given.
                 x-kubernetes-int-or-string: true
               schemaAutoUpdateCompatibilityStrategy:
                 description: The older form of schemaCompatibilityStrategy, which
@@ -634,7 +635,7 @@ spec:
                 - Prefix
                 type: string
               subscriptionDispatchRate:
-                description: The most that one subscription is sent.
+                description: The most that the broker dispatches to one subscription.
                 properties:
                   dispatchThrottlingRateInByte:
                     description: Bytes in each period. Defaults to -1, no limit.

@@ -32,7 +32,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarNSIsolationPolicy assigns namespaces to brokers.
+        description: PulsarNSIsolationPolicy reserves brokers for namespaces.
         properties:
           apiVersion:
             description: |-
@@ -52,8 +52,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: NSIsolationPolicySpec is the spec of a PulsarNSIsolationPolicy,
-              which reserves brokers for namespaces.
+            description: NSIsolationPolicySpec reserves brokers for namespaces.
             properties:
               autoFailoverPolicyParams:
                 description: When the secondary brokers step in.
@@ -123,7 +122,7 @@ spec:
                 type: array
               unloadScope:
                 description: Which namespaces the broker unloads, and so moves, when
-                  the policy is written. Its default is changed.
+                  the policy is written. Defaults to the value changed.
                 enum:
                 - all_matching
                 - changed

@@ -32,7 +32,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarPackage is code in Pulsar's package store.
+        description: PulsarPackage declares code in Pulsar's package store.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +52,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: PackageSpec is the spec of a PulsarPackage.
+            description: PackageSpec declares code in Pulsar's package store.
             properties:
               connectionRef:
                 description: The cluster that holds the resource. It defaults to the

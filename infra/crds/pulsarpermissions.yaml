@@ -53,7 +53,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: PermissionSpec is the spec of a PulsarPermission.
+            description: PermissionSpec grants roles access to a namespace, topic
+              or subscription.
             properties:
               actions:
                 description: What each role may do on the namespace or topic.
@@ -98,8 +99,8 @@ spec:
                 minLength: 1
                 type: string
               roles:
-                description: The roles. One that leaves the list is revoked, and those
-                  that others granted stay.
+                description: The roles. A role that is removed from the list loses
+                  the grant. Grants that others made are left alone.
                 items:
                   type: string
                 type: array

@@ -32,7 +32,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarResourceGroup is a set of rate limits that namespaces share.
+        description: PulsarResourceGroup declares a set of rate limits that namespaces
+          share.
         properties:
           apiVersion:
             description: |-
@@ -52,8 +53,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: ResourceGroupSpec is the spec of a PulsarResourceGroup, whose
-              limits its namespaces share.
+            description: ResourceGroupSpec declares a set of rate limits that namespaces
+              share.
             properties:
               connectionRef:
                 description: The cluster that holds the resource. It defaults to the

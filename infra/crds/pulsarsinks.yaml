@@ -38,7 +38,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarSink is a Pulsar IO sink.
+        description: PulsarSink declares a Pulsar IO sink.
         properties:
           apiVersion:
             description: |-
@@ -58,7 +58,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: SinkSpec is the spec of a PulsarSink.
+            description: SinkSpec declares a Pulsar IO sink.
             properties:
               archive:
                 description: The connector's code. It is needed to create the connector.

@@ -38,7 +38,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarSource is a Pulsar IO source.
+        description: PulsarSource declares a Pulsar IO source.
         properties:
           apiVersion:
             description: |-
@@ -58,7 +58,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: SourceSpec is the spec of a PulsarSource.
+            description: SourceSpec declares a Pulsar IO source.
             properties:
               archive:
                 description: The connector's code. It is needed to create the connector.

@@ -35,7 +35,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarSubscription is a subscription to a topic.
+        description: PulsarSubscription declares a subscription to a topic.
         properties:
           apiVersion:
             description: |-
@@ -55,7 +55,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: SubscriptionSpec is the spec of a PulsarSubscription.
+            description: SubscriptionSpec declares a subscription to a topic.
             properties:
               connectionRef:
                 description: The cluster that holds the resource. It defaults to the

@@ -29,7 +29,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarTemplate declares resources for each resource that it selects.
+        description: PulsarTemplate renders manifests for each declared tenant, namespace
+          or topic that matches.
         properties:
           apiVersion:
             description: |-

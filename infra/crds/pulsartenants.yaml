@@ -32,7 +32,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarTenant is a Pulsar tenant.
+        description: PulsarTenant declares a Pulsar tenant.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +52,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: TenantSpec is the spec of a PulsarTenant.
+            description: TenantSpec declares a Pulsar tenant.
             properties:
               adminRoles:
                 description: Roles that administer the tenant.

@@ -32,7 +32,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarTopic is a Pulsar topic and its policies.
+        description: PulsarTopic declares a Pulsar topic and its policies.
         properties:
           apiVersion:
             description: |-
@@ -52,7 +52,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: TopicSpec is the spec of a PulsarTopic.
+            description: TopicSpec declares a Pulsar topic and its policies.
             properties:
               autoSubscriptionCreation:
                 description: Whether clients may create subscriptions by using them.
@@ -355,7 +355,7 @@ spec:
                     type: integer
                   maxMessageSize:
                     description: The largest message, in bytes. It cannot exceed the
-                      broker's own limit, which 0 stands for.
+                      broker's own limit. 0 means that limit.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -623,11 +623,11 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   retentionSize:
                     description: How much acknowledged data is kept. -1 is no limit,
-                      and so is omitting it beside retentionTime.
+                      which is also the default if only retentionTime is given.
                     x-kubernetes-int-or-string: true
                   retentionTime:
                     description: How long acknowledged messages are kept. -1 is no
-                      limit, and so is omitting it beside retentionSize.
+                      limit, which is also the default if only retentionSize is given.
                     x-kubernetes-int-or-string: true
                   subscribeRate:
                     description: How often one consumer may subscribe.
@@ -647,7 +647,7 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   subscriptionDispatchRate:
-                    description: The most that one subscription is sent.
+                    description: The most that the broker dispatches to one subscription.
                     properties:
                       dispatchThrottlingRateInByte:
                         description: Bytes in each period. Defaults to -1, no limit.
@@ -762,7 +762,7 @@ spec:
                 type: integer
               maxMessageSize:
                 description: The largest message, in bytes. It cannot exceed the broker's
-                  own limit, which 0 stands for.
+                  own limit. 0 means that limit.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -1048,12 +1048,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               retentionSize:
-                description: How much acknowledged data is kept. -1 is no limit, and
-                  so is omitting it beside retentionTime.
+                description: How much acknowledged data is kept. -1 is no limit, which
+                  is also the default if only retentionTime is given.
                 x-kubernetes-int-or-string: true
               retentionTime:
                 description: How long acknowledged messages are kept. -1 is no limit,
-                  and so is omitting it beside retentionSize.
+                  which is also the default if only retentionSize is given.
                 x-kubernetes-int-or-string: true
               schemaCompatibilityStrategy:
                 description: Which changes of schema the broker accepts. UNDEFINED
@@ -1141,7 +1141,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               subscriptionDispatchRate:
-                description: The most that one subscription is sent.
+                description: The most that the broker dispatches to one subscription.
                 properties:
                   dispatchThrottlingRateInByte:
                     description: Bytes in each period. Defaults to -1, no limit.

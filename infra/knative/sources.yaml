@@ -7,6 +7,7 @@ spec:
   mode: Resource
   serviceAccountName: pulsync-events
   resources:
+    # `make generate` lists each kind as {apiVersion: pulsync.io/v1alpha1, kind: KIND}
     - {apiVersion: pulsync.io/v1alpha1, kind: PulsarConnection}
     - {apiVersion: pulsync.io/v1alpha1, kind: PulsarFunction}
     - {apiVersion: pulsync.io/v1alpha1, kind: PulsarGeoReplication}

@@ -1,6 +1,6 @@
 package manifest
 
-// ConnectionSpec is the spec of a PulsarConnection. Other manifests refer to it by its metadata.name.
+// ConnectionSpec describes a Pulsar cluster. Other manifests refer to it by its metadata.name.
 type ConnectionSpec struct {
 	// The admin API's address.
 	AdminServiceURL string `json:"adminServiceURL,omitempty"`

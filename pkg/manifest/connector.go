@@ -13,7 +13,7 @@ type Connector struct {
 	Configs json.RawMessage `json:"configs,omitempty"`
 }
 
-// SinkSpec is the spec of a PulsarSink.
+// SinkSpec declares a Pulsar IO sink.
 type SinkSpec struct {
 	Workload  `json:",inline"`
 	Connector `json:",inline"`
@@ -42,7 +42,7 @@ type SinkSpec struct {
 	TransformFunctionConfig *string `json:"transformFunctionConfig,omitempty"`
 }
 
-// SourceSpec is the spec of a PulsarSource.
+// SourceSpec declares a Pulsar IO source.
 type SourceSpec struct {
 	Workload  `json:",inline"`
 	Connector `json:",inline"`

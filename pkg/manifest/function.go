@@ -2,7 +2,7 @@ package manifest
 
 import "encoding/json"
 
-// FunctionSpec is the spec of a PulsarFunction.
+// FunctionSpec declares a Pulsar function.
 type FunctionSpec struct {
 	Workload `json:",inline"`
 
@@ -29,7 +29,7 @@ type FunctionSpec struct {
 	SubscriptionPosition *string `json:"subscriptionPosition,omitempty" enum:"Latest,Earliest"`
 	// Whether an instance skips the backlog when it starts. The worker forgets it at the first update.
 	SkipToLatest *bool `json:"skipToLatest,omitempty"`
-	// The input's class, if the code does not tell. Sent at creation only.
+	// The input's class, if it cannot be inferred from the code. Sent at creation only.
 	InputTypeClassName *string `json:"inputTypeClassName,omitempty"`
 	// Makes the function process windows of messages.
 	WindowConfig *WindowConfig `json:"windowConfig,omitempty"`
@@ -41,7 +41,7 @@ type FunctionSpec struct {
 	OutputSerdeClassName *string `json:"outputSerdeClassName,omitempty"`
 	// The output's schema type or class. It cannot change.
 	OutputSchemaType *string `json:"outputSchemaType,omitempty"`
-	// The output's class, if the code does not tell. Sent at creation only.
+	// The output's class, if it cannot be inferred from the code. Sent at creation only.
 	OutputTypeClassName *string `json:"outputTypeClassName,omitempty"`
 	// The output's schema properties as JSON text, by topic. Sent at creation only.
 	CustomSchemaOutputs map[string]string `json:"customSchemaOutputs,omitempty"`
@@ -64,7 +64,7 @@ type WindowConfig struct {
 	SlidingIntervalCount int32 `json:"slidingIntervalCount,omitempty" min:"0"`
 	// The milliseconds between two windows' starts. Defaults to the length.
 	SlidingIntervalDurationMs int64 `json:"slidingIntervalDurationMs,omitempty" min:"0"`
-	// The class that tells a message's event time.
+	// The class that extracts a message's event time.
 	TimestampExtractorClassName string `json:"timestampExtractorClassName,omitempty"`
 	// How many milliseconds late a message may be.
 	MaxLagMs int64 `json:"maxLagMs,omitempty" min:"0"`

@@ -1,6 +1,6 @@
 package manifest
 
-// NSIsolationPolicySpec is the spec of a PulsarNSIsolationPolicy, which reserves brokers for namespaces.
+// NSIsolationPolicySpec reserves brokers for namespaces.
 type NSIsolationPolicySpec struct {
 	// The policy's name in Pulsar.
 	Name string `json:"name" required:"true"`
@@ -18,7 +18,7 @@ type NSIsolationPolicySpec struct {
 	AutoFailoverPolicyType *string `json:"autoFailoverPolicyType,omitempty" enum:"min_available"`
 	// When the secondary brokers step in.
 	AutoFailoverPolicyParams *AutoFailoverParams `json:"autoFailoverPolicyParams,omitempty" required:"true"`
-	// Which namespaces the broker unloads, and so moves, when the policy is written. Its default is changed.
+	// Which namespaces the broker unloads, and so moves, when the policy is written. Defaults to the value changed.
 	UnloadScope *string `json:"unloadScope,omitempty" enum:"all_matching,changed,none"`
 }
 

@@ -1,13 +1,15 @@
 // Package manifest has the types of pulsync's manifests.
 //
-// One set of types serves both API groups. A nil field is omitted, which is
-// not the same as zero or false.
+// It is not meant for import: use the manifests themselves, the CRDs or the JSON Schema.
+// The comments here are user documentation, which `make generate` copies into those and into docs/reference.md.
+//
+// One set of types serves both API groups. A nil field is omitted, which is not the same as zero or false.
 package manifest
 
 // The API versions that pulsync reads.
 const (
 	APIVersion = "pulsync.io/v1alpha1"
-	// OperatorAPIVersion is pulsar-resources-operator's.
+	// OperatorAPIVersion is the one of pulsar-resources-operator's manifests.
 	OperatorAPIVersion = "resource.streamnative.io/v1alpha1"
 )
 

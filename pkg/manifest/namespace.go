@@ -1,6 +1,6 @@
 package manifest
 
-// NamespaceSpec is the spec of a PulsarNamespace.
+// NamespaceSpec declares a Pulsar namespace and its policies.
 type NamespaceSpec struct {
 	// The namespace's name in Pulsar: tenant/namespace.
 	Name   string `json:"name" required:"true"`

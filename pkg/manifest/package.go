@@ -1,6 +1,6 @@
 package manifest
 
-// PackageSpec is the spec of a PulsarPackage.
+// PackageSpec declares code in Pulsar's package store.
 type PackageSpec struct {
 	// The package's name in Pulsar: function://, sink:// or source://, then tenant/namespace/name@version. The version defaults to latest.
 	PackageURL string `json:"packageURL" required:"true"`

@@ -1,6 +1,6 @@
 package manifest
 
-// PermissionSpec is the spec of a PulsarPermission.
+// PermissionSpec grants roles access to a namespace, topic or subscription.
 type PermissionSpec struct {
 	// What the roles get access to.
 	ResourceType string `json:"resourceType" required:"true" enum:"namespace,topic,subscription"`
@@ -10,7 +10,7 @@ type PermissionSpec struct {
 	Subscription *string `json:"subscription,omitempty" minLength:"1"`
 	Common       `json:",inline"`
 
-	// The roles. One that leaves the list is revoked, and those that others granted stay.
+	// The roles. A role that is removed from the list loses the grant. Grants that others made are left alone.
 	Roles []string `json:"roles" required:"true"`
 	// What each role may do on the namespace or topic.
 	Actions *[]string `json:"actions,omitempty" enum:"produce,consume,functions,sources,sinks,packages"`

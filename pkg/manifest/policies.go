@@ -1,10 +1,10 @@
 package manifest
 
-// SharedPolicies are the policies that namespaces and topics spell alike.
+// SharedPolicies are the policies that have the same fields on namespaces and topics.
 type SharedPolicies struct {
-	// How long acknowledged messages are kept. -1 is no limit, and so is omitting it beside retentionSize.
+	// How long acknowledged messages are kept. -1 is no limit, which is also the default if only retentionSize is given.
 	RetentionTime *Duration `json:"retentionTime,omitempty"`
-	// How much acknowledged data is kept. -1 is no limit, and so is omitting it beside retentionTime.
+	// How much acknowledged data is kept. -1 is no limit, which is also the default if only retentionTime is given.
 	RetentionSize *Quantity `json:"retentionSize,omitempty"`
 
 	// The most unacknowledged data. It must be below retentionSize.
@@ -56,7 +56,7 @@ type SharedPolicies struct {
 
 	// The most that one topic dispatches.
 	DispatchRate *DispatchRate `json:"dispatchRate,omitempty"`
-	// The most that one subscription is sent.
+	// The most that the broker dispatches to one subscription.
 	SubscriptionDispatchRate *DispatchRate `json:"subscriptionDispatchRate,omitempty"`
 	// The most that is replicated to one other cluster.
 	ReplicatorDispatchRate *DispatchRate `json:"replicatorDispatchRate,omitempty"`
@@ -121,7 +121,7 @@ type DispatchRate struct {
 	RelativeToPublishRate *bool `json:"relativeToPublishRate,omitempty"`
 }
 
-// PublishRate limits what the broker takes.
+// PublishRate limits what the broker accepts from producers.
 type PublishRate struct {
 	// Messages a second. Defaults to -1, no limit.
 	PublishThrottlingRateInMsg *int32 `json:"publishThrottlingRateInMsg,omitempty" min:"-1"`

@@ -10,7 +10,7 @@ type TenantReplication struct {
 
 // NamespaceReplication says where a namespace's messages go.
 type NamespaceReplication struct {
-	// Clusters that hold the namespace's messages. A cluster that finds itself dropped deletes its topics.
+	// Clusters that hold the namespace's messages. A cluster that is removed from the list deletes its copy of the namespace's topics.
 	ReplicationClusters *[]string `json:"replicationClusters,omitempty"`
 	// In place of replicationClusters: the local cluster, and the destinations of these PulsarGeoReplications.
 	GeoReplicationRefs []Reference `json:"geoReplicationRefs,omitempty"`
@@ -26,7 +26,7 @@ type TopicReplication struct {
 	GeoReplicationRefs []Reference `json:"geoReplicationRefs,omitempty"`
 }
 
-// GeoReplicationSpec is the spec of a PulsarGeoReplication, which tells one cluster how to reach another.
+// GeoReplicationSpec tells one cluster how to reach another, so that it can replicate to it.
 type GeoReplicationSpec struct {
 	Common `json:",inline"`
 

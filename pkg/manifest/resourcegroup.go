@@ -1,6 +1,6 @@
 package manifest
 
-// ResourceGroupSpec is the spec of a PulsarResourceGroup, whose limits its namespaces share.
+// ResourceGroupSpec declares a set of rate limits that namespaces share.
 type ResourceGroupSpec struct {
 	// The group's name in Pulsar.
 	Name   string `json:"name" required:"true"`

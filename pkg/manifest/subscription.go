@@ -1,6 +1,6 @@
 package manifest
 
-// SubscriptionSpec is the spec of a PulsarSubscription.
+// SubscriptionSpec declares a subscription to a topic.
 type SubscriptionSpec struct {
 	// The persistent topic: tenant/namespace/topic, with or without persistent://.
 	Topic string `json:"topic" required:"true"`

@@ -1,6 +1,6 @@
 package manifest
 
-// TenantSpec is the spec of a PulsarTenant.
+// TenantSpec declares a Pulsar tenant.
 type TenantSpec struct {
 	// The tenant's name in Pulsar.
 	Name   string `json:"name" required:"true"`

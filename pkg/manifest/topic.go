@@ -1,6 +1,6 @@
 package manifest
 
-// TopicSpec is the spec of a PulsarTopic.
+// TopicSpec declares a Pulsar topic and its policies.
 type TopicSpec struct {
 	// The topic's name in Pulsar: tenant/namespace/topic, with or without persistent:// or non-persistent://.
 	Name   string `json:"name" required:"true"`
@@ -36,7 +36,7 @@ type TopicPolicies struct {
 	MaxProducers *int32 `json:"maxProducers,omitempty" min:"0"`
 	// The most consumers. 0 is no limit.
 	MaxConsumers *int32 `json:"maxConsumers,omitempty" min:"0"`
-	// The largest message, in bytes. It cannot exceed the broker's own limit, which 0 stands for.
+	// The largest message, in bytes. It cannot exceed the broker's own limit. 0 means that limit.
 	MaxMessageSize *int32 `json:"maxMessageSize,omitempty" min:"0"`
 	// Dispatch rates by the name of a subscription, which need not exist yet. Each overrides subscriptionDispatchRate.
 	SubscriptionDispatchRates map[string]DispatchRate `json:"subscriptionDispatchRates,omitempty"`

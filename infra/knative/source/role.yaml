@@ -5,11 +5,12 @@ metadata:
 rules:
   - apiGroups: [pulsync.io]
     resources:
+      # `make generate` lists each kind as PLURAL
       - pulsarconnections
       - pulsarfunctions
       - pulsargeoreplications
-      - pulsarnsisolationpolicies
       - pulsarnamespaces
+      - pulsarnsisolationpolicies
       - pulsarpackages
       - pulsarpermissions
       - pulsarresourcegroups

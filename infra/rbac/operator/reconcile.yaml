@@ -3,6 +3,7 @@
   value:
     apiGroups: [resource.streamnative.io]
     resources:
+      # `make generate` lists each operator kind as PLURAL
       - pulsarconnections
       - pulsarfunctions
       - pulsargeoreplications
@@ -20,6 +21,7 @@
   value:
     apiGroups: [resource.streamnative.io]
     resources:
+      # `make generate` lists each operator kind as PLURAL/status
       - pulsarconnections/status
       - pulsarfunctions/status
       - pulsargeoreplications/status

@@ -3,6 +3,7 @@
   value:
     apiGroups: [resource.streamnative.io]
     resources:
+      # `make generate` lists each operator kind as PLURAL
       - pulsarconnections
       - pulsarfunctions
       - pulsargeoreplications

@@ -7,6 +7,7 @@ rules:
   # patch is for the finalizer.
   - apiGroups: [pulsync.io]
     resources:
+      # `make generate` lists each kind as PLURAL
       - pulsarconnections
       - pulsarfunctions
       - pulsargeoreplications
@@ -24,6 +25,7 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [pulsync.io]
     resources:
+      # `make generate` lists each kind as PLURAL/status
       - pulsarconnections/status
       - pulsarfunctions/status
       - pulsargeoreplications/status

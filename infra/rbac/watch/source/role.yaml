@@ -6,6 +6,7 @@ metadata:
 rules:
   - apiGroups: [pulsync.io]
     resources:
+      # `make generate` lists each kind as PLURAL
       - pulsarconnections
       - pulsarfunctions
       - pulsargeoreplications

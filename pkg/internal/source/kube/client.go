@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,9 +38,6 @@ const (
 var (
 	namespaces = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 	secrets    = schema.GroupVersionResource{Version: "v1", Resource: "secrets"}
-
-	// oursOnly are the kinds that the operator lacks.
-	oursOnly = []string{"PulsarSubscription", "PulsarResourceGroup", policy.TemplateManifest}
 )
 
 // Client makes the requests for one source's namespace.
@@ -80,11 +76,7 @@ func Clients(sources []config.Source) (map[string]*Client, error) {
 }
 
 func resourceOf(apiVersion, kind string) schema.GroupVersionResource {
-	plural := strings.ToLower(kind) + "s"
-	if stem, found := strings.CutSuffix(plural, "ys"); found {
-		plural = stem + "ies"
-	}
-	return schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(plural)
+	return schema.FromAPIVersionAndKind(apiVersion, kind).GroupVersion().WithResource(policy.Plural(kind))
 }
 
 // kinds lists the kinds of custom resource that belong to the source.
@@ -92,7 +84,7 @@ func (c *Client) kinds() []metav1.TypeMeta {
 	var all []metav1.TypeMeta
 	for _, kind := range append(policy.ManifestKinds(), policy.ConnectionManifest, policy.TemplateManifest) {
 		all = append(all, metav1.TypeMeta{APIVersion: manifest.APIVersion, Kind: kind})
-		if c.settings.Operator && !slices.Contains(oursOnly, kind) {
+		if c.settings.Operator && policy.OperatorHas(kind) {
 			all = append(all, metav1.TypeMeta{APIVersion: manifest.OperatorAPIVersion, Kind: kind})
 		}
 	}

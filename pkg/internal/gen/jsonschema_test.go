@@ -1,10 +1,8 @@
-package reference
+package main
 
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 
@@ -14,64 +12,35 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
-
-const (
-	moduleRoot = "../../../.."
-	schemaFile = "schema/manifest.schema.json"
-)
-
-var update = flag.Bool("update", false, "rewrite the generated files")
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestGeneratedFilesAreFresh(t *testing.T) {
-	t.Chdir(moduleRoot)
-	schema, err := Schema()
-	must(t, err)
-	text, err := json.MarshalIndent(schema, "", "  ")
-	must(t, err)
-	for path, want := range map[string]string{schemaFile: string(text) + "\n", "docs/reference.md": Page(schema)} {
-		if *update {
-			must(t, os.WriteFile(path, []byte(want), 0o600))
-		}
-		if got, _ := os.ReadFile(path); string(got) != want {
-			t.Errorf("%s is stale; run go generate ./pkg/internal/gen/reference", path)
-		}
-	}
-}
 
 // validate checks YAML against the published schema, or against a part of it.
 func validate(t *testing.T, fragment string) func(*yaml.Node) error {
-	t.Chdir(moduleRoot)
+	t.Chdir(must.RepoPath("."))
 	schema, err := validator.NewCompiler().Compile(schemaFile + fragment)
-	must(t, err)
+	must.NoError(t, err)
 	return func(node *yaml.Node) error {
 		var document any
-		must(t, node.Decode(&document))
+		must.NoError(t, node.Decode(&document))
 		text, err := json.Marshal(document)
-		must(t, err)
+		must.NoError(t, err)
 		instance, err := validator.UnmarshalJSON(bytes.NewReader(text))
-		must(t, err)
+		must.NoError(t, err)
 		return schema.Validate(instance)
 	}
 }
 
 func parse(t *testing.T, text string) *yaml.Node {
 	var node yaml.Node
-	must(t, yaml.Unmarshal([]byte(text), &node))
+	must.NoError(t, yaml.Unmarshal([]byte(text), &node))
 	return &node
 }
 
 func TestExamplesMatchTheSchema(t *testing.T) {
 	check := validate(t, "")
 	examples, err := load.Paths([]string{"examples"})
-	must(t, err)
+	must.NoError(t, err)
 	checked := 0
 	for _, file := range examples.Files {
 		if strings.HasSuffix(file.Path, ".tmpl") {
@@ -100,7 +69,7 @@ func TestSamplesMatchTheSchema(t *testing.T) {
 				if p.Fields() == nil {
 					continue
 				}
-				// A sample lacks the fields that name a resource, which is the one fault allowed.
+				// A sample lacks the fields that name a resource, which is the only error allowed.
 				err := check(parse(t, p.Snippet(p.Form.Samples.Set)))
 				if err != nil && (strings.Count(err.Error(), "\n") > 1 || !strings.Contains(err.Error(), "at '': missing propert")) {
 					t.Errorf("%s: %v", p.Name, err)

@@ -1,4 +1,4 @@
-package crd_test
+package crdtest
 
 import (
 	"encoding/json"
@@ -24,6 +24,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/source/render"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -32,7 +33,7 @@ type store struct{ client dynamic.Interface }
 
 func newStore(t *testing.T) store {
 	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(cluster.Must(t, "", "config", "view", "--raw")))
-	must(t, err)
+	must.NoError(t, err)
 	config.QPS = -1
 	return store{dynamic.NewForConfigOrDie(config)}
 }
@@ -50,8 +51,8 @@ func (s store) roundTrip(t *testing.T, object *unstructured.Unstructured) error 
 		return err
 	}
 	read, err := objects.Get(t.Context(), created.GetName(), metav1.GetOptions{})
-	must(t, err)
-	must(t, objects.Delete(t.Context(), created.GetName(), metav1.DeleteOptions{}))
+	must.NoError(t, err)
+	must.NoError(t, objects.Delete(t.Context(), created.GetName(), metav1.DeleteOptions{}))
 	if diff := cmp.Diff(object.Object["spec"], read.Object["spec"]); diff != "" {
 		return fmt.Errorf("the spec changed (-written +read):\n%s", diff)
 	}
@@ -67,8 +68,8 @@ func parse(t *testing.T, text string) (objects []*unstructured.Unstructured) {
 		if errors.Is(err, io.EOF) {
 			return objects
 		}
-		must(t, err)
-		// Values files and configuration are no objects.
+		must.NoError(t, err)
+		// Values files and configuration are not Kubernetes objects.
 		if object := new(unstructured.Unstructured); object.UnmarshalJSON(document) == nil {
 			objects = append(objects, object)
 		}
@@ -86,8 +87,8 @@ var requiredValues = map[string]string{
 	"autoFailoverPolicyParams": `{min_limit: "1", usage_threshold: "80"}`,
 }
 
-// leastSpec has a kind's required fields and no other.
-func leastSpec(kind *policy.Kind) string {
+// minimalSpec has a kind's required fields and no other.
+func minimalSpec(kind *policy.Kind) string {
 	var fields []string
 	for _, field := range decode.Fields(kind.Spec) {
 		if field.Tag.Get("required") != "true" {
@@ -117,14 +118,14 @@ func TestEverySampleIsStoredAsWritten(t *testing.T) {
 	for _, kind := range policy.Kinds() {
 		t.Run(kind.Manifest, func(t *testing.T) {
 			t.Parallel()
-			least := leastSpec(kind)
-			must(t, s.roundTrip(t, withSpec(t, kind.Manifest, least)))
+			minimal := minimalSpec(kind)
+			must.NoError(t, s.roundTrip(t, withSpec(t, kind.Manifest, minimal)))
 			for _, p := range kind.Policies {
 				for _, sample := range []string{p.Form.Samples.Set, p.Form.Samples.Changed, p.Form.Samples.Zero} {
 					if sample == "" || p.Fields() == nil {
 						continue
 					}
-					spec := "{<<: [" + p.Snippet(sample) + ", " + least + "]}"
+					spec := "{<<: [" + p.Snippet(sample) + ", " + minimal + "]}"
 					// A form's zero can be below one field's minimum. Then both must refuse it.
 					legal := sample != p.Form.Samples.Zero || decodes(t, kind, spec)
 					if err := s.roundTrip(t, withSpec(t, kind.Manifest, spec)); (err == nil) != legal {
@@ -137,9 +138,9 @@ func TestEverySampleIsStoredAsWritten(t *testing.T) {
 }
 
 func TestEveryExampleIsStoredAsWritten(t *testing.T) {
-	s, examples := newStore(t), os.DirFS(moduleRoot+"/examples")
+	s, examples := newStore(t), os.DirFS(must.RepoPath("examples"))
 	stored := 0
-	must(t, fs.WalkDir(examples, ".", func(name string, _ fs.DirEntry, err error) error {
+	must.NoError(t, fs.WalkDir(examples, ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(strings.TrimSuffix(name, ".tmpl")) != ".yaml" {
 			return err
 		}
@@ -164,7 +165,7 @@ func TestEveryExampleIsStoredAsWritten(t *testing.T) {
 // renderings are a plain file's text, or a template's output for each values file beside it.
 func renderings(t *testing.T, examples fs.FS, name string) (texts []string) {
 	text, err := fs.ReadFile(examples, name)
-	must(t, err)
+	must.NoError(t, err)
 	if path.Ext(name) != ".tmpl" {
 		return []string{string(text)}
 	}
@@ -175,9 +176,9 @@ func renderings(t *testing.T, examples fs.FS, name string) (texts []string) {
 	}
 	for _, file := range valuesFiles {
 		data, err := fs.ReadFile(examples, file)
-		must(t, err)
+		must.NoError(t, err)
 		var values map[string]any
-		must(t, yaml.Unmarshal(data, &values))
+		must.NoError(t, yaml.Unmarshal(data, &values))
 		output, fault := template.Render(map[string]any{"Values": values})
 		if fault != nil {
 			t.Fatalf("%s with %s: %v", name, file, fault)

@@ -10,15 +10,16 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// schema has no default on purpose: a spec is stored as written, so that false, 0 and omitted stay apart.
-type schema struct {
+// crdSchema is a node of a CRD's OpenAPI schema. It has no default on purpose: a spec is stored as written,
+// so that an omitted field differs from false and 0.
+type crdSchema struct {
 	Description string `json:"description,omitempty"`
 	Type        string `json:"type,omitempty"`
 	Format      string `json:"format,omitempty"`
 
-	Properties           map[string]*schema `json:"properties,omitempty"`
-	AdditionalProperties *schema            `json:"additionalProperties,omitempty"`
-	Items                *schema            `json:"items,omitempty"`
+	Properties           map[string]*crdSchema `json:"properties,omitempty"`
+	AdditionalProperties *crdSchema            `json:"additionalProperties,omitempty"`
+	Items                *crdSchema            `json:"items,omitempty"`
 
 	Required  []string    `json:"required,omitempty"`
 	Enum      []string    `json:"enum,omitempty"`
@@ -35,12 +36,12 @@ type schema struct {
 }
 
 // constrain adds the rules that the decoder takes from types and struct tags, so that no marker has to repeat them.
-func (s *schema) constrain(t reflect.Type, tag reflect.StructTag) {
+func (s *crdSchema) constrain(t reflect.Type, tag reflect.StructTag) {
 	switch {
 	case t == reflect.TypeFor[manifest.Duration](), t == reflect.TypeFor[manifest.Quantity]():
-		*s = schema{Description: s.Description, IntOrString: true}
+		*s = crdSchema{Description: s.Description, IntOrString: true}
 	case s.Type == "": // marked Schemaless
-		*s = schema{Description: s.Description, KeepsUnknown: true}
+		*s = crdSchema{Description: s.Description, KeepsUnknown: true}
 	case t.Kind() == reflect.Pointer:
 		s.constrain(t.Elem(), tag)
 	case t.Kind() == reflect.Slice:
@@ -54,7 +55,7 @@ func (s *schema) constrain(t reflect.Type, tag reflect.StructTag) {
 			s.Enum = strings.Split(enum, ",")
 		}
 		if tag.Get("minLength") != "" {
-			// The decoder takes a name of only spaces for empty too.
+			// The decoder treats a name of only spaces as empty too.
 			s.MinLength, s.Pattern = 1, `\S`
 		}
 		if t.Kind() == reflect.Int32 {
@@ -65,7 +66,7 @@ func (s *schema) constrain(t reflect.Type, tag reflect.StructTag) {
 	}
 }
 
-func (s *schema) constrainFields(t reflect.Type) {
+func (s *crdSchema) constrainFields(t reflect.Type) {
 	// Without strict validation the API server drops a field that it does not know. A misspelt policy
 	// would then look omitted, and be removed. So the field is kept, and pulsync refuses the resource.
 	s.Required, s.KeepsUnknown = nil, true

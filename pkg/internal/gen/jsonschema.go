@@ -1,4 +1,4 @@
-package reference
+package main
 
 import (
 	"encoding/json"
@@ -14,15 +14,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// kinds are the table's, and the two that declare no resource.
-func kinds() []*policy.Kind {
-	connection := &policy.Kind{Manifest: policy.ConnectionManifest, Spec: reflect.TypeFor[manifest.ConnectionSpec]()}
-	template := &policy.Kind{Manifest: policy.TemplateManifest, Spec: reflect.TypeFor[manifest.TemplateSpec]()}
-	return append([]*policy.Kind{connection, template}, policy.Kinds()...)
-}
+const schemaFile = "schema/manifest.schema.json"
 
-// Schema describes one manifest of any kind. It reads the Go comments, so the working directory must be the module's root.
-func Schema() (*jsonschema.Schema, error) {
+// manifestSchema is the JSON Schema of one manifest of any kind. It reads the Go comments, so the working directory must be the module's root.
+func manifestSchema() (*jsonschema.Schema, error) {
 	reflector := &jsonschema.Reflector{Anonymous: true, RequiredFromJSONSchemaTags: true, Mapper: looseSchema}
 	if err := reflector.AddGoComments("github.com/pulsync/pulsync", "pkg/manifest"); err != nil {
 		return nil, err
@@ -34,7 +29,7 @@ func Schema() (*jsonschema.Schema, error) {
 	)
 	root.Version, root.Title, root.Definitions = jsonschema.Version, "pulsync manifest", jsonschema.Definitions{}
 	root.Required, root.AdditionalProperties = []string{"apiVersion", "kind", "spec"}, jsonschema.FalseSchema
-	for _, kind := range kinds() {
+	for _, kind := range policy.Manifests() {
 		spec := reflector.ReflectFromType(kind.Spec)
 		constrain(spec.Definitions, spec, kind.Spec, "")
 		maps.Copy(root.Definitions, spec.Definitions)

@@ -1,4 +1,4 @@
-package crd_test
+package crdtest
 
 import (
 	"encoding/json"
@@ -19,9 +19,12 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-func ourKinds() []string { return append(policy.ManifestKinds(), "PulsarConnection", "PulsarTemplate") }
+func pulsyncKinds() []string {
+	return append(policy.ManifestKinds(), "PulsarConnection", "PulsarTemplate")
+}
 
 // rights asks the API server all that an account may do in a namespace, less what every account may.
 func rights(t *testing.T, kubeconfig, namespace string) []string {
@@ -33,7 +36,7 @@ func rights(t *testing.T, kubeconfig, namespace string) []string {
 			ResourceRules []struct{ APIGroups, Resources, Verbs []string }
 		}
 	}
-	must(t, json.Unmarshal([]byte(reply), &review))
+	must.NoError(t, json.Unmarshal([]byte(reply), &review))
 	var all []string
 	for _, rule := range review.Status.ResourceRules {
 		for _, resource := range rule.Resources {
@@ -56,22 +59,22 @@ func onKinds(group string, kinds []string, subresource, verbs string) (all []str
 }
 
 func TestEachRoleGivesExactlyItsRights(t *testing.T) {
-	const ours, theirs = "pulsync.io", "resource.streamnative.io"
+	const pulsync, operator = "pulsync.io", "resource.streamnative.io"
 	reconcile := func(group string, kinds []string) []string {
 		return append(onKinds(group, kinds, "", "get list watch patch"), onKinds(group, kinds, "/status", "patch")...)
 	}
-	base := reconcile(ours, ourKinds())
-	watch := onKinds(ours, ourKinds(), "", "list watch")
+	base := reconcile(pulsync, pulsyncKinds())
+	watch := onKinds(pulsync, pulsyncKinds(), "", "list watch")
 	namespaces := []string{right("", "namespaces", "list watch")}
 	for name, c := range map[string]struct{ extras, here, elsewhere []string }{
 		"base":       {nil, base, nil},
-		"operator":   {[]string{"operator"}, slices.Concat(base, reconcile(theirs, kube.OperatorKinds)), nil},
+		"operator":   {[]string{"operator"}, slices.Concat(base, reconcile(operator, kube.OperatorKinds)), nil},
 		"namespaces": {[]string{"namespaces"}, slices.Concat(base, namespaces), namespaces},
 		"secrets":    {[]string{"secrets"}, slices.Concat(base, []string{right("", "secrets", "get")}), nil},
 		"watch":      {[]string{"watch"}, watch, nil},
 		"watch-all": {
 			[]string{"watch", "operator", "namespaces"},
-			slices.Concat(watch, onKinds(theirs, kube.OperatorKinds, "", "list watch"), namespaces), namespaces,
+			slices.Concat(watch, onKinds(operator, kube.OperatorKinds, "", "list watch"), namespaces), namespaces,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -101,11 +104,11 @@ func TestTheRoleAtWork(t *testing.T) {
 		`[{"type":"Ready","status":"False","reason":"Refused","message":"","lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`
 	// kubectl would get the status before it patches it, which pulsync does not need.
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	must(t, err)
+	must.NoError(t, err)
 	for _, group := range []string{"pulsync.io", "resource.streamnative.io"} {
 		tenants := dynamic.NewForConfigOrDie(config).Resource(schema.GroupVersionResource{Group: group, Version: "v1alpha1", Resource: "pulsartenants"})
 		patched, err := tenants.Namespace("work").Patch(t.Context(), "a", types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")
-		must(t, err)
+		must.NoError(t, err)
 		if _, kept, _ := unstructured.NestedSlice(patched.Object, "status", "failedPolicies"); kept != (group == "pulsync.io") {
 			t.Errorf("%s: the status became %v", group, patched.Object["status"])
 		}
@@ -140,8 +143,8 @@ func TestOneAccountServesSeveralNamespaces(t *testing.T) {
 		team := fmt.Sprint("team-", len(extras))
 		cluster.Must(t, "", "create", "namespace", team)
 		dir := t.TempDir()
-		must(t, os.CopyFS(filepath.Join(dir, "rbac"), os.DirFS(moduleRoot+"/infra/rbac")))
-		must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil, "namespace: %s\nresources: [%s]\n", team, source), 0o600))
+		must.NoError(t, os.CopyFS(filepath.Join(dir, "rbac"), os.DirFS(must.RepoPath("infra/rbac"))))
+		must.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil, "namespace: %s\nresources: [%s]\n", team, source), 0o600))
 		cluster.Must(t, "", "apply", "-k", dir)
 		if diff := cmp.Diff(rights(t, kubeconfig, "pulsync"), rights(t, kubeconfig, team)); diff != "" {
 			t.Errorf("%s (-own +other):\n%s", source, diff)

@@ -1,4 +1,4 @@
-package crd_test
+package crdtest
 
 import (
 	"fmt"
@@ -7,8 +7,6 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
 )
-
-const moduleRoot = "../../../.."
 
 var cluster *kube.Cluster
 
@@ -20,11 +18,4 @@ func TestMain(m *testing.M) {
 	}
 	defer cluster.Stop()
 	m.Run()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
