@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	bookies  = ns + "/persistence/bookieAffinity"
-	anti     = ns + "/antiAffinity"
-	fastOnly = `{"bookkeeperAffinityGroupPrimary":"fast"}`
-	fastSlow = `{"bookkeeperAffinityGroupPrimary":"fast","bookkeeperAffinityGroupSecondary":"slow"}`
+	bookies      = ns + "/persistence/bookieAffinity"
+	antiAffinity = ns + "/antiAffinity"
+	fastOnly     = `{"bookkeeperAffinityGroupPrimary":"fast"}`
+	fastSlow     = `{"bookkeeperAffinityGroupPrimary":"fast","bookkeeperAffinityGroupSecondary":"slow"}`
 )
 
 func TestBookieAffinity(t *testing.T) {
@@ -143,24 +143,24 @@ func TestAntiAffinity(t *testing.T) {
 		t.Run(c.reason, func(t *testing.T) {
 			r := withNamespace(t, rig.Options{TenantAdmin: true})
 			if c.live != "" {
-				r.Hand(http.MethodPost, anti, c.live)
+				r.Hand(http.MethodPost, antiAffinity, c.live)
 			}
 			run := r.Source("s").Declare(rig.Namespace("antiAffinityGroup: " + c.declared).Operator()).Apply()
 			if c.write == "" {
 				run.Wrote()
 				return
 			}
-			run.Wrote(c.write + " " + anti)
-			r.Holds(anti, c.after)
+			run.Wrote(c.write + " " + antiAffinity)
+			r.Holds(antiAffinity, c.after)
 		})
 	}
 }
 
 func TestA404OnARemovalCountsAsDone(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPost, anti, "g")
+	r.Hand(http.MethodPost, antiAffinity, "g")
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "antiAffinity", Forward: true, Status: http.StatusNotFound})
-	r.Source("s").Declare(rig.Namespace("").Operator()).Apply().Wrote("DELETE " + anti)
+	r.Source("s").Declare(rig.Namespace("").Operator()).Apply().Wrote("DELETE " + antiAffinity)
 }
 
 func TestDeclaredBundlesSurviveAffinityWrites(t *testing.T) {

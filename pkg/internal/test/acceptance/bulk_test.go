@@ -7,13 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
 const bulkTopics = 8
 
-// inBulk declares enough in $T/ns for its topics to be read at once.
+// inBulk declares enough policies in $T/ns for pulsync to read them in bulk.
 func inBulk(r *rig.Rig, annotations string) *rig.Source {
 	var manifests []rig.Manifest
 	for i := range bulkTopics {
@@ -46,7 +47,7 @@ func TestTheBulkReadOnlyConfirms(t *testing.T) {
 	r.Hand(http.MethodPost, topics+"t5/maxConsumers", "9")
 	wantSingleReads(t, s.Plan().Fails("the topic has 3 partitions").Says("messageTTL: 5s", "maxProducers: unset"), 2)
 
-	// What differs by the bulk read, and cannot be read by its endpoint, is not written.
+	// A policy that differs in the bulk read is not written if its own endpoint cannot be read.
 	heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "$T/ns/t[123]/", Status: http.StatusForbidden})
 	s.Try().Fails().Wrote()
 	heal()
@@ -105,9 +106,7 @@ func TestAPlanWithoutASourceNeedsNoBinaryPort(t *testing.T) {
 	s := inBulk(r, "")
 	s.Apply()
 	closed, err := proxy.StartBinary(r.Broker.BrokerURL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	closed.Close()
 	r.Config.Connections[0].BrokerURL, s.Job.Source.Name = closed.URL(), ""
 	r.App = r.NewApp()

@@ -5,23 +5,15 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
-
-func writeFile(t *testing.T, path, text string) string {
-	t.Helper()
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
 
 func TestTLS(t *testing.T) {
 	for reason, c := range map[string]struct {
@@ -53,14 +45,14 @@ func TestTLS(t *testing.T) {
 
 func TestATokenFileIsReadAgain(t *testing.T) {
 	r := withNamespace(t, rig.Options{TenantAdmin: true})
-	file := writeFile(t, filepath.Join(t.TempDir(), "token"), r.Broker.Token(r.Tenant+"-admin")+"\r\n")
+	file := must.WriteFile(t, filepath.Join(t.TempDir(), "token"), r.Broker.Token(r.Tenant+"-admin")+"\r\n")
 	r.Config.Connections[0].Token, r.Config.Connections[0].TokenFile = "", file
 	s := r.Source("s")
 	s.Declare(rig.Namespace("messageTTL: 1h")).Apply()
 
 	r.Hand(http.MethodPost, "tenants/$T", `{"adminRoles":["$T-next"],"allowedClusters":["standalone"]}`)
 	s.Declare(rig.Namespace("messageTTL: 2h")).Try().Fails("not permitted")
-	writeFile(t, file, r.Broker.Token(r.Tenant+"-next")+"\n")
+	must.WriteFile(t, file, r.Broker.Token(r.Tenant+"-next")+"\n")
 	s.Apply().Wrote("POST " + ns + "/messageTTL")
 }
 
@@ -107,7 +99,7 @@ func TestAFolderMayDefineItsConnection(t *testing.T) {
 	s.Declare(own.Operator(), rig.Topic("a", "connectionRef: {name: own}, maxProducers: 1").Operator(), rig.Topic("b", "maxProducers: 1"))
 	s.Apply().Says("topic persistent://$T/ns/a on own")
 
-	// Both connections lead to one ledger, and neither run takes the other's topic for gone.
+	// Both connections lead to one ledger, and neither run treats the other's topic as removed.
 	s.Apply().Says("No changes.")
 	s.Declare(own, rig.Topic("a", "maxProducers: 1"), rig.Topic("b", "connectionRef: {name: own}, maxProducers: 1")).Apply().Says("No changes.")
 }

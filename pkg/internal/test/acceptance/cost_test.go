@@ -41,8 +41,8 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 		}
 	}
 
-	// Of pulsync's own: two requests that find no parent, a tenant, a namespace, two topics and their twelve policies.
-	// A broker that lags is asked until each write shows, and is sent the lost ones again, so there these are floors.
+	// For pulsync's own resources: two requests that find no parent, a tenant, a namespace, two topics and their twelve policies.
+	// A broker that lags is asked until each write shows, and is sent the lost ones again, so for it these counts are minimums.
 	wantFirst := func(what string, got, want int) {
 		if got < want || got > want && !r.Broker.Lags() {
 			t.Errorf("the first apply: %d %s, want %d", got, what, want)

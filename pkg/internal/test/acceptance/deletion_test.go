@@ -10,13 +10,14 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
 const cleanUp = "lifecyclePolicy: CleanUpAfterDeletion, "
 
-// anchor keeps a source from becoming empty.
+// anchor is a manifest that keeps a source from becoming empty, which would block its deletions.
 var anchor = rig.Kind("PulsarNamespace", `name: "$T/anchor"`)
 
 func manyTopics(count int, fields string) []rig.Manifest {
@@ -93,9 +94,7 @@ func TestUnreadMessagesAndClientsBlockADeletion(t *testing.T) {
 			producer.Close()
 			// A client on an earlier subscription must not hide the backlog.
 			consumer, err := r.Client().Subscribe(pulsar.ConsumerOptions{Topic: r.Expand("$T/ns/a"), SubscriptionName: "audit"})
-			if err != nil {
-				t.Fatal(err)
-			}
+			must.NoError(t, err)
 			s.Plan().Fails(`subscription "billing" has unread messages`)
 			s.TryPush().Fails(`subscription "billing" has unread messages`).Wrote()
 

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -21,9 +21,7 @@ import (
 func publish(r *rig.Rig, topic string, count int) {
 	r.T.Helper()
 	producer, err := r.Client().CreateProducer(pulsar.ProducerOptions{Topic: r.Expand(topic), DisableBatching: true})
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	must.NoError(r.T, err)
 	defer producer.Close()
 	for range count {
 		if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Payload: make([]byte, 1024)}); err != nil {
@@ -45,16 +43,6 @@ func wantImpact(t *testing.T, run *rig.Run, when outcome.When, messages int64) p
 		t.Fatalf("impacts = %+v, want one that is %s, of %d messages:\n%s", run.Impacts, when, messages, run)
 	}
 	return run.Impacts[0]
-}
-
-// awaitBroker waits for something that the broker does in its own time.
-func awaitBroker(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until " + what)
-		}
-	}
 }
 
 const evicts = ", backlogQuotaRetentionPolicy: consumer_backlog_eviction"
@@ -125,7 +113,7 @@ func TestTheBrokerExpiresWhatWasForecast(t *testing.T) {
 	withBacklog(r, "a")
 	wantImpact(t, s.Declare(rig.Topic("a", "partitions: 2, messageTTL: 1s")).Plan(), outcome.Now, 20)
 	s.Approve().Apply()
-	awaitBroker(t, "the backlog has expired", func() bool {
+	must.Eventually(t, "the backlog to expire", func() bool {
 		// The broker looks for expired messages when a namespace's policies change.
 		r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "5")
 		return strings.Contains(r.Hand(http.MethodGet, topics+"a/partitioned-stats?perPartition=false&getPreciseBacklog=true", ""), `"msgBacklog":0,`)
@@ -174,7 +162,7 @@ func TestAChangeIsJudgedByEffectiveValues(t *testing.T) {
 			if run.Succeeded == c.discards {
 				t.Fatalf("want the rule broken = %v:\n%s", c.discards, run)
 			}
-			// The topic is empty, so that nothing waits.
+			// The topic is empty, so that no change needs approval.
 			s.Job.Source.Rules = nil
 			if reads := s.Push().Says(c.says).All.Reads(); !c.discards && len(reads) > 10 {
 				t.Fatalf("a harmless push read %v", reads.Strings())
@@ -193,7 +181,7 @@ func TestATopicsOwnPolicyBeatsItsGlobalOneAndThatItsNamespaces(t *testing.T) {
 		r.Hand(http.MethodPost, level.path, fmt.Sprintf(`{"limitSize":%d,"policy":"producer_exception"}`, level.limit))
 	}
 	await := func(limit int) {
-		awaitBroker(t, fmt.Sprint("the quota in force is ", limit), func() bool {
+		must.Eventually(t, fmt.Sprint("the quota in force to be ", limit), func() bool {
 			return strings.Contains(r.Hand(http.MethodGet, topics+"a/stats", ""), fmt.Sprintf(`"backlogQuotaLimitSize":%d,`, limit))
 		})
 	}

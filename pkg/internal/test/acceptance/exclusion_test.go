@@ -53,7 +53,7 @@ func TestKeysWithDotsCanBeExcluded(t *testing.T) {
 
 func TestExclusionBeatsEveryMode(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPost, anti, "g")
+	r.Hand(http.MethodPost, antiAffinity, "g")
 	r.Hand(http.MethodPut, ns+"/property/k/v", "")
 	r.Source("a").Declare(excluding("spec.antiAffinityGroup", rig.Namespace("").Operator())).Apply().Wrote()
 	r.Source("b").Declare(rig.Namespace("").Annotated("pulsync.io/mode: authoritative, pulsync.io/exclude: 'spec.antiAffinityGroup spec.properties'")).Apply().Wrote()

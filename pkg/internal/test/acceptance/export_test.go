@@ -13,29 +13,24 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/admin"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// tryExport exports with the rig's own credentials, and demands that no write is sent.
+// tryExport exports with the rig's own credentials, and fails the test if a write is sent.
 func tryExport(r *rig.Rig, names ...string) (*export.Export, error) {
 	r.T.Helper()
 	connection := r.Config.Connections[0]
 	creds, err := credentials.For(connection)
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	must.NoError(r.T, err)
 	client, err := admin.New(connection.AdminURL, creds, admin.Limits{})
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	must.NoError(r.T, err)
 	defer client.Close()
 	scope := inventory.Scope{SystemNamespace: r.System()}
 	for _, name := range names {
 		root, err := export.Root(r.Expand(name))
-		if err != nil {
-			r.T.Fatal(err)
-		}
+		must.NoError(r.T, err)
 		scope.Roots = append(scope.Roots, root)
 	}
 	r.Proxy.Take()
@@ -49,9 +44,7 @@ func tryExport(r *rig.Rig, names ...string) (*export.Export, error) {
 func mustExport(r *rig.Rig, names ...string) (text, warnings string) {
 	r.T.Helper()
 	exported, err := tryExport(r, names...)
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	must.NoError(r.T, err)
 	return r.Contract(exported.Text()), r.Contract(strings.Join(exported.Warnings, "\n"))
 }
 
@@ -108,9 +101,7 @@ func TestAnExportIsTidy(t *testing.T) {
 		rig.Topic("Paid_EU", "partitions: 2, maxProducers: 0"), subscriptionTo("Paid_EU", "name: triage"), rig.Topic("plain", ""),
 	).Apply()
 	reader, err := r.Client().CreateReader(pulsar.ReaderOptions{Topic: r.Expand("$T/ns/plain"), StartMessageID: pulsar.EarliestMessageID()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	defer reader.Close()
 
 	text, _ := mustExport(r, "$T/ns", "$T/ns")

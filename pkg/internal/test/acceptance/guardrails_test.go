@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -16,21 +17,15 @@ import (
 // documentedRules reads the example in the manual.
 func documentedRules(t *testing.T) []config.Rule {
 	t.Helper()
-	page, err := os.ReadFile("../../../../docs/guardrails.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	page, err := os.ReadFile(must.RepoPath("docs/guardrails.md"))
+	must.NoError(t, err)
 	_, example, _ := strings.Cut(string(page), "## Rules\n\n```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	file := filepath.Join(t.TempDir(), "config.yaml")
-	if err := os.WriteFile(file, []byte(strings.ReplaceAll(example, `"production"`, `"default"`)), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, os.WriteFile(file, []byte(strings.ReplaceAll(example, `"production"`, `"default"`)), 0o600))
 	t.Setenv("PULSYNC_CONFIG", file)
 	settings, err := config.Load()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	return settings.Rules
 }
 
@@ -85,9 +80,7 @@ func TestRulesHoldAcrossPushes(t *testing.T) {
 func TestScopeLeavesTheRestAlone(t *testing.T) {
 	r := rig.New(t)
 	other, err := proxy.Start(r.Broker.AdminURL)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	t.Cleanup(other.Close)
 	s := r.Source("shop")
 	s.Declare(rig.Namespace(""), rig.Topic("paid", "lifecyclePolicy: CleanUpAfterDeletion")).Apply()

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -21,7 +22,7 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 		s.Push().Omits("unset → keep")
 		r.Hand(http.MethodGet, topics+"a/partitioned-stats", "")
 		r.Hand(http.MethodGet, topics+"asked/partitioned-stats", "")
-		awaitBroker(t, "the idle partitions are deleted", func() bool { return r.Hand(http.MethodGet, "persistent/$T/ns", "") == "[]" })
+		must.Eventually(t, "the idle partitions are deleted", func() bool { return r.Hand(http.MethodGet, "persistent/$T/ns", "") == "[]" })
 		s.Sweep().Succeeds().Says("are made again", "unset → keep").Omits("asked")
 		s.Sweep().Says("No changes.")
 	})
@@ -37,7 +38,7 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "4 created, 3 set")
 
 			r.Hand(http.MethodPut, topics+"undeclared", "")
-			awaitBroker(t, "an undeclared topic is deleted", func() bool {
+			must.Eventually(t, "an undeclared topic is deleted", func() bool {
 				status, _ := broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"undeclared/partitions"), "")
 				return status == http.StatusNotFound
 			})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -123,7 +124,7 @@ func TestPartitionsWithoutMetadataAreNamed(t *testing.T) {
 	// A client that still knows the old partitions creates one again.
 	// Just after the deletion, the broker may still answer that the topic is not found.
 	client := r.Client()
-	awaitBroker(t, "a client can create the partition", func() bool {
+	must.Eventually(t, "a client to create the partition", func() bool {
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: r.Expand("$T/ns/a-partition-1")})
 		if err == nil {
 			producer.Close()

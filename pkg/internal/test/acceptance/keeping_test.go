@@ -15,7 +15,7 @@ func TestAManifestThatNamesAnotherTopicReleasesTheOldOne(t *testing.T) {
 	s.Push()
 	s.Declare(topic("b")).Push().Says("release: its manifest now names another").Wrote("PUT " + topics + "b")
 
-	// The release may be put off, and a later run sees only that the old name has gone.
+	// The release may be deferred, and a later run sees only that the old name has gone.
 	s.Declare(topic("c")).File("broken.yaml", rig.YAML(rig.Topic("x", "maxProducers: many"))).TryPush().Fails().Wrote("PUT " + topics + "c")
 	s.File("broken.yaml", "").Push().Says("1 released").Wrote()
 
@@ -28,7 +28,7 @@ func TestTheConnectionsOwnClusterIsNeverDeleted(t *testing.T) {
 	own := rig.Kind("PulsarGeoReplication", "clusterName: "+r.Broker.Cluster+`, clusterParamsOverride: {serviceURL: "`+r.Broker.AdminURL+`"}`)
 	s := r.Source("s").Declare(anchor, own.Annotated(`pulsync.io/adopt: "true", pulsync.io/exclude: spec.clusterParamsOverride.serviceURL`))
 	s.Apply()
-	// A plan comes first, because the other tests need that record.
+	// Plan first: a wrong apply would delete the cluster record that the other tests need.
 	s.Declare(anchor).Plan().Succeeds().Says("release: it is the cluster that this connection leads to")
 	s.Apply().Wrote()
 }

@@ -17,7 +17,7 @@ func TestACompactedLedgerReadsTheSameWarmAndCold(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(manyTopics(5, "")...).Push()
 
-	// Another process writes, and deletes records, behind the warm one's back.
+	// Another process writes, and deletes records, without the warm process knowing.
 	warm := r.App
 	r.App = r.NewApp()
 	s.Declare(manyTopics(2, "messageTTL: 1h")...).Push()

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// manyNamespaces declares namespaces that can be written at the same time, and spells their writes.
+// manyNamespaces declares namespaces that can be written at the same time, and lists their writes.
 func manyNamespaces(count int) (manifests []rig.Manifest, writes []string) {
 	for i := range count {
 		name := fmt.Sprintf("$T/n%d", i)
@@ -30,9 +30,7 @@ func manyNamespaces(count int) (manifests []rig.Manifest, writes []string) {
 func peakInFlight(t *testing.T, r *rig.Rig) func() int {
 	t.Helper()
 	target, err := url.Parse(r.Proxy.URL())
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	var mu sync.Mutex
 	var now, peak int
 	add := func(change int) int {
@@ -43,7 +41,7 @@ func peakInFlight(t *testing.T, r *rig.Rig) func() int {
 		return peak
 	}
 	next := httputil.NewSingleHostReverseProxy(target)
-	// Counting down before the reply is passed on, so that the client's next request cannot overtake it.
+	// The count goes down before the reply is passed on, so that the client's next request cannot overtake it.
 	next.ModifyResponse = func(*http.Response) error { add(-1); return nil }
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		add(1)
@@ -54,12 +52,13 @@ func peakInFlight(t *testing.T, r *rig.Rig) func() int {
 	return func() int { return add(0) }
 }
 
+// The test is not parallel, because OnOverlap waits until the whole process is idle.
 func TestRequestsInFlightStayWithinTheSetting(t *testing.T) {
-	t.Parallel()
 	r := rig.New(t)
 	r.Config.Connections[0].Concurrency = 3
 	peak := peakInFlight(t, r)
-	r.Proxy.SetLatency(20 * time.Millisecond)
+	// This holds each request until pulsync has sent all that it can, so that the peak is reached.
+	r.Inject(proxy.Fault{OnOverlap: func(proxy.Request) {}})
 	manifests, writes := manyNamespaces(12)
 	r.Source("s").Declare(manifests...).Apply().WroteInAnyOrder(writes...)
 	if peak() != 3 {
@@ -76,7 +75,7 @@ func TestOverloadLowersTheLimitAndTheApplyConverges(t *testing.T) {
 			r.Config.Connections[0].Concurrency = 64
 			// A first run sets pulsync's own topics up meanwhile, and those replies would raise the limit again.
 			r.Source("first").Declare(anchor).Apply()
-			// All are refused at once, so that they are one wave.
+			// All are refused at once, so that the limit is halved only once.
 			var wave sync.WaitGroup
 			wave.Add(count)
 			r.Inject(proxy.Fault{Method: http.MethodPut, Path: `$T/n\d$`, Status: status, Times: count, Before: func(proxy.Request) {

@@ -7,9 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
@@ -55,8 +53,8 @@ func TestABusyLockNamesItsHolder(t *testing.T) {
 	}
 }
 
+// The test is not parallel, because OnOverlap waits until the whole process is idle.
 func TestOneNamespaceIsWrittenSeriallyAndSeveralSideBySide(t *testing.T) {
-	t.Parallel()
 	r := rig.New(t)
 	var manifests []rig.Manifest
 	var arrived sync.WaitGroup
@@ -65,16 +63,12 @@ func TestOneNamespaceIsWrittenSeriallyAndSeveralSideBySide(t *testing.T) {
 		manifests = append(manifests, rig.Kind("PulsarNamespace", `name: "$T/`+name+`", retentionTime: 1d, messageTTL: 1h, deduplication: true`))
 		arrived.Add(1)
 		meet := sync.OnceFunc(func() { arrived.Done(); arrived.Wait() })
-		var inFlight atomic.Int32
-		r.Inject(proxy.Fault{Method: http.MethodPost, Path: "namespaces/$T/" + name, Before: func(proxy.Request) {
-			if inFlight.Add(1) > 1 {
-				t.Errorf("concurrent writes to %s", name)
-			}
+		r.Inject(proxy.Fault{
+			Method: http.MethodPost, Path: "namespaces/$T/" + name,
 			// Each namespace's first write waits for the other's, so a serial run would time out.
-			meet()
-			time.Sleep(20 * time.Millisecond)
-			inFlight.Add(-1)
-		}})
+			Before:    func(proxy.Request) { meet() },
+			OnOverlap: func(proxy.Request) { t.Errorf("concurrent writes to %s", name) },
+		})
 	}
 	if writes := r.Source("s").Declare(manifests...).Apply().Writes(); len(writes) != 6 {
 		t.Fatalf("writes = %v, want 6", writes)

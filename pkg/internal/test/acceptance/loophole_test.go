@@ -94,7 +94,7 @@ func TestAStrayGrantThatWasWithheldIsRevokedNext(t *testing.T) {
 	r.WantNews("policy.drifted $T/ns grant[stray]", "run.finished s")
 	s.Sweep().Wrote()
 	r.WantNews()
-	if _, err := onCall(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
+	if _, err := secondEngine(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	s.Sweep().Wrote("DELETE " + ns + "/permissions/stray")

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -38,16 +39,16 @@ func truncateOwnTopic(r *rig.Rig, name string) {
 func compactLedger(r *rig.Rig) {
 	path := ownTopic(r, "ledger") + "/compaction"
 	r.Hand(http.MethodPut, path, "")
-	for deadline := time.Now().Add(2 * time.Minute); !strings.Contains(r.Hand(http.MethodGet, path, ""), "SUCCESS"); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.T.Fatal("the compaction did not finish")
-		}
-	}
+	awaitCompaction(r, path)
+}
+
+func awaitCompaction(r *rig.Rig, path string) {
+	must.Eventually(r.T, "the compaction to finish", func() bool { return strings.Contains(r.Hand(http.MethodGet, path, ""), "SUCCESS") })
 }
 
 func recoverLedger(r *rig.Rig) {
 	r.T.Helper()
-	if _, err := onCall(r).Recover(context.Background(), "ann", time.Minute); err != nil {
+	if _, err := secondEngine(r).Recover(context.Background(), "ann", time.Minute); err != nil {
 		r.T.Fatal(err)
 	}
 }
@@ -58,7 +59,7 @@ func TestNoLossOfTheLedgerEndsASuspension(t *testing.T) {
 	deleteBoth := func(r *rig.Rig) { deleteLedger(r); deleteOwnTopic(r, "outcomes") }
 	truncate := func(r *rig.Rig) { truncateOwnTopic(r, "ledger") }
 	for name, test := range map[string]struct {
-		// before comes ahead of the suspension, and lose after it.
+		// before runs before the suspension, and lose after it.
 		before, lose func(*rig.Rig)
 		// warm means that the process has read the ledger before the loss.
 		warm bool

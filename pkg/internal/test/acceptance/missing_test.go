@@ -8,10 +8,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// In each case a.yaml gives way to the file, and the run must name a file and remove nothing.
+// In each case the file replaces a.yaml, and the run must name a file and remove nothing.
 func TestNoDeclarationGoesMissingInSilence(t *testing.T) {
 	good := rig.YAML(rig.Topic("a", "maxProducers: 1, lifecyclePolicy: CleanUpAfterDeletion"))
 	body := strings.TrimPrefix(good, "---\n")
@@ -54,7 +55,7 @@ func TestNoDeclarationGoesMissingInSilence(t *testing.T) {
 				}
 				s.File(c.file, "")
 			}
-			// Neither an editor's backup nor an example in prose stands in the way of a removal that is meant.
+			// Neither an editor's backup nor an example in prose blocks an intended removal.
 			s.File("a.yaml", "# "+strings.ReplaceAll(good, "\n", "\n# ")).File("a.yaml~", good).File("README.md", good)
 			commit().Push().Says("commented out").Wrote("DELETE " + topics + "a")
 		})
@@ -64,13 +65,9 @@ func TestNoDeclarationGoesMissingInSilence(t *testing.T) {
 // readThroughGit makes a source read the last commit of its folder, and returns a way to commit.
 func readThroughGit(t *testing.T, s *rig.Source) (commit func() *rig.Source) {
 	repo, err := gitrepo.Init(filepath.Join(s.Dir, "repo"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	remote, err := git.New(config.Git{URL: repo.URL(), Branch: "main"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	s.Dir, s.Job.Fetch = repo.Dir, remote.Fetch
 	return func() *rig.Source {
 		if _, err := repo.Commit("Change", nil); err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -33,9 +34,7 @@ type files map[string][]rig.Manifest
 func newRepository(r *rig.Rig) repository {
 	r.T.Helper()
 	repo, err := gitrepo.Init(r.T.TempDir())
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	must.NoError(r.T, err)
 	return repository{repo, r}
 }
 

@@ -13,31 +13,30 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/window"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// onCall is another process on the rig's cluster.
-func onCall(r *rig.Rig) *engine.Engine {
+// secondEngine is the engine of another process on the rig's cluster.
+func secondEngine(r *rig.Rig) *engine.Engine {
 	r.T.Helper()
 	e, err := r.NewApp().Engine(config.DefaultName)
-	if err != nil {
-		r.T.Fatal(err)
-	}
+	must.NoError(r.T, err)
 	return e
 }
 
 func suspend(r *rig.Rig, s state.Suspension) {
 	r.T.Helper()
 	s.Resource, s.Reason = r.Expand(s.Resource), "incident"
-	if _, err := onCall(r).Suspend(context.Background(), s, false, time.Minute); err != nil {
+	if _, err := secondEngine(r).Suspend(context.Background(), s, false, time.Minute); err != nil {
 		r.T.Fatal(err)
 	}
 }
 
 func wantStatus(r *rig.Rig, texts ...string) {
 	r.T.Helper()
-	holder, err := onCall(r).LockHolder(context.Background())
+	holder, err := secondEngine(r).LockHolder(context.Background())
 	var text strings.Builder
 	if err == nil {
 		err = report.StatusOf(config.DefaultName, r.Ledger(), holder, nil, time.Now()).Text(&text)
@@ -66,7 +65,7 @@ func TestASuspendedResourceKeepsWhatOnCallSet(t *testing.T) {
 	r.Source("other").Declare(rig.Topic("a", "maxConsumers: 1")).TryPush().Wrote()
 	wantStatus(r, "persistent://$T/ns/a suspended: incident", "not applied: topic persistent://$T/ns/a: suspended")
 
-	if _, err := onCall(r).Resume(context.Background(), "", r.Expand("$T/ns/a"), time.Minute); err != nil {
+	if _, err := secondEngine(r).Resume(context.Background(), "", r.Expand("$T/ns/a"), time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	s.Sweep().Wrote("POST " + topics + "a/maxProducers")
@@ -85,7 +84,7 @@ func TestASuspendedSourceWritesAndReleasesNothing(t *testing.T) {
 	r.Source("other").Declare(rig.Topic("b", "")).Push().Wrote("PUT " + topics + "b")
 
 	// A suspension cannot be shortened, so one that has run out replaces it only after a resumption.
-	if _, err := onCall(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
+	if _, err := secondEngine(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	suspend(r, state.Suspension{Source: "s", Until: time.Now().Add(-time.Second)})
@@ -96,7 +95,7 @@ func TestAMisspeltSuspensionIsRefused(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	r.Source("platform").Declare(rig.Topic("paid", "")).Push()
 	for _, s := range []state.Suspension{{Source: "plattfarm"}, {Resource: r.Expand("$T/ns/payd")}} {
-		if _, err := onCall(r).Suspend(context.Background(), s, false, time.Minute); err == nil || !strings.Contains(err.Error(), "did you mean") {
+		if _, err := secondEngine(r).Suspend(context.Background(), s, false, time.Minute); err == nil || !strings.Contains(err.Error(), "did you mean") {
 			t.Errorf("%+v: got %v, want a suggestion", s, err)
 		}
 	}

@@ -25,7 +25,7 @@ func TestTwoDeploymentsUnderOneNameUndoNothingOfEachOther(t *testing.T) {
 	theirs.commit(files{"ns.yaml": {rig.Namespace("maxProducersPerTopic: 2")}})
 	second.TryPush().Fails("maxProducersPerTopic: 1 → 2: needs approval").Wrote()
 
-	// Once a person has dealt with the other's claims, the source removes its own unasked again.
+	// Once a person has dealt with the other's claims, the source again removes its own without approval.
 	first.Approve().Push().Says("1 deleted")
 	ours.commit(files{"a.yaml": nil})
 	first.Push().Says("1 deleted")
@@ -62,7 +62,7 @@ func TestASourceThatHasMovedIsToldSoByAPerson(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	repo := newRepository(r)
 	repo.commit(files{"old/main.yaml": {topicToDelete("a"), topicToDelete("b"), topicToDelete("c")}})
-	// This is how an earlier release left it: with claims, and without a place.
+	// This is how an earlier release left the source: with claims, and without a place.
 	r.Source("s").Declare(topicToDelete("a"), topicToDelete("b"), topicToDelete("c")).Push()
 	repo.served("s", "old").Sweep().Succeeds().Omits(readsElsewhere)
 

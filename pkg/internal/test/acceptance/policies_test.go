@@ -72,7 +72,7 @@ func TestIdlePartitionedTopicIsNotCreatedAgain(t *testing.T) {
 	for _, partition := range []string{"0", "1", "2"} {
 		r.Hand(http.MethodDelete, "persistent/$T/ns/a-partition-"+partition, "")
 	}
-	// Brokers before 4.0.7 answer so while the partitions are missing.
+	// Brokers before 4.0.7 give this answer while the partitions are missing.
 	heal := r.Inject(proxy.Fault{Path: "/ns/a/maxProducers$", Status: http.StatusNotFound, Body: `{"reason":"Topic partitions were not yet created"}`})
 	s.Try().Fails("its partitions were deleted").Wrote("POST persistent/$T/ns/a/partitions")
 	heal()

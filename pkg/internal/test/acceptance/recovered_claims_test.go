@@ -28,14 +28,14 @@ func TestRecoveryKeepsWhatAnotherSourceSet(t *testing.T) {
 	b.Declare(rig.Namespace("maxProducersPerTopic: 3"), grantToRoles("teamb", "consume")).Apply()
 	loseAndRecoverLedger(r)
 
-	// What b has removed is nobody's.
+	// No source claims what b has removed.
 	r.Hand(http.MethodPost, ns+"/permissions/former", `["consume"]`)
 	r.Hand(http.MethodPost, ns+"/maxConsumersPerTopic", "3")
 	a.Apply().WroteInAnyOrder("DELETE "+ns+"/permissions/former", "DELETE "+ns+"/maxConsumersPerTopic")
 	a.Declare(rig.Namespace("maxProducersPerTopic: 4").Annotated(authoritative)).Try().Wrote().Fails(`source "b" manages it with another value`)
 	a.Declare(rig.Namespace("maxProducersPerTopic: 3").Annotated(authoritative)).Plan().Succeeds()
 
-	// The events may be out of date, so b removes nothing on their word, and its own run replaces them.
+	// The events may be out of date, so b removes nothing because of claims recovered from them, and its own run replaces those.
 	b.Declare(rig.Namespace(""), grantToRoles("teamb", "consume")).Apply().Wrote()
 	a.Declare(rig.Namespace("").Annotated(authoritative)).Apply().Wrote("DELETE " + ns + "/maxProducersPerTopic")
 }

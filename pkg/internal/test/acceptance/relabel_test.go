@@ -27,7 +27,7 @@ func TestARelabelledManifestHandsItsClaimsOver(t *testing.T) {
 			r.Config.Sources = []config.Source{a.Job.Source, b.Job.Source}
 			a.Push()
 
-			// While no source takes it, a selector releases nothing.
+			// While no source selects it, a selector releases nothing.
 			declare("nobody", "r1, r2", "consume")
 			a.Push().Wrote().Omits("release")
 			b.Push().Wrote()
@@ -50,7 +50,7 @@ func TestARelabelledManifestHandsItsClaimsOver(t *testing.T) {
 			repo.commit(files{"all.yaml": {rig.Namespace("").Labelled("team: a"), grantToRoles("r1", "produce").Labelled("team: b")}})
 			b.Push().Says("1 deleted")
 
-			// Sources that did not know of each other both have a claim when the role is struck.
+			// Sources that did not know of each other both have a claim when the role is removed.
 			sources := r.Config.Sources
 			r.Config.Sources = nil
 			declare("a", "r1", "produce")

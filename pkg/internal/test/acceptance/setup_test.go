@@ -12,6 +12,7 @@ const (
 	topics = "persistent/$T/ns/"
 )
 
+// withNamespace makes the test parallel, and returns a rig in which $T/ns exists.
 func withNamespace(t *testing.T, options rig.Options) *rig.Rig {
 	t.Helper()
 	t.Parallel()

@@ -12,7 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// repairClaims forgets or moves a resource's claims, and demands that no admin write is sent.
+// repairClaims forgets or moves a resource's claims, and fails the test if an admin write is sent.
 func repairClaims(t *testing.T, r *rig.Rig, from, to, name string) {
 	t.Helper()
 	e, err := r.App.Engine(config.DefaultName)

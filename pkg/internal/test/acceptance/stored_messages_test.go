@@ -3,9 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
@@ -61,11 +59,7 @@ func TestWhatCompactionKeepsBlocksADeletion(t *testing.T) {
 	s.Push()
 	publishThree(r, "a")
 	r.Hand(http.MethodPut, topics+"a/compaction", "")
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(r.Hand(http.MethodGet, topics+"a/compaction", ""), "SUCCESS"); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the compaction did not finish")
-		}
-	}
+	awaitCompaction(r, topics+"a/compaction")
 	// Loading the topic again trims all but the compacted ledger.
 	r.Hand(http.MethodPut, topics+"a/unload", "")
 	s.Declare(anchor).TryPush().Fails(noSubscription).Wrote()

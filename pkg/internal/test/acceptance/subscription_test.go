@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -21,9 +22,7 @@ func TestADeclaredSubscriptionKeepsMessages(t *testing.T) {
 	s.Apply()
 
 	producer, err := r.Client().CreateProducer(pulsar.ProducerOptions{Topic: r.Expand("$T/ns/paid-dlq")})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 	if _, err := producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("lost order")}); err != nil {
 		t.Fatal(err)
 	}

@@ -21,7 +21,7 @@ func TestASuspensionCoversWhatItsResourceHolds(t *testing.T) {
 	for _, holder := range []string{"$T", "$T/ns"} {
 		suspend(r, state.Suspension{Source: "s", Resource: holder})
 		s.Sweep().Wrote().Says("not applied: "+holder+" is suspended: incident", "3 withheld")
-		if _, err := onCall(r).Resume(context.Background(), "s", r.Expand(holder), time.Minute); err != nil {
+		if _, err := secondEngine(r).Resume(context.Background(), "s", r.Expand(holder), time.Minute); err != nil {
 			t.Fatal(err)
 		}
 	}

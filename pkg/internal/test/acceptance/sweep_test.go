@@ -62,7 +62,7 @@ func TestASweepTakesTheLockOnlyForWhatDiffers(t *testing.T) {
 	}
 	r.WantNews("policy.drifted persistent://$T/ns/a maxProducers", "policy.set persistent://$T/ns/a maxProducers", "run.finished s")
 
-	// A push whose trigger was lost, and harm to pulsync's own topics, are caught too.
+	// A push whose trigger was lost, and changes to the policies of pulsync's own topics, are found too.
 	r.Hand(http.MethodDelete, "persistent/"+r.System()+"/ledger/messageTTL", "")
 	s.Declare(rig.Namespace("messageTTL: 1h"), rig.Topic("a", "maxProducers: 1"), rig.Topic("b", "")).Sweep().Wrote("DELETE " + topics + "b/maxProducers")
 	r.Holds("persistent/"+r.System()+"/ledger/messageTTL", "0")

@@ -30,7 +30,7 @@ func TestAReplicatedSystemNamespaceGetsOnlyLocalMessages(t *testing.T) {
 	r.Inject(proxy.Fault{Path: "/(ledger|outcomes)/replication$", Body: `["standalone","west"]`})
 	r.Source("s").Declare(manyTopics(20, "")...).Apply()
 	for _, topic := range []string{"/ledger", "/outcomes"} {
-		// The client batches no message that is marked as local, and every other one.
+		// The client batches every message except those that are marked as local.
 		for _, message := range r.Messages(r.System() + topic) {
 			if message.ID().BatchSize() > 1 {
 				t.Fatalf("%s has a batch, which could be replicated", topic)

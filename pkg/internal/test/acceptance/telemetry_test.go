@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -54,7 +55,7 @@ func TestMetricsAndTheAlertsThatUseThem(t *testing.T) {
 	text := scrape(`pulsync_source_failures{source="s"} 1`, `pulsync_source_blocked_deletions{source="s"} 1`,
 		`pulsync_admin_requests_total{code="412",connection="default",method="POST"} 1`)
 
-	alerts, err := os.ReadFile("../../../../infra/prometheus/alerts.yaml")
+	alerts, err := os.ReadFile(must.RepoPath("infra/prometheus/alerts.yaml"))
 	names := regexp.MustCompile(`pulsync_\w+`).FindAllString(string(alerts), -1)
 	if err != nil || len(names) != 3 {
 		t.Fatalf("the alerts use %v: %v", names, err)

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 )
 
@@ -19,14 +19,14 @@ func TestShuffledPushesToManyServersNeverGoBack(t *testing.T) {
 	if testbed.Soak() {
 		size, pushes = 8, 200
 	}
-	s, random := newSite(t), rand.New(rand.NewPCG(seed, seed))
+	s, random := newGitCluster(t), rand.New(rand.NewPCG(seed, seed))
 	history := []string{s.commit(withTTL(1))}
 	// They all start on an empty cluster, and race to create the ledger.
 	var fleet []*process.Server
 	for range size {
 		fleet = append(fleet, s.serve(s.repo.URL()))
 	}
-	await(t, "the first commit to be applied", func() bool { return anyHasApplied(fleet, history[0]) })
+	must.Eventually(t, "the first commit to be applied", func() bool { return anyHasApplied(fleet, history[0]) })
 
 	var undelivered []string
 	deliverSome := func(keep int) {
@@ -38,19 +38,22 @@ func TestShuffledPushesToManyServersNeverGoBack(t *testing.T) {
 	for range pushes {
 		sha := s.commit(withTTL(len(history) + 1))
 		history, undelivered = append(history, sha), append(undelivered, sha, sha)
+		delivers, runs := len(undelivered) > size, finishedRuns(fleet)
 		deliverSome(size)
-		// Without a pause nearly all pushes would fold into a few runs.
-		time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
+		// Without these waits, nearly all pushes would be merged into a few runs.
+		if delivers && random.IntN(3) == 0 {
+			must.Eventually(t, "another run to finish", func() bool { return finishedRuns(fleet) > runs })
+		}
 	}
 	deliverSome(0)
-	await(t, "the head to be applied", func() bool { return anyHasApplied(fleet, history[pushes]) })
+	must.Eventually(t, "the head to be applied", func() bool { return anyHasApplied(fleet, history[pushes]) })
 	for i, server := range fleet {
 		s.push(server, fmt.Sprint("late-", i), history[i])
-		check(t, server.Stop())
+		must.NoError(t, server.Stop())
 	}
 	s.Holds(ttlPath, strconv.Itoa(len(history)))
 
-	// The first TTL went with the namespace's creation.
+	// The first TTL was sent with the namespace's creation.
 	want, last := []string{"resource.created $T/ns", "policy.set $T/ns messageTTL >1"}, 1
 	for _, write := range s.Proxy.Take().Writes().Under(s.Expand(ttlPath)) {
 		ttl, err := strconv.Atoi(write.Body)
@@ -63,6 +66,13 @@ func TestShuffledPushesToManyServersNeverGoBack(t *testing.T) {
 		t.Fatalf("the events are %q, want one for each write, in order: %q", got, want)
 	}
 	t.Logf("%d pushes to %d servers made %d writes", pushes, size, len(want)-2)
+}
+
+func finishedRuns(fleet []*process.Server) (count int) {
+	for _, server := range fleet {
+		count += len(server.Runs())
+	}
+	return count
 }
 
 func hasApplied(server *process.Server, sha string) bool {

@@ -10,12 +10,13 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// At an admin write the holder keeps its connection, and the broker frees the lock after a minute of silence.
-// At a send it loses the connection too, and thaws with stale records or events still to deliver.
+// A holder frozen at an admin write keeps its connection, and the broker frees the lock after a minute of silence.
+// A holder frozen at a send loses the connection too, and resumes with stale records or events still to deliver.
 func TestAFrozenHolderUndoesNothingOfItsSuccessor(t *testing.T) {
 	t.Parallel()
 	var trials sync.WaitGroup
@@ -32,14 +33,14 @@ func TestAFrozenHolderUndoesNothingOfItsSuccessor(t *testing.T) {
 
 func freezeAt(t *testing.T, p point) {
 	r := rig.New(t)
-	r.Config.LockWait = patience
+	r.Config.LockWait = must.HangTimeout
 	source, events := everyAction.begin(r)
 	frozen := make(chan error, 1)
-	holder := p.strike(r, source, func(holder *process.Process) { frozen <- holder.Signal(syscall.SIGSTOP) })
-	await(t, "the run to reach the point", func() bool { return len(frozen) > 0 })
-	check(t, <-frozen)
+	holder := p.applyAndDisturb(r, source, func(holder *process.Process) { frozen <- holder.Signal(syscall.SIGSTOP) })
+	must.Eventually(t, "the run to reach the point", func() bool { return len(frozen) > 0 })
+	must.NoError(t, <-frozen)
 
-	source.Declare(bare...).Push()
+	source.Declare(withoutPolicies...).Push()
 	records := len(r.Messages(r.System() + "/ledger"))
 	r.Proxy.Take()
 	if err := holder.Signal(syscall.SIGCONT); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -20,7 +21,7 @@ import (
 func TestEventsAreNumberedWithoutHoles(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	// So many events go in batches by key, and the grant's event has the subject of an earlier one.
+	// This many events are sent in batches by key, and the grant's event has the subject of an earlier one.
 	manifests := []rig.Manifest{withTTL(1), rig.Kind("PulsarPermission", `resourceType: namespace, resourceName: "$T/ns", roles: [a], actions: [consume]`)}
 	for i := range 16 {
 		manifests = append(manifests, rig.Topic(fmt.Sprint("t", i), "").Named(fmt.Sprint("t", i)))
@@ -37,7 +38,7 @@ func TestEventsAreNumberedWithoutHoles(t *testing.T) {
 
 	// A run that is killed once its events are out has not recorded their numbers.
 	manifests[0] = withTTL(3)
-	victim := point{channel: eventSend, after: true}.strike(r, source.Declare(manifests...), func(victim *process.Process) { _ = victim.Kill() })
+	victim := point{channel: eventSend, after: true}.applyAndDisturb(r, source.Declare(manifests...), func(victim *process.Process) { _ = victim.Kill() })
 	exitCode(t, victim)
 	source.Push()
 	var furthest int
@@ -56,16 +57,16 @@ func TestASubscriberIsToldOfWhatTheBrokerDropped(t *testing.T) {
 	source, client := r.Source(sourceName), r.Client()
 	source.Declare(withTTL(1)).Push()
 	subscription := outcome.Subscription{Topic: outcome.Topic(r.System()), Name: "stuck", FromStart: true, CheckpointFile: filepath.Join(t.TempDir(), "checkpoint")}
-	check(t, readOneRun(t, client, subscription))
+	must.NoError(t, readOneRun(t, client, subscription))
 
 	source.Declare(withTTL(2)).Push()
 	source.Declare(withTTL(3)).Push()
 	behind := stuckBacklog(r)
 	if testbed.Soak() {
-		// The broker looks at quotas once a minute.
+		// The broker checks quotas once a minute.
 		setQuota(r, outcomesPath(r), "consumer_backlog_eviction")
 	}
-	await(t, "the loss of events", func() bool {
+	must.Eventually(t, "the loss of events", func() bool {
 		if !testbed.Soak() {
 			r.Broker.Call(t, http.MethodPost, "/admin/v2/"+outcomesPath(r)+"/subscription/stuck/expireMessages/1", "")
 		}
@@ -76,12 +77,12 @@ func TestASubscriberIsToldOfWhatTheBrokerDropped(t *testing.T) {
 	if gap, ok := errors.AsType[*outcome.GapError](readOneRun(t, client, subscription)); !ok || gap.Missed == 0 || gap.Missed > uint64(behind) {
 		t.Fatalf("got the gap %v, want one of at most %d events", gap, behind)
 	}
-	check(t, readOneRun(t, client, subscription))
+	must.NoError(t, readOneRun(t, client, subscription))
 }
 
 // readOneRun subscribes until a run's summary comes.
 func readOneRun(t *testing.T, client pulsar.Client, subscription outcome.Subscription) error {
-	ctx, stop := context.WithCancel(bounded(t))
+	ctx, stop := context.WithCancel(must.Context(t))
 	defer stop()
 	return outcome.Subscribe(ctx, client, subscription, func(_ context.Context, event outcome.Event) error {
 		if event.Run != nil {

@@ -10,14 +10,15 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
 func TestAPushWhileGitIsUnreachableIsAppliedWhenItIsBack(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newGitCluster(t)
 	git, err := exec.LookPath("git")
-	check(t, err)
+	must.NoError(t, err)
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + s.repo.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
 	var down atomic.Bool
 	forge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -28,31 +29,31 @@ func TestAPushWhileGitIsUnreachableIsAppliedWhenItIsBack(t *testing.T) {
 	}))
 	t.Cleanup(forge.Close)
 	s.commit(withTTL(1), rig.Topic("a", cleanUp))
-	server := s.settled(forge.URL + "/.git")
+	server := s.serveAfterSweep(forge.URL + "/.git")
 	events := len(s.Events())
 	s.Proxy.Take()
 
 	down.Store(true)
 	head := s.commit(withTTL(2), rig.Topic("a", cleanUp))
 	s.deliver(server, "only", head)
-	await(t, "a retry to fail", func() bool { return strings.Count(server.Output(), "will be retried") > 1 })
+	must.Eventually(t, "a retry to fail", func() bool { return strings.Count(server.Output(), "will be retried") > 1 })
 	if writes := s.Proxy.Take().Writes(); len(writes) > 0 {
 		t.Fatalf("without its source the server sent %v", writes.Strings())
 	}
 
 	// No further delivery comes.
 	down.Store(false)
-	await(t, "the head to be applied", func() bool { return hasApplied(server, head) })
+	must.Eventually(t, "the head to be applied", func() bool { return hasApplied(server, head) })
 	s.Holds(ttlPath, "2")
 	wantChanges(s.Rig, events, "policy.set $T/ns messageTTL 1>2")
 }
 
 func TestAForcePushIsFollowedWhereverItLeads(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newGitCluster(t)
 	older := s.commit(withTTL(1))
 	newer := s.commit(withTTL(2), rig.Topic("a", cleanUp))
-	server := s.settled(s.repo.URL())
+	server := s.serveAfterSweep(s.repo.URL())
 	// Each delivery names a commit that the repository no longer has, and that the server has built on.
 	follows := func(head, lost string, want ...string) {
 		t.Helper()
@@ -74,5 +75,5 @@ func TestAForcePushIsFollowedWhereverItLeads(t *testing.T) {
 	unrelated := s.commit(rig.Namespace("deduplication: true"))
 	s.git("branch", "-M", gitrepo.Branch)
 	follows(unrelated, older, "policy.removed $T/ns messageTTL 1>", "policy.set $T/ns deduplication >true")
-	holdsAll(s.Rig, map[string]string{ttlPath: "", "namespaces/$T/ns/deduplication": "true"})
+	wantReplies(s.Rig, map[string]string{ttlPath: "", "namespaces/$T/ns/deduplication": "true"})
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// atOnce is how many points are tried side by side. Each mostly waits for the hand-over, so -parallel is too few.
-const atOnce = 8
+// parallelTrials is how many points are tried at the same time. A trial mostly waits for the lock's hand-over, so -parallel would allow too few.
+const parallelTrials = 8
 
 func TestARunKilledAnywhereLosesNoClaimAndNoEvent(t *testing.T) {
 	t.Parallel()
@@ -37,10 +37,11 @@ func oneOfEachType(t *testing.T, points []point) []point {
 	return chosen
 }
 
-// killAtEach follows each kill with the same declaration. Where an admin write has just landed, it also tries a withdrawal.
-func (s story) killAtEach(t *testing.T, points []point) {
+// killAtEach kills a run at each point, and then applies the same manifests again.
+// At points just after an admin write, a second trial removes the declarations instead.
+func (s scenario) killAtEach(t *testing.T, points []point) {
 	var trials sync.WaitGroup
-	slots := make(chan struct{}, atOnce)
+	slots := make(chan struct{}, parallelTrials)
 	try := func(name string, p point, want func(*rig.Rig, *rig.Source, int)) {
 		slots <- struct{}{}
 		trials.Go(func() {
@@ -48,7 +49,7 @@ func (s story) killAtEach(t *testing.T, points []point) {
 			t.Run(name, func(t *testing.T) {
 				r := rig.New(t)
 				source, events := s.begin(r)
-				victim := p.strike(r, source, func(victim *process.Process) {
+				victim := p.applyAndDisturb(r, source, func(victim *process.Process) {
 					if err := victim.Kill(); err != nil {
 						t.Error(err)
 					}

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// An unload frees the lock for whoever asks first. Latency on the other's connection decides who that is.
+// An unload frees the lock for whoever asks first. The slow process has latency on its connection, so it hears of the unload late.
 func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 	t.Parallel()
 	for _, slow := range []string{"holder", "waiter"} {
@@ -21,38 +22,56 @@ func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
 			source, events := everyAction.begin(r)
-			wires := map[string]*proxy.Binary{"holder": binaryProxy(r), "waiter": binaryProxy(r)}
+			proxies := map[string]*proxy.Binary{"holder": binaryProxy(r), "waiter": binaryProxy(r)}
 			held, resume := make(chan struct{}, 1), make(chan struct{})
-			letGo := sync.OnceFunc(func() { close(resume) })
-			defer letGo()
+			release := sync.OnceFunc(func() { close(resume) })
+			defer release()
+			handedOver, confirmHandOver := context.WithCancel(t.Context())
+			defer confirmHandOver()
 			// With no reply, the holder must pass its fence again to repeat the write.
 			r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/new$", Times: 1, Hangup: true, Before: func(proxy.Request) {
 				held <- struct{}{}
 				<-resume
 			}})
-			holder := startApply(r, source, "PULSYNC_BROKER_URL="+wires["holder"].URL())
-			await(t, "the holder's write", func() bool { return len(held) > 0 })
+			holder := startApply(r, source, "PULSYNC_BROKER_URL="+proxies["holder"].URL())
+			must.Eventually(t, "the holder's write", func() bool { return len(held) > 0 })
 			// The holder has read its files by now.
-			waiter := startApply(r, source.Declare(bare...), "PULSYNC_BROKER_URL="+wires["waiter"].URL())
+			waiter := startApply(r, source.Declare(withoutPolicies...), "PULSYNC_BROKER_URL="+proxies["waiter"].URL())
 			attempts := 0
-			await(t, "the waiter to be refused", func() bool {
-				attempts += len(wires["waiter"].Take().Of(proxy.Producer))
+			must.Eventually(t, "the waiter to be refused", func() bool {
+				attempts += len(proxies["waiter"].Take().Of(proxy.Producer))
 				return attempts > 1
 			})
 
-			wires[slow].SetLatency(time.Second)
+			proxies[slow].SetLatency(time.Second)
+			if slow == "holder" {
+				// The holder may ask for the lock again only when the waiter has it.
+				proxies[slow].SetHooks(proxy.Hooks{BeforeProducer: func(command proxy.Command) bool {
+					if strings.HasSuffix(command.Topic, "/ledger") {
+						<-handedOver.Done()
+					}
+					return false
+				}})
+			}
 			r.Hand(http.MethodPut, ledgerPath(r)+"/unload", "")
-			letGo()
+			release()
+			if slow == "holder" {
+				must.Eventually(t, "the waiter to take the lock", func() bool {
+					_, stats := r.Broker.Call(t, http.MethodGet, "/admin/v2/"+ledgerPath(r)+"/stats", "")
+					return strings.Contains(stats, `"producerName"`)
+				})
+			}
+			confirmHandOver()
 			// A slow waiter may still win, on a busy machine. A slow holder must lose, or its fence is not tested.
 			code := exitCode(t, holder)
 			if lost := strings.Contains(holder.Output(), "the lock was lost"); lost != (code != 0) || slow == "holder" && !lost {
 				t.Fatalf("the holder ended with %d:\n%s", code, holder.Output())
 			}
-			wires[slow].SetLatency(0)
+			proxies[slow].SetLatency(0)
 			if code := exitCode(t, waiter); code != 0 {
 				t.Fatalf("the waiter ended with %d:\n%s", code, waiter.Output())
 			}
-			source.Declare(bare...).Apply().Wrote()
+			source.Declare(withoutPolicies...).Apply().Wrote()
 			everyAction.wantWithdrawal(r, source, events)
 		})
 	}
@@ -64,12 +83,10 @@ func recoverLedger(t *testing.T, r *rig.Rig) {
 	if err == nil {
 		_, err = e.Recover(context.Background(), "ann", time.Minute)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, err)
 }
 
-// The warm process finds a ledger that exists and has later messages, so only their ids can tell it that it is another.
+// The warm process finds a ledger that exists and has later messages, so only the message ids show that the ledger was replaced.
 func TestAWarmProcessForgetsALedgerThatWasReplaced(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -1,19 +1,18 @@
 package crashtest
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -21,9 +20,7 @@ import (
 
 const (
 	sourceName = "platform"
-	// patience bounds any one wait. It is long because a soak keeps the machine busy.
-	patience = 3 * time.Minute
-	// seed makes a quick cut, and a shuffle, the same every time.
+	// seed makes the sample of a quick run, and every shuffle, the same each time.
 	seed = 1
 
 	ttlPath = "namespaces/$T/ns/messageTTL"
@@ -33,42 +30,20 @@ var binary string
 
 func TestMain(m *testing.M) { os.Exit(process.BuildAndRun(m, &binary)) }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	t.Cleanup(cancel)
-	return ctx
-}
-
 // startApply runs the real program on a source. env overrides the rig's settings.
 func startApply(r *rig.Rig, s *rig.Source, env ...string) *process.Process {
 	r.T.Helper()
 	p, err := process.Start(append(r.Env(), env...), binary, "apply", s.Dir, "--source", sourceName, "--yes")
-	check(r.T, err)
+	must.NoError(r.T, err)
 	r.T.Cleanup(func() { _ = p.Kill() }) // fails only if it has ended
 	return p
 }
 
 func exitCode(t testing.TB, p *process.Process) int {
 	t.Helper()
-	code, err := p.Wait(bounded(t))
-	check(t, err)
+	code, err := p.Wait(must.Context(t))
+	must.NoError(t, err)
 	return code
-}
-
-func await(t testing.TB, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 func withTTL(seconds int) rig.Manifest { return rig.Namespace(fmt.Sprintf("messageTTL: %ds", seconds)) }
@@ -77,31 +52,31 @@ func outcomesPath(r *rig.Rig) string { return "persistent/" + r.System() + "/out
 
 func ledgerPath(r *rig.Rig) string { return "persistent/" + r.System() + "/ledger" }
 
-// changes spells the events about resources and policies after the first skip, one for each id, in order of arrival.
-// It demands that events with the same id say the same.
+// changes describes the events about resources and policies after the first skip, one for each id, in order of arrival.
+// It fails the test if two events with the same id differ.
 func changes(r *rig.Rig, skip int) []string {
 	r.T.Helper()
-	var spelled []string
+	var lines []string
 	byID := map[string]outcome.Event{}
 	for _, event := range r.Events()[skip:] {
 		first, repeated := byID[event.ID]
 		if repeated && event.Type == outcome.ResourceReleased {
-			// A release is no admin write and has no intent, so the run that repeats it is its origin.
+			// A release sends no admin write and records no intent, so a repeated release names the later run as its origin.
 			event.Change.Origin = first.Change.Origin
 		}
 		switch {
 		case event.Change == nil:
 		case !repeated:
-			byID[event.ID], spelled = event, append(spelled, r.Contract(spell(event)))
+			byID[event.ID], lines = event, append(lines, r.Contract(describe(event)))
 		case !cmp.Equal(first.Change, event.Change) || first.Type != event.Type:
 			r.T.Fatalf("event %s changed when it was sent again:\n%s", event.ID, cmp.Diff(first, event))
 		}
 	}
-	return spelled
+	return lines
 }
 
-// spell gives, for one, "policy.set t/ns messageTTL 60>120".
-func spell(event outcome.Event) string {
+// describe returns a line such as "policy.set t/ns messageTTL 60>120".
+func describe(event outcome.Event) string {
 	words := []string{report.ShortType(event.Type), strings.TrimPrefix(event.Subject, "persistent://")}
 	if c := event.Change; c.Policy != "" {
 		words = append(words, c.Policy, string(c.Before.Value)+">"+string(c.After.Value))
@@ -109,7 +84,7 @@ func spell(event outcome.Event) string {
 	return strings.Join(words, " ")
 }
 
-// wantChanges demands exactly one event id for each of the changes, and none for anything else.
+// wantChanges fails the test unless there is exactly one event id for each of the changes, and none for anything else.
 func wantChanges(r *rig.Rig, skip int, want ...string) {
 	r.T.Helper()
 	if diff := cmp.Diff(want, changes(r, skip), cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
@@ -117,7 +92,7 @@ func wantChanges(r *rig.Rig, skip int, want ...string) {
 	}
 }
 
-func holdsAll(r *rig.Rig, replies map[string]string) {
+func wantReplies(r *rig.Rig, replies map[string]string) {
 	r.T.Helper()
 	for _, path := range slices.Sorted(maps.Keys(replies)) {
 		r.Holds(path, replies[path])

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -28,9 +29,9 @@ const (
 // point is a moment in a run: just before the broker gets a write, or just after it has acted on it.
 type point struct {
 	channel channel
-	// method and path name an admin write. Those go side by side, so a number alone would not.
+	// method and path identify an admin write. Admin writes run in parallel, so their position in the run varies.
 	method, path string
-	// skip is how many like it come first. On a topic it counts messages, since batches differ from run to run.
+	// skip is how many matching writes come first. On a topic it counts messages, because batches differ from run to run.
 	skip  int
 	after bool
 }
@@ -47,35 +48,35 @@ func (p point) String() string {
 func binaryProxy(r *rig.Rig) *proxy.Binary {
 	r.T.Helper()
 	p, err := proxy.StartBinary(r.Broker.BrokerURL)
-	check(r.T, err)
+	must.NoError(r.T, err)
 	r.T.Cleanup(p.Close)
 	return p
 }
 
 // points lists every point of an undisturbed run.
-func (s story) points(t *testing.T) []point {
+func (s scenario) points(t *testing.T) []point {
 	r := rig.New(t)
 	source, events := s.begin(r)
-	wire := binaryProxy(r)
+	binaryTraffic := binaryProxy(r)
 	r.Proxy.Take()
-	if run := startApply(r, source, "PULSYNC_BROKER_URL="+wire.URL()); exitCode(t, run) != 0 {
+	if run := startApply(r, source, "PULSYNC_BROKER_URL="+binaryTraffic.URL()); exitCode(t, run) != 0 {
 		t.Fatalf("the undisturbed run failed:\n%s", run.Output())
 	}
 
 	var writes []point
 	answers := map[point][]int{}
 	for _, request := range r.Proxy.Take().Writes() {
-		// A write that is repeated to the same answer is a retry, which another run may not need.
+		// A write that is repeated and gets the same status is a retry, which another run may not need.
 		write := point{channel: adminWrite, method: request.Method, path: r.Contract(request.Path)}
 		if earlier := answers[write]; !slices.Contains(earlier, request.Status) {
 			answers[write], write.skip = append(earlier, request.Status), len(earlier)
 			writes = append(writes, write)
 		}
 	}
-	sends := wire.Take().Of(proxy.Send)
-	for channel, spare := range map[channel]int{ledgerSend: renewals(r), eventSend: 0} {
-		own, skip := sends.Under("/"+string(channel)), 0
-		for _, send := range own[:len(own)-spare] {
+	sends := binaryTraffic.Take().Of(proxy.Send)
+	for channel, ignored := range map[channel]int{ledgerSend: renewals(r), eventSend: 0} {
+		onTopic, skip := sends.Under("/"+string(channel)), 0
+		for _, send := range onTopic[:len(onTopic)-ignored] {
 			writes, skip = append(writes, point{channel: channel, skip: skip}), skip+send.Messages
 		}
 	}
@@ -105,12 +106,12 @@ func renewals(r *rig.Rig) (count int) {
 	return count
 }
 
-// strike applies the source with the real program, and calls blow at the point. The program never hears how that write ended.
-func (p point) strike(r *rig.Rig, source *rig.Source, blow func(*process.Process)) *process.Process {
+// applyAndDisturb applies the source with the real program, and calls disturb at the point. The program never gets the reply to that write.
+func (p point) applyAndDisturb(r *rig.Rig, source *rig.Source, disturb func(*process.Process)) *process.Process {
 	r.T.Helper()
 	started := make(chan *process.Process, 1)
-	hit := sync.OnceFunc(func() { blow(<-started) })
-	wire := binaryProxy(r)
+	disturbOnce := sync.OnceFunc(func() { disturb(<-started) })
+	binaryTraffic := binaryProxy(r)
 	if p.channel == adminWrite {
 		r.Inject(proxy.Fault{
 			Method: p.method, Path: strings.ReplaceAll(regexp.QuoteMeta(p.path), `\$T`, "$T") + "$", Skip: p.skip, Times: 1, Hangup: true,
@@ -118,7 +119,7 @@ func (p point) strike(r *rig.Rig, source *rig.Source, blow func(*process.Process
 				if p.after {
 					r.Broker.Call(r.T, request.Method, request.Path+"?"+request.Query, request.Body)
 				}
-				hit()
+				disturbOnce()
 			},
 		})
 	} else {
@@ -128,19 +129,19 @@ func (p point) strike(r *rig.Rig, source *rig.Source, blow func(*process.Process
 				return false
 			}
 			through := int(seen.Add(int64(send.Messages)))
-			due := through-send.Messages <= p.skip && p.skip < through
-			if due {
-				hit()
+			reached := through-send.Messages <= p.skip && p.skip < through
+			if reached {
+				disturbOnce()
 			}
-			return due
+			return reached
 		}
 		if p.after {
-			wire.SetHooks(proxy.Hooks{BeforeReceipt: hook})
+			binaryTraffic.SetHooks(proxy.Hooks{BeforeReceipt: hook})
 		} else {
-			wire.SetHooks(proxy.Hooks{BeforeSend: hook})
+			binaryTraffic.SetHooks(proxy.Hooks{BeforeSend: hook})
 		}
 	}
-	victim := startApply(r, source, "PULSYNC_BROKER_URL="+wire.URL())
+	victim := startApply(r, source, "PULSYNC_BROKER_URL="+binaryTraffic.URL())
 	started <- victim
 	return victim
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -24,15 +25,15 @@ func TestABrokerThatRestartsInMidRunLosesNoClaimAndNoEvent(t *testing.T) {
 			r := rig.With(t, rig.Options{Broker: broker})
 			source, events := everyAction.begin(r)
 			restarted := make(chan error, 1)
-			run := p.strike(r, source, func(*process.Process) { restarted <- restart() })
-			await(t, "the restart", func() bool { return len(restarted) > 0 })
-			check(t, <-restarted)
+			run := p.applyAndDisturb(r, source, func(*process.Process) { restarted <- restart() })
+			must.Eventually(t, "the restart", func() bool { return len(restarted) > 0 })
+			must.NoError(t, <-restarted)
 			if code := exitCode(t, run); code != 0 && code != 1 {
 				t.Fatalf("the run ended with %d:\n%s", code, run.Output())
 			}
 			// The broker answers before it has recovered its topics, which on a busy machine takes longer than one run waits.
 			for _, topic := range []string{ledgerPath(r), outcomesPath(r)} {
-				await(t, topic, func() bool {
+				must.Eventually(t, topic, func() bool {
 					status, _ := broker.Call(t, http.MethodGet, "/admin/v2/"+topic+"/stats", "")
 					return status == http.StatusOK
 				})

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -22,11 +23,11 @@ func stuckSubscriber(r *rig.Rig) *rig.Source {
 	consumer, err := r.Client().Subscribe(pulsar.ConsumerOptions{
 		Topic: r.System() + "/outcomes", SubscriptionName: "stuck", SubscriptionInitialPosition: pulsar.SubscriptionPositionEarliest,
 	})
-	check(r.T, err)
+	must.NoError(r.T, err)
 	r.T.Cleanup(consumer.Close)
 
 	var stats struct{ BacklogSize int }
-	check(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
+	must.NoError(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
 	if stats.BacklogSize <= smallQuota {
 		r.T.Fatalf("the backlog is %d bytes, want more than %d", stats.BacklogSize, smallQuota)
 	}
@@ -38,13 +39,13 @@ func stuckBacklog(r *rig.Rig) int {
 	var stats struct {
 		Subscriptions map[string]struct{ MsgBacklog int }
 	}
-	check(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
+	must.NoError(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
 	return stats.Subscriptions["stuck"].MsgBacklog
 }
 
 func setQuota(r *rig.Rig, path, policy string) {
 	r.Hand(http.MethodPost, path+"/backlogQuota", fmt.Sprintf(`{"limitSize":%d,"limitTime":-1,"policy":%q}`, smallQuota, policy))
-	await(r.T, "the quota", func() bool {
+	must.Eventually(r.T, "the quota", func() bool {
 		return strings.Contains(r.Hand(http.MethodGet, path+"/backlogQuotaMap", ""), fmt.Sprint(`"limitSize":`, smallQuota))
 	})
 }
@@ -55,8 +56,8 @@ func TestASubscriberThatNeverAcknowledgesBlocksNoRun(t *testing.T) {
 	source := stuckSubscriber(r)
 	events := len(r.Events())
 	var quotas map[string]struct{ Policy string }
-	check(t, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/backlogQuotaMap", "")), &quotas))
-	// The topic's own quota, lowered and otherwise as pulsync set it, must beat one on the namespace that blocks.
+	must.NoError(t, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/backlogQuotaMap", "")), &quotas))
+	// The topic's own quota, lowered and otherwise as pulsync set it, must override one on the namespace that blocks.
 	setQuota(r, outcomesPath(r), quotas["destination_storage"].Policy)
 	setQuota(r, "namespaces/"+r.System(), "producer_exception")
 
@@ -67,9 +68,9 @@ func TestASubscriberThatNeverAcknowledgesBlocksNoRun(t *testing.T) {
 		return
 	}
 
-	// The broker looks at quotas once a minute.
+	// The broker checks quotas once a minute.
 	behind := stuckBacklog(r)
-	await(t, "the eviction", func() bool { return stuckBacklog(r) < behind })
+	must.Eventually(t, "the eviction", func() bool { return stuckBacklog(r) < behind })
 	events = len(r.Events())
 	source.Declare(withTTL(4)).Push()
 	wantChanges(r, events, "policy.set $T/ns messageTTL 3>4")

@@ -17,25 +17,25 @@ import (
 
 // trial is the faults of one apply. No step depends on two of them, so each is judged as if it were alone.
 type trial struct {
-	number int
-	cells  []cell
+	number     int
+	injections []injection
 }
 
 func (tr *trial) String() string { return fmt.Sprint("trial ", tr.number) }
 
 // faultOn finds the fault that a step depends on.
-func (tr *trial) faultOn(s step) (cell, bool) {
-	for _, c := range tr.cells {
+func (tr *trial) faultOn(s step) (injection, bool) {
+	for _, c := range tr.injections {
 		if s.dependsOn(c.line) {
 			return c, true
 		}
 	}
-	return cell{}, false
+	return injection{}, false
 }
 
-func (tr *trial) hasRoomFor(c cell) bool {
-	// Time-outs keep to themselves, so that few trials wait for one.
-	if (c.fault.name == timeOut) != (tr.cells[0].fault.name == timeOut) {
+func (tr *trial) hasRoomFor(c injection) bool {
+	// Time-outs share trials only with each other, so that few trials wait for one.
+	if (c.fault.name == timeOut) != (tr.injections[0].fault.name == timeOut) {
 		return false
 	}
 	return !slices.ContainsFunc(append([]step{unread}, steps...), func(s step) bool {
@@ -44,28 +44,28 @@ func (tr *trial) hasRoomFor(c cell) bool {
 	})
 }
 
-// pack shares clusters among faults, because staging one costs far more than the apply.
-func pack(cells []cell) []*trial {
+// packIntoTrials puts several faults into one trial, because setting up a tenant costs far more than the apply.
+func packIntoTrials(injections []injection) []*trial {
 	var trials []*trial
-	for _, c := range cells {
+	for _, c := range injections {
 		i := slices.IndexFunc(trials, func(tr *trial) bool { return tr.hasRoomFor(c) })
 		if i < 0 {
 			i, trials = len(trials), append(trials, &trial{number: len(trials)})
 		}
-		trials[i].cells = append(trials[i].cells, c)
+		trials[i].injections = append(trials[i].injections, c)
 	}
 	return trials
 }
 
-// ending is what must be the same once the source has converged, whatever happened on the way.
-type ending struct {
+// finalState is what must be the same once the source has converged, whatever happened on the way.
+type finalState struct {
 	Claims []string
 	// Events has each change once for every id that it was announced under.
 	Events []string
 }
 
 // finish drains the backlog, converges and returns the ending.
-func finish(r *rig.Rig, source *rig.Source) ending {
+func finish(r *rig.Rig, source *rig.Source) finalState {
 	r.T.Helper()
 	r.Hand(http.MethodPost, topics+"unread/subscription/slow/skip_all", "")
 	source.Push()
@@ -74,9 +74,9 @@ func finish(r *rig.Rig, source *rig.Source) ending {
 			r.T.Errorf("%s has not happened after a healthy run", s)
 		}
 	}
-	checkNotOurs(r)
+	wantSetByHandKept(r)
 
-	var end ending
+	var end finalState
 	for _, record := range r.Ledger().Records("s") {
 		end.Claims = append(end.Claims, r.Contract(fmt.Sprint(record.ID, record.Part, " owned=", record.Owns, record.Claims, record.Pending)))
 	}
@@ -91,16 +91,16 @@ func finish(r *rig.Rig, source *rig.Source) ending {
 	return end
 }
 
-func checkNotOurs(r *rig.Rig) {
+func wantSetByHandKept(r *rig.Rig) {
 	r.T.Helper()
-	for _, f := range notOurs {
+	for _, f := range setByHand {
 		if !f.holds(r) {
 			r.T.Errorf("what a person set is gone: %s %s", f.path, f.text)
 		}
 	}
 }
 
-// check holds an apply's writes and its report against the broker.
+// check compares an apply's writes and its report with what the broker holds.
 func (tr *trial) check(r *rig.Rig, run *rig.Run) {
 	r.T.Helper()
 	var written []string
@@ -110,40 +110,40 @@ func (tr *trial) check(r *rig.Rig, run *rig.Run) {
 		}
 		written = append(written, q.line)
 	}
-	checkNotOurs(r)
+	wantSetByHandKept(r)
 	for _, s := range steps {
 		c, disturbed := tr.faultOn(s)
-		said, failure := s.verdictIn(r, run)
+		reported, failure := s.verdictIn(r, run)
 		happened := s.happened(r)
 		var wrong string
 		switch {
-		case said == unmentioned, said == done && !happened:
+		case reported == unmentioned, reported == done && !happened:
 			wrong = "the report is untrue"
-		case (!disturbed || c.harmless()) && said != done:
+		case (!disturbed || c.harmless()) && reported != done:
 			wrong = "nothing stood in its way"
-		case said == failed && happened && !c.isRead():
+		case reported == failed && happened && !c.isRead():
 			wrong = "a read-back would have shown it"
-		case said == failed && happened && !strings.Contains(failure, ", but "):
+		case reported == failed && happened && !strings.Contains(failure, ", but "):
 			wrong = "the report admits no doubt"
 		case c.early && !c.harmless() && s.isAbout(c.line) && slices.Contains(written, s.write):
 			wrong = "it was written without a read"
 		default:
 			continue
 		}
-		r.T.Errorf("%s: %s (said: %s, happened: %v, fault: %s)", s, wrong, said, happened, c)
+		r.T.Errorf("%s: %s (said: %s, happened: %v, fault: %s)", s, wrong, reported, happened, c)
 	}
 }
 
-// TestAnApplyUnderFaults holds P1 to P4 and P7 for every request of an apply, and demands that the next one ends as if nothing had failed.
+// TestAnApplyUnderFaults checks promises P1 to P4 and P7 for every request of an apply, and that the next apply ends as if nothing had failed.
 func TestAnApplyUnderFaults(t *testing.T) {
 	t.Parallel()
-	r, source := stage(t)
+	r, source := setUp(t)
 	planned := distinct(r, source.Plan().Managed)
 	healthy := source.TryPush().Fails(`subscription "slow" has unread messages`)
 	new(trial).check(r, healthy)
 	want := finish(r, source)
 
-	// The plan's reads have their whole product in a test of their own.
+	// Another test tries every fault on every read of the plan.
 	var early, rest []request
 	for _, q := range distinct(r, healthy.Managed) {
 		if q.line == brokerSettings && slices.Contains(planned, q) {
@@ -168,34 +168,34 @@ func TestAnApplyUnderFaults(t *testing.T) {
 	if t.Failed() {
 		t.Fatalf("%s\n%s", healthy, strings.Join(healthy.Managed.Strings(), "\n"))
 	}
-	cells := sized(rest)
+	injections := injectionsFor(rest)
 	if testbed.Soak() {
-		cells = append(cells, sample(early)...)
+		injections = append(injections, sample(early)...)
 	}
-	trials := pack(cells)
+	trials := packIntoTrials(injections)
 	if !testbed.Soak() {
-		trials = covering(trials)
+		trials = coveringEveryFault(trials)
 	}
 	slices.Reverse(trials) // The time-outs go first.
 	count := 0
 	for _, tr := range trials {
-		count += len(tr.cells)
+		count += len(tr.injections)
 	}
 	t.Logf("%d faults in %d applies", count, len(trials))
 
-	atOnce(t, 12, trials, func(t *testing.T, tr *trial) {
-		r, source := stage(t)
-		var heals []func()
-		for _, c := range tr.cells {
-			heals = append(heals, c.inject(r))
+	runSubtests(t, 12, trials, func(t *testing.T, tr *trial) {
+		r, source := setUp(t)
+		var removers []func()
+		for _, c := range tr.injections {
+			removers = append(removers, c.inject(r))
 		}
 		run := source.TryPush().Fails()
-		for _, heal := range heals {
-			heal()
+		for _, stopFault := range removers {
+			stopFault()
 		}
 		defer func() {
 			if t.Failed() {
-				t.Logf("faults: %q\n%s", tr.cells, run)
+				t.Logf("faults: %q\n%s", tr.injections, run)
 			}
 		}()
 		tr.check(r, run)
@@ -205,11 +205,11 @@ func TestAnApplyUnderFaults(t *testing.T) {
 	})
 }
 
-// covering is the first trials that have every fault among them.
-func covering(trials []*trial) []*trial {
+// coveringEveryFault returns the first trials, as many as it takes to include every fault.
+func coveringEveryFault(trials []*trial) []*trial {
 	seen := map[string]bool{}
 	for i, tr := range trials {
-		for _, c := range tr.cells {
+		for _, c := range tr.injections {
 			seen[c.fault.name] = true
 		}
 		if len(seen) == len(faults()) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -56,7 +56,7 @@ func faults() []fault {
 // request is one of a run's distinct requests, such as "GET tenants/$T".
 type request struct {
 	line, query string
-	// A read that the plan needs is disturbed early, from the start, or late, only around the writes.
+	// A read that the plan needs is sent again around the writes. early disturbs it from the start, and late only after the plan.
 	early, late bool
 }
 
@@ -76,31 +76,31 @@ func lineOf(r *rig.Rig, sent proxy.Request) string {
 	return sent.Method + " " + r.Contract(strings.TrimPrefix(sent.Path, "/admin/v2/"))
 }
 
-// cell is one fault on one request.
-type cell struct {
+// injection is one fault on one request.
+type injection struct {
 	request
 	fault fault
 }
 
-func (c cell) String() string {
+func (c injection) String() string {
 	if c.late {
 		return fmt.Sprintf("%s on %s after the plan", c.fault.name, c.line)
 	}
 	return fmt.Sprintf("%s on %s", c.fault.name, c.line)
 }
 
-// harmless reports whether the run has all that it needs in spite of the fault. A write's read-back stands in for its reply.
-func (c cell) harmless() bool {
+// harmless reports whether the run has all that it needs in spite of the fault. If a write's reply is lost, its read-back confirms it.
+func (c injection) harmless() bool {
 	return c.fault.name == redirect || !c.isRead() && (c.fault.Forward || c.fault.Truncate)
 }
 
-// isTheBrokersOwn reports a reply that no client can know for a fault: it is how the broker says that a topic's policy is unset.
-func (c cell) isTheBrokersOwn() bool {
+// looksLikeUnset reports whether no client could recognise the fault, because an empty 200 is how the broker says that a topic's policy is unset.
+func (c injection) looksLikeUnset() bool {
 	return c.fault.name == empty && c.isRead() && strings.Contains(c.line, "/max")
 }
 
-// inject arms the fault. Heal fails the test if the fault never struck.
-func (c cell) inject(r *rig.Rig) (heal func()) {
+// inject arms the fault. stopFault fails the test if no request met the fault.
+func (c injection) inject(r *rig.Rig) (stopFault func()) {
 	method, path, _ := strings.Cut(r.Expand(c.line), " ")
 	f, path := c.fault.Fault, "/admin/v2/"+path
 	f.Method, f.Path = method, "^"+regexp.QuoteMeta(path)+"$"
@@ -109,64 +109,56 @@ func (c cell) inject(r *rig.Rig) (heal func()) {
 	}
 	if c.fault.name == redirect {
 		second, err := proxy.Start(r.Broker.AdminURL)
-		if err != nil {
-			r.T.Fatal(err)
-		}
+		must.NoError(r.T, err)
 		r.T.Cleanup(second.Close)
 		f.Location = strings.TrimSuffix(second.URL()+path+"?"+c.query, "?")
 	}
-	struck := make(chan struct{}, 1)
+	fired := make(chan struct{}, 1)
 	f.Before = func(proxy.Request) {
 		select {
-		case struck <- struct{}{}:
+		case fired <- struct{}{}:
 		default:
 		}
 	}
 	remove := r.Proxy.Inject(f)
 	return func() {
-		if remove(); len(struck) == 0 {
+		if remove(); len(fired) == 0 {
 			r.T.Errorf("%s never struck", c)
 		}
 	}
 }
 
 // product is every fault on every request.
-func product(requests []request) []cell {
-	var cells []cell
+func product(requests []request) []injection {
+	var injections []injection
 	for _, f := range faults() {
 		for _, q := range requests {
-			cells = append(cells, cell{q, f})
+			injections = append(injections, injection{q, f})
 		}
 	}
-	return slices.DeleteFunc(cells, cell.isTheBrokersOwn)
+	return slices.DeleteFunc(injections, injection.looksLikeUnset)
 }
 
 // sample has every fault and every request at least once, and is the same each time.
-func sample(requests []request) []cell {
+func sample(requests []request) []injection {
 	all, order := faults(), rand.New(rand.NewPCG(1, 1)).Perm(len(requests))
-	cells := make([]cell, max(len(all), len(requests)))
-	for i := range cells {
-		cells[i] = cell{requests[order[i%len(order)]], all[i%len(all)]}
+	injections := make([]injection, max(len(all), len(requests)))
+	for i := range injections {
+		injections[i] = injection{requests[order[i%len(order)]], all[i%len(all)]}
 	}
-	return slices.DeleteFunc(cells, cell.isTheBrokersOwn)
+	return slices.DeleteFunc(injections, injection.looksLikeUnset)
 }
 
-func sized(requests []request) []cell {
+func injectionsFor(requests []request) []injection {
 	if testbed.Soak() {
 		return product(requests)
 	}
 	return sample(requests)
 }
 
-// atOnce runs subtests side by side. They mostly wait for retries, so -parallel, which counts cores, would be too few.
-func atOnce[T fmt.Stringer](t *testing.T, limit int, cases []T, test func(*testing.T, T)) {
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for _, c := range cases {
-		group.Go(func() error {
-			t.Run(strings.ReplaceAll(c.String(), "/", "."), func(t *testing.T) { test(t, c) })
-			return nil
-		})
-	}
-	_ = group.Wait()
+// runSubtests runs subtests in parallel. They mostly wait for retries, so -parallel, which counts cores, would allow too few.
+func runSubtests[T fmt.Stringer](t *testing.T, limit int, cases []T, test func(*testing.T, T)) {
+	parallel.Each(limit, cases, func(_ int, c T) {
+		t.Run(strings.ReplaceAll(c.String(), "/", "."), func(t *testing.T) { test(t, c) })
+	})
 }

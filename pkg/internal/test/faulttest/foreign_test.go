@@ -12,12 +12,12 @@ func TestACreationThatAProxySwallowedIsNotOurs(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Hand(http.MethodPut, ns, "")
-	heal := r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/(ns/a|other)$", Status: http.StatusOK})
+	stopFault := r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/(ns/a|other)$", Status: http.StatusOK})
 	s := r.Source("s").Declare(rig.Topic("a", "maxProducers: 1"), rig.Kind("PulsarNamespace", `name: "$T/other", messageTTL: 1h`))
 	if run := s.TryPush().Fails(); run.Counts.Created != 0 {
 		t.Fatalf("what does not exist is said to be created:\n%s", run)
 	}
-	heal()
+	stopFault()
 	s.TryPush().Says("Applied: 2 created, 2 set.")
 }
 

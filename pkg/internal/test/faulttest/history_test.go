@@ -17,11 +17,11 @@ import (
 
 var limits = []string{"maxConsumers", "maxProducers"}
 
-// values are a topic's limits as the broker spells them. Unset is "".
+// values are a topic's limits as the broker returns them. Unset is "".
 type values map[string]string
 
-// turn is an edit of a manifest, perhaps one by hand, and an apply.
-type turn struct {
+// edit is one step of a history: a change to a manifest, perhaps a change by hand, and an apply.
+type edit struct {
 	Source                  int
 	Key, Value              string
 	HandKey, HandValue      string
@@ -29,28 +29,28 @@ type turn struct {
 	Authoritative, TakeOver bool
 }
 
-var turns = rapid.Custom(func(t *rapid.T) turn {
-	value, seldomKey := rapid.SampledFrom([]string{"", "0", "1"}), rapid.SampledFrom(append([]string{"", "", "", ""}, limits...))
-	seldom := rapid.SampledFrom([]bool{false, false, false, true})
-	return turn{
+var edits = rapid.Custom(func(t *rapid.T) edit {
+	value, rareKey := rapid.SampledFrom([]string{"", "0", "1"}), rapid.SampledFrom(append([]string{"", "", "", ""}, limits...))
+	rarely := rapid.SampledFrom([]bool{false, false, false, true})
+	return edit{
 		Source: rapid.IntRange(0, 1).Draw(t, "source"), Key: rapid.SampledFrom(limits).Draw(t, "key"), Value: value.Draw(t, "value"),
-		HandKey: seldomKey.Draw(t, "by hand"), HandValue: value.Draw(t, "value by hand"), Unreadable: seldomKey.Draw(t, "unreadable"),
-		Authoritative: seldom.Draw(t, "authoritative"), TakeOver: seldom.Draw(t, "take over"),
+		HandKey: rareKey.Draw(t, "by hand"), HandValue: value.Draw(t, "value by hand"), Unreadable: rareKey.Draw(t, "unreadable"),
+		Authoritative: rarely.Draw(t, "authoritative"), TakeOver: rarely.Draw(t, "take over"),
 	}
 })
 
-// team is a source, and what the diff table says that it claims and waits for.
+// team is a source, with a model of the values that it claims and those that it wants but another source claims.
 type team struct {
 	*rig.Source
 	declared, claims, wants values
 }
 
-// expect is the diff table for one policy. It returns the write's method, if there is one, and updates the model.
-func (us *team) expect(them *team, live values, key string, turn turn) (method string, fails bool) {
-	want, theirs, unknown := us.declared[key], them.claims[key], key == turn.Unreadable
+// expect models the planner's decision for one policy. It returns the write's method, if there is one, and updates the model.
+func (us *team) expect(them *team, live values, key string, edit edit) (method string, fails bool) {
+	want, theirs, unknown := us.declared[key], them.claims[key], key == edit.Unreadable
 	delete(us.wants, key)
 	if want == "" {
-		removes := (us.claims[key] != "" || turn.Authoritative) && theirs == ""
+		removes := (us.claims[key] != "" || edit.Authoritative) && theirs == ""
 		if removes && unknown {
 			return "", true
 		}
@@ -62,7 +62,7 @@ func (us *team) expect(them *team, live values, key string, turn turn) (method s
 	}
 	conflict := theirs != "" && theirs != want && them.wants[key] != want
 	switch {
-	case conflict && !turn.TakeOver:
+	case conflict && !edit.TakeOver:
 		us.wants[key] = want
 		return "", true
 	case unknown:
@@ -95,47 +95,47 @@ type seed int
 
 func (s seed) String() string { return fmt.Sprint("seed ", int(s)) }
 
-// TestHistoriesOnTheBroker holds P1 to P3 while two sources and a person edit one topic.
+// TestHistoriesOnTheBroker checks promises P1 to P3 while two sources and a person edit one topic.
 func TestHistoriesOnTheBroker(t *testing.T) {
 	t.Parallel()
 	seeds, length := []seed{1}, 16
 	if testbed.Soak() {
 		seeds, length = []seed{1, 2, 3, 4, 5, 6}, 40
 	}
-	atOnce(t, 3, seeds, func(t *testing.T, s seed) { replay(t, rapid.SliceOfN(turns, length, length).Example(int(s))) })
+	runSubtests(t, 3, seeds, func(t *testing.T, s seed) { replay(t, rapid.SliceOfN(edits, length, length).Example(int(s))) })
 }
 
-func replay(t *testing.T, history []turn) {
+func replay(t *testing.T, history []edit) {
 	r := rig.New(t)
-	// A bulk read would go round the read that is to fail.
+	// A bulk read would bypass the read that is to fail.
 	r.Config.Connections[0].SingleReads = true
 	r.Hand(http.MethodPut, ns, "")
 	r.Hand(http.MethodPut, kept, "")
 	live := values{}
 	teams := []*team{{r.Source("a"), values{}, values{}, values{}}, {r.Source("b"), values{}, values{}, values{}}}
-	for _, turn := range history {
-		t.Logf("%+v", turn)
-		us, them := teams[turn.Source], teams[1-turn.Source]
-		if turn.HandKey != "" {
+	for _, edit := range history {
+		t.Logf("%+v", edit)
+		us, them := teams[edit.Source], teams[1-edit.Source]
+		if edit.HandKey != "" {
 			method := http.MethodPost
-			if live[turn.HandKey] = turn.HandValue; turn.HandValue == "" {
+			if live[edit.HandKey] = edit.HandValue; edit.HandValue == "" {
 				method = http.MethodDelete
 			}
-			r.Hand(method, kept+"/"+turn.HandKey, turn.HandValue)
+			r.Hand(method, kept+"/"+edit.HandKey, edit.HandValue)
 		}
-		us.declared[turn.Key], us.Job.Request.TakeOver = turn.Value, turn.TakeOver
-		heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "/kept/" + turn.Unreadable + "$", Status: http.StatusForbidden})
-		run := us.Declare(us.manifest(turn.Authoritative)).Try()
-		heal()
+		us.declared[edit.Key], us.Job.Request.TakeOver = edit.Value, edit.TakeOver
+		stopFault := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "/kept/" + edit.Unreadable + "$", Status: http.StatusForbidden})
+		run := us.Declare(us.manifest(edit.Authoritative)).Try()
+		stopFault()
 
 		var writes []string
 		failures := 0
-		if turn.Authoritative && turn.Unreadable != "" {
+		if edit.Authoritative && edit.Unreadable != "" {
 			// The mode also claims the limit's global twin, which is read at the same path.
 			failures++
 		}
 		for _, key := range limits {
-			if method, fails := us.expect(them, live, key, turn); fails {
+			if method, fails := us.expect(them, live, key, edit); fails {
 				failures++
 			} else if method != "" {
 				writes = append(writes, method+" "+kept+"/"+key)

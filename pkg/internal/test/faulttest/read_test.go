@@ -4,16 +4,16 @@ import (
 	"testing"
 )
 
-// TestAFailedReadFailsWhatItIsAboutAndNothingElse holds P2, P4 and P7 for every read of a plan, that of the ledger's whereabouts included.
+// TestAFailedReadFailsWhatItIsAboutAndNothingElse checks promises P2, P4 and P7 for every read of a plan, including the listing that finds the ledger.
 func TestAFailedReadFailsWhatItIsAboutAndNothingElse(t *testing.T) {
 	t.Parallel()
-	staged, source := stage(t)
+	shared, source := setUp(t)
 	healthy := source.Plan()
-	atOnce(t, 32, sized(distinct(staged, healthy.All)), func(t *testing.T, c cell) {
-		r := staged.Beside(t)
-		heal := c.inject(r)
+	runSubtests(t, 32, injectionsFor(distinct(shared, healthy.All)), func(t *testing.T, c injection) {
+		r := shared.Beside(t)
+		stopFault := c.inject(r)
 		run := r.Source("s").Declare(after...).Plan()
-		heal()
+		stopFault()
 		if c.line == "GET persistent/"+r.Contract(r.System()) && !c.harmless() {
 			if run.Error == "" || len(run.Resources) > 0 {
 				t.Fatalf("a plan was made without the ledger:\n%s", run)

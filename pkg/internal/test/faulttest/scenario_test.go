@@ -74,7 +74,7 @@ type step struct {
 	// action, kind, name and policy are as the report has them.
 	action, kind, name, policy string
 	write                      string
-	// reads are those that it is about, and needs the writes that must succeed before it.
+	// reads are the step's own reads. needs are the writes that must succeed before it.
 	reads, needs []string
 	// fact becomes true, or with a removal or deletion false.
 	fact fact
@@ -162,11 +162,11 @@ var unread = step{
 	[]string{topics + "unread/partitions", topics + "unread/stats"}, nil, fact{topics + "unread/partitions", ""},
 }
 
-// brokerSettings is the plan's read of the broker's defaults. No step needs it, which the test of the plan's reads demands.
+// brokerSettings is the plan's read of the broker's defaults. No step needs it, which the test of the plan's reads checks.
 const brokerSettings = "GET brokers/configuration/runtime"
 
-// notOurs is what a person has put among the source's things.
-var notOurs = []fact{
+// setByHand is what a person has added to the source's resources. No run may remove it.
+var setByHand = []fact{
 	{ns + "/maxProducersPerTopic", "7"},
 	{ns + "/permissions", "guest"},
 	{kept + "/maxUnackedMessagesOnConsumer", "7"},
@@ -175,8 +175,8 @@ var notOurs = []fact{
 	{topics + "theirs/partitions", ""},
 }
 
-// stage returns a cluster where before is applied and a person has been at work, and a source that declares after.
-func stage(t *testing.T) (*rig.Rig, *rig.Source) {
+// setUp returns a rig in which before is applied and a person has added setByHand, and a source that declares after.
+func setUp(t *testing.T) (*rig.Rig, *rig.Source) {
 	t.Helper()
 	r := rig.New(t)
 	r.Hand(http.MethodPut, ns, `{"max_producers_per_topic":7,"auth_policies":{"namespace_auth":{"guest":["consume"]}}}`)

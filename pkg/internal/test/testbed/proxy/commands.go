@@ -35,16 +35,18 @@ func (c Commands) Counts() map[CommandType]int {
 	return counts
 }
 
-// Hook is called for a SEND command. Later frames on the same connection wait until it returns.
+// Hook is called for a command. Later frames on the same connection wait until it returns.
 // If it returns true, the proxy closes the connection instead of forwarding the frame. The client then reconnects and sends again.
-type Hook func(send Command) (drop bool)
+type Hook func(Command) (drop bool)
 
-// Hooks are the two moments at which a send can be disturbed. Either may be nil. Connections call them concurrently.
+// Hooks are the moments at which a producer can be disturbed. Any may be nil. Connections call them concurrently.
 type Hooks struct {
+	// BeforeProducer runs before the broker is asked to open a producer.
+	BeforeProducer Hook
 	// BeforeSend runs when the broker has not seen the messages.
 	BeforeSend Hook
 	// BeforeReceipt runs when the broker has stored them, and the client does not know it.
 	BeforeReceipt Hook
 }
 
-func (h Hook) drops(send Command) bool { return h != nil && h(send) }
+func (h Hook) drops(c Command) bool { return h != nil && h(c) }

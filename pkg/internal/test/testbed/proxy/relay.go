@@ -79,7 +79,7 @@ func (c *connection) fromClient(f frame) []byte {
 	if f.kind != Ping && f.kind != Pong {
 		c.proxy.record(command)
 	}
-	if f.kind == Send && c.proxy.hooks.Load().BeforeSend.drops(command) {
+	if hooks := c.proxy.hooks.Load(); f.kind == Send && hooks.BeforeSend.drops(command) || f.kind == Producer && hooks.BeforeProducer.drops(command) {
 		return nil
 	}
 	return f.raw

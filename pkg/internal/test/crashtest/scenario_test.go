@@ -9,33 +9,33 @@ import (
 
 const cleanUp = "lifecyclePolicy: CleanUpAfterDeletion, "
 
-// story is a run to disturb. It declares target, over whatever prepare has applied.
-type story struct {
+// scenario is a run to disturb. The run applies target to a cluster on which prepare has been applied.
+type scenario struct {
 	prepare []rig.Manifest
-	// once are the changes that are due whether the next run declares target or bare.
-	once []string
+	// alwaysWanted are the changes that must be announced whether the next run declares target or withoutPolicies.
+	alwaysWanted []string
 	// policies are those that the run sets.
 	policies []setting
-	// crowd is how many more topics the run creates, with a policy each.
-	crowd int
+	// extraTopics is how many more topics the run creates, with a policy each.
+	extraTopics int
 }
 
-func (s story) declareCrowd(source *rig.Source, fields string) *rig.Source {
+func (s scenario) declareExtraTopics(source *rig.Source, fields string) *rig.Source {
 	var topics []rig.Manifest
-	for i := range s.crowd {
+	for i := range s.extraTopics {
 		topics = append(topics, rig.Topic(fmt.Sprint("crowd", i), fields))
 	}
 	return source.File("crowd.yaml", rig.YAML(topics...))
 }
 
-// due are the changes that must have been announced once a run has followed the disturbed one.
-func (s story) due() []string {
-	due := slices.Clone(s.once)
-	for i := range s.crowd {
+// wantedChanges are the changes that must have been announced once a run has followed the disturbed one.
+func (s scenario) wantedChanges() []string {
+	want := slices.Clone(s.alwaysWanted)
+	for i := range s.extraTopics {
 		topic := fmt.Sprint("$T/ns/crowd", i)
-		due = append(due, "resource.created "+topic, setting{topic + " maxConsumers", "", "1"}.set())
+		want = append(want, "resource.created "+topic, setting{topic + " maxConsumers", "", "1"}.set())
 	}
-	return due
+	return want
 }
 
 // setting is a policy's values, as JSON, before and after the run.
@@ -50,15 +50,15 @@ func otherNamespace(fields string) rig.Manifest {
 }
 
 var (
-	// The other namespace's policy goes in the request that creates it. The topic's needs one of its own.
+	// The other namespace's policy is sent in the request that creates it. The topic's policy needs a request of its own.
 	target = []rig.Manifest{rig.Namespace("messageTTL: 2h"), rig.Topic("new", cleanUp+"maxProducers: 1"), otherNamespace("messageTTL: 1m")}
-	// bare is target without its policies.
-	bare = []rig.Manifest{rig.Namespace(""), rig.Topic("new", cleanUp), otherNamespace("")}
+	// withoutPolicies is target without its policies.
+	withoutPolicies = []rig.Manifest{rig.Namespace(""), rig.Topic("new", cleanUp), otherNamespace("")}
 
 	// everyAction creates, changes, removes, releases and deletes.
-	everyAction = story{
+	everyAction = scenario{
 		prepare: []rig.Manifest{rig.Namespace("messageTTL: 1h, deduplication: true"), rig.Topic("old", cleanUp), rig.Topic("kept", "")},
-		once: []string{
+		alwaysWanted: []string{
 			"resource.created $T/ns/new", "resource.created $T/other", "policy.removed $T/ns deduplication true>",
 			"resource.released $T/ns/kept", "resource.deleted $T/ns/old",
 		},
@@ -67,7 +67,7 @@ var (
 )
 
 // begin returns the source as the run is to find it, and how many events there are so far.
-func (s story) begin(r *rig.Rig) (source *rig.Source, events int) {
+func (s scenario) begin(r *rig.Rig) (source *rig.Source, events int) {
 	r.T.Helper()
 	source = r.Source(sourceName)
 	if s.prepare != nil {
@@ -76,19 +76,19 @@ func (s story) begin(r *rig.Rig) (source *rig.Source, events int) {
 		}
 		events = len(r.Events())
 	}
-	return s.declareCrowd(source, "maxConsumers: 1").Declare(target...), events
+	return s.declareExtraTopics(source, "maxConsumers: 1").Declare(target...), events
 }
 
-// wantRecovery demands that the next run reaches the target, and that nothing of the disturbed one was lost.
-func (s story) wantRecovery(r *rig.Rig, source *rig.Source, skip int) {
+// wantRecovery checks that the next run reaches the target, and that no claim or event of the disturbed run was lost.
+func (s scenario) wantRecovery(r *rig.Rig, source *rig.Source, skip int) {
 	r.T.Helper()
 	source.Push()
-	holdsAll(r, map[string]string{ttlPath: "7200", "persistent/$T/ns/new/maxProducers": "1", "namespaces/$T/other/messageTTL": "60"})
-	holdsAll(r, map[string]string{
+	wantReplies(r, map[string]string{ttlPath: "7200", "persistent/$T/ns/new/maxProducers": "1", "namespaces/$T/other/messageTTL": "60"})
+	wantReplies(r, map[string]string{
 		ledgerPath(r) + "/retention":   `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`,
 		outcomesPath(r) + "/retention": `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`,
 	})
-	want := s.due()
+	want := s.wantedChanges()
 	for _, policy := range s.policies {
 		want = append(want, policy.set())
 	}
@@ -96,12 +96,12 @@ func (s story) wantRecovery(r *rig.Rig, source *rig.Source, skip int) {
 	s.wantWithdrawal(r, source, skip)
 }
 
-// wantWithdrawal demands that the policies, and then the resources, go when their declarations do. Straight after
-// the disturbed run this is the harder test of its claims, since no run has had the chance to claim them anew.
-func (s story) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
+// wantWithdrawal checks that the policies, and then the resources, are removed when their declarations are. Straight after
+// the disturbed run this is the stricter test of that run's claims, because no other run has made them again.
+func (s scenario) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 	r.T.Helper()
-	source.Declare(bare...).Push()
-	holdsAll(r, map[string]string{
+	source.Declare(withoutPolicies...).Push()
+	wantReplies(r, map[string]string{
 		ttlPath: "", "namespaces/$T/ns/deduplication": "", "persistent/$T/ns/new/maxProducers": "", "namespaces/$T/other/messageTTL": "",
 	})
 	source.Declare(rig.Namespace("")).Push()
@@ -109,8 +109,8 @@ func (s story) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 		r.Lacks(path)
 	}
 
-	// A removal tells what the broker held, and so whether the disturbed run's write took effect.
-	got, want := changes(r, skip), append(s.due(), "resource.deleted $T/ns/new", "resource.deleted $T/other")
+	// A removal's event shows what the broker held, and so whether the disturbed run's write took effect.
+	got, want := changes(r, skip), append(s.wantedChanges(), "resource.deleted $T/ns/new", "resource.deleted $T/other")
 	for _, policy := range s.policies {
 		if slices.Contains(got, policy.removed(policy.after)) {
 			want = append(want, policy.set(), policy.removed(policy.after))
@@ -120,9 +120,9 @@ func (s story) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 	}
 	wantChanges(r, skip, want...)
 
-	if s.crowd > 0 {
-		if run := s.declareCrowd(source, "").Push(); run.Counts.Removed != s.crowd {
-			r.T.Fatalf("want a removal for each of %d claims:\n%s", s.crowd, run)
+	if s.extraTopics > 0 {
+		if run := s.declareExtraTopics(source, "").Push(); run.Counts.Removed != s.extraTopics {
+			r.T.Fatalf("want a removal for each of %d claims:\n%s", s.extraTopics, run)
 		}
 	}
 }
