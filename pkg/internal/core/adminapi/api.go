@@ -1,4 +1,5 @@
-// Package adminapi describes calls to Pulsar's admin API without making them.
+// Package adminapi defines requests to Pulsar's admin API, their errors, and the Client interface that sends them.
+// Package pulsar/admin implements it, so that core opens no connection itself.
 package adminapi
 
 import (
@@ -24,7 +25,7 @@ type Request struct {
 	ContentType string
 	// Harmless marks a POST that changes nothing.
 	Harmless bool
-	// Final lists text that makes a failure lasting whatever its status.
+	// Final lists texts that make a failure permanent, whatever its status, if the reply contains one.
 	Final []string
 	// FirstByte cuts a successful reply's body after one byte, so that a large download can be probed.
 	FirstByte bool

@@ -7,13 +7,13 @@ import (
 	"sync"
 )
 
-// Cache is one look at the cluster: each GET is sent once, however many policies need its reply.
+// Cache is a Client that sends each GET once, however many policies need its reply. Replies never expire, so do not use it to verify a write.
 type Cache struct {
 	client  Client
 	entries sync.Map
 }
 
-// NewCache starts a fresh look.
+// NewCache returns an empty cache in front of a client.
 func NewCache(client Client) *Cache { return &Cache{client: client} }
 
 // Do implements Client.

@@ -28,9 +28,9 @@ type Error struct {
 	// Status is 0 if no reply came.
 	Status int
 	Reason string
-	// FromBroker means that the reply is the broker's word that an object is missing, not a proxy's or an unknown route's.
+	// FromBroker means that the broker itself said that an object is missing. A 404 can also come from a proxy or an unknown route.
 	FromBroker bool
-	// Unrouted means that the reply lacks the reason that the admin API's own handlers give.
+	// Unrouted means that the request reached no handler of the admin API: the reply lacks the reason that those give.
 	Unrouted bool
 	// Transient means that trying again later may work.
 	Transient bool
@@ -73,7 +73,7 @@ func IsForbidden(err error) bool {
 	return HasStatus(err, http.StatusUnauthorized, http.StatusForbidden)
 }
 
-// IsUnauthenticated reports that the credentials themselves were refused. The broker then answers before any route.
+// IsUnauthenticated reports that the credentials themselves were refused. The broker then answers before it routes the request.
 func IsUnauthenticated(err error) bool {
 	failure, ok := errors.AsType[*Error](err)
 	return ok && failure.Status == http.StatusUnauthorized && failure.Unrouted

@@ -10,7 +10,7 @@ import (
 // VersionRequest asks for the broker's version, which needs no privilege.
 var VersionRequest = Request{Method: http.MethodGet, Path: "/admin/v2/brokers/version"}
 
-// IsOldBroker reports whether the broker is older than 4.0.7, the first that is known to lack the quirks of 3.0.
+// IsOldBroker reports whether the broker is older than 4.0.7, the first version that is known to lack the quirks of 3.0.
 func IsOldBroker(ctx context.Context, client Client) (bool, error) {
 	text, err := client.Do(ctx, VersionRequest)
 	if err != nil {

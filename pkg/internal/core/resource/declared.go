@@ -14,16 +14,16 @@ type Mode string
 
 // The modes.
 const (
-	// Owned claims none.
+	// Owned claims no omitted policy.
 	Owned Mode = "owned"
 	// Operator claims those that pulsar-resources-operator clears.
 	Operator Mode = "operator"
-	// Authoritative claims all.
+	// Authoritative claims every omitted policy, and so removes it.
 	Authoritative Mode = "authoritative"
 )
 
-// Meta is what a resource's manifests say about it rather than about Pulsar.
-// The ledger keeps it, for when the manifests are gone.
+// Meta is what a resource's manifests say about it rather than about its policies, such as labels and lifecycle.
+// The ledger stores it, because it is still needed once the manifests are gone.
 type Meta struct {
 	// ManifestName is metadata.name.
 	ManifestName string            `json:"manifestName,omitempty"`
@@ -32,14 +32,14 @@ type Meta struct {
 	Files []string `json:"files,omitempty"`
 	// Generated means that only templates declare it.
 	Generated bool `json:"generated,omitempty"`
-	// CleanUp means that the resource is deleted when its manifest goes.
+	// CleanUp means that the resource is deleted when its manifest is removed.
 	CleanUp     bool `json:"cleanUp,omitempty"`
 	ForceDelete bool `json:"forceDelete,omitempty"`
-	// SuspendedBy is the annotation or label that suspends it. Runs that do not read the manifest go by this.
+	// SuspendedBy is the annotation or label that suspends the resource, for runs that do not read the manifest.
 	SuspendedBy string `json:"suspendedBy,omitempty"`
 }
 
-// Same reports whether two say the same.
+// Same reports whether two are equal. A nil map or slice equals an empty one.
 func (m Meta) Same(other Meta) bool {
 	return m.ManifestName == other.ManifestName && maps.Equal(m.Labels, other.Labels) && slices.Equal(m.Files, other.Files) &&
 		m.Generated == other.Generated && m.CleanUp == other.CleanUp && m.ForceDelete == other.ForceDelete && m.SuspendedBy == other.SuspendedBy
@@ -61,17 +61,17 @@ type Declared struct {
 	Excluded  Exclusions
 
 	Values Values
-	// Content opens the bytes behind a value that is only their digest.
+	// Content reads the data of a value that is only a digest of it, such as a function's code.
 	Content map[Key]func() ([]byte, error)
 
-	// DigestMemo, if set, is shared by all that are declared alike, so that they are digested once.
+	// DigestMemo, if set, caches the declaration's digest. Equal declarations share it, so that it is computed once.
 	DigestMemo *atomic.Pointer[string]
 
 	// Refused is why nothing may be written to the resource.
 	Refused string
 	// CreationRefused is why the resource may not be created. One that exists is not affected.
 	CreationRefused string
-	// Invalid are policies that fail while the rest of the resource goes ahead.
+	// Invalid gives the error of each policy that fails while the rest of the resource is applied.
 	Invalid map[Key]string
 	// Hold is why no policy may be removed from the resource.
 	Hold string

@@ -6,7 +6,7 @@ import "slices"
 // name a whole family. Its value lists the excluded parts, and is empty for the whole.
 type Exclusions map[Key][]string
 
-// Add excludes parts of a policy, or with none the whole of it.
+// Add excludes parts of a policy, or the whole policy if no part is given.
 func (e Exclusions) Add(key Key, parts ...string) {
 	known, present := e[key]
 	if len(parts) == 0 || present && len(known) == 0 {

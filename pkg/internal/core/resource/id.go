@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// partSeparator stands between a topic's name and a subscription's in a subject.
+// partSeparator separates a topic's name from a subscription's in a subject.
 const partSeparator = "#"
 
 // ID identifies a resource on one cluster.

@@ -13,7 +13,7 @@ type Subject struct {
 	ManifestName string
 	Labels       map[string]string
 
-	// Gone means that there is no manifest, so that the fields below are not known.
+	// Gone means that the manifest was removed, so the fields below are unknown.
 	Gone        bool
 	APIVersion  string
 	Annotations map[string]string

@@ -5,13 +5,13 @@ import (
 	"strings"
 )
 
-// PartitionInfix stands between a topic's name and a partition's index.
+// PartitionInfix separates a topic's name and a partition's index.
 const PartitionInfix = "-partition-"
 
 // Partition names one partition of a topic.
 func Partition(topic string, index int) string { return topic + PartitionInfix + strconv.Itoa(index) }
 
-// CutPartition splits what looks like a partition's name. Any other name comes back whole, with no digits.
+// CutPartition splits a partition's name into its topic and its index. Any other name is returned whole, with no digits.
 func CutPartition(name string) (topic, digits string) {
 	at := strings.LastIndex(name, PartitionInfix)
 	if at < 0 {

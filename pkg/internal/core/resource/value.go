@@ -10,6 +10,7 @@ import (
 )
 
 // Key names one policy of a resource: "retention", or "properties[owner]" in a family.
+// A family is one entry of the policy table whose items are managed separately.
 type Key string
 
 // KeyOf names one item of a family of policies.
@@ -38,7 +39,7 @@ type Value struct {
 // Values are a resource's policies. A missing key is unset.
 type Values map[Key]Value
 
-// ValueOf encodes a wire value.
+// ValueOf encodes a value in the form that the admin API uses.
 func ValueOf[W any](wire W) Value {
 	data, err := json.Marshal(wire)
 	if err != nil {
@@ -47,7 +48,7 @@ func ValueOf[W any](wire W) Value {
 	return Value{JSON: string(data)}
 }
 
-// Wire decodes a value. It gives nil unless the value is set.
+// Wire is the reverse of ValueOf. It returns nil unless the value is set.
 func Wire[W any](v Value) *W {
 	var wire W
 	if !v.IsSet() || json.Unmarshal([]byte(v.JSON), &wire) != nil {
@@ -62,7 +63,7 @@ func (v Value) IsSet() bool { return v.Err == nil && v.JSON != "" }
 // IsUnset reports whether the policy is known to hold nothing.
 func (v Value) IsUnset() bool { return v.Err == nil && v.JSON == "" }
 
-// Digest lets the ledger compare values without holding them.
+// Digest lets the ledger compare values without storing them.
 func (v Value) Digest() string { return Digest(v.JSON) }
 
 // Digest hashes a sequence of strings.
@@ -78,7 +79,7 @@ func Digest(parts ...string) string {
 // Live is what was observed of a resource.
 type Live struct {
 	Exists bool
-	// Err means that not even existence is known.
+	// Err means that the read failed, so it is unknown whether the resource exists.
 	Err error
 	// Incomplete says how the broker has left an existing resource half made or half deleted, if it has.
 	Incomplete string
@@ -87,7 +88,7 @@ type Live struct {
 	Values          Values
 	// Read has an entry for each policy that was asked for: nil, or why the read failed.
 	Read map[string]error
-	// Blockers is read only of a resource that is to be deleted.
+	// Blockers is only read for a resource that is to be deleted.
 	Blockers DeletionBlockers
 }
 
@@ -97,9 +98,9 @@ type DeletionBlockers struct {
 	Children []ID
 	// Busy says who would lose messages or their connection.
 	Busy string
-	// Remedy is what ends Busy and loses nothing. HowToForce, which the plan adds, is how to delete the resource regardless.
+	// Remedy says how to resolve Busy without loss. HowToForce, which the plan adds, is how to delete the resource regardless.
 	Remedy, HowToForce string
-	// Connected means that Busy is about a client, which may yet leave, rather than about unread messages.
+	// Connected means that Busy is about a client, which may still disconnect, rather than about unread messages.
 	Connected bool
 	// Risk is why a person must approve.
 	Risk string
@@ -107,7 +108,7 @@ type DeletionBlockers struct {
 	Messages, Bytes int64
 	// KeepsSubscription means that a function or sink is known to leave its subscription, and so its backlog, behind.
 	KeepsSubscription bool
-	// Stored identifies the last message of each partition of a topic, so that a second look can tell whether any have arrived.
+	// Stored identifies the last message of each partition of a topic, so that a later read can tell whether more have arrived.
 	Stored string
 }
 

@@ -20,7 +20,7 @@ type Entry struct {
 	Payload []byte
 }
 
-// envelope is a payload. One of its parts is set.
+// envelope is the JSON payload of an Entry. Exactly one of its pointers is set.
 type envelope struct {
 	Version    int         `json:"version"`
 	Resource   *Record     `json:"resource,omitempty"`
@@ -33,7 +33,7 @@ func entry(key string, content envelope) Entry {
 	content.Version = formatVersion
 	payload, err := json.Marshal(content)
 	if err != nil {
-		// The types hold only strings, booleans and the clock's time.
+		// The types hold only strings, booleans and the current time, so this cannot happen.
 		panic(err)
 	}
 	return Entry{key, payload}
@@ -62,31 +62,31 @@ func (s Source) Entry() Entry { return entry(keyOf("source", s.Name), envelope{S
 // Entry encodes the cluster's record.
 func (c Cluster) Entry() Entry { return entry(clusterKey, envelope{Cluster: &c}) }
 
-// Keys are those of the entries that make up the ledger.
-func (b *Ledger) Keys() map[string]bool {
+// Keys returns the keys of all the entries that make up the ledger.
+func (l *Ledger) Keys() map[string]bool {
 	keys := map[string]bool{clusterKey: true}
-	for name := range b.Sources {
+	for name := range l.Sources {
 		keys[keyOf("source", name)] = true
 	}
-	for key := range b.suspensions {
+	for key := range l.suspensions {
 		keys[key] = true
 	}
-	for _, record := range b.Records("") {
+	for _, record := range l.Records("") {
 		keys[recordKey(record.Source, record.ID)] = true
 	}
 	return keys
 }
 
-// Apply folds an entry into the ledger.
-func (b *Ledger) Apply(e Entry) error {
+// Apply updates the ledger with an entry that was read from the topic.
+func (l *Ledger) Apply(e Entry) error {
 	if len(e.Payload) == 0 {
-		b.forget(e.Key)
+		l.deleteKey(e.Key)
 		return nil
 	}
 	var content envelope
 	err := json.Unmarshal(e.Payload, &content)
 	if err != nil {
-		// A later version may have given any other field another type.
+		// A later format may have changed the type of any other field, so decode the version alone.
 		var head struct {
 			Version int `json:"version"`
 		}
@@ -101,28 +101,28 @@ func (b *Ledger) Apply(e Entry) error {
 	}
 	switch {
 	case content.Resource != nil:
-		b.Put(content.Resource)
+		l.Put(content.Resource)
 	case content.Source != nil:
-		b.Sources[content.Source.Name] = *content.Source
+		l.Sources[content.Source.Name] = *content.Source
 	case content.Suspension != nil:
-		b.suspensions[content.Suspension.key()] = *content.Suspension
+		l.suspensions[content.Suspension.key()] = *content.Suspension
 	case content.Cluster != nil:
-		b.Cluster = *content.Cluster
+		l.Cluster = *content.Cluster
 	}
 	return nil
 }
 
-func (b *Ledger) forget(key string) {
+func (l *Ledger) deleteKey(key string) {
 	parts := strings.Split(key, "/")
 	for i, part := range parts {
 		parts[i], _ = url.PathUnescape(part)
 	}
 	switch {
 	case parts[0] == "resource" && len(parts) == 5:
-		b.Drop(parts[1], resource.ID{Kind: resource.Kind(parts[2]), Name: parts[3], Part: parts[4]})
+		l.Drop(parts[1], resource.ID{Kind: resource.Kind(parts[2]), Name: parts[3], Part: parts[4]})
 	case parts[0] == "suspension":
-		delete(b.suspensions, key)
+		delete(l.suspensions, key)
 	case parts[0] == "source" && len(parts) == 2:
-		delete(b.Sources, parts[1])
+		delete(l.Sources, parts[1])
 	}
 }

@@ -11,19 +11,19 @@ import (
 
 func TestRecordsStayInOrderThroughChangesAndClones(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	books := []*Ledger{NewLedger(), NewLedger()}
+	ledgers := []*Ledger{NewLedger(), NewLedger()}
 	for step := range 2000 {
-		ledger := books[random.IntN(2)]
+		ledger := ledgers[random.IntN(2)]
 		record := &Record{Source: fmt.Sprint(random.IntN(2)), ID: resource.ID{Kind: resource.Tenant, Name: fmt.Sprint(random.IntN(4))}}
 		switch random.IntN(6) {
 		case 0:
-			books[random.IntN(2)] = ledger.Clone()
+			ledgers[random.IntN(2)] = ledger.Clone()
 		case 1:
 			ledger.Drop(record.Source, record.ID)
 		default:
 			ledger.Put(record)
 		}
-		for _, ledger := range books {
+		for _, ledger := range ledgers {
 			var want []*Record
 			for name := range 4 {
 				want = append(want, ledger.Others("", resource.ID{Kind: resource.Tenant, Name: fmt.Sprint(name)})...)

@@ -6,7 +6,7 @@ import "strings"
 type Place struct {
 	// Repository has the repository's addresses, without credentials. The first is the main one.
 	Repository []string `json:"repository,omitempty"`
-	// Commit is one that the repository has had. It identifies a checkout whose addresses do not.
+	// Commit is a commit of the repository. It identifies a checkout that has none of those addresses.
 	Commit string `json:"commit,omitempty"`
 	// Paths are relative to the repository's root, and absolute without a repository. They are sorted.
 	Paths      []string `json:"paths,omitempty"`

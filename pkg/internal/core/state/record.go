@@ -1,4 +1,5 @@
-// Package state has the ledger's records and their stored format.
+// Package state defines the ledger's content and its stored format. The ledger remembers which source owns each resource and
+// claims each policy, so that pulsync removes only what it has set. Package pulsar/ledger reads and writes the topic that holds it.
 package state
 
 import (
@@ -18,35 +19,35 @@ type Record struct {
 	resource.ID
 	resource.Meta
 
-	// Nonce is new at every write. It makes the ids of failure and release events repeatable.
+	// Nonce changes whenever the record is written. The ids of failure and release events derive from it, so a retry repeats them.
 	Nonce string `json:"nonce,omitempty"`
 	// Owns means that this source created or adopted the resource.
 	Owns bool `json:"owns,omitempty"`
-	// Since is the id of the run that created it.
+	// Since is the id of the run that created the resource.
 	Since string `json:"since,omitempty"`
-	// Seeded are excluded policies that have been set once. They are not claimed.
+	// Seeded lists the excluded policies that have had their one write. They are not claimed.
 	Seeded []resource.Key `json:"seeded,omitempty"`
 	// Claims holds the digest of each managed policy's declared value.
 	Claims map[resource.Key]string `json:"claims,omitempty"`
-	// Recovered holds the digests of the values that, by the events, the source had set before the ledger was lost.
+	// Recovered holds the digests of the values that the source had set before the ledger was lost, according to the events.
 	// Other sources respect them as claims. The source itself removes nothing for them, since events can be out of date.
 	Recovered map[resource.Key]string `json:"recovered,omitempty"`
 	// Initial holds the digests of the create-only values that the resource was created or first seen with.
 	// It is nil in a record that was written without them.
 	Initial map[resource.Key]string `json:"initial,omitzero"`
-	// ContestedValues holds the digests of values that a conflict held back.
+	// ContestedValues holds the digests of declared values that were not written because another source claims the policy.
 	ContestedValues map[resource.Key]string `json:"wants,omitempty"`
-	// Digest is that of the last declaration applied in full. It is empty while anything is outstanding.
+	// Digest is the digest of the last declaration that was applied in full. It is empty while anything is outstanding.
 	Digest string `json:"digest,omitempty"`
-	// Announced holds digests of the failures and drift that events have told of.
+	// Announced holds digests of the failures and drift that events have reported, so that each is reported once.
 	Announced []string `json:"announced,omitempty"`
-	// OpenProblems is what failed or was withheld when the resource was last looked at.
+	// OpenProblems lists what failed or was withheld in the last run that read the resource.
 	OpenProblems []OpenProblem `json:"standing,omitempty"`
-	// Pending are writes that may have happened but have not been announced.
+	// Pending lists the writes that may have happened, and whose events have not been published.
 	Pending []Intent `json:"pending,omitempty"`
 }
 
-// ImpliedClaim stands in Claims for a value that no manifest declares, and that the plan added itself. It yields to any other claim.
+// ImpliedClaim replaces the digest in Claims for a value that the plan added, and that no manifest declares. Any other claim overrides it.
 const ImpliedClaim = "implied"
 
 // OpenProblem is a step that did not happen, and why.
@@ -95,35 +96,35 @@ type Run struct {
 	Time        time.Time `json:"time"`
 }
 
-// Source is what the ledger knows of a source as a whole.
+// Source is the ledger's record of a source as a whole.
 type Source struct {
 	Name string `json:"name"`
-	// Revision is the last one applied in full.
+	// Revision is the last revision that was applied in full.
 	Revision string `json:"revision,omitempty"`
-	// Announced is the digest of the faults that the last summary told of.
+	// Announced is the digest of the errors that the last summary event reported.
 	Announced string `json:"announced,omitempty"`
-	// LastRun is the last that took the lock, and Errors are those of its summary.
+	// LastRun is the last run that took the lock, and Errors are the errors in its summary.
 	LastRun *Run     `json:"lastRun,omitempty"`
 	Errors  []string `json:"errors,omitempty"`
-	// Place is where the source lives. A record without one takes that of the next run on the whole source.
+	// Place is where the source lives. If it is nil, the next run on the whole source sets it.
 	Place *Place `json:"place,omitempty"`
-	// Connections are the others on which the source may have claims. A run that cannot reach one of them fails.
+	// Connections are the other connections on which the source may have claims. A run that cannot reach one of them fails.
 	Connections []string `json:"connections,omitempty"`
-	// Visitor names another place whose runs may have claims under this name.
+	// Visitor names a place other than Place whose runs may have left claims under this source's name.
 	Visitor string `json:"visitor,omitempty"`
 }
 
-// Cluster is what the ledger knows of itself.
+// Cluster is the ledger's one record about itself and the outcomes topic.
 type Cluster struct {
-	// ID tells whether two connections lead to the same ledger.
+	// ID is unique to the ledger. It shows whether two connections lead to the same ledger.
 	ID string `json:"id,omitempty"`
 	// Writer is the run that may be sending admin writes. It is empty once that run has finished.
 	Writer string `json:"writer,omitempty"`
-	// Protected means that the ledger and the outcomes have had their policies set.
+	// Protected means that the policies which protect the ledger and outcomes topics have been set.
 	Protected bool `json:"protected,omitempty"`
-	// Unpacked counts the runs that wrote to the cluster since all records were last stored together.
+	// Unpacked counts the runs that wrote to the cluster since the ledger was last packed, which is when all its records are written again together.
 	Unpacked int `json:"unpacked,omitempty"`
-	// FirstSegment is the broker's storage segment, counted from 1, that has the ledger's oldest message. A truncation takes that one first.
+	// FirstSegment is the broker's storage segment, counted from 1, that has the ledger's oldest message. A truncation removes it first.
 	FirstSegment int64 `json:"firstSegment,omitempty"`
 	// Loss is the last time that records went missing, if they ever did.
 	Loss *Loss `json:"loss,omitempty"`
@@ -144,9 +145,9 @@ func (r *Record) Clone() *Record {
 	return &clone
 }
 
-// Same reports whether two records say the same.
+// Same reports whether two records have the same content, apart from Nonce.
 func (r *Record) Same(other *Record) bool {
-	normal := func(r *Record) *Record {
+	normalized := func(r *Record) *Record {
 		r = r.Clone()
 		r.Nonce = ""
 		if len(r.Labels) == 0 {
@@ -160,7 +161,7 @@ func (r *Record) Same(other *Record) bool {
 		r.OpenProblems = append([]OpenProblem{}, r.OpenProblems...)
 		return r
 	}
-	return reflect.DeepEqual(normal(r), normal(other))
+	return reflect.DeepEqual(normalized(r), normalized(other))
 }
 
 // Holds reports whether the record claims anything, or may be about to.
@@ -171,7 +172,7 @@ func (r *Record) Holds() bool {
 // Declares reports whether the source has a manifest for the resource, even if nothing of it is applied yet.
 func (r *Record) Declares() bool { return r.Holds() || len(r.Files) > 0 }
 
-// Claim is the digest of the value that the source has written, or may have, or "".
+// Claim returns the digest of the value that the source has written or may have written. It is "" if there is none.
 func (r *Record) Claim(key resource.Key) string {
 	for _, intent := range slices.Backward(r.Pending) {
 		if intent.Key == key && intent.Claim != "" {
@@ -193,7 +194,7 @@ func (r *Record) Yield(key resource.Key) {
 	}
 }
 
-// Complete notes that an intent took effect.
+// Complete updates the record for an intent that took effect.
 func (r *Record) Complete(intent Intent) {
 	switch intent.Action {
 	case Create:
@@ -215,7 +216,7 @@ func (r *Record) Complete(intent Intent) {
 	}
 }
 
-// Seed notes that an excluded policy has had its one chance to be written.
+// Seed records that an excluded policy has had its one write, and is left alone from now on.
 func (r *Record) Seed(key resource.Key) {
 	r.Seeded = slices.Compact(slices.Sorted(slices.Values(append(r.Seeded, key))))
 }

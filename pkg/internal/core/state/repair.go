@@ -9,26 +9,26 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// staleDigest matches no declaration. It keeps a hold on a resource of which nothing else is claimed.
+// staleDigest matches no declaration. It keeps a record from counting as empty when it claims nothing else.
 const staleDigest = "stale"
 
-// Repair takes claims from a source.
+// Repair takes claims away from a source, as `pulsync state` does on a person's request.
 type Repair struct {
 	Selection
 	// To is the source that gets them. Without one they are forgotten.
 	To string
 }
 
-// Step is a repair of one record.
+// Step is the change that a Repair or a Departure makes to one record.
 type Step struct {
 	From *Record
-	// Keys are the policies concerned.
+	// Keys are the policies whose claims are taken.
 	Keys []resource.Key
 	// Left is what the source keeps, and Given is the other source's new record. Either may be nil.
 	Left, Given *Record
 }
 
-// Steps works a repair out in full, or refuses it. The ledger is not changed.
+// Steps returns all the steps of the repair, or an error if any is refused. It does not change the ledger.
 func (r Repair) Steps(ledger *Ledger) ([]Step, error) {
 	if r.Source == "" || r.Source == r.To {
 		return nil, errors.New("name the source that has the claims, and for a move another that gets them")
@@ -40,14 +40,14 @@ func (r Repair) Steps(ledger *Ledger) ([]Step, error) {
 	if len(records) == 0 {
 		return nil, fmt.Errorf("source %q claims no %s; see `pulsync state list`", r.Source, r.Kind)
 	}
-	refusals := []error{r.unambiguous(records)}
+	refusals := []error{r.checkUnambiguous(records)}
 	steps := make([]Step, len(records))
 	for i, record := range records {
 		if len(record.Pending) > 0 {
 			refusals = append(refusals, fmt.Errorf("an earlier run's writes to %s cannot be read back yet, and their events would be lost; try again when it can be read", record.ID))
 		}
 		step := Step{From: record, Keys: record.keys(r.Policies)}
-		// A grant's record is nothing but its one policy.
+		// The record of an attached resource is only its one policy, so nothing of it would be left.
 		if len(r.Policies) > 0 && !record.Kind.IsAttached() {
 			step.Left = record.without(step.Keys)
 		}
@@ -71,11 +71,11 @@ func (r *Record) without(keys []resource.Key) *Record {
 		delete(left.Recovered, key)
 	}
 	left.Seeded = slices.DeleteFunc(left.Seeded, func(key resource.Key) bool { return slices.Contains(keys, key) })
-	left.lookAgain(r.Holds())
+	left.forceRecheck(r.Holds())
 	return left
 }
 
-// merge gives the same record when it is repeated, so that a move that was killed halfway can be run again.
+// merge returns the receiving source's record with the claims added. It is idempotent, so that a move that was killed halfway can be run again.
 func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
 	fresh := &Record{Source: to, ID: s.From.ID, Meta: s.From.Meta, Initial: s.From.Initial}
 	// A source that has never declared the resource would otherwise delete it on its next run.
@@ -89,24 +89,24 @@ func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
 		given.inherit(s.From)
 	}
 	for _, key := range s.Keys {
-		claim, theirs := s.From.Claims[key], given.Claims[key]
+		claim, existing := s.From.Claims[key], given.Claims[key]
 		switch {
-		case claim == ImpliedClaim && theirs != "":
-		case claim != "" && theirs != "" && theirs != ImpliedClaim && claim != theirs:
+		case claim == ImpliedClaim && existing != "":
+		case claim != "" && existing != "" && existing != ImpliedClaim && claim != existing:
 			return nil, fmt.Errorf("source %q claims %s of %s with another value; forget one of the two claims with --policy", to, key, s.From.ID)
 		case claim != "":
 			given.Claims[key] = claim
 			delete(given.ContestedValues, key)
-		case theirs == "" && slices.Contains(s.From.Seeded, key):
+		case existing == "" && slices.Contains(s.From.Seeded, key):
 			given.Seed(key)
 		}
 	}
-	given.lookAgain(held)
+	given.forceRecheck(held)
 	return given, nil
 }
 
-// lookAgain keeps the next push from skipping the resource.
-func (r *Record) lookAgain(held bool) {
+// forceRecheck clears the digest, so that the next push does not skip the resource. Held says whether the record had claims before.
+func (r *Record) forceRecheck(held bool) {
 	if r.Digest = ""; held && !r.Holds() {
 		r.Digest = staleDigest
 	}

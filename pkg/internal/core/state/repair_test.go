@@ -14,7 +14,7 @@ var (
 
 type claims = map[resource.Key]string
 
-func claimedBook() *Ledger {
+func claimedLedger() *Ledger {
 	ledger := NewLedger()
 	ledger.Put(&Record{Source: "old", ID: namespace, Owns: true, Digest: "d", Claims: claims{"messageTTL": "1", "properties[a]": "2"}})
 	ledger.Put(&Record{Source: "old", ID: resource.ID{Kind: resource.Permission, Name: namespace.Name, Part: "role[app]"}, Claims: claims{"role[app]": "3"}})
@@ -34,14 +34,14 @@ func TestRepairsThatAreRefused(t *testing.T) {
 		"with another value":                              {Selection: Selection{Source: "old"}, To: "new"},
 		"events would be lost":                            {Selection: Selection{Source: "killed"}, To: "new"},
 	} {
-		if steps, err := repair.Steps(claimedBook()); steps != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if steps, err := repair.Steps(claimedLedger()); steps != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %d steps and %v, want a refusal with %q", len(steps), err, want)
 		}
 	}
 }
 
 func TestMovingAPolicyMergesItAndLeavesTheResource(t *testing.T) {
-	steps, err := Repair{Selection: Selection{Source: "old", Names: []string{"acme/orders"}, Policies: []resource.Key{"properties"}}, To: "new"}.Steps(claimedBook())
+	steps, err := Repair{Selection: Selection{Source: "old", Names: []string{"acme/orders"}, Policies: []resource.Key{"properties"}}, To: "new"}.Steps(claimedLedger())
 	if err != nil || len(steps) != 1 {
 		t.Fatal(steps, err)
 	}
@@ -53,7 +53,7 @@ func TestMovingAPolicyMergesItAndLeavesTheResource(t *testing.T) {
 }
 
 func TestAMoveThatWasKilledHalfwayCanBeRepeated(t *testing.T) {
-	ledger, move := claimedBook(), Repair{Selection: Selection{Source: "old", Names: []string{"topic:acme/orders/created"}}, To: "new"}
+	ledger, move := claimedLedger(), Repair{Selection: Selection{Source: "old", Names: []string{"topic:acme/orders/created"}}, To: "new"}
 	want := &Record{Source: "new", ID: topic, Owns: true, Claims: claims{"maxProducers": "4"}}
 	for range 2 {
 		steps, err := move.Steps(ledger)

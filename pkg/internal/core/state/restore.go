@@ -10,9 +10,9 @@ import (
 type Deed struct {
 	Action Action
 	Source string
-	// ID has no Part in the release of a grant, whose event does not name the role.
+	// ID has no Part in the release of an attached resource, because a grant's release event does not name the role.
 	ID resource.ID
-	// Run is the one that created the resource.
+	// Run is the id of the run that created the resource.
 	Run string
 	// To is the source that a released resource has moved to, if it has.
 	To string
@@ -21,32 +21,32 @@ type Deed struct {
 	Claim string
 }
 
-// Restore returns the records that change when ownership and claims are taken from the deeds, which are in the order of their events.
+// Restore returns the records that change when ownership and claims are rebuilt from events, given in the order of publication.
 // It records every lifecycle as "keep" until the source next runs, because a record that outlived the loss may be out of date.
-func (b *Ledger) Restore(deeds []Deed) (changed []*Record) {
-	restored := b.Clone()
-	grantsOn := map[resource.ID]map[resource.ID]bool{}
-	for _, deed := range deeds {
-		target := resource.ID{Kind: deed.ID.Kind, Name: deed.ID.Name}
+func (l *Ledger) Restore(events []Deed) (changed []*Record) {
+	restored := l.Clone()
+	attachedTo := map[resource.ID]map[resource.ID]bool{}
+	for _, event := range events {
+		target := resource.ID{Kind: event.ID.Kind, Name: event.ID.Name}
 		switch {
-		case !deed.ID.Kind.IsAttached():
-			restored.replay(deed)
-		case deed.Action != Release:
-			if grantsOn[target] == nil {
-				grantsOn[target] = map[resource.ID]bool{}
+		case !event.ID.Kind.IsAttached():
+			restored.replay(event)
+		case event.Action != Release:
+			if attachedTo[target] == nil {
+				attachedTo[target] = map[resource.ID]bool{}
 			}
-			grantsOn[target][deed.ID] = true
-			restored.replay(deed)
-		case deed.To != "":
-			// It is not known which role's grant has moved, so all go. The next run of each source puts that right.
-			for deed.ID = range grantsOn[target] {
-				restored.replay(deed)
+			attachedTo[target][event.ID] = true
+			restored.replay(event)
+		case event.To != "":
+			// It is not known which role's grant has moved, so all are moved. The next run of each source corrects that.
+			for event.ID = range attachedTo[target] {
+				restored.replay(event)
 			}
 		}
 	}
 	for _, record := range restored.Records("") {
 		record = record.Clone()
-		before := b.RecordOrEmpty(record.Source, record.ID)
+		before := l.RecordOrEmpty(record.Source, record.ID)
 		// An adoption since the loss has no event.
 		record.Owns = record.Owns || before.Owns && before.Since == ""
 		record.CleanUp, record.ForceDelete = false, false
@@ -59,34 +59,34 @@ func (b *Ledger) Restore(deeds []Deed) (changed []*Record) {
 	return changed
 }
 
-func (b *Ledger) replay(deed Deed) {
-	if deed.Key != "" {
+func (l *Ledger) replay(event Deed) {
+	if event.Key != "" {
 		// A policy belongs to the source that wrote it last.
-		for _, other := range b.Others(deed.Source, deed.ID) {
+		for _, other := range l.Others(event.Source, event.ID) {
 			other = other.Clone()
-			delete(other.Recovered, deed.Key)
-			b.Put(other)
+			delete(other.Recovered, event.Key)
+			l.Put(other)
 		}
 	}
-	record := b.RecordOrEmpty(deed.Source, deed.ID).Clone()
-	switch deed.Action {
+	record := l.RecordOrEmpty(event.Source, event.ID).Clone()
+	switch event.Action {
 	case Create:
-		record.Owns, record.Since = true, deed.Run
+		record.Owns, record.Since = true, event.Run
 	case Set:
-		record.noteRecovered(deed.Key, deed.Claim)
+		record.noteRecovered(event.Key, event.Claim)
 	case Remove:
-		delete(record.Recovered, deed.Key)
+		delete(record.Recovered, event.Key)
 	case Delete, Release:
-		if deed.To != "" {
-			heir := b.RecordOrEmpty(deed.To, deed.ID).Clone()
-			if heir.inherit(record); record.Owns {
-				heir.Owns, heir.Since = true, record.Since
+		if event.To != "" {
+			receiver := l.RecordOrEmpty(event.To, event.ID).Clone()
+			if receiver.inherit(record); record.Owns {
+				receiver.Owns, receiver.Since = true, record.Since
 			}
-			b.Put(heir)
+			l.Put(receiver)
 		}
 		record.Owns, record.Since, record.Recovered = false, "", nil
 	}
-	b.Put(record)
+	l.Put(record)
 }
 
 func (r *Record) noteRecovered(key resource.Key, claim string) {
@@ -96,7 +96,7 @@ func (r *Record) noteRecovered(key resource.Key, claim string) {
 	r.Recovered[key] = claim
 }
 
-// inherit takes on the recovered claims of another source's record.
+// inherit copies the recovered claims of another source's record.
 func (r *Record) inherit(from *Record) {
 	for key, claim := range from.Recovered {
 		r.noteRecovered(key, claim)

@@ -11,9 +11,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Selection is the records that a person names.
+// Selection names records, as the arguments of `pulsync state` do.
 type Selection struct {
-	// Source may be empty, for everyone's.
+	// Source is empty for all sources.
 	Source string
 	// Names are Pulsar names, each with an optional "kind:" before it. None means all.
 	Names []string
@@ -23,10 +23,10 @@ type Selection struct {
 }
 
 // Select returns the records in order. It fails if a source, name or policy matches nothing.
-func (b *Ledger) Select(s Selection) ([]*Record, error) {
-	records := b.Records(s.Source)
+func (l *Ledger) Select(s Selection) ([]*Record, error) {
+	records := l.Records(s.Source)
 	if len(records) == 0 && s.Source != "" {
-		return nil, noMatch(fmt.Sprintf("source %q claims nothing here", s.Source), s.Source, b.Claimants())
+		return nil, noMatch(fmt.Sprintf("source %q claims nothing here", s.Source), s.Source, l.Claimants())
 	}
 	records = slices.DeleteFunc(records, func(r *Record) bool { return s.Kind != "" && r.Kind != s.Kind })
 	if len(s.Names) > 0 {
@@ -63,7 +63,7 @@ func (s Selection) named(records []*Record, name string) ([]*Record, error) {
 	var matches []*Record
 	var known []string
 	for _, record := range records {
-		names := spellings(record.ID)
+		names := namesOf(record.ID)
 		if known = append(known, names...); slices.Contains(names, name) {
 			matches = append(matches, record)
 		}
@@ -71,19 +71,15 @@ func (s Selection) named(records []*Record, name string) ([]*Record, error) {
 	if len(matches) > 0 {
 		return matches, nil
 	}
-	who := "no source claims"
-	if s.Source != "" {
-		who = fmt.Sprintf("source %q does not claim", s.Source)
-	}
-	return nil, noMatch(strings.TrimSpace(who+" "+string(s.Kind))+fmt.Sprintf(" %q", name), name, known)
+	return nil, noMatch(strings.TrimSpace(notClaimedBy(s.Source)+" "+string(s.Kind))+fmt.Sprintf(" %q", name), name, known)
 }
 
-// unambiguous fails if one name stands for several kinds of resource.
-func (s Selection) unambiguous(records []*Record) error {
+// checkUnambiguous fails if one name matches several kinds of resource.
+func (s Selection) checkUnambiguous(records []*Record) error {
 	for _, name := range s.Names {
 		var choices []string
 		for _, record := range records {
-			if slices.Contains(spellings(record.ID), name) {
+			if slices.Contains(namesOf(record.ID), name) {
 				choices = append(choices, string(record.Kind)+":"+record.Subject())
 			}
 		}
@@ -94,8 +90,8 @@ func (s Selection) unambiguous(records []*Record) error {
 	return nil
 }
 
-// spellings are a resource's name as plans print it and as Pulsar shortens it, with and without its kind.
-func spellings(id resource.ID) []string {
+// namesOf lists the names that select a resource: as plans print it and as Pulsar shortens it, with and without its kind.
+func namesOf(id resource.ID) []string {
 	names := []string{id.Subject()}
 	if short, isTopic := strings.CutPrefix(id.Subject(), "persistent://"); isTopic {
 		names = append(names, short, strings.TrimPrefix(short, "public/default/"))
@@ -106,6 +102,14 @@ func spellings(id resource.ID) []string {
 	return names
 }
 
+// notClaimedBy starts the message about a name that matches nothing.
+func notClaimedBy(source string) string {
+	if source == "" {
+		return "no source claims"
+	}
+	return fmt.Sprintf("source %q does not claim", source)
+}
+
 func noMatch(text, word string, candidates []string) error {
 	if nearest, found := diag.Nearest(word, slices.Compact(slices.Sorted(slices.Values(candidates)))); found {
 		return fmt.Errorf("%s; did you mean %q?", text, nearest)
@@ -113,7 +117,7 @@ func noMatch(text, word string, candidates []string) error {
 	return errors.New(text + "; see `pulsync state list`")
 }
 
-// keys lists the record's claimed, contested and seeded policies that are among the given ones, or with none all.
+// keys lists the record's claimed, contested and seeded policies that are among the given ones. With none given, it lists all.
 func (r *Record) keys(among []resource.Key) []resource.Key {
 	keys := slices.Concat(slices.Collect(maps.Keys(r.Claims)), slices.Collect(maps.Keys(r.ContestedValues)), r.Seeded)
 	slices.Sort(keys)

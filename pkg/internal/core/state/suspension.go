@@ -13,9 +13,9 @@ import (
 
 // Suspension stops writes until a person ends it, or it expires.
 type Suspension struct {
-	// Source is empty for every source, and Resource for all of one.
+	// Source is empty if every source is suspended.
 	Source string `json:"source,omitempty"`
-	// Resource is a Pulsar name. The grants on that resource, and all that it holds, are covered too.
+	// Resource is a Pulsar name, or empty for all resources. The grants on that resource, and all that it holds, are covered too.
 	Resource string    `json:"resource,omitempty"`
 	Reason   string    `json:"reason"`
 	By       string    `json:"by,omitempty"`
@@ -34,8 +34,8 @@ func (s Suspension) Entry() Entry { return entry(s.key(), envelope{Suspension: &
 // Tombstone is the entry that ends the suspension.
 func (s Suspension) Tombstone() Entry { return Entry{Key: s.key()} }
 
-// Replacing returns the suspension as it takes the place of one in force on the same source and resource, if there is one.
-// It keeps that one's reason, and refuses to end sooner, since someone counts on that time.
+// Replacing merges the suspension with an active one on the same source and resource, if there is one.
+// It keeps the earlier reason, and fails if the new suspension would end sooner, since someone relies on the earlier end time.
 func (s Suspension) Replacing(active []Suspension) (Suspension, error) {
 	i := slices.IndexFunc(active, func(other Suspension) bool { return other.key() == s.key() })
 	if i < 0 {
@@ -55,7 +55,7 @@ func (s Suspension) Replacing(active []Suspension) (Suspension, error) {
 
 // Covers reports whether the suspension is about a source's resource, or about something that holds it.
 func (s Suspension) Covers(source string, id resource.ID) bool {
-	return s.binds(source) && (s.Resource == "" || s.names(id) || slices.ContainsFunc(id.Ancestors(), s.names))
+	return s.appliesTo(source) && (s.Resource == "" || s.names(id) || slices.ContainsFunc(id.Ancestors(), s.names))
 }
 
 // IsWithin reports whether the suspension is about something that a source's resource holds, and that would be deleted with it.
@@ -63,30 +63,30 @@ func (s Suspension) IsWithin(source string, id resource.ID) bool {
 	path := resource.ID{Name: s.Resource}.Path()
 	switch id.Kind {
 	case resource.Tenant, resource.Namespace:
-		return s.binds(source) && strings.HasPrefix(path, id.Name+"/")
+		return s.appliesTo(source) && strings.HasPrefix(path, id.Name+"/")
 	case resource.Topic:
-		return s.binds(source) && strings.HasPrefix(s.Resource, id.Name+"#")
+		return s.appliesTo(source) && strings.HasPrefix(s.Resource, id.Name+"#")
 	}
 	return false
 }
 
-func (s Suspension) binds(source string) bool { return s.Source == "" || s.Source == source }
+func (s Suspension) appliesTo(source string) bool { return s.Source == "" || s.Source == source }
 
 func (s Suspension) names(id resource.ID) bool { return s.Resource == id.Subject() }
 
 // Suspendable returns the full name of a resource that a source claims, or that holds something it claims.
 // Source may be empty, for every source. Any other name is refused: a misspelt one would stop nothing, while its user believes that it does.
-func (b *Ledger) Suspendable(source, name string) (string, error) {
+func (l *Ledger) Suspendable(source, name string) (string, error) {
 	var known []string
 	var matches []resource.ID
 	seen := map[resource.ID]bool{}
-	for _, record := range b.Records(source) {
+	for _, record := range l.Records(source) {
 		for _, id := range append(record.Ancestors(), record.ID) {
 			if seen[id] {
 				continue
 			}
 			seen[id] = true
-			names := spellings(id)
+			names := namesOf(id)
 			if known = append(known, names...); slices.Contains(names, name) {
 				matches = append(matches, id)
 			}
@@ -97,18 +97,14 @@ func (b *Ledger) Suspendable(source, name string) (string, error) {
 		return name, nil
 	case len(matches) > 0:
 		return matches[0].Subject(), nil
-	case b.Lost() != nil:
-		// The claims that would tell are gone, and this is when a suspension must be put back.
+	case l.Lost() != nil:
+		// The name cannot be checked without the claims, yet after a loss suspensions must be restored.
 		return FullName(name), nil
 	}
-	who := "no source claims"
-	if source != "" {
-		who = fmt.Sprintf("source %q does not claim", source)
-	}
-	return "", noMatch(fmt.Sprintf("%s %q or anything in it", who, name), name, known)
+	return "", noMatch(fmt.Sprintf("%s %q or anything in it", notClaimedBy(source), name), name, known)
 }
 
-// FullName is a resource's name as a suspension has it, as far as its spelling alone tells.
+// FullName expands a name to the form in Suspension.Resource, without consulting the ledger.
 func FullName(name string) string {
 	kind, rest, hasKind := strings.Cut(name, ":")
 	if hasKind = hasKind && !strings.Contains(kind, "/") && !strings.HasPrefix(rest, "//"); hasKind {
@@ -132,19 +128,19 @@ func (s Suspension) String() string {
 	return text + ": " + s.Reason
 }
 
-// Suspensions lists those in force at a time.
-func (b *Ledger) Suspensions(now time.Time) []Suspension {
+// Suspensions lists the suspensions that are active at a time.
+func (l *Ledger) Suspensions(now time.Time) []Suspension {
 	var active []Suspension
-	for _, key := range slices.Sorted(maps.Keys(b.suspensions)) {
-		if s := b.suspensions[key]; s.Until.IsZero() || now.Before(s.Until) {
+	for _, key := range slices.Sorted(maps.Keys(l.suspensions)) {
+		if s := l.suspensions[key]; s.Until.IsZero() || now.Before(s.Until) {
 			active = append(active, s)
 		}
 	}
 	return active
 }
 
-// Suspends reports whether the mark that was recorded from a manifest stops a source's writes.
-// Another tool's mark says only that this manifest is not to be applied, so it binds no other source.
+// Suspends reports whether the suspend annotation or label that was recorded from a manifest stops a source's writes.
+// Another tool's annotation only says that this manifest is not to be applied, so it does not affect other sources.
 func (r *Record) Suspends(source string) bool {
 	return r.SuspendedBy == manifest.AnnotationSuspend || r.SuspendedBy != "" && r.Source == source
 }
