@@ -16,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
 	"github.com/pulsync/pulsync/pkg/internal/host/serve"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -38,7 +39,7 @@ func newServe() *cobra.Command {
 }
 
 func serveOptions(a *reconcile.App) (serve.Options, error) {
-	clients, clientsErr := crchange.Clients(a)
+	clients, clientsErr := kube.Clients(a.Config.Sources)
 	handlers := map[string]trigger.Handler{}
 	var gitErr error
 	// Runs have no deadline here, so no handler needs a queue to resume one.

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
 	"github.com/pulsync/pulsync/pkg/internal/host/hintqueue"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
@@ -44,7 +44,7 @@ func watch(ctx context.Context, a *reconcile.App, _ []string) error {
 	if address, err := url.Parse(env.URL); err != nil || address.Host == "" {
 		return usage(errors.New("set PULSYNC_WEBHOOK_URL to the webhook function's URL"))
 	}
-	clients, err := crchange.Clients(a)
+	clients, err := kube.Clients(a.Config.Sources)
 	if err == nil && len(clients) == 0 {
 		err = errors.New("no Kubernetes source is configured; name a file of sources in PULSYNC_CONFIG")
 	}

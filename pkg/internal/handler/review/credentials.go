@@ -11,37 +11,38 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// credentialUses are the places where the target branch's templates put a credential from the source's values.
-// A plan sees a placeholder there, while the cluster holds the credential, perhaps encoded and under a harmless key.
+// credentialUses are the places where the target branch's templates put a credential from the source's values. A pull request's
+// plan renders a placeholder there, while the cluster holds the credential, perhaps encoded and under a harmless-looking key.
 type credentialUses struct {
-	// edited says of each such policy whether the pull request changes it.
-	edited map[locatedPolicy]bool
-	// namedAfterCredential has the resources whose very names differ, under both names.
+	// edited has an entry for each policy that holds a credential. It is true if the pull request changes that policy.
+	edited map[policyOn]bool
+	// namedAfterCredential has the resources whose names contain a credential, under both the real and the placeholder name.
 	namedAfterCredential map[resource.ID]bool
-	// unknown means that the branch cannot be rendered, so that any live value may hold a configured credential.
+	// unknown is set if the branch cannot be rendered. Any live value may then hold a configured credential.
 	unknown bool
 }
 
-type locatedPolicy struct {
-	located
+// policyOn is a policy of a resource on one connection.
+type policyOn struct {
+	resourceOn
 	key resource.Key
 }
 
-// valuesByResource leaves out the connections that manifests define, as the plan does.
-func (r *Reviewer) valuesByResource(loaded *load.Result) map[located]resource.Values {
-	values := map[located]resource.Values{}
+// valuesByResource indexes the declared values. Like the plan, it leaves out the connections that manifests define.
+func (r *Reviewer) valuesByResource(loaded *load.Result) map[resourceOn]resource.Values {
+	values := map[resourceOn]resource.Values{}
 	for _, d := range loaded.Resources {
 		if _, configured := r.app.Config.Connection(d.Connection); configured {
-			values[located{d.Connection, d.ID}] = d.Values
+			values[resourceOn{d.Connection, d.ID}] = d.Values
 		}
 	}
 	return values
 }
 
-// findCredentialUses renders the target branch with its real values, and compares that with the rendering with placeholders.
-// The pull request's files never see the real values.
+// findCredentialUses renders the target branch with its real values, and compares that with its rendering with placeholders.
+// The pull request's files are never rendered with the real values.
 func (r *Reviewer) findCredentialUses(ctx context.Context, branch *source.Snapshot, base, merged *load.Result) (credentialUses, error) {
-	uses := credentialUses{edited: map[locatedPolicy]bool{}, namedAfterCredential: map[resource.ID]bool{}}
+	uses := credentialUses{edited: map[policyOn]bool{}, namedAfterCredential: map[resource.ID]bool{}}
 	if r.source.Values == nil && r.source.ValuesFiles == nil {
 		return uses, nil
 	}
@@ -62,7 +63,7 @@ func (r *Reviewer) findCredentialUses(ctx context.Context, branch *source.Snapsh
 		}
 		for key, value := range values {
 			if value.JSON != before[at][key].JSON {
-				uses.edited[locatedPolicy{at, key}] = before[at][key].JSON != after[at][key].JSON
+				uses.edited[policyOn{at, key}] = before[at][key].JSON != after[at][key].JSON
 			}
 		}
 	}
@@ -77,7 +78,7 @@ func (r *Reviewer) findCredentialUses(ctx context.Context, branch *source.Snapsh
 // concealCredentials hides the live values that hold a credential, and drops the changes that only a placeholder causes.
 func (u credentialUses) concealCredentials(connection string, planned *result.Resource) {
 	planned.Changes = slices.DeleteFunc(planned.Changes, func(change *plan.Change) bool {
-		edited, holdsCredential := u.edited[locatedPolicy{located{connection, planned.ID}, change.Key}]
+		edited, holdsCredential := u.edited[policyOn{resourceOn{connection, planned.ID}, change.Key}]
 		if !holdsCredential && !u.unknown || !change.Before.IsSet() {
 			return false
 		}

@@ -23,17 +23,16 @@ import (
 
 const (
 	forgeTimeout = 30 * time.Second
-	// publishTime is kept from the plans, to say that they ran out of time.
+	// publishTime is reserved before the deadline, so that a plan which runs out of time can still be reported.
 	publishTime = 10 * time.Second
-	noPlan      = "No plan could be made."
 )
 
 // Plan comments on a pull request, and sets the status that can gate its merge. It writes nothing to a cluster.
-// A plan that has failures is no error.
+// Its error only tells the host whether to retry, so permanent failures within the plan are not errors.
 func (r *Reviewer) Plan(ctx context.Context, number int) error {
 	log := r.log.With("pullRequest", number)
 	var request forge.PullRequest
-	err := ask(ctx, "read the pull request", func(ctx context.Context) (err error) {
+	err := callForge(ctx, "read the pull request", func(ctx context.Context) (err error) {
 		request, err = r.forge.PullRequest(ctx, number)
 		return err
 	})
@@ -45,11 +44,11 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 		return nil
 	}
 
-	planning, cancel := leavingTime(ctx)
+	planning, cancel := reservePublishTime(ctx)
 	defer cancel()
-	// Its own outbox keeps a pull request's statuses from holding up a commit's.
+	// A separate outbox keeps a pull request's statuses from delaying those of applied commits.
 	statuses := &outbox{forge: r.forge, log: log}
-	status := forge.Status{Context: r.context() + "/plan", Ref: request.Ref, State: forge.Pending, Description: "Planning."}
+	status := forge.Status{Context: r.statusName() + "/plan", Ref: request.Ref, State: forge.Pending, Description: "Planning."}
 	head, compared := request.Head, &comparison{}
 	proposal, err := r.repository.FetchProposal(planning, request.Ref)
 	if err == nil {
@@ -57,7 +56,7 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 		statuses.post(head, status)
 		compared, err = r.compare(planning, proposal)
 	} else {
-		compared.own.Err, err = err, retry.ByFirstCause(err)
+		compared.caused.Err, err = err, retry.ByFirstCause(err)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -65,12 +64,12 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 
 	comment := report.Comment{
 		Source: r.source.Name, Head: head, NoHTML: strings.HasPrefix(r.source.Git.Forge, "bitbucket"),
-		Own: report.Of(&compared.own), Existing: report.Of(&compared.existing), Resolved: report.Of(&compared.resolved),
+		Own: report.Of(&compared.caused), Existing: report.Of(&compared.existing), Resolved: report.Of(&compared.resolved),
 	}
-	comment.Summary, status.State, status.Description = verdict(compared, comment.Own)
+	comment.Summary, status.State, status.Description = summarisePlan(compared, comment.Own)
 	log.Info("pull request planned", "revision", head, "state", status.State, "summary", status.Description)
 
-	errs := []error{ask(ctx, "comment on the pull request", func(ctx context.Context) error {
+	errs := []error{callForge(ctx, "comment on the pull request", func(ctx context.Context) error {
 		write := r.forge.Comment
 		if comment.Own.Empty() && comment.Resolved.Empty() {
 			write = r.forge.EditComment
@@ -79,13 +78,13 @@ func (r *Reviewer) Plan(ctx context.Context, number int) error {
 	})}
 	statuses.flush(ctx)
 	if head != "" {
-		errs = append(errs, ask(ctx, "set the plan's status", func(ctx context.Context) error { return r.forge.SetStatus(ctx, head, status) }))
+		errs = append(errs, callForge(ctx, "set the plan's status", func(ctx context.Context) error { return r.forge.SetStatus(ctx, head, status) }))
 	}
 	return errors.Join(append(errs, err)...)
 }
 
-// ask calls the forge, and marks what a retry would not cure.
-func ask(ctx context.Context, purpose string, call func(context.Context) error) error {
+// callForge calls the forge with a timeout. It marks an error as permanent unless it is transient or the call timed out.
+func callForge(ctx context.Context, purpose string, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, forgeTimeout)
 	defer cancel()
 	err := call(ctx)
@@ -98,7 +97,7 @@ func ask(ctx context.Context, purpose string, call func(context.Context) error) 
 	return retry.Permanent(err)
 }
 
-func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
+func reservePublishTime(ctx context.Context) (context.Context, context.CancelFunc) {
 	deadline, bounded := ctx.Deadline()
 	if !bounded {
 		return context.WithCancel(ctx)
@@ -106,19 +105,19 @@ func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithDeadline(ctx, deadline.Add(-min(publishTime, time.Until(deadline)/4)))
 }
 
-// compare plans both sides. Its error only tells the host whether to try again: the comparison says it too.
+// compare plans the target branch and the merge, and compares them. Its error is for the host; the comparison also reports it.
 func (r *Reviewer) compare(ctx context.Context, proposal *git.Proposal) (*comparison, error) {
 	if len(proposal.Conflicts) == 0 && r.isUntouched(ctx, proposal) {
 		return &comparison{}, nil
 	}
-	compared, err := r.planSides(ctx, proposal)
+	compared, err := r.planBothSides(ctx, proposal)
 	if err != nil {
-		compared = &comparison{own: result.Job{Err: err}}
-	} else if slices.ContainsFunc(compared.own.Runs, (*result.Run).HasTransientFailure) {
+		compared = &comparison{caused: result.Job{Err: err}}
+	} else if slices.ContainsFunc(compared.caused.Runs, (*result.Run).HasTransientFailure) {
 		err = errors.New("a part of the plan failed for a reason that may pass")
 	}
 	for _, file := range proposal.Conflicts {
-		compared.own.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
+		compared.caused.Problems.Add(diag.Error, diag.Place{File: file}, "conflicts with the branch, and is planned as the pull request has it", "merge the branch, or rebase")
 	}
 	if refusal, refused := errors.AsType[*adminapi.Error](err); refused && !refusal.Transient || errors.Is(err, errTooLong) {
 		return compared, retry.Permanent(err)
@@ -127,21 +126,21 @@ func (r *Reviewer) compare(ctx context.Context, proposal *git.Proposal) (*compar
 	return compared, retry.Transient(err)
 }
 
-func (r *Reviewer) planSides(ctx context.Context, proposal *git.Proposal) (*comparison, error) {
+func (r *Reviewer) planBothSides(ctx context.Context, proposal *git.Proposal) (*comparison, error) {
 	v, err := r.viewOf(ctx, proposal)
 	if err != nil {
 		return nil, err
 	}
 	merged := v.plan(ctx, r.job(proposal.Merged))
-	if err := stopped(merged); err != nil {
+	if err := whyIncomplete(merged); err != nil {
 		return nil, err
 	}
 	base := v.plan(ctx, r.job(proposal.Base))
-	if err := stopped(base); err != nil {
+	if err := whyIncomplete(base); err != nil {
 		return nil, err
 	}
 	if merged.Unusable {
-		return compare(base, merged).unplanned(), nil
+		return compare(base, merged).onlyProblems(), nil
 	}
 	v.addUncompared(merged)
 	compared := compare(base, merged)
@@ -151,23 +150,23 @@ func (r *Reviewer) planSides(ctx context.Context, proposal *git.Proposal) (*comp
 
 var errTooLong = errors.New("the source cannot be observed within the function's time limit; raise that, or split the source")
 
-// stopped is why a plan is not complete.
-func stopped(o *result.Job) error {
-	if o.Stopped() == nil && o.ResumeFrom() != nil {
+// whyIncomplete returns the error that kept a plan from covering the whole source, or nil.
+func whyIncomplete(outcome *result.Job) error {
+	if outcome.Stopped() == nil && outcome.ResumeFrom() != nil {
 		return errTooLong
 	}
-	return o.Stopped()
+	return outcome.Stopped()
 }
 
 func (r *Reviewer) job(snapshot *source.Snapshot) reconcile.Job {
 	job := reconcile.Job{Source: r.source, Proposed: true, Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil }}
-	// A closed window says nothing about the time of the merge.
+	// Ignore change windows: one that is closed now may be open when the pull request is merged.
 	job.Source.Windows = nil
 	job.Request.Trigger, job.Request.ReportDrift = trigger.PullRequest, r.source.Drift == "report"
 	return job
 }
 
-// isUntouched reports whether both sides have the same manifests, and the same in every file that those read. It needs no cluster.
+// isUntouched reports whether the pull request changes neither a manifest nor a file that the manifests read. It needs no cluster.
 func (r *Reviewer) isUntouched(ctx context.Context, proposal *git.Proposal) bool {
 	base, merged := proposal.Base, *proposal.Merged
 	if base.Partial || !slices.EqualFunc(base.Files, merged.Files, func(a, b source.File) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }) {
@@ -182,37 +181,4 @@ func (r *Reviewer) isUntouched(ctx context.Context, proposal *git.Proposal) bool
 	}
 	_, err := r.app.Validate(ctx, r.job(&merged))
 	return err == nil && same
-}
-
-// verdict gives the comment's first line, which holds only our own words, and the status.
-func verdict(compared *comparison, described *report.Report) (summary string, state forge.State, description string) {
-	own := &compared.own
-	summary = described.Summary()
-	var discards int
-	for _, planned := range described.Resources {
-		for _, change := range planned.Changes {
-			if change.DiscardsMessages {
-				discards++
-			}
-		}
-	}
-	if discards > 0 {
-		summary += " " + report.Plural(discards, "change") + " can discard messages."
-	}
-	if len(described.Approvals) > 0 {
-		summary += " Needs approval after the merge."
-	}
-	if compared.uncompared > 0 {
-		if own.Counts() == (result.Counts{}) {
-			summary = ""
-		}
-		summary = strings.TrimSpace(summary + " " + report.Plural(compared.uncompared, "resource") + " not compared with the cluster.")
-	}
-	if own.Err != nil || own.Unusable {
-		summary = noPlan
-	}
-	if own.Failed() {
-		return summary, forge.Failure, oneLine(summary, firstFault(own))
-	}
-	return summary, forge.Success, summary
 }

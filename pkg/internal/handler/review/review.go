@@ -1,19 +1,17 @@
-// Package review tells a forge what a source's commits did, and what its pull requests would do.
+// Package review reports to a source's forge. It sets a status on each applied commit (apply.go), and comments on
+// each pull request (plan.go) with the difference between the plans of its target branch and of its merge.
 package review
 
 import (
 	"log/slog"
-	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
-	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/forge"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 )
 
-// Reviewer serves one Git source. Its plans may overlap its applies.
+// Reviewer reports on one Git source. A call of Plan may overlap a call of Apply.
 type Reviewer struct {
 	app        *reconcile.App
 	source     config.Source
@@ -23,34 +21,13 @@ type Reviewer struct {
 	statuses   *outbox
 }
 
-// New returns a reviewer. It sends nothing yet.
+// New returns a reviewer. It sends no request.
 func New(a *reconcile.App, source config.Source, repository *git.Repository, client forge.Client) *Reviewer {
 	log := a.Log.With("source", source.Name)
 	return &Reviewer{app: a, source: source, repository: repository, forge: client, log: log, statuses: &outbox{forge: client, log: log}}
 }
 
-func (r *Reviewer) context() string { return "pulsync/" + r.source.Name }
+// statusName is the name under which the forge lists the source's statuses.
+func (r *Reviewer) statusName() string { return "pulsync/" + r.source.Name }
 
 func (r *Reviewer) branchRef() string { return "refs/heads/" + r.source.Git.Branch }
-
-// firstFault is the one cause that a status has room for.
-func firstFault(o *result.Job) string {
-	if o.Err != nil {
-		return o.Err.Error()
-	}
-	if errs := o.Problems.Of(diag.Error); len(errs) > 0 {
-		return errs[0].String()
-	}
-	for _, run := range o.Runs {
-		for _, planned := range run.Resources {
-			if failures := planned.Failures(); len(failures) > 0 {
-				return planned.ID.String() + ": " + failures[0].Error()
-			}
-		}
-	}
-	return ""
-}
-
-func oneLine(parts ...string) string {
-	return diag.Printable(strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
-}

@@ -18,23 +18,24 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// notShown is a live value that a pull request's plan keeps to itself.
+// notShown replaces a live value that a pull request's plan must not reveal.
 var notShown = resource.Value{Err: errors.New("not shown on a pull request")}
 
-// view is the part of the clusters that a pull request's plan may show. pulsync can usually
-// read far more than the pull request's author, so the pull request's own files never widen it.
+// view is the part of the clusters that a pull request's plan may show. pulsync can usually read far more
+// than the pull request's author may, so the pull request's own files must never widen it.
 type view struct {
 	*Reviewer
-	// open has the roots that are compared with the cluster, beside those that the scope states.
-	open map[resource.ID]bool
-	// uncompared is what the pull request declares outside the view, and errors are the faults in its files.
+	// visible says which roots (see rootOf) are compared with the cluster, besides those that the source's scope lists.
+	visible map[resource.ID]bool
+	// uncompared is what the pull request declares outside the view.
 	uncompared []*resource.Declared
-	errors     diag.List
+	// errors are those in all of the merge's files, inside the view or not.
+	errors diag.List
 	credentialUses
 }
 
-// located is a resource on one connection.
-type located struct {
+// resourceOn is a resource on one connection.
+type resourceOn struct {
 	connection string
 	resource.ID
 }
@@ -47,20 +48,20 @@ func rootOf(id resource.ID) resource.ID {
 	return id
 }
 
-// viewOf opens the roots that the target branch declares, and those that do not exist yet and so have nothing to show.
+// viewOf makes visible the roots that the target branch declares, and those that do not exist yet and so reveal nothing.
 func (r *Reviewer) viewOf(ctx context.Context, proposal *git.Proposal) (*view, error) {
 	base, err := r.app.Validate(ctx, r.job(proposal.Base))
 	if err != nil {
 		return nil, err
 	}
-	// The job's selector is asked last, so it sees what the source's own selectors let through.
+	// The job's selector runs last, so it records exactly the resources that the source's own selectors accept.
 	job, selected := r.job(proposal.Merged), map[resource.ID]bool{}
 	job.Request.Selects = func(s resource.Subject) bool { selected[s.ID] = true; return true }
 	merged, err := r.app.Validate(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	v := &view{Reviewer: r, open: map[resource.ID]bool{}, errors: merged.Problems.Of(diag.Error)}
+	v := &view{Reviewer: r, visible: map[resource.ID]bool{}, errors: merged.Problems.Of(diag.Error)}
 	if v.credentialUses, err = r.findCredentialUses(ctx, proposal.Base, base, merged); err != nil {
 		return nil, err
 	}
@@ -70,37 +71,37 @@ func (r *Reviewer) viewOf(ctx context.Context, proposal *git.Proposal) (*view, e
 		return !configured || !selected[d.ID] || d.Refused != ""
 	})
 	for _, d := range declared {
-		at := located{d.Connection, rootOf(d.ID)}
+		at := resourceOn{d.Connection, rootOf(d.ID)}
 		if _, known := roots[at]; !known && !v.isListedInScope(d.ID) {
 			if roots[at], err = r.isNew(ctx, at); err != nil {
 				return nil, err
 			}
 		}
 	}
-	// A selector cannot tell connections apart, so a root is open only if it is open wherever it is declared.
-	for at, isOpen := range roots {
-		elsewhere, seen := v.open[at.ID]
-		v.open[at.ID] = isOpen && (elsewhere || !seen)
+	// A selector cannot tell connections apart, so a root is visible only if it is visible on every connection that declares it.
+	for at, isVisible := range roots {
+		elsewhere, seen := v.visible[at.ID]
+		v.visible[at.ID] = isVisible && (elsewhere || !seen)
 	}
 	v.uncompared = slices.DeleteFunc(declared, func(d *resource.Declared) bool { return v.has(d.ID) })
 	return v, nil
 }
 
-// rootsOf lists the roots that the target branch declares. Where its files are broken, the ledger says what it declared before.
-func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[located]bool {
-	roots := map[located]bool{}
+// rootsOf lists the roots that the target branch declares. If its files have errors, the roots in the source's ledger records are added.
+func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[resourceOn]bool {
+	roots := map[resourceOn]bool{}
 	for _, d := range base.Resources {
-		roots[located{d.Connection, rootOf(d.ID)}] = true
+		roots[resourceOn{d.Connection, rootOf(d.ID)}] = true
 	}
 	for _, connection := range r.app.Config.Connections {
 		if !base.Problems.HasErrors() && !base.Gaps.Partial || !r.source.Scope.HasConnection(connection.Name) {
 			continue
 		}
-		// The plan itself reports a connection or a ledger that does not work.
+		// Errors are ignored here, because the plan reports a connection or a ledger that does not work.
 		if e, err := r.app.Engine(connection.Name); err == nil {
 			if ledger, err := e.ReadLedger(ctx); err == nil {
 				for _, record := range ledger.Records(r.source.Name) {
-					roots[located{connection.Name, rootOf(record.ID)}] = true
+					roots[resourceOn{connection.Name, rootOf(record.ID)}] = true
 				}
 			}
 		}
@@ -109,7 +110,7 @@ func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[located]b
 }
 
 // isNew reports whether a root is known not to exist. Only a transient failure is an error.
-func (r *Reviewer) isNew(ctx context.Context, at located) (bool, error) {
+func (r *Reviewer) isNew(ctx context.Context, at resourceOn) (bool, error) {
 	e, err := r.app.Engine(at.connection)
 	if err != nil {
 		return false, err
@@ -125,14 +126,14 @@ func (v *view) isListedInScope(id resource.ID) bool {
 	return v.source.Scope.Lists(policy.KindOf(id.Kind).Manifest, id.Tenant())
 }
 
-func (v *view) has(id resource.ID) bool { return v.open[rootOf(id)] || v.isListedInScope(id) }
+func (v *view) has(id resource.ID) bool { return v.visible[rootOf(id)] || v.isListedInScope(id) }
 
-// plan plans one side within the view. What is outside it is not read, so no error, warning or impact can tell of it.
+// plan plans one side within the view. Nothing outside it is read, so no error, warning or impact can reveal it.
 func (v *view) plan(ctx context.Context, job reconcile.Job) *result.Job {
 	job.Request.Selects = func(s resource.Subject) bool { return v.has(s.ID) && !v.namedAfterCredential[s.ID] }
 	outcome := v.app.Plan(ctx, job)
 	if outcome.Err != nil && outcome.Stopped() == nil {
-		// A cluster that the files do not mention could not be asked for claims. That is no fault of the pull request.
+		// A cluster that the files do not mention could not be checked for claims. The pull request is not to blame, so only warn.
 		outcome.Problems = slices.Concat(outcome.Problems, diag.List{{Severity: diag.Warning, Message: outcome.Err.Error()}})
 	}
 	for _, run := range outcome.Runs {
@@ -143,7 +144,7 @@ func (v *view) plan(ctx context.Context, job reconcile.Job) *result.Job {
 	return outcome
 }
 
-// addUncompared adds to the merged side what the view kept out of its plan, as the files alone tell it.
+// addUncompared adds what the view kept out of the merge's plan: errors, and declared values without the live ones.
 func (v *view) addUncompared(merged *result.Job) {
 	missing, _ := separate(v.errors, merged.Problems, diag.Problem.String)
 	merged.Problems = slices.Concat(merged.Problems, missing).Sorted()
@@ -152,7 +153,7 @@ func (v *view) addUncompared(merged *result.Job) {
 			"if that value is no secret, rename it")
 	}
 	for _, d := range v.uncompared {
-		planned := blank(d.ID, d)
+		planned := emptyResource(d.ID, d)
 		planned.Plan.Warn(whyUncompared(d.ID))
 		for _, key := range slices.Sorted(maps.Keys(d.Values)) {
 			planned.Changes = append(planned.Changes, &plan.Change{Edit: policy.Edit{Key: key, Before: notShown, After: d.Values[key]}})

@@ -9,7 +9,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// Build makes the function. It only fans out, so one slow source delays no other.
+// Build makes the function. It only queues a hint for each source, so one slow source delays no other.
 func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	if len(env.Config.Triggered()) == 0 {
 		return trigger.Function{}, errors.New("no source is configured; set PULSYNC_GIT_URL, or name a file of sources in PULSYNC_CONFIG")

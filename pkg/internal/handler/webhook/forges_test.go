@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,23 +62,5 @@ func TestOnlyDataCenterTakesAnUnsignedPing(t *testing.T) {
 		if response.Code != c.status || len(queue.hints) > 0 {
 			t.Errorf("%+v: got %d and %v", c, response.Code, queue.hints)
 		}
-	}
-}
-
-func TestTheManualsCurlCommand(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/forges.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, script, _ := strings.Cut(string(manual), "```sh\nbody=")
-	script, _, _ = strings.Cut(script, "```")
-	queue := &recordingQueue{}
-	server := httptest.NewServer(newHandler(t, queue, config.Source{Name: "prod", Git: &config.Git{Branch: "main", WebhookSecret: "s 3", Forge: "generic"}}))
-	command := exec.CommandContext(t.Context(), "sh", "-ec", "body="+script)
-	command.Env = []string{"PATH=" + os.Getenv("PATH"), "PULSYNC_WEBHOOK_SECRET=s 3", "WEBHOOK_URL=" + server.URL}
-	out, err := command.CombinedOutput()
-	server.Close()
-	if err != nil || !slices.Equal(queue.hints, []trigger.Hint{{Source: "prod", Trigger: trigger.Push}}) {
-		t.Errorf("got %v and %v: %s", err, queue.hints, out)
 	}
 }

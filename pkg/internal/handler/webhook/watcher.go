@@ -67,8 +67,9 @@ func Notify(ctx context.Context, address string, source config.Source) error {
 	return nil
 }
 
-// receiveHint answers alike for an unknown source and a wrong signature, so that names cannot be probed.
-func (h *handler) receiveHint(ctx context.Context, queue trigger.Queue, signature string, body []byte) (status int, text string) {
+// receiveWatcherHint queues a hint from `pulsync watch`.
+// An unknown source gets the same answer as a wrong signature, so that nobody can probe for the names of sources.
+func (h *handler) receiveWatcherHint(ctx context.Context, traceParent, signature string, body []byte) (status int, text string) {
 	var data trigger.HintData
 	_ = json.Unmarshal(body, &data)
 	authentic := slices.ContainsFunc(h.sources, func(source config.Source) bool {
@@ -82,7 +83,7 @@ func (h *handler) receiveHint(ctx context.Context, queue trigger.Queue, signatur
 		h.log.Warn("hint refused: it names no Kubernetes source, or its signature does not match that source's hintSecret")
 		return http.StatusUnauthorized, "the signature does not match the source's hint secret"
 	}
-	if err := queue.Send(ctx, trigger.Hint{Source: data.Source, Trigger: trigger.CR}); err != nil {
+	if err := h.queue.Send(ctx, trigger.Hint{Source: data.Source, Trigger: trigger.CR, TraceParent: traceParent}); err != nil {
 		h.log.Error("cannot queue a hint", "source", data.Source, "error", err)
 		return http.StatusServiceUnavailable, "the hint could not be queued; send it again"
 	}

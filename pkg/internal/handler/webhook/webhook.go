@@ -20,10 +20,10 @@ import (
 const maxBodySize = 25 << 20
 
 type handler struct {
-	sources   []config.Source
-	listeners []listener
-	queue     trigger.Queue
-	log       *slog.Logger
+	sources    []config.Source
+	gitSources []gitSource
+	queue      trigger.Queue
+	log        *slog.Logger
 }
 
 // Build makes the function.
@@ -32,23 +32,23 @@ func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	return trigger.Function{HTTP: handler}, err
 }
 
-// New returns the handler for the Git sources among sources. Each needs a secret and a known forge.
+// New returns the HTTP handler for the deliveries of forges and the hints of `pulsync watch`. Each Git source needs a secret and a known forge.
 func New(sources []config.Source, q trigger.Queue, log *slog.Logger) (http.Handler, error) {
 	h := &handler{sources: sources, queue: q, log: log}
-	var faults []error
+	var errs []error
 	for _, source := range sources {
 		if source.Git == nil {
 			continue
 		}
-		listener, err := newListener(source.Name, *source.Git)
+		s, err := newGitSource(source.Name, *source.Git)
 		if err != nil {
-			faults = append(faults, fmt.Errorf("source %s: %w", source.Name, err))
+			errs = append(errs, fmt.Errorf("source %s: %w", source.Name, err))
 			continue
 		}
-		h.listeners = append(h.listeners, listener)
+		h.gitSources = append(h.gitSources, s)
 	}
-	if len(faults) > 0 {
-		return nil, errors.Join(faults...)
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
 	}
 	return h, nil
 }
@@ -74,47 +74,48 @@ func (h *handler) answer(r *http.Request) (status int, text string) {
 	} else if err != nil {
 		return http.StatusBadRequest, "the body could not be read"
 	}
-	queue := traced{h.queue, trace.Parent(r.Header.Get(trace.Name))}
+	traceParent := trace.Parent(r.Header.Get(trace.Name))
 	if signature := r.Header.Get(watcherHeader); signature != "" {
-		return h.receiveHint(r.Context(), queue, signature, body)
+		return h.receiveWatcherHint(r.Context(), traceParent, signature, body)
 	}
-	return h.receive(r.Context(), queue, forge.Delivery{Header: r.Header, Body: body})
+	return h.receiveDelivery(r.Context(), traceParent, forge.Delivery{Header: r.Header, Body: body})
 }
 
-// receive offers the delivery to every source, so that one's trouble does not cost another its hint.
-func (h *handler) receive(ctx context.Context, queue trigger.Queue, delivery forge.Delivery) (status int, text string) {
+// receiveDelivery offers a forge's delivery to every Git source, even after an error, so that one source's failure does not lose another's hint.
+func (h *handler) receiveDelivery(ctx context.Context, traceParent string, delivery forge.Delivery) (status int, text string) {
 	var authentic, queued, secretUnreadable, queueFailed bool
 	var malformed error
-	for _, l := range h.listeners {
-		if forge.IsUnsignedPing(l.forge, delivery) {
+	for _, s := range h.gitSources {
+		if forge.IsUnsignedPing(s.forge, delivery) {
 			return http.StatusOK, "reachable; an unsigned ping does not test the secret"
 		}
-		verified, err := l.verify(delivery)
+		verified, err := s.verify(delivery)
 		if err != nil {
-			h.log.Error("cannot check a delivery", "source", l.source, "error", err)
+			h.log.Error("cannot check a delivery", "source", s.name, "error", err)
 			secretUnreadable = true
 		}
 		if !verified {
 			continue
 		}
 		authentic = true
-		notice, err := l.forge.Parse(delivery)
+		notice, err := s.forge.Parse(delivery)
 		if err != nil {
-			h.log.Warn("malformed delivery", "source", l.source, "error", err)
+			h.log.Warn("malformed delivery", "source", s.name, "error", err)
 			malformed = err
 			continue
 		}
-		hints := l.hints(notice)
+		hints := s.hints(notice)
 		if len(hints) == 0 {
-			h.log.Debug("delivery ignored", "source", l.source, "delivery", trigger.SanitizeDeliveryID(notice.ID))
+			h.log.Debug("delivery ignored", "source", s.name, "delivery", trigger.SanitizeDeliveryID(notice.ID))
 		}
-		for _, next := range hints {
-			if err := queue.Send(ctx, next); err != nil {
-				h.log.Error("cannot queue a "+next.Trigger, "source", l.source, "delivery", next.Delivery, "error", err)
+		for _, hint := range hints {
+			hint.TraceParent = traceParent
+			if err := h.queue.Send(ctx, hint); err != nil {
+				h.log.Error("cannot queue a "+hint.Trigger, "source", s.name, "delivery", hint.Delivery, "error", err)
 				queueFailed = true
 				continue
 			}
-			h.log.Info(next.Trigger+" queued", "source", l.source, "delivery", next.Delivery)
+			h.log.Info(hint.Trigger+" queued", "source", s.name, "delivery", hint.Delivery)
 			queued = true
 		}
 	}

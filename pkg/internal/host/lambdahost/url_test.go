@@ -13,11 +13,12 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 func sample[Event any](t *testing.T, name string) (event Event) {
 	t.Helper()
-	data, err := os.ReadFile("../../../../events/lambda/" + name + ".json")
+	data, err := os.ReadFile(must.RepoPath("events/lambda/" + name + ".json"))
 	if err == nil {
 		err = json.Unmarshal(data, &event)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitea"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
@@ -68,14 +69,14 @@ func TestABrokenPullRequestTurnsTheGateRedUntilItIsFixed(t *testing.T) {
 func TestAForkIsNotPlanned(t *testing.T) {
 	p := newProject(t, "json")
 	stranger, err := forge.NewUser("stranger-" + p.Tenant)
-	p.check(err)
+	must.NoError(t, err)
 	p.call(http.MethodPut, "/collaborators/"+stranger.Name, gitea.Fields{"permission": "read"}, nil)
-	p.check(stranger.Call(http.MethodPost, "/repos/"+p.name+"/forks", gitea.Fields{}, nil))
+	must.NoError(t, stranger.Call(http.MethodPost, "/repos/"+p.name+"/forks", gitea.Fields{}, nil))
 	foreign := p.commit(mainFile, rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/foreign"`)))
 	p.git("push", stranger.PushURL(stranger.Name+"/"+p.Tenant), "HEAD:refs/heads/theirs")
 	fromFork := p.open(stranger, stranger.Name+":theirs")
 
-	p.await("the pull request to be skipped", func() error {
+	must.EventuallyNoError(t, "the pull request to be skipped", func() error {
 		if log := p.server.Output(); !strings.Contains(log, "pull request skipped") || !strings.Contains(log, `"fork":true`) {
 			return errors.New("the log does not say so")
 		}
@@ -93,14 +94,14 @@ func TestAForkIsNotPlanned(t *testing.T) {
 func TestAReadersAGitPushIsNotPlanned(t *testing.T) {
 	p := newProject(t, "json")
 	reader, err := forge.NewUser("reader-" + p.Tenant)
-	p.check(err)
+	must.NoError(t, err)
 	p.call(http.MethodPut, "/collaborators/"+reader.Name, gitea.Fields{"permission": "read"}, nil)
 	// A real branch has the name that Gitea gives the reader's head.
 	p.git("push", ada.PushURL(p.name), "HEAD:refs/heads/"+reader.Name+"/topic")
 	foreign := p.commit(mainFile, withTTL("7m"))
 	p.git("push", reader.PushURL(p.name), "HEAD:refs/for/"+gitrepo.Branch+"/topic")
 
-	p.await("the pull request to be looked at", func() error {
+	must.EventuallyNoError(t, "the pull request to be looked at", func() error {
 		if !strings.Contains(p.server.Output(), "pull request skipped") && len(p.statuses(foreign)) == 0 {
 			return errors.New("it is neither skipped nor planned")
 		}

@@ -1,16 +1,15 @@
 package giteatest
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitea"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -22,7 +21,6 @@ const (
 	planStatus    = applyStatus + "/plan"
 	mainFile      = "pulsar/main.yaml"
 	ttlPath       = "namespaces/$T/ns/messageTTL"
-	patience      = time.Minute
 )
 
 var (
@@ -54,7 +52,7 @@ func withGitea(m *testing.M) (code int, err error) {
 	return process.BuildAndRun(m, &binary), nil
 }
 
-// project is a private repository, its clone, and the server that follows it onto a rig's cluster.
+// project is a private repository, its clone, and the `pulsync serve` process that applies it to a rig's cluster.
 type project struct {
 	*rig.Rig
 	// name is like "ada/config".
@@ -63,26 +61,25 @@ type project struct {
 	server *process.Server
 }
 
-// newProject has applied a namespace whose TTL is a minute. Its hook's encoding is "json" or "form".
+// newProject returns a project that has applied a namespace whose TTL is a minute. Its webhook's encoding is "json" or "form".
 func newProject(t *testing.T, encoding string) *project {
 	t.Helper()
 	t.Parallel()
 	p := &project{Rig: rig.New(t)}
 	p.name = ada.Name + "/" + p.Tenant
-	p.check(ada.Call(http.MethodPost, "/user/repos", gitea.Fields{"name": p.Tenant, "private": true, "default_branch": gitrepo.Branch}, nil))
+	must.NoError(p.T, ada.Call(http.MethodPost, "/user/repos", gitea.Fields{"name": p.Tenant, "private": true, "default_branch": gitrepo.Branch}, nil))
 	p.call(http.MethodPut, "/collaborators/"+robot.Name, gitea.Fields{"permission": "write"}, nil)
 	var err error
 	p.clone, err = gitrepo.Init(t.TempDir())
-	p.check(err)
+	must.NoError(p.T, err)
 	p.push(gitrepo.Branch, mainFile, withTTL("1m"))
 
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
-	defer cancel()
+	ctx := must.Context(t)
 	p.server, err = process.Serve(ctx, binary, append(p.Env(),
 		"PULSYNC_SOURCE="+sourceName, "PULSYNC_GIT_URL="+forge.URL+"/"+p.name+".git", "PULSYNC_GIT_PATH=pulsar",
 		"PULSYNC_GIT_BRANCH="+gitrepo.Branch, "PULSYNC_GIT_TOKEN="+robot.Token,
 		"PULSYNC_FORGE=gitea", "PULSYNC_FORGE_TOKEN="+robot.Token, "PULSYNC_WEBHOOK_SECRET="+webhookSecret))
-	p.check(err)
+	must.NoError(p.T, err)
 	t.Cleanup(func() {
 		if err := p.server.Stop(); err != nil {
 			t.Error(err)
@@ -95,7 +92,7 @@ func newProject(t *testing.T, encoding string) *project {
 		}
 	})
 	_, err = p.server.AwaitRun(ctx, 0)
-	p.check(err)
+	must.NoError(p.T, err)
 	p.Holds(ttlPath, "60")
 	p.News()
 	p.Proxy.Take()
@@ -111,19 +108,19 @@ func withTTL(ttl string) string { return rig.YAML(rig.Namespace("messageTTL: " +
 
 func (p *project) call(method, path string, body gitea.Fields, reply any) {
 	p.T.Helper()
-	p.check(ada.Call(method, "/repos/"+p.name+path, body, reply))
+	must.NoError(p.T, ada.Call(method, "/repos/"+p.name+path, body, reply))
 }
 
 func (p *project) git(args ...string) {
 	p.T.Helper()
 	_, err := p.clone.Git(args...)
-	p.check(err)
+	must.NoError(p.T, err)
 }
 
 func (p *project) commit(file, content string) (sha string) {
 	p.T.Helper()
 	sha, err := p.clone.Commit("Change "+file, map[string]string{file: p.Expand(content)})
-	p.check(err)
+	must.NoError(p.T, err)
 	return sha
 }
 
@@ -144,7 +141,7 @@ func (p *project) open(by *gitea.User, head string) (number int) {
 	p.T.Helper()
 	var pull pullRequest
 	// Gitea learns of a pushed branch a moment after the push returns.
-	p.await("a pull request from "+head, func() error {
+	must.EventuallyNoError(p.T, "a pull request from "+head, func() error {
 		return by.Call(http.MethodPost, "/repos/"+p.name+"/pulls", gitea.Fields{"title": "A change", "head": head, "base": gitrepo.Branch}, &pull)
 	})
 	return pull.Number
@@ -153,7 +150,7 @@ func (p *project) open(by *gitea.User, head string) (number int) {
 func (p *project) merge(number int) (sha string) {
 	p.T.Helper()
 	path := fmt.Sprintf("/pulls/%d", number)
-	p.await("the merge", func() error {
+	must.EventuallyNoError(p.T, "the merge", func() error {
 		return ada.Call(http.MethodPost, "/repos/"+p.name+path+"/merge", gitea.Fields{"Do": "merge"}, nil)
 	})
 	var pull pullRequest
@@ -163,7 +160,7 @@ func (p *project) merge(number int) (sha string) {
 
 type status struct{ Context, Status, Description string }
 
-// statuses has the latest of each context.
+// statuses returns a commit's latest status of each context.
 func (p *project) statuses(sha string) []status {
 	p.T.Helper()
 	var combined struct{ Statuses []status }
@@ -171,11 +168,11 @@ func (p *project) statuses(sha string) []status {
 	return combined.Statuses
 }
 
-// wantStatus waits for a verdict, and demands that it is this one.
+// wantStatus waits for a status that is not pending, and checks it.
 func (p *project) wantStatus(sha, name, want string) {
 	p.T.Helper()
 	var got status
-	p.await("the status "+name, func() error {
+	must.EventuallyNoError(p.T, "the status "+name, func() error {
 		statuses := p.statuses(sha)
 		for _, got = range statuses {
 			if got.Context == name && got.Status != "pending" {
@@ -203,7 +200,7 @@ func (p *project) comments(number int) (comments []comment) {
 // wantComment waits until the pull request's only comment has each of the texts.
 func (p *project) wantComment(number int, texts ...string) (only comment) {
 	p.T.Helper()
-	p.await("the comment", func() error {
+	must.EventuallyNoError(p.T, "the comment", func() error {
 		comments := p.comments(number)
 		if len(comments) != 1 {
 			return fmt.Errorf("the comments are %+v, want one", comments)
@@ -223,25 +220,5 @@ func (p *project) wantNoWrites() {
 	p.T.Helper()
 	if writes := p.Proxy.Take().Writes(); len(writes) > 0 {
 		p.T.Fatalf("the broker was written: %q", writes.Strings())
-	}
-}
-
-func (p *project) await(what string, try func() error) {
-	p.T.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
-		err := try()
-		if err == nil {
-			return
-		}
-		if time.Now().After(deadline) {
-			p.T.Fatalf("waited %s for %s: %v", patience, what, err)
-		}
-	}
-}
-
-func (p *project) check(err error) {
-	p.T.Helper()
-	if err != nil {
-		p.T.Fatal(err)
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// wantNoHints demands that no push was queued. A hint is counted before the webhook answers, so this needs no wait.
+// wantNoHints checks that no push was queued. A hint is counted before the webhook answers, so this needs no wait.
 func (h *host) wantNoHints() {
 	h.T.Helper()
 	status, metrics := h.send("GET", "/metrics", nil, "")
@@ -28,18 +29,18 @@ func (h *host) wantNoHints() {
 func (h *host) send(method, path string, header http.Header, body string) (status int, reply string) {
 	h.T.Helper()
 	request, err := http.NewRequestWithContext(h.ctx, method, h.server.URL+path, strings.NewReader(body))
-	h.check(err)
+	must.NoError(h.T, err)
 	request.Header = header
 	response, err := http.DefaultClient.Do(request)
-	h.check(err)
+	must.NoError(h.T, err)
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	h.check(err)
+	must.NoError(h.T, err)
 	return response.StatusCode, string(content)
 }
 
 func TestAWrongSignatureChangesNothing(t *testing.T) {
-	h := settledHost(t)
+	h := appliedHost(t)
 	sha := h.declare(withTTL("2m"))
 	unsigned := pushOf(sha)
 	unsigned.secret = "a guess"
@@ -55,7 +56,7 @@ func TestAWrongSignatureChangesNothing(t *testing.T) {
 }
 
 func TestARepeatedDeliveryCostsOneRead(t *testing.T) {
-	h := settledHost(t)
+	h := appliedHost(t)
 	d := pushOf(h.declare(withTTL("2m")))
 	h.succeeded(h.tryPush(d))
 	h.wantWrites(ttlWrite)
@@ -63,13 +64,13 @@ func TestARepeatedDeliveryCostsOneRead(t *testing.T) {
 
 	h.succeeded(h.tryPush(d))
 	if sent := h.wantWrites(); len(sent) != 1 || len(h.Managed(sent)) > 0 {
-		t.Errorf("the repeat sent %q, want only a look at pulsync's own topics", sent.Strings())
+		t.Errorf("the repeat sent %q, want only one read of pulsync's own topics", sent.Strings())
 	}
 	h.WantNews()
 }
 
 func TestAPushToAnotherBranchChangesNothing(t *testing.T) {
-	h := settledHost(t)
+	h := appliedHost(t)
 	h.git("switch", "--create", "draft")
 	draft := pushOf(h.declare(withTTL("2m")))
 	draft.branch = "draft"
@@ -77,7 +78,7 @@ func TestAPushToAnotherBranchChangesNothing(t *testing.T) {
 	h.deliver(draft, http.StatusOK)
 	h.wantNoHints()
 
-	// Nor does a run take the branch that the remote's HEAD now names.
+	// A run must also ignore the branch that the remote's HEAD now names.
 	h.succeeded(h.tryPush(pushOf(draft.sha)))
 	h.wantWrites()
 	h.Holds(ttlPath, "60")
@@ -92,7 +93,7 @@ func TestAPayloadChoosesNeitherRepositoryNorCommit(t *testing.T) {
 	h.forget()
 	other := h.newRepo()
 	foreign, err := other.Commit("Take over", map[string]string{mainFile: h.Expand(rig.YAML(withTTL("9m")))})
-	h.check(err)
+	must.NoError(t, err)
 
 	for _, forged := range []struct{ url, sha string }{{other.URL(), foreign}, {h.repo.URL(), earlier}} {
 		body := fmt.Sprintf(`{"ref":"refs/heads/%s","after":%[2]q,"head_commit":{"id":%[2]q},

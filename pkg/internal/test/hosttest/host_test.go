@@ -7,12 +7,12 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -22,7 +22,6 @@ const (
 	webhookSecret = "the webhook's secret"
 	sourceName    = "platform"
 	mainFile      = "main.yaml"
-	testTime      = 3 * time.Minute
 
 	ttlPath  = "namespaces/$T/ns/messageTTL"
 	ttlWrite = "POST " + ttlPath
@@ -34,7 +33,7 @@ var binary string
 
 func TestMain(m *testing.M) { os.Exit(process.BuildAndRun(m, &binary)) }
 
-// host is a repository, and the server that follows it onto a rig's cluster.
+// host is a repository, and the `pulsync serve` process that applies it to a rig's cluster.
 type host struct {
 	*rig.Rig
 	ctx    context.Context
@@ -43,20 +42,18 @@ type host struct {
 	runs   int
 }
 
-// newHost has a repository without manifests, and no server yet.
+// newHost returns a host with a repository without manifests, and no server yet.
 func newHost(t *testing.T, options rig.Options) *host {
 	t.Helper()
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), testTime)
-	t.Cleanup(cancel)
-	h := &host{Rig: rig.With(t, options), ctx: ctx}
+	h := &host{Rig: rig.With(t, options), ctx: must.Context(t)}
 	h.repo = h.newRepo()
 	h.commit("README.md", "Our cluster.\n")
 	return h
 }
 
-// settledHost serves a namespace whose TTL is a minute, with no request or event left to look at.
-func settledHost(t *testing.T) *host {
+// appliedHost returns a host that has applied a namespace whose TTL is a minute. Its requests and events so far are dropped.
+func appliedHost(t *testing.T) *host {
 	t.Helper()
 	h := newHost(t, rig.Options{})
 	h.declare(withTTL("1m"))
@@ -71,7 +68,7 @@ func withTTL(ttl string) rig.Manifest { return rig.Namespace("messageTTL: " + tt
 func (h *host) newRepo() *gitrepo.Repo {
 	h.T.Helper()
 	repo, err := gitrepo.Init(h.T.TempDir())
-	h.check(err)
+	must.NoError(h.T, err)
 	return repo
 }
 
@@ -79,11 +76,11 @@ func (h *host) envWithoutSecret() []string {
 	return append(h.Env(), "PULSYNC_SOURCE="+sourceName, "PULSYNC_GIT_URL="+h.repo.URL(), "PULSYNC_GIT_BRANCH="+gitrepo.Branch)
 }
 
-// start returns the sweep at start-up, which must succeed.
+// start starts the server, and returns its first sweep, which must succeed.
 func (h *host) start() process.Run {
 	h.T.Helper()
 	server, err := process.Serve(h.ctx, binary, append(h.envWithoutSecret(), "PULSYNC_WEBHOOK_SECRET="+webhookSecret))
-	h.check(err)
+	must.NoError(h.T, err)
 	h.server, h.runs = server, 0
 	h.T.Cleanup(func() {
 		if err := server.Stop(); err != nil {
@@ -99,7 +96,7 @@ func (h *host) start() process.Run {
 func (h *host) commit(file, content string) (sha string) {
 	h.T.Helper()
 	sha, err := h.repo.Commit("Change "+file, map[string]string{file: h.Expand(content)})
-	h.check(err)
+	must.NoError(h.T, err)
 	return sha
 }
 
@@ -111,7 +108,7 @@ func (h *host) declare(manifests ...rig.Manifest) (sha string) {
 func (h *host) git(args ...string) {
 	h.T.Helper()
 	_, err := h.repo.Git(args...)
-	h.check(err)
+	must.NoError(h.T, err)
 }
 
 // delivery is a forge's announcement of a push.
@@ -126,13 +123,13 @@ func pushOf(sha string) delivery {
 func (h *host) deliver(d delivery, wantStatus int) {
 	h.T.Helper()
 	status, err := gitrepo.Deliver(h.ctx, h.server.WebhookURL(), d.secret, d.id, d.branch, d.sha)
-	h.check(err)
+	must.NoError(h.T, err)
 	if status != wantStatus {
 		h.T.Fatalf("the webhook answered %d, want %d", status, wantStatus)
 	}
 }
 
-// tryPush delivers, and demands that the next run is the one for this delivery.
+// tryPush sends a delivery, and returns the next run, which must be the one for this delivery.
 func (h *host) tryPush(d delivery) process.Run {
 	h.T.Helper()
 	h.deliver(d, http.StatusAccepted)
@@ -143,7 +140,7 @@ func (h *host) tryPush(d delivery) process.Run {
 	return run
 }
 
-// push announces a commit, and demands that it is applied and leaves nothing to plan.
+// push announces a commit, and checks that it is applied and leaves nothing to plan.
 func (h *host) push(sha string) {
 	h.T.Helper()
 	if run := h.succeeded(h.tryPush(pushOf(sha))); run.Revision != sha {
@@ -152,15 +149,15 @@ func (h *host) push(sha string) {
 	h.wantEmptyPlan()
 }
 
-// wantEmptyPlan goes past the proxy, which is left to count the server alone.
+// wantEmptyPlan bypasses the proxy, so that the proxy counts only the server's requests.
 func (h *host) wantEmptyPlan() {
 	h.T.Helper()
 	env := append(h.Env(), "PULSYNC_ADMIN_URL="+h.Broker.AdminURL)
 	plan, err := process.Start(env, binary, "plan", h.repo.Dir, "--source", sourceName, "--exit-code")
-	h.check(err)
+	must.NoError(h.T, err)
 	defer func() { _ = plan.Stop() }()
 	code, err := plan.Wait(h.ctx)
-	h.check(err)
+	must.NoError(h.T, err)
 	if code != 0 {
 		h.T.Fatalf("the plan after a push exited with %d:\n%s", code, plan.Output())
 	}
@@ -169,7 +166,7 @@ func (h *host) wantEmptyPlan() {
 func (h *host) nextRun() process.Run {
 	h.T.Helper()
 	run, err := h.server.AwaitRun(h.ctx, h.runs)
-	h.check(err)
+	must.NoError(h.T, err)
 	h.runs++
 	return run
 }
@@ -188,7 +185,7 @@ func (h *host) forget() {
 	h.Proxy.Take()
 }
 
-// wantWrites demands the writes since the last look, in order, and returns all the requests.
+// wantWrites checks the writes since the last call, in order, and returns all the requests.
 func (h *host) wantWrites(want ...string) proxy.Log {
 	h.T.Helper()
 	requests := h.Proxy.Take()
@@ -200,11 +197,4 @@ func (h *host) wantWrites(want ...string) proxy.Log {
 		h.T.Fatalf("writes (-want +got):\n%s", diff)
 	}
 	return requests
-}
-
-func (h *host) check(err error) {
-	h.T.Helper()
-	if err != nil {
-		h.T.Fatal(err)
-	}
 }

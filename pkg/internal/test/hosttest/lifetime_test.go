@@ -3,9 +3,10 @@ package hosttest
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
-	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -14,11 +15,11 @@ import (
 func TestItRefusesToStartWithoutASecret(t *testing.T) {
 	h := newHost(t, rig.Options{})
 	server, err := process.StartServe(binary, h.envWithoutSecret())
-	h.check(err)
+	must.NoError(t, err)
 	defer func() { _ = server.Stop() }()
 
 	code, err := server.Wait(h.ctx)
-	h.check(err)
+	must.NoError(t, err)
 	if output := server.Output(); code == 0 || !strings.Contains(output, "set PULSYNC_WEBHOOK_SECRET") || strings.Contains(output, "listening") {
 		t.Errorf("exit code %d, want a refusal that names the setting:\n%s", code, output)
 	}
@@ -28,8 +29,8 @@ func TestItRefusesToStartWithoutASecret(t *testing.T) {
 }
 
 func TestSIGTERMEndsItCleanlyAndTheNextStartCatchesUp(t *testing.T) {
-	h := settledHost(t)
-	h.check(h.server.Stop())
+	h := appliedHost(t)
+	must.NoError(t, h.server.Stop())
 
 	missed := h.declare(withTTL("2m"))
 	if sweep := h.start(); sweep.Trigger != "sweep" || sweep.Revision != missed {
@@ -40,9 +41,14 @@ func TestSIGTERMEndsItCleanlyAndTheNextStartCatchesUp(t *testing.T) {
 }
 
 func TestSIGTERMDuringAWriteStillAnnouncesIt(t *testing.T) {
-	h := settledHost(t)
-	writing := make(chan struct{})
-	h.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Delay: time.Second, Before: func(proxy.Request) { close(writing) }})
+	h := appliedHost(t)
+	writing, release := make(chan struct{}), make(chan struct{})
+	releaseWrite := sync.OnceFunc(func() { close(release) })
+	defer releaseWrite()
+	h.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Before: func(proxy.Request) {
+		close(writing)
+		<-release
+	}})
 	h.deliver(pushOf(h.declare(withTTL("2m"))), http.StatusAccepted)
 	select {
 	case <-writing:
@@ -50,7 +56,16 @@ func TestSIGTERMDuringAWriteStillAnnouncesIt(t *testing.T) {
 		t.Fatal("the push sent no write")
 	}
 
-	h.check(h.server.Stop())
+	stopped := make(chan error, 1)
+	go func() { stopped <- h.server.Stop() }()
+	// The server stops listening only after it has cancelled its runs.
+	must.Eventually(t, "the server to stop listening", func() bool {
+		response, err := http.Get(h.server.URL + "/healthz")
+		return err != nil || response.Body.Close() != nil
+	})
+	releaseWrite()
+
+	must.NoError(h.T, <-stopped)
 	h.Holds(ttlPath, "120")
 	h.WantNews(ttlSet, summary)
 }

@@ -50,7 +50,7 @@ func TestABrokenCommitIsAnnouncedOnceAndItsFixIsApplied(t *testing.T) {
 		"unknown field": rig.YAML(rig.Namespace("mesageTTL: 2m")),
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := settledHost(t)
+			h := appliedHost(t)
 			sha := h.commit(mainFile, broken)
 			for _, d := range []delivery{pushOf(sha), pushOf(sha)} {
 				if run := h.tryPush(d); run.Succeeded {
@@ -91,12 +91,12 @@ func TestABrokenCommitIsAnnouncedOnceAndItsFixIsApplied(t *testing.T) {
 	}
 }
 
-func TestABurstOfPushesFoldsIntoOneRunAtTheHead(t *testing.T) {
-	h := settledHost(t)
+func TestABurstOfPushesMergesIntoOneRunAtTheHead(t *testing.T) {
+	h := appliedHost(t)
 	// A run that is held at its write makes the burst arrive while the server is busy.
 	held, release := make(chan struct{}), make(chan struct{})
-	letGo := sync.OnceFunc(func() { close(release) })
-	defer letGo()
+	releaseWrite := sync.OnceFunc(func() { close(release) })
+	defer releaseWrite()
 	h.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Before: func(proxy.Request) {
 		close(held)
 		<-release
@@ -113,7 +113,7 @@ func TestABurstOfPushesFoldsIntoOneRunAtTheHead(t *testing.T) {
 		head = pushOf(h.declare(withTTL(fmt.Sprint(minutes, "m"))))
 		h.deliver(head, http.StatusAccepted)
 	}
-	letGo()
+	releaseWrite()
 
 	h.succeeded(h.nextRun())
 	if run := h.succeeded(h.nextRun()); run.Revision != head.sha || run.Delivery != head.id {
@@ -166,7 +166,7 @@ func TestATenantAdminRunsTheWholeFlow(t *testing.T) {
 	h.WantNews("policy.removed persistent://$T/ns/paid maxProducers", summary)
 
 	for _, request := range requests {
-		// Only a refusal tells that the role may not read the broker's defaults.
+		// The broker's defaults are exempt: only a refusal shows that the role may not read them.
 		isRefused := (request.Status == 401 || request.Status == 403) && !strings.HasSuffix(request.Path, "/brokers/configuration/runtime")
 		if strings.Contains(request.Path, "/tenants") || isRefused {
 			t.Errorf("%s (status %d) is not a tenant admin's request", request, request.Status)

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -21,7 +21,7 @@ import (
 // Every secret but the broker's token has the marker in it.
 const marker = "MARKER"
 
-// The long secrets are cut off in any message that echoes them, and one has white space that is folded.
+// Some secrets are long enough to be cut off in a message that echoes them, and one has white space that messages collapse.
 var (
 	offloaded = rig.Namespace(`properties: {note: "\e[2J\x9b2J"}, offloadPolicies: {
   managedLedgerOffloadDriver: filesystem, s3ManagedLedgerOffloadCredentialId: MARKER-id-$N, s3ManagedLedgerOffloadCredentialSecret: MARKER-offload-$N,
@@ -35,10 +35,10 @@ var (
 	) + "\n---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: MARKER-kubernetes}, data: {b: TUFSS0VSLWRhdGE=}}\n"
 )
 
-// witness keeps all that pulsync shows to anyone.
-type witness struct {
+// leakCheck collects everything that pulsync shows to anyone, and searches it for secrets.
+type leakCheck struct {
 	*host
-	outside *outside
+	servers *thirdParties
 	secrets map[string]string
 	env     []string
 	shown   map[string]string
@@ -47,52 +47,52 @@ type witness struct {
 func TestNoSecretAndNoControlCharacterIsShown(t *testing.T) {
 	t.Parallel()
 	t.Run("variables that end in LF", func(t *testing.T) {
-		w := newWitness(t)
+		w := newLeakCheck(t)
 		w.env = append(w.env,
 			"PULSYNC_TOKEN="+w.secrets["broker token"]+"\n", "PULSYNC_FORGE_TOKEN="+w.secrets["forge token"]+"\n",
 			"PULSYNC_WEBHOOK_SECRET="+w.secrets["webhook secret"]+"\n", "PULSYNC_PREVIOUS_WEBHOOK_SECRET="+w.secrets["previous secret"]+"\n",
-			"PULSYNC_GIT_URL="+strings.Replace(w.outside.URL, "//", "//user:"+w.secrets["Git token"]+"@", 1)+"/git/.git")
+			"PULSYNC_GIT_URL="+strings.Replace(w.servers.URL, "//", "//user:"+w.secrets["Git token"]+"@", 1)+"/git/.git")
 		w.start()
 		w.refuseWrites(w.propose())
-		w.judge("MARKER-offload", "MARKER-auth", "MARKER-sink")
+		w.wantNoLeak("MARKER-offload", "MARKER-auth", "MARKER-sink")
 	})
 	t.Run("files that end in CRLF", func(t *testing.T) {
-		w := newWitness(t)
-		w.env = append(w.env, "PULSYNC_TOKEN=", "PULSYNC_OAUTH2_ISSUER_URL="+w.outside.URL+"/issuer", "PULSYNC_OAUTH2_CLIENT_ID=id", "PULSYNC_GIT_URL="+w.outside.URL+"/git/.git")
+		w := newLeakCheck(t)
+		w.env = append(w.env, "PULSYNC_TOKEN=", "PULSYNC_OAUTH2_ISSUER_URL="+w.servers.URL+"/issuer", "PULSYNC_OAUTH2_CLIENT_ID=id", "PULSYNC_GIT_URL="+w.servers.URL+"/git/.git")
 		for variable, secret := range map[string]string{
 			"OAUTH2_CLIENT_SECRET": "OAuth2 secret", "GIT_TOKEN": "Git token", "FORGE_TOKEN": "forge token",
 			"WEBHOOK_SECRET": "webhook secret", "PREVIOUS_WEBHOOK_SECRET": "previous secret",
 		} {
 			file := filepath.Join(t.TempDir(), variable)
-			w.check(os.WriteFile(file, []byte(w.secrets[secret]+"\r\n"), 0o600))
+			must.NoError(t, os.WriteFile(file, []byte(w.secrets[secret]+"\r\n"), 0o600))
 			w.env = append(w.env, "PULSYNC_"+variable+"_FILE="+file)
 		}
 		w.start()
-		w.judge(w.secrets["OAuth2 secret"])
+		w.wantNoLeak(w.secrets["OAuth2 secret"])
 	})
 }
 
-func newWitness(t *testing.T) *witness {
-	w := &witness{host: newHost(t, rig.Options{}), shown: map[string]string{}}
+func newLeakCheck(t *testing.T) *leakCheck {
+	w := &leakCheck{host: newHost(t, rig.Options{}), shown: map[string]string{}}
 	w.secrets = map[string]string{"broker token": w.Config.Connections[0].Token.Reveal()}
 	for _, name := range []string{"OAuth2 secret", "Git token", "forge token", "webhook secret", "previous secret"} {
 		w.secrets[name] = marker + "-" + strings.ReplaceAll(name, " ", "-")
 	}
-	w.outside = newOutside(w.host, w.secrets)
-	w.env = append(w.envWithoutSecret(), "PULSYNC_ADMIN_URL="+w.outside.URL, "PULSYNC_LOG_LEVEL=debug",
-		"PULSYNC_FORGE=github", "PULSYNC_FORGE_URL="+w.outside.URL+"/forge", "PULSYNC_FORGE_REPOSITORY=o/r")
+	w.servers = newThirdParties(w.host, w.secrets)
+	w.env = append(w.envWithoutSecret(), "PULSYNC_ADMIN_URL="+w.servers.URL, "PULSYNC_LOG_LEVEL=debug",
+		"PULSYNC_FORGE=github", "PULSYNC_FORGE_URL="+w.servers.URL+"/forge", "PULSYNC_FORGE_REPOSITORY=o/r")
 	return w
 }
 
-func (w *witness) declare(version, more string) (sha string) {
+func (w *leakCheck) declare(version, more string) (sha string) {
 	return w.commit("main"+escapes+".yaml", strings.ReplaceAll(rig.YAML(offloaded), "$N", version)+"\n"+more)
 }
 
-// start serves a run that succeeds, and then has each party refuse its credentials.
-func (w *witness) start() {
+// start starts the server, waits for a run that succeeds, and then has each third party refuse its credentials.
+func (w *leakCheck) start() {
 	sha := w.declare("1", "")
 	server, err := process.Serve(w.ctx, binary, w.env)
-	w.check(err)
+	must.NoError(w.T, err)
 	w.server = server
 	w.T.Cleanup(func() { _ = server.Stop() })
 	if run := w.nextRun(); !run.Succeeded {
@@ -100,19 +100,19 @@ func (w *witness) start() {
 	}
 	w.awaitPosted(`"state":"success"`)
 
-	w.outside.echo(`/issuer/token|/admin/`)
+	w.servers.echo(`/issuer/token|/admin/`)
 	w.pulsync(1, "plan", w.repo.Dir)
-	w.outside.echo(`/git/`)
+	w.servers.echo(`/git/`)
 	w.failingPush(sha, "previous secret")
-	w.outside.echo(`/forge/|/offloadPolicies`)
+	w.servers.echo(`/forge/|/offloadPolicies`)
 	w.failingPush(w.declare("2", ""), "webhook secret")
 	_, err = server.Await(w.ctx, func(line string) bool { return strings.Contains(line, "the forge answered 400") })
-	w.check(err)
-	w.outside.echo("^$")
+	must.NoError(w.T, err)
+	w.servers.echo("^$")
 }
 
-// propose has more secrets planned, in a pull request and on the command line.
-func (w *witness) propose() (sha string) {
+// propose plans further secrets, in a pull request and on the command line.
+func (w *leakCheck) propose() (sha string) {
 	w.pulsync(0, "export", w.Tenant)
 	w.git("checkout", "-b", "proposal")
 	sha = w.declare("3", neverAccepted)
@@ -126,9 +126,9 @@ func (w *witness) propose() (sha string) {
 	return sha
 }
 
-// refuseWrites merges the proposal, and has every write of a secret refused.
-func (w *witness) refuseWrites(sha string) {
-	w.outside.echo(`^(PUT|POST) /admin/.*(/offloadPolicies|/clusters/|/sinks/)`)
+// refuseWrites merges the pull request, and has every write of a secret refused.
+func (w *leakCheck) refuseWrites(sha string) {
+	w.servers.echo(`^(PUT|POST) /admin/.*(/offloadPolicies|/clusters/|/sinks/)`)
 	w.git("checkout", "-B", gitrepo.Branch)
 	w.failingPush(sha, "webhook secret")
 	w.awaitPosted(`"state":"failure"`)
@@ -140,10 +140,10 @@ func (w *witness) refuseWrites(sha string) {
 	}
 }
 
-func (w *witness) collect() {
+func (w *leakCheck) collect() {
 	w.shown["metrics"] = w.request(http.MethodGet, "/metrics", nil, nil)
-	w.check(w.server.Stop())
-	w.shown["log"], w.shown["forge"] = w.server.Output(), w.outside.read(&w.outside.posted)
+	must.NoError(w.T, w.server.Stop())
+	w.shown["log"], w.shown["forge"] = w.server.Output(), w.servers.read(&w.servers.posted)
 	for _, topic := range []string{"ledger", "outcomes"} {
 		for _, message := range w.Messages(w.System() + "/" + topic) {
 			w.shown[topic] += fmt.Sprintln(message.Key(), message.Properties(), string(message.Payload()))
@@ -151,10 +151,10 @@ func (w *witness) collect() {
 	}
 }
 
-// judge demands that the secrets were echoed, and that none was shown.
-func (w *witness) judge(alsoEchoed ...string) {
+// wantNoLeak checks that the third parties echoed the secrets, and that pulsync showed none.
+func (w *leakCheck) wantNoLeak(alsoEchoed ...string) {
 	w.collect()
-	echoed := w.outside.read(&w.outside.echoed)
+	echoed := w.servers.read(&w.servers.echoed)
 	for _, secret := range append(alsoEchoed, w.secrets["broker token"], w.secrets["Git token"], w.secrets["forge token"]) {
 		if !strings.Contains(echoed, secret) {
 			w.T.Errorf("no refusal echoed %s", secret)
@@ -182,40 +182,40 @@ func (w *witness) judge(alsoEchoed ...string) {
 	}
 }
 
-// pulsync runs a command, and demands its exit code unless that is negative.
-func (w *witness) pulsync(wantCode int, args ...string) {
+// pulsync runs a command, and checks its exit code unless wantCode is negative.
+func (w *leakCheck) pulsync(wantCode int, args ...string) {
 	w.T.Helper()
 	command, err := process.Start(w.env, binary, args...)
-	w.check(err)
+	must.NoError(w.T, err)
 	defer func() { _ = command.Stop() }()
 	code, err := command.Wait(w.ctx)
-	w.check(err)
+	must.NoError(w.T, err)
 	if wantCode >= 0 && code != wantCode || command.Output() == "" {
 		w.T.Errorf("%v exited with %d, want %d:\n%s", args, code, wantCode, command.Output())
 	}
 	w.shown[strings.Join(args, " ")] += command.Output() + "\n"
 }
 
-func (w *witness) failingPush(sha, secret string) {
+func (w *leakCheck) failingPush(sha, secret string) {
 	w.T.Helper()
 	push := pushOf(sha)
 	push.secret = w.secrets[secret]
 	w.deliver(push, http.StatusAccepted)
 	run, err := w.server.AwaitDelivery(w.ctx, push.id)
-	w.check(err)
+	must.NoError(w.T, err)
 	if run.Succeeded {
 		w.T.Fatalf("the run succeeded: %+v", run)
 	}
 }
 
-func (w *witness) openPullRequest() {
+func (w *leakCheck) openPullRequest() {
 	body := []byte(`{"action":"opened","number":1,"pull_request":{"state":"open","base":{"ref":"main"}}}`)
 	w.request(http.MethodPost, "/webhook", body, http.Header{
 		"Content-Type": {"application/json"}, "X-Github-Event": {"pull_request"}, "X-Hub-Signature-256": {gitrepo.Sign(w.secrets["webhook secret"], body)},
 	})
 }
 
-func (w *witness) request(method, path string, body []byte, header http.Header) string {
+func (w *leakCheck) request(method, path string, body []byte, header http.Header) string {
 	w.T.Helper()
 	status, reply := w.send(method, path, header, string(body))
 	if status/100 != 2 {
@@ -224,11 +224,12 @@ func (w *witness) request(method, path string, body []byte, header http.Header) 
 	return reply
 }
 
-func (w *witness) awaitPosted(text string) {
+func (w *leakCheck) awaitPosted(text string) {
 	w.T.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !strings.Contains(w.outside.read(&w.outside.posted), text); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.T.Fatalf("the forge got no %s, only:\n%s\n%s", text, w.outside.read(&w.outside.posted), w.server.Output())
+	must.EventuallyNoError(w.T, "the forge to get "+text, func() error {
+		if posted := w.servers.read(&w.servers.posted); !strings.Contains(posted, text) {
+			return fmt.Errorf("it got only:\n%s\n%s", posted, w.server.Output())
 		}
-	}
+		return nil
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -14,13 +15,13 @@ import (
 func TestAnUnsignedHeadAppliesNothingAndIsAnnouncedOnce(t *testing.T) {
 	h := newHost(t, rig.Options{})
 	key, public, err := gitrepo.NewSigningKey(t.TempDir(), "ed25519")
-	h.check(err)
+	must.NoError(t, err)
 	keysFile := filepath.Join(t.TempDir(), "signers")
-	h.check(os.WriteFile(keysFile, []byte(public), 0o600))
+	must.NoError(t, os.WriteFile(keysFile, []byte(public), 0o600))
 	signHead := func() string {
 		h.git("-c", "gpg.format=ssh", "-c", "user.signingKey="+key, "commit", "-S", "--amend", "--no-edit")
 		sha, err := h.repo.Git("rev-parse", "HEAD")
-		h.check(err)
+		must.NoError(t, err)
 		return sha
 	}
 
@@ -28,8 +29,8 @@ func TestAnUnsignedHeadAppliesNothingAndIsAnnouncedOnce(t *testing.T) {
 	signHead()
 	h.server, err = process.Serve(h.ctx, binary,
 		append(h.envWithoutSecret(), "PULSYNC_WEBHOOK_SECRET="+webhookSecret, "PULSYNC_GIT_SIGNING_KEYS_FILE="+keysFile))
-	h.check(err)
-	t.Cleanup(func() { h.check(h.server.Stop()) })
+	must.NoError(t, err)
+	t.Cleanup(func() { must.NoError(t, h.server.Stop()) })
 	h.succeeded(h.nextRun())
 	h.forget()
 

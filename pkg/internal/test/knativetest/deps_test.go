@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 func TestBinariesLinkOnlyTheLibrariesThatTheyNeed(t *testing.T) {
@@ -23,7 +25,7 @@ func TestBinariesLinkOnlyTheLibrariesThatTheyNeed(t *testing.T) {
 		"crchange": {needed: []string{dynamic, pulsar}, barred: []string{git}},
 	} {
 		output, err := exec.Command("go", "list", "-deps", "github.com/pulsync/pulsync/functions/"+function).Output()
-		check(t, err)
+		must.NoError(t, err)
 		packages := strings.Fields(string(output))
 		find := func(library string) int {
 			return slices.IndexFunc(packages, func(name string) bool { return strings.HasPrefix(name, library) })

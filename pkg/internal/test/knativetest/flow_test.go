@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +15,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -45,12 +44,10 @@ type installation struct {
 func install(t *testing.T) *installation {
 	t.Helper()
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	t.Cleanup(cancel)
-	in := &installation{Rig: rig.New(t), relay: newRelay(t), t: t, ctx: ctx, functions: map[string]*process.Server{}}
+	in := &installation{Rig: rig.New(t), relay: newRelay(t), t: t, ctx: must.Context(t), functions: map[string]*process.Server{}}
 	var err error
 	in.repo, err = gitrepo.Init(t.TempDir())
-	check(t, err)
+	must.NoError(t, err)
 	in.source = []string{"PULSYNC_SOURCE=platform", "PULSYNC_GIT_URL=" + in.repo.URL()}
 	// Each has only the credentials that its Service mounts.
 	in.start("webhook", "PULSYNC_WEBHOOK_SECRET="+webhookSecret)
@@ -59,8 +56,8 @@ func install(t *testing.T) *installation {
 	return in
 }
 
-// settled has a namespace whose TTL is a minute, and no request or event left to look at.
-func settled(t *testing.T) *installation {
+// installAndApply returns an installation that has applied a namespace whose TTL is a minute. Its requests and events so far are dropped.
+func installAndApply(t *testing.T) *installation {
 	t.Helper()
 	in := install(t)
 	in.push(withTTL("1m"))
@@ -73,7 +70,7 @@ func settled(t *testing.T) *installation {
 
 func withTTL(ttl string) rig.Manifest { return rig.Namespace("messageTTL: " + ttl) }
 
-// start runs a function, which takes the events of any earlier one of its name.
+// start runs a function. It replaces any earlier function of that name as the receiver of events.
 func (in *installation) start(name string, env ...string) {
 	in.t.Helper()
 	env = slices.Concat(in.source, env)
@@ -83,7 +80,7 @@ func (in *installation) start(name string, env ...string) {
 		}
 	}
 	server, err := process.Listen(in.ctx, env, *binaries[name])
-	check(in.t, err)
+	must.NoError(in.t, err)
 	in.functions[name] = server
 	in.register("pulsync-"+name, server.URL)
 	in.t.Cleanup(func() {
@@ -99,7 +96,7 @@ func (in *installation) start(name string, env ...string) {
 func (in *installation) commit(manifests ...rig.Manifest) (sha string) {
 	in.t.Helper()
 	sha, err := in.repo.Commit("Change", map[string]string{"main.yaml": in.Expand(rig.YAML(manifests...))})
-	check(in.t, err)
+	must.NoError(in.t, err)
 	return sha
 }
 
@@ -107,7 +104,7 @@ func (in *installation) push(manifests ...rig.Manifest) (sha string) {
 	in.t.Helper()
 	sha = in.commit(manifests...)
 	status, err := gitrepo.Deliver(in.ctx, in.functions["webhook"].WebhookURL(), webhookSecret, rand.Text(), gitrepo.Branch, sha)
-	check(in.t, err)
+	must.NoError(in.t, err)
 	if status != http.StatusAccepted {
 		in.t.Fatalf("the webhook answered %d, want 202", status)
 	}
@@ -127,16 +124,15 @@ func (in *installation) awaitLog(function string, texts ...string) {
 	_, err := in.functions[function].Await(in.ctx, func(line string) bool {
 		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(line, text) })
 	})
-	check(in.t, err)
+	must.NoError(in.t, err)
 }
 
 // sample is a documented event, with the extensions that the shipped sources of a kind add.
 func sample(t *testing.T, eventType, sourceKind string) event.Event {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(infra, "../events/samples", eventType+".json"))
-	check(t, err)
+	text := must.ReadFile(t, must.RepoPath("events/samples/"+eventType+".json"))
 	var ce event.Event
-	check(t, json.Unmarshal(text, &ce))
+	must.NoError(t, json.Unmarshal([]byte(text), &ce))
 	if sourceKind != "" {
 		for name, value := range shipped(t, "sources.yaml", sourceKind)[0].Spec.CEOverrides.Extensions {
 			ce.SetExtension(name, value)
@@ -146,7 +142,7 @@ func sample(t *testing.T, eventType, sourceKind string) event.Event {
 }
 
 func TestPushesBecomeOutcomeEvents(t *testing.T) {
-	in := settled(t)
+	in := installAndApply(t)
 	sha := in.push(withTTL("2m"))
 	in.wantAttempts(done)
 	in.Holds(ttlPath, "120")
@@ -167,7 +163,7 @@ func TestPushesBecomeOutcomeEvents(t *testing.T) {
 }
 
 func TestAPingRepairsDrift(t *testing.T) {
-	in := settled(t)
+	in := installAndApply(t)
 	in.Hand("POST", ttlPath, "5")
 	in.publish(sample(t, trigger.TypePing, "PingSource"))
 	in.wantAttempts("sweep 202", done)
@@ -177,9 +173,9 @@ func TestAPingRepairsDrift(t *testing.T) {
 }
 
 func TestALongRunQueuesItsRest(t *testing.T) {
-	in := settled(t)
+	in := installAndApply(t)
 	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT=16s")...)
-	// A run begins nothing new in the second half of so short a time.
+	// With so short a timeout, a run starts no new write in the second half of it.
 	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Delay: 8 * time.Second})
 	in.push(withTTL("2m"), rig.Topic("late", ""))
 	in.wantAttempts(done, done)
@@ -188,8 +184,8 @@ func TestALongRunQueuesItsRest(t *testing.T) {
 	in.WantNews(ttlSet, summary, "resource.created persistent://$T/ns/late", summary)
 }
 
-func TestAPassingFailureIsRetried(t *testing.T) {
-	in := settled(t)
+func TestATransientFailureIsRetried(t *testing.T) {
+	in := installAndApply(t)
 	const attemptsOfARun = 5
 	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Status: 503, Body: `{"reason":"restarting"}`, Times: attemptsOfARun})
 	in.push(withTTL("2m"))
@@ -198,8 +194,8 @@ func TestAPassingFailureIsRetried(t *testing.T) {
 	in.wantTTLWrites(attemptsOfARun + 1)
 }
 
-func TestALastingFailureIsReportedAndNotRetried(t *testing.T) {
-	in := settled(t)
+func TestAPermanentFailureIsReportedAndNotRetried(t *testing.T) {
+	in := installAndApply(t)
 	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Status: 403, Body: `{"reason":"not allowed"}`})
 	in.push(withTTL("2m"))
 	in.wantAttempts(done)
@@ -211,7 +207,7 @@ func TestALastingFailureIsReportedAndNotRetried(t *testing.T) {
 func TestWhatCannotBeDeliveredIsLoggedAsADeadLetter(t *testing.T) {
 	in := install(t)
 	malformed := sample(t, trigger.TypeGitHubPush, "")
-	check(t, malformed.SetData(event.ApplicationJSON, map[string]string{"token": "hunter2"}))
+	must.NoError(t, malformed.SetData(event.ApplicationJSON, map[string]string{"token": "hunter2"}))
 	in.publish(malformed)
 	in.wantAttempts("gitpush 400", "sweep/dead-letters 202")
 	in.awaitLog("sweep", "dead letter", trigger.TypeGitHubPush, `"status":"400"`)
@@ -228,7 +224,7 @@ func TestWhatCannotBeDeliveredIsLoggedAsADeadLetter(t *testing.T) {
 }
 
 func TestSIGTERMLetsTheRunFinishAndAnswer(t *testing.T) {
-	in := settled(t)
+	in := installAndApply(t)
 	reading, proceed := make(chan struct{}), make(chan struct{})
 	in.Inject(proxy.Fault{Method: "GET", Path: "namespaces/$T/ns", Times: 1, Before: func(proxy.Request) {
 		close(reading)
@@ -248,7 +244,7 @@ func TestSIGTERMLetsTheRunFinishAndAnswer(t *testing.T) {
 	in.awaitLog("gitpush", "draining")
 	close(proceed)
 
-	check(t, <-stopped)
+	must.NoError(t, <-stopped)
 	in.wantAttempts(done)
 	in.Holds(ttlPath, "120")
 	in.WantNews(ttlSet, summary)

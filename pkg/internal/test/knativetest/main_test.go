@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 )
 
@@ -30,6 +31,6 @@ func TestMain(m *testing.M) {
 // sharedCluster starts the API server for the first test that needs it.
 func sharedCluster(t *testing.T) *kube.Cluster {
 	t.Helper()
-	check(t, startCluster())
+	must.NoError(t, startCluster())
 	return startedCluster
 }

@@ -9,15 +9,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // realCRDs names a folder of Knative's own CRDs, one a file, to be used in place of our stand-ins.
@@ -43,12 +42,11 @@ func TestManifests(t *testing.T) {
 	}
 	knative, overlay := build(infra+"/knative"), build("testdata/overlay")
 	// The API server takes a moment to serve a new kind.
-	_, err := backoff.Retry(t.Context(), func() (struct{}, error) { return struct{}{}, dryRun(knative) }, backoff.WithMaxElapsedTime(10*time.Second))
-	check(t, err)
+	must.EventuallyNoError(t, "Knative's kinds to be served", func() error { return dryRun(knative) })
 
 	t.Run("the other bases are valid", func(t *testing.T) {
 		for _, text := range []string{overlay, build(infra + "/deployment/serve"), build(infra + "/deployment/watch")} {
-			check(t, dryRun(text))
+			must.NoError(t, dryRun(text))
 		}
 	})
 
@@ -68,7 +66,7 @@ func TestManifests(t *testing.T) {
 
 	t.Run("the Services' pods are valid and restricted", func(t *testing.T) {
 		pods := podTemplates(t, knative)
-		check(t, dryRun(pods))
+		must.NoError(t, dryRun(pods))
 		if err := dryRun(strings.ReplaceAll(pods, `"runAsNonRoot":true`, `"runAsNonRoot":false`)); !strings.Contains(fmt.Sprint(err), "PodSecurity") {
 			t.Errorf("a pod that may run as root got %v", err)
 		}
@@ -136,7 +134,7 @@ func TestTheExampleConfigurationsLoad(t *testing.T) {
 	for dir, want := range map[string]int{"knative": 2, "deployment/serve": 2, "deployment/watch": 1} {
 		t.Setenv("PULSYNC_CONFIG", filepath.Join(infra, dir, "config.yaml"))
 		loaded, err := config.Load()
-		check(t, err)
+		must.NoError(t, err)
 		if got := len(loaded.Triggered()); got != want {
 			t.Errorf("%s has %d sources, want %d", dir, got, want)
 		}
@@ -152,7 +150,7 @@ func podTemplates(t *testing.T, text string) string {
 			Kind           string
 			Metadata, Spec map[string]json.RawMessage
 		}
-		check(t, yaml.Unmarshal([]byte(document), &service))
+		must.NoError(t, yaml.Unmarshal([]byte(document), &service))
 		if service.Kind == "Service" {
 			template := strings.NewReplacer(`"containers":[{`, `"containers":[{"name":"function",`,
 				`"httpGet":{`, `"httpGet":{"port":8080,`, `"timeoutSeconds"`, `"terminationGracePeriodSeconds"`).Replace(string(service.Spec["template"]))
@@ -170,20 +168,20 @@ func defineKnative(t *testing.T, cluster *kube.Cluster) {
 		return
 	}
 	files, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
-	check(t, err)
+	must.NoError(t, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)
-		check(t, err)
+		must.NoError(t, err)
 		var definition map[string]any
-		check(t, yaml.Unmarshal(text, &definition))
+		must.NoError(t, yaml.Unmarshal(text, &definition))
 		closeSchemas(definition)
 		text, err = json.Marshal(definition)
-		check(t, err)
+		must.NoError(t, err)
 		cluster.Must(t, string(text), "create", "--filename=-")
 	}
 }
 
-// closeSchemas refuses the unknown fields that Knative leaves to its admission webhook.
+// closeSchemas makes a CRD refuse unknown fields, which Knative leaves to its admission webhook.
 func closeSchemas(node any) {
 	switch node := node.(type) {
 	case []any:

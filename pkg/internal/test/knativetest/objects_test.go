@@ -1,15 +1,16 @@
 package knativetest
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-const infra = "../../../../infra"
+var infra = must.RepoPath("infra")
 
 // object has the fields of Knative's kinds that decide where an event goes.
 type object struct {
@@ -49,7 +50,7 @@ func objectsIn(t *testing.T, text, kind string) []object {
 	var objects []object
 	for _, document := range documents(text) {
 		var o object
-		check(t, yaml.Unmarshal([]byte(document), &o))
+		must.NoError(t, yaml.Unmarshal([]byte(document), &o))
 		if o.Kind == kind {
 			objects = append(objects, o)
 		}
@@ -60,16 +61,8 @@ func objectsIn(t *testing.T, text, kind string) []object {
 	return objects
 }
 
+// shipped returns the objects of one kind in a file of infra/knative.
 func shipped(t *testing.T, file, kind string) []object {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(infra, "knative", file))
-	check(t, err)
-	return objectsIn(t, string(text), kind)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	return objectsIn(t, must.ReadFile(t, filepath.Join(infra, "knative", file)), kind)
 }

@@ -22,7 +22,7 @@ type relay struct {
 	*httptest.Server
 	t        *testing.T
 	triggers []object
-	underWay sync.WaitGroup
+	inFlight sync.WaitGroup
 
 	mu       sync.Mutex
 	services map[string]string
@@ -42,7 +42,7 @@ func newRelay(t *testing.T) *relay {
 		w.WriteHeader(http.StatusAccepted)
 	}))
 	t.Cleanup(func() {
-		r.underWay.Wait()
+		r.inFlight.Wait()
 		r.Close()
 	})
 	return r
@@ -56,13 +56,13 @@ func (r *relay) register(service, url string) {
 
 func (r *relay) publish(ce event.Event) {
 	for _, trigger := range r.triggers {
-		if passes(trigger.Spec.Filter.Attributes, ce) {
-			r.underWay.Go(func() { r.deliver(trigger, ce.Clone()) })
+		if matches(trigger.Spec.Filter.Attributes, ce) {
+			r.inFlight.Go(func() { r.deliver(trigger, ce.Clone()) })
 		}
 	}
 }
 
-func passes(filter map[string]string, ce event.Event) bool {
+func matches(filter map[string]string, ce event.Event) bool {
 	for name, want := range filter {
 		got := fmt.Sprint(ce.Extensions()[name])
 		if name == "type" {
@@ -78,7 +78,7 @@ func passes(filter map[string]string, ce event.Event) bool {
 func (r *relay) deliver(trigger object, ce event.Event) {
 	delivery := trigger.Spec.Delivery
 	status := r.post(trigger.Spec.Subscriber, ce)
-	for n := 0; n < delivery.Retry && retried(status); n++ {
+	for n := 0; n < delivery.Retry && brokerRetries(status); n++ {
 		time.Sleep(20 * time.Millisecond)
 		status = r.post(trigger.Spec.Subscriber, ce)
 	}
@@ -89,7 +89,7 @@ func (r *relay) deliver(trigger object, ce event.Event) {
 	}
 }
 
-func retried(status int) bool {
+func brokerRetries(status int) bool {
 	return status >= 500 || slices.Contains([]int{0, 404, 408, 409, 429}, status)
 }
 
@@ -116,10 +116,10 @@ func (r *relay) post(to destination, ce event.Event) (status int) {
 	return status
 }
 
-// wantAttempts waits until nothing is under way, and demands the attempts since the last look, in any order.
+// wantAttempts waits until no delivery is in flight, and checks the attempts since the last call, in any order.
 func (r *relay) wantAttempts(want ...string) {
 	r.t.Helper()
-	r.underWay.Wait()
+	r.inFlight.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if diff := cmp.Diff(want, r.attempts, cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -17,7 +18,7 @@ func TestACustomResourceIsAppliedAndItsStatusStartsNoRun(t *testing.T) {
 	in := install(t)
 	cluster := sharedCluster(t)
 	configuration := filepath.Join(t.TempDir(), "config.yaml")
-	check(t, os.WriteFile(configuration, fmt.Appendf(nil,
+	must.NoError(t, os.WriteFile(configuration, fmt.Appendf(nil,
 		"sources: [{name: team, kubernetes: {namespace: orders, kubeconfig: %q}, scope: {tenants: [%q]}}]",
 		cluster.Grant(t, "orders"), in.Tenant), 0o600))
 	in.source = []string{"PULSYNC_CONFIG=" + configuration}
@@ -33,7 +34,7 @@ func TestACustomResourceIsAppliedAndItsStatusStartsNoRun(t *testing.T) {
 	announce := func(eventType string) {
 		t.Helper()
 		ce := sample(t, eventType, "ApiServerSource")
-		check(t, ce.SetData(event.ApplicationJSON, json.RawMessage(get("json"))))
+		must.NoError(t, ce.SetData(event.ApplicationJSON, json.RawMessage(get("json"))))
 		in.publish(ce)
 		in.wantAttempts("crchange 202")
 	}
@@ -58,7 +59,7 @@ func TestACustomResourceIsAppliedAndItsStatusStartsNoRun(t *testing.T) {
 	in.Holds(ttlPath, "120")
 
 	crchange := in.functions["crchange"]
-	check(t, crchange.Stop())
+	must.NoError(t, crchange.Stop())
 	if runs := crchange.Runs(); len(runs) != 3 {
 		t.Errorf("the runs are %+v, want one for each of the two changes, and the sweep", runs)
 	}

@@ -9,15 +9,16 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // The emulator does not freeze a process between invocations, so the test does.
 func TestAFrozenFunctionHoldsNoLockAndWorksOnWaking(t *testing.T) {
 	s := newStack(t)
-	frozen := s.settled()
+	frozen := s.deployAndApply()
 	pid := frozen.pid()
-	s.check(syscall.Kill(pid, syscall.SIGSTOP))
+	must.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
 	t.Cleanup(func() { _ = syscall.Kill(pid, syscall.SIGCONT) })
 	if s.brokerConnections(pid) == 0 {
 		t.Fatal("the function kept no connection that could die")
@@ -30,15 +31,11 @@ func TestAFrozenFunctionHoldsNoLockAndWorksOnWaking(t *testing.T) {
 
 	// The broker takes a minute to give up on a silent client. The other tests run meanwhile.
 	t.Parallel()
-	for start := time.Now(); s.brokerConnections(pid) > 0; time.Sleep(500 * time.Millisecond) {
-		if time.Since(start) > 2*time.Minute {
-			t.Fatal("the broker never closed the frozen function's connections")
-		}
-	}
+	must.Eventually(t, "the broker to close the frozen function's connections", func() bool { return s.brokerConnections(pid) == 0 })
 
 	s.pushTTL("3m")
 	batch := s.receive(s.queue)
-	s.check(syscall.Kill(pid, syscall.SIGCONT))
+	must.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
 	s.feed(frozen, batch, 0)
 	s.wantWrites(ttlWrite)
 	s.Holds(ttlPath, "180")
@@ -51,13 +48,13 @@ func TestAFrozenFunctionHoldsNoLockAndWorksOnWaking(t *testing.T) {
 // brokerConnections counts a process's established connections to the binary port.
 func (s *stack) brokerConnections(pid int) (count int) {
 	const remote, state, inode, established = 2, 3, 9, "01"
-	port := must(strconv.Atoi(must(url.Parse(s.Broker.BrokerURL))(s).Port()))(s)
+	port := must.Value(strconv.Atoi(must.Value(url.Parse(s.Broker.BrokerURL))(s.T).Port()))(s.T)
 	owned := map[string]bool{}
-	for _, descriptor := range must(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)))(s) {
+	for _, descriptor := range must.Value(filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid)))(s.T) {
 		target, _ := os.Readlink(descriptor)
 		owned[target] = true
 	}
-	for line := range strings.Lines(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", pid)))(s))) {
+	for line := range strings.Lines(string(must.Value(os.ReadFile(fmt.Sprintf("/proc/%d/net/tcp", pid)))(s.T))) {
 		f := strings.Fields(line)
 		if strings.HasSuffix(f[remote], fmt.Sprintf(":%04X", port)) && f[state] == established && owned["socket:["+f[inode]+"]"] {
 			count++

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/cloudevents/sdk-go/v2/event"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -39,21 +40,21 @@ func TestASignedDeliveryEndsInAnOutcomeEvent(t *testing.T) {
 			t.Errorf("the run is %+v, want a push of %s", e.Run, sha)
 		}
 	}
-	_ = gitpush.Stop() // for the whole of its log
+	_ = gitpush.Stop() // so that its log is complete
 	if gitpush.runs() != 1 {
-		t.Errorf("%d runs, want the two hints folded into one", gitpush.runs())
+		t.Errorf("%d runs, want the two hints merged into one", gitpush.runs())
 	}
 }
 
 func TestAFailureHoldsBackOnlyItsOwnSource(t *testing.T) {
 	s := newStack(t)
-	must(s.repo.Commit("Add", map[string]string{
+	must.Value(s.repo.Commit("Add", map[string]string{
 		"main/ns.yaml":  s.Expand(rig.YAML(rig.Namespace("messageTTL: 1m"))),
 		"flaky/ns.yaml": s.Expand(rig.YAML(rig.Kind("PulsarNamespace", "name: $T/flaky"))),
-	}))(s)
+	}))(t)
 	gitpush := s.gitpush("PULSYNC_GIT_PATH=main",
 		"PULSYNC_CONFIG_SECRET="+s.newSecret(fmt.Sprintf("sources: [{name: flaky, git: {url: %q, path: flaky}}]", s.repo.URL())))
-	mend := s.Inject(proxy.Fault{Method: "PUT", Path: "namespaces/$T/flaky$", Status: 503})
+	removeFault := s.Inject(proxy.Fault{Method: "PUT", Path: "namespaces/$T/flaky$", Status: 503})
 
 	s.hint("flaky")
 	s.send("stray", "not a hint")
@@ -67,7 +68,7 @@ func TestAFailureHoldsBackOnlyItsOwnSource(t *testing.T) {
 	}
 	s.Holds(ttlPath, "60")
 
-	mend()
+	removeFault()
 	t.Parallel()
 	s.Proxy.Take()
 	for s.queued() > 0 {
@@ -78,7 +79,7 @@ func TestAFailureHoldsBackOnlyItsOwnSource(t *testing.T) {
 
 func TestABusyLockIsRetriedInSecondsAndNeverRunsOutOfReceives(t *testing.T) {
 	s := newStack(t)
-	gitpush := s.settled()
+	gitpush := s.deployAndApply()
 	holding, release, done := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	s.Inject(proxy.Fault{Method: "PUT", Path: "namespaces/$T/other$", Times: 1, Before: func(proxy.Request) {
 		close(holding)
@@ -117,7 +118,7 @@ func TestABusyLockIsRetriedInSecondsAndNeverRunsOutOfReceives(t *testing.T) {
 func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
 	const namespaces = 70
 	s := newStack(t)
-	s.settled()
+	s.deployAndApply()
 	gitpush := s.gitpush("AWS_LAMBDA_FUNCTION_TIMEOUT=12")
 	manifests := []rig.Manifest{rig.Namespace("messageTTL: 1m")}
 	var writes, news []string
@@ -134,7 +135,7 @@ func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
 	invocations := 0
 	for s.hint(source); s.queued() > 0; invocations++ {
 		if invocations == namespaces {
-			t.Fatal("the runs make no headway")
+			t.Fatal("the runs make no progress")
 		}
 		s.feed(gitpush, s.receive(s.queue), 0)
 	}
@@ -147,9 +148,9 @@ func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
 
 func TestASweepFansOutToEachSourcesOwnQueueAndRepairsDrift(t *testing.T) {
 	s := newStack(t)
-	gitpush, crQueue := s.settled(), s.newQueue()
+	gitpush, crQueue := s.deployAndApply(), s.newQueue()
 	s.Hand("POST", ttlPath, "5")
-	// The files that it names are not the sweep's to have.
+	// The sweep function must not need the credential files that the configuration names.
 	config := s.newSecret(fmt.Sprintf(`
 connections: [{name: other, adminURL: %q, tokenFile: /absent}]
 sources:
@@ -159,18 +160,18 @@ sources:
 	invoke[json.RawMessage](sweep, struct{}{})
 
 	batch := s.receive(s.queue)
-	s.wantSet("gitpush's hints", []string{"sweep " + source}, s.spell(batch))
-	s.wantSet("crchange's hints", []string{"sweep équipe"}, s.spell(s.receive(crQueue)))
+	s.wantSet("gitpush's hints", []string{"sweep " + source}, s.describeHints(batch))
+	s.wantSet("crchange's hints", []string{"sweep équipe"}, s.describeHints(s.receive(crQueue)))
 	s.feed(gitpush, batch, 0)
 	s.wantWrites(ttlWrite)
 	s.Holds(ttlPath, "60")
 }
 
-func (s *stack) spell(batch []events.SQSMessage) (hints []string) {
+func (s *stack) describeHints(batch []events.SQSMessage) (hints []string) {
 	for _, m := range batch {
 		var ce event.Event
-		s.check(json.Unmarshal([]byte(m.Body), &ce))
-		h := must(trigger.HintFromCloudEvent(ce))(s)
+		must.NoError(s.T, json.Unmarshal([]byte(m.Body), &ce))
+		h := must.Value(trigger.HintFromCloudEvent(ce))(s.T)
 		hints = append(hints, h.Trigger+" "+h.Source)
 	}
 	return hints
@@ -179,7 +180,7 @@ func (s *stack) spell(batch []events.SQSMessage) (hints []string) {
 func TestRotatedSecretsTakeEffectInAWarmProcess(t *testing.T) {
 	const uncached = "PULSYNC_SECRETS_TTL=0"
 	s := newStack(t)
-	gitpush := s.settled(uncached)
+	gitpush := s.deployAndApply(uncached)
 	secret := s.newSecret(bundle("webhook-secret", "old"))
 	webhook := s.deploy("webhook", "PULSYNC_SECRETS="+secret, uncached)
 	s.deliver(webhook, "old", 202)

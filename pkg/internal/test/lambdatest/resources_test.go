@@ -5,12 +5,13 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
 func TestACustomResourceIsAppliedAndGetsItsStatus(t *testing.T) {
 	s := newStack(t)
-	cluster := must(kube.Start())(s)
+	cluster := must.Value(kube.Start())(t)
 	t.Cleanup(cluster.Stop)
 	config := s.newSecret(fmt.Sprintf(
 		"sources: [{name: team, kubernetes: {namespace: orders, kubeconfig: %q}, scope: {tenants: [%q]}}]",

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -34,7 +34,7 @@ const (
 	summary  = "run.finished " + source
 )
 
-// stack is what template.yaml deploys. The test plays Lambda's poller.
+// stack is what template.yaml deploys. The test takes the place of Lambda's SQS poller.
 type stack struct {
 	*rig.Rig
 	sqs     *sqs.Client
@@ -55,7 +55,7 @@ func newStack(t *testing.T) *stack {
 		sqs:     sqs.New(sqs.Options{Region: region, BaseEndpoint: &motoURL, Credentials: keys}),
 		secrets: secretsmanager.New(secretsmanager.Options{Region: region, BaseEndpoint: &motoURL, Credentials: keys}),
 	}
-	s.repo, s.queue = must(gitrepo.Init(t.TempDir()))(s), s.newQueue()
+	s.repo, s.queue = must.Value(gitrepo.Init(t.TempDir()))(s.T), s.newQueue()
 	s.pulsarSecret = s.newSecret(bundle("token", s.Config.Connections[0].Token.Reveal()))
 	s.env = slices.DeleteFunc(s.Env(), func(setting string) bool { return strings.HasPrefix(setting, "PULSYNC_TOKEN=") })
 	s.env = append(s.env, "PULSYNC_SOURCE="+source, "PULSYNC_GIT_URL="+s.repo.URL(), "PULSYNC_FORGE=github", "PULSYNC_GITPUSH_QUEUE_URL="+s.queue)
@@ -66,8 +66,8 @@ func (s *stack) gitpush(env ...string) *lambda {
 	return s.deploy("gitpush", append(env, "PULSYNC_SECRETS="+s.pulsarSecret)...)
 }
 
-// settled deploys gitpush and has it apply a TTL of a minute, with no request or event left to look at.
-func (s *stack) settled(env ...string) *lambda {
+// deployAndApply deploys gitpush and has it apply a TTL of a minute. The requests and events so far are dropped.
+func (s *stack) deployAndApply(env ...string) *lambda {
 	s.T.Helper()
 	gitpush := s.gitpush(env...)
 	s.pushTTL("1m")
@@ -78,24 +78,25 @@ func (s *stack) settled(env ...string) *lambda {
 	return gitpush
 }
 
+// newQueue sets a visibility timeout that outlasts any wait of a test, so that a message comes again only if the function asks for that.
 func (s *stack) newQueue() string {
-	return *must(s.sqs.CreateQueue(s.T.Context(), &sqs.CreateQueueInput{
-		QueueName: new(testbed.Name("q") + ".fifo"), Attributes: map[string]string{"FifoQueue": "true", "VisibilityTimeout": "360"},
-	}))(s).QueueUrl
+	return *must.Value(s.sqs.CreateQueue(s.T.Context(), &sqs.CreateQueueInput{
+		QueueName: new(testbed.Name("q") + ".fifo"), Attributes: map[string]string{"FifoQueue": "true", "VisibilityTimeout": "3600"},
+	}))(s.T).QueueUrl
 }
 
 func bundle(name, content string) string { return fmt.Sprintf("{%q: %q}", name, content) }
 
 func (s *stack) newSecret(text string) (arn string) {
-	return *must(s.secrets.CreateSecret(s.T.Context(), &secretsmanager.CreateSecretInput{Name: new(testbed.Name("s")), SecretString: &text}))(s).ARN
+	return *must.Value(s.secrets.CreateSecret(s.T.Context(), &secretsmanager.CreateSecretInput{Name: new(testbed.Name("s")), SecretString: &text}))(s.T).ARN
 }
 
 func (s *stack) rotate(arn, text string) {
-	must(s.secrets.PutSecretValue(s.T.Context(), &secretsmanager.PutSecretValueInput{SecretId: &arn, SecretString: &text}))(s)
+	must.Value(s.secrets.PutSecretValue(s.T.Context(), &secretsmanager.PutSecretValueInput{SecretId: &arn, SecretString: &text}))(s.T)
 }
 
 func (s *stack) declare(manifests ...rig.Manifest) (sha string) {
-	return must(s.repo.Commit("Change", map[string]string{"main.yaml": s.Expand(rig.YAML(manifests...))}))(s)
+	return must.Value(s.repo.Commit("Change", map[string]string{"main.yaml": s.Expand(rig.YAML(manifests...))}))(s.T)
 }
 
 func (s *stack) pushTTL(ttl string) {
@@ -104,14 +105,14 @@ func (s *stack) pushTTL(ttl string) {
 }
 
 func (s *stack) hint(source string) {
-	ce := must(trigger.Hint{Source: source, Trigger: trigger.Push}.CloudEvent())(s)
-	s.send(source, string(must(json.Marshal(ce))(s)))
+	ce := must.Value(trigger.Hint{Source: source, Trigger: trigger.Push}.CloudEvent())(s.T)
+	s.send(source, string(must.Value(json.Marshal(ce))(s.T)))
 }
 
 func (s *stack) send(group, body string) {
-	must(s.sqs.SendMessage(s.T.Context(), &sqs.SendMessageInput{
+	must.Value(s.sqs.SendMessage(s.T.Context(), &sqs.SendMessageInput{
 		QueueUrl: &s.queue, MessageBody: &body, MessageGroupId: &group, MessageDeduplicationId: new(uuid.NewString()),
-	}))(s)
+	}))(s.T)
 }
 
 // deliver posts a push as GitHub does, in base64 as a Function URL may hand it on.
@@ -131,22 +132,18 @@ func (s *stack) deliver(webhook *lambda, secret string, wantStatus int) {
 	}
 }
 
-// receive waits far less than the visibility time-out for a batch.
-func (s *stack) receive(queue string) []events.SQSMessage {
+// receive waits for a batch.
+func (s *stack) receive(queue string) (batch []events.SQSMessage) {
 	s.T.Helper()
-	for start := time.Now(); time.Since(start) < 20*time.Second; time.Sleep(100 * time.Millisecond) {
-		var batch []events.SQSMessage
-		for _, m := range must(s.sqs.ReceiveMessage(s.T.Context(), &sqs.ReceiveMessageInput{
+	must.Eventually(s.T, "a message", func() bool {
+		for _, m := range must.Value(s.sqs.ReceiveMessage(s.T.Context(), &sqs.ReceiveMessageInput{
 			QueueUrl: &queue, MaxNumberOfMessages: 10, MessageSystemAttributeNames: []types.MessageSystemAttributeName{"All"},
-		}))(s).Messages {
+		}))(s.T).Messages {
 			batch = append(batch, events.SQSMessage{MessageId: *m.MessageId, ReceiptHandle: *m.ReceiptHandle, Body: *m.Body, Attributes: m.Attributes})
 		}
-		if batch != nil {
-			return batch
-		}
-	}
-	s.T.Fatal("no message came")
-	return nil
+		return batch != nil
+	})
+	return batch
 }
 
 // feed invokes a function, deletes the messages that it did not list as failed, and returns the others.
@@ -158,7 +155,7 @@ func (s *stack) feed(l *lambda, batch []events.SQSMessage, wantKept int) (kept [
 			kept = append(kept, m)
 			continue
 		}
-		must(s.sqs.DeleteMessage(s.T.Context(), &sqs.DeleteMessageInput{QueueUrl: &s.queue, ReceiptHandle: &m.ReceiptHandle}))(s)
+		must.Value(s.sqs.DeleteMessage(s.T.Context(), &sqs.DeleteMessageInput{QueueUrl: &s.queue, ReceiptHandle: &m.ReceiptHandle}))(s.T)
 	}
 	if len(kept) != wantKept {
 		s.T.Fatalf("%d of %d messages failed, want %d", len(kept), len(batch), wantKept)
@@ -169,14 +166,14 @@ func (s *stack) feed(l *lambda, batch []events.SQSMessage, wantKept int) (kept [
 // queued counts gitpush's messages, visible or not.
 func (s *stack) queued() (count int) {
 	names := []types.QueueAttributeName{"ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"}
-	reply := must(s.sqs.GetQueueAttributes(s.T.Context(), &sqs.GetQueueAttributesInput{QueueUrl: &s.queue, AttributeNames: names}))(s)
+	reply := must.Value(s.sqs.GetQueueAttributes(s.T.Context(), &sqs.GetQueueAttributesInput{QueueUrl: &s.queue, AttributeNames: names}))(s.T)
 	for _, name := range names {
-		count += must(strconv.Atoi(reply.Attributes[string(name)]))(s)
+		count += must.Value(strconv.Atoi(reply.Attributes[string(name)]))(s.T)
 	}
 	return count
 }
 
-// wantWrites demands the managed writes since the last look, in any order.
+// wantWrites checks the writes to managed resources since the last call, in any order.
 func (s *stack) wantWrites(want ...string) {
 	s.T.Helper()
 	var got []string
@@ -190,20 +187,5 @@ func (s *stack) wantSet(what string, want, got []string) {
 	s.T.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
 		s.T.Fatalf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-func (s *stack) check(err error) {
-	s.T.Helper()
-	if err != nil {
-		s.T.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*stack) T {
-	return func(s *stack) T {
-		s.T.Helper()
-		s.check(err)
-		return value
 	}
 }

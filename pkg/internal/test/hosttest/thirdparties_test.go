@@ -14,14 +14,16 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// escapes would retitle and clear a terminal, and turn its text around.
+// escapes would change a terminal's title, clear its screen, and reverse its text.
 const escapes = "\x1b]0;title\a\u009b2J\x7f\u202e"
 
-// outside is all that pulsync sends secrets to: a Git server, a forge, an OAuth2 issuer and a gateway to the broker.
-// Each demands its exact secret, and can be made to refuse with a copy of the request.
-type outside struct {
+// thirdParties are the servers that pulsync sends secrets to: a Git server, a forge, an OAuth2 issuer and a gateway to the broker.
+// Each requires its exact secret, and can be made to refuse a request with an error that echoes it.
+type thirdParties struct {
 	*httptest.Server
 	// echoes matches the "METHOD path" of the requests to refuse.
 	echoes atomic.Pointer[regexp.Regexp]
@@ -30,13 +32,13 @@ type outside struct {
 	posted, echoed strings.Builder
 }
 
-func newOutside(h *host, secrets map[string]string) *outside {
-	o := &outside{}
+func newThirdParties(h *host, secrets map[string]string) *thirdParties {
+	o := &thirdParties{}
 	o.echo("^$")
 	broker, err := url.Parse(h.Broker.AdminURL)
-	h.check(err)
+	must.NoError(h.T, err)
 	programs, err := h.repo.Git("--exec-path")
-	h.check(err)
+	must.NoError(h.T, err)
 	git := &cgi.Handler{Root: "/git", Path: filepath.Join(programs, "git-http-backend"), Env: []string{"GIT_PROJECT_ROOT=" + h.repo.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
 
 	mux := http.NewServeMux()
@@ -86,9 +88,9 @@ func refuse(w http.ResponseWriter, status int, reason string) {
 	_ = json.NewEncoder(w).Encode(map[string]string{"reason": reason})
 }
 
-func (o *outside) echo(requests string) { o.echoes.Store(regexp.MustCompile(requests)) }
+func (o *thirdParties) echo(requests string) { o.echoes.Store(regexp.MustCompile(requests)) }
 
-func (o *outside) note(log *strings.Builder, r *http.Request) string {
+func (o *thirdParties) note(log *strings.Builder, r *http.Request) string {
 	body, _ := io.ReadAll(r.Body)
 	text := fmt.Sprintf("%s\n", body)
 	if log == &o.echoed {
@@ -101,7 +103,7 @@ func (o *outside) note(log *strings.Builder, r *http.Request) string {
 	return text
 }
 
-func (o *outside) read(log *strings.Builder) string {
+func (o *thirdParties) read(log *strings.Builder) string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return log.String()

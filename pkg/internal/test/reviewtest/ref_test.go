@@ -1,4 +1,4 @@
-package review_test
+package reviewtest
 
 import (
 	"log/slog"
@@ -11,24 +11,25 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
 func TestAnApplysStatusesNameItsBranch(t *testing.T) {
-	b := newBench(t)
-	b.source.Git.Branch = "release/1"
-	b.git("checkout", "-B", b.source.Git.Branch)
+	f := newFixture(t)
+	f.source.Git.Branch = "release/1"
+	f.git("checkout", "-B", f.source.Git.Branch)
 	var err error
-	b.repository, err = git.New(*b.source.Git)
-	b.must(err)
-	b.restart()
+	f.repository, err = git.New(*f.source.Git)
+	must.NoError(t, err)
+	f.restart()
 
-	b.commit("a.yaml", rig.YAML(rig.Namespace("")))
-	b.must(b.run(trigger.Push))
-	b.posted("pulsync/prod pending", "pulsync/prod success")
-	if want := []string{"refs/heads/release/1", "refs/heads/release/1"}; !slices.Equal(b.forge.refs, want) {
-		t.Errorf("got %q, want %q", b.forge.refs, want)
+	f.commit("a.yaml", rig.YAML(rig.Namespace("")))
+	must.NoError(t, f.run(trigger.Push))
+	f.wantStatuses("pulsync/prod pending", "pulsync/prod success")
+	if want := []string{"refs/heads/release/1", "refs/heads/release/1"}; !slices.Equal(f.forge.refs, want) {
+		t.Errorf("got %q, want %q", f.forge.refs, want)
 	}
 }
 
@@ -42,7 +43,7 @@ func TestAPlansStatusNamesThePullRequestsRef(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	client := &notebook{}
+	client := &recordingForge{}
 	client.request = forge.PullRequest{Open: true, Target: gitrepo.Branch, Ref: "refs/heads/gone", Head: "abc"}
 	err = review.New(&reconcile.App{Log: slog.New(slog.DiscardHandler)}, source, repository, client).Plan(t.Context(), 7)
 	if err == nil || !slices.Equal(client.refs, []string{"refs/heads/gone"}) {

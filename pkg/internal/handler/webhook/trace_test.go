@@ -13,10 +13,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
-// overTheWire keeps the last hint as it comes out of a queue between functions.
-type overTheWire struct{ last trigger.Hint }
+// encodingQueue keeps the last hint, after the round trip through a CloudEvent that it makes between functions.
+type encodingQueue struct{ last trigger.Hint }
 
-func (q *overTheWire) Send(_ context.Context, h trigger.Hint) error {
+func (q *encodingQueue) Send(_ context.Context, h trigger.Hint) error {
 	event, err := h.CloudEvent()
 	if err == nil {
 		q.last, err = trigger.HintFromCloudEvent(event)
@@ -26,7 +26,7 @@ func (q *overTheWire) Send(_ context.Context, h trigger.Hint) error {
 
 func TestAValidTraceParentIsPassedOn(t *testing.T) {
 	const valid, body = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01", `{"ref":"refs/heads/main"}`
-	queue := &overTheWire{}
+	queue := &encodingQueue{}
 	handler, err := New([]config.Source{{Name: "s", Git: &config.Git{Branch: "main", WebhookSecret: "key"}}}, queue, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)

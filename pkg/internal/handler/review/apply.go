@@ -1,0 +1,89 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/handler/runner"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+const (
+	// flushTimeout is how long a finished run waits for its statuses to be sent, because Lambda may freeze the process once it returns.
+	flushTimeout = 2 * time.Second
+	// findHeadTimeout limits the fetch that finds the commit of a run which stopped before it read the branch.
+	findHeadTimeout = 5 * time.Second
+)
+
+// Apply does the run that a push or a sweep asks for, and sets the status of its commit. An error from the forge is only logged.
+func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint, queue trigger.Queue) error {
+	var heads []string
+	var fetched bool
+	fetch := job.Fetch
+	findHead := func(ctx context.Context) (*source.Snapshot, error) {
+		snapshot, err := fetch(ctx)
+		head, _ := git.RefusedRevision(err)
+		if fetched = true; err == nil {
+			head = snapshot.Revision
+		}
+		if head != "" && !slices.Contains(heads, head) {
+			heads = append(heads, head)
+		}
+		return snapshot, err
+	}
+	job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
+		snapshot, err := findHead(ctx)
+		if err == nil && h.Trigger == trigger.Push && h.From == nil {
+			if _, known := r.statuses.latest(snapshot.Revision); !known {
+				r.statuses.post(snapshot.Revision, forge.Status{Context: r.statusName(), Ref: r.branchRef(), State: forge.Pending, Description: "Applying."})
+			}
+		}
+		return snapshot, err
+	}
+	outcome, err := runner.Run(ctx, r.app, job, h, queue)
+
+	// A run that was interrupted, or found the lock held, will be repeated, so it gets no final status.
+	if ctx.Err() == nil && !errors.Is(err, trigger.ErrBusy) {
+		if !fetched && h.Trigger == trigger.Push {
+			limited, cancel := context.WithTimeout(ctx, findHeadTimeout)
+			_, _ = findHead(limited)
+			cancel()
+		}
+		status := commitStatus(outcome, h)
+		status.Context, status.Ref = r.statusName(), r.branchRef()
+		// If the branch moved during the run, every commit that the run saw gets the final status.
+		for _, head := range heads {
+			if r.shouldPost(head, status, outcome, h) {
+				r.statuses.post(head, status)
+			}
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, flushTimeout)
+	defer cancel()
+	r.statuses.flush(limited)
+	return err
+}
+
+// shouldPost reports whether a status would say something new about a commit.
+// It relies on the ledger where it can, because this process may not be the one that posted the last status.
+func (r *Reviewer) shouldPost(commit string, status forge.Status, outcome *result.Job, h trigger.Hint) bool {
+	last, known := r.statuses.latest(commit)
+	hasNews := slices.ContainsFunc(outcome.Runs, func(run *result.Run) bool { return run.HasNews })
+	alreadyApplied := len(outcome.Runs) > 0 && !slices.ContainsFunc(outcome.Runs, func(run *result.Run) bool { return !run.AlreadyApplied })
+	differs := known && (last.undelivered || last.status.State != status.State)
+	switch {
+	case h.Trigger == trigger.Sweep && alreadyApplied:
+		// Later drift, or a failure to repair it, must not turn a commit red that was applied in full.
+		return differs && status.State == forge.Success
+	case !known:
+		return h.Trigger != trigger.Sweep || hasNews
+	}
+	return differs || last.status != status && (hasNews || h.Trigger != trigger.Sweep && status.State != forge.Success)
+}

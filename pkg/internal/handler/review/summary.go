@@ -1,0 +1,109 @@
+package review
+
+import (
+	"strings"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// summarisePlan returns the comment's first line and the pull request's status. That line quotes nothing from the pull request.
+func summarisePlan(compared *comparison, described *report.Report) (summary string, state forge.State, description string) {
+	caused := &compared.caused
+	summary = described.Summary()
+	var discards int
+	for _, planned := range described.Resources {
+		for _, change := range planned.Changes {
+			if change.DiscardsMessages {
+				discards++
+			}
+		}
+	}
+	if discards > 0 {
+		summary += " " + report.Plural(discards, "change") + " can discard messages."
+	}
+	if len(described.Approvals) > 0 {
+		summary += " Needs approval after the merge."
+	}
+	if compared.uncompared > 0 {
+		if caused.Counts() == (result.Counts{}) {
+			summary = ""
+		}
+		summary = strings.TrimSpace(summary + " " + report.Plural(compared.uncompared, "resource") + " not compared with the cluster.")
+	}
+	if caused.Err != nil || caused.Unusable {
+		summary = "No plan could be made."
+	}
+	if caused.Failed() {
+		return summary, forge.Failure, oneLine(summary, firstFailure(caused))
+	}
+	return summary, forge.Success, summary
+}
+
+// commitStatus returns the status of a commit after an apply.
+func commitStatus(outcome *result.Job, h trigger.Hint) forge.Status {
+	summary := report.Of(outcome).Summary()
+	switch {
+	case outcome.Err != nil && outcome.Counts().Changes() == 0 && outcome.Incomplete && len(outcome.Runs) > 0:
+		return forge.Status{State: forge.Failure, Description: oneLine("Not applied in full:", outcome.Err.Error())}
+	case outcome.Err != nil && outcome.Counts().Changes() == 0:
+		return forge.Status{State: forge.Failure, Description: oneLine("Not applied:", outcome.Err.Error())}
+	case outcome.Failed():
+		return forge.Status{State: forge.Failure, Description: oneLine(summary, firstFailure(outcome))}
+	}
+	status := forge.Status{State: forge.Success, Description: summary}
+	for _, run := range outcome.Runs {
+		if failure := earlierFailure(run); h.From != nil && failure != "" {
+			return forge.Status{State: forge.Failure, Description: oneLine("Not applied in full:", failure)}
+		}
+		if !run.NothingDeferred() {
+			status = forge.Status{State: forge.Pending, Description: oneLine("Waiting:", deferralReason(run)+".", summary)}
+		}
+	}
+	return status
+}
+
+// earlierFailure returns a failure that the ledger holds from an earlier part of a resumed run, or "".
+func earlierFailure(run *result.Run) string {
+	for _, record := range run.Records {
+		for _, problem := range record.OpenProblems {
+			if !problem.Withheld {
+				return record.String() + ": " + problem.Message
+			}
+		}
+	}
+	return ""
+}
+
+// deferralReason says why a run left changes for later.
+func deferralReason(run *result.Run) string {
+	for _, planned := range run.Resources {
+		if planned.Withheld != "" && planned.Deferred {
+			return planned.Withheld
+		}
+	}
+	return "the rest of a long run is queued"
+}
+
+// firstFailure describes the job's first failure, because a status has room for only one.
+func firstFailure(outcome *result.Job) string {
+	if outcome.Err != nil {
+		return outcome.Err.Error()
+	}
+	if errs := outcome.Problems.Of(diag.Error); len(errs) > 0 {
+		return errs[0].String()
+	}
+	for _, run := range outcome.Runs {
+		for obstacle := range run.Failures() {
+			return obstacle.Resource.ID.String() + ": " + obstacle.Failure.Error()
+		}
+	}
+	return ""
+}
+
+func oneLine(parts ...string) string {
+	return diag.Printable(strings.Join(strings.Fields(strings.Join(parts, " ")), " "))
+}

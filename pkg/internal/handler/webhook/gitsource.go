@@ -1,0 +1,83 @@
+package webhook
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/forge"
+	"github.com/pulsync/pulsync/pkg/internal/trigger"
+)
+
+// gitSource verifies and reads deliveries on behalf of one Git source.
+type gitSource struct {
+	name  string
+	git   config.Git
+	forge forge.Forge
+}
+
+func newGitSource(name string, git config.Git) (gitSource, error) {
+	s := gitSource{name: name, git: git}
+	if git.Branch == "" {
+		return s, errors.New("no branch: set PULSYNC_GIT_BRANCH")
+	}
+	var err error
+	if s.forge, err = forge.Named(git.Forge); err != nil {
+		return s, err
+	}
+	_, err = s.secret()
+	return s, err
+}
+
+// verify reports whether the current or the previous secret signed the delivery. It fails only if neither did and one could not be read.
+func (s gitSource) verify(delivery forge.Delivery) (bool, error) {
+	current, currentErr := s.secret()
+	if currentErr == nil && s.forge.Verify(delivery, current) {
+		return true, nil
+	}
+	previous, previousErr := s.previousSecret()
+	if previous != "" && s.forge.Verify(delivery, previous) {
+		return true, nil
+	}
+	return false, errors.Join(currentErr, previousErr)
+}
+
+// hints returns the hints that a verified delivery causes for this source.
+func (s gitSource) hints(notice forge.Notice) []trigger.Hint {
+	var hints []trigger.Hint
+	id := trigger.SanitizeDeliveryID(notice.ID)
+	if slices.Contains(notice.Branches, s.git.Branch) {
+		hints = append(hints, trigger.Hint{Source: s.name, Trigger: trigger.Push, Delivery: id})
+	}
+	if request := notice.PullRequest; request != nil && request.Target == s.git.Branch {
+		hints = append(hints, trigger.Hint{Source: s.name, Trigger: trigger.PullRequest, PullRequest: request.Number, Delivery: id})
+	}
+	return hints
+}
+
+// previousSecret is empty if its file is empty or missing, so that a rotation can end without a restart.
+func (s gitSource) previousSecret() (string, error) {
+	if s.git.PreviousWebhookSecretFile == "" {
+		return s.git.PreviousWebhookSecret.Reveal(), nil
+	}
+	data, err := secret.ReadFile(s.git.PreviousWebhookSecretFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%w: check PULSYNC_PREVIOUS_WEBHOOK_SECRET_FILE", err)
+	}
+	return secret.Text(data).Reveal(), nil
+}
+
+// secret is read for each delivery, so that a rotated file takes effect.
+func (s gitSource) secret() (string, error) {
+	value, err := secret.Resolve(s.git.WebhookSecret, s.git.WebhookSecretFile)
+	if err != nil {
+		return "", fmt.Errorf("%w: check PULSYNC_WEBHOOK_SECRET_FILE", err)
+	}
+	if value == "" {
+		return "", errors.New("no webhook secret: set PULSYNC_WEBHOOK_SECRET, and the same value in the forge's webhook")
+	}
+	return value, nil
+}
