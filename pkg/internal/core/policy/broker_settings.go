@@ -7,10 +7,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 )
 
-// Settings are a broker's configuration. They hold its secrets too, so only named keys may be shown.
+// Settings are a broker's configuration. They include its secrets, so never print them whole.
 type Settings map[string]string
 
-// BrokerSettings reads the configuration in force, which only a superuser may.
+// BrokerSettings reads the broker's runtime configuration, which needs a superuser.
 func BrokerSettings(ctx context.Context, client adminapi.Client) (Settings, error) {
 	settings, err := adminapi.Get[Settings](ctx, client, adminV2+"brokers/configuration/runtime", nil)
 	if err == nil && settings["clusterName"] == "" {

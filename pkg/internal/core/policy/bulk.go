@@ -8,32 +8,32 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// BulkTopic is an existing topic as a bulk read shows it. It spares the reads
-// whose answer is the expected one, and is never the reason for a write.
+// BulkTopic is what a bulk read found out about an existing topic. It can only confirm that a policy has its declared value,
+// which saves a request. A value that differs is read again from its endpoint, so bulk data never causes a write.
 type BulkTopic struct {
-	// Partitions is nil unless the listing may stand in for the topic's metadata.
+	// Partitions is the partition count, or nil if the topic's metadata must be read to know it.
 	Partitions *int32
-	// Fields are the policies that the broker's record has a place for. Others are not known.
+	// Fields names the fields that this broker's policy records have. A bulk read says nothing about other policies.
 	Fields        map[string]bool
 	Local, Global StoredPolicies
 }
 
-// StoredPolicies is the broker's own record of a topic's policies in one scope.
+// StoredPolicies is the record in which the broker stores a topic's policies of one scope, local or global.
 type StoredPolicies = record
 
-// storedAt is a policy's place in that record.
-type storedAt struct {
+// bulkField is where a policy's value is in StoredPolicies.
+type bulkField struct {
 	path []string
-	// convert gives what the policy's endpoint would, if that is not simply the value at path.
+	// convert builds the reply of the policy's endpoint, if that differs from the value at path.
 	convert func(StoredPolicies) (json.RawMessage, error)
 }
 
-func storedAs(path ...string) storedAt { return storedAt{path: path} }
+func bulkAt(path ...string) bulkField { return bulkField{path: path} }
 
 // InBulk reports whether a bulk read can show the policy.
-func (p *Policy) InBulk() bool { return p.stored.path != nil || p.Name == PartitionsKey }
+func (p *Policy) InBulk() bool { return p.bulk.path != nil || p.Name == PartitionsKey }
 
-// FromBulk gives the policy's values by a bulk read, if it shows them.
+// FromBulk returns the policy's values according to a bulk read, and whether the bulk read covers the policy.
 func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 	var raw json.RawMessage
 	var err error
@@ -42,12 +42,12 @@ func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 		return nil, false
 	case p.Name == PartitionsKey && s.Partitions != nil:
 		raw = strconv.AppendInt(nil, int64(*s.Partitions), 10)
-	case p.stored.path == nil || !s.Fields[p.stored.path[0]]:
+	case p.bulk.path == nil || !s.Fields[p.bulk.path[0]]:
 		return nil, false
 	case p.scope == globalScope:
-		raw, err = p.stored.in(s.Global)
+		raw, err = p.bulk.in(s.Global)
 	default:
-		raw, err = p.stored.in(s.Local)
+		raw, err = p.bulk.in(s.Local)
 	}
 	if err == nil {
 		values, err = p.parse(raw)
@@ -55,21 +55,21 @@ func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 	return values, err == nil
 }
 
-func (at storedAt) in(policies StoredPolicies) (json.RawMessage, error) {
+func (at bulkField) in(policies StoredPolicies) (json.RawMessage, error) {
 	if at.convert != nil {
 		return at.convert(policies)
 	}
 	return policies.at(at.path...)
 }
 
-// confirmed gives a policy's values if the bulk read shows just what is declared, with no claim to give up.
-func (p *Policy) confirmed(t Target) (resource.Values, bool) {
+// confirmedByBulk returns the policy's values if the bulk read shows exactly what is declared, and no claimed key is left to remove.
+func (p *Policy) confirmedByBulk(t Target) (resource.Values, bool) {
 	values, shown := p.FromBulk(t.Bulk)
 	if !shown || t.Declared == nil {
 		return nil, false
 	}
 	if p.Name == inactiveTopicsName && t.Declared.Values[InactiveTopicsKey].IsUnset() && len(t.keysOf(p)) > 0 && values[InactiveTopicsKey] == KeepIdle {
-		// The plan gives a topic this value although no manifest declares it.
+		// The planner sets this value on a topic although no manifest declares it.
 		return values, true
 	}
 	for _, key := range t.keysOf(p) {
@@ -85,7 +85,7 @@ func (p *Policy) confirmed(t Target) (resource.Values, bool) {
 	return values, true
 }
 
-var storedDelay = storedAt{path: place("delayedDeliveryEnabled"), convert: func(policies StoredPolicies) (json.RawMessage, error) {
+var bulkDelay = bulkField{path: keyPath("delayedDeliveryEnabled"), convert: func(policies StoredPolicies) (json.RawMessage, error) {
 	active, tick := policies["delayedDeliveryEnabled"], policies["delayedDeliveryTickTimeMillis"]
 	if active == nil || tick == nil {
 		return nil, nil
@@ -94,7 +94,7 @@ var storedDelay = storedAt{path: place("delayedDeliveryEnabled"), convert: func(
 	return json.Marshal(record{"active": active, "tickTime": tick, "maxDeliveryDelayInMillis": longest})
 }}
 
-var storedSubscriptionRates = storedAt{path: place("subscriptionPolicies"), convert: func(policies StoredPolicies) (json.RawMessage, error) {
+var bulkSubscriptionRates = bulkField{path: keyPath("subscriptionPolicies"), convert: func(policies StoredPolicies) (json.RawMessage, error) {
 	var bySubscription map[string]record
 	if raw := policies["subscriptionPolicies"]; raw == nil {
 		return nil, nil

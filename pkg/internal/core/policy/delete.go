@@ -17,10 +17,10 @@ func (k *Kind) Delete(ctx context.Context, t Target, force bool) (err error) {
 	}
 	if k.deletePath != nil {
 		if request.Path, err = k.deletePath(ctx, t); err != nil {
-			return goneIsDone(err)
+			return ignoreNotFound(err)
 		}
 	}
-	return explainRefusal(goneIsDone(send(ctx, t, request)), k.Superuser)
+	return explainRefusal(ignoreNotFound(send(ctx, t, request)), k.Superuser)
 }
 
 // DeletionBlockers reads what prevents the deletion of an existing resource, or makes it need approval.

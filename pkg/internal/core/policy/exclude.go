@@ -13,7 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Exclude adds the policies, or parts of them, that a manifest path names.
+// Exclude adds to into the policies, or parts of policies, that a path such as spec.retentionTime names.
 func (k *Kind) Exclude(path fieldpath.Path, into resource.Exclusions) error {
 	if path[0] != "spec" {
 		return fmt.Errorf("%s is not below spec; write spec.%[1]s", path)
@@ -33,7 +33,7 @@ func (k *Kind) Exclude(path fieldpath.Path, into resource.Exclusions) error {
 	return nil
 }
 
-// checkPath walks a path through the spec's types, as far as they are structs.
+// checkPath verifies that each step of a path is a field. It stops at the first type that is not a struct.
 func checkPath(t reflect.Type, path fieldpath.Path, at int) error {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -55,7 +55,7 @@ func (p *Policy) exclude(field, path []string, into resource.Exclusions) bool {
 	}
 	key, below := resource.Key(p.Name), path[shared:]
 	if p.Form.fields != nil && len(path) >= len(field) {
-		// A form with several fields names its parts by them.
+		// The parts of a form with several fields are keyed by paths that start with the field's name.
 		below = append([]string{field[len(field)-1]}, below...)
 	}
 	wireKey, isPart := p.Form.parts[strings.Join(below, ".")]
@@ -77,7 +77,7 @@ func (p *Policy) exclude(field, path []string, into resource.Exclusions) bool {
 	return true
 }
 
-// WithPartsFrom returns a declared value with some of its parts as another value has them.
+// WithPartsFrom returns the declared value with the named parts copied from another value.
 func (p *Policy) WithPartsFrom(declared resource.Value, parts []string, from resource.Value) resource.Value {
 	merged, other := or(resource.Wire[record](declared), record{}), or(resource.Wire[record](from), nil)
 	for _, part := range parts {

@@ -10,7 +10,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// List returns the live resources of a kind in their parent, or for a kind without one on the whole cluster.
+// List returns the kind's live resources in a parent, or on the whole cluster if the kind has no parent.
 func (k *Kind) List(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
 	if k.list == nil {
 		return nil, nil
@@ -21,15 +21,15 @@ func (k *Kind) List(ctx context.Context, client adminapi.Client, parent resource
 // NewSpec returns an addressable spec that names a resource and declares nothing else.
 func (k *Kind) NewSpec(id resource.ID) reflect.Value {
 	spec := reflect.New(k.Spec).Elem()
-	if k.name == nil {
+	if k.nameSpec == nil {
 		put(spec, "name", id.Name)
 	} else {
-		k.name(spec, id)
+		k.nameSpec(spec, id)
 	}
 	return spec
 }
 
-// Export writes a policy's live values into a spec, in our own dialect.
+// Export writes a policy's live values into a spec, in the Native dialect.
 func (p *Policy) Export(spec reflect.Value, live resource.Values) {
 	items, whole := record{}, resource.Value{}
 	for key, value := range live {
@@ -54,8 +54,8 @@ func (p *Policy) Export(spec reflect.Value, live resource.Values) {
 	p.Form.export(spec, p.fieldName(), whole)
 }
 
-// Differences lists the keys for which a manifest does not say what is live. Declared is the manifest as it
-// is read, and exported are the live values that it was made of.
+// Differences lists the keys for which an exported manifest does not match the live values.
+// Declared is the manifest after loading it again, and exported are the values that it was written from.
 func (k *Kind) Differences(declared, exported, live resource.Values) (keys []resource.Key) {
 	for key := range exported {
 		if p := k.Policy(key); p.Form.export != nil && declared[key].IsUnset() && !p.Satisfied(resource.Value{}, live[key]) {
@@ -71,7 +71,7 @@ func (k *Kind) Differences(declared, exported, live resource.Values) (keys []res
 	return keys
 }
 
-// Describe names a resource in a message about an export. A grant's own name is only its target's, so its role is added.
+// Describe names a resource in a message about an export. An attached resource has its parent's name, so its key is added.
 func Describe(id resource.ID) string {
 	if id.Kind.IsAttached() {
 		return id.Part + " on " + id.Name
@@ -79,14 +79,14 @@ func Describe(id resource.ID) string {
 	return id.String()
 }
 
-// NameProblem says why no manifest can name a live resource, or is empty. Such a name may not be safe in a request either.
-func (k *Kind) NameProblem(id resource.ID) (fault string) {
+// NameProblem returns why no manifest can name a live resource, or "". Such a name may be unsafe in a request too.
+func (k *Kind) NameProblem(id resource.ID) (problem string) {
 	k.Identify(&Input{Spec: k.NewSpec(id), Dialect: Native, Report: func(severity diag.Severity, _, message, _ string) {
-		if severity == diag.Error && fault == "" {
-			fault = message
+		if severity == diag.Error && problem == "" {
+			problem = message
 		}
 	}})
-	return fault
+	return problem
 }
 
 // ObserveForExport reads every value that a manifest needs to rebuild a resource, except those that omitting the field gives anyway.

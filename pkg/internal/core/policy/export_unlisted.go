@@ -10,22 +10,22 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Unlisted is an object on the broker that no kind's List returns, so that an export must account for it.
+// Unlisted is an object on the broker that no kind's List returns. An export reports these, so that nothing is omitted silently.
 type Unlisted struct {
-	// Category is set, as a plural, for what no export is meant to have. Such objects are only counted.
+	// Category, a plural, is set for objects that never belong in an export. They are only counted.
 	Category string
-	// Name and Why are set for any other.
+	// Name and Why are set for all other objects.
 	Name, Why string
 }
 
 type unlistedFinder func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]Unlisted, error)
 
-// UnlistedIn finds such objects in a resource. Nearly all its requests are those of an export, so give it that export's cache.
+// UnlistedIn finds the unlisted objects in a resource. Pass it the export's cache, because it mostly repeats the export's requests.
 func UnlistedIn(ctx context.Context, client adminapi.Client, parent resource.ID) ([]Unlisted, error) {
 	var all []Unlisted
 	for _, find := range KindOf(parent.Kind).unlisted {
 		found, err := find(ctx, client, parent)
-		// The export itself warns of what the broker does not serve.
+		// The export already warns of endpoints that the broker lacks.
 		if err != nil && !adminapi.IsUnserved(err) {
 			return nil, err
 		}
@@ -39,7 +39,7 @@ func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resou
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range listing.strays {
+	for _, name := range listing.orphans {
 		found = append(found, Unlisted{Name: "topic " + name, Why: "it is named like a partition, and belongs to no partitioned topic"})
 	}
 	for _, scheme := range []string{"persistent/", "non-persistent/"} {
@@ -59,7 +59,7 @@ func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resou
 	return found, nil
 }
 
-// unlistedGrants finds the grants on topics that List does not return. The namespace's record keeps them all.
+// unlistedGrants finds the grants on topics that listTopics omits. The namespace's record has the grants of all topics.
 func unlistedGrants(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
 	topics, err := listTopics(ctx, client, namespace)
 	if err != nil {
@@ -99,18 +99,18 @@ func unlistedPackages(ctx context.Context, client adminapi.Client, namespace res
 
 func unlistedSubscriptions(ctx context.Context, client adminapi.Client, topic resource.ID) (found []Unlisted, _ error) {
 	partitions, err := readPartitionStats(ctx, client, topic.Name)
-	sorts := map[string]string{}
+	categories := map[string]string{}
 	for _, partition := range partitions {
 		for name, subscription := range partition.Subscriptions {
 			if isBrokerCursor(name) {
-				sorts[name] = "the broker's own subscriptions"
+				categories[name] = "the broker's own subscriptions"
 			} else if !subscription.Durable || strings.HasPrefix(topic.Name, nonPersistent) {
-				sorts[name] = "non-durable subscriptions"
+				categories[name] = "non-durable subscriptions"
 			}
 		}
 	}
-	for _, sort := range sorts {
-		found = append(found, Unlisted{Category: sort})
+	for _, category := range categories {
+		found = append(found, Unlisted{Category: category})
 	}
 	return found, err
 }

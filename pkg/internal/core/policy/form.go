@@ -12,38 +12,31 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Form is a shape of value that policies share: a count, a duration, a rate.
+// Form converts, compares and shows one type of value, such as a count, a duration or a rate. Policies share forms.
+// Build one with typedForm, which documents the fields that the two have in common.
 type Form struct {
-	// Unit is for the reference page.
+	// Unit describes the value on the reference page.
 	Unit    string
 	Samples Samples
 
-	// fields are the spec fields of a form that has several, and so ignores its policy's name.
-	fields []string
-	// parts maps the fields of a compound value to its keys on the wire, so that one can be excluded.
-	// Those of a form with one field are relative to that field.
-	parts map[string]string
-
-	// absent is a value that a manifest may give to ask for unset.
-	absent string
-
+	fields  []string
+	parts   map[string]string
+	inherit string
 	declare func(in *Input, field string) resource.Value
 	export  func(spec reflect.Value, field string, v resource.Value)
-	// canonical re-encodes JSON so that equal values have equal text. It may find that the JSON means unset.
+	show    func(v resource.Value) string
+	equal   func(declared, live resource.Value) bool
+	caveat  func(declared, live resource.Value) (text, remedy string)
+	// canonical re-encodes JSON so that equal values have equal text. It returns unset for JSON that means unset.
 	canonical func(raw []byte) (resource.Value, error)
-	show      func(v resource.Value) string
-	// equal replaces comparing the canonical text.
-	equal func(declared, live resource.Value) bool
-	// caveat tells how a live value that counts as equal still differs, if it does, and what to declare instead.
-	caveat func(declared, live resource.Value) (text, remedy string)
+	// redact hides the value's secrets; see withSecrets. For a manifest's own text, see IsSecretField.
 	redact func(v resource.Value) resource.Value
 }
 
-// Samples are YAML values that the conformance test takes a policy through.
-// For a form with several fields each is a mapping of them.
+// Samples are YAML values that the tests set, change and zero a policy with. For a form with several fields, each is a mapping of those fields.
 type Samples struct {
 	Set, Changed string
-	// Zero is empty where zero or false is not legal.
+	// Zero is empty if zero or false is not a legal value.
 	Zero string
 }
 
@@ -58,21 +51,20 @@ func (p *Policy) Snippet(sample string) string {
 	return sample
 }
 
-// with gives a form other samples.
-func (f Form) with(samples Samples) Form {
+func (f Form) withSamples(samples Samples) Form {
 	f.Samples = samples
 	return f
 }
 
-// InheritAsUnset turns a value that asks for the inherited one into unset.
+// InheritAsUnset returns unset for a value that asks to inherit, such as the schema strategy UNDEFINED. It returns other values unchanged.
 func (p *Policy) InheritAsUnset(v resource.Value) resource.Value {
-	if v.IsSet() && v.JSON == p.Form.absent {
+	if v.IsSet() && v.JSON == p.Form.inherit {
 		return resource.Value{}
 	}
 	return v
 }
 
-// Caveat tells how a live value differs from the declared one although no write could bring it closer. It is empty if it does not.
+// Caveat describes a difference between the declared and the live value that no write can remove. It is empty if there is none.
 func (p *Policy) Caveat(declared, live resource.Value) (text, remedy string) {
 	if p.Form.caveat == nil {
 		return "", ""
@@ -80,8 +72,8 @@ func (p *Policy) Caveat(declared, live resource.Value) (text, remedy string) {
 	return p.Form.caveat(declared, live)
 }
 
-// family is the form of a map whose items have the given form, and type F in a manifest.
-func family[F, W any](item wire[W], declare func(in *Input, field, key string, value F) *W, export func(W) F) Form {
+// family builds the form of a Family policy: a map whose items have type F in a manifest, and type W in the admin API.
+func family[F, W any](item typedForm[W], declare func(in *Input, field, key string, value F) *W, export func(W) F) Form {
 	form := item.form()
 	form.declare = func(in *Input, field string) resource.Value {
 		declared, items := or(get[map[string]F](in, field), nil), map[string]*W{}
@@ -100,42 +92,49 @@ func family[F, W any](item wire[W], declare func(in *Input, field, key string, v
 	return form
 }
 
-// wire is the typed description of a form whose values have type W in the admin API.
-type wire[W any] struct {
+// typedForm describes a form whose values have type W in the admin API. Structs for that purpose are named ...Wire.
+// A form needs unit, samples, declare and export; verbatim supplies the last two for a value that needs no conversion.
+type typedForm[W any] struct {
 	unit    string
 	samples Samples
-	fields  []string
-	parts   map[string]string
+	// fields lists the spec fields of a form that is built from several. Such a form ignores its policy's field.
+	fields []string
+	// parts maps the fields of a compound value to its JSON keys, so that a manifest can exclude one part.
+	// If the form has only one field, they are relative to it.
+	parts map[string]string
+	// inherit is the JSON of a value by which a manifest asks for unset.
+	inherit string
 
-	// declare gives nil if the fields are omitted or at fault.
+	// declare converts the manifest's fields. It returns nil if they are omitted, or after it has reported an error to in.
 	declare func(in *Input, field string) *W
-	export  func(spec reflect.Value, field string, w W)
-	// tidy normalises a value, and gives nil for one that means unset.
-	tidy func(w W) *W
+	// export is the reverse of declare. Without it, the policy is not exported.
+	export func(spec reflect.Value, field string, w W)
+	// normalize makes equivalent values, declared or live, identical. It returns nil for a value that means unset.
+	normalize func(w W) *W
+	// show formats a value for people. The default is showJSON.
 	show func(w W) string
-
-	absent string
+	// equal replaces the comparison of normalized JSON, and caveat implements Policy.Caveat.
 	equal  func(declared, live resource.Value) bool
 	caveat func(declared, live resource.Value) (text, remedy string)
 }
 
-func (w wire[W]) form() Form {
-	form := Form{Unit: w.unit, Samples: w.samples, fields: w.fields, parts: w.parts, absent: w.absent, equal: w.equal, caveat: w.caveat}
+func (w typedForm[W]) form() Form {
+	form := Form{Unit: w.unit, Samples: w.samples, fields: w.fields, parts: w.parts, inherit: w.inherit, equal: w.equal, caveat: w.caveat}
 	form.canonical = func(raw []byte) (resource.Value, error) {
 		value := new(W)
 		if err := json.Unmarshal(raw, value); err != nil {
 			return resource.Value{}, err
 		}
-		if isForeign(raw, reflect.TypeFor[W]()) {
+		if hasOnlyUnknownKeys(raw, reflect.TypeFor[W]()) {
 			return resource.Value{}, adminapi.ErrBadReply
 		}
-		if w.tidy != nil {
-			value = w.tidy(*value)
+		if w.normalize != nil {
+			value = w.normalize(*value)
 		}
-		return optional(value), nil
+		return valueOrUnset(value), nil
 	}
 	if w.declare != nil {
-		form.declare = func(in *Input, field string) resource.Value { return optional(w.declare(in, field)) }
+		form.declare = func(in *Input, field string) resource.Value { return valueOrUnset(w.declare(in, field)) }
 	}
 	if w.export != nil {
 		form.export = func(spec reflect.Value, field string, v resource.Value) {
@@ -153,16 +152,16 @@ func (w wire[W]) form() Form {
 	return form
 }
 
-// isForeign reports whether a JSON object has keys, and none that the struct knows. It would decode as zeros.
-func isForeign(raw []byte, wire reflect.Type) bool {
+// hasOnlyUnknownKeys reports whether a JSON object has keys, but none of struct t's. Such a reply would otherwise decode as a zero value.
+func hasOnlyUnknownKeys(raw []byte, t reflect.Type) bool {
 	var object record
-	if wire.Kind() != reflect.Struct || json.Unmarshal(raw, &object) != nil || len(object) == 0 {
+	if t.Kind() != reflect.Struct || json.Unmarshal(raw, &object) != nil || len(object) == 0 {
 		return false
 	}
-	return !slices.ContainsFunc(decode.Fields(wire), func(field decode.Field) bool { return object[field.Name] != nil })
+	return !slices.ContainsFunc(decode.Fields(t), func(field decode.Field) bool { return object[field.Name] != nil })
 }
 
-// sameNames lists parts that manifests and the broker spell alike.
+// sameNames builds the parts of a form whose fields have the same names in manifests and in the admin API.
 func sameNames(fields ...string) map[string]string {
 	parts := map[string]string{}
 	for _, field := range fields {
@@ -171,13 +170,13 @@ func sameNames(fields ...string) map[string]string {
 	return parts
 }
 
-// verbatim describes a field that goes to the broker as it is written.
-func verbatim[W any](unit string, samples Samples) wire[W] {
-	return wire[W]{unit: unit, samples: samples, declare: get[W], export: put[W]}
+// verbatim describes a field that is sent to the broker unchanged.
+func verbatim[W any](unit string, samples Samples) typedForm[W] {
+	return typedForm[W]{unit: unit, samples: samples, declare: get[W], export: put[W]}
 }
 
 // checked adds a check of the declared value, which reports problems to in.
-func (w wire[W]) checked(check func(in *Input, field string, value W)) wire[W] {
+func (w typedForm[W]) checked(check func(in *Input, field string, value W)) typedForm[W] {
 	declare := w.declare
 	w.declare = func(in *Input, field string) *W {
 		value := declare(in, field)
@@ -189,7 +188,7 @@ func (w wire[W]) checked(check func(in *Input, field string, value W)) wire[W] {
 	return w
 }
 
-// converted builds a declare function for one field of type F.
+// converted builds a declare function that calls convert with one field of type F, unless the field is omitted.
 func converted[F, W any](convert func(in *Input, field string, value F) *W) func(*Input, string) *W {
 	return func(in *Input, field string) *W {
 		if value := get[F](in, field); value != nil {
@@ -199,7 +198,7 @@ func converted[F, W any](convert func(in *Input, field string, value F) *W) func
 	}
 }
 
-// showJSON spells a value that has no units.
+// showJSON formats a value whose form has no show function.
 func showJSON(v resource.Value) string {
 	if text := resource.Wire[string](v); text != nil && *text != "" {
 		return *text
@@ -220,7 +219,7 @@ func showJSON(v resource.Value) string {
 	return v.JSON
 }
 
-// or returns what an optional field holds, or a default.
+// or returns the value of an optional field, or fallback if it is nil.
 func or[F any](field *F, fallback F) F {
 	if field == nil {
 		return fallback
@@ -228,17 +227,17 @@ func or[F any](field *F, fallback F) F {
 	return *field
 }
 
-// unless gives nil for the usual value, which leaves a default out of an export.
-func unless[F comparable](value, usual F) *F {
-	if value == usual {
+// nilIfEqual returns nil if value equals other. Exports use it to omit a default.
+func nilIfEqual[F comparable](value, other F) *F {
+	if value == other {
 		return nil
 	}
 	return &value
 }
 
-func nonZero[F comparable](value F) *F { return unless(value, *new(F)) }
+func nilIfZero[F comparable](value F) *F { return nilIfEqual(value, *new(F)) }
 
-func optional[W any](w *W) resource.Value {
+func valueOrUnset[W any](w *W) resource.Value {
 	if w == nil {
 		return resource.Value{}
 	}

@@ -15,9 +15,9 @@ var (
 )
 
 // names describes a list of names that compares as a set.
-func names(unit string, samples Samples) wire[[]string] {
+func names(unit string, samples Samples) typedForm[[]string] {
 	w := verbatim[[]string](unit, samples)
-	w.tidy = func(list []string) *[]string {
+	w.normalize = func(list []string) *[]string {
 		return new(append([]string{}, slices.Compact(slices.Sorted(slices.Values(list)))...))
 	}
 	return w.checked(eachName(func(in *Input, field, name string) {
@@ -28,18 +28,18 @@ func names(unit string, samples Samples) wire[[]string] {
 }
 
 // nonEmptyNames is like names, for a list that the broker refuses or treats as unset when it is empty.
-func nonEmptyNames(unit string, samples Samples) wire[[]string] {
+func nonEmptyNames(unit string, samples Samples) typedForm[[]string] {
 	w := names(unit, samples)
-	tidy := w.tidy
-	w.tidy = func(list []string) *[]string {
+	normalize := w.normalize
+	w.normalize = func(list []string) *[]string {
 		if len(list) == 0 {
 			return nil
 		}
-		return tidy(list)
+		return normalize(list)
 	}
 	return w.checked(func(in *Input, field string, list []string) {
 		if len(list) == 0 {
-			in.frown(field, "an empty list cannot be stored", "name at least one, or remove the line")
+			in.failUnlessLenient(field, "an empty list cannot be stored", "name at least one, or remove the line")
 		}
 	})
 }
@@ -75,7 +75,7 @@ func (w entryFiltersWire) list() []string {
 	return strings.FieldsFunc(w.Names, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-var entryFilters = wire[entryFiltersWire]{
+var entryFilters = typedForm[entryFiltersWire]{
 	unit:    "list of names",
 	samples: Samples{Set: "[first, second]", Changed: "[second]"},
 	declare: converted(func(in *Input, field string, list []string) *entryFiltersWire {
@@ -90,8 +90,8 @@ var entryFilters = wire[entryFiltersWire]{
 		return &entryFiltersWire{strings.Join(list, ",")}
 	}),
 	export: func(spec reflect.Value, field string, w entryFiltersWire) { put(spec, field, w.list()) },
-	tidy: func(w entryFiltersWire) *entryFiltersWire {
-		return nonZero(entryFiltersWire{strings.Join(w.list(), ",")})
+	normalize: func(w entryFiltersWire) *entryFiltersWire {
+		return nilIfZero(entryFiltersWire{strings.Join(w.list(), ",")})
 	},
 	show: func(w entryFiltersWire) string { return strings.Join(w.list(), ", then ") },
 }.form()

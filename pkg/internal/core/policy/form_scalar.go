@@ -27,19 +27,19 @@ func number[W int32 | int64](unit string, samples Samples, show func(int64) stri
 }
 
 // nonEmptyText describes a string for which empty means unset.
-func nonEmptyText(unit, set, changed string) wire[string] {
+func nonEmptyText(unit, set, changed string) typedForm[string] {
 	w := verbatim[string](unit, Samples{Set: set, Changed: changed})
-	w.tidy = nonZero[string]
+	w.normalize = nilIfZero[string]
 	return w
 }
 
-var timeToLive = wire[int64]{
+var timeToLive = typedForm[int64]{
 	unit:    "duration, in whole seconds",
 	samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
 	declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
 		seconds := wholeUnits(in, field, text, time.Second)
 		if seconds != nil && *seconds == units.Unlimited {
-			// The broker spells "never" as 0.
+			// The broker uses 0 for "never".
 			*seconds = 0
 		}
 		return seconds
@@ -50,10 +50,10 @@ var timeToLive = wire[int64]{
 	show: units.Seconds,
 }.form()
 
-var subscriptionExpiry = wire[int64]{
+var subscriptionExpiry = typedForm[int64]{
 	unit:    "duration, in whole minutes",
 	samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
-	absent:  "-1",
+	inherit: "-1",
 	declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
 		minutes := wholeUnits(in, field, text, time.Minute)
 		if minutes != nil && *minutes == units.Unlimited && !in.Dialect.expiryInherits {
@@ -69,7 +69,7 @@ var subscriptionExpiry = wire[int64]{
 
 func showMinutes(minutes int64) string { return units.Seconds(minutes * 60) }
 
-// wholeUnits converts a duration to the broker's unit, which it keeps in 32 bits.
+// wholeUnits converts a duration to a count of the broker's unit, which must fit in 32 bits. It returns nil after reporting an error.
 func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Duration) *int64 {
 	duration, err := units.ParseDuration(string(text))
 	if err != nil {

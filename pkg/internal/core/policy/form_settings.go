@@ -13,8 +13,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// freeSettings is a mapping of any shape, whose values may be credentials.
-var freeSettings = concealed(wire[json.RawMessage]{
+// freeFormSettings is a mapping of any shape, whose values may be credentials.
+var freeFormSettings = withSecrets(typedForm[json.RawMessage]{
 	unit: "mapping", samples: Samples{Set: "{size: 1, nested: {on: true, none: null}}", Zero: "{}", Changed: "{size: 2.5, list: [1, a]}"},
 	declare: converted(func(in *Input, field string, raw json.RawMessage) *json.RawMessage {
 		if !bytes.HasPrefix(raw, []byte("{")) {
@@ -23,19 +23,19 @@ var freeSettings = concealed(wire[json.RawMessage]{
 		}
 		return &raw
 	}),
-	tidy:  func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
-	equal: sameSettings,
+	normalize: func(raw json.RawMessage) *json.RawMessage { return new(normalizeSettings(raw)) },
+	equal:     sameSettings,
 }.form(), masking(maskSettings))
 
 type secretRefs = map[string]manifest.WorkloadSecret
 
-// secretPointers say where secrets are. With the clear-text provider, a live one can be the secret itself.
-var secretPointers = concealed(wire[json.RawMessage]{
+// secretReferences point to secrets. With the clear-text provider a live value can be the secret itself, so any other shape is masked.
+var secretReferences = withSecrets(typedForm[json.RawMessage]{
 	unit: "path and key, by name", samples: Samples{Set: "{db: {path: vault, key: a}}", Zero: "{}", Changed: "{api: {path: vault, key: b}}"},
 	declare: converted(func(_ *Input, _ string, all secretRefs) *json.RawMessage {
 		return new(json.RawMessage(resource.ValueOf(all).JSON))
 	}),
-	tidy: func(raw json.RawMessage) *json.RawMessage { return new(tidySettings(raw)) },
+	normalize: func(raw json.RawMessage) *json.RawMessage { return new(normalizeSettings(raw)) },
 	export: func(spec reflect.Value, field string, raw json.RawMessage) {
 		put(spec, field, or(resource.Wire[secretRefs](resource.Value{JSON: string(raw)}), nil))
 	},
@@ -46,19 +46,19 @@ var secretPointers = concealed(wire[json.RawMessage]{
 	return masking(maskSettings)(v)
 })
 
-// runtimeOptions are text to the worker, and JSON by custom.
-var runtimeOptions = concealed(wire[string]{
+// runtimeOptions is plain text to the worker, and holds JSON by convention.
+var runtimeOptions = withSecrets(typedForm[string]{
 	unit: "mapping, sent as JSON text", samples: Samples{Set: "{zone: a}", Zero: "{}", Changed: "{zone: b}"},
 	declare: converted(func(_ *Input, _ string, raw json.RawMessage) *string { return new(string(raw)) }),
-	tidy: func(text string) *string {
+	normalize: func(text string) *string {
 		if json.Valid([]byte(text)) {
-			text = string(tidySettings([]byte(text)))
+			text = string(normalizeSettings([]byte(text)))
 		}
 		return &text
 	},
 }.form(), maskWhole)
 
-// maskSettings keeps a mapping's keys only.
+// maskSettings masks every value of a mapping, and keeps its keys.
 func maskSettings(raw *json.RawMessage) {
 	if len(*raw) == 0 {
 		return
@@ -74,7 +74,7 @@ func maskSettings(raw *json.RawMessage) {
 	*raw = json.RawMessage(masked.JSON)
 }
 
-// settingsTree decodes JSON of any shape, with numbers as they are spelt and without the null fields that the worker drops.
+// settingsTree decodes JSON of any shape. It keeps numbers as written, and drops null fields as the worker does.
 func settingsTree(raw []byte) any {
 	var tree any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -99,19 +99,19 @@ func dropNullFields(tree any) {
 	}
 }
 
-func tidySettings(raw []byte) json.RawMessage {
+func normalizeSettings(raw []byte) json.RawMessage {
 	return json.RawMessage(resource.ValueOf(settingsTree(raw)).JSON)
 }
 
-// tidyInnerSettings is tidySettings where empty means omitted.
-func tidyInnerSettings(raw []byte) json.RawMessage {
-	if tidied := tidySettings(raw); !isEmpty(tidied) && string(tidied) != "{}" {
-		return tidied
+// normalizeInnerSettings is like normalizeSettings, but returns nil for an empty mapping.
+func normalizeInnerSettings(raw []byte) json.RawMessage {
+	if normalized := normalizeSettings(raw); !isEmpty(normalized) && string(normalized) != "{}" {
+		return normalized
 	}
 	return nil
 }
 
-// sameSettings allows for the worker making doubles of some numbers: 1 reads back as 1.0.
+// sameSettings compares numbers by value, because the worker turns some into doubles: 1 reads back as 1.0.
 func sameSettings(a, b resource.Value) bool {
 	return sameTree(settingsTree([]byte(a.JSON)), settingsTree([]byte(b.JSON)))
 }

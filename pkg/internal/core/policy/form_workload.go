@@ -14,8 +14,8 @@ import (
 
 func workerText(set, changed string) Form { return nonEmptyText("text", set, changed).form() }
 
-// workerTopic is a topic's name, which compares in full form.
-var workerTopic = wire[string]{
+// workerTopic is the form of a topic's name. Names are expanded to persistent://tenant/namespace/topic before they are compared.
+var workerTopic = typedForm[string]{
 	unit: "topic", samples: Samples{Set: "acme/orders/first", Changed: "persistent://acme/orders/second"},
 	declare: converted(func(in *Input, field, name string) *string {
 		if name == "" {
@@ -23,7 +23,7 @@ var workerTopic = wire[string]{
 		}
 		return new(workloadTopic(in, field, name))
 	}),
-	tidy: func(name string) *string {
+	normalize: func(name string) *string {
 		if name == "" {
 			return nil
 		}
@@ -32,8 +32,8 @@ var workerTopic = wire[string]{
 	export: put[string],
 }.form()
 
-// screened lets a form's declared value through only if accept, which may report why not, says so.
-func screened(form Form, accept func(in *Input, field string, value resource.Value) bool) Form {
+// validated treats a declared value as omitted unless accept returns true. The accept function reports the reason.
+func validated(form Form, accept func(in *Input, field string, value resource.Value) bool) Form {
 	declare := form.declare
 	form.declare = func(in *Input, field string) resource.Value {
 		if value := declare(in, field); value.IsSet() && accept(in, field, value) {
@@ -44,19 +44,19 @@ func screened(form Form, accept func(in *Input, field string, value resource.Val
 	return form
 }
 
-// notZero takes 0 for omitted, as the operator does, where the worker would refuse it.
+// notZero rejects a 0, which the worker would refuse. In the operator's dialect a 0 counts as omitted, with a warning.
 func notZero(in *Input, field string, value resource.Value) bool {
 	if value.JSON == "0" {
-		in.frown(field, "cannot be 0", "write more, or remove the line")
+		in.failUnlessLenient(field, "cannot be 0", "write more, or remove the line")
 	}
 	return value.JSON != "0"
 }
 
 func aboveZero[W int32 | int64](unit, set, changed string) Form {
-	return screened(verbatim[W](unit, Samples{Set: set, Changed: changed}).form(), notZero)
+	return validated(verbatim[W](unit, Samples{Set: set, Changed: changed}).form(), notZero)
 }
 
-var instanceCores = wire[float64]{
+var instanceCores = typedForm[float64]{
 	unit: "cores", samples: Samples{Set: `"0.5"`, Changed: "2"},
 	declare: converted(func(in *Input, field, text string) *float64 {
 		cores, err := strconv.ParseFloat(text, 64)
@@ -71,7 +71,7 @@ var instanceCores = wire[float64]{
 	},
 }.form()
 
-var instanceBytes = screened(wire[int64]{
+var instanceBytes = validated(typedForm[int64]{
 	unit: "size", samples: Samples{Set: "512Mi", Changed: "2147483648"},
 	declare: converted(func(in *Input, field string, text manifest.Quantity) *int64 {
 		size := sizeInBytes(in, field, text)
@@ -87,25 +87,25 @@ var instanceBytes = screened(wire[int64]{
 	show: units.Bytes,
 }.form(), notZero)
 
-// deadLetterTopic needs at least so many retries, or the worker refuses or drops it.
-func deadLetterTopic(leastRetries int32) Form {
-	return screened(workerTopic, func(in *Input, field string, _ resource.Value) bool {
-		hasRetries := or(get[int32](in, "maxMessageRetries"), -1) >= leastRetries
+// deadLetterTopic requires maxMessageRetries to be at least minRetries. Otherwise the worker refuses or drops the topic.
+func deadLetterTopic(minRetries int32) Form {
+	return validated(workerTopic, func(in *Input, field string, _ resource.Value) bool {
+		hasRetries := or(get[int32](in, "maxMessageRetries"), -1) >= minRetries
 		if !hasRetries {
-			in.frown(field, "has no effect while messages are retried for ever", fmt.Sprintf("set maxMessageRetries to %d or more", leastRetries))
+			in.failUnlessLenient(field, "has no effect while messages are retried for ever", fmt.Sprintf("set maxMessageRetries to %d or more", minRetries))
 		}
 		return hasRetries
 	})
 }
 
-var sinkRetries = screened(count, func(in *Input, field string, value resource.Value) bool {
+var sinkRetries = validated(count, func(in *Input, field string, value resource.Value) bool {
 	if value.JSON == "0" {
-		in.frown(field, "the worker takes a sink's 0 for no limit", "write 1 or more, or -1")
+		in.failUnlessLenient(field, "the worker takes a sink's 0 for no limit", "write 1 or more, or -1")
 	}
 	return value.JSON != "0"
 })
 
-var sinkOrdering = screened(flag.with(Samples{Set: "true", Changed: "false"}), func(in *Input, field string, value resource.Value) bool {
+var sinkOrdering = validated(flag.withSamples(Samples{Set: "true", Changed: "false"}), func(in *Input, field string, value resource.Value) bool {
 	overruled := value.JSON == "false" && or(get[string](in, "processingGuarantees"), "") == "EFFECTIVELY_ONCE"
 	if overruled {
 		in.warn(field, "has no effect, because EFFECTIVELY_ONCE always keeps the order", "remove it")
@@ -117,7 +117,7 @@ var schemaOutputs = verbatim[map[string]string]("JSON text, by topic", Samples{
 	Set: `{acme/orders/out: '{"schemaProperties":{"a":"1"}}'}`, Changed: `{acme/orders/out: '{"schemaProperties":{"a":"2"}}'}`,
 }).form()
 
-var producerSettings = concealed(wire[manifest.ProducerConfig]{
+var producerSettings = withSecrets(typedForm[manifest.ProducerConfig]{
 	unit: "producer settings", fields: []string{"producerConfig", "batchBuilder"},
 	samples: Samples{
 		Set:     "{producerConfig: {maxPendingMessages: 5, compressionType: ZSTD, useThreadLocalProducers: true}}",
@@ -133,27 +133,27 @@ var producerSettings = concealed(wire[manifest.ProducerConfig]{
 		producer.BatchBuilder = cmp.Or(builder, producer.BatchBuilder)
 		return &producer
 	},
-	tidy: func(producer manifest.ProducerConfig) *manifest.ProducerConfig {
+	normalize: func(producer manifest.ProducerConfig) *manifest.ProducerConfig {
 		clearDefault(&producer.CompressionType, "LZ4")
-		tidyCrypto(producer.CryptoConfig)
+		normalizeCrypto(producer.CryptoConfig)
 		return &producer
 	},
 	export: put[manifest.ProducerConfig],
 	equal:  sameSettings,
 }.form(), masking(func(producer *manifest.ProducerConfig) { maskCrypto(producer.CryptoConfig) }))
 
-// clearDefault makes a field that holds the worker's default equal to an omitted one.
-func clearDefault[F comparable](field *F, standard F) {
-	if *field == standard {
+// clearDefault zeroes a field that holds the worker's default, so that it equals an omitted field.
+func clearDefault[F comparable](field *F, workerDefault F) {
+	if *field == workerDefault {
 		*field = *new(F)
 	}
 }
 
-func tidyCrypto(crypto *manifest.CryptoConfig) {
+func normalizeCrypto(crypto *manifest.CryptoConfig) {
 	if crypto != nil {
 		clearDefault(&crypto.ProducerCryptoFailureAction, "FAIL")
 		clearDefault(&crypto.ConsumerCryptoFailureAction, "FAIL")
-		crypto.CryptoKeyReaderConfig = tidyInnerSettings(crypto.CryptoKeyReaderConfig)
+		crypto.CryptoKeyReaderConfig = normalizeInnerSettings(crypto.CryptoKeyReaderConfig)
 	}
 }
 
@@ -163,7 +163,7 @@ func maskCrypto(crypto *manifest.CryptoConfig) {
 	}
 }
 
-var windowSettings = wire[manifest.WindowConfig]{
+var windowSettings = typedForm[manifest.WindowConfig]{
 	unit: "window settings", samples: Samples{Set: "{windowLengthCount: 5}", Changed: "{windowLengthDurationMs: 9000, slidingIntervalDurationMs: 3000}"},
 	declare: converted(func(in *Input, field string, window manifest.WindowConfig) *manifest.WindowConfig {
 		if (window.WindowLengthCount == 0) == (window.WindowLengthDurationMs == 0) {
@@ -174,7 +174,7 @@ var windowSettings = wire[manifest.WindowConfig]{
 		}
 		return &window
 	}),
-	tidy: func(window manifest.WindowConfig) *manifest.WindowConfig {
+	normalize: func(window manifest.WindowConfig) *manifest.WindowConfig {
 		window.ActualWindowFunctionClassName, window.ProcessingGuarantees = "", ""
 		clearDefault(&window.SlidingIntervalCount, window.WindowLengthCount)
 		clearDefault(&window.SlidingIntervalDurationMs, window.WindowLengthDurationMs)
@@ -194,14 +194,14 @@ func batchSourcePolicy() *Policy {
 		Set:     "{discoveryTriggererClassName: Trigger, discoveryTriggererConfig: {every: 1}}",
 		Changed: "{discoveryTriggererClassName: Trigger, discoveryTriggererConfig: {every: 2}}",
 	})
-	w.tidy = func(batch manifest.BatchSourceConfig) *manifest.BatchSourceConfig {
-		batch.DiscoveryTriggererConfig = tidyInnerSettings(batch.DiscoveryTriggererConfig)
+	w.normalize = func(batch manifest.BatchSourceConfig) *manifest.BatchSourceConfig {
+		batch.DiscoveryTriggererConfig = normalizeInnerSettings(batch.DiscoveryTriggererConfig)
 		return &batch
 	}
-	form := concealed(w.form(), masking(func(batch *manifest.BatchSourceConfig) { maskSettings(&batch.DiscoveryTriggererConfig) }))
+	form := withSecrets(w.form(), masking(func(batch *manifest.BatchSourceConfig) { maskSettings(&batch.DiscoveryTriggererConfig) }))
 	form.equal = sameSettings
-	p := workerField(batchSourceName, form).lasting()
-	p.allow = func(live, declared resource.Value) error {
+	p := workerField(batchSourceName, form).unclearable()
+	p.checkChange = func(live, declared resource.Value) error {
 		triggerer := func(v resource.Value) string {
 			return or(resource.Wire[manifest.BatchSourceConfig](v), manifest.BatchSourceConfig{}).DiscoveryTriggererClassName
 		}

@@ -8,13 +8,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// bound is one of the reasons for which a broker drops what a topic holds.
-type bound int
+// limitType is one of the limits beyond which a broker drops a topic's messages.
+type limitType int
 
-// The bounds. Ages are in seconds.
+// The types of limit. Ages are in seconds.
 const (
 	// retainedAge and retainedBytes limit the messages that no subscription waits for.
-	retainedAge bound = iota
+	retainedAge limitType = iota
 	retainedBytes
 	// unreadAge and unreadBytes limit a backlog.
 	unreadAge
@@ -24,30 +24,30 @@ const (
 	// idleTopicAge is how long a topic without subscriptions may be idle, and caughtUpTopicAge one whose subscriptions have read everything.
 	idleTopicAge
 	caughtUpTopicAge
-	boundCount
+	limitTypeCount
 )
 
-// limits are the bounds that a value sets. One that is missing or negative is no limit.
-type limits map[bound]int64
+// limits are the limits that a value sets. A missing or negative entry means unlimited.
+type limits map[limitType]int64
 
-// impact says how a policy's value makes the broker drop messages. Either limits or copies is set.
+// impact describes how a policy's value makes the broker drop messages. Set either listsClusters or the other three fields.
 type impact struct {
-	// limits gives the bounds of a value that is set.
+	// limits converts a value that is set.
 	limits func(v resource.Value) limits
-	// strictest is what a value that cannot be read may be at worst.
+	// strictest is the worst case, which is assumed for a value that cannot be read.
 	strictest limits
-	// fallback reads the broker's default from its settings.
-	fallback func(settings Settings) resource.Value
-	// copies means that the value lists clusters, each of which may delete its copy when it is dropped.
-	copies bool
+	// brokerDefault derives the value that applies if neither the topic nor its namespace sets one.
+	brokerDefault func(settings Settings) resource.Value
+	// listsClusters means that the value is a list of clusters. A cluster that leaves the list may delete its copy of the messages.
+	listsClusters bool
 }
 
-// Tightening is what a change of an effective value takes away. The zero Cut takes nothing. Cuts can be compared.
+// Tightening is the set of limits that a change of an effective value lowers. The zero value lowers none. The type is comparable.
 type Tightening struct {
-	// lowered has the new limit of each bound that the change lowers.
-	lowered [boundCount]struct {
-		is bool
-		to int64
+	// lowered has the new value of each limit that the change lowers.
+	lowered [limitTypeCount]struct {
+		isSet bool
+		value int64
 	}
 	// DropsCluster means that a cluster leaves a list of clusters.
 	DropsCluster bool
@@ -56,11 +56,11 @@ type Tightening struct {
 // CanDiscard reports whether some value of the policy makes the broker drop messages.
 func (p *Policy) CanDiscard() bool { return p.impact != nil }
 
-// Tightening compares two effective values. One that is unknown counts as the worst that it can be.
-func (p *Policy) Tightening(before, after resource.Value) (cut Tightening) {
-	if p.impact.copies {
+// Tightening compares two effective values. For an unknown value it assumes the worst case.
+func (p *Policy) Tightening(before, after resource.Value) (change Tightening) {
+	if p.impact.listsClusters {
 		had, has := resource.Wire[[]string](before), resource.Wire[[]string](after)
-		return Tightening{DropsCluster: before.Err != nil || after.Err != nil || len(notAmong(or(had, nil), or(has, nil))) > 0}
+		return Tightening{DropsCluster: before.Err != nil || after.Err != nil || len(missingFrom(or(had, nil), or(has, nil))) > 0}
 	}
 	old, next := limits{}, p.impact.strictest
 	if before.IsSet() {
@@ -69,23 +69,25 @@ func (p *Policy) Tightening(before, after resource.Value) (cut Tightening) {
 	if after.IsSet() {
 		next = p.impact.limits(after)
 	}
-	for b, limit := range next {
-		if was, limited := old[b]; limit >= 0 && (!limited || tighter(limit, was)) {
-			cut.lowered[b].is, cut.lowered[b].to = true, limit
+	for which, limit := range next {
+		if was, limited := old[which]; limit >= 0 && (!limited || isTighter(limit, was)) {
+			change.lowered[which].isSet, change.lowered[which].value = true, limit
 		}
 	}
-	return cut
+	return change
 }
 
 // Discards reports whether the broker can drop messages that it kept before.
-func (c Tightening) Discards() bool { return c != Tightening{} }
+func (t Tightening) Discards() bool { return t != Tightening{} }
 
-// limit gives the new limit of a bound, if the cut lowers it.
-func (c Tightening) limit(b bound) (int64, bool) { return c.lowered[b].to, c.lowered[b].is }
+// limit returns the new value of a limit, and whether the change lowers it.
+func (t Tightening) limit(which limitType) (int64, bool) {
+	return t.lowered[which].value, t.lowered[which].isSet
+}
 
-// ReadDefault reads the value of a topic that neither it nor its namespace overrides.
+// ReadDefault reads the broker's default, which applies if neither a topic nor its namespace sets the policy.
 func (p *Policy) ReadDefault(ctx context.Context, client adminapi.Client) resource.Value {
-	if p == nil || p.impact == nil || p.impact.fallback == nil {
+	if p == nil || p.impact == nil || p.impact.brokerDefault == nil {
 		return resource.Value{}
 	}
 	settings, err := BrokerSettings(ctx, client)
@@ -95,37 +97,37 @@ func (p *Policy) ReadDefault(ctx context.Context, client adminapi.Client) resour
 	case err != nil:
 		return resource.Value{Err: err}
 	}
-	return p.impact.fallback(settings)
+	return p.impact.brokerDefault(settings)
 }
 
-// TimeToLiveKey is the one limit that a broker enforces while it loads a topic's policies. If the topic has ever had
-// a global policy, Pulsar 4.0.7 does so before it has applied the local ones, so the inherited value counts for a moment.
+// TimeToLiveKey is the only limit that a broker enforces while it loads a topic's policies. If the topic has ever had a global policy,
+// Pulsar 4.0.7 enforces it before applying the local policies, so the inherited value is in effect for a moment.
 const TimeToLiveKey resource.Key = "messageTTL"
 
-// limitsOf adapts a function of a policy's wire type.
+// limitsOf adapts a function that takes the policy's wire type W.
 func limitsOf[W any](of func(W) limits) func(resource.Value) limits {
 	return func(v resource.Value) limits { return of(or(resource.Wire[W](v), *new(W))) }
 }
 
-// lifetime is the impact of a policy that counts in the given seconds, and where 0 is for ever.
-func lifetime(b bound, unit int64, setting string) *impact {
+// maxAgeImpact builds the impact of a policy whose value is an age in steps of unit seconds, where 0 means unlimited.
+func maxAgeImpact(which limitType, unit int64, setting string) *impact {
 	return &impact{
 		limits: limitsOf(func(count int64) limits {
 			if count <= 0 {
 				return nil
 			}
-			return limits{b: count * unit}
+			return limits{which: count * unit}
 		}),
-		strictest: limits{b: 0},
-		fallback:  func(s Settings) resource.Value { return resource.ValueOf(max(s.number(setting), 0)) },
+		strictest:     limits{which: 0},
+		brokerDefault: func(s Settings) resource.Value { return resource.ValueOf(max(s.number(setting), 0)) },
 	}
 }
 
 var (
-	timeToLiveImpact         = lifetime(unreadAge, 1, "ttlDurationDefaultInSeconds")
-	subscriptionExpiryImpact = lifetime(idleSubscriptionAge, 60, "subscriptionExpirationTimeMinutes")
-	clustersImpact           = &impact{copies: true}
+	timeToLiveImpact         = maxAgeImpact(unreadAge, 1, "ttlDurationDefaultInSeconds")
+	subscriptionExpiryImpact = maxAgeImpact(idleSubscriptionAge, 60, "subscriptionExpirationTimeMinutes")
+	clustersImpact           = &impact{listsClusters: true}
 )
 
 // ListsClusters reports whether the policy's value is a list of clusters. Dropping one needs approval, because that cluster may delete its copy of the data.
-func (p *Policy) ListsClusters() bool { return p.impact != nil && p.impact.copies }
+func (p *Policy) ListsClusters() bool { return p.impact != nil && p.impact.listsClusters }

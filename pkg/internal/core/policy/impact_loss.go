@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// nextCheck is the longest of the broker's default intervals between two checks of a limit, in seconds.
-// What nobody reads goes on ageing until then, so it counts as over a limit that much sooner.
-const nextCheck = int64(5 * time.Minute / time.Second)
+// checkInterval is the longest of the broker's default intervals between two checks of a limit, in seconds.
+// Messages that nobody reads keep ageing until the next check, so an age limit is treated as that much lower.
+const checkInterval = int64(5 * time.Minute / time.Second)
 
-// Loss is what a cut makes the broker drop from a topic, at once or at its next check.
+// Loss is what a Tightening makes the broker drop from a topic, at once or at its next check.
 type Loss struct {
 	// Messages counts stored entries, each of which may be a batch. Both figures are estimates.
 	Messages, Bytes int64
@@ -24,30 +24,30 @@ func (l Loss) Add(other Loss) Loss {
 	return Loss{Messages: l.Messages + other.Messages, Bytes: l.Bytes + other.Bytes, Unread: l.Unread || other.Unread}
 }
 
-// holdings are what one partition stores, and who waits for it.
-type holdings struct {
+// partitionContents describes what one partition stores, and which cursors still need it.
+type partitionContents struct {
 	entries, bytes, backlogBytes int64
-	// compacted counts the entries that compaction keeps apart from the others.
+	// compacted counts the entries in the compacted ledger.
 	compacted   int64
 	hasProducer bool
 	cursors     []cursor
-	// olderThan counts the entries that were published more than so many seconds ago.
+	// olderThan counts the entries that are older than the given age.
 	olderThan func(seconds int64) int64
 }
 
 // cursor is the position of a subscription or a replicator.
 type cursor struct {
-	// passed counts the oldest entries, up to the first that it has not acknowledged.
-	passed, backlog int64
+	// acknowledged counts the entries before the first unacknowledged one.
+	acknowledged, backlog int64
 	// durable means that the broker keeps entries for it.
 	durable   bool
 	connected bool
-	// idleFor gives the longest that a subscription can have been without a consumer, in seconds. It is nil for a replicator.
+	// idleFor returns an upper bound of the seconds that a subscription has had no consumer. It is nil for a replicator.
 	idleFor func() int64
 }
 
-// loss applies the lowered limits to a partition. Several limits drop much the same entries, so the largest loss stands for all.
-func (c Tightening) loss(h holdings) Loss {
+// loss applies the lowered limits to a partition. Different limits drop mostly the same entries, so it returns the largest loss, not the sum.
+func (t Tightening) loss(part partitionContents) Loss {
 	var loss Loss
 	drop := func(entries int64, unread bool) {
 		if entries > 0 {
@@ -56,42 +56,42 @@ func (c Tightening) loss(h holdings) Loss {
 	}
 	// entriesIn rounds up, so that a single byte over a limit counts.
 	entriesIn := func(bytes int64) int64 {
-		if bytes <= 0 || h.bytes == 0 {
+		if bytes <= 0 || part.bytes == 0 {
 			return 0
 		}
-		return int64(math.Ceil(float64(bytes) / float64(h.bytes) * float64(h.entries)))
+		return int64(math.Ceil(float64(bytes) / float64(part.bytes) * float64(part.entries)))
 	}
-	retained, backlog, inUse := h.entries, int64(0), h.hasProducer
-	for _, cur := range h.cursors {
+	retained, backlog, inUse := part.entries, int64(0), part.hasProducer
+	for _, cur := range part.cursors {
 		if backlog, inUse = max(backlog, cur.backlog), inUse || cur.connected; cur.durable {
-			retained = min(retained, cur.passed)
+			retained = min(retained, cur.acknowledged)
 		}
-		if age, lowered := c.limit(unreadAge); lowered && cur.backlog > 0 {
+		if age, lowered := t.limit(unreadAge); lowered && cur.backlog > 0 {
 			if !cur.connected {
-				age -= nextCheck
+				age -= checkInterval
 			}
-			drop(min(cur.backlog, h.olderThan(age)-cur.passed), true)
+			drop(min(cur.backlog, part.olderThan(age)-cur.acknowledged), true)
 		}
-		if age, lowered := c.limit(idleSubscriptionAge); lowered && cur.backlog > 0 && !cur.connected && cur.idleFor != nil && cur.idleFor() >= age-nextCheck {
+		if age, lowered := t.limit(idleSubscriptionAge); lowered && cur.backlog > 0 && !cur.connected && cur.idleFor != nil && cur.idleFor() >= age-checkInterval {
 			drop(cur.backlog, true)
 		}
 	}
-	if age, lowered := c.limit(retainedAge); lowered && retained > 0 {
-		drop(min(retained, h.olderThan(age-nextCheck)), false)
+	if age, lowered := t.limit(retainedAge); lowered && retained > 0 {
+		drop(min(retained, part.olderThan(age-checkInterval)), false)
 	}
-	if size, lowered := c.limit(retainedBytes); lowered {
-		drop(min(retained, entriesIn(h.bytes-size)), false)
+	if size, lowered := t.limit(retainedBytes); lowered {
+		drop(min(retained, entriesIn(part.bytes-size)), false)
 	}
-	if size, lowered := c.limit(unreadBytes); lowered {
-		drop(min(backlog, entriesIn(h.backlogBytes-size)), true)
+	if size, lowered := t.limit(unreadBytes); lowered {
+		drop(min(backlog, entriesIn(part.backlogBytes-size)), true)
 	}
-	for b, applies := range map[bound]bool{idleTopicAge: len(h.cursors) == 0, caughtUpTopicAge: backlog == 0} {
-		if age, lowered := c.limit(b); lowered && applies && !inUse && h.olderThan(age-nextCheck) == h.entries {
-			drop(max(h.entries, h.compacted), false)
+	for which, applies := range map[limitType]bool{idleTopicAge: len(part.cursors) == 0, caughtUpTopicAge: backlog == 0} {
+		if age, lowered := t.limit(which); lowered && applies && !inUse && part.olderThan(age-checkInterval) == part.entries {
+			drop(max(part.entries, part.compacted), false)
 		}
 	}
-	if h.entries > 0 {
-		loss.Bytes = int64(float64(h.bytes) * min(float64(loss.Messages)/float64(h.entries), 1))
+	if part.entries > 0 {
+		loss.Bytes = int64(float64(part.bytes) * min(float64(loss.Messages)/float64(part.entries), 1))
 	}
 	return loss
 }

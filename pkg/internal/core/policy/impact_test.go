@@ -7,7 +7,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-func keeps(minutes, mib int64) resource.Value { return resource.ValueOf(retentionWire{minutes, mib}) }
+func retentionOf(minutes, mib int64) resource.Value {
+	return resource.ValueOf(retentionWire{minutes, mib})
+}
 
 func TestWhichChangesCanDiscard(t *testing.T) {
 	size := func(bytes int64, action string) resource.Value { return resource.ValueOf(quotaWire{bytes, -1, action}) }
@@ -20,15 +22,15 @@ func TestWhichChangesCanDiscard(t *testing.T) {
 		before, after resource.Value
 		want          bool
 	}{
-		{"retention", keeps(60, 10), keeps(59, 10), true},
-		{"retention", keeps(60, 10), keeps(-1, 9), true},
-		{"retention", keeps(-1, -1), keeps(60, -1), true},
-		{"retention", keeps(60, 10), keeps(60, -1), false},
-		{"retention", keeps(60, 0), keeps(1, 1), false},
-		{"retention", unreadable, keeps(60, 10), true},
-		{"retention", unreadable, keeps(-1, -1), false},
-		{"retention", keeps(1, 1), unreadable, true},
-		{"retention", keeps(0, 0), unreadable, false},
+		{"retention", retentionOf(60, 10), retentionOf(59, 10), true},
+		{"retention", retentionOf(60, 10), retentionOf(-1, 9), true},
+		{"retention", retentionOf(-1, -1), retentionOf(60, -1), true},
+		{"retention", retentionOf(60, 10), retentionOf(60, -1), false},
+		{"retention", retentionOf(60, 0), retentionOf(1, 1), false},
+		{"retention", unreadable, retentionOf(60, 10), true},
+		{"retention", unreadable, retentionOf(-1, -1), false},
+		{"retention", retentionOf(1, 1), unreadable, true},
+		{"retention", retentionOf(0, 0), unreadable, false},
 		{"messageTTL", resource.ValueOf(0), resource.ValueOf(86400), true},
 		{"messageTTL", resource.ValueOf(60), resource.ValueOf(0), false},
 		{"messageTTL", resource.ValueOf(60), resource.ValueOf(61), false},
@@ -55,17 +57,17 @@ func TestWhatACutLoses(t *testing.T) {
 		return KindOf(resource.Topic).Policy("messageTTL").Tightening(resource.ValueOf(0), resource.ValueOf(seconds))
 	}
 	retention := func(minutes, mib int64) Tightening {
-		return KindOf(resource.Topic).Policy("retention").Tightening(keeps(-1, -1), keeps(minutes, mib))
+		return KindOf(resource.Topic).Policy("retention").Tightening(retentionOf(-1, -1), retentionOf(minutes, mib))
 	}
 	expiry := KindOf(resource.Topic).Policy("subscriptionExpirationTime").Tightening(resource.ValueOf(0), resource.ValueOf(60))
 	idle := func(mode string) Tightening {
 		return KindOf(resource.Topic).Policy(InactiveTopicsKey).Tightening(KeepIdle, resource.ValueOf(inactiveWire{true, mode, 60}))
 	}
-	at := func(passed int64, connected bool, idleFor int64) []cursor {
-		return []cursor{{passed: passed, backlog: 100 - passed, durable: true, connected: connected, idleFor: func() int64 { return idleFor }}}
+	at := func(acknowledged int64, connected bool, idleFor int64) []cursor {
+		return []cursor{{acknowledged: acknowledged, backlog: 100 - acknowledged, durable: true, connected: connected, idleFor: func() int64 { return idleFor }}}
 	}
 	for name, c := range map[string]struct {
-		cut     Tightening
+		change  Tightening
 		cursors []cursor
 		want    int64
 	}{
@@ -88,10 +90,10 @@ func TestWhatACutLoses(t *testing.T) {
 		"and even then it spares an unread topic": {idle(whenCaughtUp), at(99, false, 0), 0},
 	} {
 		// The partition has 100 entries of 1 MiB, from 100 hours to 1 hour old.
-		h := holdings{entries: 100, bytes: 100 * units.MiB, cursors: c.cursors, olderThan: func(seconds int64) int64 {
+		h := partitionContents{entries: 100, bytes: 100 * units.MiB, cursors: c.cursors, olderThan: func(seconds int64) int64 {
 			return min(100-max(seconds, 0)/hour, 100)
 		}}
-		if got := c.cut.loss(h); got.Messages != c.want {
+		if got := c.change.loss(h); got.Messages != c.want {
 			t.Errorf("%s: %+v, want %d messages", name, got, c.want)
 		}
 	}

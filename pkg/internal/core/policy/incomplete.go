@@ -9,18 +9,18 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// incompleteError is what a kind's exists gives for an object that the broker has left half made or half deleted.
-// Such an object counts as existing wherever it is not declared, so that its deletion is finished.
+// incompleteError is returned by Kind.exists for an object that the broker has left half created or half deleted.
+// An undeclared object in that state counts as existing, so that its deletion is completed.
 type incompleteError struct {
 	// state says what is wrong with the object.
 	state string
-	// remedy is what a person must do if it is declared. Without one, creating it again completes it.
+	// remedy is what the user must do if the object is declared. It is empty if creating the object again completes it.
 	remedy string
 }
 
 func (e incompleteError) Error() string { return e.state + "; " + e.remedy }
 
-// IsIncomplete reports whether an object is known to be unusable, as opposed to not having been read.
+// IsIncomplete reports whether err means that an object is half created or half deleted, rather than that a read failed.
 func IsIncomplete(err error) bool { return errors.As(err, new(incompleteError)) }
 
 func halfDeleted(id resource.ID, command string) error {
@@ -34,8 +34,8 @@ func halfDeletedNamespace(of resource.ID) error {
 	return halfDeleted(resource.ID{Kind: resource.Namespace, Name: of.Namespace()}, "namespaces delete")
 }
 
-// presentInNamespace is adminapi.Present for a topic or subscription. In a half-deleted namespace the broker
-// answers 404 for them all, and creates none, so a declared one must fail rather than look missing.
+// presentInNamespace is adminapi.Present for a topic or subscription. In a half-deleted namespace the broker answers 404
+// for all of them and cannot create any, so a declared one must fail instead of appearing to be missing.
 func presentInNamespace(t Target, err error) (bool, error) {
 	if t.Declared != nil && isInHalfDeletedNamespace(err) {
 		return false, halfDeletedNamespace(t.ID)

@@ -11,20 +11,20 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// Dialect holds every difference between the two API groups.
+// Dialect holds every difference between pulsync's API group and that of pulsar-resources-operator ("the operator").
 type Dialect struct {
 	APIVersion  string
 	DefaultMode resource.Mode
-	// Lenient makes a warning of what the operator lets pass, such as an unknown field.
+	// Lenient turns errors that the operator tolerates, such as an unknown field, into warnings.
 	Lenient bool
-	// CleansUpData makes deletion the default for kinds that hold data too.
+	// CleansUpData means that even a kind that holds data is deleted by default when its manifest is removed.
 	CleansUpData bool
 
 	// retentionUnit is how many bytes of retentionSize make one of Pulsar's MB.
 	retentionUnit int64
 	// oneQuota means that a manifest gives one backlog quota at most.
 	oneQuota bool
-	// zeroTopicRates means that a topic's rate has 0 for an omitted limit, not -1. Both are no limit.
+	// zeroTopicRates means that an omitted limit of a topic's rate is sent as 0 instead of -1. Both mean unlimited.
 	zeroTopicRates bool
 	// expiryInherits means that a subscriptionExpirationTime of -1 removes the policy.
 	expiryInherits bool
@@ -32,7 +32,7 @@ type Dialect struct {
 	ticksInSeconds bool
 }
 
-// The dialects.
+// Native is the dialect of pulsync's own API group, and Operator that of the operator's.
 var (
 	Native   = Dialect{APIVersion: manifest.APIVersion, DefaultMode: resource.Owned, retentionUnit: units.MiB}
 	Operator = Dialect{
@@ -42,15 +42,15 @@ var (
 	}
 )
 
-// Input is one manifest's spec on its way to becoming values.
+// Input is one manifest's spec, with all that is needed to convert it to policy values.
 type Input struct {
 	// Spec is an addressable struct of the kind's spec type.
 	Spec    reflect.Value
 	Dialect Dialect
-	// Report takes a field's path below spec.
+	// Report receives each problem. The field is a path below spec.
 	Report func(severity diag.Severity, field, message, remedy string)
 	Resolver
-	// Content receives the ways to read what values give only the digest of. It becomes Declared.Content.
+	// Content collects a function to read each file that a value refers to by path or checksum. It becomes Declared.Content.
 	Content map[resource.Key]func() ([]byte, error)
 }
 
@@ -58,8 +58,8 @@ func (in *Input) fail(field, message, remedy string) { in.Report(diag.Error, fie
 
 func (in *Input) warn(field, message, remedy string) { in.Report(diag.Warning, field, message, remedy) }
 
-// frown reports what is an error in our group but works, after a fashion, under the operator.
-func (in *Input) frown(field, message, remedy string) {
+// failUnlessLenient reports a mistake that the operator tolerates: as an error in the Native dialect, and as a warning in the operator's.
+func (in *Input) failUnlessLenient(field, message, remedy string) {
 	if in.Dialect.Lenient {
 		in.warn(field, message, remedy)
 	} else {
@@ -67,7 +67,7 @@ func (in *Input) frown(field, message, remedy string) {
 	}
 }
 
-// within narrows the input to one object of the spec. It gives nil if that is omitted.
+// within narrows the input to one object of the spec. It returns nil if that object is omitted.
 func (in *Input) within(scope string) *Input {
 	if scope == "" {
 		return in
@@ -84,7 +84,7 @@ func (in *Input) within(scope string) *Input {
 	return &inner
 }
 
-// fieldOf walks a dotted path. An omitted object on the way is created, or gives an invalid Value.
+// fieldOf follows a dotted path. If an object on the way is omitted, it creates the object if create is set, and otherwise returns an invalid Value.
 func fieldOf(spec reflect.Value, path string, create bool) reflect.Value {
 	for name := range strings.SplitSeq(path, ".") {
 		if spec.Kind() == reflect.Pointer {
@@ -117,7 +117,7 @@ func get[F any](in *Input, path string) *F {
 	return field.Addr().Interface().(*F)
 }
 
-// put fills a spec field.
+// put sets a spec field.
 func put[F any](spec reflect.Value, path string, value F) {
 	if field := fieldOf(spec, path, true); field.Kind() == reflect.Pointer {
 		field.Set(reflect.ValueOf(&value))
@@ -126,7 +126,7 @@ func put[F any](spec reflect.Value, path string, value F) {
 	}
 }
 
-// Declare converts a policy's fields to values. It gives none if they are omitted or at fault.
+// Declare converts a policy's fields to values. It returns none if the fields are omitted or invalid.
 func (p *Policy) Declare(in *Input) resource.Values {
 	if in = in.within(p.scope); in == nil || p.Form.declare == nil {
 		return nil

@@ -30,56 +30,74 @@ func init() {
 	}
 }
 
-// Kind is one kind of resource and its policies.
+// Kind describes one kind of resource: how a manifest names it, its policies, and the requests that manage it.
+//
+// A new kind needs a spec in pkg/manifest, a row in resource's table of traits, a file kind_NAME.go, its line in init above, and a subject
+// in test/conformance. It must set Name, Manifest, Spec, Policies, identify, path, list and create; the other fields are optional.
+// kind_resourcegroup.go is the smallest example. Run make generate afterwards.
 type Kind struct {
 	Name resource.Kind
-	// Manifest is the kind's name in manifests.
+	// Manifest is the value of "kind" in a manifest, such as PulsarTopic.
 	Manifest string
 	// Spec is the type of the manifest's spec.
-	Spec     reflect.Type
+	Spec reflect.Type
+	// Policies are converted in this order, and written in it unless Steps has a reason for another.
 	Policies []*Policy
-	// HoldsData means that it is kept by default when its manifest goes.
+	// HoldsData means that the resource is kept by default when its manifest is removed.
 	HoldsData bool
-	// Superuser means that only a superuser may create it.
+	// Superuser means that only a superuser may create, read or delete the resource. A refusal then says so.
 	Superuser bool
-	hasCode   bool
 
-	// identify names what a manifest declares. It gives nothing after reporting an error.
+	// identify returns the IDs that a manifest declares. It returns none after reporting an error to in.
 	identify func(in *Input) []resource.ID
-	// name is the reverse of identify. By default it fills spec.name.
-	name func(spec reflect.Value, id resource.ID)
-	// list finds the live resources in a parent, or all if the kind has none.
-	list func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error)
-	// path is the resource's address in the admin API.
-	path func(id resource.ID) string
-	// marker is a key that the reply at path always has. It tells the record from a proxy's JSON.
-	marker string
-	// exists replaces reading the record at path.
-	exists func(ctx context.Context, t Target) (bool, error)
-	// probe tells existence with fewer privileges, for a parent that is not declared.
-	probe func(ctx context.Context, t Target) (bool, error)
-	// create returns the keys of the values that it sent along.
-	create func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error)
-	// update writes the policies that live in one record, in one request. An unset value is a removal.
-	update func(ctx context.Context, t Target, values resource.Values) error
-	// check finds values that cannot stand together.
+	// nameSpec is the reverse of identify, for exports. The default sets spec.name.
+	nameSpec func(spec reflect.Value, id resource.ID)
+	// check finds declared values that conflict with each other.
 	check func(id resource.ID, values resource.Values) []Conflict
-	// lane names the broker's record that a write goes to, if other resources share it.
-	lane            func(id resource.ID) string
+
+	// path returns the resource's address in the admin API. By default GET reads its record there, and DELETE deletes it.
+	path func(id resource.ID) string
+	// requiredKey is a key that the record always has. A reply without it, such as a proxy's, is rejected.
+	requiredKey string
+	// list returns the live resources in a parent, or all of them if the kind has no parent.
+	list func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error)
+	// exists replaces reading the record as the test of existence. It may return an incompleteError.
+	exists func(ctx context.Context, t Target) (bool, error)
+	// probe replaces exists for an undeclared resource, such as the parent of a declared one. It should need fewer privileges.
+	probe func(ctx context.Context, t Target) (bool, error)
+	// explainAbsent adds the likely cause to the broker's 404 for a policy's request.
+	explainAbsent func(id resource.ID, err error) error
+
+	// create creates the resource, and returns the keys of the values that it included. The rest are written afterwards.
+	// An attached kind has none, because its resources are only set and removed.
+	create func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error)
+	// matchesCreation extends IsAsCreated to what create sends besides the policies that are inRecord or alwaysAtCreation.
 	matchesCreation func(ctx context.Context, t Target, values resource.Values) (bool, error)
-	explainAbsent   func(id resource.ID, err error) error
-	blockers        func(ctx context.Context, t Target) (resource.DeletionBlockers, error)
-	deletePath      func(ctx context.Context, t Target) (string, error)
-	forcible        bool
-	checkGone       func(ctx context.Context, t Target) error
-	adjustExport    func(ctx context.Context, t Target, live resource.Live)
-	unlisted        []unlistedFinder
+	// update writes the changed inRecord policies in one request. An unset value is a removal.
+	update func(ctx context.Context, t Target, values resource.Values) error
+	// writeLockKey names the broker's record that a write changes, if several resources share that record.
+	writeLockKey func(id resource.ID) string
+
+	// blockers implements DeletionBlockers: it finds children, unread messages and clients.
+	blockers func(ctx context.Context, t Target) (resource.DeletionBlockers, error)
+	// deletePath replaces path as the address of the DELETE, and forcible means that the DELETE takes force=true.
+	deletePath func(ctx context.Context, t Target) (string, error)
+	forcible   bool
+	// checkGone implements CheckGone.
+	checkGone func(ctx context.Context, t Target) error
+
+	// adjustExport adds or removes observed values before they are exported.
+	adjustExport func(ctx context.Context, t Target, live resource.Live)
+	// unlisted finds the objects in the resource that an export omits.
+	unlisted []unlistedFinder
+	// hasCode means that the resource holds code, which an export cannot get back.
+	hasCode bool
 }
 
-// Conflict is a rule across policies that a declaration breaks.
+// Conflict is a violation of a rule that spans several policies.
 type Conflict struct {
 	Severity diag.Severity
-	// Keys are the policies at fault, and Field is where to point.
+	// Keys are the conflicting policies, and Field is the path below spec that the message points to.
 	Keys            []resource.Key
 	Field           string
 	Message, Remedy string
@@ -91,22 +109,7 @@ func Kinds() []*Kind { return kinds }
 // AttachedKinds lists the kinds whose resources are one policy of their parent, in the order of creation.
 func AttachedKinds() []*Kind { return attachedKinds }
 
-// The kinds of manifest that declare no resource themselves.
-const (
-	ConnectionManifest = "PulsarConnection"
-	TemplateManifest   = "PulsarTemplate"
-)
-
-// ManifestKinds lists the kinds by their names in manifests.
-func ManifestKinds() []string {
-	var names []string
-	for _, kind := range kinds {
-		names = append(names, kind.Manifest)
-	}
-	return names
-}
-
-// KindOf finds a kind by name. It gives nil for one that this release does not know.
+// KindOf finds a kind by name. It returns nil for one that this release does not know.
 func KindOf(name resource.Kind) *Kind {
 	if i := Stage(name); i >= 0 {
 		return kinds[i]
@@ -114,12 +117,12 @@ func KindOf(name resource.Kind) *Kind {
 	return nil
 }
 
-// Stage is a kind's place in the order of creation.
+// Stage returns a kind's index in the order of creation, or -1.
 func Stage(name resource.Kind) int {
 	return slices.IndexFunc(kinds, func(k *Kind) bool { return k.Name == name })
 }
 
-// Policy finds a key's entry. It gives nil for one that this release does not know.
+// Policy finds the policy of a key. It returns nil for one that this release does not know.
 func (k *Kind) Policy(key resource.Key) *Policy {
 	name := key.Policy()
 	for _, p := range k.Policies {
@@ -130,10 +133,10 @@ func (k *Kind) Policy(key resource.Key) *Policy {
 	return nil
 }
 
-// Identify names the resources that a manifest declares.
+// Identify returns the IDs of the resources that a manifest declares.
 func (k *Kind) Identify(in *Input) []resource.ID { return k.identify(in) }
 
-// Check finds declared values that cannot stand together.
+// Check finds declared values that conflict with each other.
 func (k *Kind) Check(id resource.ID, values resource.Values) []Conflict {
 	if k.check == nil {
 		return nil
@@ -141,11 +144,11 @@ func (k *Kind) Check(id resource.ID, values resource.Values) []Conflict {
 	return k.check(id, values)
 }
 
-// WriteLockKey names the broker's record that the resource's writes go to. Writes in
-// one lane must be serial, because the broker can silently lose concurrent ones.
+// WriteLockKey names the broker's record that the resource's writes change. Writes with
+// the same key must be serial, because the broker can silently lose concurrent ones.
 func (k *Kind) WriteLockKey(id resource.ID) string {
-	if k.lane == nil {
+	if k.writeLockKey == nil {
 		return id.String()
 	}
-	return k.lane(id)
+	return k.writeLockKey(id)
 }

@@ -23,29 +23,29 @@ const (
 
 func clusterKind() *Kind {
 	toggle := verbatim[bool]("boolean", flag.Samples)
-	path := func(file string) wire[string] {
+	path := func(file string) typedForm[string] {
 		return clusterText("path on the brokers", "/etc/pulsar/"+file, "/run/tls/"+file)
 	}
 	storeType, password := clusterText("word", "JKS", "PKCS12"), clusterText("secret", "changeit", "changed-it")
-	return asOneRecord(&Kind{
+	return singleRecordKind(&Kind{
 		Name: resource.Cluster, Manifest: "PulsarGeoReplication", Spec: reflect.TypeFor[manifest.GeoReplicationSpec](),
-		identify: identifyCluster,
-		name:     func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
-		list:     listClusterWide(resource.Cluster, "clusters"),
-		path:     func(id resource.ID) string { return clusterPath(id.Name) },
-		marker:   clusterTLSName,
-		check:    checkPeers,
-		blockers: clusterBlockers,
+		identify:    identifyCluster,
+		nameSpec:    func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
+		list:        listClusterWide(resource.Cluster, "clusters"),
+		path:        func(id resource.ID) string { return clusterPath(id.Name) },
+		requiredKey: clusterTLSName,
+		check:       checkPeers,
+		blockers:    clusterBlockers,
 		Policies: []*Policy{
-			clusterField("serviceURL", clusterURL("8080", "http")).keyed("serviceUrl"),
-			clusterField("serviceSecureURL", clusterURL("8443", "https")).keyed("serviceUrlTls"),
-			clusterField("brokerServiceURL", clusterURL("6650", "pulsar")).keyed("brokerServiceUrl"),
-			clusterField("brokerServiceSecureURL", clusterURL("6651", "pulsar+ssl")).keyed("brokerServiceUrlTls"),
-			clusterField(authPluginField, clusterText("Java class", javaAuth+"Token", javaAuth+"Tls")).keyed("authenticationPlugin"),
-			clusterField(authParametersField, clusterText("secret", "file:///etc/pulsar/west.jwt", "file:///run/west.jwt")).keyed("authenticationParameters").concealed(),
+			clusterField("serviceURL", clusterURL("8080", "http")).withRecordKey("serviceUrl"),
+			clusterField("serviceSecureURL", clusterURL("8443", "https")).withRecordKey("serviceUrlTls"),
+			clusterField("brokerServiceURL", clusterURL("6650", "pulsar")).withRecordKey("brokerServiceUrl"),
+			clusterField("brokerServiceSecureURL", clusterURL("6651", "pulsar+ssl")).withRecordKey("brokerServiceUrlTls"),
+			clusterField(authPluginField, clusterText("Java class", javaAuth+"Token", javaAuth+"Tls")).withRecordKey("authenticationPlugin"),
+			clusterField(authParametersField, clusterText("secret", "file:///etc/pulsar/west.jwt", "file:///run/west.jwt")).withRecordKey("authenticationParameters").asSecret(),
 			clusterField(peersName, names("set of names", Samples{Set: "[west]", Zero: "[]", Changed: "[west, standalone]"})).resetTo("[]"),
-			clusterField("proxyServiceURL", clusterURL("6651", "pulsar+ssl", "pulsar")).keyed("proxyServiceUrl"),
-			// There is only one protocol, so its second sample changes the proxy instead.
+			clusterField("proxyServiceURL", clusterURL("6651", "pulsar+ssl", "pulsar")).withRecordKey("proxyServiceUrl"),
+			// Pulsar has only one proxy protocol, so the Changed sample changes the proxy's URL instead.
 			clusterField("proxyProtocol", verbatim[string]("word", Samples{Set: "SNI", Changed: `SNI, proxyServiceURL: "pulsar+ssl://west.invalid:6651"`})),
 			clusterField("listenerName", clusterText("name", "internal", "external")),
 			clusterField(clusterTLSName, toggle).resetTo("false"),
@@ -56,12 +56,12 @@ func clusterKind() *Kind {
 			clusterField("brokerClientTlsEnabledWithKeyStore", toggle).resetTo("false"),
 			clusterField("brokerClientTlsTrustStoreType", storeType),
 			clusterField("brokerClientTlsTrustStore", path("trust.jks")),
-			clusterField("brokerClientTlsTrustStorePassword", password).concealed(),
+			clusterField("brokerClientTlsTrustStorePassword", password).asSecret(),
 			clusterField("brokerClientTlsKeyStoreType", storeType),
 			clusterField("brokerClientTlsKeyStore", path("client.jks")),
-			clusterField("brokerClientTlsKeyStorePassword", password).concealed(),
+			clusterField("brokerClientTlsKeyStorePassword", password).asSecret(),
 			clusterField("brokerClientSslFactoryPlugin", clusterText("Java class", "com.example.Tls", "com.example.VaultTls")),
-			clusterField("brokerClientSslFactoryPluginParams", password).concealed(),
+			clusterField("brokerClientSslFactoryPluginParams", password).asSecret(),
 		},
 	}, http.MethodPut, http.MethodPost)
 }
@@ -70,8 +70,8 @@ const javaAuth = "org.apache.pulsar.client.impl.auth.Authentication"
 
 func clusterPath(name string) string { return adminV2 + "clusters/" + adminapi.Escape(name) }
 
-// clusterField is the entry for one field below clusterParamsOverride.
-func clusterField[W any](field string, w wire[W]) *Policy {
+// clusterField builds the policy for one field below clusterParamsOverride.
+func clusterField[W any](field string, w typedForm[W]) *Policy {
 	path := clusterParams + "." + field
 	steps := strings.Split(path, ".")
 	for _, sample := range []*string{&w.samples.Set, &w.samples.Zero, &w.samples.Changed} {
@@ -85,13 +85,13 @@ func clusterField[W any](field string, w wire[W]) *Policy {
 	return &Policy{Name: steps[len(steps)-1], field: path, Form: w.form()}
 }
 
-// clusterText takes an empty string for unset, which is what other clients write for it.
-func clusterText(unit, set, changed string) wire[string] {
+// clusterText treats an empty string as unset, because other clients write that for an unset field.
+func clusterText(unit, set, changed string) typedForm[string] {
 	return nonEmptyText(unit, `"`+set+`"`, `"`+changed+`"`)
 }
 
-// clusterURL does not parse the URL, because Pulsar takes a list of hosts in it.
-func clusterURL(port string, schemes ...string) wire[string] {
+// clusterURL checks a URL without parsing it, because Pulsar allows a list of hosts in it.
+func clusterURL(port string, schemes ...string) typedForm[string] {
 	w := clusterText("URL", schemes[0]+"://west.invalid:"+port, schemes[0]+"://west-2.invalid:"+port)
 	w.declare = converted(func(in *Input, field, url string) *string {
 		scheme, hosts, _ := strings.Cut(url, "://")
@@ -111,7 +111,7 @@ func clusterURL(port string, schemes ...string) wire[string] {
 	return w
 }
 
-// checkPeers stands in for the broker, which does not check the peers in a whole record.
+// checkPeers refuses a cluster that is its own peer. The broker does not check that when it is sent a whole record.
 func checkPeers(id resource.ID, values resource.Values) []Conflict {
 	if !slices.Contains(or(resource.Wire[[]string](values[peersName]), nil), id.Name) {
 		return nil
@@ -124,13 +124,13 @@ func checkPeers(id resource.ID, values resource.Values) []Conflict {
 
 func clusterBlockers(ctx context.Context, t Target) (blockers resource.DeletionBlockers, err error) {
 	if blockers.Children, err = listIsolationPolicies(ctx, t.Client, t.ID); err == nil {
-		blockers.Risk, err = replicationTo(ctx, t)
+		blockers.Risk, err = findReplicationTo(ctx, t)
 	}
 	return blockers, err
 }
 
-// replicationTo names a namespace that still replicates to a cluster. The broker deletes the record regardless.
-func replicationTo(ctx context.Context, t Target) (string, error) {
+// findReplicationTo describes a namespace that still replicates to a cluster, or returns "". The broker would delete the cluster regardless.
+func findReplicationTo(ctx context.Context, t Target) (string, error) {
 	tenants, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"tenants", nil)
 	if err != nil {
 		return "", err

@@ -21,7 +21,7 @@ func geoSpec(in *Input) manifest.GeoReplicationSpec {
 	return in.Spec.Interface().(manifest.GeoReplicationSpec)
 }
 
-// identifyCluster also reports, once for all policies, what is wrong with the destination.
+// identifyCluster also reports problems with the destination, so that each policy need not repeat them.
 func identifyCluster(in *Input) []resource.ID {
 	spec := geoSpec(in)
 	var peer Peer
@@ -31,18 +31,18 @@ func identifyCluster(in *Input) []resource.ID {
 			checkDestination(in, spec, peer)
 		}
 	} else if ref == nil {
-		checkLoneParams(in, spec)
+		checkWithoutDestination(in, spec)
 	}
 	switch {
 	case spec.ClusterName != nil:
-		return one(resource.Cluster, plainField(in, "clusterName"))
-	case isPlain(peer.ClusterName):
-		return one(resource.Cluster, peer.ClusterName)
+		return singleID(resource.Cluster, simpleNameField(in, "clusterName"))
+	case isSimpleName(peer.ClusterName):
+		return singleID(resource.Cluster, peer.ClusterName)
 	}
 	return nil
 }
 
-func checkLoneParams(in *Input, spec manifest.GeoReplicationSpec) {
+func checkWithoutDestination(in *Input, spec manifest.GeoReplicationSpec) {
 	if spec.ClusterName == nil {
 		in.fail("clusterName", "the destination is not named", "give destinationConnectionRef, or clusterName and "+clusterParams)
 	}
@@ -54,7 +54,7 @@ func checkLoneParams(in *Input, spec manifest.GeoReplicationSpec) {
 func checkDestination(in *Input, spec manifest.GeoReplicationSpec, peer Peer) {
 	connection := spec.DestinationConnectionRef.Name
 	switch {
-	case spec.ClusterName == nil && !isPlain(peer.ClusterName):
+	case spec.ClusterName == nil && !isSimpleName(peer.ClusterName):
 		in.fail(destinationField+".name", fmt.Sprintf("connection %q has no valid clusterName", connection), "give it one, or give clusterName here")
 	case spec.ClusterName != nil && peer.ClusterName != "" && *spec.ClusterName != peer.ClusterName:
 		in.fail("clusterName", fmt.Sprintf("connection %q calls its cluster %q", connection, peer.ClusterName), "remove the line")
@@ -70,26 +70,26 @@ func checkDestination(in *Input, spec manifest.GeoReplicationSpec, peer Peer) {
 	}
 }
 
-// inheritParams fills in from a connection the secure URLs if both are known, and otherwise the plain ones.
+// inheritParams fills omitted URLs from a connection: the secure ones if both are known, and otherwise the plain ones.
 func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) manifest.ClusterParams {
 	if secret.UsesTLS(peer.ServiceURL) {
-		// A connection may have it there, but a cluster record may not.
+		// A connection may have an https URL as its ServiceURL, but a cluster's record may not.
 		peer.ServiceURL, peer.ServiceURLTLS = "", cmp.Or(peer.ServiceURLTLS, peer.ServiceURL)
 	}
-	service := cmp.Or(params.ServiceSecureURL, nonZero(peer.ServiceURLTLS))
-	broker := cmp.Or(params.BrokerServiceSecureURL, nonZero(peer.BrokerURLTLS))
-	// The operator drops the overrides of the other sort, and a migration must change nothing.
+	service := cmp.Or(params.ServiceSecureURL, nilIfZero(peer.ServiceURLTLS))
+	broker := cmp.Or(params.BrokerServiceSecureURL, nilIfZero(peer.BrokerURLTLS))
+	// The operator drops plain overrides if it uses TLS, and secure ones if not. Migrating from it must change nothing.
 	dropsOthers := dialect.APIVersion == manifest.OperatorAPIVersion
 	if or(params.BrokerClientTLSEnabled, service != nil && broker != nil) {
 		params.BrokerClientTLSEnabled, params.ServiceSecureURL, params.BrokerServiceSecureURL = new(true), service, broker
-		params.BrokerClientTrustCertsFilePath = cmp.Or(params.BrokerClientTrustCertsFilePath, nonZero(peer.TrustCertsPath))
+		params.BrokerClientTrustCertsFilePath = cmp.Or(params.BrokerClientTrustCertsFilePath, nilIfZero(peer.TrustCertsPath))
 		if dropsOthers {
 			params.ServiceURL, params.BrokerServiceURL = nil, nil
 		}
 		return params
 	}
-	params.ServiceURL = cmp.Or(params.ServiceURL, nonZero(peer.ServiceURL))
-	params.BrokerServiceURL = cmp.Or(params.BrokerServiceURL, nonZero(peer.BrokerURL))
+	params.ServiceURL = cmp.Or(params.ServiceURL, nilIfZero(peer.ServiceURL))
+	params.BrokerServiceURL = cmp.Or(params.BrokerServiceURL, nilIfZero(peer.BrokerURL))
 	if dropsOthers {
 		params.ServiceSecureURL, params.BrokerServiceSecureURL, params.BrokerClientTrustCertsFilePath = nil, nil, nil
 	}
@@ -98,13 +98,13 @@ func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) ma
 
 // checkCopiedCredentials refuses to copy a connection's credentials into a record
 // that would make brokers send them elsewhere, or with less protection, than the connection does.
-func checkCopiedCredentials(stated, filled manifest.ClusterParams, peer Peer) error {
+func checkCopiedCredentials(given, filled manifest.ClusterParams, peer Peer) error {
 	const orOwn = ", or give " + clusterParams + ".authentication"
 	usesTLS := peer.ServiceURLTLS != "" || secret.UsesTLS(peer.ServiceURL)
 	switch {
-	case peer.CredentialsFromConfig && cmp.Or(stated.ServiceURL, stated.ServiceSecureURL, stated.BrokerServiceURL, stated.BrokerServiceSecureURL, stated.ProxyServiceURL) != nil:
+	case peer.CredentialsFromConfig && cmp.Or(given.ServiceURL, given.ServiceSecureURL, given.BrokerServiceURL, given.BrokerServiceSecureURL, given.ProxyServiceURL) != nil:
 		return errors.New("configured credentials go only to the connection's own URLs; remove the overriding URLs" + orOwn)
-	case peer.CredentialsFromConfig && or(stated.TLSAllowInsecureConnection, false):
+	case peer.CredentialsFromConfig && or(given.TLSAllowInsecureConnection, false):
 		return errors.New("configured credentials go only to a server whose certificate is checked; remove tlsAllowInsecureConnection" + orOwn)
 	case usesTLS && filled.BrokerClientTLSEnabled == nil:
 		return errors.New("the connection's admin URL has TLS, but brokers would send its credentials without; give it a brokerServiceSecureURL" + orOwn)
@@ -112,7 +112,7 @@ func checkCopiedCredentials(stated, filled manifest.ClusterParams, peer Peer) er
 	return nil
 }
 
-// withDestination returns the input as if it spelt out what its destination's connection gives for a field.
+// withDestination returns a copy of the input in which the destination's connection has filled the omitted fields of clusterParamsOverride.
 func withDestination(in *Input, field string) *Input {
 	spec := geoSpec(in)
 	if spec.DestinationConnectionRef == nil || spec.DestinationConnectionRef.Name == "" {
@@ -129,7 +129,7 @@ func withDestination(in *Input, field string) *Input {
 			err = checkCopiedCredentials(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), params, peer)
 		}
 		if err == nil {
-			params.Authentication = &manifest.ClusterAuthentication{AuthPlugin: nonZero(plugin), AuthParameters: nonZero(parameters)}
+			params.Authentication = &manifest.ClusterAuthentication{AuthPlugin: nilIfZero(plugin), AuthParameters: nilIfZero(parameters)}
 		} else if field == authParametersField {
 			in.resolved(destinationField+".name", err)
 		}
@@ -138,7 +138,7 @@ func withDestination(in *Input, field string) *Input {
 	filled := *in
 	filled.Spec = reflect.ValueOf(&spec).Elem()
 	path := clusterParams + "." + field
-	if stated := fieldOf(in.Spec, path, false); stated.IsValid() && !stated.IsZero() && fieldOf(filled.Spec, path, false).IsZero() {
+	if given := fieldOf(in.Spec, path, false); given.IsValid() && !given.IsZero() && fieldOf(filled.Spec, path, false).IsZero() {
 		in.warn(path, "has no effect: the record gets both secure URLs if they are known, and otherwise both plain ones", "remove it")
 	}
 	return &filled

@@ -20,16 +20,16 @@ import (
 
 func isolationKind() *Kind {
 	const needed = "an isolation policy cannot be without it"
-	return asOneRecord(&Kind{
+	return singleRecordKind(&Kind{
 		Name: resource.IsolationPolicy, Manifest: "PulsarNSIsolationPolicy", Spec: reflect.TypeFor[manifest.NSIsolationPolicySpec](),
 		identify: func(in *Input) []resource.ID {
-			cluster, name := plainField(in, "cluster"), plainField(in, "name")
+			cluster, name := simpleNameField(in, "cluster"), simpleNameField(in, "name")
 			if cluster == "" || name == "" {
 				return nil
 			}
-			return one(resource.IsolationPolicy, cluster+"/"+name)
+			return singleID(resource.IsolationPolicy, cluster+"/"+name)
 		},
-		name: func(spec reflect.Value, id resource.ID) {
+		nameSpec: func(spec reflect.Value, id resource.ID) {
 			cluster, name, _ := strings.Cut(id.Name, "/")
 			put(spec, "cluster", cluster)
 			put(spec, "name", name)
@@ -39,9 +39,9 @@ func isolationKind() *Kind {
 			cluster, name, _ := strings.Cut(id.Name, "/")
 			return isolationPoliciesPath(cluster) + "/" + adminapi.Escape(name)
 		},
-		marker: "auto_failover_policy",
+		requiredKey: "auto_failover_policy",
 		// The broker keeps all of a cluster's isolation policies in one record.
-		lane: func(id resource.ID) string {
+		writeLockKey: func(id resource.ID) string {
 			cluster, _ := id.Parent()
 			return isolationPoliciesPath(cluster.Name)
 		},
@@ -52,8 +52,8 @@ func isolationKind() *Kind {
 				Name: "secondary", Form: javaPatterns(Samples{Set: `["spare-0.*"]`, Zero: "[]", Changed: `["spare-.*"]`}),
 				Reset: "[]", OperatorClears: true,
 			},
-			{Name: "autoFailover", Form: autoFailover, document: place("auto_failover_policy"), NotRemovableReason: needed},
-			{Name: "unloadScope", Form: verbatim[string]("word", Samples{Set: "none", Changed: "changed"}).form(), document: place("unload_scope")},
+			{Name: "autoFailover", Form: autoFailover, recordPath: keyPath("auto_failover_policy"), NotRemovableReason: needed},
+			{Name: "unloadScope", Form: verbatim[string]("word", Samples{Set: "none", Changed: "changed"}).form(), recordPath: keyPath("unload_scope")},
 		},
 	}, http.MethodPost, http.MethodPost)
 }
@@ -65,7 +65,7 @@ func isolationPoliciesPath(cluster string) string {
 func listIsolationPolicies(ctx context.Context, client adminapi.Client, cluster resource.ID) ([]resource.ID, error) {
 	found, err := adminapi.Get[map[string]record](ctx, client, isolationPoliciesPath(cluster.Name), nil)
 	if adminapi.IsAbsent(err) {
-		// That is the answer until the cluster's first policy is written.
+		// The broker answers 404 until the cluster's first isolation policy is written.
 		return nil, nil
 	}
 	return idsOf(resource.IsolationPolicy, cluster.Name+"/", slices.Sorted(maps.Keys(found))), explainRefusal(err, true)
@@ -80,20 +80,20 @@ func javaPatterns(samples Samples) Form {
 	}).checked(eachName(checkJavaPattern)).form()
 }
 
-// checkJavaPattern refuses what Go and Java both refuse. The broker itself stores a broken namespace pattern.
+// checkJavaPattern refuses a pattern that is invalid in both Go and Java. The broker would store an invalid namespace pattern.
 func checkJavaPattern(in *Input, field, pattern string) {
 	_, err := syntax.Parse(pattern, syntax.Perl)
-	fault, faulty := errors.AsType[*syntax.Error](err)
-	if !faulty {
+	syntaxErr, isInvalid := errors.AsType[*syntax.Error](err)
+	if !isInvalid {
 		return
 	}
-	certain := []syntax.ErrorCode{syntax.ErrMissingBracket, syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingRepeatArgument, syntax.ErrTrailingBackslash}
-	isReversedRange := fault.Code == syntax.ErrInvalidCharRange && !strings.HasPrefix(fault.Expr, `\`)
-	if isReversedRange || slices.Contains(certain, fault.Code) {
-		in.fail(field, fmt.Sprintf("%q is not a regular expression: %s", pattern, fault.Code), `write .* for any text, and \ before a literal ( ) [ * + or ?`)
+	invalidInJava := []syntax.ErrorCode{syntax.ErrMissingBracket, syntax.ErrMissingParen, syntax.ErrUnexpectedParen, syntax.ErrMissingRepeatArgument, syntax.ErrTrailingBackslash}
+	isReversedRange := syntaxErr.Code == syntax.ErrInvalidCharRange && !strings.HasPrefix(syntaxErr.Expr, `\`)
+	if isReversedRange || slices.Contains(invalidInJava, syntaxErr.Code) {
+		in.fail(field, fmt.Sprintf("%q is not a regular expression: %s", pattern, syntaxErr.Code), `write .* for any text, and \ before a literal ( ) [ * + or ?`)
 		return
 	}
-	in.warn(field, fmt.Sprintf("%q was not checked, because only Java may know %s", pattern, fault.Expr), "make sure that java.util.regex takes it")
+	in.warn(field, fmt.Sprintf("%q was not checked, because only Java may know %s", pattern, syntaxErr.Expr), "make sure that java.util.regex takes it")
 }
 
 const (
@@ -106,7 +106,7 @@ type autoFailoverWire struct {
 	Parameters manifest.AutoFailoverParams `json:"parameters"`
 }
 
-var autoFailover = wire[autoFailoverWire]{
+var autoFailover = typedForm[autoFailoverWire]{
 	unit:   "brokers, and percent",
 	fields: []string{failoverParamsField, failoverTypeField},
 	samples: Samples{
@@ -119,10 +119,10 @@ var autoFailover = wire[autoFailoverWire]{
 		if params == nil {
 			return nil
 		}
-		check := func(name, text string, most int64, remedy string) {
+		check := func(name, text string, maximum int64, remedy string) {
 			if number, err := strconv.ParseInt(text, 10, 32); err != nil || number < 0 {
 				in.fail(failoverParamsField+"."+name, fmt.Sprintf("%q is not a whole number from 0 up", text), remedy)
-			} else if number > most {
+			} else if number > maximum {
 				in.warn(failoverParamsField+"."+name, text+" is never reached", remedy)
 			}
 		}

@@ -27,12 +27,12 @@ func namespaceKind() *Kind {
 		identify:        identifyNamespace,
 		list:            listNamespaces,
 		path:            namespacePath,
-		marker:          "auth_policies",
+		requiredKey:     "auth_policies",
 		exists:          namespaceExists,
 		create:          createNamespace,
 		matchesCreation: hasBundles,
 		check:           checkQuotas,
-		lane:            resource.ID.Namespace,
+		writeLockKey:    resource.ID.Namespace,
 		blockers:        namespaceBlockers,
 		adjustExport:    exportBundles,
 		unlisted:        []unlistedFinder{unlistedTopics, unlistedGrants, unlistedPackages},
@@ -41,7 +41,7 @@ func namespaceKind() *Kind {
 }
 
 func namespaceExists(ctx context.Context, t Target) (bool, error) {
-	document, err := t.kind().record(ctx, t)
+	document, err := t.kind().readRecord(ctx, t)
 	if string(document["deleted"]) == "true" {
 		return false, halfDeletedNamespace(t.ID)
 	}
@@ -50,25 +50,25 @@ func namespaceExists(ctx context.Context, t Target) (bool, error) {
 
 func namespaceBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	listed, err := listNamespace(ctx, t.Client, t.ID)
-	return resource.DeletionBlockers{Children: idsOf(resource.Topic, "", slices.Concat(listed.topics, listed.strays))}, err
+	return resource.DeletionBlockers{Children: idsOf(resource.Topic, "", slices.Concat(listed.topics, listed.orphans))}, err
 }
 
 func identifyNamespace(in *Input) []resource.ID {
 	if get[bool](in, "validateProducerName") != nil {
 		in.warn("validateProducerName", "has no effect, because Pulsar has no such policy", "remove it")
 	}
-	return one(resource.Namespace, namespaceField(in, "name"))
+	return singleID(resource.Namespace, namespaceField(in, "name"))
 }
 
-// readBundles gives nothing unless the namespace is declared, since only checkBundles needs the count.
+// readBundles reads the count only for a declared namespace, because only checkBundles needs it.
 func readBundles(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	if t.Declared == nil {
 		return nil, nil
 	}
-	return p.readDocument(ctx, t)
+	return p.readFromRecord(ctx, t)
 }
 
-// checkBundles allows for the broker having split bundles since the namespace was created.
+// checkBundles accepts more bundles than were declared at creation, because the broker may have split some since.
 func checkBundles(d *resource.Declared, live resource.Live, edit InitialEdit) error {
 	if err := live.Get(bundlesName).Err; err != nil {
 		return fmt.Errorf("it could not be read: %w", err)
@@ -85,46 +85,46 @@ func hasBundles(ctx context.Context, t Target, values resource.Values) (bool, er
 	if !values[bundlesName].IsSet() {
 		return true, nil
 	}
-	raw, err := t.kind().Policy(bundlesName).readDocument(ctx, t)
+	raw, err := t.kind().Policy(bundlesName).readFromRecord(ctx, t)
 	return string(raw) == values[bundlesName].JSON, err
 }
 
 // exportBundles adds the bundle count, which readBundles omits for an undeclared namespace, unless it is the default.
 func exportBundles(ctx context.Context, t Target, live resource.Live) {
-	raw, err := t.kind().Policy(bundlesName).readDocument(ctx, t)
+	raw, err := t.kind().Policy(bundlesName).readFromRecord(ctx, t)
 	if live.Read[bundlesName] = err; !isEmpty(raw) && string(raw) != defaultBundles {
 		live.Values[bundlesName] = resource.Value{JSON: string(raw)}
 	}
 }
 
-// createNamespace sends as many policies along as it can, which spares each a write.
+// createNamespace sends as many policies as it can with the request, which saves a write for each.
 func createNamespace(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 	k, essential, all := t.kind(), resource.Values{}, resource.Values{}
-	gated := false
+	hasPrerequisite := false
 	for key, value := range values {
 		p := k.Policy(key)
-		gated = gated || p.Prerequisite
+		hasPrerequisite = hasPrerequisite || p.Prerequisite
 		if p.CreateOnly {
 			essential[key] = value
 		}
-		if p.document != nil && !p.notAtCreation && p.InheritAsUnset(value).IsSet() {
+		if p.recordPath != nil && !p.notAtCreation && p.InheritAsUnset(value).IsSet() {
 			all[key] = value
 		}
 	}
-	create := func(carried resource.Values) ([]resource.Key, error) {
+	create := func(sent resource.Values) ([]resource.Key, error) {
 		body := record{}
-		k.store(body, carried)
-		return slices.Collect(maps.Keys(carried)), adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
+		k.store(body, sent)
+		return slices.Collect(maps.Keys(sent)), adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
 	}
-	if gated || len(all) == len(essential) {
+	if hasPrerequisite || len(all) == len(essential) {
 		return create(essential)
 	}
-	carried, err := create(all)
+	sentKeys, err := create(all)
 	if adminapi.HasStatus(err, http.StatusBadRequest, http.StatusNotAcceptable, http.StatusPreconditionFailed) {
-		// One refused policy must not cost the namespace. Its own request will name it.
+		// One refused policy must not prevent the creation. That policy's own write will report the error.
 		return create(essential)
 	}
-	return carried, err
+	return sentKeys, err
 }
 
 func listNamespaces(ctx context.Context, client adminapi.Client, tenant resource.ID) ([]resource.ID, error) {

@@ -22,7 +22,7 @@ const (
 	packageFileName    = "file"
 	packageContentName = "content"
 
-	// These properties are pulsar-resources-operator's, so that a package that it uploaded is not uploaded again.
+	// pulsar-resources-operator writes the same properties, so a package that it uploaded is not uploaded again.
 	reservedProperty = "pulsarpackages.resource.streamnative.io/"
 	checksumProperty = reservedProperty + "file-checksum"
 	sizeProperty     = reservedProperty + "file-size"
@@ -36,21 +36,21 @@ func packageKind() *Kind {
 		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
 		hasCode: true,
 		identify: func(in *Input) []resource.ID {
-			return one(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
+			return singleID(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
 		},
-		name:   func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
-		list:   listPackages,
-		path:   packagePath,
-		exists: packageExists,
+		nameSpec: func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
+		list:     listPackages,
+		path:     packagePath,
+		exists:   packageExists,
 		Policies: []*Policy{
-			{Name: packageFileName, Form: packageFile, CreateOnly: true, initial: keepFile},
+			{Name: packageFileName, Form: packageFile, CreateOnly: true, checkInitial: checkPackageFile},
 			{
-				Name: packageContentName, Form: packageContent, document: []string{propertiesName, checksumProperty},
+				Name: packageContentName, Form: packageContent, recordPath: []string{propertiesName, checksumProperty},
 				read: readPackageField, inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
 			},
-			{Name: "description", Form: note, document: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
-			{Name: "contact", Form: note, document: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},
-			{Name: propertiesName, Form: packageProperty, Family: true, document: []string{propertiesName}, read: readPackageProperties, inRecord: true},
+			{Name: "description", Form: note, recordPath: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: "contact", Form: note, recordPath: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: propertiesName, Form: packageProperty, Family: true, recordPath: []string{propertiesName}, read: readPackageProperties, inRecord: true},
 		},
 	}
 	k.create, k.update = k.createPackage, k.updatePackage
@@ -62,7 +62,7 @@ func isPackageURL(location string) bool {
 	return found && slices.Contains(packageTypes, scheme)
 }
 
-// packageName checks a package's name and returns it with its version. It gives "" after an error.
+// packageName checks a package's name and returns it with its version. It returns "" after reporting an error.
 func packageName(in *Input, field, name string) string {
 	full := name
 	if !strings.Contains(name, "@") {
@@ -70,7 +70,7 @@ func packageName(in *Input, field, name string) string {
 	}
 	id := resource.ID{Name: full}
 	local, version := packageVersion(id)
-	if !isPackageURL(full) || !IsNamespaceName(id.Namespace()) || !isFreeName(local) || !isFreeName(version) || strings.ContainsAny(local+version, "/@") {
+	if !isPackageURL(full) || !IsNamespaceName(id.Namespace()) || !isPrintableName(local) || !isPrintableName(version) || strings.ContainsAny(local+version, "/@") {
 		in.fail(field, fmt.Sprintf("%q is not a package's name", withoutCredentials(name)), "write function://, sink:// or source://, then tenant/namespace/name@version")
 		return ""
 	}
@@ -82,7 +82,7 @@ func packageVersion(id resource.ID) (local, version string) {
 	return local, version
 }
 
-// packagePath is the address of the content. The record is below it.
+// packagePath is the address of a package's content.
 func packagePath(id resource.ID) string {
 	scheme, _, _ := strings.Cut(id.Name, "://")
 	local, version := packageVersion(id)
@@ -118,7 +118,7 @@ func readPackageField(ctx context.Context, t Target, p *Policy) (json.RawMessage
 	if err != nil {
 		return nil, err
 	}
-	return metadata.at(p.document...)
+	return metadata.at(p.recordPath...)
 }
 
 func readPackageProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
@@ -136,7 +136,7 @@ func listPackages(ctx context.Context, client adminapi.Client, parent resource.I
 	return ids, err
 }
 
-// packagesIn also counts the versions that the worker or pulsync stored to deploy code, which it does not list.
+// packagesIn lists a namespace's packages. The versions that the worker or pulsync stored to deploy code are only counted.
 func packagesIn(ctx context.Context, client adminapi.Client, parent resource.ID) (ids []resource.ID, deployed int, _ error) {
 	for _, scheme := range packageTypes {
 		collection := workerAPI + "packages/" + scheme + "/" + parent.Name
@@ -153,7 +153,7 @@ func packagesIn(ctx context.Context, client adminapi.Client, parent resource.ID)
 				id := resource.ID{Kind: resource.Package, Name: scheme + "://" + parent.Name + "/" + local + "@" + version}
 				switch metadata, err := packageMetadata(ctx, client, id); {
 				case adminapi.IsAbsent(err):
-					// A deleted package stays in the lists.
+					// The broker keeps listing a deleted package.
 				case err != nil:
 					return nil, 0, err
 				case !isWorkersPackage(version, metadata) && !strings.HasPrefix(version, stagedVersion):
@@ -167,7 +167,7 @@ func packagesIn(ctx context.Context, client adminapi.Client, parent resource.ID)
 	return ids, deployed, nil
 }
 
-// isWorkersPackage recognises where the worker stores uploaded code. That can outlive its function.
+// isWorkersPackage recognises a package in which the worker stored uploaded code. Such a package can outlive its function.
 func isWorkersPackage(version string, metadata record) bool {
 	_, err := strconv.ParseUint(version, 10, 64)
 	return err == nil && isEmpty(metadata["description"]) && isEmpty(metadata["contact"]) && isEmpty(metadata[propertiesName])
@@ -180,8 +180,8 @@ func syncPolicy(in *Input) string {
 	return or(get[string](in, "syncPolicy"), "IfNotPresent")
 }
 
-// packageFile is where a missing package is uploaded from. Nothing is read until then.
-var packageFile = concealed(wire[string]{
+// packageFile is the location from which a missing package is uploaded. The file is read only when it is needed.
+var packageFile = withSecrets(typedForm[string]{
 	unit: "path or URL", fields: []string{"fileURL"}, samples: Samples{Set: "{fileURL: first.jar}", Changed: "{fileURL: second.jar}"},
 	declare: func(in *Input, _ string) *string {
 		const field = "fileURL"
@@ -206,16 +206,16 @@ var packageFile = concealed(wire[string]{
 	},
 }.form(), masking(func(location *string) { *location = withoutCredentials(*location) }))
 
-// keepFile refuses another file for an existing package, unless the content follows the file. An exported package may be given its first.
-func keepFile(d *resource.Declared, _ resource.Live, edit InitialEdit) error {
+// checkPackageFile refuses a changed fileURL on an existing package, unless syncPolicy is Always. Adding one to an exported manifest is allowed.
+func checkPackageFile(d *resource.Declared, _ resource.Live, edit InitialEdit) error {
 	if edit != Replaced || d.Values[packageContentName].IsSet() {
 		return nil
 	}
 	return errors.New("spec.fileURL is uploaded only while the package is missing; give packageURL a new version, set syncPolicy: Always, or undo the edit")
 }
 
-// packageContent is the checksum of packageFile, which is declared first, if the package must follow it.
-var packageContent = wire[string]{
+// packageContent is the checksum of the file if syncPolicy is Always. It relies on packageFile coming earlier in the table.
+var packageContent = typedForm[string]{
 	unit: "SHA-256 of the file", fields: []string{"fileURL", "syncPolicy"},
 	samples: Samples{Set: "{fileURL: first.jar, syncPolicy: Always}", Changed: "{fileURL: second.jar, syncPolicy: Always}"},
 	declare: func(in *Input, _ string) *string {
@@ -233,7 +233,7 @@ var packageContent = wire[string]{
 }.form()
 
 var packageProperty = textByKey(Samples{Set: "{team: a}", Zero: `{team: ""}`, Changed: "{team: b, tier: gold}"}, func(in *Input, field, key string) {
-	if !isFreeName(key) || strings.HasPrefix(key, reservedProperty) {
+	if !isPrintableName(key) || strings.HasPrefix(key, reservedProperty) {
 		in.fail(field, "is reserved, empty or has spaces around it", "choose another key")
 	}
 })
@@ -266,8 +266,8 @@ func (k *Kind) updatePackage(ctx context.Context, t Target, values resource.Valu
 	if err != nil {
 		return err
 	}
-	// The broker cannot overwrite a package. If the run dies in between, the next finds it missing and uploads it.
-	if err := goneIsDone(send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: packagePath(t.ID)})); err != nil {
+	// The broker cannot overwrite a package. If the run dies between the deletion and the upload, the next run uploads the missing package.
+	if err := ignoreNotFound(send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: packagePath(t.ID)})); err != nil {
 		return err
 	}
 	if err := uploadPackage(ctx, t, metadata, content); err != nil {
@@ -282,14 +282,14 @@ func uploadPackage(ctx context.Context, t Target, metadata record, content []byt
 	upload := func() error {
 		return sendForm(ctx, t.Client, http.MethodPost, packagePath(t.ID), jsonFormPart("metadata", metadata), formPart{name: "file", file: "package", content: content})
 	}
-	// clearRemains deletes what a failed upload has left. That would refuse the next upload, and pass for the new content.
-	clearRemains := func() bool {
+	// A failed upload can leave metadata without content, which would block the next upload and be mistaken for the new package.
+	deleteIncomplete := func() bool {
 		_, state := packageExists(ctx, Target{Client: t.Client, ID: t.ID})
 		return IsIncomplete(state) && send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: packagePath(t.ID)}) == nil
 	}
 	err := upload()
-	if (adminapi.HasStatus(err, http.StatusConflict) || adminapi.MayHaveLanded(err)) && clearRemains() {
-		if err = upload(); err != nil && clearRemains() {
+	if (adminapi.HasStatus(err, http.StatusConflict) || adminapi.MayHaveLanded(err)) && deleteIncomplete() {
+		if err = upload(); err != nil && deleteIncomplete() {
 			return errors.New("the broker stored the package's metadata but not its content; check its package storage, and apply again")
 		}
 	}

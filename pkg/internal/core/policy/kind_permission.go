@@ -20,21 +20,21 @@ const (
 	onSubscription = "subscription"
 )
 
-// permissionKind has one resource for each role, so that manifests can share a target and a role can leave alone.
+// permissionKind has one resource for each role, so that several manifests can grant on one target, and one role can be revoked alone.
 func permissionKind() *Kind {
 	return &Kind{
 		Name: resource.Permission, Manifest: "PulsarPermission", Spec: reflect.TypeFor[manifest.PermissionSpec](),
 		identify: identifyGrants,
-		name:     nameGrant,
+		nameSpec: nameGrant,
 		list:     listGrants,
 		path:     grantsPath,
 		exists: func(ctx context.Context, t Target) (bool, error) {
 			target, _ := t.ID.Parent()
-			// A grant that is declared fails on a half-deleted target, as that target would.
+			// Passing Declared makes a declared grant fail on a half-deleted target, as the target itself would.
 			return KindOf(target.Kind).Exists(ctx, Target{Client: t.Client, ID: target, Declared: t.Declared})
 		},
-		// Every grant, a topic's too, is in the namespace's record.
-		lane: resource.ID.Namespace,
+		// The namespace's record holds all grants, including those on topics.
+		writeLockKey: resource.ID.Namespace,
 		Policies: []*Policy{
 			{Name: grantName, field: "actions", Form: grantForm(), Family: true, read: readGrant, set: setGrant, remove: revokeGrant},
 			{
@@ -53,13 +53,13 @@ func identifyGrants(in *Input) []resource.ID {
 	spec := permissionOf(in.Spec)
 	target := grantTarget(in, spec)
 	if spec.Roles != nil && len(spec.Roles) == 0 {
-		in.frown("roles", "is empty, so nothing is granted", "name a role, or remove the manifest")
+		in.failUnlessLenient("roles", "is empty, so nothing is granted", "name a role, or remove the manifest")
 	}
 	var ids []resource.ID
 	for i, role := range spec.Roles {
-		if !isFreeName(role) {
+		if !isPrintableName(role) {
 			in.fail(fmt.Sprintf("roles[%d]", i), fmt.Sprintf("%q cannot be a role", role), "remove control characters and spaces around it")
-			// The role that was meant is unknown, so the manifest could be about any.
+			// The intended role is unknown, so the whole manifest identifies nothing.
 			target = ""
 		}
 		key := resource.KeyOf(grantName, role)
@@ -75,7 +75,7 @@ func identifyGrants(in *Input) []resource.ID {
 	return slices.Compact(ids)
 }
 
-// grantTarget is the full name of the namespace or topic. It gives "" after an error.
+// grantTarget returns the full name of the namespace or topic. It returns "" after reporting an error.
 func grantTarget(in *Input, spec *manifest.PermissionSpec) string {
 	switch {
 	case spec.ResourceType == "":
@@ -91,7 +91,7 @@ func grantTarget(in *Input, spec *manifest.PermissionSpec) string {
 	case spec.ResourceType != onTopic:
 		return namespaceField(in, "resourceName")
 	case in.Dialect.Lenient && spec.ResourceName != "" && !strings.Contains(spec.ResourceName, "/"):
-		// The operator reads a bare name as Pulsar's clients do.
+		// The operator expands a bare name to public/default, as Pulsar's clients do.
 		return topicName(in, "resourceName", resource.FullTopic(spec.ResourceName), persistent)
 	}
 	return topicName(in, "resourceName", spec.ResourceName, persistent)
@@ -122,7 +122,7 @@ func grantForm() Form {
 		case spec.ResourceType == onSubscription, spec.ResourceType == "":
 			return resource.Value{}
 		case spec.Actions == nil:
-			in.frown(field, "is omitted, so the roles may do nothing", "add it, such as [produce, consume]")
+			in.failUnlessLenient(field, "is omitted, so the roles may do nothing", "add it, such as [produce, consume]")
 		}
 		grants := map[string][]string{}
 		for _, role := range spec.Roles {
@@ -137,7 +137,7 @@ func grantForm() Form {
 }
 
 func subscriptionGrantForm() Form {
-	form := wire[bool]{
+	form := typedForm[bool]{
 		unit: "name", samples: Samples{Set: "first", Changed: `"second/one +"`},
 		show: func(bool) string { return "granted" },
 	}.form()

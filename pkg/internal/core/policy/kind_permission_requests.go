@@ -19,7 +19,7 @@ type namespaceGrants struct {
 	Subscriptions map[string]nameSet             `json:"subscription_auth_roles"`
 }
 
-// readGrants decodes the record once for each look at the cluster, however many grants ask.
+// readGrants reads the grants of id's namespace. Through an adminapi.Cache, the record is decoded once for all grants.
 func readGrants(ctx context.Context, client adminapi.Client, id resource.ID) (namespaceGrants, error) {
 	document, err := adminapi.Get[struct {
 		Grants *namespaceGrants `json:"auth_policies"`
@@ -30,7 +30,7 @@ func readGrants(ctx context.Context, client adminapi.Client, id resource.ID) (na
 	return or(document.Grants, namespaceGrants{}), err
 }
 
-// on gives each role's actions on a namespace or a topic.
+// on returns each role's actions on a namespace or a topic.
 func (g namespaceGrants) on(id resource.ID) map[string][]string {
 	if isOnTopic(id) {
 		return g.Topics[id.Name]
@@ -64,7 +64,7 @@ func grantsPath(id resource.ID) string {
 	return namespacePath(id) + "/permissions"
 }
 
-// readGrant gives the resource's own role and no other.
+// readGrant reads the actions of the one role that the resource's ID names.
 func readGrant(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	key := resource.Key(t.ID.Part)
 	if key.Policy() != p.Name {
@@ -84,7 +84,7 @@ func setGrant(ctx context.Context, t Target, _ *Policy, role string, actions res
 func revokeGrant(ctx context.Context, t Target, _ *Policy, role string) error {
 	err := send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: grantsPath(t.ID) + "/" + adminapi.Escape(role)})
 	if isOnTopic(t.ID) && adminapi.HasStatus(err, http.StatusPreconditionFailed) {
-		// That is 3.0's word for a grant that is gone already. The read-back has the last one.
+		// Pulsar 3.0 answers 412 if the grant is already gone. That counts as success, and the read-back verifies it.
 		return nil
 	}
 	return err
@@ -95,7 +95,7 @@ type subscriptionRole struct{ subscription, role string }
 
 var slashes = strings.NewReplacer("%", "%25", "/", "%2F")
 
-// item is subscription/role, with the subscription's own slashes escaped.
+// item returns subscription/role, with any slashes in the subscription's name escaped.
 func (s subscriptionRole) item() string { return slashes.Replace(s.subscription) + "/" + s.role }
 
 func parseSubscriptionRole(item string) subscriptionRole {
@@ -116,7 +116,7 @@ func readSubscriptionGrant(ctx context.Context, t Target, p *Policy) (json.RawMe
 	return json.Marshal(map[string]bool{key.Item(): true})
 }
 
-// setSubscriptionGrant sends the other roles along, because the request replaces them all.
+// setSubscriptionGrant also sends the other roles, because the request replaces the whole list.
 func setSubscriptionGrant(ctx context.Context, t Target, _ *Policy, item string, _ resource.Value) error {
 	grants, err := readGrants(ctx, t.Client, t.ID)
 	if err != nil {
@@ -135,7 +135,7 @@ func revokeSubscriptionGrant(ctx context.Context, t Target, p *Policy, item stri
 	s := parseSubscriptionRole(item)
 	err := send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: grantsPath(t.ID) + "/" + adminapi.Escape(s.subscription) + "/" + adminapi.Escape(s.role)})
 	if adminapi.HasStatus(err, http.StatusInternalServerError) {
-		// The broker answers so when the subscription has no grants left, as after a reply that was lost.
+		// The broker answers 500 if the subscription has no grants left, as when a request is repeated after a lost reply.
 		if held, readErr := readSubscriptionGrant(ctx, t, p); readErr == nil && held == nil {
 			return nil
 		}

@@ -12,12 +12,12 @@ import (
 func resourceGroupKind() *Kind {
 	messages, bytes := count, byteCount
 	messages.Unit, bytes.Unit = "messages a second", "bytes a second"
-	return asOneRecord(&Kind{
+	return singleRecordKind(&Kind{
 		Name: resource.ResourceGroup, Manifest: "PulsarResourceGroup", Spec: reflect.TypeFor[manifest.ResourceGroupSpec](),
-		identify: func(in *Input) []resource.ID { return one(resource.ResourceGroup, plainField(in, "name")) },
-		list:     listClusterWide(resource.ResourceGroup, "resourcegroups"),
-		path:     func(id resource.ID) string { return adminV2 + "resourcegroups/" + adminapi.Escape(id.Name) },
-		marker:   "publishRateInMsgs",
+		identify:    func(in *Input) []resource.ID { return singleID(resource.ResourceGroup, simpleNameField(in, "name")) },
+		list:        listClusterWide(resource.ResourceGroup, "resourcegroups"),
+		path:        func(id resource.ID) string { return adminV2 + "resourcegroups/" + adminapi.Escape(id.Name) },
+		requiredKey: "publishRateInMsgs",
 		Policies: []*Policy{
 			{Name: "publishRateInMsgs", Form: messages, Reset: "-1"},
 			{Name: "publishRateInBytes", Form: bytes, Reset: "-1"},

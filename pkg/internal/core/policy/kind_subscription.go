@@ -22,7 +22,7 @@ const (
 	replicatedStatus    = "replicatedSubscriptionStatus"
 
 	compactionSubscription = "__compaction"
-	// brokerCursorProperty starts the properties that the broker keeps on a cursor for itself.
+	// brokerCursorProperty is the prefix of the cursor properties that belong to the broker.
 	brokerCursorProperty = "#pulsar.internal."
 )
 
@@ -31,7 +31,7 @@ func subscriptionKind() *Kind {
 		Name: resource.Subscription, Manifest: "PulsarSubscription", Spec: reflect.TypeFor[manifest.SubscriptionSpec](),
 		HoldsData: true,
 		identify:  identifySubscription,
-		name: func(spec reflect.Value, id resource.ID) {
+		nameSpec: func(spec reflect.Value, id resource.ID) {
 			put(spec, "topic", id.Name)
 			put(spec, "name", id.Part)
 		},
@@ -39,12 +39,12 @@ func subscriptionKind() *Kind {
 		path:     subscriptionPath,
 		exists:   subscriptionExists,
 		create:   createSubscription,
-		blockers: subscriptionUse,
+		blockers: subscriptionBlockers,
 		forcible: true,
 		Policies: []*Policy{
 			{
 				Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(),
-				CreateOnly: true, Reset: `"Latest"`, initial: keepPosition,
+				CreateOnly: true, Reset: `"Latest"`, checkInitial: checkInitialPosition,
 			},
 			{Name: "replicated", Form: flag, path: replicatedStatus, Reset: "false", read: readReplicated},
 			{
@@ -74,10 +74,10 @@ func isBrokerCursor(name string) bool {
 	return name == compactionSubscription || name == "pulsar.dedup" || strings.HasPrefix(name, "pulsar.repl.")
 }
 
-// subscriptionField reads a field that holds a subscription's name. It gives "" after an error.
+// subscriptionField reads a field that holds a subscription's name. It returns "" after reporting an error.
 func subscriptionField(in *Input, field string) string {
 	name := or(get[string](in, field), "")
-	if !isFreeName(name) {
+	if !isPrintableName(name) {
 		in.fail(field, fmt.Sprintf("%q cannot be a subscription's name", name), "remove control characters and spaces around it")
 		return ""
 	}
@@ -89,7 +89,7 @@ func subscriptionPath(id resource.ID) string {
 	return topicPath(id) + "/subscription/" + adminapi.Escape(adminapi.Escape(id.Part))
 }
 
-// subscriptionExists asks all partitions, since the topic's list also shows a subscription that only some have.
+// subscriptionExists checks every partition, because the topic's list also shows a subscription that only some partitions have.
 func subscriptionExists(ctx context.Context, t Target) (bool, error) {
 	_, err := replicationByPartition(ctx, t)
 	if !adminapi.IsAbsent(err) || t.Declared != nil {
@@ -103,7 +103,7 @@ func subscriptionExists(ctx context.Context, t Target) (bool, error) {
 	return false, err
 }
 
-// createSubscription also completes one that some partitions lack, and leaves the others' cursors where they are.
+// createSubscription also completes a subscription that some partitions lack. The existing cursors do not move.
 func createSubscription(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 	position := int64(math.MaxInt64)
 	if or(resource.Wire[string](values[initialPositionName]), "") == "Earliest" {
@@ -118,7 +118,7 @@ func StartsAtEarliest(values resource.Values) bool {
 	return values[initialPositionName].JSON == `"Earliest"`
 }
 
-func keepPosition(_ *resource.Declared, _ resource.Live, edit InitialEdit) error {
+func checkInitialPosition(_ *resource.Declared, _ resource.Live, edit InitialEdit) error {
 	if edit == Unedited {
 		return nil
 	}
@@ -141,14 +141,14 @@ func readReplicated(ctx context.Context, t Target, p *Policy) (json.RawMessage, 
 	flags := slices.Collect(maps.Values(status))
 	replicated := slices.Contains(flags, true)
 	if replicated && slices.Contains(flags, false) && t.Declared != nil {
-		// Partitions that disagree hold neither value, so they must differ from the one that is wanted.
+		// If the partitions disagree, report the opposite of the declared value, so that it is written again.
 		replicated = !or(resource.Wire[bool](t.Declared.Values[resource.Key(p.Name)]), false)
 	}
 	return json.Marshal(replicated)
 }
 
 var cursorProperties = textByKey(Samples{Set: `{owner: ops, "a/b c": d}`, Zero: `{owner: ""}`, Changed: "{owner: dev}"}, func(in *Input, field, key string) {
-	if !isFreeName(key) || strings.HasPrefix(key, brokerCursorProperty) {
+	if !isPrintableName(key) || strings.HasPrefix(key, brokerCursorProperty) {
 		in.fail(field, fmt.Sprintf("%q cannot be a property's key", key), "remove control characters, spaces around it, and "+brokerCursorProperty)
 	}
 })
@@ -159,7 +159,7 @@ func readCursorProperties(ctx context.Context, t Target, p *Policy) (json.RawMes
 		return nil, err
 	}
 	properties := map[string]string{}
-	// The broker sends {} for none. Taking an empty reply for that would erase other people's keys at the next write.
+	// The broker sends {} if there are no properties. Accepting an empty reply would make the next write erase other keys.
 	if json.Unmarshal(raw, &properties) != nil || properties == nil {
 		return nil, adminapi.ErrBadReply
 	}
@@ -167,7 +167,7 @@ func readCursorProperties(ctx context.Context, t Target, p *Policy) (json.RawMes
 	return json.Marshal(properties)
 }
 
-// setCursorProperty sends the other keys along, because the request replaces them all.
+// setCursorProperty also sends the other keys, because the request replaces them all.
 func setCursorProperty(ctx context.Context, t Target, p *Policy, key string, value resource.Value) error {
 	raw, err := readCursorProperties(ctx, t, p)
 	if err != nil {
@@ -181,7 +181,7 @@ func setCursorProperty(ctx context.Context, t Target, p *Policy, key string, val
 	return adminapi.Send(ctx, t.Client, http.MethodPut, p.request(http.MethodPut, t).Path, properties)
 }
 
-// listSubscriptions goes by the statistics, which alone tell a subscription from a reader that is passing by.
+// listSubscriptions reads the statistics, because only they distinguish a durable subscription from a temporary reader.
 func listSubscriptions(ctx context.Context, client adminapi.Client, topic resource.ID) ([]resource.ID, error) {
 	if strings.HasPrefix(topic.Name, nonPersistent) {
 		return nil, nil
@@ -189,7 +189,7 @@ func listSubscriptions(ctx context.Context, client adminapi.Client, topic resour
 	partitions, err := readPartitionStats(ctx, client, topic.Name)
 	var ids []resource.ID
 	for _, partition := range partitions {
-		for _, name := range partition.subscribers("") {
+		for _, name := range partition.subscriptionNames("") {
 			id := resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: name}
 			if partition.Subscriptions[name].Durable && !slices.Contains(ids, id) {
 				ids = append(ids, id)
@@ -199,11 +199,11 @@ func listSubscriptions(ctx context.Context, client adminapi.Client, topic resour
 	return ids, err
 }
 
-func subscriptionUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+func subscriptionBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
-	use := backlogOf(partitions, t.ID.Part)
-	if use.Busy == "" {
-		noteClient(&use, partitions, t.ID.Part)
+	blockers := backlogOf(partitions, t.ID.Part)
+	if blockers.Busy == "" {
+		addConnectedClient(&blockers, partitions, t.ID.Part)
 	}
-	return use, err
+	return blockers, err
 }

@@ -18,10 +18,10 @@ func tenantKind() *Kind {
 	return &Kind{
 		Name: resource.Tenant, Manifest: "PulsarTenant", Spec: reflect.TypeFor[manifest.TenantSpec](),
 		HoldsData: true, Superuser: true,
-		identify: func(in *Input) []resource.ID { return one(resource.Tenant, plainField(in, "name")) },
-		path:     func(id resource.ID) string { return adminV2 + "tenants/" + id.Name },
-		list:     listClusterWide(resource.Tenant, "tenants"),
-		marker:   allowedClustersName,
+		identify:    func(in *Input) []resource.ID { return singleID(resource.Tenant, simpleNameField(in, "name")) },
+		path:        func(id resource.ID) string { return adminV2 + "tenants/" + id.Name },
+		list:        listClusterWide(resource.Tenant, "tenants"),
+		requiredKey: allowedClustersName,
 		probe: func(ctx context.Context, t Target) (bool, error) {
 			_, err := listNamespaces(ctx, t.Client, t.ID)
 			return adminapi.Present(err)
@@ -35,10 +35,10 @@ func tenantKind() *Kind {
 			return resource.DeletionBlockers{Children: namespaces}, err
 		},
 		Policies: []*Policy{
-			{Name: "adminRoles", Form: names("set of names", Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(), document: place("adminRoles"), inRecord: true, Reset: "[]"},
+			{Name: "adminRoles", Form: names("set of names", Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(), recordPath: keyPath("adminRoles"), inRecord: true, Reset: "[]"},
 			{
 				Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
-				document: place(allowedClustersName), inRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
+				recordPath: keyPath(allowedClustersName), inRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
 			},
 		},
 	}
@@ -46,10 +46,10 @@ func tenantKind() *Kind {
 
 // createTenant allows every cluster if the manifest names none.
 func createTenant(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
-	k, body, carried := t.kind(), record{"adminRoles": []byte("[]")}, slices.Collect(maps.Keys(values))
+	k, body, sentKeys := t.kind(), record{"adminRoles": []byte("[]")}, slices.Collect(maps.Keys(values))
 	k.store(body, values)
 	if body[allowedClustersName] != nil {
-		return carried, adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
+		return sentKeys, adminapi.Send(ctx, t.Client, http.MethodPut, k.path(t.ID), body)
 	}
 	withEveryCluster := func() error {
 		clusters, err := adminapi.Get[[]string](ctx, t.Client, adminV2+"clusters", nil)
@@ -64,5 +64,5 @@ func createTenant(ctx context.Context, t Target, values resource.Values) ([]reso
 		// A cluster was deleted between the two requests.
 		err = withEveryCluster()
 	}
-	return carried, err
+	return sentKeys, err
 }

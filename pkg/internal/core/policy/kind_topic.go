@@ -31,7 +31,7 @@ func topicKind() *Kind {
 		create:          createTopic,
 		matchesCreation: hasPartitionCount,
 		check:           checkQuotas,
-		blockers:        topicUse,
+		blockers:        topicBlockers,
 		deletePath:      topicDeletePath,
 		forcible:        true,
 		checkGone:       checkTopicGone,
@@ -41,7 +41,7 @@ func topicKind() *Kind {
 			}
 		},
 		unlisted: []unlistedFinder{unlistedSubscriptions, earlierSchemas},
-		Policies: slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globally(scopedTopicPolicies())),
+		Policies: slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globalPolicies(scopedTopicPolicies())),
 	}
 }
 
@@ -52,7 +52,7 @@ func identifyTopic(in *Input) []resource.ID {
 	}
 	name := topicName(in, "name", or(get[string](in, "name"), ""), scheme)
 	if name != "" && get[bool](in, "persistent") != nil && !strings.HasPrefix(name, scheme) {
-		in.frown("persistent", "contradicts the name's prefix, which decides", "remove it")
+		in.failUnlessLenient("persistent", "contradicts the name's prefix, which decides", "remove it")
 	}
 	if strings.Contains(name, resource.PartitionInfix) && or(get[int32](in, PartitionsKey), 0) > 0 {
 		in.fail("name", "a partitioned topic's name cannot contain -partition-", "choose another name")
@@ -60,18 +60,18 @@ func identifyTopic(in *Input) []resource.ID {
 	if strings.HasPrefix(name, nonPersistent) && len(or(get[map[string]string](in, propertiesName), nil)) > 0 {
 		in.fail(propertiesName, "a non-persistent topic cannot hold properties", "remove them")
 	}
-	return one(resource.Topic, name)
+	return singleID(resource.Topic, name)
 }
 
 // partitionMetadata is the broker's record of a topic's partitions.
 type partitionMetadata struct {
-	// Partitions is 0 for a plain topic.
+	// Partitions is 0 for a topic without partitions.
 	Partitions *int32 `json:"partitions"`
 	// Deleted is set while the broker deletes the partitions, and stays set if it dies meanwhile.
 	Deleted bool `json:"deleted"`
 }
 
-// readPartitionMetadata gives a 404 for a missing topic.
+// readPartitionMetadata fails with a 404 for a missing topic.
 func readPartitionMetadata(ctx context.Context, t Target) (partitionMetadata, error) {
 	metadata, err := adminapi.Get[partitionMetadata](ctx, t.Client, topicPath(t.ID)+"/partitions", nil)
 	if err == nil && metadata.Partitions == nil {
@@ -98,12 +98,12 @@ func IsPartitioned(values resource.Values) bool {
 	return or(resource.Wire[int32](values[PartitionsKey]), 0) > 0
 }
 
-// createTopic sends the properties along, because some count only at creation, such as a shadow topic's source.
+// createTopic sends the properties with the request, because some take effect only at creation, such as a shadow topic's source.
 func createTopic(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
-	carried, properties := []resource.Key{PartitionsKey}, record{}
+	sentKeys, properties := []resource.Key{PartitionsKey}, record{}
 	for key, value := range values {
 		if key.Policy() == propertiesName && value.IsSet() {
-			carried = append(carried, key)
+			sentKeys = append(sentKeys, key)
 			properties.put(value, key.Item())
 		}
 	}
@@ -124,11 +124,11 @@ func createTopic(ctx context.Context, t Target, values resource.Values) ([]resou
 	request.Body = []byte(body.JSON)
 	err := send(ctx, t, request)
 	if IsPartitioned(values) && adminapi.HasStatus(err, http.StatusConflict) {
-		if strays := strayPartitionsOf(ctx, t); IsIncomplete(strays) {
-			return nil, strays
+		if orphanErr := checkOrphanPartitions(ctx, t); IsIncomplete(orphanErr) {
+			return nil, orphanErr
 		}
 	}
-	return carried, err
+	return sentKeys, err
 }
 
 func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
@@ -136,7 +136,7 @@ func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, 
 	return json.RawMessage(strconv.Itoa(int(partitions))), err
 }
 
-func onlyGrow(live, declared resource.Value) error {
+func checkPartitionsGrow(live, declared resource.Value) error {
 	has, wants := or(resource.Wire[int32](live), 0), or(resource.Wire[int32](declared), 0)
 	switch {
 	case has == 0:
@@ -163,7 +163,7 @@ func topicDeletePath(ctx context.Context, t Target) (string, error) {
 	return topicPath(t.ID), err
 }
 
-// ErrKeepsNoPolicies is the failure of a policy on a topic that cannot have any.
+// ErrKeepsNoPolicies is returned for a policy on a topic that cannot have policies.
 var ErrKeepsNoPolicies = errors.New("the broker keeps no policies on this non-persistent topic")
 
 func explainAbsentTopic(id resource.ID, err error) error {

@@ -12,38 +12,38 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// topicUse says who would lose by a topic's deletion. The broker itself deletes unread messages without complaint.
-func topicUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+// topicBlockers finds the messages and clients that deleting a topic would affect. The broker itself deletes unread messages without warning.
+func topicBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
 	if err != nil {
 		return resource.DeletionBlockers{}, err
 	}
-	if use := backlogOf(partitions, ""); use.Busy != "" {
-		return use, nil
+	if blockers := backlogOf(partitions, ""); blockers.Busy != "" {
+		return blockers, nil
 	}
-	// Messages come before clients, since a client may be a function that the same run deletes.
-	use, err := storedIn(ctx, t, partitions)
-	if use.Busy == "" {
-		noteClient(&use, partitions, "")
+	// Stored messages are reported before clients, because a client may be a function that the same run deletes.
+	blockers, err := storedMessageBlockers(ctx, t, partitions)
+	if blockers.Busy == "" {
+		addConnectedClient(&blockers, partitions, "")
 	}
-	return use, err
+	return blockers, err
 }
 
-// backlogOf finds the messages that one subscription, or with "" any subscription or cluster, still waits for. Delayed messages are among them.
-// The text has no counts, so that it stays the same while it stays true.
-func backlogOf(partitions []partitionStats, only string) (use resource.DeletionBlockers) {
+// backlogOf finds the unread messages, including delayed ones, of the subscription only, or if that is "" of every subscription and replicator.
+// The text has no counts, so that it does not change from run to run.
+func backlogOf(partitions []partitionStats, only string) (blockers resource.DeletionBlockers) {
 	for _, partition := range partitions {
-		// Backlogs overlap, so the largest stands for the partition.
+		// Backlogs overlap, so only a partition's largest is counted.
 		var messages, bytes int64
 		note := func(backlog, size int64, busy string) {
-			if backlog > 0 && use.Busy == "" {
-				use.Busy, use.Remedy = busy, "wait until it is drained"
+			if backlog > 0 && blockers.Busy == "" {
+				blockers.Busy, blockers.Remedy = busy, "wait until it is drained"
 			}
 			if backlog > messages {
 				messages, bytes = backlog, max(size, 0)
 			}
 		}
-		for _, name := range partition.subscribers(only) {
+		for _, name := range partition.subscriptionNames(only) {
 			subscription := partition.Subscriptions[name]
 			note(subscription.Backlog, subscription.BacklogBytes, fmt.Sprintf("subscription %q has unread messages", name))
 		}
@@ -52,23 +52,23 @@ func backlogOf(partitions []partitionStats, only string) (use resource.DeletionB
 				note(partition.Replication[cluster].Backlog, 0, "it has messages that have not reached cluster "+cluster)
 			}
 		}
-		use.Messages, use.Bytes = use.Messages+messages, use.Bytes+bytes
+		blockers.Messages, blockers.Bytes = blockers.Messages+messages, blockers.Bytes+bytes
 	}
-	return use
+	return blockers
 }
 
-// noteClient notes the first client that is connected to one subscription, or with "" to the topic.
-func noteClient(use *resource.DeletionBlockers, partitions []partitionStats, only string) {
+// addConnectedClient records the first client of the subscription only, or if that is "" of the topic.
+func addConnectedClient(blockers *resource.DeletionBlockers, partitions []partitionStats, only string) {
 	for _, partition := range partitions {
-		if client := partition.client(only); client != "" {
-			use.Busy, use.Remedy, use.Connected = client, "wait until it is idle", true
+		if client := partition.connectedClient(only); client != "" {
+			blockers.Busy, blockers.Remedy, blockers.Connected = client, "wait until it is idle", true
 			return
 		}
 	}
 }
 
-func (s partitionStats) client(only string) string {
-	for _, name := range s.subscribers(only) {
+func (s partitionStats) connectedClient(only string) string {
+	for _, name := range s.subscriptionNames(only) {
 		if len(s.Subscriptions[name].Consumers) > 0 {
 			return fmt.Sprintf("subscription %q has a connected consumer", name)
 		}
@@ -79,15 +79,15 @@ func (s partitionStats) client(only string) string {
 	return ""
 }
 
-// storedIn judges the messages that a topic stores although no subscription waits for them:
+// storedMessageBlockers judges the messages that a topic stores although no subscription waits for them:
 //
 //	never read                                      blocks the deletion
 //	read, and kept by retention or compaction       needs approval
 //	read, and only waiting for the broker to trim   is no obstacle
 //
 // The broker cannot tell a subscription that acknowledged a message from one that started after it, so both count as having read it.
-func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resource.DeletionBlockers, error) {
-	var use resource.DeletionBlockers
+func storedMessageBlockers(ctx context.Context, t Target, partitions []partitionStats) (resource.DeletionBlockers, error) {
+	var blockers resource.DeletionBlockers
 	var unread, compacted bool
 	var lastEntries []string
 	for _, partition := range partitions {
@@ -103,38 +103,38 @@ func storedIn(ctx context.Context, t Target, partitions []partitionStats) (resou
 		if messages == 0 {
 			continue
 		}
-		use.Messages, use.Bytes = use.Messages+messages, use.Bytes+max(storage.Bytes, storage.Compacted.Bytes)
+		blockers.Messages, blockers.Bytes = blockers.Messages+messages, blockers.Bytes+max(storage.Bytes, storage.Compacted.Bytes)
 		lastEntries = append(lastEntries, partition.id.Name, storage.LastEntry)
-		subscribed := slices.ContainsFunc(partition.subscribers(""), func(name string) bool { return partition.Subscriptions[name].Durable })
-		// A subscription that has gone leaves only the counters, which the compactor's own reads also raise.
+		subscribed := slices.ContainsFunc(partition.subscriptionNames(""), func(name string) bool { return partition.Subscriptions[name].Durable })
+		// If the subscription was deleted, only the counters show that messages were read. The compactor's reads raise them too.
 		delivered := !compacts && storage.AddedSinceLoad >= *storage.Entries && partition.Delivered >= max(partition.Published, 1)
 		unread, compacted = unread || !subscribed && !delivered, compacted || compacts
 	}
-	if use.Messages == 0 {
+	if blockers.Messages == 0 {
 		return resource.DeletionBlockers{}, nil
 	}
-	use.Stored = resource.Digest(lastEntries...)
+	blockers.Stored = resource.Digest(lastEntries...)
 	switch {
-	case use.Stored == t.AcceptedMessages:
-		return resource.DeletionBlockers{Stored: use.Stored}, nil
+	case blockers.Stored == t.AcceptedMessages:
+		return resource.DeletionBlockers{Stored: blockers.Stored}, nil
 	case unread:
-		use.Busy, use.Remedy = "it stores messages and has no subscription", "declare it with lifecyclePolicy: KeepAfterDeletion to keep it"
-		return use, nil
+		blockers.Busy, blockers.Remedy = "it stores messages and has no subscription", "declare it with lifecyclePolicy: KeepAfterDeletion to keep it"
+		return blockers, nil
 	case compacted:
-		use.Risk = "compaction keeps its acknowledged messages"
-		return use, nil
+		blockers.Risk = "compaction keeps its acknowledged messages"
+		return blockers, nil
 	}
 	if retains, err := hasRetention(ctx, t); err != nil || !retains {
-		return resource.DeletionBlockers{Stored: use.Stored}, err
+		return resource.DeletionBlockers{Stored: blockers.Stored}, err
 	}
-	use.Risk = "retention keeps its acknowledged messages"
-	return use, nil
+	blockers.Risk = "retention keeps its acknowledged messages"
+	return blockers, nil
 }
 
 // hasRetention reports whether a retention policy at any level may keep a topic's acknowledged messages.
 func hasRetention(ctx context.Context, t Target) (bool, error) {
 	p := t.kind().Policy(retentionName)
-	// The applied value leaves out a global policy.
+	// The applied value ignores a global policy, so both are read.
 	for _, scope := range []string{"applied", "isGlobal"} {
 		request := p.request(http.MethodGet, t)
 		request.Query = url.Values{scope: {"true"}}
@@ -153,7 +153,7 @@ func hasRetention(ctx context.Context, t Target) (bool, error) {
 	return false, nil
 }
 
-// namespaceHasRetention serves a broker without topic policies. A default that cannot be read may keep messages.
+// namespaceHasRetention is hasRetention for a broker without topic policies. A default that cannot be read is assumed to keep messages.
 func namespaceHasRetention(ctx context.Context, t Target) (bool, error) {
 	t.ID, _ = t.ID.Parent()
 	p := t.kind().Policy(retentionName)

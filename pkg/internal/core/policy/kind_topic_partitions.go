@@ -10,12 +10,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// topicListing names what a namespace holds. It leaves out system topics, and
-// non-persistent topics without partitions, of which the broker keeps no record.
+// topicListing names a namespace's topics. It omits system topics, and non-persistent topics without partitions, of which the broker keeps no record.
 type topicListing struct {
 	topics []string
-	// strays are partitions whose topic has no metadata. A client that outlives a partitioned topic creates them.
-	strays []string
+	// orphans are partitions whose topic has no metadata. A client that outlives a partitioned topic creates them.
+	orphans []string
 }
 
 func listNamespace(ctx context.Context, client adminapi.Client, namespace resource.ID) (listing topicListing, _ error) {
@@ -36,11 +35,11 @@ func listNamespace(ctx context.Context, client adminapi.Client, namespace resour
 			}
 		}
 	}
-	listing.strays = slices.DeleteFunc(partitions, func(name string) bool {
+	listing.orphans = slices.DeleteFunc(partitions, func(name string) bool {
 		topic, _ := resource.CutPartition(name)
 		return partitioned[topic]
 	})
-	slices.Sort(listing.strays)
+	slices.Sort(listing.orphans)
 	return listing, nil
 }
 
@@ -49,11 +48,11 @@ func listTopics(ctx context.Context, client adminapi.Client, namespace resource.
 	return idsOf(resource.Topic, "", listing.topics), err
 }
 
-// strayPartitionsOf gives an incompleteError if the topic has partitions and no metadata.
-func strayPartitionsOf(ctx context.Context, t Target) error {
+// checkOrphanPartitions returns an incompleteError if partitions of the topic exist without its metadata.
+func checkOrphanPartitions(ctx context.Context, t Target) error {
 	namespace, _ := t.ID.Parent()
 	listing, err := listNamespace(ctx, t.Client, namespace)
-	for _, name := range listing.strays {
+	for _, name := range listing.orphans {
 		if topic, _ := resource.CutPartition(name); topic == t.ID.Name {
 			return incompleteError{
 				state:  name + " is a partition without a partitioned topic",
@@ -77,17 +76,17 @@ func checkTopicGone(ctx context.Context, t Target) error {
 			return halfDeletedNamespace(t.ID)
 		}
 	}
-	return strayPartitionsOf(ctx, t)
+	return checkOrphanPartitions(ctx, t)
 }
 
-// LacksPartitions reports whether some of the partitions that a topic's metadata counts do not exist, as after the
-// broker's deletion of idle ones. Listed is how many a bulk read has seen, if it has seen them without a gap.
+// LacksPartitions reports whether some partitions that a topic's metadata counts do not exist, as after the broker has deleted idle ones.
+// The argument listed is the number of consecutive partitions that a bulk read found, or nil.
 func LacksPartitions(ctx context.Context, t Target, values resource.Values, listed *int32) (bool, error) {
 	count := or(resource.Wire[int32](values[PartitionsKey]), 0)
 	if count == or(listed, 0) || !strings.HasPrefix(t.ID.Name, persistent) {
 		return false, nil
 	}
-	// The listing only spares requests: a partition that it does not show is asked itself.
+	// The listing only saves requests, so its error is ignored. Each partition that it omits is checked directly.
 	existing, _ := adminapi.Get[nameSet](ctx, t.Client, adminV2+"persistent/"+t.ID.Namespace(), nil)
 	for index := range int(count) {
 		partition := resource.ID{Kind: resource.Topic, Name: resource.Partition(t.ID.Name, index)}
@@ -102,7 +101,7 @@ func LacksPartitions(ctx context.Context, t Target, values resource.Values, list
 	return false, nil
 }
 
-// IsPersistentTopic reports whether a resource is a topic that stores messages.
+// IsPersistentTopic reports whether a resource is a persistent topic, and so can store messages.
 func IsPersistentTopic(id resource.ID) bool {
 	return id.Kind == resource.Topic && strings.HasPrefix(id.Name, persistent)
 }

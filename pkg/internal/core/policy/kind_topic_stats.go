@@ -106,20 +106,20 @@ func readInternalStats(ctx context.Context, client adminapi.Client, partition re
 	return stats, err
 }
 
-// subscribers lists one subscription, or with "" all that are not the broker's own.
-func (s partitionStats) subscribers(only string) []string {
+// subscriptionNames lists the subscription only, or if that is "" all subscriptions but the broker's own.
+func (s partitionStats) subscriptionNames(only string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Subscriptions)), func(name string) bool {
 		return only != "" && name != only || isBrokerCursor(name)
 	})
 }
 
-// before counts the stored entries before a position.
-func (s internalStats) before(ledgerID, entryID int64) int64 {
+// entriesBefore counts the stored entries before a position.
+func (s internalStats) entriesBefore(ledgerID, entryID int64) int64 {
 	var count int64
 	for i, ledger := range s.Ledgers {
 		entries := ledger.Entries
 		if i == len(s.Ledgers)-1 {
-			// The open ledger reports no entries.
+			// The broker reports 0 entries for the last ledger, which is still open.
 			entries = *s.Entries - count
 		}
 		switch {

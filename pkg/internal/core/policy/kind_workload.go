@@ -16,29 +16,29 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// FixedAtCreation is the Stays of a field that only a new function, sink or source can have another value of.
+// FixedAtCreation is the NotRemovableReason of a field that can only be changed by replacing the function, sink or source.
 const FixedAtCreation = "it is fixed at creation"
 
 const workerAPI = "/admin/v3/"
 
-// workloadKind describes functions, sinks or sources: one record at the functions worker, and code.
+// workloadKind builds the kind of functions, sinks or sources. Each such workload is one record at the functions worker, plus its code.
 func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, policies []*Policy) *Kind {
 	collection := workerAPI + string(name) + "s/"
-	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, hasCode: true, marker: "parallelism", check: checkWorkload}
-	// A deployment holds a web thread while the worker calls its own broker. Three at once can stall a small broker's admin API for minutes.
-	k.lane = func(resource.ID) string { return "functions worker" }
+	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, hasCode: true, requiredKey: "parallelism", check: checkWorkload}
+	// Deployments run one at a time. Each holds a web thread while the worker calls its own broker, and three at once can stall a small broker's admin API for minutes.
+	k.writeLockKey = func(resource.ID) string { return "functions worker" }
 	k.identify = func(in *Input) []resource.ID {
-		tenant, namespace, local := plainField(in, "tenant"), plainField(in, "namespace"), or(get[string](in, "name"), "")
-		if !isFreeName(local) || strings.Contains(local, "/") {
+		tenant, namespace, local := simpleNameField(in, "tenant"), simpleNameField(in, "namespace"), or(get[string](in, "name"), "")
+		if !isPrintableName(local) || strings.Contains(local, "/") {
 			in.fail("name", fmt.Sprintf("%q cannot be a %s's name", local, name), "remove slashes, control characters and spaces around it")
 			return nil
 		}
 		if tenant == "" || namespace == "" {
 			return nil
 		}
-		return one(name, tenant+"/"+namespace+"/"+local)
+		return singleID(name, tenant+"/"+namespace+"/"+local)
 	}
-	k.name = func(spec reflect.Value, id resource.ID) {
+	k.nameSpec = func(spec reflect.Value, id resource.ID) {
 		for field, value := range workloadName(id) {
 			put(spec, field, value)
 		}
@@ -57,34 +57,34 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 		return slices.Collect(maps.Keys(values)), k.deploy(ctx, t, http.MethodPost, values, nil)
 	}
 	k.update = func(ctx context.Context, t Target, values resource.Values) error {
-		live, err := k.record(ctx, t)
+		live, err := k.readRecord(ctx, t)
 		if err != nil {
 			return err
 		}
 		return k.deploy(ctx, t, http.MethodPut, values, live)
 	}
-	k.blockers = k.workloadUse
+	k.blockers = k.workloadBlockers
 	return k
 }
 
-// workloadName gives the three fields that name a workload, in a manifest and at the worker alike.
+// workloadName returns the three fields that name a workload. Manifests and the worker use the same field names.
 func workloadName(id resource.ID) map[string]string {
 	tenant, rest, _ := strings.Cut(id.Name, "/")
 	namespace, local, _ := strings.Cut(rest, "/")
 	return map[string]string{"tenant": tenant, "namespace": namespace, "name": local}
 }
 
-// switchedOff is how a broker says that it has no functions worker, or no packages.
-const switchedOff = "is not enabled"
+// notEnabled is in the error of a broker that has no functions worker, or no package management.
+const notEnabled = "is not enabled"
 
-func isSwitchedOff(err error) bool { return err != nil && strings.Contains(err.Error(), switchedOff) }
+func isNotEnabled(err error) bool { return err != nil && strings.Contains(err.Error(), notEnabled) }
 
-// listAtWorker reads a list of names. A broker with the service switched off has none.
+// listAtWorker reads a sorted list of names. The list is empty if the broker has the service switched off.
 func listAtWorker(ctx context.Context, client adminapi.Client, path string) ([]string, error) {
-	body, err := client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: path, Final: []string{switchedOff}})
+	body, err := client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: path, Final: []string{notEnabled}})
 	var found []string
 	switch {
-	case isSwitchedOff(err):
+	case isNotEnabled(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -95,20 +95,20 @@ func listAtWorker(ctx context.Context, client adminapi.Client, path string) ([]s
 	return found, nil
 }
 
-// workerField is a field of a workload's record.
+// workerField builds the policy for one field of a workload's record.
 func workerField(name string, form Form) *Policy {
-	return &Policy{Name: name, Form: form, document: []string{name}, inRecord: true}
+	return &Policy{Name: name, Form: form, recordPath: []string{name}, inRecord: true}
 }
 
 func instanceLimit(name string, form Form) *Policy {
-	return &Policy{Name: "resources." + name, Form: form, scope: "resources", field: name, document: []string{"resources", name}, inRecord: true}
+	return &Policy{Name: "resources." + name, Form: form, scope: "resources", field: name, recordPath: []string{"resources", name}, inRecord: true}
 }
 
-// defaulting gives the worker's default, which its record may leave out.
-func (p *Policy) defaulting(value string) *Policy {
+// withDefault sets the worker's default, which is assumed if the record omits the field.
+func (p *Policy) withDefault(value string) *Policy {
 	p.Reset = value
 	p.read = func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-		raw, err := p.readDocument(ctx, t)
+		raw, err := p.readFromRecord(ctx, t)
 		if err == nil && isEmpty(raw) {
 			raw = json.RawMessage(value)
 		}
@@ -117,27 +117,28 @@ func (p *Policy) defaulting(value string) *Policy {
 	return p
 }
 
-// lasting marks a field that can change, but for which the worker takes empty to mean "as it is".
-func (p *Policy) lasting() *Policy {
+// unclearable marks a field that can be changed but not removed, because the worker ignores an empty value in an update.
+func (p *Policy) unclearable() *Policy {
 	p.NotRemovableReason, p.Optional = "an update cannot clear it", true
 	return p
 }
 
-// needed marks a field that the workload cannot do without, so that omitting it only ends its management.
-func (p *Policy) needed() *Policy {
+// essential marks a field that a workload must have. Omitting it from the manifest only releases the claim, and is not an error.
+func (p *Policy) essential() *Policy {
 	p.Optional = false
 	return p
 }
 
-func (p *Policy) fixed() *Policy {
+// immutable marks a field that the worker returns, but that an update cannot change.
+func (p *Policy) immutable() *Policy {
 	p.NotRemovableReason, p.Optional = FixedAtCreation, true
-	p.allow = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
+	p.checkChange = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
 	return p
 }
 
-// atCreation marks a field that only a creation takes. Standard is the worker's default, if it has one.
-func (p *Policy) atCreation(standard string) *Policy {
-	p.CreateOnly, p.Reset = true, standard
+// createOnly marks a field that the worker accepts only at creation. Pass "" if the worker has no default for it.
+func (p *Policy) createOnly(workerDefault string) *Policy {
+	p.CreateOnly, p.Reset = true, workerDefault
 	return p
 }
 
@@ -153,7 +154,7 @@ func needsReplacement(what string) error {
 // checkWorkload finds the pairs of fields that the worker refuses.
 func checkWorkload(id resource.ID, values resource.Values) []Conflict {
 	var conflicts []Conflict
-	exclude := func(key resource.Key, value string, other resource.Key, otherValue string) {
+	forbid := func(key resource.Key, value string, other resource.Key, otherValue string) {
 		holds := func(key resource.Key, value string) bool {
 			return values[key].IsSet() && (value == "" || strings.Trim(values[key].JSON, `"`) == value)
 		}
@@ -165,16 +166,16 @@ func checkWorkload(id resource.ID, values resource.Values) []Conflict {
 		}
 	}
 	const guarantees = "processingGuarantees"
-	exclude("retainKeyOrdering", "true", "retainOrdering", "true")
-	exclude("retainKeyOrdering", "true", guarantees, "EFFECTIVELY_ONCE")
-	exclude("autoAck", "false", guarantees, "ATMOST_ONCE")
-	exclude("autoAck", "true", "windowConfig", "")
-	exclude("serdeClassName", "", "schemaType", "")
-	exclude("outputSerdeClassName", "", "outputSchemaType", "")
+	forbid("retainKeyOrdering", "true", "retainOrdering", "true")
+	forbid("retainKeyOrdering", "true", guarantees, "EFFECTIVELY_ONCE")
+	forbid("autoAck", "false", guarantees, "ATMOST_ONCE")
+	forbid("autoAck", "true", "windowConfig", "")
+	forbid("serdeClassName", "", "schemaType", "")
+	forbid("outputSerdeClassName", "", "outputSchemaType", "")
 	if id.Kind == resource.Function {
-		exclude("timeoutMs", "", guarantees, "ATMOST_ONCE")
-		exclude("timeoutMs", "", guarantees, "EFFECTIVELY_ONCE")
-		exclude("timeoutMs", "", guarantees, "MANUAL")
+		forbid("timeoutMs", "", guarantees, "ATMOST_ONCE")
+		forbid("timeoutMs", "", guarantees, "EFFECTIVELY_ONCE")
+		forbid("timeoutMs", "", guarantees, "MANUAL")
 	}
 	return conflicts
 }

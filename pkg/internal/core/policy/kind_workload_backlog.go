@@ -16,9 +16,9 @@ import (
 // CleanupKey is the policy that says whether a function's or sink's subscription is deleted with it.
 const CleanupKey = "cleanupSubscription"
 
-// workloadUse finds the unread messages that the worker would delete with a function, sink or source.
-func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
-	live, err := k.record(ctx, t)
+// workloadBlockers finds the unread messages that the worker would delete with a function, sink or source.
+func (k *Kind) workloadBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
+	live, err := k.readRecord(ctx, t)
 	if err != nil {
 		return resource.DeletionBlockers{}, err
 	}
@@ -26,12 +26,12 @@ func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.DeletionBloc
 		if isEmpty(live[batchSourceName]) {
 			return resource.DeletionBlockers{}, nil
 		}
-		// A batch source queues the tasks that it has discovered in a topic that goes with it.
+		// A batch source queues its discovered tasks in a topic that is deleted with it.
 		return backlogOn(ctx, t.Client, []string{persistent + t.ID.Name + "-intermediate"}, "")
 	}
 	remedy := ", or keep the subscription by first applying the manifest with cleanupSubscription: false"
 	if string(live[CleanupKey]) == "false" {
-		// The worker cleans up by the configuration that it last started an instance with, which may have said true.
+		// The worker uses the configuration with which it last started an instance, and that may still have said true.
 		if t.Initial[CleanupKey] != "" {
 			return resource.DeletionBlockers{KeepsSubscription: true}, nil
 		}
@@ -51,14 +51,14 @@ func (k *Kind) workloadUse(ctx context.Context, t Target) (resource.DeletionBloc
 	text := func(field string) string {
 		return strings.TrimSpace(or(resource.Wire[string](resource.Value{JSON: string(live[field])}), ""))
 	}
-	use, err := backlogOn(ctx, t.Client, topics, cmp.Or(text("subName"), text("sourceSubscriptionName"), t.ID.Name))
-	if use.Busy != "" {
-		use.Remedy += remedy
+	blockers, err := backlogOn(ctx, t.Client, topics, cmp.Or(text("subName"), text("sourceSubscriptionName"), t.ID.Name))
+	if blockers.Busy != "" {
+		blockers.Remedy += remedy
 	}
-	return use, err
+	return blockers, err
 }
 
-// isStopped reports whether an instance of a workload neither runs nor has failed.
+// isStopped reports whether a workload has no instance, or one that is neither running nor failed.
 func (k *Kind) isStopped(ctx context.Context, t Target) (bool, error) {
 	status, err := adminapi.Get[struct {
 		Instances []struct {
@@ -89,14 +89,14 @@ func cleanedUpTopics(ctx context.Context, client adminapi.Client, inputs inputSe
 		if err != nil && !adminapi.IsAbsent(err) {
 			return nil, err
 		}
-		for _, topic := range slices.Concat(listed.topics, listed.strays) {
+		for _, topic := range slices.Concat(listed.topics, listed.orphans) {
 			topics[topic] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(topics)), nil
 }
 
-// backlogOn adds up one subscription's backlog, or with "" any subscription's, on the topics that exist.
+// backlogOn sums the backlog of one subscription, or if that is "" of any, over the topics that exist.
 func backlogOn(ctx context.Context, client adminapi.Client, topics []string, subscription string) (total resource.DeletionBlockers, _ error) {
 	for _, topic := range topics {
 		if !strings.HasPrefix(topic, persistent) {
@@ -106,17 +106,17 @@ func backlogOn(ctx context.Context, client adminapi.Client, topics []string, sub
 		if err != nil && !adminapi.IsAbsent(err) {
 			return resource.DeletionBlockers{}, err
 		}
-		use := backlogOf(partitions, subscription)
-		if use.Busy != "" && total.Busy == "" {
-			total.Busy, total.Remedy = use.Busy+" on "+topic, use.Remedy
+		blockers := backlogOf(partitions, subscription)
+		if blockers.Busy != "" && total.Busy == "" {
+			total.Busy, total.Remedy = blockers.Busy+" on "+topic, blockers.Remedy
 		}
-		total.Messages, total.Bytes = total.Messages+use.Messages, total.Bytes+use.Bytes
+		total.Messages, total.Bytes = total.Messages+blockers.Messages, total.Bytes+blockers.Bytes
 	}
 	return total, nil
 }
 
-// keptByTheOperator gives cleanupSubscription the operator's default in the operator's API group.
-func keptByTheOperator(form Form) Form {
+// withOperatorDefault makes an omitted cleanupSubscription false in the operator's dialect, as the operator does.
+func withOperatorDefault(form Form) Form {
 	declare := form.declare
 	form.declare = func(in *Input, field string) resource.Value {
 		value := declare(in, field)

@@ -18,7 +18,7 @@ const (
 	builtinScheme = "builtin://"
 )
 
-// codeWire is what is known of a workload's code. The worker returns none of it, so any difference from the claim is new code.
+// codeWire identifies a workload's code. The worker returns none of this, so it is compared with the claim in the ledger, and any difference means new code.
 type codeWire struct {
 	Runtime  string `json:"runtime,omitempty"`
 	URL      string `json:"url,omitempty"`
@@ -29,7 +29,7 @@ type codeWire struct {
 
 var runtimeOfField = map[string]string{"jar": "JAVA", "py": "PYTHON", "go": "GO"}
 
-// codePolicy is a workload's code, which the first of the fields that is given names.
+// codePolicy builds the policy for a workload's code. The first of the fields that a manifest sets is used.
 func codePolicy(fields ...string) *Policy {
 	form := codeForm(
 		Samples{Set: "{" + fields[0] + ": {path: first.jar}}", Changed: "{" + fields[0] + ": {path: second.jar}}"},
@@ -37,13 +37,13 @@ func codePolicy(fields ...string) *Policy {
 	)
 	form.fields = fields
 	p := &Policy{Name: codeName, Form: form, WriteOnly: true, inRecord: true}
-	p.vet = func(ctx context.Context, t Target, declared resource.Value) error {
+	p.precheck = func(ctx context.Context, t Target, declared resource.Value) error {
 		if t.ID.Kind != resource.Function {
 			return nil
 		}
-		// A record that cannot be read is reported by whatever else needs it.
-		live, _ := p.kind.record(ctx, t)
-		return or(resource.Wire[codeWire](declared), codeWire{}).fits(live)
+		// A failed read is ignored here, because the policies that are read from the record report it.
+		live, _ := p.kind.readRecord(ctx, t)
+		return or(resource.Wire[codeWire](declared), codeWire{}).checkRuntime(live)
 	}
 	return p
 }
@@ -51,12 +51,12 @@ func codePolicy(fields ...string) *Policy {
 func transformPolicy() *Policy {
 	samples := Samples{Set: "function://acme/orders/transform@1", Changed: "function://acme/orders/transform@2"}
 	p := &Policy{Name: transformName, Form: codeForm(samples, converted(codeAtURL)), WriteOnly: true, inRecord: true}
-	return p.lasting()
+	return p.unclearable()
 }
 
 func codeForm(samples Samples, declare func(*Input, string) *codeWire) Form {
-	form := wire[codeWire]{unit: "location of code", samples: samples, declare: declare, show: codeWire.String}.form()
-	return concealed(form, masking(func(code *codeWire) { code.URL = withoutCredentials(code.URL) }))
+	form := typedForm[codeWire]{unit: "location of code", samples: samples, declare: declare, show: codeWire.String}.form()
+	return withSecrets(form, masking(func(code *codeWire) { code.URL = withoutCredentials(code.URL) }))
 }
 
 func (c codeWire) String() string {
@@ -70,13 +70,13 @@ func (c codeWire) String() string {
 	return text
 }
 
-// isFetched reports whether the worker fetches the code whenever it needs it, instead of storing it.
-func (c codeWire) isFetched() bool {
+// isFetchedOnDemand reports whether the worker fetches the code whenever it needs it, instead of storing it.
+func (c codeWire) isFetchedOnDemand() bool {
 	return strings.HasPrefix(c.URL, "file:") || strings.HasPrefix(c.URL, "http")
 }
 
-// fits refuses code in another language than the live function's.
-func (c codeWire) fits(live record) error {
+// checkRuntime refuses code in another language than the live function's.
+func (c codeWire) checkRuntime(live record) error {
 	if runtime := live["runtime"]; c.Runtime != "" && !isEmpty(runtime) && string(runtime) != resource.ValueOf(c.Runtime).JSON {
 		return needsReplacement("the function's runtime, " + string(runtime) + ",")
 	}
@@ -90,7 +90,7 @@ func declareCode(in *Input, fields []string) *codeWire {
 		switch {
 		case fieldOf(in.Spec, field, false).IsNil():
 		case first != "":
-			in.frown(field, "has no effect beside "+first, "keep one of them")
+			in.failUnlessLenient(field, "has no effect beside "+first, "keep one of them")
 		case field == "sinkType":
 			first, code = field, codeAtURL(in, field, builtinScheme+*get[string](in, field))
 		default:
@@ -149,7 +149,7 @@ func codeAtURL(in *Input, field, location string) *codeWire {
 		in.fail(field, "is not a location that the worker can fetch", "write a package's name or a builtin://, file://, http:// or https:// URL; for a file beside the manifest, use path")
 		return nil
 	case scheme == "file":
-		// It is a path on the worker, which may well not exist here.
+		// The path is on the worker, so it need not exist here.
 		if read, err := in.Open(code.URL); err == nil {
 			if content, err := read(); err == nil {
 				code.Checksum = checksumOf(content)
@@ -159,7 +159,7 @@ func codeAtURL(in *Input, field, location string) *codeWire {
 	return code
 }
 
-// checksumOf is spelt as pulsar-resources-operator spells it.
+// checksumOf returns a checksum in the format of pulsar-resources-operator.
 func checksumOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
 
 func shortChecksum(checksum string) string { return fmt.Sprintf("%.19s", checksum) }

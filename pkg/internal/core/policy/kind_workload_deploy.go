@@ -13,8 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// deploy creates a workload, or updates the one whose record is live. The
-// worker merges an update into what it has, so only what changes is sent.
+// deploy creates a workload, or updates it if live, its current record, is not nil. The worker merges an update into the record, so only changes are sent.
 func (k *Kind) deploy(ctx context.Context, t Target, method string, values resource.Values, live record) error {
 	declared := or(t.Declared, resource.Declared{}).Values
 	config, err := k.workerConfig(t.ID, values, declared, live)
@@ -22,20 +21,20 @@ func (k *Kind) deploy(ctx context.Context, t Target, method string, values resou
 		return err
 	}
 	if transform := resource.Wire[codeWire](values[transformName]); transform != nil {
-		if err := transform.confirmPackage(ctx, t.Client); err != nil {
+		if err := transform.checkPackageUploaded(ctx, t.Client); err != nil {
 			return err
 		}
 		config.put(resource.ValueOf(transform.URL), transformName)
 	}
 	var parts []formPart
 	if code := resource.Wire[codeWire](values[codeName]); code != nil {
-		if err := code.fits(live); err != nil {
+		if err := code.checkRuntime(live); err != nil {
 			return err
 		}
 		if parts, err = code.attach(ctx, t, config, live != nil); err != nil {
 			return err
 		}
-	} else if code := resource.Wire[codeWire](declared[codeName]); code != nil && code.isFetched() && code.fits(live) == nil {
+	} else if code := resource.Wire[codeWire](declared[codeName]); code != nil && code.isFetchedOnDemand() && code.checkRuntime(live) == nil {
 		// The worker keeps only the URL of such code, and fails an update that does not repeat it.
 		parts = []formPart{{name: "url", content: []byte(code.URL)}}
 	}
@@ -48,7 +47,7 @@ func (k *Kind) deploy(ctx context.Context, t Target, method string, values resou
 	case strings.Contains(err.Error(), `"this.input" is null`):
 		err = fmt.Errorf("it was deployed from a file or http URL, and this worker then takes only updates that give a URL; declare the code's url, or a package (%w)", err)
 	}
-	// The worker's refusal may quote any part of the merged record.
+	// The worker's error may quote any part of the merged record.
 	return k.withoutSecrets(err, declared, k.valuesIn(live))
 }
 
@@ -59,7 +58,7 @@ func (k *Kind) workerConfig(id resource.ID, values, declared resource.Values, li
 		config.put(resource.ValueOf(value), field)
 	}
 	if !isEmpty(live[batchSourceName]) {
-		// Leaving it out would ask for a regular source.
+		// Without this field, the worker would take the update to be for a regular source.
 		config[batchSourceName] = live[batchSourceName]
 	}
 	plain := maps.Clone(values)
@@ -68,14 +67,13 @@ func (k *Kind) workerConfig(id resource.ID, values, declared resource.Values, li
 
 	properties := declared[consumerPropertiesName]
 	if edit, edited := values[consumerPropertiesName]; edited && edit.IsUnset() {
-		// Sending the inputs without any removes them.
+		// Sending the inputs without consumer properties removes the properties.
 		properties = resource.ValueOf(record{})
 	}
 	inputs, err := inputsToSend(values[inputsName], properties, live)
 	config.put(inputs, inputSpecsKey)
 	if inputs.IsSet() && live != nil && k.Name == resource.Function {
-		// The worker overlooks a change to a function's inputs alone, and says that there is none.
-		// A null setting counts as a change, and is not stored.
+		// The worker answers "no change" if only a function's inputs change. A null setting counts as a change, and is not stored.
 		if config["userConfig"] == nil {
 			config["userConfig"] = live["userConfig"]
 		}
@@ -84,7 +82,7 @@ func (k *Kind) workerConfig(id resource.ID, values, declared resource.Values, li
 	return config, err
 }
 
-// attach puts code into a deployment, in the way that its location needs.
+// attach adds code to a deployment: as an upload, as a URL, or for a builtin as a field of config.
 func (c codeWire) attach(ctx context.Context, t Target, config record, isUpdate bool) ([]formPart, error) {
 	field := "archive"
 	if c.Runtime != "" {
@@ -104,29 +102,29 @@ func (c codeWire) attach(ctx context.Context, t Target, config record, isUpdate 
 		config.put(resource.ValueOf(c.URL), field)
 		return nil, nil
 	}
-	return []formPart{{name: "url", content: []byte(c.URL)}}, c.confirmPackage(ctx, t.Client)
+	return []formPart{{name: "url", content: []byte(c.URL)}}, c.checkPackageUploaded(ctx, t.Client)
 }
 
-// stagedVersion starts the versions that stageCode makes.
+// stagedVersion is the prefix of the package versions that stageCode creates.
 const stagedVersion = "pulsync-"
 
-// stageCode stores new code as a package and returns its name, or "" if the broker has no packages.
-// A worker that holds the old code as a package accepts an upload, and keeps the old code.
+// stageCode stores new code as a package and returns its name, or "" if the broker has no package management.
+// An update needs this, because a worker that holds the old code as a package accepts an upload but keeps the old code.
 func stageCode(ctx context.Context, t Target, checksum string, content []byte) (string, error) {
 	name := fmt.Sprintf("%s://%s@%s%.16s", t.ID.Kind, t.ID.Name, stagedVersion, strings.TrimPrefix(checksum, "sha256:"))
 	err := uploadPackage(ctx, Target{Client: t.Client, ID: resource.ID{Kind: resource.Package, Name: name}}, record{}, content)
 	switch {
-	case isSwitchedOff(err):
+	case isNotEnabled(err):
 		return "", nil
 	case adminapi.HasStatus(err, http.StatusConflict):
-		// The version is the content's checksum, so what is there is the same.
+		// The version is derived from the checksum, so the existing package has the same content.
 		return name, nil
 	}
 	return name, err
 }
 
-// confirmPackage keeps old code from being recorded as new when its package's upload has failed.
-func (c codeWire) confirmPackage(ctx context.Context, client adminapi.Client) error {
+// checkPackageUploaded fails unless the code's package has its declared content. Otherwise a failed upload would let old code be recorded as new.
+func (c codeWire) checkPackageUploaded(ctx context.Context, client adminapi.Client) error {
 	if !isPackageURL(c.URL) || c.Checksum == "" {
 		return nil
 	}
@@ -140,7 +138,7 @@ func (c codeWire) confirmPackage(ctx context.Context, client adminapi.Client) er
 	return nil
 }
 
-// declaredContent reads the bytes behind a value. A checksum, if given, is what the plan was made for.
+// declaredContent reads the file that a value refers to. If checksum is not empty, the file must still have it, as it did when the plan was made.
 func declaredContent(t Target, key resource.Key, checksum string) ([]byte, error) {
 	read := or(t.Declared, resource.Declared{}).Content[key]
 	if read == nil {

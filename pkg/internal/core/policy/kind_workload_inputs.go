@@ -21,10 +21,10 @@ const (
 	inputSpecsKey          = "inputSpecs"
 )
 
-// inputSet is the one form in which the worker keeps all the fields that name inputs. Its keys are full topic names, or patterns as written.
+// inputSet is how the worker stores all the fields that name inputs. Its keys are full topic names, or patterns as written.
 type inputSet map[string]manifest.ConsumerConfig
 
-// inputFields are the fields in which functions and sinks differ.
+// inputFields names the input fields that functions and sinks call differently.
 type inputFields struct {
 	serdes, schemas string
 	isSink          bool
@@ -36,7 +36,7 @@ var (
 )
 
 func (f inputFields) policy() *Policy {
-	w := wire[inputSet]{
+	w := typedForm[inputSet]{
 		unit: "topics, with their consumers' settings",
 		samples: Samples{
 			Set:     "{inputSpecs: {acme/orders/in: {receiverQueueSize: 5, poolMessages: true}}}",
@@ -45,36 +45,36 @@ func (f inputFields) policy() *Policy {
 		},
 		fields: []string{inputsName, "topicsPattern", inputSpecsKey, f.serdes, f.schemas},
 		declare: func(in *Input, _ string) *inputSet {
-			return new(f.gather(in))
+			return new(f.merge(in))
 		},
-		tidy: f.tidy, export: exportInputs, show: inputSet.String, equal: sameSettings,
+		normalize: f.normalize, export: exportInputs, show: inputSet.String, equal: sameSettings,
 	}
 	if f.isSink {
 		w.fields = append(w.fields, "topicToSchemaProperties")
 	}
-	form := concealed(w.form(), masking(func(set *inputSet) {
+	form := withSecrets(w.form(), masking(func(set *inputSet) {
 		for _, consumer := range *set {
 			maskCrypto(consumer.CryptoConfig)
 		}
 	}))
-	return &Policy{Name: inputsName, Form: form, document: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", allow: keepInputTopics}
+	return &Policy{Name: inputsName, Form: form, recordPath: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", checkChange: checkSameInputTopics}
 }
 
-// consumerProperties is the part of a function's inputs that the worker does not return.
+// consumerProperties builds a write-only policy for the one part of a function's inputs that the worker does not return.
 func (f inputFields) consumerProperties() *Policy {
 	type byTopic = map[string]map[string]string
-	w := wire[byTopic]{
+	w := typedForm[byTopic]{
 		unit: "properties, by input topic", fields: []string{inputSpecsKey},
 		samples: Samples{
 			Set:     "{inputSpecs: {acme/orders/in: {consumerProperties: {team: a}}}}",
 			Changed: "{inputSpecs: {acme/orders/in: {consumerProperties: {team: b}}}}",
 		},
 		declare: func(in *Input, _ string) *byTopic {
-			// The inputs' own policy reports the faults.
+			// The inputs policy already reports the problems in these fields.
 			quiet := *in
 			quiet.Report = func(diag.Severity, string, string, string) {}
 			properties := byTopic{}
-			for name, consumer := range f.gather(&quiet) {
+			for name, consumer := range f.merge(&quiet) {
 				if len(consumer.ConsumerProperties) > 0 {
 					properties[name] = consumer.ConsumerProperties
 				}
@@ -88,8 +88,8 @@ func (f inputFields) consumerProperties() *Policy {
 	return &Policy{Name: consumerPropertiesName, Form: w.form(), WriteOnly: true, Optional: true, inRecord: true}
 }
 
-// gather merges the fields as the worker does: a later one replaces an earlier one's settings for a topic.
-func (f inputFields) gather(in *Input) inputSet {
+// merge combines the input fields as the worker does: for the same topic, a later field replaces the settings of an earlier one.
+func (f inputFields) merge(in *Input) inputSet {
 	set := inputSet{}
 	add := func(field, name string, consumer manifest.ConsumerConfig) {
 		if consumer.SchemaType != "" && consumer.SerdeClassName != "" {
@@ -138,22 +138,22 @@ func (f inputFields) gather(in *Input) inputSet {
 	return set
 }
 
-// tidy leaves what the worker returns.
-func (f inputFields) tidy(set inputSet) *inputSet {
+// normalize drops the settings that the worker does not return, and expands topic names.
+func (f inputFields) normalize(set inputSet) *inputSet {
 	if len(set) == 0 {
 		return nil
 	}
-	tidied := inputSet{}
+	normalized := inputSet{}
 	for name, consumer := range set {
 		if f.isSink {
 			consumer.SchemaProperties = nil
 		} else {
 			consumer.ConsumerProperties = nil
 		}
-		tidyCrypto(consumer.CryptoConfig)
-		tidied[inputKey(name, consumer)] = consumer
+		normalizeCrypto(consumer.CryptoConfig)
+		normalized[inputKey(name, consumer)] = consumer
 	}
-	return &tidied
+	return &normalized
 }
 
 func inputKey(name string, consumer manifest.ConsumerConfig) string {
@@ -187,8 +187,8 @@ func exportInputs(spec reflect.Value, _ string, set inputSet) {
 	}
 }
 
-// keepInputTopics refuses other topics: the worker refuses a new one, and silently keeps one that is left out.
-func keepInputTopics(live, declared resource.Value) error {
+// checkSameInputTopics refuses a changed set of topics. The worker rejects a new topic, and silently keeps an omitted one.
+func checkSameInputTopics(live, declared resource.Value) error {
 	sameKind := func(a, b manifest.ConsumerConfig) bool { return a.RegexPattern == b.RegexPattern }
 	if !maps.EqualFunc(or(resource.Wire[inputSet](live), nil), or(resource.Wire[inputSet](declared), nil), sameKind) {
 		return needsReplacement("spec.inputs: the set of topics")
@@ -196,8 +196,8 @@ func keepInputTopics(live, declared resource.Value) error {
 	return nil
 }
 
-// inputsToSend spells inputs as the live record does, since the worker compares them as text.
-// It adds the consumer properties, which every update would otherwise erase.
+// inputsToSend builds the inputs of a deployment. It keeps the topic names of the live record, because the worker compares them as text.
+// It adds the consumer properties, which an update would otherwise erase.
 func inputsToSend(changed, properties resource.Value, live record) (resource.Value, error) {
 	if !changed.IsSet() && !properties.IsSet() {
 		return resource.Value{}, nil
@@ -222,7 +222,7 @@ func inputsToSend(changed, properties resource.Value, live record) (resource.Val
 	return resource.ValueOf(send), nil
 }
 
-// workloadTopic checks the name of a topic that a workload uses, which may be one partition. It gives "" after an error.
+// workloadTopic checks and expands the name of a topic that a workload uses, which may be one partition. It returns "" after reporting an error.
 func workloadTopic(in *Input, field, name string) string {
 	if topic, _ := resource.CutPartition(resource.FullTopic(name)); topicName(in, field, topic, persistent) == "" {
 		return ""

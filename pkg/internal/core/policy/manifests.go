@@ -8,6 +8,20 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
+// The kinds of manifest that declare no resource themselves.
+const (
+	ConnectionManifest = "PulsarConnection"
+	TemplateManifest   = "PulsarTemplate"
+)
+
+// ManifestKinds lists the kinds by their names in manifests.
+func ManifestKinds() (names []string) {
+	for _, kind := range kinds {
+		names = append(names, kind.Manifest)
+	}
+	return names
+}
+
 // Manifests lists every kind of manifest, and so of custom resource: the two that declare no resource, and then Kinds.
 // Those two have only a Manifest and a Spec.
 func Manifests() []*Kind {

@@ -10,7 +10,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// formPart is one part of a multipart body.
 type formPart struct {
 	name, file, contentType string
 	content                 []byte
@@ -37,6 +36,6 @@ func sendForm(ctx context.Context, client adminapi.Client, method, path string, 
 		_, _ = writer.Write(part.content)
 	}
 	_ = form.Close()
-	_, err := client.Do(ctx, adminapi.Request{Method: method, Path: path, Body: body.Bytes(), ContentType: form.FormDataContentType(), Final: []string{switchedOff}})
+	_, err := client.Do(ctx, adminapi.Request{Method: method, Path: path, Body: body.Bytes(), ContentType: form.FormDataContentType(), Final: []string{notEnabled}})
 	return err
 }

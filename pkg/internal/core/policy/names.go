@@ -17,24 +17,24 @@ const (
 
 	adminV2 = "/admin/v2/"
 
-	maxNameLength = 1024
-	plainRemedy   = "use only letters, digits and _ - = : ."
+	maxNameLength    = 1024
+	simpleNameRemedy = "use only letters, digits and _ - = : ."
 )
 
 // ChangeEvents is the topic of each namespace in which the broker keeps its topics' policies.
 const ChangeEvents = "__change_events"
 
-var plainName = regexp.MustCompile(`^[-=:.\w]+$`)
+var simpleName = regexp.MustCompile(`^[-=:.\w]+$`)
 
-// isPlain is the broker's rule for tenants, namespaces and clusters.
-func isPlain(name string) bool {
-	return plainName.MatchString(name) && strings.Trim(name, ".") != "" && len(name) <= maxNameLength
+// isSimpleName applies the broker's rule for the names of tenants, namespaces and clusters.
+func isSimpleName(name string) bool {
+	return simpleName.MatchString(name) && strings.Trim(name, ".") != "" && len(name) <= maxNameLength
 }
 
 // IsNamespaceName reports whether name has the form tenant/namespace.
 func IsNamespaceName(name string) bool {
 	tenant, namespace, _ := strings.Cut(name, "/")
-	return isPlain(tenant) && isPlain(namespace)
+	return isSimpleName(tenant) && isSimpleName(namespace)
 }
 
 func isPartition(name string) bool {
@@ -42,33 +42,33 @@ func isPartition(name string) bool {
 	return digits != ""
 }
 
-// isSystemTopic reports whether the broker keeps the topic for itself.
+// isSystemTopic reports whether the topic is one of the broker's internal topics.
 func isSystemTopic(name string) bool {
 	local, _ := resource.CutPartition(name[strings.LastIndex(name, "/")+1:])
 	return local == ChangeEvents || strings.HasPrefix(local, "__transaction_") || strings.HasSuffix(local, "__transaction_pending_ack")
 }
 
-// plainField reads a field that holds a tenant's or a cluster's name. It gives "" after an error.
-func plainField(in *Input, field string) string {
+// simpleNameField reads a field that holds a tenant's or a cluster's name. It returns "" after reporting an error.
+func simpleNameField(in *Input, field string) string {
 	name := or(get[string](in, field), "")
-	if !isPlain(name) {
-		in.fail(field, fmt.Sprintf("%q is not a valid name", name), plainRemedy)
+	if !isSimpleName(name) {
+		in.fail(field, fmt.Sprintf("%q is not a valid name", name), simpleNameRemedy)
 		return ""
 	}
 	return name
 }
 
-// namespaceField reads a field that holds tenant/namespace. It gives "" after an error.
+// namespaceField reads a field that holds tenant/namespace. It returns "" after reporting an error.
 func namespaceField(in *Input, field string) string {
 	name := or(get[string](in, field), "")
 	if !IsNamespaceName(name) {
-		in.fail(field, fmt.Sprintf("%q is not a namespace name", name), "write tenant/namespace, and "+plainRemedy)
+		in.fail(field, fmt.Sprintf("%q is not a namespace name", name), "write tenant/namespace, and "+simpleNameRemedy)
 		return ""
 	}
 	return name
 }
 
-// topicName checks a topic's name and returns it in full. It gives "" after an error.
+// topicName checks a topic's name and returns it with its scheme. It returns "" after reporting an error.
 func topicName(in *Input, field, name, defaultScheme string) string {
 	full := name
 	if !strings.Contains(name, "://") {
@@ -79,7 +79,7 @@ func topicName(in *Input, field, name, defaultScheme string) string {
 	switch {
 	case !strings.HasPrefix(full, persistent) && !strings.HasPrefix(full, nonPersistent), !IsNamespaceName(id.Namespace()), !hasLocal, local == "":
 		in.fail(field, fmt.Sprintf("%q is not a topic name", name), "write persistent://tenant/namespace/topic, or tenant/namespace/topic")
-	case !isFreeName(local) || strings.Contains(local, "/"):
+	case !isPrintableName(local) || strings.Contains(local, "/"):
 		in.fail(field, fmt.Sprintf("%q cannot be a topic's own name", local), "remove slashes, control characters and spaces around it")
 	case isPartition(local):
 		in.fail(field, fmt.Sprintf("%q is one partition", local), "name the partitioned topic, without -partition-N")
@@ -91,21 +91,21 @@ func topicName(in *Input, field, name, defaultScheme string) string {
 	return ""
 }
 
-// isFreeName is the rule for names that the broker barely restricts: topics, subscriptions, roles and keys.
-func isFreeName(name string) bool {
+// isPrintableName checks a name that the broker barely restricts: that of a topic, subscription, role or key.
+func isPrintableName(name string) bool {
 	return strings.Trim(name, ".") != "" && name == strings.TrimSpace(name) && len(name) <= maxNameLength &&
 		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
-// one is the identity of a manifest that declares one resource, or none if its name was refused.
-func one(kind resource.Kind, name string) []resource.ID {
+// singleID returns the ID for a manifest that declares one resource, or nothing if the name is "" after an error.
+func singleID(kind resource.Kind, name string) []resource.ID {
 	if name == "" {
 		return nil
 	}
 	return []resource.ID{{Kind: kind, Name: name}}
 }
 
-// idsOf gives the ID of each name, with a prefix before it.
+// idsOf returns the ID for prefix+name of each name.
 func idsOf(kind resource.Kind, prefix string, names []string) (ids []resource.ID) {
 	for _, name := range names {
 		ids = append(ids, resource.ID{Kind: kind, Name: prefix + name})
@@ -122,14 +122,14 @@ func topicPath(id resource.ID) string {
 
 func namespacePath(id resource.ID) string { return adminV2 + "namespaces/" + id.Namespace() }
 
-// placeholder matches the variables of envsubst, Flux, Kubernetes, Helm and Jinja, what
-// Go's templates print for a missing value, and the blanks that guides leave to be filled in.
+// placeholder matches the variables of envsubst, Flux, Kubernetes, Helm and Jinja, what Go's templates
+// print for a missing value, and blanks from tutorials such as <your-tenant>.
 var placeholder = regexp.MustCompile(`\$\{[^}]*\}?|\$\([^)]*\)|\$[A-Z][A-Z0-9_]+\b|\{\{.*?\}\}|\{%.*?%\}|<(no value|nil|your[-_ ][\w -]+|[A-Z][A-Z0-9_-]+)>`)
 
 // Placeholder returns the first unfilled placeholder in a name, or "". The broker would take it as part of the name.
 func Placeholder(name string) string { return placeholder.FindString(name) }
 
-// nameSet is a JSON list that is quick to search.
+// nameSet decodes a JSON list of names into a set.
 type nameSet map[string]bool
 
 func (s *nameSet) UnmarshalJSON(data []byte) error {

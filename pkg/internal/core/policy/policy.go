@@ -1,9 +1,8 @@
-// Package policy is the table of kinds and policies: for each, where it stands
-// in a manifest, how it is read, compared, written and removed. Diff, apply,
-// export, the reference page and the conformance test all come from it.
+// Package policy is the table of Pulsar's kinds of resource and their policies. For each policy it says where it is in a manifest,
+// and how it is read, compared, written and removed. Plans, applies, exports, the reference page and the conformance tests all follow from it.
 //
-// An entry states only how it departs from the broker's regular pattern: GET,
-// POST and DELETE on one path, with an empty reply for unset.
+// Start with the types Kind, Policy and typedForm. Each kind_*.go file defines a kind, each policy_*.go file has the forms and requests
+// of one policy or a few, and each form_*.go file has forms that many policies share. The other files work for any kind.
 package policy
 
 import (
@@ -21,26 +20,26 @@ import (
 )
 
 // TableVersion is part of every digest. Raise it when an unchanged manifest
-// comes to mean something else, so that the next push looks at everything.
+// comes to mean something else, so that the next push checks every resource.
 const TableVersion = "2"
 
-// Target is a resource and the way to reach it.
+// Target is a resource, the client that reaches it, and what the run knows about it. Only Client and ID are required.
 type Target struct {
 	Client adminapi.Client
 	ID     resource.ID
 	// Declared is nil when the resource has no manifest.
 	Declared *resource.Declared
-	// Recorded are the keys that the ledger has for it. They name the items of a family that the broker cannot list.
+	// Recorded are the resource's keys in the ledger. They name the items of a family that the broker cannot list.
 	Recorded []resource.Key
-	// Intended stands in for Declared when an earlier run's writes are judged.
+	// Intended are the values that an interrupted run meant to write. They replace Declared while its writes are checked.
 	Intended resource.Values
-	// Bulk is nil unless the resource is a topic that a bulk read has shown.
+	// Bulk is nil unless the resource is a topic that a bulk read has found.
 	Bulk *BulkTopic
-	// LastRunSucceeded means that the source's last run on the resource succeeded, so that no upload of its own was cut short.
+	// LastRunSucceeded means that the source's last run on the resource succeeded, so none of its uploads was interrupted.
 	LastRunSucceeded bool
-	// Initial is what the ledger has recorded of the values that the resource has had from the start.
+	// Initial is the ledger's record of the values that the resource has had since its creation.
 	Initial map[resource.Key]string
-	// AcceptedMessages is the Use.Stored that the plan of a deletion has accepted. The same messages are no obstacle at a second look.
+	// AcceptedMessages is the DeletionBlockers.Stored that a planned deletion has accepted. The same messages do not block it when it is checked again.
 	AcceptedMessages string
 }
 
@@ -55,29 +54,36 @@ func (t Target) keysOf(p *Policy) []resource.Key {
 	return slices.DeleteFunc(keys, func(key resource.Key) bool { return key.Policy() != p.Name })
 }
 
-// Policy is one table entry.
+// Policy is one entry of a kind's table. An entry states only how it differs from the broker's regular pattern:
+// GET, POST with a JSON body, and DELETE at Kind.path + "/" + the field's name, where an empty reply means unset.
+//
+// A new policy needs a documented field in its spec in pkg/manifest, and an entry such as
+//
+//	{Name: "maxProducers", Form: count}
+//
+// Add recordPath for a namespace or bulk for a topic, to save requests, and impact if it can drop messages. Run make generate afterwards.
 type Policy struct {
-	// Name is the policy's name in plans, events and the ledger. It never changes.
+	// Name is the policy's name in plans, events and the ledger. It must never change.
 	Name string
-	// Form converts, compares and shows its values.
+	// Form converts, compares and shows the values. Use one from form_*.go, or build a typedForm.
 	Form Form
-	// Family makes each key of a map a policy of its own.
+	// Family means that the value is a map, and that each item is claimed and written alone, under the key Name[item]. See family.
 	Family bool
 
-	// Reset is what removal writes where the broker has no DELETE. Holding it counts as unset.
+	// Reset is the JSON that a removal writes, for a policy without a DELETE. A live value that equals it counts as unset.
 	Reset string
-	// NotRemovableReason is why the policy cannot be removed. Omitting it releases it with a warning, unless it is Optional.
+	// NotRemovableReason says why the policy cannot be removed. Omitting it then releases the claim with a warning, unless it is Optional.
 	NotRemovableReason string
-	// Optional marks a policy that Stays or is WriteOnly, and that the resource could do without.
-	// Whoever omits it means to remove it, so that must happen or fail.
+	// Optional marks an unremovable or WriteOnly policy that the resource could do without.
+	// Omitting it is taken as a request to remove it, which must either succeed or fail the run.
 	Optional bool
-	// AppendOnly means that not even an earlier value can be written again.
+	// AppendOnly means that an earlier value cannot be written again, as with partitions and schemas.
 	AppendOnly bool
-	// Superuser means that only a superuser may write it.
+	// Superuser means that only a superuser may write the policy. A refusal then says so.
 	Superuser bool
-	// SuperuserRead means that only a superuser may read it, so a refused read of an omitted value is a warning.
+	// SuperuserRead means that only a superuser may read it. If the manifest omits it, a refused read is only a warning.
 	SuperuserRead bool
-	// OperatorClears means that mode operator claims it when it is omitted.
+	// OperatorClears means that pulsar-resources-operator removes the policy when it is omitted, so mode operator does too.
 	OperatorClears bool
 	// Prerequisite means that it is written first, and that its failure blocks the resource's other writes and new children.
 	Prerequisite bool
@@ -85,51 +91,51 @@ type Policy struct {
 	CreateOnly bool
 	// LostByUpdate marks a create-only policy that any update of the resource puts back to Reset.
 	LostByUpdate bool
-	// WriteOnly means that the broker never returns it, so the ledger's claim stands in for a read.
+	// WriteOnly means that the broker never returns the value, so it is compared with the claim in the ledger instead.
 	WriteOnly bool
-	// PrecheckDependsOn names the policies that decide what Vet answers.
+	// PrecheckDependsOn names the policies whose values affect the result of Precheck.
 	PrecheckDependsOn []string
-
-	// impact says how its value makes the broker drop messages, if it can.
+	// impact describes how the value makes the broker drop messages. It is nil if it cannot.
 	impact *impact
 
-	// field is the spec field, if it is not Name. scope is the object that holds it, if not the spec itself.
+	// field is the spec field, and defaults to Name. scope is the object below spec that holds the field, if any.
 	field, scope string
-	// path follows the resource's own path. It defaults to the field's name.
+	// path is the endpoint below Kind.path, and defaults to the field's name.
 	path string
-	// method sets the policy. It defaults to POST.
+	// method is the HTTP method that sets the policy, and defaults to POST.
 	method string
-	// query goes with every request.
+	// query is added to every request.
 	query url.Values
-	// document is the policy's place in the resource's own record, which spares it a read.
-	document []string
-	// stored is its place in the broker's own record of a topic, by which a bulk read spares it a read.
-	stored storedAt
-	// notAtCreation keeps it out of the create body, which the broker barely validates.
-	notAtCreation    bool
+	// recordPath is the path of the value in the resource's record. The policy is then read from there, and a new namespace is created with it.
+	recordPath []string
+	// bulk is where the value is in the broker's stored policies of a topic, so that a bulk read can confirm it. See bulkAt.
+	bulk bulkField
+	// notAtCreation keeps the policy out of a namespace's create request, which the broker barely validates.
+	notAtCreation bool
+	// alwaysAtCreation means that Kind.create always sends the policy although it is not inRecord.
 	alwaysAtCreation bool
-	// inRecord means that the kind's update writes it, together with its like.
+	// inRecord means that the policy has no endpoint of its own. Kind.update writes all such policies together.
 	inRecord bool
 
-	// read, set and remove replace the regular requests. Read gives no bytes for unset.
+	// read, set and remove replace the regular requests; policy_requests.go has common ones.
+	// For an unset policy, read returns no bytes. The item is the key within a Family, or "".
 	read   func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error)
 	set    func(ctx context.Context, t Target, p *Policy, item string, value resource.Value) error
 	remove func(ctx context.Context, t Target, p *Policy, item string) error
-	// before runs ahead of every write.
-	before func(ctx context.Context, t Target) error
-	// rank moves a write before (-1) or after (1) the others, as the change needs.
-	rank func(edit Edit, live resource.Live) int
-	// allow refuses a change that the broker cannot make.
-	allow func(live, declared resource.Value) error
-	// initial judges a create-only value on an existing resource.
-	initial func(d *resource.Declared, live resource.Live, edit InitialEdit) error
-	// vet asks the broker whether it would take a value, so that a plan can tell.
-	vet func(ctx context.Context, t Target, declared resource.Value) error
+	// beforeWrite runs before each set and removal. Its error prevents the write.
+	beforeWrite func(ctx context.Context, t Target) error
+	// writeOrder places a write before (-1) or after (1) the resource's other writes, if the broker checks them against each other.
+	writeOrder func(edit Edit, live resource.Live) int
+	// checkChange, checkInitial and precheck implement Allows, CheckInitial and Precheck.
+	checkChange  func(live, declared resource.Value) error
+	checkInitial func(d *resource.Declared, live resource.Live, edit InitialEdit) error
+	precheck     func(ctx context.Context, t Target, declared resource.Value) error
 
+	// kind is set when the kind is registered.
 	kind *Kind
 }
 
-// Fields are the policy's paths below spec.
+// Fields returns the policy's paths below spec.
 func (p *Policy) Fields() []string {
 	names := p.Form.fields
 	if names == nil {
@@ -151,7 +157,7 @@ func (p *Policy) scoped(name string) string {
 	return p.scope + "." + name
 }
 
-// Satisfied reports whether a live value needs no write to be the wanted one, which may be unset.
+// Satisfied reports whether a live value already is the wanted one, which may be unset. An unknown live value satisfies nothing.
 func (p *Policy) Satisfied(want, live resource.Value) bool {
 	switch {
 	case live.Err != nil:
@@ -171,23 +177,23 @@ func (p *Policy) equal(want, live resource.Value) bool {
 	return want.JSON == live.JSON
 }
 
-// IsIrreversible reports whether the manifest as it was before an edit could not bring the live value back.
+// IsIrreversible reports whether reverting the manifest after an edit would fail to restore the previous value.
 func (p *Policy) IsIrreversible(edit Edit) bool {
 	return edit.After.IsSet() && (p.AppendOnly || p.NotRemovableReason != "" && p.Satisfied(resource.Value{}, edit.Before))
 }
 
-// Allows refuses a change that the broker cannot make.
+// Allows returns an error for a change that the broker cannot make.
 func (p *Policy) Allows(live, declared resource.Value) error {
-	if p.allow == nil {
+	if p.checkChange == nil {
 		return nil
 	}
-	return p.allow(live, declared)
+	return p.checkChange(live, declared)
 }
 
 // InitialEdit is how a declared create-only value differs from what was declared at creation.
 type InitialEdit int
 
-// The ways in which it can.
+// A value is Added if none was declared at creation, and Replaced if another was.
 const (
 	Unedited InitialEdit = iota
 	Added
@@ -196,8 +202,8 @@ const (
 
 // CheckInitial refuses a create-only value that an existing resource does not have.
 func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edit InitialEdit) error {
-	if p.initial != nil {
-		return p.initial(d, live, edit)
+	if p.checkInitial != nil {
+		return p.checkInitial(d, live, edit)
 	}
 	if edit != Unedited {
 		return needsReplacement("spec." + p.Name)
@@ -205,19 +211,19 @@ func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edit Ini
 	return nil
 }
 
-// CannotRemove is the failure of an optional policy that stays although its manifest now omits it.
+// CannotRemove returns the error for an Optional policy that the manifest now omits, but that cannot be removed.
 func (p *Policy) CannotRemove() error {
 	field, remedy := "spec."+p.Fields()[0], "restore the line"
-	if p.Reset != "" && p.allow == nil {
+	if p.Reset != "" && p.checkChange == nil {
 		remedy = "write " + p.Reset
 	}
 	return fmt.Errorf("%s cannot be removed: %s; %s, or leave it as it is with the annotation %s: %[1]s", field, p.NotRemovableReason, remedy, manifest.AnnotationExclude)
 }
 
-// Precheck asks the broker whether it would take a value. It changes nothing.
+// Precheck asks the broker whether it would accept a value, so that a plan can predict a refusal. It changes nothing.
 func (p *Policy) Precheck(ctx context.Context, t Target, declared resource.Value) error {
-	if p.vet == nil {
+	if p.precheck == nil {
 		return nil
 	}
-	return p.vet(ctx, t, declared)
+	return p.precheck(ctx, t, declared)
 }

@@ -18,7 +18,7 @@ type bookieAffinityWire struct {
 	Secondary string `json:"bookkeeperAffinityGroupSecondary,omitempty"`
 }
 
-var bookieAffinity = wire[bookieAffinityWire]{
+var bookieAffinity = typedForm[bookieAffinityWire]{
 	unit: "group names",
 	samples: Samples{
 		Set:     "{bookkeeperAffinityGroupPrimary: fast, bookkeeperAffinityGroupSecondary: spare}",
@@ -29,9 +29,9 @@ var bookieAffinity = wire[bookieAffinityWire]{
 		return &bookieAffinityWire{group.Primary, or(group.Secondary, "")}
 	}),
 	export: func(spec reflect.Value, field string, w bookieAffinityWire) {
-		put(spec, field, manifest.BookieAffinityGroup{Primary: w.Primary, Secondary: nonZero(w.Secondary)})
+		put(spec, field, manifest.BookieAffinityGroup{Primary: w.Primary, Secondary: nilIfZero(w.Secondary)})
 	},
-	tidy: nonZero[bookieAffinityWire],
+	normalize: nilIfZero[bookieAffinityWire],
 	show: func(w bookieAffinityWire) string {
 		if w.Secondary == "" {
 			return w.Primary
@@ -40,7 +40,7 @@ var bookieAffinity = wire[bookieAffinityWire]{
 	},
 }.form()
 
-// readBookieAffinity takes a 404 for none: that is the answer until the namespace has local policies.
+// readBookieAffinity treats a 404 as unset. The broker answers 404 until the namespace has local policies.
 func readBookieAffinity(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	raw, err := p.readEndpoint(ctx, t)
 	if adminapi.IsAbsent(err) {

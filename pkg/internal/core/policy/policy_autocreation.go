@@ -13,7 +13,7 @@ type autoCreationWire struct {
 	Partitions int32  `json:"defaultNumPartitions,omitempty"`
 }
 
-var topicAutoCreation = wire[autoCreationWire]{
+var topicAutoCreation = typedForm[autoCreationWire]{
 	unit: "object",
 	samples: Samples{
 		Set:     "{allow: true, type: partitioned, partitions: 3}",
@@ -23,7 +23,7 @@ var topicAutoCreation = wire[autoCreationWire]{
 	parts:   map[string]string{"allow": "allowAutoTopicCreation", "type": "topicType", "partitions": "defaultNumPartitions"},
 	declare: converted(declareAutoCreation),
 	export: func(spec reflect.Value, field string, w autoCreationWire) {
-		put(spec, field, manifest.TopicAutoCreation{Allow: &w.Allow, Type: nonZero(w.Type), Partitions: nonZero(w.Partitions)})
+		put(spec, field, manifest.TopicAutoCreation{Allow: &w.Allow, Type: nilIfZero(w.Type), Partitions: nilIfZero(w.Partitions)})
 	},
 	show: func(w autoCreationWire) string {
 		switch {
@@ -56,7 +56,7 @@ type autoSubscriptionWire struct {
 	Allow bool `json:"allowAutoSubscriptionCreation"`
 }
 
-var autoSubscriptionCreation = wire[autoSubscriptionWire]{
+var autoSubscriptionCreation = typedForm[autoSubscriptionWire]{
 	unit: "object",
 	samples: Samples{
 		Set: "{allowAutoSubscriptionCreation: true}", Zero: "{allowAutoSubscriptionCreation: false}", Changed: "{allowAutoSubscriptionCreation: true}",

@@ -7,8 +7,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// usualTick is the broker's own precision of delays, in milliseconds.
-const usualTick = 1000
+// defaultTickMillis is the broker's default precision of delayed delivery.
+const defaultTickMillis = 1000
 
 type delayWire struct {
 	Active   bool  `json:"active"`
@@ -16,13 +16,13 @@ type delayWire struct {
 	MaxDelay int64 `json:"maxDeliveryDelayInMillis"`
 }
 
-var delayedDelivery = wire[delayWire]{
+var delayedDelivery = typedForm[delayWire]{
 	unit:    "object, in milliseconds",
 	samples: Samples{Set: "{active: true, tickTimeMillis: 500}", Zero: "{active: false}", Changed: "{active: true, maxDeliveryDelayInMillis: 60000}"},
 	parts:   map[string]string{"active": "active", "tickTimeMillis": "tickTime", "maxDeliveryDelayInMillis": "maxDeliveryDelayInMillis"},
 	declare: converted(declareDelay),
 	export: func(spec reflect.Value, field string, w delayWire) {
-		put(spec, field, manifest.DelayedDelivery{Active: &w.Active, TickTimeMillis: unless(w.Tick, usualTick), MaxDeliveryDelayInMillis: nonZero(w.MaxDelay)})
+		put(spec, field, manifest.DelayedDelivery{Active: &w.Active, TickTimeMillis: nilIfEqual(w.Tick, defaultTickMillis), MaxDeliveryDelayInMillis: nilIfZero(w.MaxDelay)})
 	},
 	show: func(w delayWire) string {
 		text := fmt.Sprintf("off, tick %dms", w.Tick)
@@ -41,7 +41,7 @@ func declareDelay(in *Input, field string, delay manifest.DelayedDelivery) *dela
 		in.fail(field+".active", "is required", "add it: true or false")
 		return nil
 	}
-	w := delayWire{*delay.Active, or(delay.TickTimeMillis, usualTick), or(delay.MaxDeliveryDelayInMillis, 0)}
+	w := delayWire{*delay.Active, or(delay.TickTimeMillis, defaultTickMillis), or(delay.MaxDeliveryDelayInMillis, 0)}
 	switch {
 	case !in.Dialect.ticksInSeconds:
 	case delay.TickTimeMillis == nil:

@@ -21,7 +21,7 @@ type inactiveWire struct {
 	Seconds int32  `json:"maxInactiveDurationSeconds"`
 }
 
-var inactiveTopics = wire[inactiveWire]{
+var inactiveTopics = typedForm[inactiveWire]{
 	unit: "object",
 	samples: Samples{
 		Set:     "{deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 86400}",
@@ -35,15 +35,15 @@ var inactiveTopics = wire[inactiveWire]{
 	declare: converted(func(in *Input, field string, p manifest.InactiveTopicPolicies) *inactiveWire {
 		w := inactiveWire{or(p.DeleteWhileInactive, false), or(p.InactiveTopicDeleteMode, ""), or(p.MaxInactiveDurationInSeconds, 0)}
 		if w.Delete && w.Mode == "" {
-			in.frown(field+".inactiveTopicDeleteMode", "is required when deleteWhileInactive is true", "add it, such as delete_when_no_subscriptions")
+			in.failUnlessLenient(field+".inactiveTopicDeleteMode", "is required when deleteWhileInactive is true", "add it, such as delete_when_no_subscriptions")
 		}
 		if w.Delete && p.MaxInactiveDurationInSeconds == nil {
-			in.frown(field+".maxInactiveDurationInSeconds", "is required when deleteWhileInactive is true, or topics go at once", "add it, such as 86400")
+			in.failUnlessLenient(field+".maxInactiveDurationInSeconds", "is required when deleteWhileInactive is true, or topics go at once", "add it, such as 86400")
 		}
 		return &w
 	}),
 	export: func(spec reflect.Value, field string, w inactiveWire) {
-		p := manifest.InactiveTopicPolicies{DeleteWhileInactive: &w.Delete, InactiveTopicDeleteMode: nonZero(w.Mode)}
+		p := manifest.InactiveTopicPolicies{DeleteWhileInactive: &w.Delete, InactiveTopicDeleteMode: nilIfZero(w.Mode)}
 		if w.Delete || w.Seconds != 0 {
 			p.MaxInactiveDurationInSeconds = &w.Seconds
 		}
@@ -74,8 +74,8 @@ var inactiveTopicsImpact = &impact{
 			return limits{idleTopicAge: age}
 		}
 	}),
-	strictest: limits{idleTopicAge: 0, caughtUpTopicAge: 0},
-	fallback:  func(s Settings) resource.Value { return resource.ValueOf(s.inactiveTopics()) },
+	strictest:     limits{idleTopicAge: 0, caughtUpTopicAge: 0},
+	brokerDefault: func(s Settings) resource.Value { return resource.ValueOf(s.inactiveTopics()) },
 }
 
 func (s Settings) inactiveTopics() inactiveWire {
@@ -89,32 +89,32 @@ func (s Settings) inactiveTopics() inactiveWire {
 // InactiveTopicsKey is the policy that says whether the broker deletes idle topics.
 const InactiveTopicsKey resource.Key = inactiveTopicsName
 
-// KeepIdle is the value of that policy that keeps a topic.
+// KeepIdle is the value of InactiveTopicsKey that keeps an idle topic.
 var KeepIdle = resource.ValueOf(inactiveWire{})
 
-// DeletesIdle reports whether a value of that policy lets the broker delete idle topics.
+// DeletesIdle reports whether a value of InactiveTopicsKey lets the broker delete idle topics.
 func DeletesIdle(v resource.Value) bool {
 	return or(resource.Wire[inactiveWire](v), inactiveWire{}).Delete
 }
 
 // IdleDeletion says which idle topics the broker deletes by default, together with their policies and grants.
 type IdleDeletion struct {
-	// Plain are topics without partitions or subscriptions.
+	// Plain means that idle topics without partitions or subscriptions are deleted.
 	Plain bool
-	// Subscribed and Partitioned mean that subscriptions or partitions do not keep a topic.
+	// Subscribed and Partitioned mean that topics with subscriptions, or with partitions, are deleted too.
 	Subscribed, Partitioned bool
-	// Assumed means that the role may not read the default, so this is Pulsar's own.
+	// Assumed means that the role may not read the broker's default, so Pulsar's stock default is assumed.
 	Assumed bool
 	Err     error
 }
 
-// Deletes reports whether a topic is among them.
+// Deletes reports whether the broker deletes such a topic once it is idle.
 func (d IdleDeletion) Deletes(partitioned, subscribed bool) bool {
 	return d.Plain && (!partitioned || d.Partitioned) && (!subscribed || d.Subscribed)
 }
 
-// ReadIdleDeletion reads the broker's default. A role that may not read the broker's settings
-// sees it through probe, an existing topic, if neither that nor its namespace overrides it.
+// ReadIdleDeletion reads the broker's default. If the role may not read the broker's settings, it reads the applied policy
+// of probe, an existing topic. That shows the default unless the topic or its namespace overrides it.
 func ReadIdleDeletion(ctx context.Context, client adminapi.Client, probe resource.ID) IdleDeletion {
 	of := func(w inactiveWire) IdleDeletion {
 		return IdleDeletion{Plain: w.Delete, Subscribed: w.Mode == whenCaughtUp}

@@ -31,10 +31,10 @@ const (
 	tieredStorageFirst = "TIERED_STORAGE_FIRST"
 )
 
-// offloadWire has the same names in manifests and on the wire.
+// offloadWire is the manifest's own type, because the admin API uses the same field names.
 type offloadWire = manifest.OffloadPolicies
 
-// offloadDefaults are what the broker fills in. Dropping them on both sides lets the rest compare exactly.
+// offloadDefaults are the values that the broker fills in. They are dropped from declared and live values alike, so that the rest compares exactly.
 var offloadDefaults = map[string]string{
 	"offloadersDirectory":                          `"./offloaders"`,
 	"managedLedgerOffloadMaxThreads":               "2",
@@ -47,7 +47,7 @@ var offloadDefaults = map[string]string{
 	"gcsManagedLedgerOffloadReadBufferSizeInBytes": "1048576",
 }
 
-var topicOffload = offloadForm(wire[offloadWire]{
+var topicOffload = offloadForm(typedForm[offloadWire]{
 	samples: Samples{
 		Set:     "{managedLedgerOffloadDriver: filesystem, managedLedgerOffloadThresholdInBytes: 1073741824, managedLedgerOffloadMaxThreads: 4}",
 		Zero:    "{managedLedgerOffloadDriver: filesystem, managedLedgerOffloadThresholdInBytes: 0}",
@@ -59,7 +59,7 @@ var topicOffload = offloadForm(wire[offloadWire]{
 })
 
 // namespaceOffload is one policy of four fields, because the broker keeps the thresholds inside the offload policies.
-var namespaceOffload = offloadForm(wire[offloadWire]{
+var namespaceOffload = offloadForm(typedForm[offloadWire]{
 	fields: []string{offloadTimeField, offloadSizeField, offloadLagField, offloadField},
 	samples: Samples{
 		Set:     "{offloadThresholdSize: 1Gi, offloadDeletionLag: 4h, offloadPolicies: {managedLedgerOffloadDriver: filesystem, managedLedgerOffloadMaxThreads: 4}}",
@@ -77,8 +77,8 @@ var namespaceOffload = offloadForm(wire[offloadWire]{
 	export:  exportNamespaceOffload,
 })
 
-func offloadForm(w wire[offloadWire]) Form {
-	w.unit, w.tidy = "object", tidyOffload
+func offloadForm(w typedForm[offloadWire]) Form {
+	w.unit, w.normalize = "object", normalizeOffload
 	form := w.form()
 	form.redact = func(v resource.Value) resource.Value {
 		return resource.ValueOf(maskOffload(or(resource.Wire[offloadWire](v), offloadWire{})))
@@ -96,9 +96,9 @@ func isThreshold(key string) bool {
 	return key == offloadSecondsKey || key == offloadBytesKey || key == offloadLagKey
 }
 
-func tidyOffload(w offloadWire) *offloadWire {
+func normalizeOffload(w offloadWire) *offloadWire {
 	if or(w.ManagedLedgerOffloadDriver, "") != "google-cloud-storage" && or(w.GCSManagedLedgerOffloadMaxBlockSizeInBytes, 0) == 64*units.MiB {
-		// The default of older brokers.
+		// Older brokers fill in 64 MiB as the default.
 		w.GCSManagedLedgerOffloadMaxBlockSizeInBytes = nil
 	}
 	keys := offloadKeys(w)
@@ -115,19 +115,19 @@ func tidyOffload(w offloadWire) *offloadWire {
 
 func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
 	if w.ManagedLedgerOffloadAutoTriggerSizeThresholdBytes != nil {
-		in.frown(field+".managedLedgerOffloadAutoTriggerSizeThresholdBytes", "has no effect, because the broker drops it", "write "+offloadBytesKey)
+		in.failUnlessLenient(field+".managedLedgerOffloadAutoTriggerSizeThresholdBytes", "has no effect, because the broker drops it", "write "+offloadBytesKey)
 	}
 	if len(w.ManagedLedgerOffloadDriverMetadata) > 0 {
-		in.frown(field+".managedLedgerOffloadDriverMetadata", "has no effect, because the broker drops it", "write managedLedgerExtraConfigurations")
+		in.failUnlessLenient(field+".managedLedgerOffloadDriverMetadata", "has no effect, because the broker drops it", "write managedLedgerExtraConfigurations")
 	}
 	w.ManagedLedgerOffloadAutoTriggerSizeThresholdBytes, w.ManagedLedgerOffloadDriverMetadata = nil, nil
 
 	if written := or(w.ManagedLedgerOffloadedReadPriority, ""); written != "" {
-		// broker.conf spells it bookkeeper-first, which the admin API silently drops.
+		// broker.conf uses bookkeeper-first, but the admin API silently drops that spelling.
 		priority, at := strings.ToUpper(strings.ReplaceAll(written, "-", "_")), field+"."+offloadPriorityKey
 		switch {
 		case priority != "BOOKKEEPER_FIRST" && priority != tieredStorageFirst:
-			in.frown(at, fmt.Sprintf("%q is not a known value", written), "write BOOKKEEPER_FIRST or TIERED_STORAGE_FIRST")
+			in.failUnlessLenient(at, fmt.Sprintf("%q is not a known value", written), "write BOOKKEEPER_FIRST or TIERED_STORAGE_FIRST")
 			priority = ""
 		case priority != written && in.Dialect.Lenient:
 			in.warn(at, "is sent as "+priority+", where the broker drops the operator's spelling", "write "+priority)
@@ -140,24 +140,24 @@ func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
 		maps.DeleteFunc(keys, func(key string, raw json.RawMessage) bool { return string(raw) == "0" && !isThreshold(key) })
 		w = *resource.Wire[offloadWire](resource.ValueOf(keys))
 	}
-	tidy := tidyOffload(w)
-	if tidy != nil && tidy.ManagedLedgerOffloadDriver == nil {
-		for _, key := range slices.Sorted(maps.Keys(offloadKeys(*tidy))) {
+	normalized := normalizeOffload(w)
+	if normalized != nil && normalized.ManagedLedgerOffloadDriver == nil {
+		for _, key := range slices.Sorted(maps.Keys(offloadKeys(*normalized))) {
 			if !isThreshold(key) {
 				in.fail(field+".managedLedgerOffloadDriver", "is required with "+key, "add it, such as aws-s3")
 				return nil
 			}
 		}
 	}
-	return tidy
+	return normalized
 }
 
 func declareTopicOffload(in *Input, field string, w offloadWire) *offloadWire {
-	tidy := declareOffload(in, field, w)
-	if tidy != nil && tidy.ManagedLedgerOffloadDriver == nil {
+	normalized := declareOffload(in, field, w)
+	if normalized != nil && normalized.ManagedLedgerOffloadDriver == nil {
 		in.warn(field, "has thresholds without a driver, which Pulsar 4.0 refuses on a topic", "add managedLedgerOffloadDriver and its bucket, or declare them on the namespace")
 	}
-	return tidy
+	return normalized
 }
 
 func declareNamespaceOffload(in *Input, _ string) *offloadWire {
@@ -168,7 +168,7 @@ func declareNamespaceOffload(in *Input, _ string) *offloadWire {
 		case *nested == nil:
 			*nested = value
 		case **nested != *value:
-			in.frown(field, "has no effect, because "+offloadField+"."+key+" differs", "remove one of the two")
+			in.failUnlessLenient(field, "has no effect, because "+offloadField+"."+key+" differs", "remove one of the two")
 		}
 	}
 	if text := get[manifest.Duration](in, offloadTimeField); text != nil {
@@ -188,7 +188,7 @@ func declareNamespaceOffload(in *Input, _ string) *offloadWire {
 		}
 		merge(offloadLagField, offloadLagKey, lag, &w.ManagedLedgerOffloadDeletionLagInMillis)
 	}
-	return tidyOffload(w)
+	return normalizeOffload(w)
 }
 
 func exportNamespaceOffload(spec reflect.Value, _ string, w offloadWire) {
@@ -203,7 +203,7 @@ func exportNamespaceOffload(spec reflect.Value, _ string, w offloadWire) {
 		put(spec, offloadLagField, manifest.Duration(units.Seconds(*lag/1000)))
 		w.ManagedLedgerOffloadDeletionLagInMillis = nil
 	}
-	if tidyOffload(w) != nil {
+	if normalizeOffload(w) != nil {
 		put(spec, offloadField, maskOffload(w))
 	}
 }
@@ -225,25 +225,25 @@ func maskOffload(w offloadWire) offloadWire {
 	return w
 }
 
-// unmaskOffload puts live credentials in the place of masks, so that applying
-// an export does not erase them. It reports whether every mask found one.
+// unmaskOffload replaces masked credentials with the live ones, so that applying an export does not erase them.
+// It reports whether every mask had a live value.
 func unmaskOffload(w, live offloadWire) (filled offloadWire, complete bool) {
 	complete = true
-	fill := func(declared, held *string) *string {
+	fill := func(declared, stored *string) *string {
 		switch {
 		case or(declared, "") != secret.Mask:
 			return declared
-		case held == nil:
+		case stored == nil:
 			complete = false
 			return declared
 		}
-		return held
+		return stored
 	}
 	w.S3ManagedLedgerOffloadCredentialID = fill(w.S3ManagedLedgerOffloadCredentialID, live.S3ManagedLedgerOffloadCredentialID)
 	w.S3ManagedLedgerOffloadCredentialSecret = fill(w.S3ManagedLedgerOffloadCredentialSecret, live.S3ManagedLedgerOffloadCredentialSecret)
 	w.ManagedLedgerExtraConfigurations = maps.Clone(w.ManagedLedgerExtraConfigurations)
 	for key, value := range w.ManagedLedgerExtraConfigurations {
-		w.ManagedLedgerExtraConfigurations[key] = *fill(&value, nonZero(live.ManagedLedgerExtraConfigurations[key]))
+		w.ManagedLedgerExtraConfigurations[key] = *fill(&value, nilIfZero(live.ManagedLedgerExtraConfigurations[key]))
 	}
 	return w, complete
 }

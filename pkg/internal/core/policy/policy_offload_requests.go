@@ -13,8 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// offloadThresholds have setters of their own, which need no driver. Older
-// brokers and create bodies keep them at the top of the namespace's record.
+// offloadThresholds have their own endpoints, which need no driver. Older brokers and create requests keep them at the top level of the namespace's record.
 var offloadThresholds = []struct{ key, topLevel, path string }{
 	{offloadBytesKey, "offload_threshold", "/offloadThreshold"},
 	{offloadSecondsKey, "offload_threshold_in_seconds", "/offloadThresholdInSeconds"},
@@ -24,7 +23,7 @@ var offloadThresholds = []struct{ key, topLevel, path string }{
 func isSetAtTopLevel(raw json.RawMessage) bool { return !isEmpty(raw) && string(raw) != "-1" }
 
 func readNamespaceOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	document, err := p.kind.record(ctx, t)
+	document, err := p.kind.readRecord(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -40,12 +39,12 @@ func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage
 	if !isEmpty(raw) && json.Unmarshal(raw, &keys) != nil {
 		return nil, adminapi.ErrBadReply
 	}
-	return withoutFillers(ctx, t, p, keys)
+	return withoutOldBrokerDefaults(ctx, t, p, keys)
 }
 
-// withoutFillers drops what an old broker fills in, unless it is declared: a read priority, and -1 for a namespace's thresholds.
-// On a recent broker the same values are somebody's choice, because they override broker.conf.
-func withoutFillers(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
+// withoutOldBrokerDefaults drops the undeclared values that an old broker fills in: a read priority, and -1 for a namespace's thresholds.
+// On a recent broker someone has set those values on purpose, to override broker.conf.
+func withoutOldBrokerDefaults(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
 	value := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
 	wanted, kept := or(resource.Wire[record](value), nil), maps.Clone(keys)
 	maps.DeleteFunc(kept, func(key string, raw json.RawMessage) bool {
@@ -75,7 +74,7 @@ func offloadIn(ctx context.Context, t Target, p *Policy, document record) (json.
 			keys[threshold.key] = raw
 		}
 	}
-	return withoutFillers(ctx, t, p, keys)
+	return withoutOldBrokerDefaults(ctx, t, p, keys)
 }
 
 func removeNamespaceOffload(ctx context.Context, t Target, p *Policy, item string) error {
@@ -83,7 +82,7 @@ func removeNamespaceOffload(ctx context.Context, t Target, p *Policy, item strin
 }
 
 func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	document, err := p.kind.record(ctx, t)
+	document, err := p.kind.readRecord(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -101,7 +100,7 @@ func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, val
 	}
 	wanted := offloadKeys(want)
 	for _, threshold := range offloadThresholds {
-		// On older brokers these outlive the removal and the replacement of the offload policies.
+		// On older brokers a top-level threshold survives when the offload policies are removed or replaced.
 		if wanted[threshold.key] == nil && isSetAtTopLevel(document[threshold.topLevel]) {
 			add(http.MethodPut, threshold.path, []byte("-1"))
 		}
@@ -135,12 +134,12 @@ func sendInOrder(ctx context.Context, t Target, requests []adminapi.Request) err
 	return nil
 }
 
-// offloadToSend completes a declared value with the live credentials that it masks.
+// offloadToSend decodes the live value, and returns the declared value with its masked credentials taken from there.
 func offloadToSend(declared resource.Value, raw json.RawMessage) (want, live offloadWire, err error) {
 	if !isEmpty(raw) && json.Unmarshal(raw, &live) != nil {
 		return want, live, adminapi.ErrBadReply
 	}
-	live = or(tidyOffload(live), offloadWire{})
+	live = or(normalizeOffload(live), offloadWire{})
 	want, complete := unmaskOffload(*resource.Wire[offloadWire](declared), live)
 	if !complete {
 		err = errors.New(offloadField + " has " + secret.Mask + " for a credential that the broker does not hold; write the credential itself")
@@ -148,7 +147,7 @@ func offloadToSend(declared resource.Value, raw json.RawMessage) (want, live off
 	return want, live, err
 }
 
-// withoutOffloadSecrets covers the live credentials too, which offloadToSend adds to what is declared.
+// withoutOffloadSecrets masks every credential that was sent, including the live ones that offloadToSend added.
 func withoutOffloadSecrets(p *Policy, err error, sent offloadWire) error {
 	return p.kind.withoutSecrets(err, resource.Values{resource.Key(p.Name): resource.ValueOf(sent)})
 }

@@ -18,7 +18,7 @@ type persistenceWire struct {
 	StorageClass   string  `json:"managedLedgerStorageClassName,omitempty"`
 }
 
-var persistence = wire[persistenceWire]{
+var persistence = typedForm[persistenceWire]{
 	unit: "bookie counts",
 	samples: Samples{
 		Set:     "{bookkeeperEnsemble: 1, bookkeeperWriteQuorum: 1, bookkeeperAckQuorum: 1}",
@@ -30,8 +30,8 @@ var persistence = wire[persistenceWire]{
 	export: func(spec reflect.Value, field string, w persistenceWire) {
 		put(spec, field, manifest.PersistencePolicies{
 			BookkeeperEnsemble: &w.Ensemble, BookkeeperWriteQuorum: &w.WriteQuorum, BookkeeperAckQuorum: &w.AckQuorum,
-			ManagedLedgerMaxMarkDeleteRate: unless(strconv.FormatFloat(w.MarkDeleteRate, 'f', -1, 64), "0"),
-			ManagedLedgerStorageClassName:  nonZero(w.StorageClass),
+			ManagedLedgerMaxMarkDeleteRate: nilIfEqual(strconv.FormatFloat(w.MarkDeleteRate, 'f', -1, 64), "0"),
+			ManagedLedgerStorageClassName:  nilIfZero(w.StorageClass),
 		})
 	},
 	show: func(w persistenceWire) string {

@@ -24,24 +24,24 @@ var properties = textByKey(Samples{
 	}
 })
 
-// textByKey is the form of a family of texts. CheckKey reports a key that the broker cannot take.
+// textByKey builds the form of a family of strings. The checkKey function reports a key that the broker cannot store.
 func textByKey(samples Samples, checkKey func(in *Input, field, key string)) Form {
 	declare := func(in *Input, field, key, text string) *string {
 		checkKey(in, field, key)
 		return &text
 	}
-	return family(wire[string]{unit: "text, by key", samples: samples}, declare, func(text string) string { return text })
+	return family(typedForm[string]{unit: "text, by key", samples: samples}, declare, func(text string) string { return text })
 }
 
 func readTopicProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	if strings.HasPrefix(t.ID.Name, nonPersistent) {
-		// It has nowhere to keep any, and the broker refuses the question.
+		// A non-persistent topic has no properties, and the broker refuses the request.
 		return nil, nil
 	}
 	return p.readEndpoint(ctx, t)
 }
 
-// setProperty sends a map of one, which the broker merges. Unlike a path, it can carry any text.
+// setProperty sends a map with one entry, which the broker merges. Unlike a URL path, a body can carry any text.
 func setProperty(ctx context.Context, t Target, p *Policy, key string, value resource.Value) error {
 	return adminapi.Send(ctx, t.Client, p.method, p.request(p.method, t).Path, record{key: []byte(value.JSON)})
 }

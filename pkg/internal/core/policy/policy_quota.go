@@ -32,14 +32,14 @@ const (
 	evict = "consumer_backlog_eviction"
 )
 
-// quotaWire has the limit that its type does not use at -1.
+// quotaWire is one backlog quota. A size quota has -1 for Seconds, and a time quota has -1 for Bytes.
 type quotaWire struct {
 	Bytes   int64  `json:"limitSize"`
 	Seconds int64  `json:"limitTime"`
 	Action  string `json:"policy"`
 }
 
-var sizeQuota = wire[quotaWire]{
+var sizeQuota = typedForm[quotaWire]{
 	unit:   "size in bytes",
 	fields: []string{quotaSizeField, quotaActionField},
 	parts:  map[string]string{quotaSizeField: "limitSize", quotaActionField: "policy"},
@@ -53,11 +53,11 @@ var sizeQuota = wire[quotaWire]{
 		put(spec, quotaSizeField, manifest.Quantity(units.Bytes(q.Bytes)))
 		put(spec, quotaActionField, q.Action)
 	},
-	tidy: func(q quotaWire) *quotaWire { return &quotaWire{max(q.Bytes, -1), -1, q.Action} },
-	show: func(q quotaWire) string { return units.Limit(units.Bytes(q.Bytes)) + ", " + q.Action },
+	normalize: func(q quotaWire) *quotaWire { return &quotaWire{max(q.Bytes, -1), -1, q.Action} },
+	show:      func(q quotaWire) string { return units.Limit(units.Bytes(q.Bytes)) + ", " + q.Action },
 }.form()
 
-var timeQuota = wire[quotaWire]{
+var timeQuota = typedForm[quotaWire]{
 	unit:   "duration in whole seconds",
 	fields: []string{quotaTimeField, quotaActionField, quotaTimeActionField},
 	parts:  map[string]string{quotaTimeField: "limitTime", quotaActionField: "policy", quotaTimeActionField: "policy"},
@@ -75,11 +75,11 @@ var timeQuota = wire[quotaWire]{
 			put(spec, quotaTimeActionField, q.Action)
 		}
 	},
-	tidy: func(q quotaWire) *quotaWire { return &quotaWire{-1, max(q.Seconds, -1), q.Action} },
-	show: func(q quotaWire) string { return units.Limit(units.Seconds(q.Seconds)) + ", " + q.Action },
+	normalize: func(q quotaWire) *quotaWire { return &quotaWire{-1, max(q.Seconds, -1), q.Action} },
+	show:      func(q quotaWire) string { return units.Limit(units.Seconds(q.Seconds)) + ", " + q.Action },
 }.form()
 
-// quotaImpacts are by quota type. Only eviction drops messages: the other actions stop producers.
+// quotaImpacts has the impact of each quota type. Only eviction drops messages; the other actions stop producers.
 var quotaImpacts = map[string]*impact{
 	sizeQuotaType: {
 		limits: limitsOf(func(q quotaWire) limits {
@@ -89,7 +89,7 @@ var quotaImpacts = map[string]*impact{
 			return limits{unreadBytes: q.Bytes}
 		}),
 		strictest: limits{unreadBytes: 0},
-		fallback: func(s Settings) resource.Value {
+		brokerDefault: func(s Settings) resource.Value {
 			bytes := s.number("backlogQuotaDefaultLimitBytes")
 			if gigabytes := s.decimal("backlogQuotaDefaultLimitGB"); gigabytes > 0 {
 				bytes = int64(gigabytes * 1024 * units.MiB)
@@ -105,13 +105,13 @@ var quotaImpacts = map[string]*impact{
 			return limits{unreadAge: q.Seconds}
 		}),
 		strictest: limits{unreadAge: 0},
-		fallback: func(s Settings) resource.Value {
+		brokerDefault: func(s Settings) resource.Value {
 			return resource.ValueOf(quotaWire{Bytes: -1, Seconds: s.number("backlogQuotaDefaultLimitSecond"), Action: s["backlogQuotaDefaultRetentionPolicy"]})
 		},
 	},
 }
 
-// quotaType is the one quota that the manifest gives, or "" for whichever has a limit.
+// quotaType returns the only type of quota that the manifest may declare, or "" if it may declare both.
 func quotaType(in *Input) string {
 	if in.Dialect.oneQuota {
 		return or(get[string](in, quotaTypeField), sizeQuotaType)
@@ -124,7 +124,7 @@ func declareSizeQuota(in *Input, _ string) *quotaWire {
 	hasAction, only := get[string](in, quotaActionField) != nil, quotaType(in)
 	switch {
 	case text != nil && only == timeQuotaType:
-		in.frown(quotaSizeField, "has no effect, because backlogQuotaType is message_age", "remove one of the two")
+		in.failUnlessLenient(quotaSizeField, "has no effect, because backlogQuotaType is message_age", "remove one of the two")
 	case text != nil:
 		size, action := sizeInBytes(in, quotaSizeField, *text), quotaAction(in, quotaActionField)
 		if size != nil && action != "" {
@@ -144,7 +144,7 @@ func declareTimeQuota(in *Input, _ string) *quotaWire {
 	case text == nil && (only == timeQuotaType || get[string](in, quotaTimeActionField) != nil):
 		in.fail(quotaTimeField, "is required for a quota of type message_age", "add it, such as 12h")
 	case text != nil && only == sizeQuotaType:
-		in.frown(quotaTimeField, "has no effect, because the quota's type is destination_storage",
+		in.failUnlessLenient(quotaTimeField, "has no effect, because the quota's type is destination_storage",
 			"remove it; for both quotas, use apiVersion "+manifest.APIVersion+" without backlogQuotaType")
 	case text != nil:
 		seconds := wholeUnits(in, quotaTimeField, *text, time.Second)
@@ -171,16 +171,16 @@ func quotaAction(in *Input, field string) string {
 	return action
 }
 
-// quota is the table entry of one quota type. A topic has no record, so it reads the map of both.
+// quota builds the policy for one quota type. A namespace's is read from its record, and a topic's from an endpoint that returns both types.
 func quota(name string, form Form, quotaType string) *Policy {
 	return &Policy{
-		Name: name, Form: form, path: "backlogQuota", rank: quotaRank, impact: quotaImpacts[quotaType],
-		query:    url.Values{"backlogQuotaType": {quotaType}},
-		document: []string{"backlog_quota_map", quotaType},
-		stored:   storedAs("backLogQuotaMap", quotaType),
+		Name: name, Form: form, path: "backlogQuota", writeOrder: quotaOrder, impact: quotaImpacts[quotaType],
+		query:      url.Values{"backlogQuotaType": {quotaType}},
+		recordPath: []string{"backlog_quota_map", quotaType},
+		bulk:       bulkAt("backLogQuotaMap", quotaType),
 		read: func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 			if t.ID.Kind == resource.Namespace {
-				return p.readDocument(ctx, t)
+				return p.readFromRecord(ctx, t)
 			}
 			query := cloneQuery(p.query)
 			query.Del("backlogQuotaType")
@@ -193,12 +193,12 @@ func quota(name string, form Form, quotaType string) *Policy {
 	}
 }
 
-// fits is the broker's rule: a quota must be strictly below each retention limit above 0.
+// fits applies the broker's rule: a quota must be strictly below each positive retention limit.
 func (q quotaWire) fits(r retentionWire) bool {
 	return (r.MiB <= 0 || q.Bytes < r.MiB*units.MiB) && (r.Minutes <= 0 || q.Seconds < r.Minutes*60)
 }
 
-// retentionFor is the key of the retention that bounds a quota, in the same scope.
+// retentionFor returns the key of the retention in the same scope as a quota, and whether key is a quota's.
 func retentionFor(key resource.Key) (resource.Key, bool) {
 	for _, name := range []string{sizeQuotaName, timeQuotaName} {
 		if scope, found := strings.CutSuffix(string(key), name); found {
@@ -227,7 +227,7 @@ func checkQuotas(id resource.ID, values resource.Values) []Conflict {
 		}
 		conflict.Field = strings.TrimSuffix(string(retentionKey), retentionName) + conflict.Field
 		if q.Seconds >= 0 && id.Kind == resource.Namespace {
-			// The broker takes this on a namespace, so such namespaces exist.
+			// The broker accepts such a time quota on a namespace, so existing namespaces may have one.
 			conflict.Severity = diag.Warning
 		}
 		conflicts = append(conflicts, conflict)
@@ -235,15 +235,14 @@ func checkQuotas(id resource.ID, values resource.Values) []Conflict {
 	return conflicts
 }
 
-// quotaRank orders a write against retention. The broker checks each against
-// the other, so a quota goes first if it fits the retention that is live, and
-// otherwise after the new retention has made room.
-func quotaRank(edit Edit, live resource.Live) int {
+// quotaOrder places a quota's write before or after that of retention, because the broker checks each against the other.
+// A quota goes first if it fits the live retention, and otherwise after retention has been raised.
+func quotaOrder(edit Edit, live resource.Live) int {
 	retentionKey, _ := retentionFor(edit.Key)
 	q, r := resource.Wire[quotaWire](edit.After), resource.Wire[retentionWire](live.Get(retentionKey))
-	// With no retention of its own, one that is inherited may apply. Then a quota that shrinks is safe first.
+	// If no retention is set here, an inherited one may apply. A quota that shrinks is then safe to write first.
 	was := resource.Wire[quotaWire](edit.Before)
-	shrinks := q != nil && was != nil && (tighter(q.Bytes, was.Bytes) || tighter(q.Seconds, was.Seconds))
+	shrinks := q != nil && was != nil && (isTighter(q.Bytes, was.Bytes) || isTighter(q.Seconds, was.Seconds))
 	if q == nil || r != nil && q.fits(*r) || r == nil && shrinks {
 		return -1
 	}

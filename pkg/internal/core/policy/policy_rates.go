@@ -37,7 +37,7 @@ const (
 	subscribePeriod = 30
 )
 
-// omittedLimit gives what is sent for a limit that a manifest leaves out.
+// omittedLimit returns what is sent for a limit that a manifest omits.
 type omittedLimit func(Dialect) int32
 
 func noLimit(Dialect) int32 { return units.Unlimited }
@@ -72,8 +72,8 @@ func toDispatchWire(rate manifest.DispatchRate, omitted int32) *dispatchWire {
 
 func (w dispatchWire) manifest() manifest.DispatchRate {
 	return manifest.DispatchRate{
-		DispatchThrottlingRateInMsg: unless(w.Messages, units.Unlimited), DispatchThrottlingRateInByte: unless(w.Bytes, units.Unlimited),
-		RatePeriodInSecond: unless(w.Period, dispatchPeriod), RelativeToPublishRate: nonZero(w.Relative),
+		DispatchThrottlingRateInMsg: nilIfEqual(w.Messages, units.Unlimited), DispatchThrottlingRateInByte: nilIfEqual(w.Bytes, units.Unlimited),
+		RatePeriodInSecond: nilIfEqual(w.Period, dispatchPeriod), RelativeToPublishRate: nilIfZero(w.Relative),
 	}
 }
 
@@ -85,7 +85,7 @@ func (w dispatchWire) String() string {
 }
 
 func dispatchRate(omitted omittedLimit) Form {
-	return wire[dispatchWire]{
+	return typedForm[dispatchWire]{
 		unit: "messages and bytes per period",
 		samples: Samples{
 			Set:     "{dispatchThrottlingRateInMsg: 100}",
@@ -102,7 +102,7 @@ func dispatchRate(omitted omittedLimit) Form {
 }
 
 func publishRate(omitted omittedLimit) Form {
-	return wire[publishWire]{
+	return typedForm[publishWire]{
 		unit: "messages and bytes per second",
 		samples: Samples{
 			Set:     "{publishThrottlingRateInMsg: 100}",
@@ -116,14 +116,14 @@ func publishRate(omitted omittedLimit) Form {
 		}),
 		export: func(spec reflect.Value, field string, w publishWire) {
 			put(spec, field, manifest.PublishRate{
-				PublishThrottlingRateInMsg: unless(w.Messages, units.Unlimited), PublishThrottlingRateInByte: unless(w.Bytes, units.Unlimited),
+				PublishThrottlingRateInMsg: nilIfEqual(w.Messages, units.Unlimited), PublishThrottlingRateInByte: nilIfEqual(w.Bytes, units.Unlimited),
 			})
 		},
 		show: func(w publishWire) string { return showRate(w.Messages, w.Bytes, 1) },
 	}.form()
 }
 
-var subscribeRate = wire[subscribeWire]{
+var subscribeRate = typedForm[subscribeWire]{
 	unit: "attempts per period",
 	samples: Samples{
 		Set:     "{subscribeThrottlingRatePerConsumer: 10}",
@@ -135,14 +135,14 @@ var subscribeRate = wire[subscribeWire]{
 		return &subscribeWire{or(rate.SubscribeThrottlingRatePerConsumer, units.Unlimited), or(rate.RatePeriodInSecond, subscribePeriod)}
 	}),
 	export: func(spec reflect.Value, field string, w subscribeWire) {
-		put(spec, field, manifest.SubscribeRate{SubscribeThrottlingRatePerConsumer: &w.Attempts, RatePeriodInSecond: unless(w.Period, subscribePeriod)})
+		put(spec, field, manifest.SubscribeRate{SubscribeThrottlingRatePerConsumer: &w.Attempts, RatePeriodInSecond: nilIfEqual(w.Period, subscribePeriod)})
 	},
 	show: func(w subscribeWire) string {
 		return units.Limit(fmt.Sprint(w.Attempts)) + " per " + units.Seconds(int64(w.Period))
 	},
 }.form()
 
-var subscriptionRates = family(wire[dispatchWire]{
+var subscriptionRates = family(typedForm[dispatchWire]{
 	unit: "messages and bytes per period, by subscription",
 	samples: Samples{
 		Set:     `{billing: {dispatchThrottlingRateInMsg: 100}, "a/b c+d": {dispatchThrottlingRateInMsg: 5}}`,
@@ -154,7 +154,7 @@ var subscriptionRates = family(wire[dispatchWire]{
 func declareSubscriptionRate(in *Input, field, subscription string, rate manifest.DispatchRate) *dispatchWire {
 	w := toDispatchWire(rate, units.Unlimited)
 	switch {
-	case !isFreeName(subscription):
+	case !isPrintableName(subscription):
 		in.fail(field, fmt.Sprintf("%q cannot be a subscription's name", subscription), "remove control characters and spaces around it")
 	case w.Messages <= 0 && w.Bytes <= 0:
 		in.fail(field, "the broker ignores a subscription's rate that has no limit", "give a limit above 0, or remove it")
@@ -166,8 +166,8 @@ func subscriptionRateRequest(method string, t Target, p *Policy, subscription st
 	return adminapi.Request{Method: method, Path: topicPath(t.ID) + "/" + adminapi.Escape(subscription) + "/dispatchRate", Query: cloneQuery(p.query)}
 }
 
-// readSubscriptionRates asks by name, since the broker has no list of them. A
-// look at every policy also tries each subscription that exists.
+// readSubscriptionRates reads the rates of the declared and recorded subscriptions, because the broker cannot list the rates.
+// For an undeclared topic, or in authoritative mode, it also tries every existing subscription.
 func readSubscriptionRates(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	var subscriptions []string
 	for _, key := range t.keysOf(p) {

@@ -22,7 +22,7 @@ const (
 
 var replicationClusters = orByReference(replicationName, clusterNames("[west, standalone]", "[standalone]"))
 
-// requireGlobalReplication keeps a topic's global list from a broker that ignores isGlobal on this one endpoint.
+// requireGlobalReplication fails on an old broker, which ignores isGlobal on this one endpoint and would use the local list.
 func requireGlobalReplication(ctx context.Context, t Target) error {
 	isOld, err := adminapi.IsOldBroker(ctx, t.Client)
 	if isOld {
@@ -37,27 +37,27 @@ func readGlobalReplication(ctx context.Context, t Target, p *Policy) (json.RawMe
 		return nil, err
 	}
 	if err = requireGlobalReplication(ctx, t); errors.Is(err, adminapi.ErrUnserved) && len(t.keysOf(p)) == 0 {
-		// The reply was the local list.
+		// The old broker has returned the local list, and nobody declares or claims the global one.
 		return nil, nil
 	}
 	return raw, err
 }
 
-func clusterNames(set, changed string) wire[[]string] {
+func clusterNames(set, changed string) typedForm[[]string] {
 	return nonEmptyNames("set of clusters", Samples{Set: set, Changed: changed}).checked(eachName(func(in *Input, field, name string) {
-		if !isPlain(name) {
-			in.fail(field, fmt.Sprintf("%q is not a cluster's name", name), plainRemedy)
+		if !isSimpleName(name) {
+			in.fail(field, fmt.Sprintf("%q is not a cluster's name", name), simpleNameRemedy)
 		}
 	}))
 }
 
-// notAmong returns the clusters that others lacks.
-func notAmong(clusters, others []string) []string {
+// missingFrom returns the clusters that others lacks.
+func missingFrom(clusters, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(clusters), func(name string) bool { return slices.Contains(others, name) })
 }
 
-// orByReference lets geoReplicationRefs give a list. Only a tenant's may be given both ways at once.
-func orByReference(name string, w wire[[]string]) wire[[]string] {
+// orByReference lets a manifest give the list through geoReplicationRefs. Only a tenant may use both fields at once.
+func orByReference(name string, w typedForm[[]string]) typedForm[[]string] {
 	w.fields = []string{name, geoRefsField}
 	w.samples.Set, w.samples.Changed = "{"+name+": "+w.samples.Set+"}", "{"+name+": "+w.samples.Changed+"}"
 	declare := w.declare
@@ -73,7 +73,7 @@ func orByReference(name string, w wire[[]string]) wire[[]string] {
 		if referenced, resolved := referencedClusters(in, refs); resolved {
 			return new(slices.Concat(or(listed, nil), referenced))
 		}
-		// A part of the list would drop the rest.
+		// Writing a partial list would drop the unresolved clusters.
 		return nil
 	}
 	return w
@@ -99,7 +99,7 @@ func referencedClusters(in *Input, refs []manifest.Reference) (clusters []string
 // checkAllowedClusters refuses clusters that the allowedClusters of the namespace's manifest, or of its tenant's, lack.
 func checkAllowedClusters(in *Input, field string, list []string) {
 	check := func(allowed *[]string, whose string) {
-		if refused := notAmong(list, or(allowed, nil)); len(or(allowed, nil)) > 0 && len(refused) > 0 {
+		if refused := missingFrom(list, or(allowed, nil)); len(or(allowed, nil)) > 0 && len(refused) > 0 {
 			in.fail(field, fmt.Sprintf("%s allowedClusters lack %s", whose, strings.Join(refused, ", ")), "add it there, or remove it here")
 		}
 	}
@@ -108,16 +108,17 @@ func checkAllowedClusters(in *Input, field string, list []string) {
 	check(resource.Wire[[]string](in.Declared(resource.ID{Kind: resource.Tenant, Name: tenant})[allowedClustersName]), "the tenant's")
 }
 
-// aroundReplication widens the allowed clusters before the replication list, and narrows them after it.
-func aroundReplication(edit Edit, live resource.Live) int {
+// allowedClustersOrder widens the allowed clusters before the replication list, and narrows them after it.
+func allowedClustersOrder(edit Edit, live resource.Live) int {
 	replicated := resource.Wire[[]string](live.Get(replicationName))
-	if replicated != nil && len(notAmong(*replicated, or(resource.Wire[[]string](edit.After), nil))) == 0 {
+	if replicated != nil && len(missingFrom(*replicated, or(resource.Wire[[]string](edit.After), nil))) == 0 {
 		return -1
 	}
 	return 1
 }
 
-// setNamespaceReplication allows a new cluster first where one replaces another in both lists, since neither order works then.
+// setNamespaceReplication handles a cluster that replaces another in both the replication list and the allowed list.
+// Neither order of the two writes works then, so it first adds the new cluster to the allowed list.
 func setNamespaceReplication(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
 	clusters := *resource.Wire[[]string](value)
 	if t.Declared != nil && t.Declared.Values[allowedClustersName].IsSet() {
@@ -128,7 +129,7 @@ func setNamespaceReplication(ctx context.Context, t Target, p *Policy, _ string,
 		}
 		allowed := or(resource.Wire[[]string](live), nil)
 		declared := *resource.Wire[[]string](t.Declared.Values[allowedClustersName])
-		if added := notAmong(clusters, allowed); live.IsSet() && len(added) > 0 && len(notAmong(added, declared)) == 0 {
+		if added := missingFrom(clusters, allowed); live.IsSet() && len(added) > 0 && len(missingFrom(added, declared)) == 0 {
 			if err := entry.write(ctx, t, "", resource.ValueOf(slices.Concat(allowed, added))); err != nil {
 				return err
 			}

@@ -11,14 +11,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// setByQuery sends the value as a query parameter named like the path.
+// setByQuery sends the value as a query parameter that has the field's name.
 func setByQuery(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
 	request := p.request(http.MethodPost, t)
 	request.Query.Set(p.fieldName(), value.JSON)
 	return send(ctx, t, request)
 }
 
-// setByQueryAndBody is for an endpoint that has taken the value in either place.
+// setByQueryAndBody sends the value twice, because brokers differ in where they expect it.
 func setByQueryAndBody(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
 	request := p.request(http.MethodPost, t)
 	request.Query.Set(p.fieldName(), value.JSON)
@@ -41,14 +41,13 @@ func setByPath(ctx context.Context, t Target, p *Policy, _ string, value resourc
 	return send(ctx, t, request)
 }
 
-// removeByEmptyWrite clears a policy that has no DELETE, but whose setter takes nothing for a value.
+// removeByEmptyWrite removes a policy that has no DELETE, by calling its setter with an empty body.
 func removeByEmptyWrite(ctx context.Context, t Target, p *Policy, _ string) error {
 	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t))
 }
 
-// readRecent reads an endpoint that older brokers lack. That is no fault in a
-// look at every policy, as long as nobody declares or claims this one.
-func readRecent(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+// readIfServed reads an endpoint that older brokers lack. A missing endpoint counts as unset unless the policy is declared or claimed.
+func readIfServed(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	raw, err := p.readEndpoint(ctx, t)
 	if adminapi.HasStatus(err, http.StatusNotFound) && !adminapi.IsAbsent(err) && len(t.keysOf(p)) == 0 {
 		return nil, nil
@@ -56,9 +55,8 @@ func readRecent(ctx context.Context, t Target, p *Policy) (json.RawMessage, erro
 	return raw, err
 }
 
-// readOverridingFlag reads a flag whose GET says false when it is unset. If
-// the applied value is true all the same, it is inherited, and a declared false
-// must be written.
+// readOverridingFlag reads a flag whose GET also returns false when it is unset. If the applied value is true,
+// the flag is inherited and so unset, and a declared false must be written.
 func readOverridingFlag(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	own, err := p.readEndpoint(ctx, t)
 	if err != nil || string(own) != "false" {
@@ -73,10 +71,10 @@ func readOverridingFlag(ctx context.Context, t Target, p *Policy) (json.RawMessa
 	return own, err
 }
 
-// readTopicPause reads dispatcherPauseOnAckStatePersistent, whose GET says false when it is unset, even for the applied value.
-// Under a namespace that says true, a declared false therefore counts as unset until this source has written it.
+// readTopicPause reads dispatcherPauseOnAckStatePersistent, whose GET returns false when it is unset, even for the applied value.
+// If the namespace has true, a declared false therefore counts as unset until this source has written it.
 func readTopicPause(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	own, err := readRecent(ctx, t, p)
+	own, err := readIfServed(ctx, t, p)
 	key := resource.Key(p.Name)
 	if err != nil || string(own) != "false" || t.Declared == nil || t.Declared.Values[key].JSON != "false" || slices.Contains(t.Recorded, key) {
 		return own, err
@@ -88,10 +86,10 @@ func readTopicPause(ctx context.Context, t Target, p *Policy) (json.RawMessage, 
 	return own, err
 }
 
-// pauseField is where a namespace's record and a topic's keep dispatcherPauseOnAckStatePersistent.
+// pauseField is the key of dispatcherPauseOnAckStatePersistent in the records of namespaces and topics.
 const pauseField = "dispatcherPauseOnAckStatePersistentEnabled"
 
-// setTopicPause first gives the topic a policy, because the broker skips the DELETE that stores false on a topic that has none.
+// setTopicPause writes true before a declared false, because the broker ignores the DELETE that stores false on a topic without policies.
 func setTopicPause(ctx context.Context, t Target, p *Policy, item string, value resource.Value) error {
 	if t.Declared != nil && t.Declared.Values[resource.Key(p.Name)].JSON == "false" {
 		if err := setByMethod(ctx, t, p, item, resource.ValueOf(true)); err != nil {

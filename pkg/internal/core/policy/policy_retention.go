@@ -17,7 +17,7 @@ type retentionWire struct {
 	MiB     int64 `json:"retentionSizeInMB"`
 }
 
-var retention = wire[retentionWire]{
+var retention = typedForm[retentionWire]{
 	unit:   "duration in whole minutes; size in whole MiB",
 	fields: []string{"retentionTime", "retentionSize"},
 	parts:  map[string]string{"retentionTime": "retentionTimeInMinutes", "retentionSize": "retentionSizeInMB"},
@@ -42,7 +42,7 @@ var retentionImpact = &impact{
 		return limits{retainedAge: r.Minutes * 60, retainedBytes: r.MiB * units.MiB}
 	}),
 	strictest: limits{retainedAge: 0, retainedBytes: 0},
-	fallback: func(s Settings) resource.Value {
+	brokerDefault: func(s Settings) resource.Value {
 		return resource.ValueOf(retentionWire{Minutes: s.number("defaultRetentionTimeInMinutes"), MiB: s.number("defaultRetentionSizeInMB")})
 	},
 }
@@ -50,8 +50,8 @@ var retentionImpact = &impact{
 func (r retentionWire) time() string { return units.Seconds(r.Minutes * 60) }
 func (r retentionWire) size() string { return units.Bytes(r.MiB * units.MiB) }
 
-// tighter compares two limits, of which a negative one is none.
-func tighter(limit, than int64) bool { return limit >= 0 && (than < 0 || limit < than) }
+// isTighter reports whether limit is stricter than another. A negative limit means unlimited.
+func isTighter(limit, than int64) bool { return limit >= 0 && (than < 0 || limit < than) }
 
 func declareRetention(in *Input, _ string) *retentionWire {
 	timeText, sizeText := get[manifest.Duration](in, "retentionTime"), get[manifest.Quantity](in, "retentionSize")
@@ -67,7 +67,7 @@ func declareRetention(in *Input, _ string) *retentionWire {
 	if unit := in.Dialect.retentionUnit; *size > 0 {
 		r.MiB = (*size + unit - 1) / unit
 		if *size < unit {
-			in.frown("retentionSize", fmt.Sprintf("%s is less than the 1Mi that the broker counts in", *sizeText), "give a unit, such as 500Mi or 10Gi")
+			in.failUnlessLenient("retentionSize", fmt.Sprintf("%s is less than the 1Mi that the broker counts in", *sizeText), "give a unit, such as 500Mi or 10Gi")
 		}
 	}
 	if (r.Minutes == 0) != (r.MiB == 0) {

@@ -24,9 +24,9 @@ const (
 	keyValueType      = "KEY_VALUE"
 )
 
-var schemaStrategy = wire[string]{
+var schemaStrategy = typedForm[string]{
 	unit: "strategy", samples: Samples{Set: "BACKWARD", Zero: "UNDEFINED", Changed: "ALWAYS_COMPATIBLE"},
-	declare: get[string], export: put[string], absent: undefinedStrategy,
+	declare: get[string], export: put[string], inherit: undefinedStrategy,
 }.form()
 
 var olderSchemaStrategy = nonEmptyText("strategy", "Backward", "AutoUpdateDisabled").form()
@@ -40,7 +40,7 @@ type schemaWire struct {
 	Earlier []string `json:"earlier,omitempty"`
 }
 
-var topicSchema = wire[schemaWire]{
+var topicSchema = typedForm[schemaWire]{
 	unit: "schema",
 	samples: Samples{
 		Set:     `{type: AVRO, schema: '{"type":"record","name":"Order","fields":[{"name":"id","type":"long"}]}', properties: {owner: shop}}`,
@@ -48,9 +48,9 @@ var topicSchema = wire[schemaWire]{
 	},
 	declare: converted(declareSchema),
 	export: func(spec reflect.Value, field string, w schemaWire) {
-		put(spec, field, manifest.SchemaInfo{Type: w.Type, Schema: nonZero(w.Definition), Properties: w.Properties})
+		put(spec, field, manifest.SchemaInfo{Type: w.Type, Schema: nilIfZero(w.Definition), Properties: w.Properties})
 	},
-	tidy: func(w schemaWire) *schemaWire {
+	normalize: func(w schemaWire) *schemaWire {
 		if w.Properties == nil {
 			w.Properties = map[string]string{}
 		}
@@ -84,7 +84,7 @@ func declareSchema(in *Input, field string, info manifest.SchemaInfo) *schemaWir
 	malformed := json.Unmarshal([]byte(w.Definition), &parsed)
 	switch isPrimitive := !w.isAvro() && w.Type != keyValueType && w.Type != "PROTOBUF_NATIVE"; {
 	case w.Type == "":
-		// The decoder has reported it.
+		// The decoder has already reported the missing type.
 	case w.Type == "BYTES":
 		in.fail(field+".type", "the broker stores no schema of type BYTES", "remove schemaInfo: a topic without one takes any bytes")
 	case isPrimitive && w.Definition != "":
@@ -148,26 +148,26 @@ func readSchema(ctx context.Context, t Target, _ *Policy) (json.RawMessage, erro
 	return json.Marshal(latest)
 }
 
-// schemaVerdicts are in the broker's refusals of a schema, which may come with status 500.
-var schemaVerdicts = []string{"schema compatibility check", "Incompatible schema", "IncompatibleSchemaException", "Invalid schema definition"}
+// schemaRejections are texts by which the broker rejects a schema for good, even if the status is 500.
+var schemaRejections = []string{"schema compatibility check", "Incompatible schema", "IncompatibleSchemaException", "Invalid schema definition"}
 
 func uploadSchema(ctx context.Context, t Target, _ *Policy, _ string, value resource.Value) error {
-	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaVerdicts})
+	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaRejections})
 	if adminapi.HasStatus(err, http.StatusConflict) {
-		// The refusal may not say what is incompatible, and the check does.
-		if verdict := vetSchema(ctx, t, value); verdict != nil && !retry.IsTransient(verdict) {
-			return verdict
+		// The upload's error may not say what is incompatible, but the compatibility check does.
+		if reason := precheckSchema(ctx, t, value); reason != nil && !retry.IsTransient(reason) {
+			return reason
 		}
 	}
 	return explainSchema(err)
 }
 
-func vetSchema(ctx context.Context, t Target, declared resource.Value) error {
+func precheckSchema(ctx context.Context, t Target, declared resource.Value) error {
 	if resource.Wire[schemaWire](declared).Type == keyValueType {
-		// Only the upload understands this form of it.
+		// The compatibility check does not understand a KEY_VALUE definition in this form; only the upload does.
 		return nil
 	}
-	request := adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "compatibility"), Body: []byte(declared.JSON), Harmless: true, Final: schemaVerdicts}
+	request := adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "compatibility"), Body: []byte(declared.JSON), Harmless: true, Final: schemaRejections}
 	return explainRefusal(explainSchema(send(ctx, t, request)), false)
 }
 

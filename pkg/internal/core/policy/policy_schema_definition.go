@@ -17,14 +17,14 @@ func (w schemaWire) isAvro() bool {
 	return w.Type == "AVRO" || w.Type == "JSON" || w.Type == "PROTOBUF"
 }
 
-// fingerprint is equal for schemas that the broker takes for the same. Avro's own would miss a changed default.
+// fingerprint is equal for schemas that the broker considers the same. Avro's own fingerprint would miss a changed default.
 func (w schemaWire) fingerprint() string {
 	definition := []byte(w.Definition)
 	if w.isAvro() {
-		// The library spells names and types in one way. What it is too strict for still compares as JSON.
+		// The Avro library normalizes names and types. A definition that it rejects is still compared as JSON.
 		if parsed, err := avro.ParseWithCache(w.Definition, "", &avro.SchemaCache{}); err == nil {
-			if spelt, err := json.Marshal(parsed); err == nil {
-				definition = spelt
+			if encoded, err := json.Marshal(parsed); err == nil {
+				definition = encoded
 			}
 		}
 	}
@@ -42,7 +42,7 @@ func (w schemaWire) fingerprint() string {
 		}
 	})
 	parts := []string{w.Type, resource.ValueOf(tree).JSON}
-	// The library rounds large numbers and spells 1.0 as 1, where the broker sees another default.
+	// The library rounds large numbers and writes 1.0 as 1, but to the broker those are different defaults.
 	eachAvroNode(settingsTree([]byte(w.Definition)), func(node map[string]any) {
 		if number, isNumber := node["default"].(json.Number); isNumber {
 			parts = append(parts, canonicalNumber(number))
@@ -51,7 +51,7 @@ func (w schemaWire) fingerprint() string {
 	return resource.Digest(parts...)
 }
 
-// canonicalNumber keeps whole numbers exact, and apart from decimals.
+// canonicalNumber keeps an integer exact, and distinct from the equal decimal.
 func canonicalNumber(number json.Number) string {
 	if !strings.ContainsAny(string(number), ".eE") {
 		return string(number)
@@ -60,7 +60,7 @@ func canonicalNumber(number json.Number) string {
 	return strconv.FormatFloat(decimal, 'e', -1, 64)
 }
 
-// unversionedAttributes are those of a type or field that change how data is read, but that Avro leaves out when it compares schemas.
+// unversionedAttributes names the attributes of a type or field that affect how data is read, but that Avro ignores when it compares schemas.
 func unversionedAttributes(node map[string]any) []string {
 	if node["type"] == "enum" {
 		return []string{"aliases", "default"}
@@ -95,7 +95,7 @@ func eachAvroNode(node any, visit func(map[string]any)) {
 	}
 }
 
-// summary spells a schema in one line. Its fingerprint tells apart those that differ in detail.
+// summary describes a schema in one line. The fingerprint at its end distinguishes schemas that differ only in detail.
 func (w schemaWire) summary() string {
 	if w.Definition == "" {
 		return w.Type
@@ -111,9 +111,9 @@ func (w schemaWire) summary() string {
 	for _, field := range outline.Fields {
 		fields = append(fields, field.Name)
 	}
-	const mostShown = 8
-	if len(fields) > mostShown {
-		fields = append(fields[:mostShown], fmt.Sprintf("%d more", len(fields)-mostShown))
+	const maxShown = 8
+	if len(fields) > maxShown {
+		fields = append(fields[:maxShown], fmt.Sprintf("%d more", len(fields)-maxShown))
 	}
 	return fmt.Sprintf("%s %s(%s) #%.6s", w.Type, cmp.Or(outline.Name, "record"), strings.Join(fields, ", "), w.fingerprint())
 }

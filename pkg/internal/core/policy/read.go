@@ -19,7 +19,7 @@ import (
 
 // Observe reads whether a resource exists, and what the given policies hold.
 func (k *Kind) Observe(ctx context.Context, t Target, policies []*Policy) resource.Live {
-	exists, incomplete, err := k.state(ctx, t)
+	exists, incomplete, err := k.existence(ctx, t)
 	if err != nil || !exists {
 		return resource.Live{Err: err}
 	}
@@ -28,7 +28,7 @@ func (k *Kind) Observe(ctx context.Context, t Target, policies []*Policy) resour
 	if incomplete != "" {
 		for name, err := range live.Read {
 			if adminapi.IsAbsent(err) {
-				// The policy went with the part that is missing.
+				// The policy was deleted with the missing part, so it is unset.
 				live.Read[name] = nil
 			}
 		}
@@ -38,12 +38,12 @@ func (k *Kind) Observe(ctx context.Context, t Target, policies []*Policy) resour
 
 // Exists reports whether a resource exists. Only the broker's own 404 means that it does not.
 func (k *Kind) Exists(ctx context.Context, t Target) (bool, error) {
-	exists, _, err := k.state(ctx, t)
+	exists, _, err := k.existence(ctx, t)
 	return exists, err
 }
 
-// state reports whether a resource exists, and of one that is not declared how it is incomplete.
-func (k *Kind) state(ctx context.Context, t Target) (exists bool, incomplete string, err error) {
+// existence reports whether a resource exists. For an undeclared one that is half created or half deleted, it also describes that state.
+func (k *Kind) existence(ctx context.Context, t Target) (exists bool, incomplete string, err error) {
 	switch {
 	case t.Bulk != nil && t.Bulk.Partitions != nil:
 		return true, "", nil
@@ -52,7 +52,7 @@ func (k *Kind) state(ctx context.Context, t Target) (exists bool, incomplete str
 	case k.exists != nil:
 		exists, err = k.exists(ctx, t)
 	default:
-		_, err = k.record(ctx, t)
+		_, err = k.readRecord(ctx, t)
 		exists, err = adminapi.Present(err)
 	}
 	switch partial, isPartial := errors.AsType[incompleteError](err); {
@@ -64,13 +64,13 @@ func (k *Kind) state(ctx context.Context, t Target) (exists bool, incomplete str
 	return exists, "", explainRefusal(err, k.Superuser)
 }
 
-// Read reads policies of a resource that is known to exist. Those with an endpoint of their own are read at the same time.
+// Read reads policies of a resource that is known to exist. Policies with their own endpoints are read concurrently.
 func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.Live {
 	values, errs := make([]resource.Values, len(policies)), make([]error, len(policies))
 	var reads sync.WaitGroup
 	for i, p := range policies {
 		var known bool
-		if values[i], known = p.confirmed(t); known || !p.isRead() {
+		if values[i], known = p.confirmedByBulk(t); known || !p.isRead() {
 			continue
 		}
 		read := func() {
@@ -79,7 +79,7 @@ func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.
 				values[i], errs[i] = p.parse(raw)
 			}
 		}
-		if p.document != nil && p.read == nil || i == len(policies)-1 {
+		if p.recordPath != nil && p.read == nil || i == len(policies)-1 {
 			read()
 		} else {
 			reads.Go(read)
@@ -97,25 +97,25 @@ func (k *Kind) Read(ctx context.Context, t Target, policies []*Policy) resource.
 	return live
 }
 
-// isRead reports whether the broker can be asked for the policy. It can for a create-only one that has its own read.
+// isRead reports whether the policy can be read from the broker. A create-only policy can only if it has a read function.
 func (p *Policy) isRead() bool { return !p.WriteOnly && (!p.CreateOnly || p.read != nil) }
 
 func (p *Policy) fetch(ctx context.Context, t Target) (json.RawMessage, error) {
 	switch {
 	case p.read != nil:
 		return p.read(ctx, t, p)
-	case p.document != nil:
-		return p.readDocument(ctx, t)
+	case p.recordPath != nil:
+		return p.readFromRecord(ctx, t)
 	}
 	return p.readEndpoint(ctx, t)
 }
 
-func (p *Policy) readDocument(ctx context.Context, t Target) (json.RawMessage, error) {
-	document, err := p.kind.record(ctx, t)
+func (p *Policy) readFromRecord(ctx context.Context, t Target) (json.RawMessage, error) {
+	document, err := p.kind.readRecord(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	return document.at(p.document...)
+	return document.at(p.recordPath...)
 }
 
 func (p *Policy) readEndpoint(ctx context.Context, t Target) (json.RawMessage, error) {
@@ -166,7 +166,7 @@ func isEmpty(raw []byte) bool {
 	return len(raw) == 0 || string(raw) == "null"
 }
 
-// explain adds the likely cause and the remedy to the broker's terse refusals.
+// explain adds the likely cause and the remedy to an error from the broker.
 func (p *Policy) explain(t Target, err error) error {
 	failure, ok := errors.AsType[*adminapi.Error](err)
 	switch {

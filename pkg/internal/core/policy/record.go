@@ -10,15 +10,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// record is a resource's own JSON document, with the fields that we do not know kept as they are.
+// record is a JSON object from the broker, usually the one at Kind.path. Unknown fields are kept unchanged.
 type record map[string]json.RawMessage
 
-// place is a spot in a resource's record.
-func place(path ...string) []string { return path }
+func keyPath(path ...string) []string { return path }
 
-func (k *Kind) record(ctx context.Context, t Target) (record, error) {
+func (k *Kind) readRecord(ctx context.Context, t Target) (record, error) {
 	document, err := adminapi.Get[record](ctx, t.Client, k.path(t.ID), nil)
-	if err == nil && k.marker != "" && document[k.marker] == nil {
+	if err == nil && k.requiredKey != "" && document[k.requiredKey] == nil {
 		return nil, adminapi.ErrBadReply
 	}
 	return document, err
@@ -61,7 +60,7 @@ func (k *Kind) store(into record, values resource.Values) {
 		if value.IsUnset() {
 			value = resource.Value{JSON: p.Reset}
 		}
-		path := p.document
+		path := p.recordPath
 		if p.Family {
 			path = append(slices.Clone(path), key.Item())
 		}
@@ -69,9 +68,9 @@ func (k *Kind) store(into record, values resource.Values) {
 	}
 }
 
-// rewriteRecord updates a resource whose endpoint replaces the whole record, keeping what we do not manage.
+// rewriteRecord updates a resource whose endpoint replaces the whole record. It reads the record first, to keep the unmanaged fields.
 func (k *Kind) rewriteRecord(ctx context.Context, t Target, method string, values resource.Values) error {
-	document, err := k.record(ctx, t)
+	document, err := k.readRecord(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -79,19 +78,20 @@ func (k *Kind) rewriteRecord(ctx context.Context, t Target, method string, value
 	return adminapi.Send(ctx, t.Client, method, k.path(t.ID), document)
 }
 
-// asOneRecord completes a kind whose policies are all fields of one record that only a superuser can reach.
-func asOneRecord(k *Kind, createMethod, updateMethod string) *Kind {
+// singleRecordKind completes a kind whose policies are all fields of the record at its path, which only a superuser can access.
+// It supplies create and update, and defaults each policy's recordPath to its name.
+func singleRecordKind(k *Kind, createMethod, updateMethod string) *Kind {
 	k.Superuser = true
 	for _, p := range k.Policies {
 		p.inRecord, p.Superuser = true, true
-		if p.document == nil {
-			p.document = place(p.Name)
+		if p.recordPath == nil {
+			p.recordPath = keyPath(p.Name)
 		}
 	}
 	k.create = func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 		body := record{}
 		for _, p := range k.Policies {
-			body.put(resource.Value{JSON: p.Reset}, p.document...)
+			body.put(resource.Value{JSON: p.Reset}, p.recordPath...)
 		}
 		k.store(body, values)
 		return slices.Collect(maps.Keys(values)), adminapi.Send(ctx, t.Client, createMethod, k.path(t.ID), body)
@@ -101,7 +101,7 @@ func asOneRecord(k *Kind, createMethod, updateMethod string) *Kind {
 		if err == nil {
 			return nil
 		}
-		// The request also carried the secrets that the record held, and the refusal may echo them.
+		// The request also contained the record's existing secrets, and the error may echo them.
 		t.Client = adminapi.NewCache(t.Client)
 		return k.withoutSecrets(err, k.Read(ctx, t, k.Policies).Values)
 	}
@@ -116,9 +116,9 @@ func listClusterWide(kind resource.Kind, path string) func(context.Context, admi
 	}
 }
 
-// keyed gives the policy's key in its kind's record, where that is not its name.
-func (p *Policy) keyed(key string) *Policy {
-	p.document = place(key)
+// withRecordKey sets the policy's key in the record, for a policy whose name differs from it.
+func (p *Policy) withRecordKey(key string) *Policy {
+	p.recordPath = keyPath(key)
 	return p
 }
 

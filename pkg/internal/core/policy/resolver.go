@@ -6,15 +6,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// ErrOffline means that something cannot be judged from the files alone. It is a warning, and the value is left out.
+// ErrOffline means that a reference cannot be resolved from the files alone. It is reported as a warning, and the value is omitted.
 var ErrOffline = errors.New("not checked without a cluster")
 
-// Resolver resolve what a manifest names outside itself, within what its source is trusted with.
-// Their errors end in a remedy.
+// Resolver resolves a manifest's references to things outside it, as far as its source is trusted. Each error ends with a remedy.
 type Resolver interface {
-	// Peer describes a connection. The empty name is the manifest's own.
+	// Peer describes a connection. The empty name means the manifest's own connection.
 	Peer(connection string) (Peer, error)
-	// Destination is the cluster that a PulsarGeoReplication registers, by that manifest's metadata.name.
+	// Destination returns the cluster that the PulsarGeoReplication with this metadata.name registers.
 	Destination(geoReplication string) (clusterName string, err error)
 	// Open returns a way to read a path relative to the manifest, a file:// URL or an http(s) URL.
 	// It checks that the source may do so, and reads nothing yet.
@@ -30,13 +29,13 @@ type Peer struct {
 	BrokerURL, BrokerURLTLS   string
 	// TrustCertsPath is a path on the brokers.
 	TrustCertsPath string
-	// CredentialsFromConfig means that the credentials are configuration's, and may go only to these URLs.
+	// CredentialsFromConfig means that the credentials come from the trusted configuration, and may be sent only to these URLs.
 	CredentialsFromConfig bool
-	// Authentication resolves the credentials as a Java client takes them. It gives empty strings if there are none.
+	// Authentication returns the credentials in the form that a Java client takes, or empty strings if there are none.
 	Authentication func() (plugin, parameters string, err error)
 }
 
-// resolved reports a failure to resolve a field, and whether there was none.
+// resolved reports err, if any, as a problem of the field. It returns whether err is nil.
 func (in *Input) resolved(field string, err error) bool {
 	switch {
 	case errors.Is(err, ErrOffline):

@@ -12,8 +12,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Redact returns a policy's value as every output may show it: plans, events, the ledger, rules and exports.
-// It applies the policy's own redaction, and then package secret's to each text that is left.
+// Redact hides the secrets in a policy's value, for every output: plans, events, the ledger, rules and exports.
+// It applies the form's own redaction, and then secret.Redact to each remaining string.
 func (k *Kind) Redact(key resource.Key, v resource.Value) resource.Value {
 	if !v.IsSet() {
 		return v
@@ -32,7 +32,7 @@ func (k *Kind) HasSecret(key resource.Key, v resource.Value) bool {
 	return k.Redact(key, v).JSON != v.JSON
 }
 
-// Show spells a policy's value for people, without its secrets.
+// Show formats a policy's value for people, without its secrets.
 func (k *Kind) Show(key resource.Key, v resource.Value) string {
 	switch show := k.Policy(key).Form.show; {
 	case v.Err != nil:
@@ -50,14 +50,14 @@ var opaqueFields = []string{
 	"authentication", "configs", "userConfig", "customRuntimeOptions", "transformFunctionConfig", "cryptoKeyReaderConfig", "discoveryTriggererConfig",
 }
 
-// namedEntries are the mappings whose keys are the names of topics, subscriptions or pointers to secrets, and so say nothing of their values.
+// namedEntries are the mappings keyed by the names of topics, subscriptions or secret references. Such a key does not make its value secret.
 var namedEntries = []string{
 	"inputSpecs", "customSerdeInputs", "customSchemaInputs", "customSchemaOutputs", "topicToSerdeClassName", "topicToSchemaType",
 	"topicToSchemaProperties", "subscriptionDispatchRates", "secrets",
 }
 
-// IsSecretField reports whether all that a manifest has under a key is secret. Parent is the key of the mapping that holds it.
-// It is Redact's counterpart for a manifest as it is written.
+// IsSecretField reports whether everything under a key of a manifest is secret. Parent is the key of the enclosing mapping.
+// It is the counterpart of Redact for a manifest's own text.
 func IsSecretField(parent, key string) bool {
 	switch {
 	case slices.Contains(namedEntries, parent), parent == "spec" && key == "secrets":
@@ -85,7 +85,7 @@ type scrubbedError struct {
 func (e scrubbedError) Error() string { return e.text }
 func (e scrubbedError) Unwrap() error { return e.error }
 
-// withoutSecrets masks the secrets that a refusal echoes, from the request or from what the broker held.
+// withoutSecrets masks, in an error's text, every secret among the known values. The broker may echo a request or a stored value.
 func (k *Kind) withoutSecrets(err error, known ...resource.Values) error {
 	if err == nil {
 		return nil
@@ -96,36 +96,36 @@ func (k *Kind) withoutSecrets(err error, known ...resource.Values) error {
 			secrets = append(secrets, k.secretsIn(key, value)...)
 		}
 	}
-	// The longest go first, since a new secret may be the old one and a little more.
+	// Mask the longest first, because one secret may contain another.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	text := err.Error()
-	for _, word := range secrets {
-		text = secret.Scrub(text, word)
+	for _, hidden := range secrets {
+		text = secret.Scrub(text, hidden)
 	}
 	return scrubbedError{err, text}
 }
 
 // secretsIn lists the texts of a value that its redaction hides.
 func (k *Kind) secretsIn(key resource.Key, value resource.Value) (secrets []string) {
-	public := k.Redact(key, value).JSON
-	if public == value.JSON {
+	redacted := k.Redact(key, value).JSON
+	if redacted == value.JSON {
 		return nil
 	}
 	tokens := json.NewDecoder(strings.NewReader(value.JSON))
 	for token, err := tokens.Token(); err == nil; token, err = tokens.Token() {
-		if word, isText := token.(string); isText && !strings.Contains(public, resource.ValueOf(word).JSON) {
-			secrets = append(secrets, word)
+		if hidden, isText := token.(string); isText && !strings.Contains(redacted, resource.ValueOf(hidden).JSON) {
+			secrets = append(secrets, hidden)
 		}
 	}
 	return secrets
 }
 
-// valuesIn reads what it can of a record that is at hand.
+// valuesIn returns the policy values that can be parsed from a record.
 func (k *Kind) valuesIn(live record) resource.Values {
 	values := resource.Values{}
 	for _, p := range k.Policies {
-		if p.document != nil {
-			raw, _ := live.at(p.document...)
+		if p.recordPath != nil {
+			raw, _ := live.at(p.recordPath...)
 			parsed, _ := p.parse(raw)
 			maps.Copy(values, parsed)
 		}
@@ -133,8 +133,8 @@ func (k *Kind) valuesIn(live record) resource.Values {
 	return values
 }
 
-// concealed gives a form secrets. A value that has any is not exported.
-func concealed(form Form, redact func(resource.Value) resource.Value) Form {
+// withSecrets gives a form a redact function. A value that has a secret is not exported.
+func withSecrets(form Form, redact func(resource.Value) resource.Value) Form {
 	form.redact = redact
 	if export := form.export; export != nil {
 		form.export = func(spec reflect.Value, field string, v resource.Value) {
@@ -146,7 +146,7 @@ func concealed(form Form, redact func(resource.Value) resource.Value) Form {
 	return form
 }
 
-// masking makes a redact function of one that masks a decoded copy.
+// masking builds a redact function from one that masks a decoded copy of the value.
 func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
 	return func(v resource.Value) resource.Value {
 		decoded := resource.Wire[W](v)
@@ -160,8 +160,8 @@ func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
 
 func maskWhole(resource.Value) resource.Value { return resource.ValueOf(secret.Mask) }
 
-// concealed makes the whole value a secret, which is neither shown nor exported.
-func (p *Policy) concealed() *Policy {
+// asSecret makes the whole value a secret, which is neither shown nor exported.
+func (p *Policy) asSecret() *Policy {
 	p.Form.redact = maskWhole
 	p.Form.export = nil
 	return p
@@ -176,13 +176,13 @@ func withoutCredentials(location string) string {
 	if err != nil {
 		return secret.Mask
 	}
-	public := parsed.Scheme + "://"
+	redacted := parsed.Scheme + "://"
 	if parsed.User != nil {
-		public += secret.Mask + "@"
+		redacted += secret.Mask + "@"
 	}
-	public += parsed.Host + parsed.EscapedPath()
+	redacted += parsed.Host + parsed.EscapedPath()
 	if parsed.RawQuery != "" {
-		public += "?" + secret.Mask
+		redacted += "?" + secret.Mask
 	}
-	return public
+	return redacted
 }

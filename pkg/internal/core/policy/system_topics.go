@@ -5,13 +5,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// SystemTopics names pulsync's own two topics.
+// SystemTopics returns the IDs of pulsync's own two topics.
 func SystemTopics(systemNamespace string) (ledger, outcomes resource.ID) {
 	prefix := persistent + systemNamespace + "/"
 	return resource.ID{Kind: resource.Topic, Name: prefix + "ledger"}, resource.ID{Kind: resource.Topic, Name: prefix + "outcomes"}
 }
 
-// LedgerProtection keeps the ledger for ever, whatever the cluster's defaults are.
+// LedgerProtection returns the policies that keep the ledger's messages for ever, whatever the cluster's defaults are.
 func LedgerProtection() resource.Values {
 	return resource.Values{
 		retentionName:         resource.ValueOf(retentionWire{units.Unlimited, units.Unlimited}),
@@ -23,8 +23,8 @@ func LedgerProtection() resource.Values {
 	}
 }
 
-// OutcomesProtection keeps 30 days or 1 GiB of outcomes, and drops a
-// subscriber's backlog rather than let it block an apply.
+// OutcomesProtection returns the policies that keep 30 days or 1 GiB of outcomes,
+// and that drop a subscriber's backlog before it can block an apply.
 func OutcomesProtection() resource.Values {
 	return resource.Values{
 		retentionName:         resource.ValueOf(retentionWire{Minutes: 30 * 24 * 60, MiB: 1024}),

@@ -16,10 +16,10 @@ type Edit struct {
 	Before, After resource.Value
 }
 
-// Create makes a resource, and returns the keys of the values that went with it.
+// Create creates a resource, and returns the keys of the values that the request included.
 func (k *Kind) Create(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
-	carried, err := k.create(ctx, t, values)
-	return carried, k.withoutSecrets(explainRefusal(err, k.Superuser), values)
+	sentKeys, err := k.create(ctx, t, values)
+	return sentKeys, k.withoutSecrets(explainRefusal(err, k.Superuser), values)
 }
 
 // IsAsCreated reports whether an existing resource has the values that Create would have sent. If not, someone else created it.
@@ -51,10 +51,10 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 		case k.ReplacingKey(edit, edits) != "":
 			return 2
 		case edit.After.IsUnset():
-			// What is gone cannot be in the way.
+			// Removals go early, so that an old value cannot conflict with a new one.
 			return -2
-		case p.rank != nil:
-			return p.rank(edit, live)
+		case p.writeOrder != nil:
+			return p.writeOrder(edit, live)
 		}
 		return 0
 	}
@@ -79,8 +79,8 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 	return steps
 }
 
-// ReplacingKey gives the key of the edit that sets a limit in a topic's other scope, if this edit removes it.
-// That one must be accepted first, or the topic would inherit a limit in between.
+// ReplacingKey returns the key of the edit that sets, in a topic's other scope, the limit that this edit removes, or "".
+// That edit must succeed first, or the topic would inherit a limit in between.
 func (k *Kind) ReplacingKey(edit Edit, edits []Edit) resource.Key {
 	if edit.After.IsUnset() && k.Policy(edit.Key).CanDiscard() {
 		for _, other := range edits {
@@ -92,7 +92,7 @@ func (k *Kind) ReplacingKey(edit Edit, edits []Edit) resource.Key {
 	return ""
 }
 
-// Write sends one of the steps.
+// Write sends one of the steps that Steps returned.
 func (k *Kind) Write(ctx context.Context, t Target, step []Edit) error {
 	values, replaced := resource.Values{}, resource.Values{}
 	for _, edit := range step {
@@ -106,8 +106,8 @@ func (k *Kind) Write(ctx context.Context, t Target, step []Edit) error {
 }
 
 func (p *Policy) write(ctx context.Context, t Target, item string, value resource.Value) error {
-	if p.before != nil {
-		if err := p.before(ctx, t); err != nil {
+	if p.beforeWrite != nil {
+		if err := p.beforeWrite(ctx, t); err != nil {
 			return err
 		}
 	}
@@ -120,9 +120,9 @@ func (p *Policy) write(ctx context.Context, t Target, item string, value resourc
 	case value.IsSet():
 		return p.sendBody(ctx, t, value.JSON)
 	case p.remove != nil:
-		return goneIsDone(p.remove(ctx, t, p, item))
+		return ignoreNotFound(p.remove(ctx, t, p, item))
 	}
-	return goneIsDone(send(ctx, t, p.request(http.MethodDelete, t)))
+	return ignoreNotFound(send(ctx, t, p.request(http.MethodDelete, t)))
 }
 
 // sendBody sends the regular request that sets a policy.
@@ -137,8 +137,8 @@ func send(ctx context.Context, t Target, request adminapi.Request) error {
 	return err
 }
 
-// goneIsDone takes a 404 on a removal for success. The read-back catches one that lied.
-func goneIsDone(err error) error {
+// ignoreNotFound treats a 404 for a removal as success. The read-back detects a false 404.
+func ignoreNotFound(err error) error {
 	if adminapi.HasStatus(err, http.StatusNotFound) {
 		return nil
 	}
