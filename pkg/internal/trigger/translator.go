@@ -41,7 +41,7 @@ func (b Batch) Deliver(ctx context.Context, handle Handler) error {
 	return err
 }
 
-// Translate fails only for a malformed event. It does not check that the source which a hint's own event names exists.
+// Translate fails only for a malformed event. A hint that arrives as a CloudEvent may name a source that does not exist.
 func (t *Translator) Translate(ce event.Event) (Batch, error) {
 	switch ce.Type() {
 	case TypeGitHubPush, TypeGitLabPush:

@@ -28,7 +28,7 @@ const (
 )
 
 // Plan comments on a pull request, and sets the status that can gate its merge. It writes nothing to a cluster.
-// Its error only tells the host whether to retry, so permanent failures within the plan are not errors.
+// A plan with permanent failures turns the status red, but Plan itself returns no error for it.
 func (r *Reviewer) Plan(ctx context.Context, number int) error {
 	log := r.log.With("pullRequest", number)
 	var request forge.PullRequest

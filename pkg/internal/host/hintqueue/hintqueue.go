@@ -127,7 +127,7 @@ func (q *Queue) take(key trigger.Key) (item Item, due bool) {
 	return item, found
 }
 
-// debounceAgain makes the hints that arrived while their key was being worked on wait from the end of that work.
+// debounceAgain restarts the debounce of a hint that arrived during the work on its key.
 func (q *Queue) debounceAgain(key trigger.Key) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

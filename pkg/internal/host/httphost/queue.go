@@ -20,7 +20,7 @@ var (
 // It joins only equal hints, and merges none, so that each sender gets the result of the run that it asked for.
 type sourceQueue struct {
 	handle trigger.Handler
-	// minRunTime is the least time before its deadline with which a run that had to wait still starts.
+	// A run that had to wait is not started with less than minRunTime left before its deadline.
 	minRunTime time.Duration
 	stopping   <-chan struct{}
 	// running holds a token during a run.
@@ -78,6 +78,7 @@ func (q *sourceQueue) run(ctx context.Context, h trigger.Hint) error {
 	return shared.err
 }
 
+// acquire waits until no other run is in progress. It fails if the host stops or too little time is left.
 func (q *sourceQueue) acquire(ctx context.Context) error {
 	select {
 	case q.running <- struct{}{}:

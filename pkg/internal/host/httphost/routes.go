@@ -99,6 +99,7 @@ func (h *host) logDeadLetter(_ context.Context, ce event.Event) error {
 	return nil
 }
 
+// hintHandler translates an event into hints, and runs those of the sources that this function serves.
 func (h *host) hintHandler() eventHandler {
 	served := slices.DeleteFunc(slices.Clone(h.sources), func(s config.Source) bool { return s.Function() != h.name })
 	translator := trigger.NewTranslator(served)

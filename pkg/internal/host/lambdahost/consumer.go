@@ -21,7 +21,7 @@ const (
 	renewAfterReceives = 3
 	// reportTime is reserved at the end of an invocation, to tell SQS the results.
 	reportTime = 3 * time.Second
-	// minRunTime is the least remaining time with which another run starts.
+	// minRunTime is how much time must be left for another run to start.
 	minRunTime = time.Minute
 )
 
