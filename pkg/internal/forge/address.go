@@ -9,7 +9,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// remote is what a Git URL says of the forge. It is empty for a local path.
+// remote is the parts of a Git URL. It is empty for a local path.
 type remote struct {
 	// site is the scheme and host of the web server.
 	site string
@@ -18,7 +18,7 @@ type remote struct {
 	ssh  bool
 }
 
-// address is where a repository is in a forge's API.
+// address locates a repository in a forge's API.
 type address struct {
 	root       string
 	repository []string
@@ -41,7 +41,7 @@ func segments(path string) []string {
 	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
 }
 
-// split takes the last two segments for the repository, and the rest for the folder in which the forge is served.
+// split treats the last two path segments as the repository, and the rest as the path prefix under which the forge is served.
 func (r remote) split() (base string, repository []string) {
 	cut := max(len(r.path)-2, 0)
 	if r.ssh || cut == 0 {
@@ -58,10 +58,10 @@ func escapePath(path []string) string {
 	return strings.Join(escaped, "/")
 }
 
-// locate quotes no URL in its errors, since one may hold a password.
-func locate(git config.Git, forge host) (address, error) {
+// findAddress combines the configured forge settings with the Git URL's defaults. Its errors quote no URL, which may hold a password.
+func findAddress(git config.Git, forge apiForge) (address, error) {
 	remote := parseRemote(git.URL)
-	at := forge.implied(remote, strings.TrimRight(git.ForgeURL, "/"))
+	at := forge.defaultAddress(remote, strings.TrimRight(git.ForgeURL, "/"))
 	if git.ForgeURL != "" {
 		at.root = strings.TrimRight(git.ForgeURL, "/")
 	} else if remote.site == "" {

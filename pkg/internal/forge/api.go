@@ -2,6 +2,7 @@ package forge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
@@ -11,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -29,15 +31,15 @@ const (
 
 var errRedirect = errors.New("the forge redirects to another host or method, or in a circle")
 
-// api makes one attempt at each request, and only to the host of its root.
+// api is a JSON client for a forge's API. It does not retry, and sends requests only to the host of its root.
 type api struct {
 	root      *url.URL
 	http      *http.Client
 	token     secret.Text
 	tokenFile string
-	// scopes is what the token needs, in the forge's words.
+	// scopes describes the permissions that the token needs, for error messages.
 	scopes string
-	// allowsBasic means that a token of the form user:password is sent as such.
+	// allowsBasic means that a token of the form user:password is sent with basic authentication.
 	allowsBasic bool
 }
 
@@ -62,7 +64,7 @@ func newAPI(git config.Git, root string) (*api, error) {
 		},
 		// A write that a redirect turns into a GET would seem to have succeeded.
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if !a.serves(next.URL) || next.Method != via[0].Method || len(via) > maxRedirects {
+			if !a.isOwnHost(next.URL) || next.Method != via[0].Method || len(via) > maxRedirects {
 				return errRedirect
 			}
 			return nil
@@ -71,13 +73,24 @@ func newAPI(git config.Git, root string) (*api, error) {
 	return a, nil
 }
 
-func (a *api) serves(u *url.URL) bool {
+func (a *api) isOwnHost(u *url.URL) bool {
 	return u.Scheme == a.root.Scheme && strings.EqualFold(u.Host, a.root.Host)
 }
 
 // call sends in and decodes the reply into out. Either may be nil. Path is escaped, and relative to the root.
 func (a *api) call(ctx context.Context, method, path string, in, out any) (http.Header, error) {
 	return a.callURL(ctx, method, a.root.String()+path, in, out)
+}
+
+// send is call for a write whose reply is not needed.
+func (a *api) send(ctx context.Context, method, path string, in any) error {
+	_, err := a.call(ctx, method, path, in, nil)
+	return err
+}
+
+func (a *api) get(ctx context.Context, path string, out any) error {
+	_, err := a.call(ctx, http.MethodGet, path, nil, out)
+	return err
 }
 
 func (a *api) callURL(ctx context.Context, method, target string, in, out any) (http.Header, error) {
@@ -95,7 +108,7 @@ func (a *api) callURL(ctx context.Context, method, target string, in, out any) (
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
-	if err != nil || !a.serves(request.URL) {
+	if err != nil || !a.isOwnHost(request.URL) {
 		return nil, errors.New("the forge links to a page on another host: set PULSYNC_FORGE_URL to the forge's own address")
 	}
 	scheme, credential := "Bearer ", token
@@ -123,16 +136,16 @@ func (a *api) callURL(ctx context.Context, method, target string, in, out any) (
 func (a *api) exchange(request *http.Request, out any) (http.Header, *requestError) {
 	response, err := a.http.Do(request)
 	if err != nil {
-		return nil, unanswered(err)
+		return nil, transportError(err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	reply, err := bounded.ReadBody(response.Body, response.ContentLength, maxReplySize)
 	tooLarge := errors.Is(err, bounded.ErrTooLarge)
 	switch {
 	case err != nil && !tooLarge:
-		return nil, unanswered(err)
+		return nil, transportError(err)
 	case response.StatusCode/100 != 2:
-		return nil, refused(response, reply, a.scopes)
+		return nil, statusError(response, reply, a.scopes)
 	case tooLarge:
 		return nil, &requestError{cause: "the reply is larger than 32 MiB", remedy: checkAddress}
 	case out == nil && (len(reply) == 0 || json.Valid(reply)), out != nil && json.Unmarshal(reply, out) == nil:
@@ -142,7 +155,31 @@ func (a *api) exchange(request *http.Request, out any) (http.Header, *requestErr
 	}
 }
 
-// hasNextPage reads the Link header, or GitLab's own. The link is not followed, since behind a proxy it names another host.
-func hasNextPage(header http.Header) bool {
-	return strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`) || header.Get("X-Next-Page") != ""
+// nextPage returns the number of the page after cursor, or "" if neither the Link header nor GitLab's X-Next-Page announces one.
+// The link itself is not followed, because behind a proxy it names another host.
+func nextPage(cursor string, header http.Header) string {
+	if !strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`) && header.Get("X-Next-Page") == "" {
+		return ""
+	}
+	page, _ := strconv.Atoi(cmp.Or(cursor, "1"))
+	return strconv.Itoa(page + 1)
+}
+
+// user asks who the token's user is, as GitHub, Gitea and GitLab answer it. The Bitbucket clients have their own.
+func (a *api) user(ctx context.Context) (string, error) {
+	var user numericID
+	err := a.get(ctx, "/user", &user)
+	return user.key(), err
+}
+
+// numericID is the id of a user or a repository. It is 0 if the forge gave none.
+type numericID struct {
+	ID int64 `json:"id"`
+}
+
+func (n numericID) key() string {
+	if n.ID == 0 {
+		return ""
+	}
+	return strconv.FormatInt(n.ID, 10)
 }

@@ -8,8 +8,8 @@ import (
 	"net/url"
 )
 
-// implied sends the token to bitbucket.org only if the repository is there.
-func (bitbucketCloud) implied(r remote, _ string) address {
+// defaultAddress chooses api.bitbucket.org only for a repository on bitbucket.org, so that the token goes to no other host.
+func (bitbucketCloud) defaultAddress(r remote, _ string) address {
 	base, repository := r.split()
 	if r.host == "bitbucket.org" || r.host == "altssh.bitbucket.org" {
 		base = "https://api.bitbucket.org"
@@ -21,13 +21,12 @@ func (bitbucketCloud) open(a *api, at address) repository {
 	a.scopes = "the scopes repository and pullrequest (an API token: read:repository:bitbucket, read:pullrequest:bitbucket and read:user:bitbucket)"
 	a.allowsBasic = true
 	name := escapePath(at.repository)
-	return cloudRepository{api: a, path: "/repositories/" + name, page: "https://bitbucket.org/" + name}
+	return cloudRepository{api: a, path: "/repositories/" + name, webURL: "https://bitbucket.org/" + name}
 }
 
 type cloudRepository struct {
 	*api
-	// page is the repository's, for browsers.
-	path, page string
+	path, webURL string
 }
 
 type cloudContent struct {
@@ -47,52 +46,51 @@ func (c cloudComment) comment() comment {
 
 var buildStates = map[State]string{Pending: "INPROGRESS", Success: "SUCCESSFUL", Failure: "FAILED"}
 
-// buildStatus is a status on both Bitbuckets. Data Center requires a link, and a run has no page, so it leads to the commit.
-func buildStatus(status Status, keyLimit int, repositoryPage, commit string) map[string]string {
+// buildStatus builds a status for either Bitbucket. Data Center requires a link, and a run has no page, so the link leads to the commit.
+func buildStatus(status Status, keyLimit int, webURL, commit string) map[string]string {
 	return map[string]string{
 		"key":         shortenKey(status.Context, keyLimit),
 		"name":        shorten(status.Context, 255),
 		"state":       buildStates[status.State],
 		"description": shorten(oneLine(status.Description), 255),
-		"url":         repositoryPage + "/commits/" + url.PathEscape(commit),
+		"url":         webURL + "/commits/" + url.PathEscape(commit),
 	}
 }
 
 func (r cloudRepository) SetStatus(ctx context.Context, commit string, status Status) error {
-	build := buildStatus(status, 40, r.page, commit)
-	// This ties the status to a pull request. With the full name it is not shown there.
+	build := buildStatus(status, 40, r.webURL, commit)
+	// The short branch name ties the status to a pull request. With the full ref it is not shown there.
 	if branch, found := status.branch(); found {
 		build["refname"] = branch
 	}
-	_, err := r.call(ctx, http.MethodPost, r.path+"/commit/"+url.PathEscape(commit)+"/statuses/build", build, nil)
-	return err
+	return r.send(ctx, http.MethodPost, r.path+"/commit/"+url.PathEscape(commit)+"/statuses/build", build)
 }
 
 func (r cloudRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	var reply cloudPullRequest
-	if _, err := r.call(ctx, http.MethodGet, fmt.Sprintf("%s/pullrequests/%d", r.path, number), nil, &reply); err != nil {
+	if err := r.get(ctx, fmt.Sprintf("%s/pullrequests/%d", r.path, number), &reply); err != nil {
 		return PullRequest{}, err
 	}
 	if reply.State == "" || reply.Destination.Branch.Name == "" || reply.Source.Branch.Name == "" {
-		return PullRequest{}, foreignReply("a pull request")
+		return PullRequest{}, unexpectedReply("a pull request")
 	}
 	request := PullRequest{
 		Open: reply.State == "OPEN", Target: reply.Destination.Branch.Name,
 		Fork: isFork(reply.Source.Repository.UUID, reply.Destination.Repository.UUID),
 	}
-	// Pull requests have no refs here, and a fork's branch is not our branch of that name.
+	// Bitbucket Cloud has no refs for pull requests, and a fork's branch cannot be fetched from this repository.
 	if !request.Fork {
 		request.Ref = "refs/heads/" + reply.Source.Branch.Name
 	}
 	return request, nil
 }
 
-// CommentLimit is Data Center's, since Cloud documents none.
+// CommentLimit uses Data Center's limit, because Cloud documents none.
 func (cloudRepository) CommentLimit() int { return dataCenterCommentLimit }
 
 func (r cloudRepository) user(ctx context.Context) (string, error) {
 	var user struct{ UUID string }
-	_, err := r.call(ctx, http.MethodGet, "/user", nil, &user)
+	err := r.get(ctx, "/user", &user)
 	return user.UUID, err
 }
 
@@ -110,7 +108,7 @@ func (r cloudRepository) comments(ctx context.Context, number int, cursor string
 		return nil, "", err
 	}
 	if reply.Values == nil {
-		return nil, "", foreignReply("a page of comments")
+		return nil, "", unexpectedReply("a page of comments")
 	}
 	for _, c := range reply.Values {
 		if !c.Deleted {
@@ -127,11 +125,9 @@ func (r cloudRepository) addComment(ctx context.Context, number int, body string
 }
 
 func (r cloudRepository) editComment(ctx context.Context, number int, old comment, body string) error {
-	_, err := r.call(ctx, http.MethodPut, fmt.Sprintf("%s/%d", r.commentsPath(number), old.id), map[string]cloudContent{"content": {body}}, nil)
-	return err
+	return r.send(ctx, http.MethodPut, fmt.Sprintf("%s/%d", r.commentsPath(number), old.id), map[string]cloudContent{"content": {body}})
 }
 
 func (r cloudRepository) deleteComment(ctx context.Context, number int, old comment) error {
-	_, err := r.call(ctx, http.MethodDelete, fmt.Sprintf("%s/%d", r.commentsPath(number), old.id), nil, nil)
-	return err
+	return r.send(ctx, http.MethodDelete, fmt.Sprintf("%s/%d", r.commentsPath(number), old.id), nil)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-func (bitbucketDataCenter) implied(r remote, _ string) address {
+func (bitbucketDataCenter) defaultAddress(r remote, _ string) address {
 	base, repository := r.split()
 	if !r.ssh && len(r.path) > 2 {
 		base = strings.TrimSuffix(base, "/scm")
@@ -22,19 +22,18 @@ func (bitbucketDataCenter) open(a *api, at address) repository {
 	a.scopes = "the permission Repository read, as an HTTP access token"
 	site, _, _ := strings.Cut(at.root, "/rest/api/")
 	path := "/projects/" + url.PathEscape(at.repository[0]) + "/repos/" + url.PathEscape(at.repository[1])
-	return dataCenterRepository{api: a, path: path, page: site + path}
+	return dataCenterRepository{api: a, path: path, webURL: site + path}
 }
 
 type dataCenterRepository struct {
 	*api
-	// page is the repository's, for browsers.
-	path, page string
+	path, webURL string
 }
 
 type dataCenterComment struct {
 	ID, Version int64
 	Text        string
-	Author      numbered
+	Author      numericID
 }
 
 func (c dataCenterComment) comment() comment {
@@ -42,14 +41,13 @@ func (c dataCenterComment) comment() comment {
 }
 
 func (r dataCenterRepository) SetStatus(ctx context.Context, commit string, status Status) error {
-	build := buildStatus(status, 255, r.page, commit)
-	// The merge check "Required builds" goes by the parent, never by the key.
+	build := buildStatus(status, 255, r.webURL, commit)
+	// The merge check "Required builds" matches the parent, never the key.
 	build["parent"] = build["key"]
 	if _, found := status.branch(); found {
 		build["ref"] = status.Ref
 	}
-	_, err := r.call(ctx, http.MethodPost, r.path+"/commits/"+url.PathEscape(commit)+"/builds", build, nil)
-	return err
+	return r.send(ctx, http.MethodPost, r.path+"/commits/"+url.PathEscape(commit)+"/builds", build)
 }
 
 func (r dataCenterRepository) pullPath(number int) string {
@@ -58,11 +56,11 @@ func (r dataCenterRepository) pullPath(number int) string {
 
 func (r dataCenterRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	var reply dataCenterPullRequest
-	if _, err := r.call(ctx, http.MethodGet, r.pullPath(number), nil, &reply); err != nil {
+	if err := r.get(ctx, r.pullPath(number), &reply); err != nil {
 		return PullRequest{}, err
 	}
 	if reply.State == "" || reply.target() == "" {
-		return PullRequest{}, foreignReply("a pull request")
+		return PullRequest{}, unexpectedReply("a pull request")
 	}
 	isBranch := strings.HasPrefix(reply.FromRef.ID, "refs/heads/")
 	request := PullRequest{
@@ -76,18 +74,18 @@ func (r dataCenterRepository) PullRequest(ctx context.Context, number int) (Pull
 	return request, nil
 }
 
-// dataCenterCommentLimit follows the refusal, which asks for "less than 32768 characters".
+// dataCenterCommentLimit comes from the server's error message, which asks for "less than 32768 characters".
 const dataCenterCommentLimit = 32767
 
 func (dataCenterRepository) CommentLimit() int { return dataCenterCommentLimit }
 
-// user reads a header that every authenticated reply has, since no path names the token's user.
+// user reads a header that every authenticated reply has, because no endpoint returns the token's user.
 func (r dataCenterRepository) user(ctx context.Context) (string, error) {
 	header, err := r.call(ctx, http.MethodGet, r.path, nil, nil)
 	return header.Get("X-AUSERID"), err
 }
 
-// comments reads the activities, since the list of comments is only of those on a file.
+// comments reads the activities, because the comments endpoint lists only the comments on a file.
 func (r dataCenterRepository) comments(ctx context.Context, number int, cursor string) (page []comment, next string, err error) {
 	var reply struct {
 		Values []struct {
@@ -97,11 +95,11 @@ func (r dataCenterRepository) comments(ctx context.Context, number int, cursor s
 		IsLastPage    bool
 		NextPageStart int
 	}
-	if _, err := r.call(ctx, http.MethodGet, r.pullPath(number)+"/activities?limit=100&start="+cmp.Or(cursor, "0"), nil, &reply); err != nil {
+	if err := r.get(ctx, r.pullPath(number)+"/activities?limit=100&start="+cmp.Or(cursor, "0"), &reply); err != nil {
 		return nil, "", err
 	}
 	if !reply.IsLastPage && reply.NextPageStart == 0 {
-		return nil, "", foreignReply("a page of activities")
+		return nil, "", unexpectedReply("a page of activities")
 	}
 	for _, activity := range reply.Values {
 		if activity.CommentAction == "ADDED" {
@@ -125,11 +123,9 @@ func (r dataCenterRepository) editComment(ctx context.Context, number int, old c
 		Text    string `json:"text"`
 		Version int64  `json:"version"`
 	}{body, old.version}
-	_, err := r.call(ctx, http.MethodPut, fmt.Sprintf("%s/comments/%d", r.pullPath(number), old.id), edit, nil)
-	return err
+	return r.send(ctx, http.MethodPut, fmt.Sprintf("%s/comments/%d", r.pullPath(number), old.id), edit)
 }
 
 func (r dataCenterRepository) deleteComment(ctx context.Context, number int, old comment) error {
-	_, err := r.call(ctx, http.MethodDelete, fmt.Sprintf("%s/comments/%d?version=%d", r.pullPath(number), old.id, old.version), nil, nil)
-	return err
+	return r.send(ctx, http.MethodDelete, fmt.Sprintf("%s/comments/%d?version=%d", r.pullPath(number), old.id, old.version), nil)
 }

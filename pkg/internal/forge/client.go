@@ -7,24 +7,24 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// Client tells one repository on a forge what pulsync did or would do.
+// Client reports plans and results to one repository on a forge.
 type Client interface {
 	// SetStatus sets a commit's status. It shortens the texts to the forge's limits.
 	SetStatus(ctx context.Context, commit string, status Status) error
 	// PullRequest reads a pull request as it is now.
 	PullRequest(ctx context.Context, number int) (PullRequest, error)
-	// Comment edits the comment that our own user wrote with this marker in it, or else writes one. Body contains the marker.
+	// Comment updates the comment that the token's user wrote with this marker in it, or else adds one. Body must contain the marker.
 	Comment(ctx context.Context, number int, marker, body string) error
 	// EditComment is Comment, but does nothing if no comment has the marker.
 	EditComment(ctx context.Context, number int, marker, body string) error
-	// CommentLimit is the most bytes that a comment may have.
+	// CommentLimit is the maximum size of a comment in bytes.
 	CommentLimit() int
 }
 
-// host is a Forge that has an API.
-type host interface {
-	// implied is the address that a Git URL suggests. Root is the configured one, or empty.
-	implied(r remote, root string) address
+// apiForge is a Forge that also has an API.
+type apiForge interface {
+	// defaultAddress derives the address from the Git URL. Root is the configured API root, or empty.
+	defaultAddress(r remote, root string) address
 	open(a *api, at address) repository
 }
 
@@ -37,11 +37,11 @@ func NewClient(git config.Git) (Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	host, hasAPI := forge.(host)
+	withAPI, hasAPI := forge.(apiForge)
 	if !hasAPI {
 		return nil, nil
 	}
-	at, err := locate(git, host)
+	at, err := findAddress(git, withAPI)
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +49,10 @@ func NewClient(git config.Git) (Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &client{repository: host.open(a, at)}, nil
+	return &client{repository: withAPI.open(a, at)}, nil
 }
 
-// State is a commit status's, in our words.
+// State is the state of a commit status. Each client translates it for its forge.
 type State string
 
 // The states.
@@ -64,7 +64,7 @@ const (
 
 // Status is one commit status.
 type Status struct {
-	// Context tells it from the commit's other statuses.
+	// Context is the name that distinguishes the status from the commit's others.
 	Context     string
 	State       State
 	Description string
@@ -78,7 +78,7 @@ func (s Status) branch() (name string, found bool) {
 	return name, found && name != ""
 }
 
-// PullRequest is what the forge itself says of one.
+// PullRequest is a pull request as the forge's API describes it.
 type PullRequest struct {
 	Open bool
 	// Fork means that its head is not known to be a branch of the repository. Only those who may write can push to a
@@ -89,6 +89,12 @@ type PullRequest struct {
 	// Ref is the full name under which its head can be fetched from the configured repository.
 	// It is empty for a fork on Bitbucket Cloud, which has none.
 	Ref string
-	// Head is its last commit, or empty if the forge gives no whole id. What Ref leads to counts for more.
+	// Head is its last commit, or empty if the forge gives no full id. The commit that is fetched from Ref takes precedence.
 	Head string
+}
+
+// isFork reports whether two repository ids differ. An unknown source counts as a fork.
+func isFork[ID comparable](source, target ID) bool {
+	var unknown ID
+	return source == unknown || source != target
 }

@@ -22,15 +22,15 @@ import (
 
 const testToken = "t0ken-value"
 
-// step is a request that a stand-in expects, as "METHOD path body", and its answer. $ROOT is the stand-in's URL.
+// step is a request that the scripted forge expects, as "METHOD path body", and its answer. $ROOT is that server's URL.
 type step struct {
 	request, reply string
 	status         int
 	header         string
 }
 
-// standIn returns a client whose forge expects exactly these requests, in order.
-func standIn(t *testing.T, forge string, steps ...step) Client {
+// scriptedClient returns a client whose forge expects exactly these requests, in order.
+func scriptedClient(t *testing.T, forge string, steps ...step) Client {
 	t.Helper()
 	var seen atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -88,8 +88,8 @@ func TestLocate(t *testing.T) {
 		{"github", "https://u:pw@git.test/r", "", "", "PULSYNC_FORGE_REPOSITORY"},
 		{"github", "https://git.test/o/r", "", "../r", "PULSYNC_FORGE_REPOSITORY"},
 	} {
-		forge, _ := forges[c.forge].(host)
-		at, err := locate(config.Git{URL: c.url, ForgeURL: c.root, ForgeRepository: c.repository}, forge)
+		forge, _ := forges[c.forge].(apiForge)
+		at, err := findAddress(config.Git{URL: c.url, ForgeURL: c.root, ForgeRepository: c.repository}, forge)
 		got := at.root + " " + strings.Join(at.repository, "/")
 		if err == nil && got != c.want || err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "pw")) {
 			t.Errorf("%+v: got %q, %v", c, got, err)
@@ -116,7 +116,7 @@ func TestSetStatus(t *testing.T) {
 		"bitbucket-cloud":      `/repositories/o/r/commit/abc/statuses/build ` + build + `"state":"FAILED","url":"https://bitbucket.org/o/r/commits/abc"}`,
 		"bitbucket-datacenter": `/projects/o/repos/r/commits/abc/builds ` + build + `"parent":"pulsync","state":"FAILED","url":"$ROOT/projects/o/repos/r/commits/abc"}`,
 	} {
-		if err := standIn(t, forge, step{request: "POST " + request}).SetStatus(t.Context(), "abc", status); err != nil {
+		if err := scriptedClient(t, forge, step{request: "POST " + request}).SetStatus(t.Context(), "abc", status); err != nil {
 			t.Errorf("%s: %v", forge, err)
 		}
 	}
@@ -132,7 +132,7 @@ func TestLongKeysStayApart(t *testing.T) {
 
 func TestGitLabRepeatedStateIsSuccess(t *testing.T) {
 	for from, fails := range map[string]bool{"pending": false, "running": true} {
-		c := standIn(t, "gitlab", step{status: 400, reply: `{"message":"Cannot transition status via :enqueue from :` + from + `"}`})
+		c := scriptedClient(t, "gitlab", step{status: 400, reply: `{"message":"Cannot transition status via :enqueue from :` + from + `"}`})
 		if err := c.SetStatus(t.Context(), "abc", Status{State: Pending}); (err != nil) != fails {
 			t.Errorf("from %s: %v", from, err)
 		}
@@ -155,7 +155,7 @@ func TestPullRequest(t *testing.T) {
 			`SOURCE 1 TARGET 1 state other`:                       {},
 		} {
 			reply := strings.NewReplacer(strings.Fields(edits)...).Replace(c.reply)
-			got, err := standIn(t, c.forge, step{request: "GET " + c.path, reply: reply}).PullRequest(t.Context(), 7)
+			got, err := scriptedClient(t, c.forge, step{request: "GET " + c.path, reply: reply}).PullRequest(t.Context(), 7)
 			if got != want || (err != nil) != (want == PullRequest{}) {
 				t.Errorf("%s, %s: got %+v, %v", c.forge, edits, got, err)
 			}
@@ -169,13 +169,13 @@ func TestAHeadThatIsNoBranchCountsAsAFork(t *testing.T) {
 		{"gitea", "/repos/o/r/pulls/7", `{"state":"open","flow":1,"head":{"ref":"ada/topic","repo":{"id":1}},"base":{"ref":"main","repo":{"id":1}}}`},
 		{"bitbucket-datacenter", "/projects/o/repos/r/pull-requests/7", `{"state":"OPEN","fromRef":{"id":"refs/tags/f","repository":{"id":1}},"toRef":{"id":"refs/heads/main","repository":{"id":1}}}`},
 	} {
-		if got, err := standIn(t, c.forge, step{request: "GET " + c.path, reply: c.reply}).PullRequest(t.Context(), 7); err != nil || !got.Fork {
+		if got, err := scriptedClient(t, c.forge, step{request: "GET " + c.path, reply: c.reply}).PullRequest(t.Context(), 7); err != nil || !got.Fork {
 			t.Errorf("%s: got %+v, %v", c.reply, got, err)
 		}
 	}
 }
 
-// In each conversation a stranger has copied the marker, and the second page has user 5's comment.
+// In each case another user has copied the marker, and the second page has user 5's comment.
 var conversations = map[string]struct {
 	first, second, user step
 	edit, add, remove   string
@@ -225,7 +225,7 @@ func TestComment(t *testing.T) {
 			},
 		} {
 			t.Run(forge+"/"+name, func(t *testing.T) {
-				client := standIn(t, forge, slices.Concat(calls...)...)
+				client := scriptedClient(t, forge, slices.Concat(calls...)...)
 				for range calls {
 					if err := client.Comment(t.Context(), 7, "MARK", "MARK new"); err != nil {
 						t.Error(err)
@@ -234,7 +234,7 @@ func TestComment(t *testing.T) {
 			})
 		}
 		for _, steps := range [][]step{{c.first, {status: 500}}, {c.first, c.second, {status: 500}}, {{reply: `{}`}}, {c.first, c.second, {reply: `{}`}}} {
-			if err := standIn(t, forge, steps...).Comment(t.Context(), 7, "MARK", "MARK new"); err == nil {
+			if err := scriptedClient(t, forge, steps...).Comment(t.Context(), 7, "MARK", "MARK new"); err == nil {
 				t.Errorf("%s took a failed or foreign reply for no comment", forge)
 			}
 		}
@@ -243,9 +243,9 @@ func TestComment(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	for _, c := range []struct {
-		step    step
-		passing bool
-		says    string
+		step      step
+		transient bool
+		says      string
 	}{
 		{step{status: 502}, true, "502"},
 		{step{status: 429}, true, "429"},
@@ -259,15 +259,15 @@ func TestFailures(t *testing.T) {
 		{step{reply: "<html>Sign in"}, false, "PULSYNC_FORGE_URL"},
 		{step{status: 302, header: "Location: $ROOT/login"}, false, "redirects"},
 	} {
-		err := standIn(t, "github", c.step).SetStatus(t.Context(), "abc", Status{State: Pending})
-		if text := fmt.Sprint(err); retry.IsTransient(fmt.Errorf("wrapped: %w", err)) != c.passing || !strings.Contains(text, c.says) || strings.Contains(text, testToken) {
+		err := scriptedClient(t, "github", c.step).SetStatus(t.Context(), "abc", Status{State: Pending})
+		if text := fmt.Sprint(err); retry.IsTransient(fmt.Errorf("wrapped: %w", err)) != c.transient || !strings.Contains(text, c.says) || strings.Contains(text, testToken) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}
 	dropper := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer dropper.Close()
 	if _, err := mustClient(t, config.Git{URL: dropper.URL + "/o/r", ForgeToken: testToken}).PullRequest(t.Context(), 7); !retry.IsTransient(err) {
-		t.Errorf("a dropped connection is lasting: %v", err)
+		t.Errorf("a dropped connection is not transient: %v", err)
 	}
 }
 
@@ -275,11 +275,11 @@ func TestTokenStaysWithTheAPIHost(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the other server was called") }))
 	defer other.Close()
 	for _, s := range []step{{status: 307, header: "Location: " + other.URL}, {reply: `{"values":[],"next":"` + other.URL + `"}`}} {
-		if err := standIn(t, "bitbucket-cloud", s).Comment(t.Context(), 7, "MARK", "MARK"); err == nil || retry.IsTransient(err) {
+		if err := scriptedClient(t, "bitbucket-cloud", s).Comment(t.Context(), 7, "MARK", "MARK"); err == nil || retry.IsTransient(err) {
 			t.Errorf("%+v: got %v", s, err)
 		}
 	}
-	renamed := standIn(t, "github", step{status: 307, header: "Location: $ROOT/renamed"}, step{request: `POST /renamed {"context":"","description":"","state":"success"}`})
+	renamed := scriptedClient(t, "github", step{status: 307, header: "Location: $ROOT/renamed"}, step{request: `POST /renamed {"context":"","description":"","state":"success"}`})
 	if err := renamed.SetStatus(t.Context(), "abc", Status{State: Success}); err != nil {
 		t.Error(err)
 	}

@@ -17,13 +17,13 @@ type comment struct {
 	author, body string
 }
 
-// repository is one forge's API, with comments in their single steps.
+// repository is one forge's API. client builds Comment and EditComment from its comment operations.
 type repository interface {
 	SetStatus(ctx context.Context, commit string, status Status) error
 	PullRequest(ctx context.Context, number int) (PullRequest, error)
 	CommentLimit() int
 
-	// user is the token's user, as comment.author names it.
+	// user returns the token's user, in the form of comment.author.
 	user(ctx context.Context) (string, error)
 	// comments reads one page. The first page's cursor and the last page's next are empty.
 	comments(ctx context.Context, number int, cursor string) (page []comment, next string, err error)
@@ -34,7 +34,7 @@ type repository interface {
 
 type client struct {
 	repository
-	// lastAuthor wrote our last comment. It stands in for a token that may not ask who it is.
+	// lastAuthor is the author of the last comment that this client added. It is used when the token may not read its own user.
 	lastAuthor atomic.Pointer[string]
 }
 
@@ -45,7 +45,7 @@ func (c *client) Comment(ctx context.Context, number int, marker, body string) e
 	if len(body) > c.CommentLimit() {
 		return fmt.Errorf("the comment has %d bytes, and the forge takes %d", len(body), c.CommentLimit())
 	}
-	marked, err := c.marked(ctx, number, marker)
+	marked, err := c.withMarker(ctx, number, marker)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (c *client) Comment(ctx context.Context, number int, marker, body string) e
 	}
 	user, err := c.user(ctx)
 	switch {
-	case refusedWith(err, http.StatusForbidden, ""), refusedWith(err, http.StatusUnauthorized, ""):
+	case isRefusal(err, http.StatusForbidden, ""), isRefusal(err, http.StatusUnauthorized, ""):
 		last := c.lastAuthor.Load()
 		if last == nil {
 			return c.commentAsUnknownUser(ctx, number, marked, body)
@@ -64,7 +64,7 @@ func (c *client) Comment(ctx context.Context, number int, marker, body string) e
 	case err != nil:
 		return err
 	case user == "":
-		return foreignReply("a user")
+		return unexpectedReply("a user")
 	}
 	if own, found := firstBy(marked, user); found {
 		return c.update(ctx, number, own, body)
@@ -74,14 +74,14 @@ func (c *client) Comment(ctx context.Context, number int, marker, body string) e
 }
 
 func (c *client) EditComment(ctx context.Context, number int, marker, body string) error {
-	marked, err := c.marked(ctx, number, marker)
+	marked, err := c.withMarker(ctx, number, marker)
 	if err != nil || len(marked) == 0 {
 		return err
 	}
 	return c.Comment(ctx, number, marker, body)
 }
 
-// commentAsUnknownUser learns who we are by writing a comment, which it takes back if we already had one.
+// commentAsUnknownUser finds the token's user by adding a comment. If that user already had one, it updates that and deletes the new one.
 func (c *client) commentAsUnknownUser(ctx context.Context, number int, marked []comment, body string) error {
 	added, err := c.add(ctx, number, body)
 	if err != nil {
@@ -94,7 +94,7 @@ func (c *client) commentAsUnknownUser(ctx context.Context, number int, marked []
 	return errors.Join(c.update(ctx, number, own, body), c.deleteComment(ctx, number, added))
 }
 
-func (c *client) marked(ctx context.Context, number int, marker string) ([]comment, error) {
+func (c *client) withMarker(ctx context.Context, number int, marker string) ([]comment, error) {
 	var marked []comment
 	var cursor string
 	for range maxCommentPages {
@@ -118,7 +118,7 @@ func (c *client) add(ctx context.Context, number int, body string) (comment, err
 	return added, err
 }
 
-// update ignores outer white space, which forges trim.
+// update edits a comment if its text differs. Leading and trailing white space is ignored, because forges trim it.
 func (c *client) update(ctx context.Context, number int, old comment, body string) error {
 	if strings.TrimSpace(old.body) == strings.TrimSpace(body) {
 		return nil

@@ -23,13 +23,13 @@ func validHMAC(hexDigits, secret string, body []byte) bool {
 	return err == nil && secret != "" && hmac.Equal(signature, mac([]byte(secret), body))
 }
 
-// signedIn checks a header of the form sha256=<hex> against the raw body.
-func (d Delivery) signedIn(header, secret string) bool {
+// hasSignature checks a header of the form sha256=<hex> against the raw body.
+func (d Delivery) hasSignature(header, secret string) bool {
 	digits, found := strings.CutPrefix(d.Header.Get(header), "sha256=")
 	return found && validHMAC(digits, secret, d.Body)
 }
 
-// payload goes by the body, because curl and some relays label JSON as a form.
+// payload returns the event's JSON, from the body or from its form field. It ignores Content-Type, because curl and some relays label JSON as a form.
 func (d Delivery) payload() ([]byte, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(d.Body), []byte("{")) {
 		return d.Body, nil
@@ -52,9 +52,18 @@ func (d Delivery) decode(event any) error {
 	return nil
 }
 
+// readPush reads a push of one ref, whose new hash is zeros if it was deleted.
+func readPush(delivery Delivery, notice *Notice) error {
+	var push struct{ Ref, After string }
+	if err := delivery.decode(&push); err != nil {
+		return err
+	}
+	return notice.addRef(push.Ref, isZeroHash(push.After))
+}
+
 func missingHeader(name string) error { return fmt.Errorf("the %s header is missing", name) }
 
-// addRef notes a ref that was pushed, unless it is no branch or is gone.
+// addRef records a pushed ref, unless it is not a branch or was deleted.
 func (n *Notice) addRef(ref string, deleted bool) error {
 	if ref == "" {
 		return errors.New("the push event has no ref")
@@ -73,5 +82,5 @@ func (n *Notice) setPullRequest(number int, target string) error {
 	return nil
 }
 
-// isZeroHash recognises Git's word for no commit, in either length.
+// isZeroHash recognises the all-zero id that Git uses for no commit, in SHA-1 or SHA-256 length.
 func isZeroHash(hash string) bool { return hash != "" && strings.Trim(hash, "0") == "" }

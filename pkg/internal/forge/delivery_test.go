@@ -16,10 +16,10 @@ import (
 	"testing"
 )
 
-// dialect is how a forge words a delivery.
-type dialect struct{ event, id, push, pull, proof, prefix string }
+// webhookFormat is the header and event names of one forge.
+type webhookFormat struct{ event, id, push, pull, proof, prefix string }
 
-var dialects = map[string]dialect{
+var dialects = map[string]webhookFormat{
 	"github":               {"X-GitHub-Event", "X-GitHub-Delivery", "push", "pull_request", "X-Hub-Signature-256", "sha256="},
 	"gitea":                {"X-Gitea-Event", "X-Gitea-Delivery", "push", "pull_request", "X-Gitea-Signature", ""},
 	"gitlab":               {"X-Gitlab-Event", "Idempotency-Key", "Push Hook", "Merge Request Hook", "X-Gitlab-Token", ""},

@@ -13,12 +13,12 @@ import (
 
 const checkAddress = "check PULSYNC_FORGE, PULSYNC_FORGE_URL and PULSYNC_FORGE_REPOSITORY"
 
-// requestError wraps nothing, so that no text escapes redaction.
+// requestError is a failed API request. It keeps its cause as text and wraps no error, so that redaction covers everything.
 type requestError struct {
 	request, cause, remedy string
-	// status is 0 unless the forge refused.
-	status  int
-	passing bool
+	// status is 0 unless the forge answered with an error status.
+	status    int
+	transient bool
 }
 
 func (e *requestError) Error() string {
@@ -39,15 +39,15 @@ func (e *requestError) redact(secrets []string) {
 }
 
 // IsTransient reports whether the forge is unreachable, failing or limiting the rate.
-func (e *requestError) IsTransient() bool { return e.passing }
+func (e *requestError) IsTransient() bool { return e.transient }
 
-// refusedWith reports whether the forge refused for good, with this status and these words.
-func refusedWith(err error, status int, words string) bool {
+// isRefusal reports whether err is a non-transient reply with this status and this text in it.
+func isRefusal(err error, status int, words string) bool {
 	failure, found := errors.AsType[*requestError](err)
-	return found && !failure.passing && failure.status == status && strings.Contains(failure.cause, words)
+	return found && !failure.transient && failure.status == status && strings.Contains(failure.cause, words)
 }
 
-func unanswered(err error) *requestError {
+func transportError(err error) *requestError {
 	if outer, found := errors.AsType[*url.Error](err); found {
 		err = outer.Err
 	}
@@ -57,19 +57,19 @@ func unanswered(err error) *requestError {
 	if errors.Is(err, errRedirect) || errors.Is(err, http.ErrSchemeMismatch) {
 		return &requestError{cause: err.Error(), remedy: checkAddress}
 	}
-	return &requestError{cause: err.Error(), remedy: "if this lasts, check PULSYNC_FORGE_URL", passing: true}
+	return &requestError{cause: err.Error(), remedy: "if this lasts, check PULSYNC_FORGE_URL", transient: true}
 }
 
-func refused(response *http.Response, reply []byte, scopes string) *requestError {
+func statusError(response *http.Response, reply []byte, scopes string) *requestError {
 	status := response.StatusCode
 	e := &requestError{status: status, cause: fmt.Sprintf("the forge answered %d %s", status, reply)}
 	limited := response.Header.Get("X-RateLimit-Remaining") == "0" || response.Header.Get("Retry-After") != "" ||
 		strings.Contains(strings.ToLower(e.cause), "rate limit")
 	switch {
-	// A conflict is a concurrent update: of a status on GitLab, of a comment on Data Center.
+	// A conflict is a concurrent update of a status on GitLab, or of a comment on Bitbucket Data Center.
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
 		status == http.StatusConflict, status == http.StatusForbidden && limited:
-		e.passing = true
+		e.transient = true
 	case status == http.StatusUnauthorized:
 		e.remedy = "set PULSYNC_FORGE_TOKEN to a valid token with " + scopes
 	case status == http.StatusForbidden:
@@ -80,7 +80,7 @@ func refused(response *http.Response, reply []byte, scopes string) *requestError
 	return e
 }
 
-// foreignReply is for JSON that lacks what every such reply of the forge has.
-func foreignReply(what string) error {
+// unexpectedReply is the error for valid JSON that lacks a field which the forge always sends.
+func unexpectedReply(what string) error {
 	return fmt.Errorf("the forge's reply is not %s: %s", what, checkAddress)
 }

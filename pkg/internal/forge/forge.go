@@ -1,4 +1,5 @@
-// Package forge hides how each Git host proves and words its webhook deliveries, and how it takes statuses and comments.
+// Package forge talks to Git hosts such as GitHub and GitLab. A Forge verifies and parses their webhook deliveries, and a Client sets commit statuses
+// and writes pull request comments.
 package forge
 
 import (
@@ -10,11 +11,11 @@ import (
 	"strings"
 )
 
-// Forge reads the deliveries of one kind of Git host.
+// Forge reads the webhook deliveries of one kind of Git host.
 type Forge interface {
 	// Verify reports whether the delivery proves that its sender knows secret.
 	Verify(delivery Delivery, secret string) bool
-	// Parse reads a verified delivery. An event of no interest is a Notice with only an ID.
+	// Parse reads a verified delivery. For an irrelevant event, the Notice has only an ID.
 	Parse(delivery Delivery) (Notice, error)
 }
 
@@ -24,7 +25,7 @@ type Delivery struct {
 	Body   []byte
 }
 
-// Notice is the little that a delivery is trusted to say.
+// Notice is what pulsync takes from a delivery. Everything else is read from the repository or the API.
 type Notice struct {
 	// ID is the forge's id for the delivery. No signature covers it.
 	ID string
@@ -33,14 +34,12 @@ type Notice struct {
 	PullRequest *PullRequestNotice
 }
 
-// PullRequestNotice is a delivery's word that a pull request was opened, or has a new head or target.
+// PullRequestNotice says that a pull request was opened, or has a new head or target.
 type PullRequestNotice struct {
 	Number int
 	// Target is the short name of the branch that it would be merged into.
 	Target string
 }
-
-const defaultName = "github"
 
 var forges = map[string]Forge{
 	"github":               github{},
@@ -51,9 +50,9 @@ var forges = map[string]Forge{
 	"generic":              generic{},
 }
 
-// Named returns the forge that configuration names. No name means GitHub.
+// Named returns the forge with a configured name. The default is GitHub.
 func Named(name string) (Forge, error) {
-	forge, known := forges[cmp.Or(name, defaultName)]
+	forge, known := forges[cmp.Or(name, "github")]
 	if !known {
 		return nil, fmt.Errorf("unknown forge %q: set PULSYNC_FORGE to one of: %s",
 			name, strings.Join(slices.Sorted(maps.Keys(forges)), ", "))

@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// generic is a signed word from anything else that a ref was pushed.
+// generic is a signed push notification that any system can send.
 type generic struct{}
 
 func (generic) Verify(delivery Delivery, secret string) bool {
-	return delivery.signedIn("X-Pulsync-Signature", secret)
+	return delivery.hasSignature("X-Pulsync-Signature", secret)
 }
 
 func (generic) Parse(delivery Delivery) (notice Notice, err error) {

@@ -2,14 +2,14 @@ package forge
 
 import "cmp"
 
-// gitea is also Forgejo.
+// gitea handles both Gitea and Forgejo.
 type gitea struct{}
 
 func giteaHeader(delivery Delivery, name string) string {
 	return cmp.Or(delivery.Header.Get("X-Forgejo-"+name), delivery.Header.Get("X-Gitea-"+name))
 }
 
-// Verify checks the JSON that Parse reads: of a form, Gitea signs only that.
+// Verify checks the JSON payload. In a form-encoded delivery, Gitea signs that and not the whole body.
 func (gitea) Verify(delivery Delivery, secret string) bool {
 	signature := giteaHeader(delivery, "Signature")
 	if signature == "" {
@@ -32,16 +32,7 @@ func (gitea) Parse(delivery Delivery) (notice Notice, err error) {
 	return notice, err
 }
 
-// readPush reads a push of one ref, whose new hash is zeros if it was deleted.
-func readPush(delivery Delivery, notice *Notice) error {
-	var push struct{ Ref, After string }
-	if err := delivery.decode(&push); err != nil {
-		return err
-	}
-	return notice.addRef(push.Ref, isZeroHash(push.After))
-}
-
-func (gitea) implied(r remote, _ string) address {
+func (gitea) defaultAddress(r remote, _ string) address {
 	base, repository := r.split()
 	return address{base + "/api/v1", repository}
 }

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 )
 
-func (github) implied(r remote, _ string) address {
+func (github) defaultAddress(r remote, _ string) address {
 	base, repository := r.split()
 	switch {
 	case r.host == "github.com", r.host == "ssh.github.com", r.host == "www.github.com":
@@ -34,28 +33,10 @@ type githubRepository struct {
 	descriptionLimit int
 }
 
-// numbered is a user or a repository. Its id is 0 when the forge gave none.
-type numbered struct {
-	ID int64 `json:"id"`
-}
-
-func (n numbered) key() string {
-	if n.ID == 0 {
-		return ""
-	}
-	return strconv.FormatInt(n.ID, 10)
-}
-
-// isFork counts a repository that cannot be told as another one.
-func isFork[ID comparable](source, target ID) bool {
-	var unknown ID
-	return source == unknown || source != target
-}
-
 type githubComment struct {
-	ID   int64    `json:"id"`
-	Body string   `json:"body"`
-	User numbered `json:"user"`
+	ID   int64     `json:"id"`
+	Body string    `json:"body"`
+	User numericID `json:"user"`
 }
 
 func (c githubComment) comment() comment {
@@ -63,15 +44,14 @@ func (c githubComment) comment() comment {
 }
 
 func (r githubRepository) SetStatus(ctx context.Context, commit string, status Status) error {
-	_, err := r.call(ctx, http.MethodPost, r.path+"/statuses/"+url.PathEscape(commit), map[string]string{
+	return r.send(ctx, http.MethodPost, r.path+"/statuses/"+url.PathEscape(commit), map[string]string{
 		"state":       string(status.State),
 		"context":     shortenKey(status.Context, 255),
 		"description": shorten(withoutFourByteRunes(oneLine(status.Description)), r.descriptionLimit),
-	}, nil)
-	return err
+	})
 }
 
-// withoutFourByteRunes replaces what GitHub refuses in a description.
+// withoutFourByteRunes replaces the characters that GitHub refuses in a description.
 func withoutFourByteRunes(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r > 0xFFFF {
@@ -84,19 +64,19 @@ func withoutFourByteRunes(text string) string {
 func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	var reply struct {
 		State string `json:"state"`
-		// Flow is Forgejo's, and 1 for AGit.
+		// Flow is sent only by Forgejo, and is 1 for AGit.
 		Flow       int `json:"flow"`
 		Head, Base struct {
-			Ref  string   `json:"ref"`
-			SHA  string   `json:"sha"`
-			Repo numbered `json:"repo"`
+			Ref  string    `json:"ref"`
+			SHA  string    `json:"sha"`
+			Repo numericID `json:"repo"`
 		}
 	}
-	if _, err := r.call(ctx, http.MethodGet, fmt.Sprintf("%s/pulls/%d", r.path, number), nil, &reply); err != nil {
+	if err := r.get(ctx, fmt.Sprintf("%s/pulls/%d", r.path, number), &reply); err != nil {
 		return PullRequest{}, err
 	}
 	if reply.State == "" || reply.Base.Ref == "" {
-		return PullRequest{}, foreignReply("a pull request")
+		return PullRequest{}, unexpectedReply("a pull request")
 	}
 	// Where there is no head branch, Gitea gives the pull request's own ref in place of the branch's name.
 	hasNoBranch := strings.HasPrefix(reply.Head.Ref, "refs/") || reply.Flow != 0
@@ -108,12 +88,6 @@ func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequ
 
 func (githubRepository) CommentLimit() int { return 65536 }
 
-func (r githubRepository) user(ctx context.Context) (string, error) {
-	var user numbered
-	_, err := r.call(ctx, http.MethodGet, "/user", nil, &user)
-	return user.key(), err
-}
-
 func (r githubRepository) comments(ctx context.Context, number int, cursor string) ([]comment, string, error) {
 	var reply []githubComment
 	header, err := r.call(ctx, http.MethodGet, fmt.Sprintf("%s/issues/%d/comments?per_page=100&page=%s", r.path, number, cmp.Or(cursor, "1")), nil, &reply)
@@ -121,15 +95,7 @@ func (r githubRepository) comments(ctx context.Context, number int, cursor strin
 	for i, c := range reply {
 		page[i] = c.comment()
 	}
-	return page, pageAfter(cursor, header), err
-}
-
-func pageAfter(cursor string, header http.Header) string {
-	if !hasNextPage(header) {
-		return ""
-	}
-	page, _ := strconv.Atoi(cmp.Or(cursor, "1"))
-	return strconv.Itoa(page + 1)
+	return page, nextPage(cursor, header), err
 }
 
 func (r githubRepository) addComment(ctx context.Context, number int, body string) (comment, error) {
@@ -139,11 +105,9 @@ func (r githubRepository) addComment(ctx context.Context, number int, body strin
 }
 
 func (r githubRepository) editComment(ctx context.Context, _ int, old comment, body string) error {
-	_, err := r.call(ctx, http.MethodPatch, fmt.Sprintf("%s/issues/comments/%d", r.path, old.id), map[string]string{"body": body}, nil)
-	return err
+	return r.send(ctx, http.MethodPatch, fmt.Sprintf("%s/issues/comments/%d", r.path, old.id), map[string]string{"body": body})
 }
 
 func (r githubRepository) deleteComment(ctx context.Context, _ int, old comment) error {
-	_, err := r.call(ctx, http.MethodDelete, fmt.Sprintf("%s/issues/comments/%d", r.path, old.id), nil, nil)
-	return err
+	return r.send(ctx, http.MethodDelete, fmt.Sprintf("%s/issues/comments/%d", r.path, old.id), nil)
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// implied cannot tell a folder in which GitLab is served from a group, unless the configured root shows it.
-func (gitlab) implied(r remote, root string) address {
+// defaultAddress needs the configured root to tell GitLab's path prefix from a group, since groups can nest.
+func (gitlab) defaultAddress(r remote, root string) address {
 	at := address{r.site + "/api/v4", r.path}
 	if r.host == "altssh.gitlab.com" {
 		at.root = "https://gitlab.com/api/v4"
@@ -37,7 +37,7 @@ type gitlabNote struct {
 	ID     int64
 	Body   string
 	System bool
-	Author numbered
+	Author numericID
 }
 
 func (n gitlabNote) comment() comment { return comment{id: n.ID, author: n.Author.key(), body: n.Body} }
@@ -56,8 +56,8 @@ func (p gitlabProject) SetStatus(ctx context.Context, commit string, status Stat
 	if branch, found := status.branch(); found {
 		job["ref"] = branch
 	}
-	_, err := p.call(ctx, http.MethodPost, p.path+"/statuses/"+url.PathEscape(commit), job, nil)
-	if refusedWith(err, http.StatusBadRequest, "Cannot transition status") && refusedWith(err, http.StatusBadRequest, "from :"+state) {
+	err := p.send(ctx, http.MethodPost, p.path+"/statuses/"+url.PathEscape(commit), job)
+	if isRefusal(err, http.StatusBadRequest, "Cannot transition status") && isRefusal(err, http.StatusBadRequest, "from :"+state) {
 		return nil
 	}
 	return err
@@ -70,11 +70,11 @@ func (p gitlabProject) PullRequest(ctx context.Context, number int) (PullRequest
 		SourceProject int64  `json:"source_project_id"`
 		TargetProject int64  `json:"target_project_id"`
 	}
-	if _, err := p.call(ctx, http.MethodGet, fmt.Sprintf("%s/merge_requests/%d", p.path, number), nil, &reply); err != nil {
+	if err := p.get(ctx, fmt.Sprintf("%s/merge_requests/%d", p.path, number), &reply); err != nil {
 		return PullRequest{}, err
 	}
 	if reply.State == "" || reply.Target == "" {
-		return PullRequest{}, foreignReply("a merge request")
+		return PullRequest{}, unexpectedReply("a merge request")
 	}
 	return PullRequest{
 		Open: reply.State == "opened", Fork: isFork(reply.SourceProject, reply.TargetProject),
@@ -83,12 +83,6 @@ func (p gitlabProject) PullRequest(ctx context.Context, number int) (PullRequest
 }
 
 func (gitlabProject) CommentLimit() int { return 1_000_000 }
-
-func (p gitlabProject) user(ctx context.Context) (string, error) {
-	var user numbered
-	_, err := p.call(ctx, http.MethodGet, "/user", nil, &user)
-	return user.key(), err
-}
 
 func (p gitlabProject) notes(number int) string {
 	return fmt.Sprintf("%s/merge_requests/%d/notes", p.path, number)
@@ -102,7 +96,7 @@ func (p gitlabProject) comments(ctx context.Context, number int, cursor string) 
 			page = append(page, note.comment())
 		}
 	}
-	return page, pageAfter(cursor, header), err
+	return page, nextPage(cursor, header), err
 }
 
 func (p gitlabProject) addComment(ctx context.Context, number int, body string) (comment, error) {
@@ -112,11 +106,9 @@ func (p gitlabProject) addComment(ctx context.Context, number int, body string) 
 }
 
 func (p gitlabProject) editComment(ctx context.Context, number int, old comment, body string) error {
-	_, err := p.call(ctx, http.MethodPut, fmt.Sprintf("%s/%d", p.notes(number), old.id), map[string]string{"body": body}, nil)
-	return err
+	return p.send(ctx, http.MethodPut, fmt.Sprintf("%s/%d", p.notes(number), old.id), map[string]string{"body": body})
 }
 
 func (p gitlabProject) deleteComment(ctx context.Context, number int, old comment) error {
-	_, err := p.call(ctx, http.MethodDelete, fmt.Sprintf("%s/%d", p.notes(number), old.id), nil, nil)
-	return err
+	return p.send(ctx, http.MethodDelete, fmt.Sprintf("%s/%d", p.notes(number), old.id), nil)
 }

@@ -47,7 +47,7 @@ func TestLengthLimits(t *testing.T) {
 				t.Errorf("%s: %s has %d bytes, want %d", forge, field, len(sent[field]), limit)
 			}
 		}
-		client := standIn(t, forge)
+		client := scriptedClient(t, forge)
 		if got := client.CommentLimit(); got != want.comment {
 			t.Errorf("%s: a comment may have %d bytes, want %d", forge, got, want.comment)
 		}

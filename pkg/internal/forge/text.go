@@ -4,27 +4,23 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
 func oneLine(text string) string {
 	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "?")), " ")
 }
 
-// shorten counts bytes, which is within the limit however a forge counts characters.
+// shorten cuts text to limit bytes, ellipsis included. Counting bytes is safe however a forge counts characters.
 func shorten(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	const ellipsis = "…"
-	cut := limit - len(ellipsis)
-	for cut > 0 && !utf8.RuneStart(text[cut]) {
-		cut--
-	}
-	return text[:cut] + ellipsis
+	return diag.Clip(text, limit-len("…"))
 }
 
-// shortenKey keeps names apart that differ only beyond the limit.
+// shortenKey cuts a name to limit bytes. It ends a cut name with a hash, so that different names stay different.
 func shortenKey(name string, limit int) string {
 	if len(name) <= limit {
 		return name

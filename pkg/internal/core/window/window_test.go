@@ -41,3 +41,10 @@ func TestFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowCanLastForDays(t *testing.T) {
+	weekend, sunday := Windows{{Schedule: "0 0 * * Sat", Duration: "2d"}}, time.Date(2026, 1, 11, 23, 0, 0, 0, time.UTC)
+	if !weekend.IsOpen(sunday) || weekend.IsOpen(sunday.Add(time.Hour)) {
+		t.Error("the window does not close after two days")
+	}
+}

@@ -22,17 +22,17 @@ import (
 // OpenCheckout describes the repository of the work tree at root. It returns nil if the work tree has none.
 // It reads Git's files itself: a CI image often lacks the git program, and go-git's PlainOpen refuses sparse checkouts.
 func OpenCheckout(root string) (*source.Checkout, error) {
-	own := pointedAt(filepath.Join(root, ".git"), "gitdir:", filepath.Join(root, ".git"))
-	common := pointedAt(filepath.Join(own, "commondir"), "", own)
-	text, err := os.ReadFile(filepath.Join(common, "config"))
+	gitDir := followPointerFile(filepath.Join(root, ".git"), "gitdir:", filepath.Join(root, ".git"))
+	commonDir := followPointerFile(filepath.Join(gitDir, "commondir"), "", gitDir)
+	text, err := os.ReadFile(filepath.Join(commonDir, "config"))
 	if err != nil {
 		// The folder was copied without its repository.
 		return nil, nil //nolint:nilerr // it is then a folder outside Git
 	}
 	settings := gitconfig.New()
 	if gitconfig.NewDecoder(bytes.NewReader(text)).Decode(settings) != nil {
-		// The parser's complaint is left out, because it may quote a token.
-		return nil, fmt.Errorf("%s cannot be parsed, so it is unknown which repository this is; repair it", filepath.Join(common, "config"))
+		// The parser's error is left out, because it may quote a token.
+		return nil, fmt.Errorf("%s cannot be parsed, so it is unknown which repository this is; repair it", filepath.Join(commonDir, "config"))
 	}
 	var urls []string
 	for _, remote := range settings.Section("remote").Subsections {
@@ -42,9 +42,9 @@ func OpenCheckout(root string) (*source.Checkout, error) {
 			urls = append(urls, remote.OptionAll("url")...)
 		}
 	}
-	checkout := &source.Checkout{URLs: append(urls, common)}
+	checkout := &source.Checkout{URLs: append(urls, commonDir)}
 
-	objects := filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(own), osfs.New(common)), cache.NewObjectLRUDefault())
+	objects := filesystem.NewStorage(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)), cache.NewObjectLRUDefault())
 	if head, err := storer.ResolveReference(objects, plumbing.HEAD); err == nil {
 		checkout.Commit = head.Hash().String()
 	}
@@ -52,11 +52,11 @@ func OpenCheckout(root string) (*source.Checkout, error) {
 	return checkout, nil
 }
 
-// pointedAt follows a file in which Git names another folder, as it does for linked work trees and submodules.
-func pointedAt(file, prefix, otherwise string) string {
+// followPointerFile reads a file in which Git names another folder, as it does for linked work trees and submodules.
+func followPointerFile(file, prefix, fallback string) string {
 	text, err := os.ReadFile(file)
 	if err != nil {
-		return otherwise
+		return fallback
 	}
 	target := strings.TrimSpace(strings.TrimPrefix(string(text), prefix))
 	if filepath.IsAbs(target) {

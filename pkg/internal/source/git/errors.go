@@ -21,32 +21,19 @@ func isUnusable(err error) bool {
 	return errors.As(err, new(UnusableError))
 }
 
-// refusedError is a head that no trusted key has signed.
-type refusedError struct {
+// signatureError is a head commit that no trusted key has signed.
+type signatureError struct {
 	revision string
 	cause    error
 }
 
-func (e refusedError) Error() string {
+func (e signatureError) Error() string {
 	return fmt.Sprintf("commit %s is refused: %v", e.revision, e.cause)
 }
-func (e refusedError) Unwrap() error { return UnusableError{e.cause} }
+func (e signatureError) Unwrap() error { return UnusableError{e.cause} }
 
-// RefusedRevision returns the commit that Fetch refused for its signature, if that is what err says.
+// RefusedRevision returns the id of the commit, if err says that Fetch refused its signature.
 func RefusedRevision(err error) (sha string, ok bool) {
-	refused, ok := errors.AsType[refusedError](err)
+	refused, ok := errors.AsType[signatureError](err)
 	return refused.revision, ok
-}
-
-const wholeCommitCounts = "files outside the source's path included: point PULSYNC_GIT_URL or PULSYNC_GIT_BRANCH at a smaller tree"
-
-func errTooLarge(step string, limit int64) error {
-	return unusablef("the commit takes more than %s to %s, %s", formatSize(limit), step, wholeCommitCounts)
-}
-
-func formatSize(bytes int64) string {
-	if bytes >= 1<<20 {
-		return fmt.Sprintf("%d MiB", bytes>>20)
-	}
-	return fmt.Sprintf("%d bytes", bytes)
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
-// tokenUser goes with a token when no user is named. Bitbucket Cloud's access tokens and GitHub's app tokens each need theirs.
+// tokenUser is the default user name for a token. Bitbucket Cloud's access tokens and GitHub's app tokens each require a specific one.
 func tokenUser(host string) string {
 	if strings.EqualFold(host, "bitbucket.org") {
 		return "x-token-auth"
@@ -31,7 +31,7 @@ func tokenUser(host string) string {
 type httpRemote struct {
 	endpoint transport.Endpoint
 	git      config.Git
-	// The URL's own credentials serve when no token is set.
+	// urlUser and urlPassword come from the URL, and are used when no token is set.
 	urlUser, urlPassword secret.Text
 }
 
@@ -127,7 +127,7 @@ func (s httpSession) requestPack(ctx context.Context, request *packp.UploadPackR
 
 func (s httpSession) close() { s.connections.CloseIdleConnections() }
 
-// explainHTTP drops the body of a refusal, which may be a whole page or repeat the credentials.
+// explainHTTP classifies an error and adds advice. It drops the body of a refusal, which may be a whole page or repeat the credentials.
 func explainHTTP(err error) error {
 	switch {
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):

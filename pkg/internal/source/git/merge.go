@@ -25,17 +25,17 @@ func (v version) isFile() bool { return v.mode.IsRegular() || v.mode == filemode
 type merger struct {
 	tree   *tree
 	folder string
-	limits limits
+	limits Limits
 
 	entries   int
 	size      int64
 	conflicts []string
 }
 
-// mergeTrees adds the merged tree to objects.
-func (r *Repository) mergeTrees(ctx context.Context, objects storer.EncodedObjectStorer, fork, base, head plumbing.Hash) (root plumbing.Hash, conflicts []string, err error) {
-	m := merger{tree: newTree(objects, head), folder: r.folder, limits: r.limits}
-	merged, err := m.merge(ctx, ".", 0, version{filemode.Dir, fork}, version{filemode.Dir, base}, version{filemode.Dir, head})
+// mergeTrees merges head into base, and adds the result to objects. A conflicting path gets head's version.
+func (r *Repository) mergeTrees(ctx context.Context, objects storer.EncodedObjectStorer, ancestor, base, head plumbing.Hash) (root plumbing.Hash, conflicts []string, err error) {
+	m := merger{tree: newTree(objects, head), folder: r.folder, limits: r.Limits}
+	merged, err := m.merge(ctx, ".", 0, version{filemode.Dir, ancestor}, version{filemode.Dir, base}, version{filemode.Dir, head})
 	if err == nil && merged == (version{}) {
 		merged, err = m.storeFolder(nil)
 	}
@@ -43,8 +43,8 @@ func (r *Repository) mergeTrees(ctx context.Context, objects storer.EncodedObjec
 	return merged.hash, m.conflicts, err
 }
 
-func (m *merger) merge(ctx context.Context, name string, depth int, fork, base, head version) (version, error) {
-	if merged, clean := pick(fork, base, head); clean {
+func (m *merger) merge(ctx context.Context, name string, depth int, ancestor, base, head version) (version, error) {
+	if merged, clean := changedSide(ancestor, base, head); clean {
 		return merged, nil
 	}
 	folderOrNothing := func(v version) bool { return v.mode == filemode.Dir || v == version{} }
@@ -52,11 +52,11 @@ func (m *merger) merge(ctx context.Context, name string, depth int, fork, base, 
 	case ctx.Err() != nil:
 		return version{}, ctx.Err()
 	case folderOrNothing(base) && folderOrNothing(head):
-		return m.mergeFolders(ctx, name, depth, fork, base, head)
+		return m.mergeFolders(ctx, name, depth, ancestor, base, head)
 	case !isWithin(m.folder, name) && !isWithin(name, m.folder):
 		return head, nil
-	case fork.isFile() && base.isFile() && head.isFile():
-		if merged, clean, err := m.mergeFiles(name, fork, base, head); clean || err != nil {
+	case ancestor.isFile() && base.isFile() && head.isFile():
+		if merged, clean, err := m.mergeFiles(name, ancestor, base, head); clean || err != nil {
 			return merged, err
 		}
 	}
@@ -64,20 +64,20 @@ func (m *merger) merge(ctx context.Context, name string, depth int, fork, base, 
 	return head, nil
 }
 
-// pick takes the side that changed. It is not clean if both did, in different ways.
-func pick[T comparable](fork, base, head T) (merged T, clean bool) {
-	if head == fork {
+// changedSide returns the side that differs from the ancestor. The merge is not clean if both changed, in different ways.
+func changedSide[T comparable](ancestor, base, head T) (merged T, clean bool) {
+	if head == ancestor {
 		return base, true
 	}
-	return head, base == fork || base == head
+	return head, base == ancestor || base == head
 }
 
-func (m *merger) mergeFolders(ctx context.Context, name string, depth int, fork, base, head version) (version, error) {
+func (m *merger) mergeFolders(ctx context.Context, name string, depth int, ancestor, base, head version) (version, error) {
 	if depth > maxFolderDepth {
 		return version{}, unusablef("folders are nested more than %d deep: flatten them", maxFolderDepth)
 	}
 	children := map[string][3]version{}
-	for side, folder := range []version{fork, base, head} {
+	for side, folder := range []version{ancestor, base, head} {
 		if folder.mode != filemode.Dir {
 			continue
 		}
@@ -91,8 +91,8 @@ func (m *merger) mergeFolders(ctx context.Context, name string, depth int, fork,
 			children[child] = versions
 		}
 	}
-	if m.entries += len(children); m.entries > m.limits.entries {
-		return version{}, unusablef("the merge spans more than %d files and folders: rebase the pull request", m.limits.entries)
+	if m.entries += len(children); m.entries > m.limits.Entries {
+		return version{}, unusablef("the merge spans more than %d files and folders: rebase the pull request", m.limits.Entries)
 	}
 
 	var entries []object.TreeEntry
@@ -122,16 +122,16 @@ func (m *merger) storeFolder(entries []object.TreeEntry) (version, error) {
 	return version{filemode.Dir, hash}, err
 }
 
-func (m *merger) mergeFiles(name string, fork, base, head version) (merged version, clean bool, err error) {
-	merged.mode, _ = pick(fork.mode, base.mode, head.mode)
-	if merged.hash, clean = pick(fork.hash, base.hash, head.hash); clean {
+func (m *merger) mergeFiles(name string, ancestor, base, head version) (merged version, clean bool, err error) {
+	merged.mode, _ = changedSide(ancestor.mode, base.mode, head.mode)
+	if merged.hash, clean = changedSide(ancestor.hash, base.hash, head.hash); clean {
 		return merged, true, nil
 	}
 	var texts [3]string
-	for side, file := range []version{fork, base, head} {
-		data, err := m.tree.read(node{path: name, hash: file.hash}, m.limits.fileSize)
+	for side, file := range []version{ancestor, base, head} {
+		data, err := m.tree.read(node{path: name, hash: file.hash}, m.limits.FileSize)
 		if isUnusable(err) {
-			// Too large, or kept in LFS: a conflict, as it is for Git.
+			// The file is too large or kept in LFS. Git also treats that as a conflict.
 			return merged, false, nil
 		} else if err != nil {
 			return merged, false, err
@@ -142,8 +142,8 @@ func (m *merger) mergeFiles(name string, fork, base, head version) (merged versi
 	if !clean {
 		return merged, false, nil
 	}
-	if m.size += int64(len(text)); m.size > m.limits.totalSize {
-		return merged, false, unusablef("the merged files take more than %s: rebase the pull request", formatSize(m.limits.totalSize))
+	if m.size += int64(len(text)); m.size > m.limits.TotalSize {
+		return merged, false, unusablef("the merged files take more than %s: rebase the pull request", formatSize(m.limits.TotalSize))
 	}
 	blob := &plumbing.MemoryObject{}
 	blob.SetType(plumbing.BlobObject)

@@ -35,14 +35,14 @@ func readHistory(objects storer.EncodedObjectStorer, tip plumbing.Hash) (history
 
 // findMergeBase returns the nearest common ancestor, or zero. The answer is certain
 // if more history could not change it. go-git's own search fails on a shallow history.
-func findMergeBase(objects storer.EncodedObjectStorer, base, head plumbing.Hash) (fork plumbing.Hash, certain bool, err error) {
+func findMergeBase(objects storer.EncodedObjectStorer, base, head plumbing.Hash) (ancestor plumbing.Hash, certain bool, err error) {
 	ofBase, err := readHistory(objects, base)
 	if err != nil {
-		return fork, false, err
+		return ancestor, false, err
 	}
 	ofHead, err := readHistory(objects, head)
 	if err != nil {
-		return fork, false, err
+		return ancestor, false, err
 	}
 
 	common, superseded := history{}, map[plumbing.Hash]bool{}
@@ -54,7 +54,7 @@ func findMergeBase(objects storer.EncodedObjectStorer, base, head plumbing.Hash)
 			}
 		}
 	}
-	// A side that is cut off anywhere but below a common commit may hide a nearer one.
+	// If a side's history is cut off anywhere but below a common commit, a nearer ancestor may be missing.
 	certain = true
 	for _, side := range []history{ofBase, ofHead} {
 		for id, commit := range side {
@@ -63,9 +63,9 @@ func findMergeBase(objects storer.EncodedObjectStorer, base, head plumbing.Hash)
 	}
 	maps.DeleteFunc(common, func(id plumbing.Hash, _ *object.Commit) bool { return superseded[id] })
 	if len(common) == 0 {
-		return fork, certain, nil
+		return ancestor, certain, nil
 	}
-	// Merges that cross leave several. Take the newest, and the same one every time.
+	// Criss-cross merges leave several candidates. Take the newest, and break ties by id.
 	nearest := slices.Collect(maps.Keys(common))
 	plumbing.HashesSort(nearest)
 	return slices.MaxFunc(nearest, func(a, b plumbing.Hash) int {

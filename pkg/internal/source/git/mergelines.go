@@ -10,8 +10,8 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
-// diffPatience bounds one comparison. A hurried one is coarser, and still right.
-const diffPatience = 2 * time.Second
+// diffTimeout limits one comparison. After it the diff is coarser, but still correct.
+const diffTimeout = 2 * time.Second
 
 // edit replaces whole lines, given as a range of the original's bytes.
 type edit struct {
@@ -20,11 +20,11 @@ type edit struct {
 }
 
 // mergeLines applies both sides' edits. As in Git, edits that overlap or touch are not clean.
-func mergeLines(fork, base, head string) (merged string, clean bool) {
-	if slices.ContainsFunc([]string{fork, base, head}, func(text string) bool { return strings.Contains(text, "\x00") }) {
+func mergeLines(ancestor, base, head string) (merged string, clean bool) {
+	if slices.ContainsFunc([]string{ancestor, base, head}, func(text string) bool { return strings.Contains(text, "\x00") }) {
 		return "", false
 	}
-	edits := append(findEdits(fork, base), findEdits(fork, head)...)
+	edits := append(findEdits(ancestor, base), findEdits(ancestor, head)...)
 	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
 
 	var out strings.Builder
@@ -33,17 +33,17 @@ func mergeLines(fork, base, head string) (merged string, clean bool) {
 		if i > 0 && edit.start <= done {
 			return "", false
 		}
-		out.WriteString(fork[done:edit.start])
+		out.WriteString(ancestor[done:edit.start])
 		out.WriteString(edit.text)
 		done = edit.end
 	}
-	return out.String() + fork[done:], true
+	return out.String() + ancestor[done:], true
 }
 
 func findEdits(from, to string) []edit {
 	var edits []edit
 	at := 0
-	for _, part := range diff.DoWithTimeout(from, to, diffPatience) {
+	for _, part := range diff.DoWithTimeout(from, to, diffTimeout) {
 		if part.Type == diffmatchpatch.DiffEqual {
 			at += len(part.Text)
 			continue

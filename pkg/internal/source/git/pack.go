@@ -18,7 +18,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/bounded"
 )
 
-// newRequest asks for commits with depth generations of history, themselves included, and no tags.
+// newRequest asks for commits with their history to the given depth, where 1 is the commits alone, and without tags.
 func newRequest(refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) (*packp.UploadPackRequest, error) {
 	request := packp.NewUploadPackRequestFromCapabilities(refs.Capabilities)
 	request.Wants = commits
@@ -35,6 +35,19 @@ func newRequest(refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) (*pack
 	return request, nil
 }
 
+func (r *Repository) download(ctx context.Context, session session, refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) (*memory.Storage, error) {
+	request, err := newRequest(refs, depth, commits...)
+	if err != nil {
+		return nil, err
+	}
+	pack, err := r.downloadPack(ctx, session, request)
+	if err != nil {
+		return nil, err
+	}
+	objects := memory.NewStorage()
+	return objects, unpack(objects, pack, r.Limits)
+}
+
 func (r *Repository) downloadPack(ctx context.Context, session session, request *packp.UploadPackRequest) ([]byte, error) {
 	response, err := session.requestPack(ctx, request)
 	if err != nil {
@@ -49,14 +62,14 @@ func (r *Repository) downloadPack(ctx context.Context, session session, request 
 	case request.Capabilities.Supports(capability.Sideband):
 		stream = sideband.NewDemuxer(sideband.Sideband, response)
 	}
-	pack, err := bounded.ReadAll(stream, r.limits.transferred)
+	pack, err := bounded.ReadAll(stream, r.Limits.Transferred)
 	if err != nil {
 		return nil, fmt.Errorf("download the commit: %w", err)
 	}
 	return pack, nil
 }
 
-func unpack(objects *memory.Storage, pack []byte, limits limits) error {
+func unpack(objects *memory.Storage, pack []byte, limits Limits) error {
 	err := checkUnpackedSize(pack, limits)
 	if err == nil {
 		err = packfile.UpdateObjectStorage(objects, bytes.NewReader(pack))
@@ -68,29 +81,29 @@ func unpack(objects *memory.Storage, pack []byte, limits limits) error {
 }
 
 // checkUnpackedSize runs before anything is kept, since a small pack can unpack to more than the machine's memory.
-func checkUnpackedSize(pack []byte, limits limits) error {
+func checkUnpackedSize(pack []byte, limits Limits) error {
 	scanner := packfile.NewScanner(bytes.NewReader(pack))
 	_, count, err := scanner.Header()
 	if err != nil {
 		return err
 	}
 	// Each object costs memory, however small it is.
-	if count > limits.objects {
-		return unusablef("the commit has more than %d files and folders, %s", limits.objects, wholeCommitCounts)
+	if count > limits.Objects {
+		return unusablef("the commit has more than %d files and folders, %s", limits.Objects, commitTooLargeAdvice)
 	}
-	room := uint64(limits.unpacked)
+	remaining := uint64(limits.Unpacked)
 	for range count {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
 			return err
 		}
 		size := uint64(header.Length)
-		if header.Type.IsDelta() && size <= room {
-			var delta opening
+		if header.Type.IsDelta() && size <= remaining {
+			var delta prefixBuffer
 			if _, _, err := scanner.NextObject(&delta); err != nil {
 				return err
 			}
-			// A delta opens with the sizes of its base and of its result.
+			// A delta starts with the sizes of its base and of its result.
 			sizes := bytes.NewReader(delta.text)
 			_, baseErr := binary.ReadUvarint(sizes)
 			result, resultErr := binary.ReadUvarint(sizes)
@@ -99,10 +112,10 @@ func checkUnpackedSize(pack []byte, limits limits) error {
 			}
 			size = max(size, result)
 		}
-		if size > room {
-			return errTooLarge("unpack", limits.unpacked)
+		if size > remaining {
+			return errTooLarge("unpack", limits.Unpacked)
 		}
-		room -= size
+		remaining -= size
 	}
 	return nil
 }

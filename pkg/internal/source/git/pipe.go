@@ -13,12 +13,12 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
-// pipeSession talks to a git-upload-pack that runs here or behind SSH. go-git's
-// own sessions for those cannot be cancelled while they connect or close, nor metered.
+// pipeSession talks to a git-upload-pack that runs locally or over SSH. go-git's own sessions for those cannot be metered, or cancelled while they
+// connect or close.
 type pipeSession struct {
 	stdin  io.Writer
 	stdout io.Reader
-	stderr *opening
+	stderr *prefixBuffer
 	// wait returns once the command has ended and stderr is complete.
 	wait func()
 	// kill ends the command in any state and frees its resources.
@@ -29,7 +29,7 @@ type pipeSession struct {
 func (s *pipeSession) listRefs(context.Context) (*packp.AdvRefs, error) {
 	refs := packp.NewAdvRefs()
 	err := refs.Decode(s.stdout)
-	if line, said := errors.AsType[*pktline.ErrorLine](err); said {
+	if line, ok := errors.AsType[*pktline.ErrorLine](err); ok {
 		return nil, explainRefusal(line.Text)
 	}
 	switch {
@@ -63,27 +63,36 @@ func (s *pipeSession) requestPack(_ context.Context, request *packp.UploadPackRe
 
 func (s *pipeSession) close() {
 	if !s.requested {
-		// Wanting nothing is the polite way to leave, and keeps the server's log clean.
+		// A flush packet ends the session cleanly, so the server logs no error.
 		_, _ = s.stdin.Write(pktline.FlushPkt)
 	}
 	s.kill()
 }
 
-// lastingRefusals are parts of what Git and the forges say of a missing or forbidden repository.
-var lastingRefusals = []string{
+// permanentRefusals are parts of the messages that Git and the forges give for a missing or forbidden repository.
+var permanentRefusals = []string{
 	"does not appear to be a git repository", "not found", "could not be found", "cannot find",
 	"does not exist", "no such repository", "denied", "dubious ownership",
 }
 
-func explainRefusal(said string) error {
-	said = strings.Join(strings.Fields(said), " ")
-	if said == "" {
+func explainRefusal(message string) error {
+	message = strings.Join(strings.Fields(message), " ")
+	if message == "" {
 		return errors.New("the remote hung up before it listed its refs")
 	}
-	for _, refusal := range lastingRefusals {
-		if strings.Contains(strings.ToLower(said), refusal) {
-			return unusablef("the remote said %q: check PULSYNC_GIT_URL, and that we may read the repository", said)
+	for _, refusal := range permanentRefusals {
+		if strings.Contains(strings.ToLower(message), refusal) {
+			return unusablef("the remote said %q: check PULSYNC_GIT_URL, and that we may read the repository", message)
 		}
 	}
-	return fmt.Errorf("the remote said %q", said)
+	return fmt.Errorf("the remote said %q", message)
+}
+
+// prefixBuffer keeps the first 512 bytes that are written to it.
+type prefixBuffer struct{ text []byte }
+
+func (o *prefixBuffer) Write(p []byte) (int, error) {
+	const kept = 512
+	o.text = append(o.text, p[:min(len(p), kept-len(o.text))]...)
+	return len(p), nil
 }

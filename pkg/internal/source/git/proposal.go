@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -13,10 +14,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// Proposal is a source before and after a pull request.
+// Proposal is a source before and after a pull request is merged.
 type Proposal struct {
-	// Base is the head of the branch. If its files cannot be read it is Partial
-	// and has none, so that the pull request which adds or repairs them can be planned.
+	// Base is the head of the branch. If its files cannot be read, it is Partial and empty, so that a pull request that adds or repairs them can be
+	// planned.
 	Base *source.Snapshot
 	// Merged is the source as it would be after the merge. Its revision is Head.
 	Merged *source.Snapshot
@@ -32,18 +33,18 @@ func (r *Repository) FetchProposal(ctx context.Context, ref string) (*Proposal, 
 		return nil, unusablef("%q is not a full ref, such as refs/pull/7/head", ref)
 	}
 	return withinLimits(ctx, r, func(ctx context.Context, meter *meter) (*Proposal, error) {
-		deepest := slices.Max(r.limits.depths)
-		for _, depth := range r.limits.depths {
+		deepest := slices.Max(r.Limits.Depths)
+		for _, depth := range r.Limits.Depths {
 			objects, base, head, err := r.downloadSides(ctx, meter, ref, depth)
 			if err != nil {
 				return nil, err
 			}
-			fork, certain, err := findMergeBase(objects, base, head)
+			ancestor, certain, err := findMergeBase(objects, base, head)
 			if err != nil {
 				return nil, err
 			}
-			if !fork.IsZero() && (certain || depth == deepest) {
-				return r.propose(ctx, objects, fork, base, head)
+			if !ancestor.IsZero() && (certain || depth == deepest) {
+				return r.propose(ctx, objects, ancestor, base, head)
 			}
 			if certain {
 				break
@@ -66,29 +67,24 @@ func (r *Repository) downloadSides(ctx context.Context, meter *meter, ref string
 	}
 	head, found := refs.References[ref]
 	if !found {
-		// This may pass: a forge can announce a pull request before it writes the ref.
+		// This is worth a retry, because a forge can announce a pull request before it writes the ref.
 		return nil, base, head, fmt.Errorf("there is no ref %q: if this lasts, check that PULSYNC_GIT_URL is the pull request's repository", ref)
 	}
 	objects, err = r.download(ctx, session, refs, depth, slices.Compact([]plumbing.Hash{base, head})...)
 	return objects, base, head, err
 }
 
-func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectStorer, forkID, baseID, headID plumbing.Hash) (*Proposal, error) {
-	fork, err := readCommit(objects, forkID)
-	if err != nil {
-		return nil, err
-	}
-	base, err := readCommit(objects, baseID)
-	if err != nil {
-		return nil, err
-	}
-	head, err := readCommit(objects, headID)
+func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectStorer, ancestorID, baseID, headID plumbing.Hash) (*Proposal, error) {
+	ancestor, ancestorErr := readCommit(objects, ancestorID)
+	base, baseErr := readCommit(objects, baseID)
+	head, headErr := readCommit(objects, headID)
+	err := cmp.Or(ancestorErr, baseErr, headErr)
 	if err != nil {
 		return nil, err
 	}
 
 	proposal := &Proposal{Head: headID.String()}
-	proposal.Base, err = r.takeSnapshot(ctx, objects, base)
+	proposal.Base, err = r.readFolder(ctx, objects, base, r.folder)
 	if isUnusable(err) {
 		proposal.Base = &source.Snapshot{
 			Revision: baseID.String(),
@@ -103,11 +99,11 @@ func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectSt
 	}
 
 	merged := *head
-	merged.TreeHash, proposal.Conflicts, err = r.mergeTrees(ctx, objects, fork.TreeHash, base.TreeHash, head.TreeHash)
+	merged.TreeHash, proposal.Conflicts, err = r.mergeTrees(ctx, objects, ancestor.TreeHash, base.TreeHash, head.TreeHash)
 	if err != nil {
 		return nil, err
 	}
-	if proposal.Merged, err = r.takeSnapshot(ctx, objects, &merged); err != nil {
+	if proposal.Merged, err = r.readFolder(ctx, objects, &merged, r.folder); err != nil {
 		return nil, err
 	}
 	return proposal, nil

@@ -22,7 +22,7 @@ const connectTimeout = 15 * time.Second
 
 // remote is a way to reach a repository.
 type remote interface {
-	// connect reads the credentials afresh. The session ends with ctx, and all that it receives passes through meter.
+	// connect reads the credentials again each time. The session ends with ctx, and meter counts all that it receives.
 	connect(ctx context.Context, meter *meter) (session, error)
 }
 
@@ -33,7 +33,7 @@ type session interface {
 	close()
 }
 
-// The URL and the parser's complaint are left out, because both may hold a password.
+// errBadURL quotes neither the URL nor the parser's error, because both may hold a password.
 var errBadURL = errors.New("PULSYNC_GIT_URL is not a Git URL: write https://host/repo.git, git@host:repo.git, " +
 	"ssh://git@host/repo.git or file:///path, and put any token in PULSYNC_GIT_TOKEN")
 
@@ -47,7 +47,7 @@ func newRemote(git config.Git) (r remote, address string, err error) {
 
 	switch endpoint.Protocol {
 	case "https", "http":
-		// These are the signs of a password with unescaped punctuation, or of a token in the query.
+		// These characters indicate a password with unescaped punctuation, or a token in the query.
 		if endpoint.Host == "" || strings.ContainsAny(endpoint.Path, "@?#") {
 			return nil, "", errBadURL
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -27,9 +26,9 @@ func (r *Repository) checkSignature(commit plumbing.EncodedObject) error {
 	if r.signingKeysFile == "" {
 		return nil
 	}
-	// Keys are judged by our clock, since whoever holds an expired one can write any date.
+	// Expiry is checked against the local clock, because whoever holds an expired key can put any date in a commit.
 	if err := verifyCommit(commit, r.signingKeysFile, time.Now()); err != nil {
-		return refusedError{revision: commit.Hash().String(), cause: err}
+		return signatureError{revision: commit.Hash().String(), cause: err}
 	}
 	return nil
 }
@@ -39,12 +38,7 @@ func verifyCommit(commit plumbing.EncodedObject, keysFile string, now time.Time)
 	if err != nil {
 		return fmt.Errorf("%w: check PULSYNC_GIT_SIGNING_KEYS_FILE", err)
 	}
-	reader, err := commit.Reader()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = reader.Close() }()
-	raw, err := io.ReadAll(reader)
+	raw, err := readObject(commit)
 	if err != nil {
 		return err
 	}
@@ -63,7 +57,7 @@ func verifyCommit(commit plumbing.EncodedObject, keysFile string, now time.Time)
 	return errors.New("its signature is neither OpenPGP nor SSH: sign with a key in PULSYNC_GIT_SIGNING_KEYS_FILE")
 }
 
-// splitSignatures takes the gpgsig headers out of a raw commit. Encoding a parsed commit again could lose bytes.
+// splitSignatures takes the gpgsig headers out of a raw commit. It works on the raw bytes, because re-encoding a parsed commit could lose some.
 func splitSignatures(raw []byte) (signed []byte, signatures [][]byte) {
 	inMessage, inSignature := false, false
 	for line := range bytes.Lines(raw) {

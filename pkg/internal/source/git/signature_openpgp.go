@@ -12,7 +12,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 )
 
-// clockSkew is how far ahead of ours a signer's clock may be.
+// clockSkew is how far a signer's clock may be ahead of the local one.
 const clockSkew = 5 * time.Minute
 
 func verifyOpenPGP(keys openpgp.EntityList, signed, armoured []byte, now time.Time) error {
@@ -31,7 +31,7 @@ func verifyOpenPGP(keys openpgp.EntityList, signed, armoured []byte, now time.Ti
 	id := fmt.Sprintf("%016X", *signature.IssuerKeyId)
 	copies := keys.KeysByIdUsage(*signature.IssuerKeyId, packet.KeyFlagSign)
 
-	verdict := errUnknownKey(id)
+	result := errUnknownKey(id)
 	// A key may be listed twice, as exported before and after it was renewed or revoked.
 	for _, key := range copies {
 		_, err := openpgp.CheckArmoredDetachedSignature(openpgp.EntityList{key.Entity},
@@ -39,15 +39,15 @@ func verifyOpenPGP(keys openpgp.EntityList, signed, armoured []byte, now time.Ti
 		switch {
 		case errors.Is(err, pgperrors.ErrKeyRevoked):
 			return errUnusableKey("revoked", id)
-		case err == nil || verdict == nil:
-			verdict = nil
+		case err == nil || result == nil:
+			result = nil
 		case errors.Is(err, pgperrors.ErrKeyExpired):
-			verdict = errUnusableKey("expired", id)
+			result = errUnusableKey("expired", id)
 		case errors.Is(err, pgperrors.ErrSignatureExpired):
-			verdict = errors.New("its signature has expired or is dated in the future: check the signer's clock, and sign again")
+			result = errors.New("its signature has expired or is dated in the future: check the signer's clock, and sign again")
 		default:
-			verdict = errBadSignature
+			result = errBadSignature
 		}
 	}
-	return verdict
+	return result
 }

@@ -19,7 +19,7 @@ const gitNamespace = "git"
 // principals is the first field of an allowed_signers line.
 var principals = regexp.MustCompile(`^("[^"]*"|\S+)\s+`)
 
-// sshSigner is one line of authorized_keys or allowed_signers. A zero time is no bound.
+// sshSigner is one line of authorized_keys or allowed_signers. A zero time means no limit.
 type sshSigner struct {
 	key                     ssh.PublicKey
 	signsCommits            bool
@@ -31,7 +31,7 @@ func parseSSHSigner(line string) (sshSigner, error) {
 	if err != nil {
 		key, _, options, _, err = ssh.ParseAuthorizedKey([]byte(principals.ReplaceAllString(line, "")))
 	}
-	// A marker of known_hosts, such as @revoked, would otherwise pass for a principal.
+	// A known_hosts marker, such as @revoked, would otherwise be read as a principal.
 	if err != nil || line[0] == '@' {
 		return sshSigner{}, errors.New("not an SSH public key, an allowed_signers line or an armoured OpenPGP public key")
 	}
@@ -46,7 +46,7 @@ func parseSSHSigner(line string) (sshSigner, error) {
 		case "cert-authority":
 			err = errNoCertificates
 		case "namespaces":
-			signer.signsCommits = admitsGit(value)
+			signer.signsCommits = allowsGitNamespace(value)
 		case "valid-after":
 			signer.validAfter, err = parseSSHTime(value)
 		case "valid-before", "expiry-time":
@@ -61,7 +61,7 @@ func parseSSHSigner(line string) (sshSigner, error) {
 
 var errNoCertificates = errors.New("SSH certificates are not supported, so list the signers' own keys")
 
-func admitsGit(patterns string) (admitted bool) {
+func allowsGitNamespace(patterns string) (admitted bool) {
 	for pattern := range strings.SplitSeq(patterns, ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
 		matches, _ := path.Match(pattern, gitNamespace) // a malformed pattern matches nothing
@@ -93,19 +93,19 @@ func verifySSH(signers []sshSigner, signed, armoured []byte, now time.Time) erro
 		return errBadSignature
 	}
 	id := ssh.FingerprintSHA256(signature.PublicKey)
-	verdict := errUnknownKey(id)
+	result := errUnknownKey(id)
 	for _, signer := range signers {
 		switch {
 		case !signer.signsCommits || ssh.FingerprintSHA256(signer.key) != id:
 		case sshsig.Verify(bytes.NewReader(signed), signature, signer.key, signature.HashAlgorithm, gitNamespace) != nil:
 			return errBadSignature
 		case now.Before(signer.validAfter):
-			verdict = errUnusableKey("not yet valid", id)
+			result = errUnusableKey("not yet valid", id)
 		case !signer.validBefore.IsZero() && now.After(signer.validBefore):
-			verdict = errUnusableKey("expired", id)
+			result = errUnusableKey("expired", id)
 		default:
 			return nil
 		}
 	}
-	return verdict
+	return result
 }

@@ -20,8 +20,8 @@ type signingKeys struct {
 	ssh     []sshSigner
 }
 
-// readSigningKeys fails on whatever it does not understand, which might be a revocation.
-// Its errors quote no line, since the file might be a private key.
+// readSigningKeys fails on any line that it does not understand, because that might be a revocation. Its errors quote no line, because the file might be
+// a private key.
 func readSigningKeys(file string) (*signingKeys, error) {
 	text, err := secret.ReadFile(file)
 	if err != nil {

@@ -17,23 +17,19 @@ import (
 
 const maxFolderDepth = 256
 
-// collector gathers manifests. It fails on whatever might hide one, since a manifest that is left out looks deleted.
+// collector gathers manifests. It fails on anything that might hide one, because a missing manifest looks deleted.
 type collector struct {
 	tree   *tree
-	limits limits
+	limits Limits
 
 	files   []source.File
 	entries int
 	size    int64
 
 	skipped []source.File
-	// skippedEntries and skippedSize bound the search among the files that are not read.
+	// skippedEntries and skippedSize limit the work of searchSkipped.
 	skippedEntries int
 	skippedSize    int64
-}
-
-func (r *Repository) takeSnapshot(ctx context.Context, objects storer.EncodedObjectStorer, commit *object.Commit) (*source.Snapshot, error) {
-	return r.readFolder(ctx, objects, commit, r.folder)
 }
 
 func (r *Repository) readFolder(ctx context.Context, objects storer.EncodedObjectStorer, commit *object.Commit, folder string) (*source.Snapshot, error) {
@@ -41,7 +37,7 @@ func (r *Repository) readFolder(ctx context.Context, objects storer.EncodedObjec
 	if err != nil {
 		return nil, err
 	}
-	c := collector{tree: tree, limits: r.limits}
+	c := collector{tree: tree, limits: r.Limits}
 	if err := c.walk(ctx, tree.folder, tree.folder.path, nil); err != nil {
 		return nil, err
 	}
@@ -51,36 +47,36 @@ func (r *Repository) readFolder(ctx context.Context, objects storer.EncodedObjec
 		Author:   describeAuthor(commit.Author),
 		Files:    c.files,
 		Skipped:  c.skipped,
-		Open:     opener(tree, r.limits.totalSize),
+		Open:     opener(tree, r.Limits.TotalSize),
 		Folder: func(ctx context.Context, other string) (*source.Snapshot, error) {
 			return r.readFolder(ctx, objects, commit, path.Clean(strings.TrimLeft(other, "/")))
 		},
 	}, nil
 }
 
-// walk reads dir, which links may have given the other name shownAs. Entered lists the folders that led here.
-func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered []string) error {
+// walk collects the manifests in dir. shownPath is its path through any symbolic links, and ancestors lists the folders that led here.
+func (c *collector) walk(ctx context.Context, dir node, shownPath string, ancestors []string) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case slices.Contains(entered, dir.path):
-		return errLinkLoop(shownAs)
-	case len(entered) > maxFolderDepth:
+	case slices.Contains(ancestors, dir.path):
+		return errLinkLoop(shownPath)
+	case len(ancestors) > maxFolderDepth:
 		return unusablef("folders are nested more than %d deep: flatten them, or narrow PULSYNC_GIT_PATH", maxFolderDepth)
 	}
 	listing, err := c.tree.list(dir)
 	if err != nil {
 		return err
 	}
-	if c.entries += len(listing); c.entries > c.limits.entries {
-		return unusablef("the source has more than %d files and folders: narrow PULSYNC_GIT_PATH", c.limits.entries)
+	if c.entries += len(listing); c.entries > c.limits.Entries {
+		return unusablef("the source has more than %d files and folders: narrow PULSYNC_GIT_PATH", c.limits.Entries)
 	}
-	entered = append(entered, dir.path)
+	ancestors = append(ancestors, dir.path)
 
 	for _, base := range slices.Sorted(maps.Keys(listing)) {
-		name, entry := path.Join(shownAs, base), dir.child(listing[base])
+		name, entry := path.Join(shownPath, base), dir.child(listing[base])
 		if source.IsHidden(base) {
-			c.skip(entry, name, 0)
+			c.searchSkipped(entry, name, 0)
 			continue
 		}
 		if entry.mode == filemode.Symlink {
@@ -92,11 +88,11 @@ func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered 
 		case entry.mode == filemode.Submodule:
 			err = errSubmodule(name)
 		case entry.mode == filemode.Dir:
-			err = c.walk(ctx, entry, name, entered)
+			err = c.walk(ctx, entry, name, ancestors)
 		case source.IsManifest(base):
 			err = c.add(entry, name)
 		default:
-			c.skip(entry, name, 0)
+			c.searchSkipped(entry, name, 0)
 		}
 		if err != nil {
 			return err
@@ -106,31 +102,32 @@ func (c *collector) walk(ctx context.Context, dir node, shownAs string, entered 
 }
 
 func (c *collector) add(file node, name string) error {
-	if len(c.files) == c.limits.files {
-		return unusablef("the source has more than %d manifest files: narrow PULSYNC_GIT_PATH", c.limits.files)
+	if len(c.files) == c.limits.Files {
+		return unusablef("the source has more than %d manifest files: narrow PULSYNC_GIT_PATH", c.limits.Files)
 	}
-	data, err := c.tree.read(file, c.limits.fileSize)
+	data, err := c.tree.read(file, c.limits.FileSize)
 	if err != nil {
 		return err
 	}
-	if c.size += int64(len(data)); c.size > c.limits.totalSize {
-		return unusablef("the manifests take more than %s: narrow PULSYNC_GIT_PATH", formatSize(c.limits.totalSize))
+	if c.size += int64(len(data)); c.size > c.limits.TotalSize {
+		return unusablef("the manifests take more than %s: narrow PULSYNC_GIT_PATH", formatSize(c.limits.TotalSize))
 	}
 	c.files = append(c.files, source.File{Path: name, Data: data})
 	return nil
 }
 
-// skip looks for manifests in a file or folder that is not read. It follows no link, and what cannot be opened is no fault.
-func (c *collector) skip(entry node, name string, depth int) {
+// searchSkipped looks for manifests in a file or folder that is not part of the source, so that the loader can report them. It follows no link, and
+// ignores read errors.
+func (c *collector) searchSkipped(entry node, name string, depth int) {
 	switch c.skippedEntries++; {
-	case c.skippedEntries > c.limits.entries, c.skippedSize > c.limits.totalSize, depth > maxFolderDepth:
+	case c.skippedEntries > c.limits.Entries, c.skippedSize > c.limits.TotalSize, depth > maxFolderDepth:
 	case entry.mode == filemode.Dir:
 		listing, _ := c.tree.list(entry)
 		for _, base := range slices.Sorted(maps.Keys(listing)) {
-			c.skip(entry.child(listing[base]), path.Join(name, base), depth+1)
+			c.searchSkipped(entry.child(listing[base]), path.Join(name, base), depth+1)
 		}
 	case entry.mode != filemode.Symlink && entry.mode != filemode.Submodule && source.MayHideManifests(name, depth > 0):
-		data, _ := c.tree.read(entry, c.limits.fileSize)
+		data, _ := c.tree.read(entry, c.limits.FileSize)
 		if c.skippedSize += int64(len(data)); source.HasManifests(data) {
 			c.skipped = append(c.skipped, source.File{Path: name, Data: data})
 		}

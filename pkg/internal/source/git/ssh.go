@@ -64,7 +64,7 @@ func (r sshRemote) clientConfig() (*ssh.ClientConfig, error) {
 		User:            r.user,
 		Auth:            []ssh.AuthMethod{ssh.PublicKeys(key.Signer)},
 		HostKeyCallback: hosts.HostKeyCallback(),
-		// Otherwise the server may show a key of a type that we have not stored, which looks like a changed key.
+		// Otherwise the server may offer a key of a type that known_hosts lacks, which looks like a changed key.
 		HostKeyAlgorithms: hosts.HostKeyAlgorithms(r.address),
 	}, nil
 }
@@ -78,18 +78,18 @@ func (r sshRemote) connect(ctx context.Context, meter *meter) (session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: if this lasts, check PULSYNC_GIT_URL", err)
 	}
-	hangUp := func() { _ = conn.Close() }
-	context.AfterFunc(ctx, hangUp)
+	disconnect := func() { _ = conn.Close() }
+	context.AfterFunc(ctx, disconnect)
 
-	impatience := time.AfterFunc(connectTimeout, hangUp)
-	defer impatience.Stop()
+	handshakeTimer := time.AfterFunc(connectTimeout, disconnect)
+	defer handshakeTimer.Stop()
 	secured, channels, requests, err := ssh.NewClientConn(conn, r.address, settings)
 	if err != nil {
 		return nil, r.explainHandshake(err)
 	}
 	session, err := r.startUploadPack(ssh.NewClient(secured, channels, requests), meter)
 	if err != nil {
-		hangUp()
+		disconnect()
 		return nil, fmt.Errorf("start git-upload-pack: %w", err)
 	}
 	return session, nil
@@ -100,7 +100,7 @@ func (r sshRemote) startUploadPack(client *ssh.Client, meter *meter) (*pipeSessi
 	if err != nil {
 		return nil, err
 	}
-	stderr := &opening{}
+	stderr := &prefixBuffer{}
 	command.Stderr = stderr
 	stdin, err := command.StdinPipe()
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -94,7 +93,7 @@ func (t *tree) list(dir node) (map[string]object.TreeEntry, error) {
 	return listing, nil
 }
 
-// find walks name from a folder as a file system would, and ends on a file or a folder.
+// find resolves name from a folder and follows symbolic links, as a file system would. The result is a file or a folder.
 func (t *tree) find(at node, name string) (node, error) {
 	steps, hops := strings.Split(name, "/"), 0
 	for len(steps) > 0 {
@@ -142,7 +141,7 @@ func (t *tree) find(at node, name string) (node, error) {
 	return at, nil
 }
 
-// findInside is find for what must end inside the source's folder.
+// findInside is find, but fails if the result is outside the source's folder.
 func (t *tree) findInside(at node, name string) (node, error) {
 	found, err := t.find(at, name)
 	if err == nil && !isWithin(t.folder.path, found.path) {
@@ -159,13 +158,8 @@ func (t *tree) read(file node, limit int64) ([]byte, error) {
 	if blob.Size() > limit {
 		return nil, unusablef("%q is larger than %s: split it, or move it out of PULSYNC_GIT_PATH", file.path, formatSize(limit))
 	}
-	reader, err := blob.Reader()
+	data, err := readObject(blob)
 	if err != nil {
-		return nil, fmt.Errorf("read %q: %w", file.path, err)
-	}
-	defer func() { _ = reader.Close() }()
-	data := make([]byte, blob.Size())
-	if _, err := io.ReadFull(reader, data); err != nil {
 		return nil, fmt.Errorf("read %q: %w", file.path, err)
 	}
 	if bytes.HasPrefix(data, []byte(lfsPointer)) {
@@ -174,7 +168,7 @@ func (t *tree) read(file node, limit int64) ([]byte, error) {
 	return data, nil
 }
 
-// isWithin takes clean paths that are relative to the repository's root.
+// isWithin reports whether name is folder or lies below it. Both must be clean and relative to the repository's root.
 func isWithin(folder, name string) bool {
 	if folder == "." {
 		return name != ".." && !strings.HasPrefix(name, "../") && !path.IsAbs(name)

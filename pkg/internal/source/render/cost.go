@@ -9,33 +9,33 @@ import (
 	"strings"
 )
 
-// itemSize is what any value weighs, besides its content.
+// itemSize is the assumed overhead of any value, in bytes.
 const itemSize = 16
 
-// weight is roughly a value's bytes. It stops counting above maxValue, where a value that holds itself ends up too.
-func weight(value reflect.Value, depth int) int {
+// sizeOf estimates a value's size in bytes. It stops counting above maxValue, and gives such a size for a cyclic value.
+func sizeOf(value reflect.Value, depth int) int {
 	if depth > maxDepth {
 		return maxValue + 1
 	}
 	sum := itemSize
 	switch value.Kind() {
 	case reflect.Interface:
-		return weight(value.Elem(), depth)
+		return sizeOf(value.Elem(), depth)
 	case reflect.String:
 		sum += value.Len()
 	case reflect.Slice:
 		for i := 0; i < value.Len() && sum <= maxValue; i++ {
-			sum += weight(value.Index(i), depth+1)
+			sum += sizeOf(value.Index(i), depth+1)
 		}
 	case reflect.Map:
 		for entry := value.MapRange(); sum <= maxValue && entry.Next(); {
-			sum += weight(entry.Key(), depth+1) + weight(entry.Value(), depth+1)
+			sum += sizeOf(entry.Key(), depth+1) + sizeOf(entry.Value(), depth+1)
 		}
 	}
 	return sum
 }
 
-// cost foresees, in bytes, the calls that need far more memory or time than their arguments' size. A call cannot be interrupted.
+// cost estimates, in bytes, a call that can need far more memory or time than the size of its arguments. A running call cannot be interrupted.
 func cost(function string, args []reflect.Value) float64 {
 	number := func(i int) float64 { return math.Abs(float64(args[i].Int())) }
 	length := func(i int) float64 { return float64(args[i].Len()) }
@@ -62,11 +62,11 @@ func cost(function string, args []reflect.Value) float64 {
 	case "wrapWith":
 		return length(1) * length(2)
 	case "join":
-		return length(0) * items(args[1])
+		return length(0) * itemCount(args[1])
 	case "uniq":
-		return items(args[0]) * float64(weight(args[0], 0)) / itemSize
+		return itemCount(args[0]) * float64(sizeOf(args[0], 0)) / itemSize
 	case "without":
-		return float64(len(args)) * float64(weight(args[0], 0)) / itemSize
+		return float64(len(args)) * float64(sizeOf(args[0], 0)) / itemSize
 	case "trimAll", "trimall":
 		return length(0) * length(1) / itemSize
 	case "addf", "subf", "mulf", "divf":
@@ -84,7 +84,7 @@ func cost(function string, args []reflect.Value) float64 {
 	return 0
 }
 
-func items(list reflect.Value) float64 {
+func itemCount(list reflect.Value) float64 {
 	if list = list.Elem(); list.Kind() == reflect.Slice {
 		return float64(list.Len())
 	}
@@ -94,7 +94,7 @@ func items(list reflect.Value) float64 {
 func sequenceCost(from, to, step int64) float64 {
 	stride := math.Abs(float64(step))
 	if max(math.Abs(float64(from)), math.Abs(float64(to)), stride) > 1<<53 {
-		// Counting could overflow, and never arrive.
+		// The counter could overflow, and never reach the end.
 		return math.Inf(1)
 	}
 	return math.Abs(float64(to-from)) / max(stride, 1) * itemSize
@@ -110,7 +110,7 @@ func formatCost(format string, args []reflect.Value) float64 {
 	const widest = 1e6
 	var largest, sum float64
 	for _, arg := range args {
-		largest = max(largest, float64(weight(arg, 0)))
+		largest = max(largest, float64(sizeOf(arg, 0)))
 	}
 	// A width pads each item of a list or map.
 	padded := 1.0

@@ -12,23 +12,23 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// These lists use plain names.
+// These lists name functions without the prefix "must".
 var (
-	// unrepeatable are in Sprig's hermetic set, but depend on the clock, the time zone, chance or the platform, or make keys.
-	unrepeatable = strings.Fields(`ago dateModify _date_modify durationRound toDate unixEpoch shuffle randInt
+	// nondeterministic functions are in Sprig's hermetic set, but depend on the clock, the time zone, randomness or the platform, or generate keys.
+	nondeterministic = strings.Fields(`ago dateModify _date_modify durationRound toDate unixEpoch shuffle randInt
 		bcrypt htpasswd derivePassword buildCustomCert encryptAES decryptAES
 		genPrivateKey genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey
 		osBase osClean osDir osExt osIsAbs`)
 	// mutators change the map that they are given.
 	mutators = strings.Fields("set unset merge mergeOverwrite")
-	// accessors return what exists already.
+	// accessors return an existing value, so their results do not count as allocations.
 	accessors = strings.Fields("set unset get dig default coalesce required ternary first last")
-	// takeMissing may be given a missing value. Any other would turn it into "", 0 or "<nil>".
-	takeMissing = strings.Fields("default empty coalesce all any required ternary dig kindIs kindOf typeIs typeIsLike typeOf deepEqual has")
+	// acceptMissing functions may be given a missing value. Any other would silently turn it into "", 0 or "<nil>".
+	acceptMissing = strings.Fields("default empty coalesce all any required ternary dig kindIs kindOf typeIs typeIsLike typeOf deepEqual has")
 )
 
-// plainName gives mustMerge as merge.
-func plainName(name string) string {
+// withoutMust turns mustMerge into merge.
+func withoutMust(name string) string {
 	if rest, found := strings.CutPrefix(name, "must"); found {
 		return strings.ToLower(rest[:1]) + rest[1:]
 	}
@@ -39,22 +39,22 @@ var library = newLibrary()
 
 func newLibrary() template.FuncMap {
 	functions := sprig.HermeticTxtFuncMap()
-	maps.DeleteFunc(functions, func(name string, _ any) bool { return slices.Contains(unrepeatable, plainName(name)) })
+	maps.DeleteFunc(functions, func(name string, _ any) bool { return slices.Contains(nondeterministic, withoutMust(name)) })
 	maps.Copy(functions, template.FuncMap{
 		"toYaml": toYAML, "required": required, "keys": sortedKeys, "values": sortedValues,
-		// These are built in. Naming them puts them under the limits.
+		// These are built in. Listing them here subjects them to the limits.
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	})
 	for _, name := range []string{"mustMerge", "mustMergeOverwrite"} {
 		functions[name] = mergingCopies(functions[name].(merger))
 	}
-	// Sprig's plain forms answer bad input with an empty result, which would read as "not declared".
+	// Each function is replaced by its "must" form. The other form returns an empty result for bad input, which would look like "not declared".
 	for name, function := range functions {
-		if plain := plainName(name); functions[plain] != nil {
-			functions[plain] = function
-			if strict := functions["must"+strings.ToUpper(plain[:1])+plain[1:]]; strict != nil {
-				functions[plain] = strict
+		if baseName := withoutMust(name); functions[baseName] != nil {
+			functions[baseName] = function
+			if strict := functions["must"+strings.ToUpper(baseName[:1])+baseName[1:]]; strict != nil {
+				functions[baseName] = strict
 			}
 		}
 	}
@@ -63,29 +63,29 @@ func newLibrary() template.FuncMap {
 
 type merger = func(map[string]any, ...map[string]any) (any, error)
 
-// mergingCopies keeps a merge from building a cycle and then following it.
+// mergingCopies makes a merge copy its sources first, so that it cannot create a cycle and then follow it forever.
 func mergingCopies(merge merger) merger {
 	return func(into map[string]any, from ...map[string]any) (any, error) {
 		var copies []map[string]any
 		for _, other := range from {
-			copies = append(copies, copied(other).(map[string]any))
+			copies = append(copies, deepCopy(other).(map[string]any))
 		}
 		return merge(into, copies...)
 	}
 }
 
-func copied(value any) any {
+func deepCopy(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		duplicate := make(map[string]any, len(value))
 		for key, item := range value {
-			duplicate[key] = copied(item)
+			duplicate[key] = deepCopy(item)
 		}
 		return duplicate
 	case []any:
 		duplicate := make([]any, len(value))
 		for i, item := range value {
-			duplicate[i] = copied(item)
+			duplicate[i] = deepCopy(item)
 		}
 		return duplicate
 	}

@@ -20,7 +20,7 @@ const (
 	maxNesting = 200
 	// maxVariables bounds the parser, which searches all variables at each use of one.
 	maxVariables = 50_000
-	// maxOperands bounds the work between two probes. Built-in functions, such as eq and index, check no limit.
+	// maxOperands limits the work between two probes, because built-in functions such as eq and index check no limit.
 	maxOperands = 1000
 
 	cacheEntries  = 256
@@ -50,7 +50,7 @@ func Parse(text string) (*Template, *Error) {
 	}
 	parsed, err := template.New(rootName).Funcs(library).Parse(text)
 	if err != nil {
-		return nil, located(err, 1)
+		return nil, fromTemplateError(err, 1)
 	}
 	in := instrumenter{Template: &Template{trees: map[string]*parse.Tree{}, functions: map[string]bool{}}}
 	for offset := range len(text) {
@@ -62,8 +62,8 @@ func Parse(text string) (*Template, *Error) {
 		in.list(defined.Root, 0)
 		in.trees[defined.Name()] = defined.Tree
 	}
-	if in.fault != nil {
-		return nil, in.fault
+	if in.failure != nil {
+		return nil, in.failure
 	}
 	if len(text) <= maxCachedText {
 		cache.Add(text, in.Template)
@@ -71,12 +71,12 @@ func Parse(text string) (*Template, *Error) {
 	return in.Template, nil
 }
 
-// instrumenter puts a probe before every node. text/template has no other way
-// to stop a run that writes nothing, or to tell which line wrote what.
+// instrumenter inserts a probe, which is a call of run.probe, before every node. text/template has no other way to stop a run that writes nothing, or to
+// tell which line produced which output.
 type instrumenter struct {
 	*Template
 	newlines []parse.Pos
-	fault    *Error
+	failure  *Error
 }
 
 var probeAction = template.Must(template.New(rootName).Funcs(template.FuncMap{probeName: new(run).probe}).
@@ -87,7 +87,7 @@ func (in *instrumenter) line(node parse.Node) int {
 	return before + 1
 }
 
-func (in *instrumenter) probe(node parse.Node, next event) parse.Node {
+func (in *instrumenter) probe(node parse.Node, next probeKind) parse.Node {
 	action := probeAction.Copy().(*parse.ActionNode)
 	args := action.Pipe.Cmds[0].Args
 	args[1].(*parse.NumberNode).Int64, args[2].(*parse.NumberNode).Int64 = int64(in.line(node)), int64(next)
@@ -99,18 +99,18 @@ func (in *instrumenter) list(list *parse.ListNode, nesting int) {
 		return
 	}
 	if nesting > maxNesting {
-		in.fault = &Error{in.line(list), fmt.Sprintf("blocks nest deeper than %d levels", maxNesting), "flatten them"}
+		in.failure = &Error{in.line(list), fmt.Sprintf("blocks nest deeper than %d levels", maxNesting), "flatten them"}
 		return
 	}
 	var nodes []parse.Node
 	if len(list.Nodes) == 0 {
-		nodes = append(nodes, in.probe(list, action))
+		nodes = append(nodes, in.probe(list, beforeAction))
 	}
 	for _, node := range list.Nodes {
-		next := action
+		next := beforeAction
 		switch node := node.(type) {
 		case *parse.TextNode:
-			next = literal
+			next = beforeText
 		case *parse.ActionNode:
 			in.pipeline(node.Pipe)
 			if len(node.Pipe.Decl) == 0 {
@@ -125,11 +125,11 @@ func (in *instrumenter) list(list *parse.ListNode, nesting int) {
 			in.branch(&node.BranchNode, nesting)
 		case *parse.TemplateNode:
 			in.pipeline(node.Pipe)
-			next = call
+			next = beforeCall
 		}
 		nodes = append(nodes, in.probe(node, next), node)
-		if next == call {
-			nodes = append(nodes, in.probe(node, callReturned))
+		if next == beforeCall {
+			nodes = append(nodes, in.probe(node, afterCall))
 		}
 	}
 	list.Nodes = nodes
@@ -142,13 +142,13 @@ func (in *instrumenter) branch(node *parse.BranchNode, nesting int) {
 }
 
 func (in *instrumenter) pipeline(pipe *parse.PipeNode) {
-	if in.survey(pipe) > maxOperands {
-		in.fault = &Error{in.line(pipe), fmt.Sprintf("one action has more than %d variables, fields and calls", maxOperands), "split it"}
+	if in.countOperands(pipe) > maxOperands {
+		in.failure = &Error{in.line(pipe), fmt.Sprintf("one action has more than %d variables, fields and calls", maxOperands), "split it"}
 	}
 }
 
-// survey counts the operands that are not constants, and notes the functions, so that a run need not bind the whole library.
-func (in *instrumenter) survey(node parse.Node) (operands int) {
+// countOperands counts the operands that are not constants. It also records the functions used, so that a run need not bind the whole library.
+func (in *instrumenter) countOperands(node parse.Node) (operands int) {
 	switch node := node.(type) {
 	case *parse.StringNode, *parse.NumberNode, *parse.BoolNode:
 		return 0
@@ -158,16 +158,16 @@ func (in *instrumenter) survey(node parse.Node) (operands int) {
 		}
 		for _, command := range node.Cmds {
 			for _, arg := range command.Args {
-				operands += in.survey(arg)
+				operands += in.countOperands(arg)
 			}
 		}
 		return operands
 	case *parse.ChainNode:
-		return in.survey(node.Node)
+		return in.countOperands(node.Node)
 	case *parse.IdentifierNode:
 		if library[node.Ident] != nil {
 			in.functions[node.Ident] = true
-			in.mutates = in.mutates || slices.Contains(mutators, plainName(node.Ident))
+			in.mutates = in.mutates || slices.Contains(mutators, withoutMust(node.Ident))
 		}
 	}
 	return 1

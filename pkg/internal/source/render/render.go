@@ -1,5 +1,4 @@
-// Package render runs Go templates that nobody has vouched for: the same input
-// always gives the same output, within limits of size and time.
+// Package render runs untrusted Go templates. The same input always gives the same output, and size and time are limited.
 package render
 
 import (
@@ -22,7 +21,7 @@ const (
 	maxDuration  = 10 * time.Second
 )
 
-// Error is a fault at a line of the template.
+// Error is a failure at a line of the template.
 type Error struct {
 	Line            int
 	Message, Remedy string
@@ -37,7 +36,7 @@ type Output struct {
 	origins []int
 }
 
-// Origin is the line of the template that began a line of the text. Both count from 1.
+// Origin maps a line of the output to the template line that started it. Both count from 1.
 func (o *Output) Origin(line int) int {
 	if len(o.origins) == 0 {
 		return 1
@@ -45,7 +44,7 @@ func (o *Output) Origin(line int) int {
 	return o.origins[min(max(line, 1), len(o.origins))-1]
 }
 
-// Render runs the template. It leaves data as it is, and may be called concurrently.
+// Render runs the template. It does not modify data, and may be called concurrently.
 func (t *Template) Render(data map[string]any) (*Output, *Error) {
 	return t.renderUntil(time.Now().Add(maxDuration), data)
 }
@@ -59,35 +58,35 @@ func (t *Template) renderUntil(deadline time.Time, data map[string]any) (*Output
 	bound := template.New(rootName).Option("missingkey=error").Funcs(functions)
 	for name, tree := range t.trees {
 		if _, err := bound.AddParseTree(name, tree); err != nil {
-			return nil, located(err, 1)
+			return nil, fromTemplateError(err, 1)
 		}
 	}
 	if t.mutates {
-		data = copied(data).(map[string]any)
+		data = deepCopy(data).(map[string]any)
 	}
 	if err := bound.Execute(r, data); err != nil {
-		if fault, ok := errors.AsType[*Error](err); ok {
-			return nil, fault
+		if failure, ok := errors.AsType[*Error](err); ok {
+			return nil, failure
 		}
-		return nil, located(err, r.line)
+		return nil, fromTemplateError(err, r.line)
 	}
 	return &r.Output, nil
 }
 
 var libraryError = regexp.MustCompile(`(?s)^template: ` + rootName + `:(\d+)(?::\d+)?: (?:executing ".*?" )?(.*)$`)
 
-// located takes apart an error of text/template, which has its line only as text.
-func located(err error, line int) *Error {
-	fault := &Error{Line: line, Message: err.Error()}
-	if match := libraryError.FindStringSubmatch(fault.Message); match != nil {
-		fault.Line, _ = strconv.Atoi(match[1])
-		fault.Message = strings.ReplaceAll(match[2], "started at "+rootName+":", "started at the template's line ")
+// fromTemplateError parses an error of text/template, which gives its line only in the message.
+func fromTemplateError(err error, line int) *Error {
+	failure := &Error{Line: line, Message: err.Error()}
+	if match := libraryError.FindStringSubmatch(failure.Message); match != nil {
+		failure.Line, _ = strconv.Atoi(match[1])
+		failure.Message = strings.ReplaceAll(match[2], "started at "+rootName+":", "started at the template's line ")
 	}
 	switch {
-	case strings.Contains(fault.Message, "map has no entry for key"):
-		fault.Remedy = `supply it, or read an optional one like {{ dig "key" "fallback" .Values }}`
-	case strings.HasPrefix(fault.Message, "function "):
-		fault.Remedy = "check its spelling; there are no functions for the environment, the network, time, chance or keys"
+	case strings.Contains(failure.Message, "map has no entry for key"):
+		failure.Remedy = `supply it, or read an optional one like {{ dig "key" "fallback" .Values }}`
+	case strings.HasPrefix(failure.Message, "function "):
+		failure.Remedy = "check its spelling; there are no functions for the environment, the network, time, chance or keys"
 	}
-	return fault
+	return failure
 }

@@ -8,15 +8,15 @@ import (
 	"time"
 )
 
-func rendered(text string, data map[string]any) (string, *Error) {
-	t, fault := Parse(text)
-	if fault != nil {
-		return "", fault
+func render(text string, data map[string]any) (string, *Error) {
+	t, failure := Parse(text)
+	if failure != nil {
+		return "", failure
 	}
 	// Far off, so that a slow machine meets the same limit as a quick one.
-	output, fault := t.renderUntil(time.Now().Add(time.Hour), data)
-	if fault != nil {
-		return "", fault
+	output, failure := t.renderUntil(time.Now().Add(time.Hour), data)
+	if failure != nil {
+		return "", failure
 	}
 	return string(output.Text), nil
 }
@@ -36,8 +36,8 @@ func TestOutput(t *testing.T) {
 		`{{ define "t" }}{{ . }}{{ end }}{{ range 200 }}{{ template "t" "" }}{{ end }}`: "",
 		`{{ (merge (dict "a" 1) (dict "b" 2)).b }}`:                                     "2",
 	} {
-		if got, fault := rendered(text, sample()); fault != nil || got != want {
-			t.Errorf("%s = %q, %v; want %q", text, got, fault, want)
+		if got, failure := render(text, sample()); failure != nil || got != want {
+			t.Errorf("%s = %q, %v; want %q", text, got, failure, want)
 		}
 	}
 }
@@ -70,8 +70,8 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		`{{ until 99999 | uniq }}`:                                           "too much",
 		strings.Repeat("{{ if 1 }}", 300) + strings.Repeat("{{ end }}", 300): "nest deeper",
 	} {
-		if _, fault := rendered("a\n"+text, sample()); fault == nil || fault.Line != 2 || !strings.Contains(fault.Message, want) {
-			t.Errorf("%.80s: got %v, want %q on line 2", text, fault, want)
+		if _, failure := render("a\n"+text, sample()); failure == nil || failure.Line != 2 || !strings.Contains(failure.Message, want) {
+			t.Errorf("%.80s: got %v, want %q on line 2", text, failure, want)
 		}
 	}
 }
@@ -85,12 +85,12 @@ func TestBuiltInFunctionsCannotOutlastTheDeadline(t *testing.T) {
 		"{{ $a := 1 }}{{ list" + strings.Repeat(" $a", maxVariables) + " }}":              "$ signs",
 		strings.Repeat("{{ 1 }}", maxActions+1):                                           "actions",
 	} {
-		parsed, fault := Parse(text)
-		if fault == nil {
-			_, fault = parsed.renderUntil(time.Now().Add(100*time.Millisecond), nil)
+		parsed, failure := Parse(text)
+		if failure == nil {
+			_, failure = parsed.renderUntil(time.Now().Add(100*time.Millisecond), nil)
 		}
-		if fault == nil || !strings.Contains(fault.Message, want) {
-			t.Errorf("%.120s: got %v, want %q", text, fault, want)
+		if failure == nil || !strings.Contains(failure.Message, want) {
+			t.Errorf("%.120s: got %v, want %q", text, failure, want)
 		}
 	}
 }
@@ -122,8 +122,8 @@ func TestConcurrentRunsShareTheCacheAndTheirData(t *testing.T) {
 			for i := range cacheEntries / 4 {
 				own := fmt.Sprint(run, "-", i)
 				for text, want := range map[string]string{shared: "10737418241", own + "{{ .V.b }}": own + "x"} {
-					if got, fault := rendered(text, data); got != want {
-						t.Errorf("got %q, %v; want %q", got, fault, want)
+					if got, failure := render(text, data); got != want {
+						t.Errorf("got %q, %v; want %q", got, failure, want)
 					}
 				}
 			}

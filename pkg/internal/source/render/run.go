@@ -9,17 +9,17 @@ import (
 	"time"
 )
 
-// event is what a probe announces.
-type event int
+// probeKind says where in the template a probe is.
+type probeKind int
 
 const (
-	action event = iota
-	literal
-	call
-	callReturned
+	beforeAction probeKind = iota
+	beforeText
+	beforeCall
+	afterCall
 )
 
-// run is one rendering, and what it has spent.
+// run is one rendering, and how much of each limit it has used.
 type run struct {
 	Output
 	line                    int
@@ -43,12 +43,12 @@ func (r *run) step() error {
 	return nil
 }
 
-func (r *run) probe(line int, next event) (string, error) {
-	r.line, r.inLiteral = line, next == literal
+func (r *run) probe(line int, next probeKind) (string, error) {
+	r.line, r.inLiteral = line, next == beforeText
 	switch next {
-	case call:
+	case beforeCall:
 		r.depth++
-	case callReturned:
+	case afterCall:
 		r.depth--
 	}
 	if r.depth > maxDepth {
@@ -78,14 +78,14 @@ func (r *run) missing(message string) *Error {
 	return &Error{r.line, message, "supply it, test for it with if, or pipe it through default"}
 }
 
-// printable sees every value on its way to the output.
+// printable checks and formats each value before it is printed.
 func (r *run) printable(value any) (any, error) {
 	switch number, isFloat := value.(float64); {
 	case value == nil:
 		return nil, r.missing("the value to print is missing")
 	case isFloat:
 		return strconv.FormatFloat(number, 'f', -1, 64), nil
-	case weight(reflect.ValueOf(value), 0) > maxValue:
+	case sizeOf(reflect.ValueOf(value), 0) > maxValue:
 		return nil, r.tooLarge("the value to print")
 	}
 	return value, nil
@@ -95,9 +95,9 @@ func (r *run) tooLarge(what string) *Error {
 	return r.exceeded("%s is larger than %d MiB, or deeper than %d levels", what, maxValue>>20, maxDepth)
 }
 
-// guarded is a library function that keeps to the limits. It fails by a panic, which text/template turns into an error.
+// guarded wraps a library function with the limits. The wrapper fails by panicking, which text/template turns into an error.
 func (r *run) guarded(name string) any {
-	function, plain := reflect.ValueOf(library[name]), plainName(name)
+	function, baseName := reflect.ValueOf(library[name]), withoutMust(name)
 	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
 		if function.Type().IsVariadic() {
 			rest := args[len(args)-1]
@@ -106,15 +106,15 @@ func (r *run) guarded(name string) any {
 				args = append(args, rest.Index(i))
 			}
 		}
-		if err := r.admit(name, plain, args); err != nil {
+		if err := r.checkCall(name, baseName, args); err != nil {
 			panic(err)
 		}
 		results := function.Call(args)
-		size := weight(results[0], 0)
+		size := sizeOf(results[0], 0)
 		if size > maxValue {
 			panic(r.tooLarge("the result of " + name))
 		}
-		if !slices.Contains(accessors, plain) {
+		if !slices.Contains(accessors, baseName) {
 			r.allocated += size
 		}
 		if r.allocated > maxAllocated {
@@ -124,17 +124,17 @@ func (r *run) guarded(name string) any {
 	}).Interface()
 }
 
-func (r *run) admit(name, plain string, args []reflect.Value) error {
+func (r *run) checkCall(name, baseName string, args []reflect.Value) error {
 	size := 0
 	for _, arg := range args {
-		if arg.Kind() == reflect.Interface && arg.IsNil() && !slices.Contains(takeMissing, plain) {
+		if arg.Kind() == reflect.Interface && arg.IsNil() && !slices.Contains(acceptMissing, baseName) {
 			return r.missing("a value given to " + name + " is missing")
 		}
-		if size += weight(arg, 0); size > maxValue {
+		if size += sizeOf(arg, 0); size > maxValue {
 			return r.tooLarge("the input of " + name)
 		}
 	}
-	if cost(plain, args) > maxValue {
+	if cost(baseName, args) > maxValue {
 		return r.exceeded("%s would need too much memory or time", name)
 	}
 	return r.step()

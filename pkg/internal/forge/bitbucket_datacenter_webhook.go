@@ -14,20 +14,20 @@ type dataCenterPullRequest struct {
 	State          string
 	FromRef, ToRef struct {
 		ID         string
-		Repository numbered
+		Repository numericID
 	}
 }
 
 func (r dataCenterPullRequest) target() string { return strings.TrimPrefix(r.ToRef.ID, "refs/heads/") }
 
-// IsUnsignedPing reports whether the delivery is a test of the connection that forge does not sign.
+// IsUnsignedPing reports whether the delivery is Bitbucket Data Center's connection test, which is never signed.
 func IsUnsignedPing(forge Forge, delivery Delivery) bool {
 	return forge == bitbucketDataCenter{} && delivery.Header.Get("X-Event-Key") == "diagnostics:ping" &&
 		delivery.Header.Get("X-Hub-Signature") == ""
 }
 
 func (bitbucketDataCenter) Verify(delivery Delivery, secret string) bool {
-	return delivery.signedIn("X-Hub-Signature", secret)
+	return delivery.hasSignature("X-Hub-Signature", secret)
 }
 
 func (bitbucketDataCenter) Parse(delivery Delivery) (notice Notice, err error) {

@@ -4,14 +4,14 @@ import "encoding/json"
 
 type github struct{}
 
-// GitHubPush has the fields of GitHub's push event that are read. The types of the others vary.
+// GitHubPush has only the fields of GitHub's push event that pulsync reads, because the types of the others vary.
 type GitHubPush struct {
 	Ref     string `json:"ref"`
 	Deleted bool   `json:"deleted,omitempty"`
 }
 
 func (github) Verify(delivery Delivery, secret string) bool {
-	return delivery.signedIn("X-Hub-Signature-256", secret)
+	return delivery.hasSignature("X-Hub-Signature-256", secret)
 }
 
 func (github) Parse(delivery Delivery) (notice Notice, err error) {
@@ -30,7 +30,7 @@ func (github) Parse(delivery Delivery) (notice Notice, err error) {
 	return notice, err
 }
 
-// readGitHubPullRequest also reads Gitea's, which says "synchronized" and "changes.ref".
+// readGitHubPullRequest also reads Gitea's event, which uses "synchronized" and "changes.ref".
 func readGitHubPullRequest(delivery Delivery, notice *Notice) error {
 	var event struct {
 		Action      string

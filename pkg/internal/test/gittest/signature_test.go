@@ -1,4 +1,4 @@
-package git
+package gittest
 
 import (
 	"bytes"
@@ -14,30 +14,32 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 const accepted = ""
 
-// guarded is a repository with one commit, read by a source that demands signatures.
-type guarded struct {
+// signedSource is a repository with one commit, read by a source that requires signatures.
+type signedSource struct {
 	t          *testing.T
 	repo       *gitrepo.Repo
-	repository *Repository
+	repository *git.Repository
 	keysFile   string
 }
 
-func newGuarded(t *testing.T) *guarded {
+func newSignedSource(t *testing.T) *signedSource {
 	t.Helper()
-	g := &guarded{t: t, repo: newRepo(t), keysFile: filepath.Join(t.TempDir(), "keys")}
+	g := &signedSource{t: t, repo: newRepo(t), keysFile: filepath.Join(t.TempDir(), "keys")}
 	commit(t, g.repo, files{"a.yaml": "a"})
 	g.repository = open(t, config.Git{URL: g.repo.URL(), SigningKeysFile: g.keysFile})
 	return g
 }
 
-func (g *guarded) expect(keys, cause string) {
+func (g *signedSource) expect(keys, cause string) {
 	g.t.Helper()
-	must(g.t, os.WriteFile(g.keysFile, []byte(keys), 0o600))
+	must.NoError(g.t, os.WriteFile(g.keysFile, []byte(keys), 0o600))
 	if cause == accepted {
 		expectFiles(g.t, g.repository, "a.yaml=a")
 		return
@@ -45,41 +47,43 @@ func (g *guarded) expect(keys, cause string) {
 	g.expectRefusal(cause)
 }
 
-func (g *guarded) expectRefusal(cause string) {
+func (g *signedSource) expectRefusal(cause string) {
 	g.t.Helper()
-	err, head := expectLasting(g.t, g.repository, cause), git(g.t, g.repo, "rev-parse", "HEAD")
-	if sha, refused := RefusedRevision(err); !refused || sha != head || !strings.Contains(err.Error(), head) {
+	err, head := expectPermanent(g.t, g.repository, cause), runGit(g.t, g.repo, "rev-parse", "HEAD")
+	if sha, refused := git.RefusedRevision(err); !refused || sha != head || !strings.Contains(err.Error(), head) {
 		g.t.Errorf("%v refuses %q, want %s", err, sha, head)
 	}
 }
 
-func (g *guarded) rawHead() string { return git(g.t, g.repo, "cat-file", "commit", "HEAD") + "\n" }
-
-func (g *guarded) replaceHead(raw string) {
-	file := filepath.Join(g.t.TempDir(), "commit")
-	must(g.t, os.WriteFile(file, []byte(raw), 0o600))
-	git(g.t, g.repo, "update-ref", "HEAD", git(g.t, g.repo, "hash-object", "-t", "commit", "-w", file))
+func (g *signedSource) rawHead() string {
+	return runGit(g.t, g.repo, "cat-file", "commit", "HEAD") + "\n"
 }
 
-func (g *guarded) attach(signature string) {
+func (g *signedSource) replaceHead(raw string) {
+	file := filepath.Join(g.t.TempDir(), "commit")
+	must.NoError(g.t, os.WriteFile(file, []byte(raw), 0o600))
+	runGit(g.t, g.repo, "update-ref", "HEAD", runGit(g.t, g.repo, "hash-object", "-t", "commit", "-w", file))
+}
+
+func (g *signedSource) attach(signature string) {
 	header := "\ngpgsig " + strings.ReplaceAll(strings.TrimSpace(signature), "\n", "\n ")
 	g.replaceHead(strings.Replace(g.rawHead(), "\n\n", header+"\n\n", 1))
 }
 
-func (g *guarded) signWithSSH(keyFile string) {
-	git(g.t, g.repo, "-c", "gpg.format=ssh", "-c", "user.signingKey="+keyFile, "commit", "-S", "--allow-empty", "--message=signed\n\ngpgsig in the message")
+func (g *signedSource) signWithSSH(keyFile string) {
+	runGit(g.t, g.repo, "-c", "gpg.format=ssh", "-c", "user.signingKey="+keyFile, "commit", "-S", "--allow-empty", "--message=signed\n\ngpgsig in the message")
 }
 
-func (g *guarded) signWithOpenPGP(key *openpgp.Entity, settings *packet.Config) {
+func (g *signedSource) signWithOpenPGP(key *openpgp.Entity, settings *packet.Config) {
 	var signature strings.Builder
-	must(g.t, openpgp.ArmoredDetachSign(&signature, key, strings.NewReader(g.rawHead()), settings))
+	must.NoError(g.t, openpgp.ArmoredDetachSign(&signature, key, strings.NewReader(g.rawHead()), settings))
 	g.attach(signature.String())
 }
 
 func newSSHKey(t *testing.T, kind string) (file, public string) {
 	t.Helper()
 	file, public, err := gitrepo.NewSigningKey(t.TempDir(), kind)
-	must(t, err)
+	must.NoError(t, err)
 	return file, public
 }
 
@@ -87,7 +91,7 @@ func newOpenPGPKey(t *testing.T, settings packet.Config) *openpgp.Entity {
 	t.Helper()
 	settings.Algorithm = packet.PubKeyAlgoEdDSA
 	key, err := openpgp.NewEntity("Ada", "", "ada@example.com", &settings)
-	must(t, err)
+	must.NoError(t, err)
 	return key
 }
 
@@ -95,16 +99,16 @@ func export(t *testing.T, key *openpgp.Entity) string {
 	t.Helper()
 	var text bytes.Buffer
 	writer, err := armor.Encode(&text, openpgp.PublicKeyType, nil)
-	must(t, err)
-	must(t, key.Serialize(writer))
-	must(t, writer.Close())
+	must.NoError(t, err)
+	must.NoError(t, key.Serialize(writer))
+	must.NoError(t, writer.Close())
 	return text.String() + "\n"
 }
 
 func TestSSHSignatures(t *testing.T) {
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa"} {
 		t.Run(kind, func(t *testing.T) {
-			g := newGuarded(t)
+			g := newSignedSource(t)
 			file, public := newSSHKey(t, kind)
 			g.expect(public, "unsigned")
 			g.signWithSSH(file)
@@ -115,13 +119,13 @@ func TestSSHSignatures(t *testing.T) {
 	}
 }
 
-// The head stays the same throughout, so every verdict but the first is on a cached one.
+// The head stays the same throughout, so every check but the first is of the cached commit.
 func TestTheKeysFileIsReadOnEveryFetch(t *testing.T) {
-	g := newGuarded(t)
+	g := newSignedSource(t)
 	file, public := newSSHKey(t, "ed25519")
 	_, other := newSSHKey(t, "ed25519")
 	private, err := os.ReadFile(file)
-	must(t, err)
+	must.NoError(t, err)
 	pgp := export(t, newOpenPGPKey(t, packet.Config{}))
 	g.signWithSSH(file)
 
@@ -139,7 +143,7 @@ func TestTheKeysFileIsReadOnEveryFetch(t *testing.T) {
 		{`ada valid-before="soon" ` + public, `keys:1: "soon" is not a time`},
 		{"ada cert-authority " + public, "keys:1: SSH certificates"},
 		{public + "@revoked " + public, "keys:2: not an SSH public key"},
-		{public + openPGPBegin + "\n" + pgp, "keys:2: the OpenPGP key has no END line"},
+		{public + "-----BEGIN PGP PUBLIC KEY BLOCK-----\n" + pgp, "keys:2: the OpenPGP key has no END line"},
 		{string(private), "keys:1: not an SSH public key"},
 		{"# nobody\n", "lists no key"},
 		{"", "lists no key"},
@@ -147,17 +151,17 @@ func TestTheKeysFileIsReadOnEveryFetch(t *testing.T) {
 	} {
 		g.expect(c.keys, c.cause)
 	}
-	must(t, os.Remove(g.keysFile))
+	must.NoError(t, os.Remove(g.keysFile))
 	g.expectRefusal("no such file")
 }
 
 func TestASignatureForAnotherPurposeIsRefused(t *testing.T) {
-	g := newGuarded(t)
+	g := newSignedSource(t)
 	file, public := newSSHKey(t, "ed25519")
 	sign := exec.Command("ssh-keygen", "-Y", "sign", "-n", "file", "-f", file)
 	sign.Stdin = strings.NewReader(g.rawHead())
 	signature, err := sign.Output()
-	must(t, err)
+	must.NoError(t, err)
 	g.attach(string(signature))
 	g.expect(public, "bad signature")
 
@@ -167,9 +171,9 @@ func TestASignatureForAnotherPurposeIsRefused(t *testing.T) {
 }
 
 func TestOpenPGPSignatures(t *testing.T) {
-	g := newGuarded(t)
+	g := newSignedSource(t)
 	key, other := newOpenPGPKey(t, packet.Config{}), export(t, newOpenPGPKey(t, packet.Config{}))
-	must(t, key.AddSigningSubkey(&packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}))
+	must.NoError(t, key.AddSigningSubkey(&packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}))
 	public := export(t, key)
 
 	// go-git does not know this header, and it is signed like the rest.
@@ -177,7 +181,7 @@ func TestOpenPGPSignatures(t *testing.T) {
 	g.signWithOpenPGP(key, &packet.Config{Time: func() time.Time { return time.Now().Add(time.Minute) }})
 	g.expect(other+public, accepted)
 	g.expect(other, "unknown key")
-	must(t, key.RevokeKey(packet.KeyCompromised, "", nil))
+	must.NoError(t, key.RevokeKey(packet.KeyCompromised, "", nil))
 	g.expect(export(t, key), "revoked key")
 	g.expect(public+export(t, key), "revoked key")
 
@@ -192,9 +196,9 @@ func TestOpenPGPSignatures(t *testing.T) {
 }
 
 func TestAProposalNeedsNoSignature(t *testing.T) {
-	g := newGuarded(t)
+	g := newSignedSource(t)
 	openPull(t, g.repo, files{"a.yaml": "pull"})
 	proposal, err := g.repository.FetchProposal(t.Context(), pullRef)
-	must(t, err)
+	must.NoError(t, err)
 	expectContent(t, proposal.Merged, files{"a.yaml": "pull"})
 }

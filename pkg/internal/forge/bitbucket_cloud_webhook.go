@@ -15,7 +15,7 @@ type cloudPullRequest struct {
 }
 
 func (bitbucketCloud) Verify(delivery Delivery, secret string) bool {
-	return delivery.signedIn("X-Hub-Signature", secret)
+	return delivery.hasSignature("X-Hub-Signature", secret)
 }
 
 func (bitbucketCloud) Parse(delivery Delivery) (notice Notice, err error) {

@@ -13,12 +13,12 @@ import (
 type gitlab struct{}
 
 func (gitlab) Verify(delivery Delivery, secret string) bool {
-	// Hashes are compared so that the time does not tell the secret's length.
+	// Hashes are compared so that timing does not reveal the secret's length.
 	got, want := sha256.Sum256([]byte(delivery.Header.Get("X-Gitlab-Token"))), sha256.Sum256([]byte(secret))
 	return secret != "" && hmac.Equal(got[:], want[:]) || signedWithToken(delivery, secret)
 }
 
-// signedWithToken checks a Standard Webhooks signature. It takes any age: a replay is only one more hint.
+// signedWithToken checks a Standard Webhooks signature. It accepts any timestamp, because a replay only triggers one more run.
 func signedWithToken(delivery Delivery, token string) bool {
 	encoded, isSigningToken := strings.CutPrefix(token, "whsec_")
 	key, err := base64.StdEncoding.DecodeString(encoded)
@@ -62,7 +62,7 @@ func readMergeRequest(delivery Delivery, notice *Notice) error {
 		return err
 	}
 	request := event.Request
-	// Older versions show a new target only as a merge that must be checked again, which has another name after a conflict.
+	// Older GitLab versions signal a new target only by resetting the merge status, to a value that depends on whether there was a conflict.
 	recheck := slices.Contains([]string{"unchecked", "cannot_be_merged_recheck"}, event.Changes.MergeStatus.Current)
 	moved := request.OldRev != "" || event.Changes.Target != nil || recheck
 	if request.Action == "open" || request.Action == "reopen" || request.Action == "update" && moved && request.State == "opened" {

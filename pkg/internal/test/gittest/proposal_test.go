@@ -1,4 +1,4 @@
-package git
+package gittest
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 const pullRef = "refs/pull/7/head"
@@ -19,10 +20,10 @@ const pullRef = "refs/pull/7/head"
 // openPull commits on top of the branch, and leaves the branch where it was.
 func openPull(t *testing.T, repo *gitrepo.Repo, content files) string {
 	t.Helper()
-	git(t, repo, "checkout", "--quiet", "--detach")
+	runGit(t, repo, "checkout", "--quiet", "--detach")
 	head := commit(t, repo, content)
-	git(t, repo, "update-ref", pullRef, head)
-	git(t, repo, "checkout", "--quiet", gitrepo.Branch)
+	runGit(t, repo, "update-ref", pullRef, head)
+	runGit(t, repo, "checkout", "--quiet", gitrepo.Branch)
 	return head
 }
 
@@ -62,7 +63,7 @@ func TestProposalBehindItsBase(t *testing.T) {
 			repository := open(t, settings)
 
 			proposal, err := repository.FetchProposal(t.Context(), pullRef)
-			must(t, err)
+			must.NoError(t, err)
 			expectContent(t, proposal.Merged, files{
 				"p/lines.yaml": "A\nb\nC\n", "p/clash.yaml": "pull", "p/theirs.yaml": "base", "p/new.yaml": "pull", "p/old/added.yaml": "base",
 			})
@@ -74,9 +75,6 @@ func TestProposalBehindItsBase(t *testing.T) {
 			}
 			if jar, err := proposal.Merged.Open("p/code.jar", 1<<20); string(jar) != "base" {
 				t.Errorf("the merged jar is %q, %v", jar, err)
-			}
-			if repository.last.Load() != nil {
-				t.Error("a proposal reached the branch's cache")
 			}
 		})
 	}
@@ -91,10 +89,10 @@ func TestProposalFindsTheNearestBaseBehindAMerge(t *testing.T) {
 		commit(t, repo, files{"a.yaml": fmt.Sprint(i + 2)})
 	}
 	// The first commit is now a parent of the head, so a short history has it and not the true base.
-	git(t, repo, "reset", "--hard", git(t, repo, "commit-tree", "-m", "merge", "-p", first, "-p", "HEAD", "HEAD^{tree}"))
+	runGit(t, repo, "reset", "--hard", runGit(t, repo, "commit-tree", "-m", "merge", "-p", first, "-p", "HEAD", "HEAD^{tree}"))
 
 	proposal, err := open(t, config.Git{URL: repo.URL()}).FetchProposal(t.Context(), pullRef)
-	must(t, err)
+	must.NoError(t, err)
 	expectContent(t, proposal.Merged, files{"a.yaml": "6", "b.yaml": "pull"})
 }
 
@@ -103,7 +101,7 @@ func TestProposalThatAddsTheSource(t *testing.T) {
 	commit(t, repo, files{"README": "0"})
 	openPull(t, repo, files{"p/a.yaml": "pull"})
 	proposal, err := open(t, config.Git{URL: repo.URL(), Path: "p"}).FetchProposal(t.Context(), pullRef)
-	must(t, err)
+	must.NoError(t, err)
 	expectContent(t, proposal.Merged, files{"p/a.yaml": "pull"})
 	if !proposal.Base.Partial || len(proposal.Base.Files) != 0 {
 		t.Errorf("the base is %+v, want it partial and empty", proposal.Base)
@@ -117,11 +115,11 @@ func TestProposalRefusals(t *testing.T) {
 	for range 3 {
 		commit(t, repo, nil)
 	}
-	git(t, repo, "update-ref", "refs/pull/8/head", git(t, repo, "commit-tree", "-m", "unrelated", "HEAD^{tree}"))
-	git(t, repo, "checkout", "--quiet", "-b", "leak")
+	runGit(t, repo, "update-ref", "refs/pull/8/head", runGit(t, repo, "commit-tree", "-m", "unrelated", "HEAD^{tree}"))
+	runGit(t, repo, "checkout", "--quiet", "-b", "leak")
 	link(t, repo, files{"p/leak.yaml": "../secret.yaml"})
 	repository := open(t, config.Git{URL: repo.URL(), Path: "p"})
-	repository.limits.depths = []int{1, 2}
+	repository.Limits.Depths = []int{1, 2}
 
 	for ref, mention := range map[string]string{
 		pullRef:            "rebase",
@@ -132,31 +130,15 @@ func TestProposalRefusals(t *testing.T) {
 	} {
 		_, err := repository.FetchProposal(t.Context(), ref)
 		if err == nil || !strings.Contains(err.Error(), mention) || retry.IsPermanent(err) == (mention == "there is no ref") {
-			t.Errorf("%s: got %v (lasting: %t), want %q", ref, err, retry.IsPermanent(err), mention)
-		}
-	}
-}
-
-func TestMergeLines(t *testing.T) {
-	const fork, conflict = "a\nb\nc\nd\n", ""
-	for _, c := range []struct{ base, head, want string }{
-		{"x\na\nb\nc\nd\n", "a\nb\nc\nd\ny", "x\na\nb\nc\nd\ny"},
-		{"b\nc\nd\n", "a\nb\nC\nd\n", "b\nC\nd\n"},
-		{"A\nb\nc\nd\n", "A\nb\nc\nD\n", "A\nb\nc\nD\n"},
-		{"A\nb\nc\nd\n", "a\nB\nc\nd\n", conflict},
-		{fork + "x\n", fork + "y\n", conflict},
-		{"\x00\nb\nc\nd\n", "a\nb\nc\nD\n", conflict},
-	} {
-		if got, clean := mergeLines(fork, c.base, c.head); got != c.want || clean != (c.want != conflict) {
-			t.Errorf("%q and %q merge to %q (clean: %t), want %q", c.base, c.head, got, clean, c.want)
+			t.Errorf("%s: got %v (permanent: %t), want %q", ref, err, retry.IsPermanent(err), mention)
 		}
 	}
 }
 
 func TestAuthorIsBoundedAndPrintable(t *testing.T) {
 	repo := newRepo(t)
-	git(t, repo, "commit", "--allow-empty", "--message=m", "--author=Zoë\x1b"+strings.Repeat("é", 500)+" <zoe@example.com>")
-	want := "Zoë" + strings.Repeat("é", maxAuthorPart-4) + " <zoe@example.com>"
+	runGit(t, repo, "commit", "--allow-empty", "--message=m", "--author=Zoë\x1b"+strings.Repeat("é", 500)+" <zoe@example.com>")
+	want := "Zoë" + strings.Repeat("é", 96) + " <zoe@example.com>"
 	if got := expectFiles(t, open(t, config.Git{URL: repo.URL()})).Author; got != want {
 		t.Errorf("the author is %q, want %q", got, want)
 	}

@@ -1,15 +1,15 @@
-package git
+package gittest
 
 import (
 	"crypto/rand"
-	"io"
-	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/allocation"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 func TestLimits(t *testing.T) {
@@ -17,35 +17,35 @@ func TestLimits(t *testing.T) {
 	// Git stores the second as a small delta of the first.
 	filler := strings.Repeat("a line that compresses well\n", 4000)
 	commit(t, repo, files{"a.yaml": filler, "b.yaml": filler + "more"})
-	for mention, tighten := range map[string]func(*limits){
-		"to unpack":                   func(l *limits) { l.unpacked = int64(len(filler)) * 3 / 2 },
-		"the commit has more than 3 ": func(l *limits) { l.objects = 3 },
-		"the source has more than 1 files and folders": func(l *limits) { l.entries = 1 },
-		"manifest files":    func(l *limits) { l.files = 1 },
-		`"b.yaml" is large`: func(l *limits) { l.fileSize = int64(len(filler)) },
-		"the manifests":     func(l *limits) { l.totalSize = int64(len(filler)) * 2 },
+	for mention, tighten := range map[string]func(*git.Limits){
+		"to unpack":                   func(l *git.Limits) { l.Unpacked = int64(len(filler)) * 3 / 2 },
+		"the commit has more than 3 ": func(l *git.Limits) { l.Objects = 3 },
+		"the source has more than 1 files and folders": func(l *git.Limits) { l.Entries = 1 },
+		"manifest files":    func(l *git.Limits) { l.Files = 1 },
+		`"b.yaml" is large`: func(l *git.Limits) { l.FileSize = int64(len(filler)) },
+		"the manifests":     func(l *git.Limits) { l.TotalSize = int64(len(filler)) * 2 },
 	} {
 		repository := open(t, config.Git{URL: repo.URL()})
-		tighten(&repository.limits)
-		_ = expectLasting(t, repository, mention)
+		tighten(&repository.Limits)
+		_ = expectPermanent(t, repository, mention)
 	}
 }
 
 func TestAHugeCommitIsRefusedWithinItsLimitOfMemory(t *testing.T) {
 	repo, incompressible := newRepo(t), make([]byte, 10<<20)
 	_, _ = rand.Read(incompressible)
-	git(t, repo, "config", "core.compression", "0")
+	runGit(t, repo, "config", "core.compression", "0")
 	commit(t, repo, files{"huge.bin": string(incompressible)})
 	for name, serve := range transports {
 		t.Run(name, func(t *testing.T) {
 			repository := open(t, serve(t, repo))
-			repository.limits.transferred = 8 << 20
+			repository.Limits.Transferred = 8 << 20
 			memory := uint64(12 << 20)
 			if name == "ssh" {
 				// Its library allocates for each packet, and the server is in this process.
 				memory *= 2
 			}
-			allocation.AtMost(t, memory, func() { _ = expectLasting(t, repository, "more than 8 MiB to transfer") })
+			allocation.AtMost(t, memory, func() { _ = expectPermanent(t, repository, "more than 8 MiB to transfer") })
 		})
 	}
 }
@@ -54,17 +54,8 @@ func TestACommitThatUnpacksToTooMuchIsNotUnpacked(t *testing.T) {
 	repo := newRepo(t)
 	commit(t, repo, files{"a.bin": strings.Repeat("a", 12<<20), "b.bin": strings.Repeat("b", 12<<20)})
 	repository := open(t, config.Git{URL: repo.URL()})
-	repository.limits.unpacked = 16 << 20
-	allocation.AtMost(t, 4<<20, func() { _ = expectLasting(t, repository, "more than 16 MiB to unpack") })
-}
-
-func TestAnEndlessErrorPageIsNotRead(t *testing.T) {
-	repository := open(t, serveTLS(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(http.StatusUnauthorized)
-		_, _ = io.Copy(w, allocation.Endless{})
-	}))
-	repository.limits.transferred = 16 << 20
-	allocation.AtMost(t, 8<<20, func() { _ = expectLasting(t, repository, "the server refused access") })
+	repository.Limits.Unpacked = 16 << 20
+	allocation.AtMost(t, 4<<20, func() { _ = expectPermanent(t, repository, "more than 16 MiB to unpack") })
 }
 
 func TestFoldersEndAtTheirDeepestAllowedLevel(t *testing.T) {
@@ -79,12 +70,12 @@ func TestFoldersEndAtTheirDeepestAllowedLevel(t *testing.T) {
 	}
 	commit(t, repo, files{deepest + "a.yaml": "1"})
 	expectFiles(t, repository, deepest+"a.yaml=1")
-	must(t, proposeBeside(deepest))
+	must.NoError(t, proposeBeside(deepest))
 
-	// The manifests are not looked for in a hidden folder, so only the merge meets this one.
+	// Hidden folders are not searched for manifests, so only the merge reaches this one.
 	if err := proposeBeside(deepest + ".d/"); !retry.IsPermanent(err) || !strings.Contains(err.Error(), refusal) {
 		t.Errorf("the merge gives %v", err)
 	}
 	commit(t, repo, files{deepest + "d/a.yaml": "1"})
-	allocation.AtMost(t, 16<<20, func() { _ = expectLasting(t, repository, refusal) })
+	allocation.AtMost(t, 16<<20, func() { _ = expectPermanent(t, repository, refusal) })
 }

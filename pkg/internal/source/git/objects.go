@@ -2,6 +2,7 @@ package git
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
-// maxAuthorPart bounds the characters of a name, and of an address.
+// maxAuthorPart limits the characters of an author's name, and of the email address.
 const maxAuthorPart = 100
 
 func readCommit(objects storer.EncodedObjectStorer, id plumbing.Hash) (*object.Commit, error) {
@@ -21,7 +22,7 @@ func readCommit(objects storer.EncodedObjectStorer, id plumbing.Hash) (*object.C
 	return commit, nil
 }
 
-// describeAuthor is short and printable, since anyone can state anything and it reaches events and terminals.
+// describeAuthor returns a short, printable "name <email>". The committer can write anything there, and it appears in events and on terminals.
 func describeAuthor(author object.Signature) string {
 	clean := func(part string) string {
 		return strings.Map(func(r rune) rune {
@@ -36,4 +37,15 @@ func describeAuthor(author object.Signature) string {
 		return name
 	}
 	return strings.TrimSpace(name + " <" + email + ">")
+}
+
+func readObject(encoded plumbing.EncodedObject) ([]byte, error) {
+	reader, err := encoded.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	data := make([]byte, encoded.Size())
+	_, err = io.ReadFull(reader, data)
+	return data, err
 }

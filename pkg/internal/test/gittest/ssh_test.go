@@ -1,4 +1,4 @@
-package git
+package gittest
 
 import (
 	"crypto/ecdsa"
@@ -18,15 +18,16 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 func newKey(t *testing.T) (signer ssh.Signer, file string) {
 	_, key, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	must.NoError(t, err)
 	signer, err = ssh.NewSignerFromKey(key)
-	must(t, err)
+	must.NoError(t, err)
 	block, err := ssh.MarshalPrivateKey(key, "")
-	must(t, err)
+	must.NoError(t, err)
 	return signer, writeFile(t, pem.EncodeToMemory(block))
 }
 
@@ -36,7 +37,7 @@ func knownHostsFile(t *testing.T, address string, key ssh.Signer) string {
 
 func listen(t *testing.T) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener
 }
@@ -46,9 +47,9 @@ func serveSSH(t *testing.T, repo *gitrepo.Repo) config.Git {
 	hostKey, _ := newKey(t)
 	clientKey, keyFile := newKey(t)
 	unlisted, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	must.NoError(t, err)
 	unlistedHostKey, err := ssh.NewSignerFromKey(unlisted)
-	must(t, err)
+	must.NoError(t, err)
 
 	server := &sshserver.Server{
 		HostSigners: []sshserver.Signer{unlistedHostKey, hostKey},
@@ -93,7 +94,7 @@ func TestSSHRefusals(t *testing.T) {
 	commit(t, repo, files{"a.yaml": "1"})
 	served := serveSSH(t, repo)
 	address, err := url.Parse(served.URL)
-	must(t, err)
+	must.NoError(t, err)
 	stranger, strangerFile := newKey(t)
 
 	for mention, spoil := range map[string]func(*config.Git){
@@ -103,12 +104,6 @@ func TestSSHRefusals(t *testing.T) {
 	} {
 		settings := served
 		spoil(&settings)
-		_ = expectLasting(t, open(t, settings), mention)
+		_ = expectPermanent(t, open(t, settings), mention)
 	}
-}
-
-func TestASilentSSHServerTimesOut(t *testing.T) {
-	address := listen(t).Addr().String()
-	key, keyFile := newKey(t)
-	expectTimeout(t, config.Git{URL: "ssh://" + address + "/repo", SSHKeyFile: keyFile, KnownHostsFile: knownHostsFile(t, address, key)})
 }

@@ -1,4 +1,5 @@
-package git
+// Package gittest tests source/git against real repositories, over every transport. It needs git and ssh-keygen, but no broker.
+package gittest
 
 import (
 	"cmp"
@@ -14,8 +15,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
+
+const lfsPointer = "version https://git-lfs.github.com/spec/"
 
 type files = map[string]string
 
@@ -25,54 +30,47 @@ var transports = map[string]func(*testing.T, *gitrepo.Repo) config.Git{
 	"ssh":   serveSSH,
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newRepo(t *testing.T) *gitrepo.Repo {
 	t.Helper()
 	repo, err := gitrepo.Init(filepath.Join(t.TempDir(), "it's a repo"))
-	must(t, err)
+	must.NoError(t, err)
 	return repo
 }
 
 func commit(t *testing.T, repo *gitrepo.Repo, content files) string {
 	t.Helper()
 	sha, err := repo.Commit("change", content)
-	must(t, err)
+	must.NoError(t, err)
 	return sha
 }
 
-func git(t *testing.T, repo *gitrepo.Repo, args ...string) string {
+func runGit(t *testing.T, repo *gitrepo.Repo, args ...string) string {
 	t.Helper()
 	out, err := repo.Git(args...)
-	must(t, err)
+	must.NoError(t, err)
 	return out
 }
 
 func link(t *testing.T, repo *gitrepo.Repo, links files) {
 	t.Helper()
 	for name, target := range links {
-		must(t, os.Symlink(target, filepath.Join(repo.Dir, name)))
+		must.NoError(t, os.Symlink(target, filepath.Join(repo.Dir, name)))
 	}
 	commit(t, repo, nil)
 }
 
-func open(t *testing.T, settings config.Git) *Repository {
+func open(t *testing.T, settings config.Git) *git.Repository {
 	t.Helper()
 	settings.Branch = cmp.Or(settings.Branch, gitrepo.Branch)
-	repository, err := New(settings)
-	must(t, err)
+	repository, err := git.New(settings)
+	must.NoError(t, err)
 	return repository
 }
 
-func expectFiles(t *testing.T, repository *Repository, want ...string) *source.Snapshot {
+func expectFiles(t *testing.T, repository *git.Repository, want ...string) *source.Snapshot {
 	t.Helper()
 	snapshot, err := repository.Fetch(t.Context())
-	must(t, err)
+	must.NoError(t, err)
 	var got []string
 	for _, file := range snapshot.Files {
 		got = append(got, file.Path+"="+string(file.Data))
@@ -83,11 +81,11 @@ func expectFiles(t *testing.T, repository *Repository, want ...string) *source.S
 	return snapshot
 }
 
-func expectLasting(t *testing.T, repository *Repository, mention string) error {
+func expectPermanent(t *testing.T, repository *git.Repository, mention string) error {
 	t.Helper()
 	snapshot, err := repository.Fetch(t.Context())
 	if snapshot != nil || !retry.IsPermanent(err) || !strings.Contains(err.Error(), mention) {
-		t.Fatalf("got %v (lasting: %t), want a lasting error that mentions %q", err, retry.IsPermanent(err), mention)
+		t.Fatalf("got %v (permanent: %t), want a permanent error that mentions %q", err, retry.IsPermanent(err), mention)
 	}
 	return err
 }
@@ -99,14 +97,14 @@ func TestEveryTransport(t *testing.T) {
 			repo := newRepo(t)
 			settings := serve(t, repo)
 			repository := open(t, settings)
-			repository.limits.transferred = 64 << 10
-			_ = expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
+			repository.Limits.Transferred = 64 << 10
+			_ = expectPermanent(t, repository, "PULSYNC_GIT_BRANCH")
 
 			commit(t, repo, files{"a.yaml": "1", "noise": noise(1 << 20)})
-			_ = expectLasting(t, repository, "to transfer")
+			_ = expectPermanent(t, repository, "to transfer")
 
 			// The noise stays in the history and under a tag, so this passes only at depth 1 without tags.
-			git(t, repo, "tag", "--annotate", "--message=old", "old")
+			runGit(t, repo, "tag", "--annotate", "--message=old", "old")
 			sha := commit(t, repo, files{"noise": ""})
 			first := expectFiles(t, repository, "a.yaml=1")
 			if first.Revision != sha {
@@ -118,13 +116,13 @@ func TestEveryTransport(t *testing.T) {
 
 			commit(t, repo, files{"a.yaml": "", "b.yaml": "2"})
 			expectFiles(t, repository, "b.yaml=2")
-			git(t, repo, "reset", "--hard", sha)
+			runGit(t, repo, "reset", "--hard", sha)
 			expectFiles(t, repository, "a.yaml=1")
-			git(t, repo, "branch", "--move", "renamed")
-			_ = expectLasting(t, repository, "PULSYNC_GIT_BRANCH")
+			runGit(t, repo, "branch", "--move", "renamed")
+			_ = expectPermanent(t, repository, "PULSYNC_GIT_BRANCH")
 
 			settings.URL += "-absent"
-			_ = expectLasting(t, open(t, settings), "PULSYNC_GIT_URL")
+			_ = expectPermanent(t, open(t, settings), "PULSYNC_GIT_URL")
 		})
 	}
 }
@@ -156,14 +154,14 @@ func TestPath(t *testing.T) {
 		".ops/prod/.x.yaml": "-", ".ops/production/x.yaml": "-", "docs/README.md": "-",
 	})
 	link(t, repo, files{"alias": "docs"})
-	at := func(path string) *Repository { return open(t, config.Git{URL: repo.URL(), Path: path}) }
+	at := func(path string) *git.Repository { return open(t, config.Git{URL: repo.URL(), Path: path}) }
 
 	for _, path := range []string{".ops/prod", "/.ops/prod/", "./.ops//prod"} {
 		expectFiles(t, at(path), ".ops/prod/a.yaml.tmpl=2", ".ops/prod/a/z.yml=1")
 	}
 	expectFiles(t, at("docs"))
 	for _, path := range []string{"absent", "docs/README.md", "docs/README.md/x", "alias"} {
-		_ = expectLasting(t, at(path), "PULSYNC_GIT_PATH")
+		_ = expectPermanent(t, at(path), "PULSYNC_GIT_PATH")
 	}
 }
 
@@ -182,7 +180,7 @@ func TestOtherLinksAreErrors(t *testing.T) {
 		repo := newRepo(t)
 		commit(t, repo, files{"prod/a.yaml": "1", "production/a.yaml": "2"})
 		link(t, repo, files{"prod/link": target})
-		_ = expectLasting(t, open(t, config.Git{URL: repo.URL(), Path: "prod"}), mention)
+		_ = expectPermanent(t, open(t, config.Git{URL: repo.URL(), Path: "prod"}), mention)
 	}
 }
 
@@ -190,14 +188,14 @@ func TestWhatCannotBeReadIsAnErrorOnlyUnderThePath(t *testing.T) {
 	repo := newRepo(t)
 	pointer := lfsPointer + "v1\noid sha256:00\nsize 9\n"
 	sha := commit(t, repo, files{"good/a.yaml": "1", "good/logo.png": pointer, "lfs/a.yaml": pointer})
-	git(t, repo, "update-index", "--add", "--cacheinfo", "160000,"+sha+",vendor/shared")
-	git(t, repo, "commit", "--message=submodule")
-	at := func(path string) *Repository { return open(t, config.Git{URL: repo.URL(), Path: path}) }
+	runGit(t, repo, "update-index", "--add", "--cacheinfo", "160000,"+sha+",vendor/shared")
+	runGit(t, repo, "commit", "--message=submodule")
+	at := func(path string) *git.Repository { return open(t, config.Git{URL: repo.URL(), Path: path}) }
 
 	expectFiles(t, at("good"), "good/a.yaml=1")
-	_ = expectLasting(t, at("lfs"), "LFS")
+	_ = expectPermanent(t, at("lfs"), "LFS")
 	for _, path := range []string{"vendor", "vendor/shared", "vendor/shared/inner"} {
-		_ = expectLasting(t, at(path), "submodule")
+		_ = expectPermanent(t, at(path), "submodule")
 	}
 }
 
@@ -220,32 +218,7 @@ func TestOpenStaysInsideThePath(t *testing.T) {
 	}
 }
 
-func TestNewNamesTheSettingAndHidesCredentials(t *testing.T) {
-	const url = "https://git.invalid/r.git"
-	absent := filepath.Join(t.TempDir(), "absent")
-	for _, c := range []struct {
-		setting string
-		git     config.Git
-	}{
-		{"URL", config.Git{}},
-		{"URL", config.Git{URL: "git.invalid/acme/r"}},
-		{"URL", config.Git{URL: "file://relative/r"}},
-		{"URL", config.Git{URL: "ftp://u:hunter2@git.invalid/r"}},
-		{"URL", config.Git{URL: "https://u:hunter2%zz@git.invalid/r"}},
-		{"URL", config.Git{URL: "https://u:1/hunter2@git.invalid/r"}},
-		{"URL", config.Git{URL: "u:hunter2@git.invalid/r"}},
-		{"URL", config.Git{URL: url + "?token=hunter2"}},
-		{"BRANCH", config.Git{URL: url, Branch: "a..b"}},
-		{"PATH", config.Git{URL: url, Path: "a/../.."}},
-		{"TOKEN_FILE", config.Git{URL: url, TokenFile: absent}},
-		{"CA_FILE", config.Git{URL: url, CAFile: os.DevNull}},
-		{"SSH_KEY_FILE", config.Git{URL: "git@git.invalid:acme/r.git"}},
-		{"SSH_KEY_FILE", config.Git{URL: "ssh://git.invalid/r.git", SSHKeyFile: absent}},
-	} {
-		c.git.Branch = cmp.Or(c.git.Branch, "main")
-		_, err := New(c.git)
-		if !retry.IsPermanent(err) || !strings.Contains(err.Error(), "PULSYNC_GIT_"+c.setting) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s of %s: got %v", c.setting, c.git.URL, err)
-		}
-	}
+func writeFile(t *testing.T, content []byte) string {
+	t.Helper()
+	return must.WriteFile(t, filepath.Join(t.TempDir(), "file"), string(content))
 }

@@ -1,4 +1,5 @@
-// Package git reads the head of a Git branch into memory.
+// Package git reads manifests from a Git remote into memory, over HTTPS, SSH or file://. It verifies commit signatures, and merges pull requests in
+// memory so that they can be planned.
 package git
 
 import (
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -17,40 +17,16 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	"github.com/go-git/go-git/v5/storage/memory"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// limits bound one fetch. The first four cover the whole commit, since go-git cannot fetch a part of one.
-type limits struct {
-	time        time.Duration
-	transferred int64
-	unpacked    int64
-	objects     uint32
-
-	// depths are the lengths of history tried in turn, to find where a pull request left its base.
-	depths []int
-
-	entries   int
-	files     int
-	fileSize  int64
-	totalSize int64
-}
-
-var defaultLimits = limits{
-	time:        2 * time.Minute,
-	transferred: 256 << 20,
-	unpacked:    2 * source.MaxTotalSize,
-	objects:     10 * source.MaxFiles,
-	depths:      []int{4, 32, 500},
-	entries:     10 * source.MaxFiles,
-	files:       source.MaxFiles,
-	fileSize:    source.MaxFileSize,
-	totalSize:   source.MaxTotalSize,
-}
-
 // Repository is a branch and path of one remote. It is safe for concurrent use.
 type Repository struct {
+	// Limits may be changed between New and the first fetch.
+	Limits Limits
+
 	remote remote
 	// address is the URL without credentials.
 	address string
@@ -59,11 +35,10 @@ type Repository struct {
 	folder string
 	// signingKeysFile is empty if the head need not be signed.
 	signingKeysFile string
-	limits          limits
 	last            atomic.Pointer[fetchedHead]
 }
 
-// fetchedHead keeps the commit too, since the keys that vouch for it can change while it stays the head.
+// fetchedHead is the cached result of the last fetch. It keeps the commit so that the signature can be checked again, since the trusted keys can change.
 type fetchedHead struct {
 	commit   plumbing.EncodedObject
 	objects  *memory.Storage
@@ -84,51 +59,45 @@ func New(git config.Git) (*Repository, error) {
 	if err != nil {
 		return nil, UnusableError{err}
 	}
-	return &Repository{remote: remote, address: address, branch: branch, folder: folder, signingKeysFile: git.SigningKeysFile, limits: defaultLimits}, nil
+	return &Repository{remote: remote, address: address, branch: branch, folder: folder, signingKeysFile: git.SigningKeysFile, Limits: defaultLimits}, nil
 }
 
-// Fetch returns the manifests at the head of the branch. While the head stays
-// the same it only lists the refs, and snapshots share their files' bytes: do not change them.
+// Fetch returns the manifests at the head of the branch. If the head has not moved, it only lists the refs. Snapshots share their files' bytes, so
+// callers must not modify those.
 func (r *Repository) Fetch(ctx context.Context) (*source.Snapshot, error) {
 	snapshot, err := withinLimits(ctx, r, r.fetch)
 	if err != nil {
 		return nil, err
 	}
-	own := *snapshot
-	own.Files = slices.Clone(snapshot.Files)
-	return &own, nil
+	clone := *snapshot
+	clone.Files = slices.Clone(snapshot.Files)
+	return &clone, nil
 }
 
-// withinLimits bounds the time and the traffic of a fetch.
-func withinLimits[T any](ctx context.Context, r *Repository, fetch func(context.Context, *meter) (*T, error)) (*T, error) {
-	ctx, stop := context.WithTimeoutCause(ctx, r.limits.time,
-		fmt.Errorf("not done within %s: check PULSYNC_GIT_URL and the network", r.limits.time))
-	defer stop()
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-
-	fetched, err := fetch(ctx, &meter{limit: r.limits.transferred, abort: abort})
+// FetchHead reads the head of a branch once, without a cache. It marks every failure but an UnusableError as transient.
+func FetchHead(ctx context.Context, git config.Git) (*source.Snapshot, error) {
+	repository, err := New(git)
 	if err != nil {
-		// go-git flattens the errors of its readers, so the context knows better why one stopped.
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return nil, fmt.Errorf("fetch %s: %w", r.address, err)
+		return nil, err
 	}
-	return fetched, nil
-}
-
-func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot, error) {
-	snapshot, err := r.fetchAfter(ctx, meter, r.last.Load())
-	if errors.Is(err, errNoIncrement) && ctx.Err() == nil {
-		meter.received.Store(0)
-		return r.fetchAfter(ctx, meter, nil)
+	snapshot, err := repository.Fetch(ctx)
+	if err != nil && !isUnusable(err) {
+		err = retry.Transient(err)
 	}
 	return snapshot, err
 }
 
-// fetchAfter builds on the last head, if there is one.
-func (r *Repository) fetchAfter(ctx context.Context, meter *meter, last *fetchedHead) (*source.Snapshot, error) {
+func (r *Repository) fetch(ctx context.Context, meter *meter) (*source.Snapshot, error) {
+	snapshot, err := r.fetchSince(ctx, meter, r.last.Load())
+	if errors.Is(err, errNeedsFullFetch) && ctx.Err() == nil {
+		meter.received.Store(0)
+		return r.fetchSince(ctx, meter, nil)
+	}
+	return snapshot, err
+}
+
+// fetchSince downloads only what is new since last, or the whole commit if last is nil.
+func (r *Repository) fetchSince(ctx context.Context, meter *meter, last *fetchedHead) (*source.Snapshot, error) {
 	session, err := r.remote.connect(ctx, meter)
 	if err != nil {
 		return nil, err
@@ -143,11 +112,11 @@ func (r *Repository) fetchAfter(ctx context.Context, meter *meter, last *fetched
 		return last.snapshot, r.checkSignature(last.commit)
 	}
 
-	// Asking for the commit by its id makes it the one reported, even if the branch moves meanwhile.
+	// The commit is requested by its id, so the reported revision is right even if the branch moves meanwhile.
 	var objects *memory.Storage
 	if last != nil && refs.Capabilities.Supports(capability.Shallow) {
-		if objects, err = r.downloadSince(ctx, session, refs, last, head); err != nil {
-			return nil, errNoIncrement
+		if objects, err = r.downloadIncrement(ctx, session, refs, last, head); err != nil {
+			return nil, errNeedsFullFetch
 		}
 	} else if objects, err = r.download(ctx, session, refs, 1, head); err != nil {
 		return nil, err
@@ -163,7 +132,7 @@ func (r *Repository) fetchAfter(ctx context.Context, meter *meter, last *fetched
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := r.takeSnapshot(ctx, objects, commit)
+	snapshot, err := r.readFolder(ctx, objects, commit, r.folder)
 	if err != nil {
 		return nil, err
 	}
@@ -184,17 +153,4 @@ func (r *Repository) findHead(ctx context.Context, session session) (*packp.AdvR
 		return nil, plumbing.ZeroHash, unusablef("there is no branch %q: push it, or change PULSYNC_GIT_BRANCH", r.branch.Short())
 	}
 	return refs, head, nil
-}
-
-func (r *Repository) download(ctx context.Context, session session, refs *packp.AdvRefs, depth int, commits ...plumbing.Hash) (*memory.Storage, error) {
-	request, err := newRequest(refs, depth, commits...)
-	if err != nil {
-		return nil, err
-	}
-	pack, err := r.downloadPack(ctx, session, request)
-	if err != nil {
-		return nil, err
-	}
-	objects := memory.NewStorage()
-	return objects, unpack(objects, pack, r.limits)
 }

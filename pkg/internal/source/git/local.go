@@ -8,11 +8,12 @@ import (
 	"time"
 )
 
+// fileRemote reads a local repository by running git upload-pack.
 type fileRemote struct{ dir string }
 
 func (r fileRemote) connect(ctx context.Context, meter *meter) (session, error) {
 	cmd := exec.CommandContext(ctx, "git", "upload-pack", "--", r.dir)
-	stderr := &opening{}
+	stderr := &prefixBuffer{}
 	cmd.Stderr = stderr
 	cmd.WaitDelay = time.Second
 	stdin, err := cmd.StdinPipe()
@@ -31,7 +32,7 @@ func (r fileRemote) connect(ctx context.Context, meter *meter) (session, error) 
 
 	wait := sync.OnceFunc(func() { _ = cmd.Wait() })
 	kill := func() {
-		// Closed pipes end git and let it reap its own children. The context kills one that stays.
+		// Closing the pipes ends git and lets it reap its children. If it does not exit, the context kills it.
 		_ = stdin.Close()
 		_ = stdout.Close()
 		wait()
