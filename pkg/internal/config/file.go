@@ -51,7 +51,7 @@ func (c *Config) readFile(path string) error {
 	return nil
 }
 
-func reportAll(decoder *decode.Decoder, prefix string, fieldErrors []Fault) {
+func reportAll(decoder *decode.Decoder, prefix string, fieldErrors []FieldError) {
 	for _, invalid := range fieldErrors {
 		decoder.Report(diag.Error, prefix+invalid.Field, invalid.Message, invalid.Remedy)
 	}

@@ -77,11 +77,11 @@ func (c *Config) Place(field string) diag.Place {
 	return c.Origin(field)
 }
 
-func (s Scope) fieldErrors() []Fault {
-	var errs []Fault
+func (s Scope) fieldErrors() []FieldError {
+	var errs []FieldError
 	for i, pattern := range s.Tenants {
 		if _, err := path.Match(pattern, ""); err != nil || !tenantPattern.MatchString(pattern) {
-			errs = append(errs, Fault{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
+			errs = append(errs, FieldError{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
 		}
 	}
 	return errs

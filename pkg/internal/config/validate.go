@@ -13,8 +13,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
-// Fault is an invalid setting, and how to fix it. Field is its name in the configuration file.
-type Fault struct{ Field, Message, Remedy string }
+// FieldError is an invalid setting, and how to fix it. Field is its name in the configuration file.
+type FieldError struct{ Field, Message, Remedy string }
 
 var (
 	sourceName    = regexp.MustCompile(`^[\pL\pN][-\pL\pN_.:/@]*$`)
@@ -34,55 +34,55 @@ func CheckSourceName(name string) error {
 }
 
 // Faults returns the connection's invalid settings.
-func (c Connection) Faults() []Fault {
-	var errs []Fault
+func (c Connection) Faults() []FieldError {
+	var errs []FieldError
 	if hostList.MatchString(c.AdminURL) {
-		errs = append(errs, Fault{"adminURL", "is a list of hosts, and pulsync takes only one", "name one broker, or a proxy or load balancer in front of them"})
+		errs = append(errs, FieldError{"adminURL", "is a list of hosts, and pulsync takes only one", "name one broker, or a proxy or load balancer in front of them"})
 	} else if !hasScheme(c.AdminURL, "http", "https") {
-		errs = append(errs, Fault{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
+		errs = append(errs, FieldError{"adminURL", "is not an HTTP address without credentials in it", "write it like https://pulsar.example.com:8443"})
 	}
 	if c.BrokerURL != "" && !hasScheme(c.BrokerURL, "pulsar", "pulsar+ssl") {
-		errs = append(errs, Fault{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
+		errs = append(errs, FieldError{"brokerURL", "is not a broker's address", "write it like pulsar+ssl://pulsar.example.com:6651"})
 	} else if c.BrokerURL != "" && c.UsesTLS() && !secret.UsesTLS(c.BrokerURL) && (c.SendsToken() || c.FromManifest) {
-		errs = append(errs, Fault{"brokerURL", "is pulsar:// beside an https admin URL, so the token would travel without TLS",
+		errs = append(errs, FieldError{"brokerURL", "is pulsar:// beside an https admin URL, so the token would travel without TLS",
 			"write the TLS port, like pulsar+ssl://pulsar.example.com:6651, or leave it out to have that looked up"})
 	}
 	if c.SystemNamespace != "" && !namespaceName.MatchString(c.SystemNamespace) {
-		errs = append(errs, Fault{"systemNamespace", fmt.Sprintf("%q is not a namespace name", c.SystemNamespace), "write tenant/namespace"})
+		errs = append(errs, FieldError{"systemNamespace", fmt.Sprintf("%q is not a namespace name", c.SystemNamespace), "write tenant/namespace"})
 	}
 	if c.Token != "" && c.TokenFile != "" {
-		errs = append(errs, Fault{"tokenFile", "is given beside a token", "keep one"})
+		errs = append(errs, FieldError{"tokenFile", "is given beside a token", "keep one"})
 	}
 	if (c.CertFile == "") != (c.KeyFile == "") {
-		errs = append(errs, Fault{"certFile", "and the key file go together", "give both"})
+		errs = append(errs, FieldError{"certFile", "and the key file go together", "give both"})
 	}
 	switch o := c.OAuth2; {
 	case o == nil:
 	case c.Token != "" || c.TokenFile != "":
-		errs = append(errs, Fault{"oauth2.issuerURL", "is given beside a token", "keep one"})
+		errs = append(errs, FieldError{"oauth2.issuerURL", "is given beside a token", "keep one"})
 	case !hasScheme(o.IssuerURL, "http", "https"):
-		errs = append(errs, Fault{"oauth2.issuerURL", "is not an HTTP address", "write it like https://auth.example.com"})
+		errs = append(errs, FieldError{"oauth2.issuerURL", "is not an HTTP address", "write it like https://auth.example.com"})
 	case o.Key == "" && o.KeyFile == "" && (o.ClientID == "" || o.ClientSecret == "" && o.ClientSecretFile == ""):
-		errs = append(errs, Fault{"oauth2.keyFile", "is missing", "give it, or a client id and secret"})
+		errs = append(errs, FieldError{"oauth2.keyFile", "is missing", "give it, or a client id and secret"})
 	}
 	return errs
 }
 
-func (s Source) fieldErrors() []Fault {
+func (s Source) fieldErrors() []FieldError {
 	errs := s.Scope.fieldErrors()
 	for i, w := range s.Windows {
 		if err := w.Check(); err != nil {
-			errs = append(errs, Fault{fmt.Sprintf("windows[%d].%s", i, err.Field), err.Message, err.Remedy})
+			errs = append(errs, FieldError{fmt.Sprintf("windows[%d].%s", i, err.Field), err.Message, err.Remedy})
 		}
 	}
 	if s.Git != nil && s.Kubernetes != nil {
-		errs = append(errs, Fault{"kubernetes", "is given beside git", "make them two sources"})
+		errs = append(errs, FieldError{"kubernetes", "is given beside git", "make them two sources"})
 	}
 	if s.Kubernetes != nil {
 		errs = append(errs, s.kubernetesErrors()...)
 	}
 	if err := CheckSourceName(s.Name); err != nil {
-		errs = append(errs, Fault{Field: "name", Message: err.Error()})
+		errs = append(errs, FieldError{Field: "name", Message: err.Error()})
 	}
 	return errs
 }
@@ -93,7 +93,7 @@ func hasScheme(address string, schemes ...string) bool {
 }
 
 // asVariableErrors joins the errors, and names each field by its environment variable.
-func asVariableErrors(fields []Fault) error {
+func asVariableErrors(fields []FieldError) error {
 	var errs []error
 	for _, invalid := range fields {
 		variable := "PULSYNC_" + strings.ToUpper(wordStart.ReplaceAllString(strings.ReplaceAll(invalid.Field, ".", "_"), "${1}_$2"))

@@ -16,9 +16,9 @@ func UsesTLS(address string) bool {
 	return scheme == "https" || scheme == "pulsar+ssl"
 }
 
-// KeepTLS returns a transport that refuses plain HTTP if the configured address is https. As a transport, it also covers redirects and addresses taken
+// RequireTLS returns a transport that refuses plain HTTP if the configured address is https. As a transport, it also covers redirects and addresses taken
 // from replies.
-func KeepTLS(configured string, next http.RoundTripper) http.RoundTripper {
+func RequireTLS(configured string, next http.RoundTripper) http.RoundTripper {
 	if !UsesTLS(configured) {
 		return next
 	}

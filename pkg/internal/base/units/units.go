@@ -72,8 +72,8 @@ func ParseSize(text string) (int64, *Error) {
 	return quantity.Value(), nil
 }
 
-// Seconds formats a number of seconds so that ParseDuration reads it back.
-func Seconds(seconds int64) string {
+// FormatSeconds formats a number of seconds so that ParseDuration reads it back.
+func FormatSeconds(seconds int64) string {
 	if seconds <= 0 {
 		return strconv.FormatInt(max(seconds, Unlimited), 10)
 	}
@@ -90,8 +90,8 @@ func Seconds(seconds int64) string {
 	return text.String()
 }
 
-// Bytes formats a size so that ParseSize reads it back.
-func Bytes(bytes int64) string {
+// FormatBytes formats a size so that ParseSize reads it back.
+func FormatBytes(bytes int64) string {
 	if bytes <= 0 {
 		return strconv.FormatInt(max(bytes, Unlimited), 10)
 	}
@@ -102,8 +102,8 @@ func Bytes(bytes int64) string {
 	return binary
 }
 
-// Limit prepares a formatted duration or size for a plan, which shows -1 as "unlimited".
-func Limit(formatted string) string {
+// FormatLimit prepares a formatted duration or size for a plan, which shows -1 as "unlimited".
+func FormatLimit(formatted string) string {
 	if formatted == "-1" {
 		return "unlimited"
 	}

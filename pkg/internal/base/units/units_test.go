@@ -50,7 +50,7 @@ func FuzzDurationReadsBack(f *testing.F) {
 		if err != nil || duration == Unlimited {
 			return
 		}
-		spelt := Seconds(int64(duration / time.Second))
+		spelt := FormatSeconds(int64(duration / time.Second))
 		if again, err := ParseDuration(spelt); err != nil || again != duration.Truncate(time.Second) {
 			t.Fatalf("%q is spelt %q, which reads as %v, %v", text, spelt, again, err)
 		}
@@ -66,8 +66,8 @@ func FuzzSizeReadsBack(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := ParseSize(Bytes(size)); err != nil || again != size {
-			t.Fatalf("%q is spelt %q, which reads as %v, %v", text, Bytes(size), again, err)
+		if again, err := ParseSize(FormatBytes(size)); err != nil || again != size {
+			t.Fatalf("%q is spelt %q, which reads as %v, %v", text, FormatBytes(size), again, err)
 		}
 	})
 }

@@ -68,7 +68,7 @@ func newIssuer(connection config.Connection, allow func(string) error) *issuer {
 	roots, _ := config.RootsWith(bundle)
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}}
 	return &issuer{settings: connection.OAuth2, allow: allow, client: &http.Client{
-		Transport:     secret.KeepTLS(connection.OAuth2.IssuerURL, transport),
+		Transport:     secret.RequireTLS(connection.OAuth2.IssuerURL, transport),
 		CheckRedirect: func(next *http.Request, _ []*http.Request) error { return allow(next.URL.String()) },
 	}}
 }

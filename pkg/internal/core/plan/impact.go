@@ -125,7 +125,7 @@ func amount(loss policy.Loss) string {
 	for loss.Bytes >= 10*1024*unit {
 		unit *= 1024
 	}
-	return text + " (" + units.Bytes((loss.Bytes+unit/2)/unit*unit) + ")"
+	return text + " (" + units.FormatBytes((loss.Bytes+unit/2)/unit*unit) + ")"
 }
 
 // from names the topics, unless the step is on the only one.

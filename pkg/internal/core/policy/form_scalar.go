@@ -14,9 +14,9 @@ var (
 	count = verbatim[int32]("count", Samples{Set: "5", Zero: "0", Changed: "7"}).form()
 	flag  = verbatim[bool]("boolean", Samples{Set: "true", Zero: "false", Changed: "true"}).form()
 
-	byteCount   = number[int64]("bytes", Samples{Set: "1048576", Zero: "0", Changed: "2097152"}, units.Bytes)
-	messageSize = number[int32]("bytes", byteCount.Samples, units.Bytes)
-	secondCount = number[int32]("seconds", Samples{Set: "60", Zero: "0", Changed: "120"}, units.Seconds)
+	byteCount   = number[int64]("bytes", Samples{Set: "1048576", Zero: "0", Changed: "2097152"}, units.FormatBytes)
+	messageSize = number[int32]("bytes", byteCount.Samples, units.FormatBytes)
+	secondCount = number[int32]("seconds", Samples{Set: "60", Zero: "0", Changed: "120"}, units.FormatSeconds)
 )
 
 // number is the form of an integer that is sent as written and shown with its unit.
@@ -45,9 +45,9 @@ var timeToLive = typedForm[int64]{
 		return seconds
 	}),
 	export: func(spec reflect.Value, field string, seconds int64) {
-		put(spec, field, manifest.Duration(units.Seconds(seconds)))
+		put(spec, field, manifest.Duration(units.FormatSeconds(seconds)))
 	},
-	show: units.Seconds,
+	show: units.FormatSeconds,
 }.form()
 
 var subscriptionExpiry = typedForm[int64]{
@@ -67,7 +67,7 @@ var subscriptionExpiry = typedForm[int64]{
 	show: showMinutes,
 }.form()
 
-func showMinutes(minutes int64) string { return units.Seconds(minutes * 60) }
+func showMinutes(minutes int64) string { return units.FormatSeconds(minutes * 60) }
 
 // wholeUnits converts a duration to a count of the broker's unit, which must fit in 32 bits. It returns nil after reporting an error.
 func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Duration) *int64 {
@@ -79,7 +79,7 @@ func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Durat
 	if duration == units.Unlimited {
 		return new(int64(units.Unlimited))
 	}
-	whole, one := int64(duration/unit), units.Seconds(int64(unit/time.Second))
+	whole, one := int64(duration/unit), units.FormatSeconds(int64(unit/time.Second))
 	switch {
 	case whole == 0 && duration > 0:
 		in.fail(field, fmt.Sprintf("%s rounds to 0, because the broker counts in steps of %s", text, one), fmt.Sprintf(`write %s or more, or "0" if you mean it`, one))
@@ -88,7 +88,7 @@ func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Durat
 		in.fail(field, fmt.Sprintf("%s is longer than the broker can store", text), `write "-1" for no limit`)
 		return nil
 	case duration%unit != 0:
-		cut := units.Seconds(whole * int64(unit/time.Second))
+		cut := units.FormatSeconds(whole * int64(unit/time.Second))
 		in.warn(field, fmt.Sprintf("%s is cut to %s, because the broker counts in steps of %s", text, cut, one), "write "+cut)
 	}
 	return &whole

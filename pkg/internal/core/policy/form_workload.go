@@ -82,9 +82,9 @@ var instanceBytes = validated(typedForm[int64]{
 		return size
 	}),
 	export: func(spec reflect.Value, field string, size int64) {
-		put(spec, field, manifest.Quantity(units.Bytes(size)))
+		put(spec, field, manifest.Quantity(units.FormatBytes(size)))
 	},
-	show: units.Bytes,
+	show: units.FormatBytes,
 }.form(), notZero)
 
 // deadLetterTopic requires maxMessageRetries to be at least minRetries. Otherwise the worker refuses or drops the topic.

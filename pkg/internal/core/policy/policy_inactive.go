@@ -50,7 +50,7 @@ var inactiveTopics = typedForm[inactiveWire]{
 		put(spec, field, p)
 	},
 	show: func(w inactiveWire) string {
-		rule := strings.TrimSuffix("after "+units.Seconds(int64(w.Seconds))+", "+w.Mode, ", ")
+		rule := strings.TrimSuffix("after "+units.FormatSeconds(int64(w.Seconds))+", "+w.Mode, ", ")
 		switch {
 		case w.Delete:
 			return "delete " + rule

@@ -193,14 +193,14 @@ func declareNamespaceOffload(in *Input, _ string) *offloadWire {
 
 func exportNamespaceOffload(spec reflect.Value, _ string, w offloadWire) {
 	if seconds := w.ManagedLedgerOffloadThresholdInSeconds; seconds != nil {
-		put(spec, offloadTimeField, manifest.Duration(units.Seconds(*seconds)))
+		put(spec, offloadTimeField, manifest.Duration(units.FormatSeconds(*seconds)))
 	}
 	if size := w.ManagedLedgerOffloadThresholdInBytes; size != nil {
-		put(spec, offloadSizeField, manifest.Quantity(units.Bytes(*size)))
+		put(spec, offloadSizeField, manifest.Quantity(units.FormatBytes(*size)))
 	}
 	w.ManagedLedgerOffloadThresholdInSeconds, w.ManagedLedgerOffloadThresholdInBytes = nil, nil
 	if lag := w.ManagedLedgerOffloadDeletionLagInMillis; lag != nil && *lag%1000 == 0 {
-		put(spec, offloadLagField, manifest.Duration(units.Seconds(*lag/1000)))
+		put(spec, offloadLagField, manifest.Duration(units.FormatSeconds(*lag/1000)))
 		w.ManagedLedgerOffloadDeletionLagInMillis = nil
 	}
 	if normalizeOffload(w) != nil {

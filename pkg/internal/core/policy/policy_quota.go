@@ -50,11 +50,11 @@ var sizeQuota = typedForm[quotaWire]{
 	},
 	declare: declareSizeQuota,
 	export: func(spec reflect.Value, _ string, q quotaWire) {
-		put(spec, quotaSizeField, manifest.Quantity(units.Bytes(q.Bytes)))
+		put(spec, quotaSizeField, manifest.Quantity(units.FormatBytes(q.Bytes)))
 		put(spec, quotaActionField, q.Action)
 	},
 	normalize: func(q quotaWire) *quotaWire { return &quotaWire{max(q.Bytes, -1), -1, q.Action} },
-	show:      func(q quotaWire) string { return units.Limit(units.Bytes(q.Bytes)) + ", " + q.Action },
+	show:      func(q quotaWire) string { return units.FormatLimit(units.FormatBytes(q.Bytes)) + ", " + q.Action },
 }.form()
 
 var timeQuota = typedForm[quotaWire]{
@@ -68,7 +68,7 @@ var timeQuota = typedForm[quotaWire]{
 	},
 	declare: declareTimeQuota,
 	export: func(spec reflect.Value, _ string, q quotaWire) {
-		put(spec, quotaTimeField, manifest.Duration(units.Seconds(q.Seconds)))
+		put(spec, quotaTimeField, manifest.Duration(units.FormatSeconds(q.Seconds)))
 		if or(get[string](&Input{Spec: spec}, quotaActionField), q.Action) == q.Action {
 			put(spec, quotaActionField, q.Action)
 		} else {
@@ -76,7 +76,7 @@ var timeQuota = typedForm[quotaWire]{
 		}
 	},
 	normalize: func(q quotaWire) *quotaWire { return &quotaWire{-1, max(q.Seconds, -1), q.Action} },
-	show:      func(q quotaWire) string { return units.Limit(units.Seconds(q.Seconds)) + ", " + q.Action },
+	show:      func(q quotaWire) string { return units.FormatLimit(units.FormatSeconds(q.Seconds)) + ", " + q.Action },
 }.form()
 
 // quotaImpacts has the impact of each quota type. Only eviction drops messages; the other actions stop producers.
@@ -218,12 +218,12 @@ func checkQuotas(id resource.ID, values resource.Values) []Conflict {
 		}
 		conflict := Conflict{
 			Severity: diag.Error, Keys: []resource.Key{key, retentionKey}, Field: quotaSizeField,
-			Message: fmt.Sprintf("%s (%s) must be below retentionSize (%s)", quotaSizeField, units.Bytes(q.Bytes), r.size()),
+			Message: fmt.Sprintf("%s (%s) must be below retentionSize (%s)", quotaSizeField, units.FormatBytes(q.Bytes), r.size()),
 			Remedy:  "lower the quota or raise retention",
 		}
 		if q.Seconds >= 0 {
 			conflict.Field = quotaTimeField
-			conflict.Message = fmt.Sprintf("%s (%s) must be below retentionTime (%s)", quotaTimeField, units.Seconds(q.Seconds), r.time())
+			conflict.Message = fmt.Sprintf("%s (%s) must be below retentionTime (%s)", quotaTimeField, units.FormatSeconds(q.Seconds), r.time())
 		}
 		conflict.Field = strings.TrimSuffix(string(retentionKey), retentionName) + conflict.Field
 		if q.Seconds >= 0 && id.Kind == resource.Namespace {

@@ -55,12 +55,12 @@ func showRate(messages int32, bytes int64, period int32) string {
 		limits = append(limits, fmt.Sprintf("%d messages", messages))
 	}
 	if bytes >= 0 {
-		limits = append(limits, units.Bytes(bytes)+" bytes")
+		limits = append(limits, units.FormatBytes(bytes)+" bytes")
 	}
 	if limits == nil {
 		limits = []string{"no limit"}
 	}
-	return strings.Join(limits, ", ") + " per " + units.Seconds(int64(period))
+	return strings.Join(limits, ", ") + " per " + units.FormatSeconds(int64(period))
 }
 
 func toDispatchWire(rate manifest.DispatchRate, omitted int32) *dispatchWire {
@@ -138,7 +138,7 @@ var subscribeRate = typedForm[subscribeWire]{
 		put(spec, field, manifest.SubscribeRate{SubscribeThrottlingRatePerConsumer: &w.Attempts, RatePeriodInSecond: nilIfEqual(w.Period, subscribePeriod)})
 	},
 	show: func(w subscribeWire) string {
-		return units.Limit(fmt.Sprint(w.Attempts)) + " per " + units.Seconds(int64(w.Period))
+		return units.FormatLimit(fmt.Sprint(w.Attempts)) + " per " + units.FormatSeconds(int64(w.Period))
 	},
 }.form()
 

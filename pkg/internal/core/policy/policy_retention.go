@@ -31,7 +31,7 @@ var retention = typedForm[retentionWire]{
 		put(spec, "retentionTime", manifest.Duration(r.time()))
 		put(spec, "retentionSize", manifest.Quantity(r.size()))
 	},
-	show: func(r retentionWire) string { return units.Limit(r.time()) + ", " + units.Limit(r.size()) },
+	show: func(r retentionWire) string { return units.FormatLimit(r.time()) + ", " + units.FormatLimit(r.size()) },
 }.form()
 
 var retentionImpact = &impact{
@@ -47,8 +47,8 @@ var retentionImpact = &impact{
 	},
 }
 
-func (r retentionWire) time() string { return units.Seconds(r.Minutes * 60) }
-func (r retentionWire) size() string { return units.Bytes(r.MiB * units.MiB) }
+func (r retentionWire) time() string { return units.FormatSeconds(r.Minutes * 60) }
+func (r retentionWire) size() string { return units.FormatBytes(r.MiB * units.MiB) }
 
 // isTighter reports whether limit is stricter than another. A negative limit means unlimited.
 func isTighter(limit, than int64) bool { return limit >= 0 && (than < 0 || limit < than) }
