@@ -51,6 +51,7 @@ build: ## Build bin/pulsync
 
 unit: ## Run the tests that need only Go
 	@$(GO_TEST) $(TESTFLAGS) $(UNIT_SUITE)
+	@$(GO_TEST) -run '^TestTable' ./pkg/internal/test/conformance
 
 test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (RACE=1 PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)

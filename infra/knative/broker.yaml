@@ -4,7 +4,7 @@ metadata:
   name: pulsync
   annotations:
     # Otherwise the in-memory channel holds a sender until the subscriber has answered:
-    # the webhook would wait for the whole run, and a run for its own rest.
+    # the webhook would wait for the whole run, and a run for the hint that resumes it.
     messaging.knative.dev/async-handler: "true"
 ---
 apiVersion: sources.knative.dev/v1

@@ -10,7 +10,7 @@
   value:
     - {name: PULSYNC_CONFIG, value: /etc/pulsync/config/config.yaml}
     - {name: PULSYNC_LOG_FORMAT, value: json}
-    # A little under timeoutSeconds, so that a long run queues its rest and answers.
+    # A little under timeoutSeconds, so that a long run queues a hint to resume it, and answers in time.
     - {name: PULSYNC_TIMEOUT, value: 280s}
 - op: add
   path: /spec/template/spec/containers/0/readinessProbe

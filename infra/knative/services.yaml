@@ -9,7 +9,7 @@ spec:
   template:
     metadata:
       annotations:
-        # A forge waits about 10 s and does not try again, which a cold start may miss.
+        # A Git host waits about 10 s and does not retry, and a cold start may take longer.
         autoscaling.knative.dev/min-scale: "1"
     spec:
       serviceAccountName: pulsync-unprivileged
@@ -35,7 +35,7 @@ spec:
   template:
     metadata:
       annotations:
-        # A cluster has one writer, and one process folds duplicate hints.
+        # A cluster has one writer, and one process merges duplicate hints.
         autoscaling.knative.dev/max-scale: "1"
     spec:
       serviceAccountName: pulsync-unprivileged
@@ -63,7 +63,7 @@ spec:
   template:
     metadata:
       annotations:
-        # A cluster has one writer, and one process folds duplicate hints.
+        # A cluster has one writer, and one process merges duplicate hints.
         autoscaling.knative.dev/max-scale: "1"
     spec:
       serviceAccountName: pulsync

@@ -9,11 +9,12 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
 func TestBadInputIsRefusedBeforeAnyRequest(t *testing.T) {
-	b := newBench(t)
+	f := newFixture(t)
 	for want, manifest := range map[string]rig.Manifest{
 		"spec.jar: needs either url or path":       function("jar: {revision: a}"),
 		"spec.jar.path":                            function("jar: {path: missing.jar}"),
@@ -32,20 +33,20 @@ func TestBadInputIsRefusedBeforeAnyRequest(t *testing.T) {
 		"spec.syncPolicy: Always needs a file":     codePackage("syncPolicy: Always"),
 		`"function://a/b" is not a package's name`: rig.Kind("PulsarPackage", `packageURL: "function://a/b"`),
 	} {
-		if run := b.source.Declare(manifest).Try().Fails("main.yaml:5", want); len(run.Managed) > 0 {
+		if run := f.source.Declare(manifest).Try().Fails("main.yaml:5", want); len(run.Managed) > 0 {
 			t.Errorf("%s: sent %v", want, run.Managed.Strings())
 		}
 	}
 }
 
 func TestTopicsListsAllThatAFunctionTouches(t *testing.T) {
-	b := newBench(t)
-	run := b.source.Declare(function(`jar: {url: "function://x/y/code"}, inputs: [bare], topicsPattern: "a/b/c.*", customSerdeInputs: {a/b/serde: S},
+	f := newFixture(t)
+	run := f.source.Declare(function(`jar: {url: "function://x/y/code"}, inputs: [bare], topicsPattern: "a/b/c.*", customSerdeInputs: {a/b/serde: S},
 		logTopic: a/b/log, maxMessageRetries: 1, deadLetterTopic: "non-persistent://a/b/dead", windowConfig: {windowLengthCount: 1, lateDataTopic: a/b/late}`)).Plan()
-	d := run.Outcome.Runs[0].Plan.Resource(resource.ID{Kind: resource.Function, Name: b.Expand("$T/ns/f")}).Declared
+	d := run.Outcome.Runs[0].Plan.Resource(resource.ID{Kind: resource.Function, Name: f.Expand("$T/ns/f")}).Declared
 	want := []string{
 		"function://x/y/code@latest", "non-persistent://a/b/dead", "persistent://a/b/c.*", "persistent://a/b/late", "persistent://a/b/log",
-		"persistent://a/b/serde", "persistent://public/default/bare", b.Expand("persistent://$T/ns/out"),
+		"persistent://a/b/serde", "persistent://public/default/bare", f.Expand("persistent://$T/ns/out"),
 	}
 	if diff := cmp.Diff(want, policy.WorkloadTopics(d)); diff != "" {
 		t.Error(diff)
@@ -53,8 +54,8 @@ func TestTopicsListsAllThatAFunctionTouches(t *testing.T) {
 }
 
 func TestWhatIsListedExportsWithoutDefaultsOrSecrets(t *testing.T) {
-	b := newBench(t)
-	b.source.Declare(
+	f := newFixture(t)
+	f.source.Declare(
 		codePackage("fileURL: code.jar, properties: {team: red}"),
 		function(localJar+"resources: {ram: 512Mi}, userConfig: {password: x}, secrets: {db: {path: p, key: k}}"),
 		sink(localNar+"autoAck: false"), source(localNar+"batchBuilder: KEY_BASED"),
@@ -64,16 +65,16 @@ func TestWhatIsListedExportsWithoutDefaultsOrSecrets(t *testing.T) {
 	var manifests []rig.Manifest
 	for _, name := range []resource.Kind{resource.Package, resource.Function, resource.Sink, resource.Source} {
 		kind := policy.KindOf(name)
-		ids, err := kind.List(t.Context(), b.Admin(), resource.ID{Kind: resource.Namespace, Name: b.Expand("$T/ns")})
-		b.must(err)
+		ids, err := kind.List(t.Context(), f.Admin(), resource.ID{Kind: resource.Namespace, Name: f.Expand("$T/ns")})
+		must.NoError(f.T, err)
 		for _, id := range ids {
-			spec, live := kind.NewSpec(id), kind.Observe(t.Context(), policy.Target{Client: b.Admin(), ID: id}, kind.Policies)
+			spec, live := kind.NewSpec(id), kind.Observe(t.Context(), policy.Target{Client: f.Admin(), ID: id}, kind.Policies)
 			for _, p := range kind.Policies {
 				p.Export(spec, live.Values)
 			}
 			text, err := json.Marshal(spec.Interface())
-			b.must(err)
-			specs = append(specs, strings.ReplaceAll(b.Contract(string(text)), `"`, ""))
+			must.NoError(f.T, err)
+			specs = append(specs, strings.ReplaceAll(f.Contract(string(text)), `"`, ""))
 			manifests = append(manifests, rig.Kind(kind.Manifest, string(text[1:len(text)-1])))
 		}
 	}
@@ -86,5 +87,5 @@ func TestWhatIsListedExportsWithoutDefaultsOrSecrets(t *testing.T) {
 	if diff := cmp.Diff(want, specs); diff != "" {
 		t.Error(diff)
 	}
-	b.Source("export").Declare(manifests...).Apply().Wrote()
+	f.Source("export").Declare(manifests...).Apply().Wrote()
 }

@@ -9,65 +9,65 @@ import (
 )
 
 func TestSyncPolicies(t *testing.T) {
-	b := newBench(t)
-	server := b.serve()
+	f := newFixture(t)
+	server := f.serve()
 	declare := func(fields string) {
-		b.source.Declare(codePackage(`fileURL: "` + server.URL + `/content", ` + fields))
+		f.source.Declare(codePackage(`fileURL: "` + server.URL + `/content", ` + fields))
 	}
-	b.source.File("content", "one")
+	f.source.File("content", "one")
 	declare("syncPolicy: Never")
-	b.source.Try().Fails("nothing to upload").Wrote()
+	f.source.Try().Fails("nothing to upload").Wrote()
 
 	declare("description: first")
-	b.source.Plan()
-	b.source.Apply().Wrote("POST " + packagePath)
-	b.source.File("content", "two").Apply().Wrote()
+	f.source.Plan()
+	f.source.Apply().Wrote("POST " + packagePath)
+	f.source.File("content", "two").Apply().Wrote()
 	declare("description: second")
-	b.source.Apply().Wrote("PUT " + packagePath + "/metadata")
-	b.Holds(packagePath, "one")
+	f.source.Apply().Wrote("PUT " + packagePath + "/metadata")
+	f.Holds(packagePath, "one")
 	if n := server.downloads.Load(); n != 1 {
 		t.Errorf("%d downloads, want only the one for the upload", n)
 	}
 
 	declare("description: second, syncPolicy: Always")
-	b.source.Try().Wrote("DELETE "+packagePath, "POST "+packagePath)
+	f.source.Try().Wrote("DELETE "+packagePath, "POST "+packagePath)
 	if n := server.downloads.Load(); n != 3 {
 		t.Errorf("%d downloads, want one more for each time that an apply loads the manifests, and none for the upload", n)
 	}
-	b.Holds(packagePath, "two")
-	b.has(packagePath+"/metadata", "description", `"second"`)
-	b.source.Apply().Wrote()
+	f.Holds(packagePath, "two")
+	f.wantField(packagePath+"/metadata", "description", `"second"`)
+	f.source.Apply().Wrote()
 }
 
 func TestTheOperatorsPackageIsLeftAsItIs(t *testing.T) {
-	b := newBench(t)
-	b.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
+	f := newFixture(t)
+	f.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
 	const prefix = "pulsarpackages.resource.streamnative.io/"
-	b.Hand("PUT", packagePath+"/metadata", fmt.Sprintf(
+	f.Hand("PUT", packagePath+"/metadata", fmt.Sprintf(
 		`{"description":"d","properties":{"%sfile-checksum":"sha256:%x","%[1]smanaged-by":"pulsar-resources-operator"}}`, prefix, sha256.Sum256([]byte("one"))))
 
-	theirs := codePackage("fileURL: content, syncPolicy: Always, description: d").Operator()
-	b.source.Declare(theirs).Apply().Wrote()
+	operators := codePackage("fileURL: content, syncPolicy: Always, description: d").Operator()
+	f.source.Declare(operators).Apply().Wrote()
 
 	// As with an export, the file is named only after the first apply.
-	exported := b.Source("exported").Declare(codePackage(""))
+	exported := f.Source("exported").Declare(codePackage(""))
 	exported.Apply()
 	exported.File("content", "one").Declare(codePackage("fileURL: content")).Apply().Wrote()
 }
 
 func TestAPackageWithoutContentIsUploadedAgain(t *testing.T) {
-	b := newBench(t)
+	f := newFixture(t)
 	// An upload without its file fails after the broker has stored the metadata.
-	_, err := b.Admin().Do(t.Context(), adminapi.Request{
-		Method: "POST", Path: b.Expand(packagePath), ContentType: "multipart/form-data; boundary=B",
+	_, err := f.Admin().Do(t.Context(), adminapi.Request{
+		Method: "POST", Path: f.Expand(packagePath), ContentType: "multipart/form-data; boundary=B",
 		Body: []byte("--B\r\nContent-Disposition: form-data; name=\"metadata\"\r\nContent-Type: application/json\r\n\r\n{}\r\n--B--\r\n"),
 	})
 	if err == nil {
 		t.Fatal("the broker accepted a package without a file")
 	}
-	b.Hand("GET", packagePath+"/metadata", "")
+	f.Hand("GET", packagePath+"/metadata", "")
 
-	b.source.Declare(codePackage("syncPolicy: Never")).Try().Fails("nothing to upload")
-	b.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
-	b.Holds(packagePath, "one")
+	f.source.Declare(codePackage("syncPolicy: Never")).Try().Fails("nothing to upload")
+	f.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
+	f.Holds(packagePath, "one")
 }

@@ -8,87 +8,88 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 func TestManyChangesCostOneUpdate(t *testing.T) {
-	b := newBench(t)
-	b.source.Declare(function(localJar + "parallelism: 1, userConfig: {a: 1}")).Push()
-	b.build("two")
-	b.source.Declare(function(localJar+"parallelism: 2, resources: {ram: 512Mi}, logTopic: $T/ns/log")).Push().
-		Wrote(b.staging("two"), "PUT "+functionPath).Says("parallelism: 1 → 2", "1Gi → 512Mi")
-	b.has(functionPath, "userConfig", "{}")
+	f := newFixture(t)
+	f.source.Declare(function(localJar + "parallelism: 1, userConfig: {a: 1}")).Push()
+	f.build("two")
+	f.source.Declare(function(localJar+"parallelism: 2, resources: {ram: 512Mi}, logTopic: $T/ns/log")).Push().
+		Wrote(f.staging("two"), "PUT "+functionPath).Says("parallelism: 1 → 2", "1Gi → 512Mi")
+	f.wantField(functionPath, "userConfig", "{}")
 }
 
-// listening notes how the last request ended.
-type listening struct {
+// recordingClient records the error of the last request.
+type recordingClient struct {
 	adminapi.Client
 	last error
 }
 
-func (l *listening) Do(ctx context.Context, request adminapi.Request) (body []byte, err error) {
-	body, l.last = l.Client.Do(ctx, request)
-	return body, l.last
+func (c *recordingClient) Do(ctx context.Context, request adminapi.Request) (body []byte, err error) {
+	body, c.last = c.Client.Do(ctx, request)
+	return body, c.last
 }
 
 func TestAnUpdateWithNoChangeIsSuccess(t *testing.T) {
-	b := newBench(t)
-	b.source.Declare(sink(localNar + "parallelism: 1")).Push()
-	b.source.Push().Wrote()
+	f := newFixture(t)
+	f.source.Declare(sink(localNar + "parallelism: 1")).Push()
+	f.source.Push().Wrote()
 
-	target := policy.Target{Client: b.Admin(), ID: resource.ID{Kind: resource.Sink, Name: b.Expand("$T/ns/k")}}
-	client := &listening{Client: target.Client}
+	target := policy.Target{Client: f.Admin(), ID: resource.ID{Kind: resource.Sink, Name: f.Expand("$T/ns/k")}}
+	client := &recordingClient{Client: target.Client}
 	target.Client = client
-	b.must(policy.KindOf(resource.Sink).Write(context.Background(), target, []policy.Edit{{Key: "parallelism", After: resource.ValueOf(1)}}))
+	must.NoError(f.T, policy.KindOf(resource.Sink).Write(context.Background(), target, []policy.Edit{{Key: "parallelism", After: resource.ValueOf(1)}}))
 	if client.last == nil || !strings.Contains(client.last.Error(), "400 Update contains no change") {
 		t.Fatalf("the worker answered %v", client.last)
 	}
 }
 
 func TestAFixedFieldNeedsReplacementAndTheRestGoesOn(t *testing.T) {
-	b := newBench(t)
-	b.source.Declare(sink(localNar + "autoAck: false, retainOrdering: false").Operator()).Push()
-	b.has(sinkPath, "autoAck", "false")
+	f := newFixture(t)
+	f.source.Declare(sink(localNar + "autoAck: false, retainOrdering: false").Operator()).Push()
+	f.wantField(sinkPath, "autoAck", "false")
 
-	b.source.Declare(sink(localNar + "autoAck: false, retainOrdering: true, parallelism: 2").Operator())
-	b.source.TryPush().Fails("spec.retainOrdering cannot be updated, so this needs replacement").Wrote("PUT " + sinkPath)
-	b.has(sinkPath, "parallelism", "2")
-	b.source.TryPush().Fails("needs replacement").Wrote()
-	b.source.Declare(sink(localNar + "autoAck: false, parallelism: 2, inputs: [$T/ns/other]").Operator()).TryPush().Fails("the set of topics cannot be updated").Wrote()
+	f.source.Declare(sink(localNar + "autoAck: false, retainOrdering: true, parallelism: 2").Operator())
+	f.source.TryPush().Fails("spec.retainOrdering cannot be updated, so this needs replacement").Wrote("PUT " + sinkPath)
+	f.wantField(sinkPath, "parallelism", "2")
+	f.source.TryPush().Fails("needs replacement").Wrote()
+	f.source.Declare(sink(localNar + "autoAck: false, parallelism: 2, inputs: [$T/ns/other]").Operator()).TryPush().Fails("the set of topics cannot be updated").Wrote()
 }
 
 func TestAnotherLanguageNeedsReplacement(t *testing.T) {
-	b := newBench(t)
-	b.source.Declare(function(localJar)).Push()
-	b.source.File("code.py", "pass").Declare(function("py: {path: code.py}")).Plan().Fails("runtime", "needs replacement")
-	b.source.TryPush().Fails("needs replacement").Wrote()
+	f := newFixture(t)
+	f.source.Declare(function(localJar)).Push()
+	f.source.File("code.py", "pass").Declare(function("py: {path: code.py}")).Plan().Fails("runtime", "needs replacement")
+	f.source.TryPush().Fails("needs replacement").Wrote()
 }
 
 func TestInputsCompareHoweverTheyAreSpelt(t *testing.T) {
-	b := newBench(t)
+	f := newFixture(t)
 	pattern := `topicsPattern: "persistent://$T/ns/more-.*", `
-	b.source.Declare(sink(localNar + pattern + "processingGuarantees: EFFECTIVELY_ONCE, retainOrdering: false")).Push().Says("always keeps the order")
-	b.source.Declare(sink(localNar + pattern + `processingGuarantees: EFFECTIVELY_ONCE, inputs: [], inputSpecs: {"persistent://$T/ns/out": {}}`)).Push().Wrote()
+	f.source.Declare(sink(localNar + pattern + "processingGuarantees: EFFECTIVELY_ONCE, retainOrdering: false")).Push().Says("always keeps the order")
+	f.source.Declare(sink(localNar + pattern + `processingGuarantees: EFFECTIVELY_ONCE, inputs: [], inputSpecs: {"persistent://$T/ns/out": {}}`)).Push().Wrote()
 }
 
 func TestEveryUpdateRepeatsWhatTheWorkerWouldErase(t *testing.T) {
-	b := newBench(t)
+	f := newFixture(t)
 	inputs := localJar + "inputSpecs: {$T/ns/in: {consumerProperties: {team: red}}}, "
-	b.source.Declare(function(inputs)).Push()
-	run := b.source.Declare(function(inputs + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
+	f.source.Declare(function(inputs)).Push()
+	run := f.source.Declare(function(inputs + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
 	if body := run.Managed.Writes()[0].Body; !strings.Contains(body, `"consumerProperties":{"team":"red"}`) {
 		t.Errorf("the update lacks the consumer's properties:\n%s", body)
 	}
-	run = b.source.Declare(function(localJar + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
+	run = f.source.Declare(function(localJar + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
 	if update := run.Managed.Writes()[0]; strings.Contains(update.Body, "red") || update.Status/100 != 2 {
 		t.Errorf("the properties were not removed: %d\n%s", update.Status, update.Body)
 	}
 }
 
 func TestAnUpdateThatWouldResetADeclaredValueFails(t *testing.T) {
-	b := newBench(t)
+	f := newFixture(t)
 	const declared = localJar + "forwardSourceMessageProperty: false, "
-	b.source.Declare(function(declared)).Push()
-	b.source.Declare(function(declared + "timeoutMs: 5000")).TryPush().Fails("forget spec.forwardSourceMessageProperty").Wrote()
-	b.source.Declare(function(localJar + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
-	b.has(functionPath, "forwardSourceMessageProperty", "true")
+	f.source.Declare(function(declared)).Push()
+	f.source.Declare(function(declared + "timeoutMs: 5000")).TryPush().Fails("forget spec.forwardSourceMessageProperty").Wrote()
+	f.source.Declare(function(localJar + "timeoutMs: 5000")).Push().Wrote("PUT " + functionPath)
+	f.wantField(functionPath, "forwardSourceMessageProperty", "true")
 }

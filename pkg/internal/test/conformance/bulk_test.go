@@ -5,14 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// routesAgree demands that a bulk read shows what the policy's own endpoint does, in both scopes.
-func (l *life) routesAgree(d *resource.Declared) {
+// checkBulkRead checks that a bulk read shows what the policy's own endpoint does, in both scopes.
+func (l *lifecycleTest) checkBulkRead(d *resource.Declared) {
 	if l.kind.Name != resource.Topic || !l.policy.InBulk() {
 		return
 	}
@@ -32,23 +31,11 @@ func (l *life) routesAgree(d *resource.Declared) {
 		for _, key := range slices.AppendSeq(append(target.Recorded, resource.Key(p.Name)), maps.Keys(live.Values)) {
 			// An endpoint may answer with the reset value for what was never set.
 			bothUnset := p.Satisfied(resource.Value{}, scanned[key]) && p.Satisfied(resource.Value{}, live.Get(key))
-			// Only the endpoint's read drops the priority that 3.0 fills in. A bulk read that differs costs a read, and no more.
+			// Pulsar 3.0 fills in a read priority, which only the endpoint's read drops. The difference just costs one more read.
 			filledIn := name == "offload" && l.Broker.Before("4.0")
 			if scanned[key] != live.Get(key) && !bothUnset && !filledIn {
 				l.T.Fatalf("%s is %+v by its endpoint, and %+v by the bulk read", key, live.Get(key), scanned[key])
 			}
 		}
-	}
-}
-
-func TestOnlyWhatIsKeptElsewhereIsNotReadInBulk(t *testing.T) {
-	var single []string
-	for _, p := range policy.KindOf(resource.Topic).Policies {
-		if !p.InBulk() {
-			single = append(single, p.Name)
-		}
-	}
-	if want := []string{"schema", "properties"}; !slices.Equal(single, want) {
-		t.Errorf("%v have no place in the bulk read, want %v", single, want)
 	}
 }

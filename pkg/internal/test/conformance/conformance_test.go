@@ -1,32 +1,27 @@
 package conformance
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// subject is how the test gets a resource of one kind.
+// subject tells the tests how to declare a resource of one kind. Most kinds need only spec.
 type subject struct {
-	// prepare makes what the kind's resources and samples need, by hand. $T/ns exists.
+	// prepare creates what the kind's resources and samples need, directly on the broker. The namespace $T/ns exists already.
 	prepare func(r *rig.Rig)
-	// spec gives the least fields that declare a resource of that name. A sample overrides them.
+	// spec returns the minimal fields that declare a resource of that name. A policy's sample overrides them.
 	spec func(r *rig.Rig, name string, p *policy.Policy) string
-	// hand replaces the table's own write as the edit by hand, for a policy that it cannot serve.
-	hand func(r *rig.Rig, id resource.ID, p *policy.Policy) (handled bool)
-	// begin runs ahead of each entry's life, and may take it through one of its own instead.
-	begin func(l *life) (handled bool)
+	// begin runs before each policy's lifecycle. It returns true if it has tested the policy itself.
+	begin func(l *lifecycleTest) (handled bool)
 }
 
-// subjects has an entry for every kind, added by the file that knows it.
+// subjects has an entry for every kind, added by the files subjects_*_test.go.
 var subjects = map[resource.Kind]subject{}
 
 func TestEveryEntry(t *testing.T) {
@@ -43,7 +38,7 @@ func TestEveryEntry(t *testing.T) {
 						// All entries share the record that the first one's source creates, so the scope must allow them to change it.
 						source.Job.Source.Scope.Kinds = []string{kind.Manifest}
 					}
-					(&life{Rig: r, subject: s, kind: kind, policy: p, name: name, source: source}).run()
+					(&lifecycleTest{Rig: r, subject: s, kind: kind, policy: p, name: name, source: source}).run()
 				})
 			}
 			r.T = t
@@ -54,7 +49,7 @@ func TestEveryEntry(t *testing.T) {
 func prepared(t *testing.T, kind *policy.Kind) (*rig.Rig, subject) {
 	s, known := subjects[kind.Name]
 	if !known {
-		t.Fatal("the kind has no subject")
+		t.Fatal("the kind has no subject; see TestTableHasASubjectForEveryKind")
 	}
 	r := rig.New(t)
 	r.Hand("PUT", "namespaces/$T/ns", "")
@@ -66,8 +61,8 @@ func prepared(t *testing.T, kind *policy.Kind) (*rig.Rig, subject) {
 	return r, s
 }
 
-// life is one entry's way from unset to removed. Push demands an empty plan after each step.
-type life struct {
+// lifecycleTest takes one policy from unset, through its samples and a drift, to removed. Push checks that the plan is empty after each step.
+type lifecycleTest struct {
 	*rig.Rig
 	subject
 	kind   *policy.Kind
@@ -76,7 +71,7 @@ type life struct {
 	source *rig.Source
 }
 
-func (l *life) run() {
+func (l *lifecycleTest) run() {
 	if l.begin != nil && l.begin(l) {
 		return
 	}
@@ -88,7 +83,7 @@ func (l *life) run() {
 	case samples.Set == "" || samples.Changed == "":
 		l.T.Fatal("the entry has no test values")
 	case gap != nil:
-		l.fallInto(gap)
+		l.runIntoGap(gap)
 		return
 	case l.policy.CreateOnly:
 		l.declare(samples.Set).Push().Says(l.policy.Name + ": unset")
@@ -112,33 +107,33 @@ func (l *life) run() {
 	l.remove(last)
 }
 
-func (l *life) fields(sample string) string {
+func (l *lifecycleTest) fields(sample string) string {
 	if sample == "" {
 		return "<<: {" + l.spec(l.Rig, l.name, l.policy) + "}"
 	}
 	return "<<: [" + l.policy.Snippet(sample) + ", {" + l.spec(l.Rig, l.name, l.policy) + "}]"
 }
 
-func (l *life) declare(sample string) *rig.Source {
+func (l *lifecycleTest) declare(sample string) *rig.Source {
 	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields(sample)))
 	return l.approved()
 }
 
-func (l *life) approved() *rig.Source {
+func (l *lifecycleTest) approved() *rig.Source {
 	if l.policy.ListsClusters() {
 		l.source.Approve()
 	}
 	return l.source
 }
 
-// step applies a sample, demands that the broker holds it, and returns the declaration.
-func (l *life) step(sample string) *resource.Declared {
+// step applies a sample, checks that the broker holds it, and returns the declaration.
+func (l *lifecycleTest) step(sample string) *resource.Declared {
 	run := l.declare(sample).Push()
 	d := l.declared(run)
 	if len(run.Writes()) == 0 {
 		l.T.Fatalf("%s changed nothing:\n%s", sample, run)
 	}
-	l.exportsFaithfully(d)
+	l.checkExport(d)
 	live, checked := l.live(d), 0
 	for key, want := range d.Values {
 		if key.Policy() == l.policy.Name {
@@ -151,19 +146,19 @@ func (l *life) step(sample string) *resource.Declared {
 	if checked == 0 {
 		l.T.Fatalf("%s does not declare the policy", sample)
 	}
-	l.leavesLocalScope(d)
-	l.routesAgree(d)
+	l.checkLocalUnchanged(d)
+	l.checkBulkRead(d)
 	return d
 }
 
-// exportsFaithfully demands that a namespace's or topic's live value, exported and declared again, needs no write.
-func (l *life) exportsFaithfully(d *resource.Declared) {
+// checkExport checks that a namespace's or topic's live value, exported and declared again, needs no write.
+func (l *lifecycleTest) checkExport(d *resource.Declared) {
 	if l.kind.Name != resource.Namespace && l.kind.Name != resource.Topic {
 		return
 	}
 	live, spec := l.live(d), l.kind.NewSpec(d.ID)
 	l.policy.Export(spec, live.Values)
-	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Resolver: alone{}, Report: func(_ diag.Severity, field, message, _ string) {
+	again := l.policy.Declare(&policy.Input{Spec: spec, Dialect: policy.Native, Resolver: noOtherManifests{}, Report: func(_ diag.Severity, field, message, _ string) {
 		l.T.Errorf("the export's %s: %s", field, message)
 	}})
 	for key, value := range live.Values {
@@ -173,26 +168,26 @@ func (l *life) exportsFaithfully(d *resource.Declared) {
 	}
 }
 
-// alone are the surroundings of a manifest that is its source's only one.
-type alone struct{ policy.Resolver }
+// noOtherManifests is the Resolver of a source that has only one manifest.
+type noOtherManifests struct{ policy.Resolver }
 
-func (alone) Declared(resource.ID) resource.Values { return nil }
+func (noOtherManifests) Declared(resource.ID) resource.Values { return nil }
 
-// leavesLocalScope catches an endpoint that takes isGlobal and ignores it.
-func (l *life) leavesLocalScope(d *resource.Declared) {
+// checkLocalUnchanged catches an endpoint that takes isGlobal and ignores it.
+func (l *lifecycleTest) checkLocalUnchanged(d *resource.Declared) {
 	name, isGlobal := strings.CutPrefix(l.policy.Name, "global.")
 	if !isGlobal {
 		return
 	}
 	local := l.kind.Policy(resource.Key(name))
-	for key, value := range l.kind.Read(context.Background(), l.target(d), []*policy.Policy{local}).Values {
+	for key, value := range l.kind.Read(l.T.Context(), l.target(d), []*policy.Policy{local}).Values {
 		if !local.Satisfied(resource.Value{}, value) {
 			l.T.Fatalf("a global write set the local %s to %s", key, value.JSON)
 		}
 	}
 }
 
-func (l *life) declared(run *rig.Run) *resource.Declared {
+func (l *lifecycleTest) declared(run *rig.Run) *resource.Declared {
 	for _, r := range run.Outcome.Runs[0].Resources {
 		if r.Plan.Declared != nil {
 			return r.Plan.Declared
@@ -202,28 +197,27 @@ func (l *life) declared(run *rig.Run) *resource.Declared {
 	return nil
 }
 
-func (l *life) target(d *resource.Declared) policy.Target {
+func (l *lifecycleTest) target(d *resource.Declared) policy.Target {
 	return policy.Target{Client: l.Admin(), ID: d.ID, Declared: d}
 }
 
-func (l *life) live(d *resource.Declared) resource.Live {
-	return l.kind.Observe(context.Background(), l.target(d), []*policy.Policy{l.policy})
+func (l *lifecycleTest) live(d *resource.Declared) resource.Live {
+	return l.kind.Observe(l.T.Context(), l.target(d), []*policy.Policy{l.policy})
 }
 
-// editByHand puts the first value back behind pulsync's back, or takes the policy away if that is the last value too.
-func (l *life) editByHand(first, last *resource.Declared) {
-	if l.hand == nil || !l.hand(l.Rig, last.ID, l.policy) {
-		for key, value := range last.Values {
-			if key.Policy() != l.policy.Name {
-				continue
-			}
-			edit := policy.Edit{Key: key, After: first.Values[key]}
-			if edit.After.JSON == value.JSON {
-				edit.After = resource.Value{}
-			}
-			if err := l.kind.Write(context.Background(), l.target(last), []policy.Edit{edit}); err != nil {
-				l.T.Fatal(err)
-			}
+// editByHand restores the first value outside pulsync, or removes the policy if the first and last values are equal.
+// It checks that an apply repairs the drift.
+func (l *lifecycleTest) editByHand(first, last *resource.Declared) {
+	for key, value := range last.Values {
+		if key.Policy() != l.policy.Name {
+			continue
+		}
+		edit := policy.Edit{Key: key, After: first.Values[key]}
+		if edit.After.JSON == value.JSON {
+			edit.After = resource.Value{}
+		}
+		if err := l.kind.Write(l.T.Context(), l.target(last), []policy.Edit{edit}); err != nil {
+			l.T.Fatal(err)
 		}
 	}
 	if l.kind.Name == resource.Topic {
@@ -234,13 +228,13 @@ func (l *life) editByHand(first, last *resource.Declared) {
 	}
 }
 
-func (l *life) remove(last *resource.Declared) {
-	if l.policy.NotRemovableReason != "" && l.policy.Optional && l.cannotRemove() {
+func (l *lifecycleTest) remove(last *resource.Declared) {
+	if l.policy.NotRemovableReason != "" && l.policy.Optional && l.checkNotRemovable() {
 		return
 	}
 	run := l.declare("").Push()
 	base, live := l.declared(run), l.live(last)
-	l.routesAgree(last)
+	l.checkBulkRead(last)
 	for key := range last.Values {
 		switch {
 		case key.Policy() != l.policy.Name, l.policy.WriteOnly:
@@ -252,9 +246,9 @@ func (l *life) remove(last *resource.Declared) {
 	}
 }
 
-// cannotRemove demands that omitting the policy fails, and that excluding it is a way out.
-// It reports false if the least manifest of the subject declares the policy too.
-func (l *life) cannotRemove() bool {
+// checkNotRemovable checks that omitting the policy fails, and that excluding it succeeds.
+// It reports false if the minimal manifest of the subject declares the policy too.
+func (l *lifecycleTest) checkNotRemovable() bool {
 	if l.declared(l.declare("").Plan()).Values[resource.Key(l.policy.Name)].IsSet() {
 		return false
 	}
@@ -262,24 +256,4 @@ func (l *life) cannotRemove() bool {
 	l.source.TryPush().Fails(l.policy.NotRemovableReason, exclude).Wrote()
 	l.source.Declare(rig.Kind(l.kind.Manifest, l.fields("")).Annotated(exclude)).Push().Wrote()
 	return true
-}
-
-func TestEveryFieldHasAnEntry(t *testing.T) {
-	// These name the resource, or say how another field is to be read.
-	naming := []string{"name", "tenant", "namespace", "packageURL", "connectionRef", "lifecyclePolicy", "persistent", "backlogQuotaType", "validateProducerName"}
-	for _, name := range []resource.Kind{resource.Tenant, resource.Namespace, resource.Topic, resource.Package, resource.Function, resource.Sink, resource.Source} {
-		kind := policy.KindOf(name)
-		covered := slices.Clone(naming)
-		for _, p := range kind.Policies {
-			for _, field := range p.Fields() {
-				head, _, _ := strings.Cut(field, ".")
-				covered = append(covered, head)
-			}
-		}
-		for _, field := range decode.FieldNames(kind.Spec) {
-			if !slices.Contains(covered, field) {
-				t.Errorf("%s: spec.%s would be accepted and ignored", kind.Manifest, field)
-			}
-		}
-	}
 }

@@ -1,2 +1,2 @@
-// Package conformance takes every entry of the policy table through its whole life on a real broker.
+// Package conformance takes every entry of the policy table through its whole lifecycle on a real broker.
 package conformance

@@ -26,7 +26,7 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 			t.Parallel()
 			original, _ := prepared(t, kind)
 			declared := declarations(original.Source("samples").Declare(everySample(original, kind)...).Apply())
-			subscribeWhereRated(original, declared)
+			createRateLimitedSubscriptions(original, declared)
 			first := exportOf(original, declared)
 
 			again := original.Source("export").File("export.yaml", first).Apply().Wrote()
@@ -57,8 +57,8 @@ func TestExportRebuildsEveryEntry(t *testing.T) {
 	}
 }
 
-// subscribeWhereRated creates the subscriptions that have a rate. The broker lists no rates, so an export finds them by those.
-func subscribeWhereRated(r *rig.Rig, declared map[resource.ID]*resource.Declared) {
+// createRateLimitedSubscriptions creates the subscriptions that have a rate. The broker lists no rates, so an export finds them through the subscriptions.
+func createRateLimitedSubscriptions(r *rig.Rig, declared map[resource.ID]*resource.Declared) {
 	for id, d := range declared {
 		for key := range d.Values {
 			if strings.HasSuffix(key.Policy(), "subscriptionDispatchRates") {
@@ -71,8 +71,8 @@ func subscribeWhereRated(r *rig.Rig, declared map[resource.ID]*resource.Declared
 
 var secretLeftOut = regexp.MustCompile(`(?m)^# .* it may hold a secret\.\n`)
 
-// What has code cannot be rebuilt, so its values go into a spec and back without being deployed.
-func TestExportSpellsEveryEntry(t *testing.T) {
+// A resource with code cannot be rebuilt from an export, so its values go into a spec and back without being deployed.
+func TestExportRoundTripsEveryEntryOfKindsWithCode(t *testing.T) {
 	r := rig.New(t)
 	r.Hand("PUT", "namespaces/$T/ns", "")
 	s := r.Source("s").File("base.jar", "base").File("first.jar", "first")
@@ -124,7 +124,7 @@ func declarations(run *rig.Run) map[resource.ID]*resource.Declared {
 	return declared
 }
 
-// exportOf exports the tenants of some resources, and those that have none.
+// exportOf exports the tenants of some resources, and the resources that have no tenant.
 func exportOf(r *rig.Rig, declared map[resource.ID]*resource.Declared) string {
 	var scope inventory.Scope
 	for id := range declared {

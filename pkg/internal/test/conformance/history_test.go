@@ -13,7 +13,7 @@ import (
 
 // history is one resource with several writers: the sources a and b, and a person.
 type history struct {
-	*life
+	*lifecycleTest
 	a, b *rig.Source
 	// first and second are two values of the kind's policy.
 	first, second string
@@ -31,14 +31,14 @@ func everyKind(t *testing.T, name string, play func(h *history)) {
 				return p.CreateOnly || p.WriteOnly || p.Prerequisite || p.Name == "partitions" || p.ListsClusters() || gapOf(r.Broker, kind, p) != nil || p.NotRemovableReason == policy.FixedAtCreation
 			})
 			p := plain[max(slices.IndexFunc(plain, func(p *policy.Policy) bool { return p.NotRemovableReason == "" }), 0)]
-			h := &history{life: &life{Rig: r, subject: s, kind: kind, policy: p, name: name}, first: p.Form.Samples.Set, second: p.Form.Samples.Changed}
+			h := &history{lifecycleTest: &lifecycleTest{Rig: r, subject: s, kind: kind, policy: p, name: name}, first: p.Form.Samples.Set, second: p.Form.Samples.Changed}
 			if h.first == h.second {
 				h.second = p.Form.Samples.Zero
 			}
 			h.a, h.b = h.anchored("a"), h.anchored("b")
 			for _, h.source = range []*rig.Source{h.a, h.b} {
 				if h.begin != nil {
-					h.begin(h.life)
+					h.begin(h.lifecycleTest)
 				}
 			}
 			play(h)
@@ -46,7 +46,7 @@ func everyKind(t *testing.T, name string, play func(h *history)) {
 	}
 }
 
-// anchored is a source that never becomes empty.
+// anchored returns a source with one extra manifest, so that it never becomes empty.
 func (h *history) anchored(name string) *rig.Source {
 	s := h.Source(name).File("anchor.yaml", rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/anchor"`)))
 	s.Apply()
@@ -87,7 +87,7 @@ func TestClaimsAreSharedContestedAndTakenOver(t *testing.T) {
 		h.create(h.deletable(h.first))
 		h.b.Declare(h.deletable(h.first)).Push().Wrote()
 
-		// The two move together: the first to ask fails, and the second goes through.
+		// Both sources change to the same value: the first to ask fails, and the second succeeds.
 		h.a.Declare(h.deletable(h.second)).TryPush().Fails(`source "b" manages it with another value`).Wrote()
 		wantWrites(h.T, h.b.Declare(h.deletable(h.second)).Push())
 		h.a.Push().Wrote()
@@ -98,7 +98,7 @@ func TestClaimsAreSharedContestedAndTakenOver(t *testing.T) {
 		h.b.Job.Request.TakeOver = false
 		h.a.TryPush().Fails(`source "b"`).Wrote()
 
-		// The creator leaves, and must not delete what the other still declares. The other only matched it, until it adopts it.
+		// The creator leaves, and must not delete what the other still declares. The other does not own it until it adopts it.
 		h.a.Declare().Push().Wrote()
 		h.wantExists(true)
 		h.b.Declare(h.deletable(h.first).Annotated(`pulsync.io/adopt: "true"`)).Push().Wrote()
@@ -109,7 +109,7 @@ func TestClaimsAreSharedContestedAndTakenOver(t *testing.T) {
 
 func TestOnlyWhatWasCreatedOrAdoptedIsDeleted(t *testing.T) {
 	everyKind(t, "adopted", func(h *history) {
-		// To source b, what a has kept and let go is a person's.
+		// Once source a has released the resource, source b sees it as one that a person created.
 		h.create(h.manifest(h.first, "KeepAfterDeletion"))
 		h.a.Declare().Push().Says("1 released").Wrote()
 		h.b.Job.Request.Adopt = true
@@ -144,7 +144,7 @@ func TestExcludingAManagedPathReleasesIt(t *testing.T) {
 	})
 }
 
-// Live objects have no labels. A selector that was held against them would make each look absent.
+// Live objects have no labels. A selector that was matched against them would make each look absent.
 func TestASelectorNeverMakesAnObjectLookAbsent(t *testing.T) {
 	everyKind(t, "selected", func(h *history) {
 		team := func(name string) func(resource.Subject) bool {

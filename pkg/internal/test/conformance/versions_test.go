@@ -8,13 +8,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 )
 
-// gap is what some releases of Pulsar cannot do. All that can be shown there is that pulsync fails, and says why.
+// gap is what some releases of Pulsar cannot do. On those, the tests only check that pulsync fails, and says why.
 type gap struct {
-	// The releases are from and those up to before. Either may be empty.
+	// The gap is in the releases from from, up to but not including before. Either may be empty.
 	from, before string
 	// entries are like "topic/global.retention".
 	entries []string
-	// partly means that the first sample is taken, and a later change or the removal is not.
+	// partly means that the first sample is accepted, and a later change or the removal is not.
 	partly bool
 	says   string
 }
@@ -62,8 +62,8 @@ func gapOf(b *testbed.Broker, kind *policy.Kind, p *policy.Policy) *gap {
 	return nil
 }
 
-// fallInto applies samples up to the one that the broker cannot take.
-func (l *life) fallInto(g *gap) {
+// runIntoGap applies samples until the broker refuses one, and checks the error.
+func (l *lifecycleTest) runIntoGap(g *gap) {
 	samples := l.policy.Form.Samples
 	l.declare("").Push()
 	if !g.partly {

@@ -17,6 +17,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -29,13 +30,13 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
-			others := newOthers(r, uint64(seed))
+			others := newOtherClients(r, uint64(seed))
 			others.populate(namespaces, topics)
 			code := others.deploy()
 			reads := adminapi.NewCache(r.Admin())
 			exported, err := export.Read(t.Context(), reads, inventory.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: r.Tenant}}})
-			check(t, err)
-			a := account{Rig: r, reads: reads, warnings: strings.Join(exported.Warnings, "\n"), declared: map[resource.ID]*resource.Declared{}}
+			must.NoError(t, err)
+			a := audit{Rig: r, reads: reads, warnings: strings.Join(exported.Warnings, "\n"), declared: map[resource.ID]*resource.Declared{}}
 			for _, line := range append(exported.Warnings, exported.Note) {
 				t.Log(r.Contract(diag.Printable(line)))
 			}
@@ -45,16 +46,16 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 			if got := strings.Count(exported.Text(), "team: shop"); got != namespaces {
 				t.Errorf("%d topics have the schema that a producer registered, want %d", got, namespaces)
 			}
-			for _, sort := range []string{"system topics", "non-persistent topics", "earlier versions", fmt.Sprintf("non-durable subscriptions (%d)", 2*namespaces)} {
-				if !strings.Contains(exported.Note, sort) {
-					t.Errorf("%s are not counted", sort)
+			for _, category := range []string{"system topics", "non-persistent topics", "earlier versions", fmt.Sprintf("non-durable subscriptions (%d)", 2*namespaces)} {
+				if !strings.Contains(exported.Note, category) {
+					t.Errorf("%s are not counted", category)
 				}
 			}
 
 			source := r.Source("export")
-			check(t, exported.WriteTo(filepath.Join(source.Dir, "export")))
+			must.NoError(t, exported.WriteTo(filepath.Join(source.Dir, "export")))
 			loaded, err := r.App.Validate(t.Context(), source.Job)
-			check(t, err)
+			must.NoError(t, err)
 			if faults := loaded.Problems.Of(diag.Error); len(faults) > 0 {
 				t.Fatalf("validate refuses the export:\n%s", strings.Join(faults.Strings(), "\n"))
 			}
@@ -76,8 +77,8 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 	}
 }
 
-// account demands that all which the broker's own lists show is either declared or named in a warning.
-type account struct {
+// audit checks that everything in the broker's own lists is either declared or named in a warning.
+type audit struct {
 	*rig.Rig
 	// reads has the replies that the export got.
 	reads    adminapi.Client
@@ -86,7 +87,7 @@ type account struct {
 }
 
 // has reports whether a resource is declared, and then checks its values.
-func (a account) has(id resource.ID) bool {
+func (a audit) has(id resource.ID) bool {
 	d := a.declared[id]
 	if d == nil {
 		if !strings.Contains(a.warnings, policy.Describe(id)+" is left out") {
@@ -107,7 +108,7 @@ func (a account) has(id resource.ID) bool {
 
 var partitionSuffix = regexp.MustCompile(`-partition-\d+$`)
 
-func (a account) namespace(name string) {
+func (a audit) namespace(name string) {
 	if !a.has(resource.ID{Kind: resource.Namespace, Name: name}) {
 		return
 	}
@@ -151,11 +152,11 @@ func (a account) namespace(name string) {
 	}
 }
 
-func (a account) subscriptions(topic, path string) {
+func (a audit) subscriptions(topic, path string) {
 	var names []string
 	// A topic whose partitions are all gone has no list.
 	if status, reply := a.Broker.Call(a.T, http.MethodGet, path, ""); status != http.StatusNotFound {
-		check(a.T, json.Unmarshal([]byte(reply), &names))
+		must.NoError(a.T, json.Unmarshal([]byte(reply), &names))
 	}
 	for _, name := range names {
 		if !strings.HasPrefix(name, "reader-") && name != "__compaction" {
@@ -166,13 +167,6 @@ func (a account) subscriptions(topic, path string) {
 
 func get[T any](r *rig.Rig, path string) (reply T) {
 	r.T.Helper()
-	check(r.T, json.Unmarshal([]byte(r.Broker.Must(r.T, http.MethodGet, "/admin/v2/"+r.Expand(path), "")), &reply))
+	must.NoError(r.T, json.Unmarshal([]byte(r.Broker.Must(r.T, http.MethodGet, "/admin/v2/"+r.Expand(path), "")), &reply))
 	return reply
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

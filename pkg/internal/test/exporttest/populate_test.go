@@ -16,58 +16,59 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/javacode"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// others are the people and programs that use a broker without pulsync.
-type others struct {
+// otherClients are the people and programs that use a broker without pulsync.
+type otherClients struct {
 	*rig.Rig
 	random *rand.Rand
 	client pulsar.Client
 	admin  pulsaradmin.Client
 }
 
-func newOthers(r *rig.Rig, seed uint64) *others {
+func newOtherClients(r *rig.Rig, seed uint64) *otherClients {
 	admin, err := pulsaradmin.NewClient(&pulsaradmin.Config{WebServiceURL: r.Broker.AdminURL, Token: r.Broker.Token("admin")})
-	check(r.T, err)
-	return &others{Rig: r, random: rand.New(rand.NewPCG(seed, 0)), client: r.Client(), admin: admin}
+	must.NoError(r.T, err)
+	return &otherClients{Rig: r, random: rand.New(rand.NewPCG(seed, 0)), client: r.Client(), admin: admin}
 }
 
-func pick[T any](o *others, from []T) T { return from[o.random.IntN(len(from))] }
+func pick[T any](o *otherClients, from []T) T { return from[o.random.IntN(len(from))] }
 
-// some picks different items.
-func some[T any](o *others, count int, from []T) (picked []T) {
+// some picks distinct items at random.
+func some[T any](o *otherClients, count int, from []T) (picked []T) {
 	for _, i := range o.random.Perm(len(from))[:count] {
 		picked = append(picked, from[i])
 	}
 	return picked
 }
 
-func (o *others) oneIn(n int) bool { return o.random.IntN(n) == 0 }
+func (o *otherClients) oneIn(n int) bool { return o.random.IntN(n) == 0 }
 
 // try sends a request such as "POST retention" below a path, and reports whether the broker took it.
-func (o *others) try(path, request, body string) bool {
+func (o *otherClients) try(path, request, body string) bool {
 	method, rest, _ := strings.Cut(request, " ")
 	status, _ := o.Broker.Call(o.T, method, "/admin/v2/"+strings.TrimSuffix(path+"/"+rest, "/"), body)
 	return status/100 == 2
 }
 
-// escape leaves no plus sign or space, which some endpoints would take for each other.
+// escape encodes both plus signs and spaces, because some endpoints confuse the two.
 func escape(name string) string { return strings.ReplaceAll(url.QueryEscape(name), "+", "%20") }
 
-func (o *others) properties() string {
+func (o *otherClients) properties() string {
 	properties := map[string]string{}
 	for _, key := range some(o, 4, freeNames) {
 		properties[key] = pick(o, texts)
 	}
 	text, err := json.Marshal(properties)
-	check(o.T, err)
+	must.NoError(o.T, err)
 	return string(text)
 }
 
-func (o *others) populate(namespaces, topics int) {
+func (o *otherClients) populate(namespaces, topics int) {
 	roles, err := json.Marshal(some(o, 3, freeNames))
-	check(o.T, err)
+	must.NoError(o.T, err)
 	o.try("tenants/"+o.Tenant, "POST", fmt.Sprintf(`{"adminRoles":%s,"allowedClusters":[%q]}`, roles, o.Broker.Cluster))
 	for i, record := range records {
 		o.try(fmt.Sprintf("namespaces/%s/record-%d", o.Tenant, i), "PUT", "{"+record+"}")
@@ -78,9 +79,9 @@ func (o *others) populate(namespaces, topics int) {
 	}
 }
 
-func (o *others) namespace(name string, topics int) {
+func (o *otherClients) namespace(name string, topics int) {
 	path := "namespaces/" + name
-	check(o.T, o.admin.Namespaces().CreateNamespace(name))
+	must.NoError(o.T, o.admin.Namespaces().CreateNamespace(name))
 	for _, local := range some(o, topics, freeNames) {
 		o.topic(name, local)
 	}
@@ -96,7 +97,7 @@ func (o *others) namespace(name string, topics int) {
 	}
 }
 
-func (o *others) topic(namespace, local string) {
+func (o *otherClients) topic(namespace, local string) {
 	scheme, partitions := "persistent", o.random.IntN(3)
 	if o.oneIn(6) {
 		scheme, partitions = "non-persistent", 2
@@ -129,22 +130,22 @@ func (o *others) topic(namespace, local string) {
 	}
 }
 
-// leftovers makes what running clients, and work that was cut short, leave in a namespace.
-func (o *others) leftovers(namespace string) {
+// leftovers creates what running clients and interrupted operations leave in a namespace.
+func (o *otherClients) leftovers(namespace string) {
 	t, prefix := o.T, "persistent/"+namespace+"/"
 	full := func(local string) string { return "persistent://" + namespace + "/" + local }
 	schema := pulsar.NewAvroSchema(`{"type":"record","name":"Order","fields":[{"name":"id","type":"long"}]}`, map[string]string{"team": "shop"})
 	for _, options := range []pulsar.ProducerOptions{{Topic: full("by+producer"), Schema: schema}, {Topic: "non-" + full("live")}} {
 		_, err := o.client.CreateProducer(options)
-		check(t, err)
+		must.NoError(t, err)
 	}
 	_, err := o.client.Subscribe(pulsar.ConsumerOptions{Topic: full("by-consumer"), SubscriptionName: "app", SubscriptionProperties: map[string]string{"on": "off"}})
-	check(t, err)
+	must.NoError(t, err)
 	_, err = o.client.CreateReader(pulsar.ReaderOptions{Topic: full("by-consumer"), StartMessageID: pulsar.EarliestMessageID()})
-	check(t, err)
+	must.NoError(t, err)
 	o.Hand(http.MethodPut, "non-"+prefix+"fleeting/partitions", "2")
 	_, err = o.client.Subscribe(pulsar.ConsumerOptions{Topic: "non-" + full("fleeting"), SubscriptionName: "app"})
-	check(t, err)
+	must.NoError(t, err)
 	for _, field := range []string{"a", "b"} {
 		o.Hand(http.MethodPost, "schemas/"+namespace+"/by-consumer/schema",
 			`{"type":"AVRO","properties":{},"schema":"{\"type\":\"record\",\"name\":\"A\",\"fields\":[{\"name\":\"`+field+`\",\"type\":\"int\",\"default\":0}]}"}`)
@@ -152,10 +153,10 @@ func (o *others) leftovers(namespace string) {
 
 	for _, local := range []string{"uneven", "idle", "gapped"} {
 		name, err := utils.GetTopicName(full(local))
-		check(t, err)
-		check(t, o.admin.Topics().Create(*name, 2))
-		check(t, o.admin.Topics().GrantPermission(*name, "app", []utils.AuthAction{"consume"}))
-		check(t, o.admin.Topics().SetMaxProducers(*name, 9))
+		must.NoError(t, err)
+		must.NoError(t, o.admin.Topics().Create(*name, 2))
+		must.NoError(t, o.admin.Topics().GrantPermission(*name, "app", []utils.AuthAction{"consume"}))
+		must.NoError(t, o.admin.Topics().SetMaxProducers(*name, 9))
 	}
 	o.try(prefix+"uneven-partition-1", "PUT subscription/on-one-partition", "")
 	o.try(prefix+"uneven-partition-0", "POST permissions/on-one-partition", `["produce"]`)
@@ -170,24 +171,24 @@ func (o *others) leftovers(namespace string) {
 }
 
 // deploy uploads a package and starts a function, and returns their identities.
-func (o *others) deploy() []resource.ID {
+func (o *otherClients) deploy() []resource.ID {
 	t, namespace, jar := o.T, o.Tenant+"/jobs", filepath.Join(o.T.TempDir(), "code.jar")
-	check(t, o.admin.Namespaces().CreateNamespace(namespace))
+	must.NoError(t, o.admin.Namespaces().CreateNamespace(namespace))
 	javacode.Write(t, o.Broker, jar, "base")
 	admin, err := pulsaradmin.NewClient(&pulsaradmin.Config{WebServiceURL: o.Broker.AdminURL, Token: o.Broker.Token("admin"), PulsarAPIVersion: config.V3})
-	check(t, err)
+	must.NoError(t, err)
 	uploaded := "function://" + namespace + "/code@" + pick(o, []string{"1.0", "latest", "no"})
-	check(t, admin.Packages().Upload(uploaded, jar, pick(o, texts)+".", pick(o, texts), map[string]string{pick(o, freeNames): pick(o, texts)}))
+	must.NoError(t, admin.Packages().Upload(uploaded, jar, pick(o, texts)+".", pick(o, texts), map[string]string{pick(o, freeNames): pick(o, texts)}))
 
 	name := pick(o, []string{"no", "1e3", "Shout.v1"})
 	input := utils.ConsumerConfig{ConsumerProperties: pick(o, []map[string]string{nil, {"password": "hunter2"}})}
-	check(t, admin.Functions().CreateFunc(&utils.FunctionConfig{
+	must.NoError(t, admin.Functions().CreateFunc(&utils.FunctionConfig{
 		Tenant: o.Tenant, Namespace: "jobs", Name: name, ClassName: "Shout", Jar: &jar, Runtime: "JAVA", Parallelism: 1,
 		InputSpecs: map[string]utils.ConsumerConfig{"persistent://" + namespace + "/in": input}, UserConfig: map[string]any{"key": "hunter2"},
 		Resources: &utils.Resources{CPU: 0.1, RAM: 1000003, Disk: 1000003}, SubName: pick(o, []string{"", "yes", "${SUB}"}),
 	}, jar))
 	t.Cleanup(func() { _ = admin.Functions().DeleteFunction(o.Tenant, "jobs", name) })
 	// An instance that starts would change the broker during the export.
-	check(t, admin.Functions().StopFunction(o.Tenant, "jobs", name))
+	must.NoError(t, admin.Functions().StopFunction(o.Tenant, "jobs", name))
 	return []resource.ID{{Kind: resource.Package, Name: uploaded}, {Kind: resource.Function, Name: namespace + "/" + name}}
 }

@@ -8,22 +8,23 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
 func TestIsolationExample(t *testing.T) {
-	// The broker's own bookie joins a group, which would take it from every other test.
+	// This test needs its own broker, because it moves the only bookie into a group that other namespaces cannot use.
 	r := rig.With(t, rig.Options{Broker: testbed.Start(t)})
 	var all struct {
 		Bookies []struct {
 			ID string `json:"bookieId"`
 		} `json:"bookies"`
 	}
-	must(t, json.Unmarshal([]byte(r.Hand("GET", "bookies/all", "")), &all))
+	must.NoError(t, json.Unmarshal([]byte(r.Hand("GET", "bookies/all", "")), &all))
 	r.Hand("POST", "bookies/racks-info/"+all.Bookies[0].ID+"?group=payments", `{"rack":"/rack-1"}`)
 
 	s := r.Source("s")
-	must(t, os.CopyFS(s.Dir, os.DirFS("../../../../examples/isolation")))
+	must.NoError(t, os.CopyFS(s.Dir, os.DirFS(must.RepoPath("examples/isolation"))))
 	// The only broker has none of the example's host names, so it must not take the namespace.
 	s.Try().Fails("Failed to find ownership").Wrote(
 		"POST clusters/standalone/namespaceIsolationPolicies/payments",
@@ -34,7 +35,7 @@ func TestIsolationExample(t *testing.T) {
 	)
 
 	policy, err := os.ReadFile(filepath.Join(s.Dir, "brokers.yaml"))
-	must(t, err)
+	must.NoError(t, err)
 	s.File("brokers.yaml", strings.Replace(string(policy), "secondary: [", `secondary: ['127\.0\.0\.1', `, 1))
 	s.Apply().Wrote("POST clusters/standalone/namespaceIsolationPolicies/payments", "PUT persistent/bank/payments/transfers")
 	s.Apply().Wrote()

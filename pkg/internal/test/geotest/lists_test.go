@@ -7,6 +7,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -119,7 +120,7 @@ func TestKindsListTheirResources(t *testing.T) {
 	cluster := resource.ID{Kind: resource.Cluster, Name: r.Tenant}
 	list := func(kind resource.Kind) []resource.ID {
 		ids, err := policy.KindOf(kind).List(context.Background(), r.Admin(), cluster)
-		must(t, err)
+		must.NoError(t, err)
 		return ids
 	}
 	r.EnsureCluster(r.Tenant)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -21,14 +22,7 @@ func record(params string) rig.Manifest {
 	return geo(`clusterName: "$T", clusterParamsOverride: {` + params + `}`)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// wantNoTrace demands that the policy is shown everywhere, and its secrets nowhere.
+// wantNoTrace checks that the policy is shown everywhere, and its secrets nowhere.
 func wantNoTrace(w *rig.Witness, runs []*rig.Run, secrets ...string) {
 	for _, run := range runs {
 		w.SawRun(run)
@@ -67,7 +61,7 @@ func TestSecretsOfARecordAreNeverShown(t *testing.T) {
 	if held := r.Hand("GET", "clusters/$T", ""); strings.Count(held, "PLANTED2") != 4 {
 		t.Fatalf("the broker holds %s", held)
 	}
-	// A refusal may echo a secret that the request only carried along.
+	// A refusal may echo a secret that the request did not change.
 	stop := r.Inject(proxy.Fault{Method: "POST", Path: "/admin/v2/clusters/$T", Status: 400, Body: `{"reason":"bad record: PLANTED2-k token:PLANTED3"}`})
 	changed := secrets("PLANTED2")
 	changed.Spec = strings.Replace(changed.Spec, "token:PLANTED2", "token:PLANTED3", 1)
@@ -84,12 +78,12 @@ func TestRotatedTokenReachesTheRecord(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	key, err := base64.StdEncoding.DecodeString(r.Broker.TokenKey)
-	must(t, err)
+	must.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "token")
 	rotate := func(id string) string {
 		token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{Subject: "admin", ID: id}).SignedString(key)
-		must(t, err)
-		must(t, os.WriteFile(file, []byte(token+"\n"), 0o600))
+		must.NoError(t, err)
+		must.NoError(t, os.WriteFile(file, []byte(token+"\n"), 0o600))
 		return token
 	}
 	remote := r.Config.Connections[0]

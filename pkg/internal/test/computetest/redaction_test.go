@@ -10,11 +10,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// planted has a credential that its key gives away, one that its form gives away, and a harmless entry.
+// planted has a credential that is recognized by its key, one that is recognized by its form, and a harmless entry.
 const planted = `{db.password: MARKER-key, dsn: "postgres://app:MARKER-form@db.invalid/shop", owner: shop}`
 
 // everyFreeFormField plants credentials wherever a manifest takes keys or text of its author's choice.
@@ -42,34 +43,34 @@ func everyFreeFormField() []rig.Manifest {
 }
 
 func TestEveryOutputHidesTheSameSecrets(t *testing.T) {
-	b := newBench(t)
-	w, manifests := b.Witness(), everyFreeFormField()
-	b.source.Job.Source.Rules = []config.Rule{{Name: "quotes", Severity: "warn", Expression: `timestamp(resource.spec.properties["db.password"]) != timestamp(0)`}}
+	f := newFixture(t)
+	w, manifests := f.Witness(), everyFreeFormField()
+	f.source.Job.Source.Rules = []config.Rule{{Name: "quotes", Severity: "warn", Expression: `timestamp(resource.spec.properties["db.password"]) != timestamp(0)`}}
 
-	rendered, err := b.App.Render(t.Context(), b.source.Declare(manifests...).Job)
-	b.must(err)
+	rendered, err := f.App.Render(t.Context(), f.source.Declare(manifests...).Job)
+	must.NoError(f.T, err)
 	for _, manifest := range rendered.Manifests {
 		text, err := yaml.Marshal(manifest.Root)
-		b.must(err)
+		must.NoError(f.T, err)
 		w.Saw("render", string(text))
 	}
-	w.SawRun(b.source.Plan()).Succeeds().Says("properties[db.password]: unset → [redacted]", "postgres://[redacted]@db.invalid/shop", "properties[owner]: unset → shop")
+	w.SawRun(f.source.Plan()).Succeeds().Says("properties[db.password]: unset → [redacted]", "postgres://[redacted]@db.invalid/shop", "properties[owner]: unset → shop")
 
 	// The rest would need an offloader and real classes. The plan has shown them, and other tests deploy workloads with secrets.
-	b.source.Declare(manifests[:5]...)
-	w.SawRun(b.source.Apply())
-	b.Hand("PUT", "namespaces/$T/ns/properties", `{"db.password": "MARKER-drift", "apiKey": "MARKER-unmanaged"}`)
-	heal := b.Inject(proxy.Fault{Method: "PUT", Path: "$T/ns/properties", Status: 400, Body: `{"reason":"cannot replace MARKER-drift with MARKER-key"}`})
-	w.SawRun(b.source.Try()).Fails("cannot replace [redacted] with [redacted]")
-	heal()
-	b.source.Job.Request.Unmanaged = true
-	w.SawRun(b.source.Plan()).Says("properties[apiKey]: [redacted]")
-	w.SawRun(b.source.Sweep())
+	f.source.Declare(manifests[:5]...)
+	w.SawRun(f.source.Apply())
+	f.Hand("PUT", "namespaces/$T/ns/properties", `{"db.password": "MARKER-drift", "apiKey": "MARKER-unmanaged"}`)
+	removeFault := f.Inject(proxy.Fault{Method: "PUT", Path: "$T/ns/properties", Status: 400, Body: `{"reason":"cannot replace MARKER-drift with MARKER-key"}`})
+	w.SawRun(f.source.Try()).Fails("cannot replace [redacted] with [redacted]")
+	removeFault()
+	f.source.Job.Request.Unmanaged = true
+	w.SawRun(f.source.Plan()).Says("properties[apiKey]: [redacted]")
+	w.SawRun(f.source.Sweep())
 
-	exported, err := export.Read(t.Context(), b.Admin(), inventory.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: b.Tenant}}})
-	b.must(err)
+	exported, err := export.Read(t.Context(), f.Admin(), inventory.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: f.Tenant}}})
+	must.NoError(f.T, err)
 	w.Saw("export", exported.Text()+strings.Join(exported.Warnings, "\n"))
-	b.Source("export").File("export.yaml", exported.Text()).Plan().Succeeds().Says("No changes.")
+	f.Source("export").File("export.yaml", exported.Text()).Plan().Succeeds().Says("No changes.")
 
 	w.Judge(map[string]string{
 		"render": "owner: shop", "export": "properties[db.password] is left out", "report": `rule "quotes"`,

@@ -1,7 +1,6 @@
 package geotest
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -9,24 +8,24 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// wantDelivery demands that a message which is sent to one broker arrives from the other.
+// wantDelivery checks that a message which is sent to one broker arrives from the other.
 func wantDelivery(t *testing.T, topic string, from, to *rig.Rig) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
+	ctx := must.Context(t)
 	consumer, err := to.Client().Subscribe(pulsar.ConsumerOptions{Topic: topic, SubscriptionName: "test"})
-	must(t, err)
+	must.NoError(t, err)
 	defer consumer.Close()
 	producer, err := from.Client().CreateProducer(pulsar.ProducerOptions{Topic: topic})
-	must(t, err)
+	must.NoError(t, err)
 	defer producer.Close()
 	_, err = producer.Send(ctx, &pulsar.ProducerMessage{Payload: []byte("from " + from.Broker.Cluster)})
-	must(t, err)
+	must.NoError(t, err)
 	message, err := consumer.Receive(ctx)
-	must(t, err)
+	must.NoError(t, err)
 	if string(message.Payload()) != "from "+from.Broker.Cluster || message.IsReplicated() != (from != to) {
 		t.Fatalf("received %q, replicated from %q", message.Payload(), message.GetReplicatedFrom())
 	}
@@ -64,10 +63,10 @@ func TestOneSourceReplicatesBetweenTwoClusters(t *testing.T) {
 	wantNoStateInAReplicatedNamespace(t, east, west)
 }
 
-// A tenant admin may well name a namespace that is replicated, or replicate the one that they named.
+// A tenant admin may choose a replicated namespace as the system namespace, or replicate it later.
 func wantNoStateInAReplicatedNamespace(t *testing.T, east, west *rig.Rig) {
 	r := rig.With(t, rig.Options{Broker: east.Broker, NoTenant: true})
-	r.Tenant, r.Config.Connections[0].SystemNamespace, r.Config.LockWait = east.Tenant, east.Expand("$T/state"), time.Second
+	r.Tenant, r.Config.Connections[0].SystemNamespace, r.Config.LockWait = east.Tenant, east.Expand("$T/state"), must.HangTimeout
 	s := r.Source("s").Declare(rig.Kind("PulsarNamespace", `name: "$T/local", messageTTL: 1h`))
 	replicate := func(eastList, westList string) {
 		east.Hand("POST", "namespaces/$T/state/replication", eastList)
@@ -86,13 +85,13 @@ func wantNoStateInAReplicatedNamespace(t *testing.T, east, west *rig.Rig) {
 	s.Apply()
 
 	replicate(both, both)
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(east.Hand("GET", "persistent/$T/state/ledger/stats", ""), `"inboundConnection":"`); {
-		if time.Sleep(100 * time.Millisecond); time.Now().After(deadline) {
-			t.Fatal("west's replicator did not connect")
-		}
-	}
+	must.Eventually(t, "west's replicator to connect", func() bool {
+		return strings.Contains(east.Hand("GET", "persistent/$T/state/ledger/stats", ""), `"inboundConnection":"`)
+	})
+	// The replicator keeps the lock busy, so this run waits for as long as it may before it is refused.
+	r.Config.LockWait = time.Second
 	s.Declare(rig.Kind("PulsarNamespace", `name: "$T/local"`)).Try().Fails(refusal).Wrote()
 	replicate(`["east"]`, `["west"]`)
-	r.Config.LockWait = time.Minute
+	r.Config.LockWait = must.HangTimeout
 	s.Apply().Wrote("DELETE namespaces/$T/local/messageTTL")
 }

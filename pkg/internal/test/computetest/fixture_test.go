@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/javacode"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -27,19 +29,18 @@ const (
 	packageURL = "function://$T/ns/code@1"
 	localJar   = "jar: {path: code.jar}, "
 	localNar   = "archive: {path: code.jar}, "
-	patience   = time.Minute
 )
 
-// bench is a source with code.jar in it, and the namespace $T/ns, whose workloads are deleted after the test.
-type bench struct {
+// fixture is a source with code.jar in it, and the namespace $T/ns, whose workloads are deleted after the test.
+type fixture struct {
 	*rig.Rig
 	source *rig.Source
 }
 
-func newBench(t *testing.T) *bench { return benchOf(t, rig.Options{}) }
+func newFixture(t *testing.T) *fixture { return newFixtureWith(t, rig.Options{}) }
 
-// benchOf does not make the test parallel: several deployments at once can stall the broker.
-func benchOf(t *testing.T, options rig.Options) *bench {
+// newFixtureWith does not make the test parallel: several deployments at once can stall the broker.
+func newFixtureWith(t *testing.T, options rig.Options) *fixture {
 	r := rig.With(t, options)
 	r.Hand("PUT", "namespaces/$T/ns", "")
 	t.Cleanup(func() {
@@ -47,21 +48,21 @@ func benchOf(t *testing.T, options rig.Options) *bench {
 			r.Broker.Call(t, "DELETE", r.Expand(path), "")
 		}
 	})
-	b := &bench{Rig: r, source: r.Source("compute")}
-	b.build("one")
-	return b
+	f := &fixture{Rig: r, source: r.Source("compute")}
+	f.build("one")
+	return f
 }
 
-// build writes an edition of code.jar, and returns its path.
-func (b *bench) build(edition string) string {
-	path := filepath.Join(b.source.Dir, "code.jar")
-	javacode.Write(b.T, b.Broker, path, edition)
+// build writes a version of code.jar, and returns its path.
+func (f *fixture) build(version string) string {
+	path := filepath.Join(f.source.Dir, "code.jar")
+	javacode.Write(f.T, f.Broker, path, version)
 	return path
 }
 
-// staging is the upload that goes before a function's update to an edition of code.jar.
-func (b *bench) staging(edition string) string {
-	return fmt.Sprintf("POST /admin/v3/packages/function/$T/ns/f/pulsync-%.8x", sha256.Sum256(javacode.Jar(b.T, b.Broker, edition)))
+// staging is the upload request that precedes a function's update to a version of code.jar.
+func (f *fixture) staging(version string) string {
+	return fmt.Sprintf("POST /admin/v3/packages/function/$T/ns/f/pulsync-%.8x", sha256.Sum256(javacode.Jar(f.T, f.Broker, version)))
 }
 
 func function(fields string) rig.Manifest {
@@ -80,20 +81,13 @@ func codePackage(fields string) rig.Manifest {
 	return rig.Kind("PulsarPackage", `packageURL: "`+packageURL+`", `+fields)
 }
 
-// has demands one field of a live record.
-func (b *bench) has(path, field, want string) {
-	b.T.Helper()
+// wantField checks one field of a live record.
+func (f *fixture) wantField(path, field, want string) {
+	f.T.Helper()
 	var record map[string]json.RawMessage
-	b.must(json.Unmarshal([]byte(b.Hand("GET", path, "")), &record))
+	must.NoError(f.T, json.Unmarshal([]byte(f.Hand("GET", path, "")), &record))
 	if got := string(record[field]); got != want {
-		b.T.Fatalf("%s of %s = %s, want %s", field, path, got, want)
-	}
-}
-
-func (b *bench) must(err error) {
-	b.T.Helper()
-	if err != nil {
-		b.T.Fatal(err)
+		f.T.Fatalf("%s of %s = %s, want %s", field, path, got, want)
 	}
 }
 
@@ -103,27 +97,28 @@ type fileServer struct {
 	downloads atomic.Int32
 }
 
-func (b *bench) serve() *fileServer {
+func (f *fixture) serve() *fileServer {
 	s := &fileServer{}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.downloads.Add(1)
-		http.FileServer(http.Dir(b.source.Dir)).ServeHTTP(w, r)
+		http.FileServer(http.Dir(f.source.Dir)).ServeHTTP(w, r)
 	}))
-	b.T.Cleanup(s.Close)
+	f.T.Cleanup(s.Close)
 	return s
 }
 
-// answers sends "hi" to the function until it answers as wanted.
-func (b *bench) answers(want string) {
-	b.T.Helper()
-	client := b.Client()
-	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: b.Expand("$T/ns/out"), StartMessageID: pulsar.LatestMessageID()})
-	b.must(err)
+// wantAnswer sends "hi" to the function until it answers as wanted.
+func (f *fixture) wantAnswer(want string) {
+	f.T.Helper()
+	client := f.Client()
+	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: f.Expand("$T/ns/out"), StartMessageID: pulsar.LatestMessageID()})
+	must.NoError(f.T, err)
 	defer reader.Close()
-	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: b.Expand("$T/ns/in"), Schema: pulsar.NewStringSchema(nil)})
-	b.must(err)
+	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: f.Expand("$T/ns/in"), Schema: pulsar.NewStringSchema(nil)})
+	must.NoError(f.T, err)
 	defer producer.Close()
-	b.eventually(want, func() string {
+	f.eventually(want, func() string {
+		// This only limits one attempt: an instance that is restarting may never answer it.
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		_, _ = producer.Send(ctx, &pulsar.ProducerMessage{Value: "hi"})
@@ -135,13 +130,13 @@ func (b *bench) answers(want string) {
 	})
 }
 
-func (b *bench) eventually(want string, look func() string) {
-	b.T.Helper()
-	deadline := time.Now().Add(patience)
-	for got := look(); got != want; got = look() {
-		if time.Now().After(deadline) {
-			b.T.Fatalf("got %q, want %q", got, want)
+// eventually waits until read returns want.
+func (f *fixture) eventually(want string, read func() string) {
+	f.T.Helper()
+	must.EventuallyNoError(f.T, strconv.Quote(want), func() error {
+		if got := read(); got != want {
+			return fmt.Errorf("got %q", got)
 		}
-		time.Sleep(100 * time.Millisecond)
-	}
+		return nil
+	})
 }

@@ -2,7 +2,7 @@ package exporttest
 
 import "strings"
 
-// The broker refuses some of these, which is fine: the test is about all that it takes.
+// These are unusual names and values for other clients to write. The broker refuses some, which is fine: the test is about those that it accepts.
 
 var namespaceNames = []string{"Orders", "orders", "a.b", "a:b", "a=b", ".hidden", "no", "1e3", "0x1F", "null", "kustomization", "values", "x.yaml", "con", "-", "12:30"}
 

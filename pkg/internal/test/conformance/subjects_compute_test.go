@@ -15,12 +15,12 @@ func init() {
 		spec: func(_ *rig.Rig, name string, p *policy.Policy) string {
 			file := "base.jar"
 			if p.Name == "content" {
-				// Its life ends with this file, and another would be an edit that cannot take effect.
+				// The last sample uploads this file. Any other would be a change that cannot take effect.
 				file = "second.jar"
 			}
 			return `packageURL: "function://$T/ns/` + name + `@1", fileURL: ` + file
 		},
-		begin: func(l *life) bool {
+		begin: func(l *lifecycleTest) bool {
 			l.source.File("base.jar", "base").File("first.jar", "first").File("second.jar", "second")
 			return false
 		},
@@ -63,14 +63,14 @@ func uploadTransforms(r *rig.Rig) {
 	source.Declare(packages...).Apply()
 }
 
-func beginWorkload(l *life) (handled bool) {
+func beginWorkload(l *lifecycleTest) (handled bool) {
 	for _, edition := range []string{"base", "first", "second"} {
 		javacode.Write(l.T, l.Broker, filepath.Join(l.source.Dir, edition+".jar"), edition)
 	}
 	t, path := l.T, l.Expand("/admin/v3/"+string(l.kind.Name)+"s/$T/ns/"+l.name)
 	t.Cleanup(func() { l.Broker.Call(t, "DELETE", path, "") })
 
-	// The samples name topics and packages in a namespace that would be shared.
+	// The samples name topics and packages in acme/orders, which parallel tests would share, so use the test's own namespace.
 	own := *l.policy
 	samples := &own.Form.Samples
 	for _, sample := range []*string{&samples.Set, &samples.Zero, &samples.Changed} {
@@ -82,6 +82,6 @@ func beginWorkload(l *life) (handled bool) {
 	}
 	l.step(samples.Set)
 	l.declare(samples.Changed).TryPush().Fails(own.Name, "needs replacement").Wrote()
-	l.cannotRemove()
+	l.checkNotRemovable()
 	return true
 }

@@ -11,7 +11,7 @@ import (
 
 func init() {
 	subjects[resource.Cluster] = subject{
-		prepare: func(r *rig.Rig) { aimOnce.Do(func() { aimSamplesAtBroker(r) }) },
+		prepare: func(r *rig.Rig) { pointOnce.Do(func() { pointSamplesAtBroker(r) }) },
 		// All entries share one record.
 		spec: func(*rig.Rig, string, *policy.Policy) string { return `clusterName: "$T"` },
 	}
@@ -27,18 +27,18 @@ func init() {
 	subjects[resource.ResourceGroup] = subject{spec: named("$T-")}
 }
 
-var aimOnce sync.Once
+var pointOnce sync.Once
 
-// aimSamplesAtBroker puts two spellings of the broker's own addresses in place of the samples' hosts.
-func aimSamplesAtBroker(r *rig.Rig) {
+// pointSamplesAtBroker puts two spellings of the broker's own addresses in place of the samples' hosts.
+func pointSamplesAtBroker(r *rig.Rig) {
 	var pairs []string
 	for port, url := range map[string]string{"8080": r.Broker.AdminURL, "8443": r.Broker.TLSAdminURL, "6650": r.Broker.BrokerURL, "6651": r.Broker.TLSBrokerURL} {
 		own := url[strings.LastIndex(url, ":"):]
 		pairs = append(pairs, "west.invalid:"+port, "127.0.0.1"+own, "west-2.invalid:"+port, "localhost"+own)
 	}
-	aim := strings.NewReplacer(pairs...)
+	hosts := strings.NewReplacer(pairs...)
 	for _, p := range policy.KindOf(resource.Cluster).Policies {
-		p.Form.Samples.Set, p.Form.Samples.Changed = aim.Replace(p.Form.Samples.Set), aim.Replace(p.Form.Samples.Changed)
+		p.Form.Samples.Set, p.Form.Samples.Changed = hosts.Replace(p.Form.Samples.Set), hosts.Replace(p.Form.Samples.Changed)
 	}
 }
 
