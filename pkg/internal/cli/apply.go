@@ -42,39 +42,39 @@ func newApply() *cobra.Command {
 			return usage(errors.New("there is no terminal to ask on; add --yes to apply without asking"))
 		}
 		if !*yes {
-			job.Confirmed = run(ctx, a.Plan, job)
+			job.Confirmed = runWithProgress(ctx, a.Plan, job)
 			if job.Confirmed.Stopped() != nil {
-				return flags.conclude(job.Confirmed)
+				return flags.printResult(job.Confirmed)
 			}
-			if err := ask(ctx, job.Confirmed); err != nil {
+			if err := confirmPlan(ctx, job.Confirmed); err != nil {
 				return err
 			}
 		}
 		if flags.kubernetes != nil {
-			// An apply that is killed must leave finalizers on what it created.
+			// Add finalizers before writing, so that an apply that is killed still leaves them on what it created.
 			flags.kubernetes.AddsFinalizers = true
 		}
-		outcome := run(ctx, a.Apply, job)
+		jobResult := runWithProgress(ctx, a.Apply, job)
 		if job.Report != nil {
-			outcome.Err = errors.Join(outcome.Err, job.Report(ctx, outcome))
+			jobResult.Err = errors.Join(jobResult.Err, job.Report(ctx, jobResult))
 		}
-		if adopted := len(adoptions(outcome)); adopted > 0 && outcome.Stopped() == nil {
+		if adopted := len(adoptionLines(jobResult)); adopted > 0 && jobResult.Stopped() == nil {
 			fmt.Fprintln(os.Stderr, "Adopted "+report.Plural(adopted, "resource")+".")
 		}
 		planWasShown := job.Confirmed != nil && job.Confirmed.Counts().Changes() > 0
-		if planWasShown && flags.output.value == "text" && !outcome.Failed() && outcome.Counts().Withheld == 0 && !flags.exitCode {
-			fmt.Println(report.Of(outcome).Summary())
+		if planWasShown && flags.output.value == "text" && !jobResult.Failed() && jobResult.Counts().Withheld == 0 && !flags.exitCode {
+			fmt.Println(report.Of(jobResult).Summary())
 			return nil
 		}
-		return flags.conclude(outcome)
+		return flags.printResult(jobResult)
 	})
 	return cmd
 }
 
-// adoptions spells the resources that a job makes its source own, one a line.
-func adoptions(outcome *result.Job) []string {
+// adoptionLines returns one line for each resource that a job adopts.
+func adoptionLines(jobResult *result.Job) []string {
 	var lines []string
-	for _, run := range outcome.Runs {
+	for _, run := range jobResult.Runs {
 		for _, id := range run.Adopted {
 			lines = append(lines, "  "+diag.Printable(id.String())+"\n")
 		}
@@ -82,9 +82,9 @@ func adoptions(outcome *result.Job) []string {
 	return lines
 }
 
-// ask shows a plan that changes or adopts anything, and fails unless the user agrees to it.
-func ask(ctx context.Context, planned *result.Job) error {
-	adopted := adoptions(planned)
+// confirmPlan shows a plan and fails unless the user agrees. It asks nothing if the plan changes and adopts nothing.
+func confirmPlan(ctx context.Context, planned *result.Job) error {
+	adopted := adoptionLines(planned)
 	if planned.Counts().Changes()+len(adopted) == 0 {
 		return nil
 	}
@@ -95,7 +95,7 @@ func ask(ctx context.Context, planned *result.Job) error {
 		fmt.Fprint(os.Stderr, report.Plural(len(adopted), "resource")+" to adopt:\n"+strings.Join(adopted, ""))
 	}
 	if !confirm(ctx, "Apply?") {
-		return errors.New("not confirmed, so nothing was written")
+		return errNotConfirmed
 	}
 	return nil
 }

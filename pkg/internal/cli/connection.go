@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,22 +13,34 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 )
 
-// connectionFlag chooses the cluster of a command that reads no manifests.
-type connectionFlag struct{ name string }
-
-func newConnectionFlag(cmd *cobra.Command) *connectionFlag {
-	f := &connectionFlag{}
-	cmd.Flags().StringVar(&f.name, "connection", "", "the `name` of a configured connection (default $PULSYNC_CONNECTION)")
-	return f
+// connectionFlag adds --connection to a command that reads no manifests, and returns a function that gives that cluster's engine.
+func connectionFlag(cmd *cobra.Command) func(*reconcile.App) (*engine.Engine, error) {
+	name := cmd.Flags().String("connection", "", "the `name` of a configured connection (default $PULSYNC_CONNECTION)")
+	return func(a *reconcile.App) (*engine.Engine, error) {
+		if _, known := a.Config.Connection(*name); *name != "" && !known && len(a.Config.Connections) > 0 {
+			var names []string
+			for _, connection := range a.Config.Connections {
+				names = append(names, connection.Name)
+			}
+			return nil, usage(fmt.Errorf("--connection: %q is not configured; use one of %s", *name, strings.Join(names, ", ")))
+		}
+		return a.Engine(cmp.Or(*name, a.Config.DefaultConnection))
+	}
 }
 
-func (f *connectionFlag) engine(a *reconcile.App) (*engine.Engine, error) {
-	if _, known := a.Config.Connection(f.name); f.name != "" && !known && len(a.Config.Connections) > 0 {
-		var names []string
-		for _, connection := range a.Config.Connections {
-			names = append(names, connection.Name)
+// runOnCluster makes a command run body on the cluster that --connection names. checkUsage runs first, unless it is nil.
+func runOnCluster(cmd *cobra.Command, checkUsage func(args []string) error, body func(ctx context.Context, a *reconcile.App, e *engine.Engine, args []string) error) {
+	engineOf := connectionFlag(cmd)
+	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, args []string) error {
+		if checkUsage != nil {
+			if err := checkUsage(args); err != nil {
+				return usage(err)
+			}
 		}
-		return nil, usage(fmt.Errorf("--connection: %q is not configured; use one of %s", f.name, strings.Join(names, ", ")))
-	}
-	return a.Engine(cmp.Or(f.name, a.Config.DefaultConnection))
+		e, err := engineOf(a)
+		if err != nil {
+			return err
+		}
+		return body(ctx, a, e, args)
+	})
 }

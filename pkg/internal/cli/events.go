@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// recentEvents is how many are shown when no flag says otherwise.
+	// recentEvents is how many events are shown by default.
 	recentEvents = 50
-	// rememberedEvents is how far back a duplicate is recognised.
+	// rememberedEvents is how many event ids are kept in order to skip duplicates.
 	rememberedEvents = 100_000
 )
 
@@ -32,7 +32,7 @@ func newEvents() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := outputFlag(cmd, "text", "json")
-	connection := newConnectionFlag(cmd)
+	engineOf := connectionFlag(cmd)
 	fromStart := cmd.Flags().Bool("from-start", false, "print all stored events")
 	follow := cmd.Flags().BoolP("follow", "f", false, "wait for new events")
 	var filter eventFilter
@@ -41,11 +41,11 @@ func newEvents() *cobra.Command {
 		if err := filter.check(); err != nil {
 			return usage(err)
 		}
-		for _, doubt := range filter.doubts() {
-			a.Log.Warn(doubt)
+		for _, warning := range filter.unknownPolicyWarnings() {
+			a.Log.Warn(warning)
 		}
 		*fromStart = *fromStart || filter.isSet() && !*follow || !filter.since.IsZero()
-		e, err := connection.engine(a)
+		e, err := engineOf(a)
 		if err != nil {
 			return err
 		}

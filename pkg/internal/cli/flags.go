@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// choice is a flag that takes one of a few words, the first by default.
+// choice is a flag that takes one of a few values.
 type choice struct {
 	value   string
 	allowed []string
@@ -25,13 +25,15 @@ func (c *choice) Set(value string) error {
 	return nil
 }
 
-func choiceFlag(cmd *cobra.Command, name, shorthand, help string, allowed ...string) *choice {
-	c := &choice{value: allowed[0], allowed: allowed}
-	cmd.Flags().VarP(c, name, shorthand, help)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp)))
+// outputFlag adds --output to a command. The first format is the default.
+func outputFlag(cmd *cobra.Command, formats ...string) *choice {
+	c := &choice{value: formats[0], allowed: formats}
+	cmd.Flags().VarP(c, "output", "o", "output format")
+	completeFlag(cmd, "output", formats...)
 	return c
 }
 
-func outputFlag(cmd *cobra.Command, formats ...string) *choice {
-	return choiceFlag(cmd, "output", "o", "output format", formats...)
+// completeFlag makes the shell complete a flag with fixed values.
+func completeFlag(cmd *cobra.Command, name string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }

@@ -22,12 +22,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 )
 
-// planFlags are those that plan and apply share.
+// planFlags are the flags that plan and apply share.
 type planFlags struct {
 	sourceFlags
 	output            *choice
 	exitCode          bool
-	anyTime           bool
+	outsideWindow     bool
 	despiteSuspension bool
 	moveHere          bool
 	options           plan.Options
@@ -46,8 +46,8 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.options.Approved, "approve", nil, "approve the deletions of the plan with this `id`")
 	cmd.Flags().StringArrayVarP(&f.selectors, "selector", "l", nil, "touch only the resources that match this `selector`, such as team=a or 'kind IN (PulsarTopic)'; may be repeated")
 	cmd.Flags().StringVar(&f.selectorMatch, "selector-match", "all", "how many of the selectors must match: `all|any|none`")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("selector-match", cobra.FixedCompletions([]string{"all", "any", "none"}, cobra.ShellCompDirectiveNoFileComp)))
-	cmd.Flags().BoolVar(&f.anyTime, "outside-window", false, "write although the source is outside its change windows")
+	completeFlag(cmd, "selector-match", "all", "any", "none")
+	cmd.Flags().BoolVar(&f.outsideWindow, "outside-window", false, "write although the source is outside its change windows")
 	cmd.Flags().BoolVar(&f.despiteSuspension, "despite-suspension", false, "write what the suspend command holds; the suspension stays in force for every other run")
 	cmd.Flags().BoolVar(&f.moveHere, "move-here", false, "record that the source has moved to the repository and folder that this run reads")
 	f.cmd = cmd
@@ -55,7 +55,7 @@ func (f *planFlags) register(cmd *cobra.Command) {
 
 func (f *planFlags) job(ctx context.Context, a *reconcile.App, paths []string) (reconcile.Job, error) {
 	selected, err := selector.Parse(f.selectors, f.selectorMatch)
-	if fault, _ := errors.AsType[selector.Error](err); fault.Index < 0 {
+	if invalid, _ := errors.AsType[selector.Error](err); invalid.Index < 0 {
 		return reconcile.Job{}, usage(fmt.Errorf("--selector-match: %w", err))
 	} else if err != nil {
 		return reconcile.Job{}, usage(fmt.Errorf("--selector %w", err))
@@ -67,15 +67,15 @@ func (f *planFlags) job(ctx context.Context, a *reconcile.App, paths []string) (
 	}
 	job.Request.MoveHere, job.Request.Narrowed = f.moveHere, len(f.selectors) > 0 || a.Config.Selector != ""
 	job.Request.Options, job.Request.DespiteSuspension = f.options, f.despiteSuspension
-	job.Request.Author, job.Request.TraceParent = person(), trace.Parent(os.Getenv("TRACEPARENT"))
-	if f.anyTime {
+	job.Request.Author, job.Request.TraceParent = currentUser(), trace.Parent(os.Getenv("TRACEPARENT"))
+	if f.outsideWindow {
 		job.Source.Windows = nil
 	}
 	job.Request.ApproveCommand = f.approveCommand(job.Source.Name, paths)
 	return job, err
 }
 
-// approveCommand is the command line that makes the same plan, and approves it.
+// approveCommand returns the command line that applies the same plan. It ends in --approve, to which the plan's id is appended.
 func (f *planFlags) approveCommand(source string, paths []string) string {
 	words := append(append([]string{"pulsync", "apply"}, paths...), "--source", source)
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
@@ -96,35 +96,35 @@ func (f *planFlags) approveCommand(source string, paths []string) string {
 	return commandLine(words, runtime.GOOS) + " --approve "
 }
 
-// run does a job behind a progress bar.
-func run(ctx context.Context, do func(context.Context, reconcile.Job) *result.Job, job reconcile.Job) *result.Job {
-	bar := newProgress()
-	defer bar.clear()
-	job.Request.Progress = bar.update
-	outcome := do(ctx, job)
-	noteLimits(outcome)
-	return outcome
+// runWithProgress runs a job while it shows a progress bar.
+func runWithProgress(ctx context.Context, planOrApply func(context.Context, reconcile.Job) *result.Job, job reconcile.Job) *result.Job {
+	update, erase := showProgress()
+	defer erase()
+	job.Request.Progress = update
+	jobResult := planOrApply(ctx, job)
+	addRemovalNotes(jobResult)
+	return jobResult
 }
 
-// conclude prints an outcome, and returns how the command ends.
-func (f *planFlags) conclude(outcome *result.Job) error {
-	if errors.Is(outcome.Err, reconcile.ErrNoConnection) {
-		return outcome.Err
+// printResult prints a plan or a result in the chosen format, and returns the error that decides the exit code.
+func (f *planFlags) printResult(jobResult *result.Job) error {
+	if errors.Is(jobResult.Err, reconcile.ErrNoConnection) {
+		return jobResult.Err
 	}
-	described := report.Of(outcome)
+	jobReport := report.Of(jobResult)
 	var err error
 	switch {
 	case f.output.value == "json":
-		err = described.JSON(os.Stdout)
+		err = report.WriteJSON(os.Stdout, jobReport)
 	case f.output.value == "markdown":
-		err = described.Markdown(os.Stdout)
-	case outcome.Stopped() == nil || len(described.Resources)+len(described.Problems) > 0:
-		err = described.Text(os.Stdout, coloured(os.Stdout))
+		err = jobReport.Markdown(os.Stdout)
+	case jobResult.Stopped() == nil || len(jobReport.Resources)+len(jobReport.Problems) > 0:
+		err = jobReport.Text(os.Stdout, coloured(os.Stdout))
 	}
 	switch {
-	case err != nil || outcome.Failed() || outcome.Applied && described.Counts.Withheld > 0:
-		return exit{exitFailed, errors.Join(err, outcome.Err)}
-	case f.exitCode && described.Counts.Changes()+described.Counts.Withheld > 0:
+	case err != nil || jobResult.Failed() || jobResult.Applied && jobReport.Counts.Withheld > 0:
+		return exit{exitFailed, errors.Join(err, jobResult.Err)}
+	case f.exitCode && jobReport.Counts.Changes()+jobReport.Counts.Withheld > 0:
 		return exit{code: exitChanges}
 	}
 	return nil
@@ -148,7 +148,7 @@ func newPlan() *cobra.Command {
 			return err
 		}
 		job.Request.Unmanaged = *unmanaged
-		return flags.conclude(run(ctx, a.Plan, job))
+		return flags.printResult(runWithProgress(ctx, a.Plan, job))
 	})
 	return cmd
 }

@@ -1,4 +1,5 @@
-// Package cli is the pulsync command line.
+// Package cli defines the commands of pulsync. A command parses its flags, calls package reconcile, and prints the result with package
+// report. The serve and watch commands also wire the handlers to a host.
 package cli
 
 import (
@@ -29,7 +30,7 @@ const (
 	exitChanges = 3
 )
 
-// exit ends a command with a code. Without an error, all has been said.
+// exit is an error that sets the exit code. If err is nil, the command has already printed its failure.
 type exit struct {
 	code int
 	err  error
@@ -37,31 +38,33 @@ type exit struct {
 
 func (e exit) Error() string { return fmt.Sprint(e.err) }
 
+// usage marks an error as a mistake in the command line or the configuration.
 func usage(err error) error { return exit{exitUsage, err} }
 
 // Main runs the command line and returns the exit code.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// The first signal stops a run cleanly. A second one kills it, which is safe too.
+	// The first signal stops a run cleanly. It also restores the default handler, so that a second one kills the process, which is safe
+	// too.
 	context.AfterFunc(ctx, stop)
 
 	cmd, err := newRoot().ExecuteContextC(ctx)
 	if err == nil {
 		return exitDone
 	}
-	ended, fromCommand := errors.AsType[exit](err)
+	exitErr, fromCommand := errors.AsType[exit](err)
 	if !fromCommand {
-		ended = exit{exitUsage, fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())}
+		exitErr = exit{exitUsage, fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())}
 	}
-	if ended.err != nil {
+	if exitErr.err != nil {
 		prefix := "pulsync: "
-		for text := range strings.SplitSeq(ended.err.Error(), "\n") {
+		for text := range strings.SplitSeq(exitErr.err.Error(), "\n") {
 			fmt.Fprintln(os.Stderr, prefix+diag.Printable(strings.ReplaceAll(text, "\t", "  ")))
 			prefix = ""
 		}
 	}
-	return ended.code
+	return exitErr.code
 }
 
 func newRoot() *cobra.Command {
@@ -81,7 +84,7 @@ func newRoot() *cobra.Command {
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println("pulsync", version.Version) },
 	})
-	// Left alone, cobra prints its help for an unknown shell, and exits with 0.
+	// By default, cobra answers an unknown shell with its help and exit code 0. A RunE makes it reject the argument.
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
@@ -89,8 +92,8 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-// withApp makes a command's body of a function that needs the configuration.
-// Whatever it returns is a failure, unless it says otherwise.
+// withApp returns a cobra RunE that loads the configuration and then calls body. An error from body gives exitFailed, unless it is an exit
+// or no connection is configured.
 func withApp(logLevel slog.Level, body func(ctx context.Context, a *reconcile.App, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		log, err := logging.New(os.Stderr, logLevel)
@@ -108,7 +111,7 @@ func withApp(logLevel slog.Level, body func(ctx context.Context, a *reconcile.Ap
 			return usage(err)
 		}
 		err = body(cmd.Context(), a, args)
-		if _, decided := errors.AsType[exit](err); err == nil || decided {
+		if _, hasCode := errors.AsType[exit](err); err == nil || hasCode {
 			return err
 		}
 		if errors.Is(err, reconcile.ErrNoConnection) {

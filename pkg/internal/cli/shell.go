@@ -9,7 +9,7 @@ import (
 
 var plainInPowerShell = regexp.MustCompile(`^[\w./\\:=+-]+$`)
 
-// commandLine spells words for the shell of an operating system, which is named as in runtime.GOOS. That of Windows is PowerShell.
+// commandLine quotes words for the shell of the operating system goos: PowerShell on Windows, and a POSIX shell elsewhere.
 func commandLine(words []string, goos string) string {
 	if goos != "windows" {
 		return shellquote.Join(words...)

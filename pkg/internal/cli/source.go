@@ -18,7 +18,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// sourceFlags say which source the files on the command line are.
+// sourceFlags name the source to which the files on the command line belong.
 type sourceFlags struct {
 	name           string
 	values         []string
@@ -34,7 +34,7 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.values, "values", nil, "a YAML `file` of values for templates; repeat it to merge several, the last one winning")
 }
 
-// job reads the files. If the source is configured, its settings apply to them.
+// job reads the files at paths. If the source is configured, its settings apply to them.
 func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string) (reconcile.Job, error) {
 	name := cmp.Or(f.name, a.Config.DefaultSource)
 	if err := config.CheckSourceName(name); name != "" && err != nil {
@@ -42,7 +42,7 @@ func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string)
 	}
 	settings, configured := a.Config.Source(name)
 	if !configured && name != "" && !f.isNew {
-		if err := refuseNearMiss(ctx, a, name); err != nil {
+		if err := checkSourceTypo(ctx, a, name); err != nil {
 			return reconcile.Job{}, err
 		}
 	}
@@ -58,7 +58,7 @@ func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string)
 		job.Values = values
 		return job, err
 	}
-	settings.ValuesFiles = inFolder(paths[0], settings.ValuesFiles)
+	settings.ValuesFiles = resolveValuesFiles(paths[0], settings.ValuesFiles)
 	snapshot, err := load.Paths(paths)
 	if err == nil {
 		snapshot.Files = withoutFiles(snapshot.Files, f.values)
@@ -69,7 +69,8 @@ func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string)
 	}, err
 }
 
-// configuredJob is a source read from where its configuration says, and trusted no more than when a push triggers it.
+// configuredJob returns a job that reads a source from its configured Git repository or Kubernetes cluster. Its manifests get no more trust
+// than when a push triggers the run.
 func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, error) {
 	job := reconcile.Job{Source: settings, Request: engine.Request{Trigger: "cli"}}
 	switch {

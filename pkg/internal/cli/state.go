@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -14,6 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -28,11 +28,10 @@ func newState() *cobra.Command {
 	return cmd
 }
 
-// claimFlags say which claims a command is about.
+// claimFlags select the claims that a state command works on.
 type claimFlags struct {
-	source     string
-	kind       *choice
-	connection *connectionFlag
+	source string
+	kind   *choice
 }
 
 func (f *claimFlags) register(cmd *cobra.Command) {
@@ -43,8 +42,7 @@ func (f *claimFlags) register(cmd *cobra.Command) {
 	}
 	f.kind = &choice{allowed: kinds}
 	cmd.Flags().Var(f.kind, "kind", "only resources of this `kind`, such as namespace or permission")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("kind", cobra.FixedCompletions(kinds, cobra.ShellCompDirectiveNoFileComp)))
-	f.connection = newConnectionFlag(cmd)
+	completeFlag(cmd, "kind", kinds...)
 }
 
 func (f *claimFlags) selection(names []string) state.Selection {
@@ -60,11 +58,7 @@ func newStateList() *cobra.Command {
 	var flags claimFlags
 	flags.register(cmd)
 	output := outputFlag(cmd, "text", "json")
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, names []string) error {
-		e, err := flags.connection.engine(a)
-		if err != nil {
-			return err
-		}
+	runOnCluster(cmd, nil, func(ctx context.Context, _ *reconcile.App, e *engine.Engine, names []string) error {
 		ledger, err := e.ReadLedger(ctx)
 		if err != nil {
 			return err
@@ -74,7 +68,7 @@ func newStateList() *cobra.Command {
 			return err
 		}
 		if output.value == "json" {
-			return report.ClaimsOf(records).JSON(os.Stdout)
+			return report.WriteJSON(os.Stdout, map[string]report.Claims{"claims": report.ClaimsOf(records)})
 		}
 		return report.ClaimsOf(records).Text(os.Stdout)
 	})
@@ -108,7 +102,7 @@ func newStateMove() *cobra.Command {
 	return cmd
 }
 
-// repairFlags are those that forget and move share.
+// repairFlags are the flags that `state forget` and `state move` share.
 type repairFlags struct {
 	claimFlags
 	to       string
@@ -122,12 +116,7 @@ func (f *repairFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.policies, "policy", nil, "only the policy with this `key`, as state list prints it; may be repeated")
 	cmd.Flags().BoolVar(&f.all, "all", false, "all of the source's resources")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask first")
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, names []string) error {
-		if err := f.check(cmd, names); err != nil {
-			return usage(err)
-		}
-		return f.run(ctx, a, names)
-	})
+	runOnCluster(cmd, func(names []string) error { return f.check(cmd, names) }, f.run)
 }
 
 func (f *repairFlags) check(cmd *cobra.Command, names []string) error {
@@ -142,24 +131,18 @@ func (f *repairFlags) check(cmd *cobra.Command, names []string) error {
 		return errors.New("--to is the source that has the claims; name another")
 	case f.all == (len(names) > 0):
 		return errors.New("name at least one RESOURCE or add --all, but not both")
-	case !f.yes && !isTerminal(os.Stdin):
-		return errors.New("there is no terminal to ask on; add --yes to go ahead without asking")
 	}
-	return nil
+	return checkCanConfirm(f.yes)
 }
 
-func (f *repairFlags) run(ctx context.Context, a *reconcile.App, names []string) error {
-	e, err := f.connection.engine(a)
-	if err != nil {
-		return err
-	}
+func (f *repairFlags) run(ctx context.Context, a *reconcile.App, e *engine.Engine, names []string) (err error) {
 	repair := state.Repair{Selection: f.selection(names), To: f.to}
 	for _, key := range f.policies {
 		repair.Policies = append(repair.Policies, resource.Key(key))
 	}
-	asked, done, parties := "Forget", "Forgot", " of source "+f.source
+	verb, pastVerb, ofSources := "Forget", "Forgot", " of source "+f.source
 	if f.to != "" {
-		asked, done, parties = "Move", "Moved", " from source "+f.source+" to "+f.to
+		verb, pastVerb, ofSources = "Move", "Moved", " from source "+f.source+" to "+f.to
 	}
 	var confirmed []state.Step
 	if !f.yes {
@@ -167,8 +150,8 @@ func (f *repairFlags) run(ctx context.Context, a *reconcile.App, names []string)
 			return err
 		}
 		fmt.Fprint(os.Stderr, report.Steps(confirmed))
-		if !confirm(ctx, asked+" these claims"+parties+"?") {
-			return errors.New("not confirmed, so nothing was written")
+		if !confirm(ctx, verb+" these claims"+ofSources+"?") {
+			return errNotConfirmed
 		}
 	}
 	steps, err := e.Repair(ctx, repair, confirmed, a.Config.LockWait)
@@ -178,6 +161,6 @@ func (f *repairFlags) run(ctx context.Context, a *reconcile.App, names []string)
 	if f.yes {
 		fmt.Print(report.Steps(steps))
 	}
-	_, err = fmt.Printf("%s claims on %s%s.\n", done, report.Plural(len(steps), "resource"), parties)
+	_, err = fmt.Printf("%s claims on %s%s.\n", pastVerb, report.Plural(len(steps), "resource"), ofSources)
 	return err
 }

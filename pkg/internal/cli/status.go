@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -21,13 +21,9 @@ func newStatus() *cobra.Command {
 		Short: "Show each source's revision, last run, failures and suspensions, and who holds the lock",
 		Args:  cobra.NoArgs,
 	}
-	output, connection := outputFlag(cmd, "text", "json"), newConnectionFlag(cmd)
+	output := outputFlag(cmd, "text", "json")
 	only := cmd.Flags().String("source", "", "show only the source of this `name`")
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, _ []string) error {
-		e, err := connection.engine(a)
-		if err != nil {
-			return err
-		}
+	runOnCluster(cmd, nil, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
 		ledger, err := e.ReadLedger(ctx)
 		if err != nil {
 			return err

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
-	"os/user"
 	"strings"
 	"time"
 
@@ -16,35 +13,22 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
-// person is who runs the command, by their own machine's word.
-func person() string {
-	name := "unknown"
-	if current, err := user.Current(); err == nil {
-		name = current.Username
-	}
-	host, _ := os.Hostname()
-	return name + "@" + host
-}
-
 // suspensionFlags say what is suspended or resumed.
-type suspensionFlags struct {
-	state.Suspension
-	connection *connectionFlag
-}
+type suspensionFlags struct{ state.Suspension }
 
 func (f *suspensionFlags) register(cmd *cobra.Command) {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.Flags().StringVar(&f.Source, "source", "", "the source's `name`; with a RESOURCE the default is every source")
-	f.connection = newConnectionFlag(cmd)
 }
 
-func (f *suspensionFlags) complete(args []string) error {
-	f.Resource, f.By = strings.Join(args, ""), person()
+func (f *suspensionFlags) parseArgs(args []string) error {
+	f.Resource, f.By = strings.Join(args, ""), currentUser()
 	if f.Source == "" && f.Resource == "" {
-		return usage(errors.New("name a RESOURCE, or a whole source with --source NAME"))
+		return errors.New("name a RESOURCE, or a whole source with --source NAME")
 	}
 	return nil
 }
@@ -61,24 +45,23 @@ func newSuspend() *cobra.Command {
 	flags.register(cmd)
 	cmd.Flags().StringVar(&flags.Reason, "reason", "", "why, for whoever finds it suspended")
 	length := cmd.Flags().String("for", "", "end it by itself after this `duration`, such as 4h or 2d")
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, args []string) error {
-		if err := flags.complete(args); err != nil {
+	parse := func(args []string) error {
+		if err := flags.parseArgs(args); err != nil {
 			return err
 		}
 		if strings.TrimSpace(flags.Reason) == "" {
-			return usage(errors.New("add --reason TEXT, for whoever finds it suspended"))
+			return errors.New("add --reason TEXT, for whoever finds it suspended")
 		}
 		if *length != "" {
-			duration, fault := units.ParseDuration(*length)
-			if fault != nil || duration <= 0 {
-				return usage(fmt.Errorf("--for: %q is not a length of time; write it like 90m, 4h or 2d", *length))
+			duration, invalid := units.ParseDuration(*length)
+			if invalid != nil || duration <= 0 {
+				return fmt.Errorf("--for: %q is not a length of time; write it like 90m, 4h or 2d", *length)
 			}
 			flags.Until = time.Now().Add(duration).UTC()
 		}
-		e, err := flags.connection.engine(a)
-		if err != nil {
-			return err
-		}
+		return nil
+	}
+	runOnCluster(cmd, parse, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
 		_, isConfigured := a.Config.Source(flags.Source)
 		stored, err := e.Suspend(ctx, flags.Suspension, isConfigured, a.Config.LockWait)
 		if err == nil {
@@ -93,14 +76,7 @@ func newResume() *cobra.Command {
 	cmd := &cobra.Command{Use: "resume (--source NAME | RESOURCE)", Short: "End a suspension", Long: "End a suspension.\n" + resourceHelp}
 	var flags suspensionFlags
 	flags.register(cmd)
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, args []string) error {
-		if err := flags.complete(args); err != nil {
-			return err
-		}
-		e, err := flags.connection.engine(a)
-		if err != nil {
-			return err
-		}
+	runOnCluster(cmd, flags.parseArgs, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
 		ended, err := e.Resume(ctx, flags.Source, flags.Resource, a.Config.LockWait)
 		if err != nil {
 			return err

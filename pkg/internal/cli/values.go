@@ -22,8 +22,8 @@ func readValuesFiles(names []string) ([]source.File, error) {
 	return files, nil
 }
 
-// inFolder locates a source's configured values files in the folder that stands in for it.
-func inFolder(path string, names []string) []string {
+// resolveValuesFiles makes a source's configured values files relative to the local folder that replaces its repository.
+func resolveValuesFiles(path string, names []string) []string {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		path = filepath.Dir(path)
 	}
@@ -37,7 +37,7 @@ func inFolder(path string, names []string) []string {
 	return located
 }
 
-// withoutFiles drops the named files, however their paths are spelt.
+// withoutFiles drops the named files. It compares files and not paths, because one file can have several paths.
 func withoutFiles(files []source.File, names []string) []source.File {
 	for _, name := range names {
 		if named, err := os.Stat(name); err == nil {

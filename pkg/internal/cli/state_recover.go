@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -21,16 +20,9 @@ func newStateRecover() *cobra.Command {
 			"The next sweep undoes what was changed by hand, so first read each source's plan, and suspend again what must stay.",
 		Args: cobra.NoArgs,
 	}
-	connection := newConnectionFlag(cmd)
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first")
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, _ []string) error {
-		if !*yes && !isTerminal(os.Stdin) {
-			return usage(errors.New("there is no terminal to ask on; add --yes to go ahead without asking"))
-		}
-		e, err := connection.engine(a)
-		if err != nil {
-			return err
-		}
+	checkUsage := func([]string) error { return checkCanConfirm(*yes) }
+	runOnCluster(cmd, checkUsage, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
 		if !*yes {
 			planned, err := e.PlanRecovery(ctx)
 			if err != nil {
@@ -38,10 +30,10 @@ func newStateRecover() *cobra.Command {
 			}
 			fmt.Fprint(os.Stderr, report.Recovery(planned))
 			if !confirm(ctx, "Let every source write again, and undo what was changed by hand and is not suspended?") {
-				return errors.New("not confirmed, so nothing was written")
+				return errNotConfirmed
 			}
 		}
-		recovery, err := e.Recover(ctx, person(), a.Config.LockWait)
+		recovery, err := e.Recover(ctx, currentUser(), a.Config.LockWait)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 
 func TestSinceAfterUntilIsRefused(t *testing.T) {
 	now := time.Now()
-	filter := eventFilter{since: moment{now}, until: moment{now.Add(-time.Hour)}}
+	filter := eventFilter{since: timeFlag{now}, until: timeFlag{now.Add(-time.Hour)}}
 	if err := filter.check(); err == nil || !strings.Contains(err.Error(), "swap them") {
 		t.Errorf("check() = %v, want advice to swap them", err)
 	}
@@ -49,9 +49,9 @@ func TestAPolicyIsFoundByItsNameOrItsFields(t *testing.T) {
 	}
 }
 
-func TestAMistypedPolicyIsDoubted(t *testing.T) {
+func TestAMistypedPolicyGetsAWarning(t *testing.T) {
 	filter := eventFilter{policies: []string{"retention", "spec.retentionSize", "properties[a.b]", "global.retentionTime", "grant[x]", "retension"}}
-	if doubts := filter.doubts(); len(doubts) != 1 || !strings.Contains(doubts[0], `"retension"`) || !strings.Contains(doubts[0], "retention") {
-		t.Errorf("got %q, want one doubt that names the nearest", doubts)
+	if warnings := filter.unknownPolicyWarnings(); len(warnings) != 1 || !strings.Contains(warnings[0], `"retension"`) || !strings.Contains(warnings[0], "retention") {
+		t.Errorf("got %q, want one warning that names the nearest", warnings)
 	}
 }

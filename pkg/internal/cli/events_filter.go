@@ -23,10 +23,10 @@ var eventTypes = []outcome.Type{
 	outcome.PolicySet, outcome.PolicyRemoved, outcome.PolicyFailed, outcome.PolicyDrifted, outcome.RunFinished,
 }
 
-// eventFilter picks events. Each flag that is given must match, by any of its values.
+// eventFilter selects events. An event must match every flag that is given, and at least one value of a repeated flag.
 type eventFilter struct {
 	resources, policies, types, sources []string
-	since, until                        moment
+	since, until                        timeFlag
 }
 
 func (f *eventFilter) register(cmd *cobra.Command) {
@@ -52,36 +52,37 @@ func (f *eventFilter) check() error {
 		known = append(known, report.ShortType(t))
 	}
 	for _, text := range f.types {
-		if !slices.ContainsFunc(eventTypes, func(t outcome.Type) bool { return isOfType(t, text) }) {
+		if !slices.ContainsFunc(eventTypes, func(t outcome.Type) bool { return matchesType(t, text) }) {
 			return fmt.Errorf("--type: %q is not a type of event; %s", text, diag.Suggest(text, known))
 		}
 	}
 	return nil
 }
 
-// doubts warns of each --policy that the table lacks. It is no error, since a newer release may have sent such events.
-func (f *eventFilter) doubts() []string {
-	head := func(path string) string {
+// unknownPolicyWarnings returns a warning for each --policy that this release does not know. That is not an error, because a newer release
+// may have published such events.
+func (f *eventFilter) unknownPolicyWarnings() []string {
+	topField := func(path string) string {
 		path = strings.TrimPrefix(path, "spec.")
 		return path[:strings.IndexAny(path+".", ".[")]
 	}
-	var known, doubts []string
+	var known, warnings []string
 	for _, kind := range policy.Kinds() {
 		for _, p := range kind.Policies {
 			for _, path := range append(p.Fields(), p.Name) {
-				known = append(known, head(path))
+				known = append(known, topField(path))
 			}
 		}
 	}
 	for _, name := range f.policies {
-		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, head(name)) }) {
-			doubts = append(doubts, fmt.Sprintf("--policy: %q is no policy or field of this release; %s", name, diag.Suggest(head(name), known)))
+		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, topField(name)) }) {
+			warnings = append(warnings, fmt.Sprintf("--policy: %q is no policy or field of this release; %s", name, diag.Suggest(topField(name), known)))
 		}
 	}
-	return doubts
+	return warnings
 }
 
-func isOfType(t outcome.Type, text string) bool {
+func matchesType(t outcome.Type, text string) bool {
 	short := report.ShortType(t)
 	return text == string(t) || text == short || slices.Contains(strings.Split(short, "."), text)
 }
@@ -90,15 +91,15 @@ func (f *eventFilter) matches(event outcome.Event) bool {
 	anyOf := func(values []string, matches func(string) bool) bool {
 		return len(values) == 0 || slices.ContainsFunc(values, matches)
 	}
-	return anyOf(f.resources, func(name string) bool { return event.Run == nil && isNamed(event.Subject, name) }) &&
-		anyOf(f.policies, func(name string) bool { return isOfPolicy(event.Change, name) }) &&
-		anyOf(f.types, func(text string) bool { return isOfType(event.Type, text) }) &&
+	return anyOf(f.resources, func(name string) bool { return event.Run == nil && matchesName(event.Subject, name) }) &&
+		anyOf(f.policies, func(name string) bool { return matchesPolicy(event.Change, name) }) &&
+		anyOf(f.types, func(text string) bool { return matchesType(event.Type, text) }) &&
 		anyOf(f.sources, func(name string) bool { return name == report.OriginOf(event).Source }) &&
 		!event.Time.Before(f.since.Time) && (f.until.IsZero() || event.Time.Before(f.until.Time))
 }
 
-// isOfPolicy takes a policy's key or name, or a manifest's field that belongs to it, lies within it, or holds it.
-func isOfPolicy(change *outcome.Change, name string) bool {
+// matchesPolicy reports whether name is the changed policy's key or name, one of its manifest fields, or a field above or below one.
+func matchesPolicy(change *outcome.Change, name string) bool {
 	if change == nil || change.Policy == "" {
 		return false
 	}
@@ -106,7 +107,7 @@ func isOfPolicy(change *outcome.Change, name string) bool {
 	if strings.EqualFold(name, string(key)) || strings.EqualFold(name, key.Policy()) {
 		return true
 	}
-	// A newer release may have sent a kind or a policy that the table lacks.
+	// A newer release may have published a kind or a policy that this one does not know.
 	p := cmp.Or(policy.KindOf(resource.Kind(change.Kind)), &policy.Kind{}).Policy(key)
 	if p == nil {
 		return false
@@ -124,27 +125,28 @@ func isOfPolicy(change *outcome.Change, name string) bool {
 	})
 }
 
-func isNamed(subject, name string) bool {
+// matchesName compares name with a subject's full and short names. A name that ends in / or * is a prefix.
+func matchesName(subject, name string) bool {
 	prefix := strings.TrimSuffix(name, "*")
-	return slices.ContainsFunc([]string{subject, resource.ID{Name: subject}.Path()}, func(spelling string) bool {
-		return spelling == name || (prefix != name || strings.HasSuffix(name, "/")) && strings.HasPrefix(spelling, prefix)
+	return slices.ContainsFunc([]string{subject, resource.ID{Name: subject}.Path()}, func(form string) bool {
+		return form == name || (prefix != name || strings.HasSuffix(name, "/")) && strings.HasPrefix(form, prefix)
 	})
 }
 
-// moment is a flag that takes a time, or how long ago it was.
-type moment struct{ time.Time }
+// timeFlag is a flag that takes a time, or a duration before now.
+type timeFlag struct{ time.Time }
 
-func (m *moment) Type() string { return "time" }
+func (m *timeFlag) Type() string { return "time" }
 
-func (m *moment) String() string {
+func (m *timeFlag) String() string {
 	if m.IsZero() {
 		return ""
 	}
 	return m.Format(time.RFC3339)
 }
 
-func (m *moment) Set(text string) (err error) {
-	if ago, fault := units.ParseDuration(text); fault == nil && ago >= 0 {
+func (m *timeFlag) Set(text string) (err error) {
+	if ago, invalid := units.ParseDuration(text); invalid == nil && ago >= 0 {
 		m.Time = time.Now().Add(-ago)
 		return nil
 	}

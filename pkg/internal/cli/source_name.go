@@ -14,9 +14,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 )
 
-// refuseNearMiss fails for a name that is nearly a configured source's. Under such a name the files would
-// pass by that source's scope, rules and claims. Only for a near miss are the clusters asked whether it is in use.
-func refuseNearMiss(ctx context.Context, a *reconcile.App, name string) error {
+// checkSourceTypo fails if a name is close to a configured source's and has no claims. Under a mistyped name, the files would bypass that
+// source's scope, rules and claims. The clusters are contacted only if the name is close.
+func checkSourceTypo(ctx context.Context, a *reconcile.App, name string) error {
 	var configured []string
 	for _, settings := range a.Config.Sources {
 		configured = append(configured, settings.Name)
@@ -37,17 +37,18 @@ func hasClaims(ctx context.Context, a *reconcile.App, connection, source string)
 	return err == nil && len(ledger.Records(source)) > 0
 }
 
-// noteLimits adds what keeps a run from removing anything, so that "No changes." is not taken for more than it says.
-func noteLimits(outcome *result.Job) {
+// addRemovalNotes adds a note if a job cannot remove anything, because single files were named or the source has no claims. Without it, "No
+// changes." would be misleading.
+func addRemovalNotes(jobResult *result.Job) {
 	var notes diag.List
-	if outcome.Partial {
+	if jobResult.Partial {
 		notes.Add(diag.Note, diag.Place{}, "files were named, so this partial run removes nothing whose manifest is gone", "name the source's folder for that")
 	}
 	var claimants []string
-	for _, run := range outcome.Runs {
+	for _, run := range jobResult.Runs {
 		claimants = append(claimants, run.Claimants...)
 	}
-	if name := outcome.Source; name != "" && len(claimants) > 0 && !slices.Contains(claimants, name) {
+	if name := jobResult.Source; name != "" && len(claimants) > 0 && !slices.Contains(claimants, name) {
 		nearest := slices.MinFunc(claimants, func(a, b string) int {
 			return cmp.Compare(levenshtein.ComputeDistance(name, a), levenshtein.ComputeDistance(name, b))
 		})
@@ -57,5 +58,5 @@ func noteLimits(outcome *result.Job) {
 		}
 		notes.Add(severity, diag.Place{}, fmt.Sprintf("source %q has no claims, so this run removes nothing", name), fmt.Sprintf("the nearest name that has claims is %q", nearest))
 	}
-	outcome.Problems = slices.Concat(outcome.Problems, notes)
+	jobResult.Problems = slices.Concat(jobResult.Problems, notes)
 }
