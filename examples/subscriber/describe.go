@@ -66,8 +66,8 @@ func describeRun(run *outcome.Run) string {
 	count(run.Counts.Failed, "failed")
 
 	text := fmt.Sprintf(" (%s): %s", origin, strings.Join(parts, ", "))
-	for _, fault := range run.Errors {
-		text += "; error: " + fault
+	for _, message := range run.Errors {
+		text += "; error: " + message
 	}
 	for _, warning := range run.Warnings {
 		text += "; warning: " + warning
@@ -75,7 +75,7 @@ func describeRun(run *outcome.Run) string {
 	return text
 }
 
-// printable keeps text from a manifest from moving the cursor or forging a line.
+// printable replaces control characters, so that text from a manifest cannot move the cursor or forge a line.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {

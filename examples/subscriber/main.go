@@ -17,20 +17,11 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	pulsarlog "github.com/apache/pulsar-client-go/pulsar/log"
-	"github.com/kelseyhightower/envconfig"
 
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 const retryDelay = 500 * time.Millisecond
-
-type settings struct {
-	BrokerURL       string `envconfig:"PULSYNC_BROKER_URL"`
-	AdminURL        string `envconfig:"PULSYNC_ADMIN_URL"`
-	Token           string `envconfig:"PULSYNC_TOKEN"`
-	SystemNamespace string `envconfig:"PULSYNC_SYSTEM_NAMESPACE"`
-	Subscription    string `envconfig:"PULSYNC_SUBSCRIPTION"`
-}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -43,19 +34,15 @@ func main() {
 }
 
 func run(ctx context.Context, stdout, stderr io.Writer) error {
-	var s settings
-	if err := envconfig.Process("", &s); err != nil {
-		return err
-	}
-	client, err := connect(s)
+	client, err := connect()
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
 	subscription := outcome.Subscription{
-		Topic:     outcome.Topic(cmp.Or(s.SystemNamespace, "pulsync/system")),
-		Name:      cmp.Or(s.Subscription, "example"),
+		Topic:     outcome.Topic(cmp.Or(os.Getenv("PULSYNC_SYSTEM_NAMESPACE"), "pulsync/system")),
+		Name:      cmp.Or(os.Getenv("PULSYNC_SUBSCRIPTION"), "example"),
 		FromStart: true,
 		OnGap: func(_ context.Context, gap *outcome.GapError) error {
 			_, err := fmt.Fprintln(stdout, "gap:", gap)
@@ -66,7 +53,7 @@ func run(ctx context.Context, stdout, stderr io.Writer) error {
 		_, err := fmt.Fprintln(stdout, describe(event))
 		return err
 	}
-	// The topic does not exist until pulsync's first apply.
+	// Keep trying to subscribe, because the topic does not exist until pulsync's first apply.
 	for attempt := 0; ; attempt++ {
 		err := outcome.Subscribe(ctx, client, subscription, show)
 		if err == nil {
@@ -83,10 +70,10 @@ func run(ctx context.Context, stdout, stderr io.Writer) error {
 	}
 }
 
-func connect(s settings) (pulsar.Client, error) {
+func connect() (pulsar.Client, error) {
 	options := pulsar.ClientOptions{
-		// Given the admin URL, the client asks it where the broker is.
-		URL:               cmp.Or(s.BrokerURL, s.AdminURL),
+		// If it is given the admin URL, the client looks up the broker's address there.
+		URL:               cmp.Or(os.Getenv("PULSYNC_BROKER_URL"), os.Getenv("PULSYNC_ADMIN_URL")),
 		ConnectionTimeout: 5 * time.Second,
 		OperationTimeout:  5 * time.Second,
 		Logger:            pulsarlog.DefaultNopLogger(),
@@ -94,7 +81,7 @@ func connect(s settings) (pulsar.Client, error) {
 	if options.URL == "" {
 		return nil, errors.New("set PULSYNC_BROKER_URL or PULSYNC_ADMIN_URL")
 	}
-	if token := strings.TrimSpace(s.Token); token != "" {
+	if token := strings.TrimSpace(os.Getenv("PULSYNC_TOKEN")); token != "" {
 		options.Authentication = pulsar.NewAuthenticationToken(token)
 	}
 	return pulsar.NewClient(options)

@@ -1,4 +1,5 @@
-// Package cli is the entry point of the pulsync command.
+// Package cli is the entry point of the pulsync command. It exists only because functions/ cannot import pkg/internal. It is not meant for
+// import, and may change in any release.
 package cli
 
 import "github.com/pulsync/pulsync/pkg/internal/cli"

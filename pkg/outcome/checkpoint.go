@@ -12,16 +12,16 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 )
 
-// checkpoint is the furthest position that a subscriber has reached. It is kept in a file, because the
-// broker moves a subscription in the same way for an eviction as for an acknowledgement.
+// checkpoint is the furthest position that a subscriber has reached. It is kept in a file, because the broker's cursor moves in the same
+// way for an evicted message as for an acknowledged one, and so cannot show a gap.
 type checkpoint struct {
 	path string
 
 	mu      sync.Mutex
 	reached position
-	// standsBy means that another process has the subscription. It reads on, so no position here stays true.
-	standsBy bool
-	warned   bool
+	// isStandby means that another process is the active consumer. That process keeps reading, so a position kept here would go stale.
+	isStandby bool
+	warned    bool
 }
 
 // openCheckpoint reads a subscription's checkpoint. A file that is missing or damaged gives no position.
@@ -44,24 +44,24 @@ func openCheckpoint(s Subscription) (*checkpoint, error) {
 	return c, c.write()
 }
 
-// position is zero if none is known.
+// position returns the position that was reached, or zero if none is known.
 func (c *checkpoint) position() position {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.reached
 }
 
-// advance notes that every message up to next is dealt with.
+// advance records that every message up to next has been handled.
 func (c *checkpoint) advance(next position) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.standsBy && c.reached.isPassedBy(next) {
+	if !c.isStandby && c.reached.isBefore(next) {
 		c.reached = next
 		c.save()
 	}
 }
 
-// close stores the position once more, in case a process that stands by has cleared a file that the two share.
+// close saves the position once more, in case a standby process has cleared a file that the two share.
 func (c *checkpoint) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,7 +74,7 @@ func (c *checkpoint) close() {
 func (c *checkpoint) BecameInactive(pulsar.Consumer, string, int32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.standsBy = true; c.reached != (position{}) {
+	if c.isStandby = true; c.reached != (position{}) {
 		c.reached = position{}
 		c.save()
 	}
@@ -84,10 +84,10 @@ func (c *checkpoint) BecameInactive(pulsar.Consumer, string, int32) {
 func (c *checkpoint) BecameActive(pulsar.Consumer, string, int32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.standsBy = false
+	c.isStandby = false
 }
 
-// save only warns of a failure, so that a read-only or full disk does not stop the events.
+// save writes the file. A failure is only logged, so that a read-only or full disk does not stop the events.
 func (c *checkpoint) save() {
 	err := c.write()
 	if err == nil {

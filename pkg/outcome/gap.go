@@ -53,7 +53,7 @@ func (p position) missedBefore(next position) uint64 {
 	return next.Sequence - p.Sequence - 1
 }
 
-// isPassedBy reports whether next is further than p. A repeat is not, nor is a message without a number.
-func (p position) isPassedBy(next position) bool {
+// isBefore reports whether next is further on than p. A repeated message is not, and neither is one without a number.
+func (p position) isBefore(next position) bool {
 	return next.Stream != "" && (next.Stream != p.Stream || next.Sequence > p.Sequence)
 }

@@ -41,7 +41,7 @@ type Event struct {
 	Run    *Run
 }
 
-// Origin tells which run an outcome belongs to.
+// Origin identifies the run that an outcome belongs to.
 type Origin struct {
 	// Source is the configured name of the source.
 	Source string `json:"source"`
@@ -103,7 +103,7 @@ type Impact struct {
 	Resource string `json:"resource"`
 	// Policy is empty for a deletion.
 	Policy string `json:"policy,omitempty"`
-	// Topics are those that are affected. A long list is cut, and Text has the count.
+	// Topics are the affected topics. A long list is truncated, and Text has the full count.
 	Topics []string `json:"topics"`
 	// Text is the impact as a plan shows it.
 	Text     string `json:"text"`
@@ -111,7 +111,7 @@ type Impact struct {
 	Bytes    int64  `json:"bytes,omitempty"`
 }
 
-// State tells the three things that a policy can hold apart.
+// State says whether a policy is set, is unset, or could not be read.
 type State string
 
 // The states of a policy.
@@ -130,13 +130,13 @@ type Value struct {
 	Text string `json:"text"`
 }
 
-// Run sums up a run that did or found anything.
+// Run summarises a run that changed or found something.
 type Run struct {
 	Origin
 	// Succeeded is false if anything failed or was blocked.
 	Succeeded bool   `json:"succeeded"`
 	Counts    Counts `json:"counts"`
-	// Errors are the faults in the source, and any that stopped the run.
+	// Errors are the errors in the source's files, and any that stopped the run.
 	Errors []string `json:"errors,omitempty"`
 	// Warnings include values that may have been retained because they could not be read.
 	Warnings []string `json:"warnings,omitempty"`
@@ -151,6 +151,6 @@ type Counts struct {
 	Removed  int `json:"removed"`
 	Drifted  int `json:"drifted"`
 	Failed   int `json:"failed"`
-	// Withheld counts what was put off, such as by a suspension. That is no failure.
+	// Withheld counts the steps that were postponed, for example by a suspension. They are not failures.
 	Withheld int `json:"withheld"`
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 )
 
@@ -17,7 +18,7 @@ const (
 	rememberedEvents = 1 << 16
 	firstRetry       = 100 * time.Millisecond
 	longestRetry     = time.Minute
-	// lastEventTimeout bounds the look at the topic's last message.
+	// lastEventTimeout bounds the read of the topic's last message.
 	lastEventTimeout = 10 * time.Second
 )
 
@@ -39,7 +40,7 @@ type Subscription struct {
 	CheckpointFile string
 }
 
-// eventKey is what makes two CloudEvents the same.
+// eventKey identifies a CloudEvent, so that duplicates can be skipped.
 type eventKey struct{ source, id string }
 
 // Subscribe calls handle for each event, one at a time and in order, until ctx
@@ -62,101 +63,83 @@ func Subscribe(ctx context.Context, client pulsar.Client, subscription Subscript
 	if err != nil {
 		return err
 	}
-	progress, err := openCheckpoint(subscription)
+	saved, err := openCheckpoint(subscription)
 	if err != nil {
 		return fmt.Errorf("keep the checkpoint: %w", err)
 	}
-	consumer, err := subscription.open(ctx, client, progress)
+	consumer, err := subscription.open(ctx, client, saved)
 	if err != nil {
-		return unlessEnded(ctx, fmt.Errorf("subscribe to %s: %w", subscription.Topic, err))
+		return nilIfDone(ctx, fmt.Errorf("subscribe to %s: %w", subscription.Topic, err))
 	}
 	defer consumer.Close()
-	defer progress.close()
+	defer saved.close()
 
 	for ctx.Err() == nil {
 		message, err := consumer.Receive(ctx)
 		if err != nil {
-			return unlessEnded(ctx, fmt.Errorf("receive from %s: %w", subscription.Topic, err))
+			return nilIfDone(ctx, fmt.Errorf("receive from %s: %w", subscription.Topic, err))
 		}
-		if err := subscription.reportGap(ctx, progress, message); err != nil {
-			return unlessEnded(ctx, err)
+		if err := subscription.reportGap(ctx, saved, message); err != nil {
+			return nilIfDone(ctx, err)
 		}
 		if event, err := Parse(message.Payload()); err == nil {
 			key := eventKey{event.origin().Source, event.ID}
 			if _, repeated := handled.Get(key); !repeated {
-				if err := keepTrying(ctx, func() error { return handle(ctx, event) }); err != nil {
-					return unlessEnded(ctx, err)
+				if err := retryUntilDone(ctx, func() error { return handle(ctx, event) }); err != nil {
+					return nilIfDone(ctx, err)
 				}
 				handled.Add(key, struct{}{})
 			}
 		}
-		// The checkpoint goes first: one that is behind the acknowledgements would look like a gap.
-		progress.advance(positionOf(message))
-		// A lost acknowledgement only brings the message back, as a duplicate.
+		// Save the checkpoint before acknowledging, because a checkpoint behind the broker's cursor would look like a gap.
+		saved.advance(positionOf(message))
+		// If the acknowledgement is lost, the message only comes again as a duplicate.
 		_ = consumer.Ack(message)
 	}
 	return nil
 }
 
-// reportGap tells of the events, if any, that are missing before a message. It tells of each gap once.
-func (s Subscription) reportGap(ctx context.Context, progress *checkpoint, message pulsar.Message) error {
+// reportGap reports the events, if any, that are missing before a message. Each gap is reported once.
+func (s Subscription) reportGap(ctx context.Context, saved *checkpoint, message pulsar.Message) error {
 	next := positionOf(message)
-	gap := &GapError{Missed: progress.position().missedBefore(next), Before: message.PublishTime()}
+	gap := &GapError{Missed: saved.position().missedBefore(next), Before: message.PublishTime()}
 	if gap.Missed == 0 {
 		return nil
 	}
 	var unhandled error
 	if s.OnGap == nil {
 		unhandled = fmt.Errorf("subscription %s of %s: %w", s.Name, s.Topic, gap)
-	} else if err := keepTrying(ctx, func() error { return s.OnGap(ctx, gap) }); err != nil {
+	} else if err := retryUntilDone(ctx, func() error { return s.OnGap(ctx, gap) }); err != nil {
 		return err
 	}
-	progress.advance(position{next.Stream, next.Sequence - 1})
+	saved.advance(position{next.Stream, next.Sequence - 1})
 	return unhandled
 }
 
-// open gives up when ctx ends, which the client's own call does not.
-func (s Subscription) open(ctx context.Context, client pulsar.Client, progress *checkpoint) (pulsar.Consumer, error) {
+// open subscribes, and returns early if ctx ends.
+func (s Subscription) open(ctx context.Context, client pulsar.Client, saved *checkpoint) (pulsar.Consumer, error) {
 	options := pulsar.ConsumerOptions{
 		Topic:                       s.Topic,
 		SubscriptionName:            s.Name,
 		Type:                        pulsar.Failover,
 		SubscriptionInitialPosition: pulsar.SubscriptionPositionLatest,
 		AckWithResponse:             true,
-		EventListener:               progress,
+		EventListener:               saved,
 	}
 	if s.FromStart {
 		options.SubscriptionInitialPosition = pulsar.SubscriptionPositionEarliest
 	}
-
-	type result struct {
-		consumer pulsar.Consumer
-		err      error
-	}
-	opened := make(chan result)
-	go func() {
+	return parallel.Await(ctx, func() (pulsar.Consumer, error) {
 		consumer, err := client.Subscribe(options)
-		if err == nil && !s.FromStart && progress.position() == (position{}) {
-			// A subscriber that stops before its first event must notice a gap too.
-			progress.advance(lastPosition(ctx, client, s.Topic))
+		if err == nil && !s.FromStart && saved.position() == (position{}) {
+			// Record the topic's last position, so that a subscriber that stops before its first event notices a gap too.
+			saved.advance(lastPosition(ctx, client, s.Topic))
 		}
-		select {
-		case opened <- result{consumer, err}:
-		case <-ctx.Done():
-			if err == nil {
-				consumer.Close()
-			}
-		}
-	}()
-	select {
-	case r := <-opened:
-		return r.consumer, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+		return consumer, err
+	}, pulsar.Consumer.Close)
 }
 
-// lastPosition is that of a topic's last message, or zero if that cannot be read.
+// lastPosition returns the position of a topic's last message, or zero if that cannot be read.
 func lastPosition(ctx context.Context, client pulsar.Client, topic string) position {
 	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.LatestMessageID(), StartMessageIDInclusive: true})
 	if err != nil {
@@ -176,9 +159,9 @@ func lastPosition(ctx context.Context, client pulsar.Client, topic string) posit
 	return last
 }
 
-// keepTrying calls again in place, because a negative acknowledgement would let a
-// later change to the same policy overtake this one. It fails only when ctx ends.
-func keepTrying(ctx context.Context, call func() error) error {
+// retryUntilDone repeats a call until it succeeds, and fails only when ctx ends. A negative acknowledgement is not used, because it would
+// let a later change of the same policy overtake this one.
+func retryUntilDone(ctx context.Context, call func() error) error {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval, delays.MaxInterval = firstRetry, longestRetry
 	for call() != nil {
@@ -189,7 +172,7 @@ func keepTrying(ctx context.Context, call func() error) error {
 	return nil
 }
 
-func unlessEnded(ctx context.Context, err error) error {
+func nilIfDone(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package metrics counts what runs do, for Prometheus.
+// Package metrics counts runs and admin requests for Prometheus.
 package metrics
 
 import (
@@ -10,10 +10,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
-// Metrics are one process's. Their labels come from configuration, never from manifests.
+// Metrics holds the metrics of one process. Label values come from configuration and never from manifests, which bounds their number.
 type Metrics struct {
 	Registry *prometheus.Registry
 
@@ -23,7 +24,7 @@ type Metrics struct {
 	limit                                  *prometheus.GaugeVec
 }
 
-// New returns metrics in which each source has never succeeded, so that one which never does is noticed.
+// New returns the metrics. Each source starts with a last success at time 0, so that an alert fires for one that never succeeds.
 func New(sources []string) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -31,11 +32,11 @@ func New(sources []string) *Metrics {
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
-	gauge := func(name, help string) *prometheus.GaugeVec {
-		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"source"})
+	gauge := func(name, help, label string) *prometheus.GaugeVec {
+		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{label})
 	}
-	seconds := func(name, help string, least float64, labels ...string) *prometheus.HistogramVec {
-		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(least, 3, 9)}, labels)
+	seconds := func(name, help string, firstBucket float64, labels ...string) *prometheus.HistogramVec {
+		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(firstBucket, 3, 9)}, labels)
 	}
 	m := &Metrics{
 		Registry:       registry,
@@ -44,13 +45,11 @@ func New(sources []string) *Metrics {
 		requests:       counter("pulsync_admin_requests_total", "Attempts at admin requests. Code 0 is no reply.", "connection", "method", "code"),
 		runSeconds:     seconds("pulsync_run_duration_seconds", "How long triggered runs take.", 0.05, "source", "trigger"),
 		requestSeconds: seconds("pulsync_admin_request_duration_seconds", "How long admin requests take.", 0.003, "connection", "method"),
-		lastSuccess:    gauge("pulsync_source_last_success_timestamp_seconds", "When a run last ended without a failure, or 0."),
-		failing:        gauge("pulsync_source_failures", "Failures and errors in the files, as of the last run that got through."),
-		blocked:        gauge("pulsync_source_blocked_deletions", "Deletions that are blocked, and other steps that wait for approval."),
-		pending:        gauge("pulsync_source_withheld", "What a suspension, a change window or drift: report puts off."),
-		limit: factory.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "pulsync_admin_concurrency_limit", Help: "How many admin requests may be in flight. It falls when the broker is overloaded.",
-		}, []string{"connection"}),
+		lastSuccess:    gauge("pulsync_source_last_success_timestamp_seconds", "When a run last ended without a failure, or 0.", "source"),
+		failing:        gauge("pulsync_source_failures", "Failures and errors in the files, as of the last run that got through.", "source"),
+		blocked:        gauge("pulsync_source_blocked_deletions", "Deletions that are blocked, and other steps that wait for approval.", "source"),
+		pending:        gauge("pulsync_source_withheld", "What a suspension, a change window or drift: report puts off.", "source"),
+		limit:          gauge("pulsync_admin_concurrency_limit", "How many admin requests may be in flight. It falls when the broker is overloaded.", "connection"),
 	}
 	for _, source := range sources {
 		m.lastSuccess.WithLabelValues(source)
@@ -74,18 +73,18 @@ func (m *Metrics) Limit(connection string, limit int) {
 	m.limit.WithLabelValues(connection).Set(float64(limit))
 }
 
-// Run is what the metrics take from a triggered run.
+// Run describes a finished run that a trigger started.
 type Run struct {
 	Source, Trigger string
 	Took            time.Duration
-	// Result is succeeded, failed, busy, or error for one that did not get through.
+	// Result is one of the constants below.
 	Result string
 	Counts result.Counts
-	// Errors counts those in the files, and Blocked the failures that are blocked deletions or wait for approval.
+	// Errors counts the errors in the files. Blocked counts the failures that are blocked deletions or are waiting for approval.
 	Errors, Blocked int
 }
 
-// The results of a run.
+// The results of a run. Failed means that it finished with failures, and Error that it did not finish.
 const (
 	Succeeded = "succeeded"
 	Failed    = "failed"

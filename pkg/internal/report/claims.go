@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// Claims says who claims what. It holds no value and no digest of one.
+// Claims lists which source claims what. It holds neither values nor their digests.
 type Claims []Claim
 
 // Claim is one source's record of one resource.
@@ -24,19 +24,19 @@ type Claim struct {
 	Lifecycle string         `json:"lifecycle"`
 	Claimed   []resource.Key `json:"claimed,omitempty"`
 	Seeded    []resource.Key `json:"seeded,omitempty"`
-	// Contested are the policies that a conflict holds back.
+	// Contested are the policies that are not written because another source declares them differently.
 	Contested  []resource.Key `json:"contested,omitempty"`
 	Unfinished []Intent       `json:"unfinished,omitempty"`
 }
 
-// Intent is a write that may have happened and has not been announced.
+// Intent is a write that may have happened, and whose event has not been published.
 type Intent struct {
 	Action state.Action `json:"action"`
 	Policy resource.Key `json:"policy,omitempty"`
 	RunID  string       `json:"runId"`
 }
 
-// ClaimsOf describes records.
+// ClaimsOf returns the claims in ledger records.
 func ClaimsOf(records []*state.Record) Claims {
 	claims := Claims{}
 	for _, r := range records {
@@ -55,9 +55,6 @@ func ClaimsOf(records []*state.Record) Claims {
 	return claims
 }
 
-// JSON writes the claims for programs.
-func (c Claims) JSON(out io.Writer) error { return WriteJSON(out, map[string]Claims{"claims": c}) }
-
 // Text writes the claims for a terminal.
 func (c Claims) Text(out io.Writer) error {
 	var lines []string
@@ -75,11 +72,11 @@ func (c Claims) Text(out io.Writer) error {
 	if len(lines) == 0 {
 		lines = []string{"Nothing is claimed."}
 	}
-	_, err := io.WriteString(out, printable(lines))
+	_, err := io.WriteString(out, joinPrintable(lines))
 	return err
 }
 
-// Steps spells what a repair takes from its source.
+// Steps lists, for a terminal, the claims that a repair takes from its source.
 func Steps(steps []state.Step) string {
 	var lines []string
 	for _, step := range steps {
@@ -89,7 +86,7 @@ func Steps(steps []state.Step) string {
 		}
 		lines = append(append(lines, head), keyLine("policies", step.Keys)...)
 	}
-	return printable(lines)
+	return joinPrintable(lines)
 }
 
 func keyLine(label string, keys []resource.Key) []string {
@@ -103,7 +100,7 @@ func keyLine(label string, keys []resource.Key) []string {
 	return []string{"    " + label + ": " + strings.Join(names, ", ")}
 }
 
-func printable(lines []string) string {
+func joinPrintable(lines []string) string {
 	var text strings.Builder
 	for _, l := range lines {
 		text.WriteString(diag.Printable(l) + "\n")

@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// prose is what stands outside the fences, which must all be closed.
+// prose returns the text outside the code fences, and fails the test if a fence is left open or a line is a slash command.
 func prose(t *testing.T, markdown string) string {
 	t.Helper()
 	var outside []string

@@ -10,12 +10,12 @@ import (
 
 const shortRevision = 8
 
-// ShortType is an event's type without what all of them share: policy.set.
+// ShortType returns an event type without the common prefix and version, such as "policy.set".
 func ShortType(t outcome.Type) string {
 	return strings.TrimSuffix(strings.TrimPrefix(string(t), "io.pulsync."), ".v1")
 }
 
-// OriginOf is the run that an event belongs to.
+// OriginOf returns the run that an event belongs to.
 func OriginOf(event outcome.Event) outcome.Origin {
 	if event.Run != nil {
 		return event.Run.Origin
@@ -23,7 +23,7 @@ func OriginOf(event outcome.Event) outcome.Origin {
 	return event.Change.Origin
 }
 
-// Event spells an event on one line.
+// Event formats an event as one line.
 func Event(event outcome.Event) string {
 	parts := []string{timestamp(event.Time), ShortType(event.Type), event.Subject}
 	origin := OriginOf(event)

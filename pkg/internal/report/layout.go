@@ -8,7 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
-// The ranks of sections. The last is cut first.
+// Ranks order the sections by importance. If a document is too long, the last rank loses its lines first.
 const (
 	rankDestructive = iota
 	rankErrors
@@ -18,10 +18,11 @@ const (
 	rankExisting
 )
 
-// maxLineBytes keeps one line from taking the room of all others in a document that has a limit.
+// maxLineBytes bounds each line of a document that is too long, so that one line cannot crowd out all the others.
 const maxLineBytes = 2000
 
-// section is a title of our own, and a fence for what others wrote. No line may begin with their text.
+// section is a Markdown heading with a code fence. The title must be trusted text, and the lines may hold untrusted text. No line may begin
+// with untrusted text, because a forge could read it as a command such as /merge.
 type section struct {
 	title, language string
 	lines           []string
@@ -37,10 +38,10 @@ func layOut(head string, sections []section, limit int) string {
 	for i := range sections {
 		sections[i].lines = slices.Clone(sections[i].lines)
 		for j, text := range sections[i].lines {
-			sections[i].lines[j] = harmless(text)
+			sections[i].lines[j] = sanitize(text)
 		}
 	}
-	whole := func() string {
+	render := func() string {
 		var text strings.Builder
 		text.WriteString(head)
 		for _, s := range sections {
@@ -48,7 +49,7 @@ func layOut(head string, sections []section, limit int) string {
 		}
 		return text.String()
 	}
-	if text := whole(); len(text) <= limit {
+	if text := render(); len(text) <= limit {
 		return text
 	}
 
@@ -59,9 +60,10 @@ func layOut(head string, sections []section, limit int) string {
 		for j, text := range s.lines {
 			s.lines[j] = diag.Clip(text, maxLineBytes)
 		}
-		framed := *s
-		framed.omitted = len(s.lines)
-		room -= len(framed.String()) - len(strings.Join(s.lines, "\n")) - 1
+		// Reserve room for all of the section but its lines: the title, the fence and the note on omitted lines.
+		frame := *s
+		frame.omitted = len(s.lines)
+		room -= len(frame.String()) - len(strings.Join(s.lines, "\n")) - 1
 		byRank = append(byRank, s)
 	}
 	slices.SortStableFunc(byRank, func(a, b *section) int { return cmp.Compare(a.rank, b.rank) })
@@ -75,11 +77,11 @@ func layOut(head string, sections []section, limit int) string {
 			room = 0
 		}
 	}
-	return whole()
+	return render()
 }
 
-// harmless keeps text on one line, and from posing as the marker of another source's comment.
-func harmless(text string) string {
+// sanitize keeps text on one line, and breaks up any comment marker in it, which could otherwise pass for another source's.
+func sanitize(text string) string {
 	return strings.ReplaceAll(diag.Printable(text), markerStart, strings.Replace(markerStart, ":", " :", 1))
 }
 

@@ -11,10 +11,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-var namesRule = regexp.MustCompile(`(breaks|cannot be checked against) rule "`)
+var ruleViolation = regexp.MustCompile(`(breaks|cannot be checked against) rule "`)
 
-// Markdown writes the report for a pull request or a job summary. All that
-// comes from a manifest or a broker stands inside a code fence.
+// Markdown writes the report for a pull request or a job summary. All text from a manifest or a broker is inside a code fence.
 func (r *Report) Markdown(out io.Writer) error {
 	_, err := io.WriteString(out, layOut("**"+r.Summary()+"**\n", r.sections(), math.MaxInt))
 	return err
@@ -27,7 +26,7 @@ func (r *Report) sections() []section {
 	}
 	for _, problem := range r.Problems {
 		switch text := string(problem.Severity) + ": " + problem.String(); {
-		case namesRule.MatchString(problem.Message):
+		case ruleViolation.MatchString(problem.Message):
 			violations = append(violations, text)
 		case problem.Severity == diag.Error:
 			errs = append(errs, text)
@@ -37,7 +36,7 @@ func (r *Report) sections() []section {
 	}
 	for _, resource := range r.Resources {
 		// A manifest that a rule refuses is among the problems already.
-		if namesRule.MatchString(resource.Failure) && !resource.refused {
+		if ruleViolation.MatchString(resource.Failure) && !resource.failureIsAProblem {
 			violations = append(violations, "error: "+r.title(resource)+": "+resource.Failure)
 		}
 	}
@@ -55,24 +54,24 @@ func (r *Report) sections() []section {
 }
 
 func (r *Report) title(resource Resource) string {
-	return resource.Kind + " " + resource.Name + r.on(resource.Connection)
+	return resource.Kind + " " + resource.Name + r.connectionSuffix(resource.Connection)
 }
 
 func (r *Report) destructiveLines() []string {
 	var lines []string
-	for _, ask := range r.asks() {
-		lines = append(lines, "! "+ask)
+	for _, request := range r.approvalLines() {
+		lines = append(lines, "! "+request)
 	}
 	for _, resource := range r.Resources {
 		if resource.Action == state.Delete {
 			head := r.lines(resource)[0]
 			lines = append(lines, head.mark+" "+head.text)
-			lines = append(lines, fenced(impactLines(resource.impacts, changeIndent))...)
+			lines = append(lines, inDiffFence(impactLines(resource.impacts, changeIndent))...)
 		}
 		for _, change := range resource.Changes {
 			if change.DiscardsMessages || change.Irreversible || len(change.impacts) > 0 {
 				lines = append(lines, "- "+r.title(resource)+": "+change.line().text)
-				lines = append(lines, fenced(impactLines(change.impacts, changeIndent))...)
+				lines = append(lines, inDiffFence(impactLines(change.impacts, changeIndent))...)
 			}
 		}
 	}
@@ -82,13 +81,13 @@ func (r *Report) destructiveLines() []string {
 func (r *Report) diffLines() []string {
 	var diff []string
 	for _, resource := range r.Resources {
-		diff = append(diff, fenced(r.lines(resource))...)
+		diff = append(diff, inDiffFence(r.lines(resource))...)
 	}
 	return diff
 }
 
-// fenced spells lines for a diff's fence, whose marks must stand in the first column.
-func fenced(lines []line) []string {
+// inDiffFence formats lines for a diff code fence, where the mark must be in the first column.
+func inDiffFence(lines []line) []string {
 	var diff []string
 	for _, l := range lines {
 		diff = append(diff, l.mark+strings.Repeat(" ", 1+l.indent)+l.text)
@@ -96,15 +95,15 @@ func fenced(lines []line) []string {
 	return diff
 }
 
-// briefLines are the whole report for a single fence.
-func (r *Report) briefLines() []string {
-	var faults []string
-	for _, text := range slices.Concat(r.asks(), r.Problems.Of(diag.Error).Strings()) {
-		faults = append(faults, "! "+text)
+// combinedLines returns the whole report as the lines of a single diff fence.
+func (r *Report) combinedLines() []string {
+	var errs []string
+	for _, text := range slices.Concat(r.approvalLines(), r.Problems.Of(diag.Error).Strings()) {
+		errs = append(errs, "! "+text)
 	}
 	var warnings []string
 	for _, text := range slices.Concat(r.Problems.Of(diag.Warning).Strings(), r.Warnings) {
 		warnings = append(warnings, "? "+text)
 	}
-	return slices.Concat(faults, r.diffLines(), warnings)
+	return slices.Concat(errs, r.diffLines(), warnings)
 }

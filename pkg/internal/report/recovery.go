@@ -2,7 +2,7 @@ package report
 
 import "github.com/pulsync/pulsync/pkg/internal/core/result"
 
-// Recovery spells what ending the loss of the ledger does, for a terminal.
+// Recovery describes, for a terminal, what the recovery of a lost ledger restores.
 func Recovery(recovery *result.Recovery) string {
 	lines := []string{"The ledger was found lost at " + timestamp(recovery.Loss.Noticed) + ": " + recovery.Loss.Evidence + "."}
 	for _, record := range recovery.Owned {
@@ -14,5 +14,5 @@ func Recovery(recovery *result.Recovery) string {
 	if len(recovery.Suspensions) == 0 {
 		lines = append(lines, "  nothing is suspended")
 	}
-	return printable(lines)
+	return joinPrintable(lines)
 }

@@ -1,4 +1,5 @@
-// Package report shows plans and results to people and programs.
+// Package report formats plans, results, a cluster's status and events as text, JSON and Markdown. It redacts secrets,
+// and escapes all text that comes from a manifest or a broker.
 package report
 
 import (
@@ -29,7 +30,7 @@ type Report struct {
 	Warnings []string      `json:"warnings,omitempty"`
 	// Approvals has one entry for each connection whose plan needs approval.
 	Approvals []*plan.Approval `json:"approvals,omitempty"`
-	// Unmanaged is there only if it was asked for.
+	// Unmanaged is nil unless it was asked for.
 	Unmanaged *Unmanaged `json:"unmanaged,omitempty"`
 	// Error is what stopped the run.
 	Error string `json:"error,omitempty"`
@@ -37,7 +38,7 @@ type Report struct {
 	severalClusters bool
 }
 
-// Resource is one resource that there is something to say about.
+// Resource is a resource that has a change, a failure or a warning.
 type Resource struct {
 	Connection string       `json:"connection"`
 	Kind       string       `json:"kind"`
@@ -52,12 +53,12 @@ type Resource struct {
 	Changes      []Change `json:"changes,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
 
-	// refused means that the failure repeats a problem in the files.
-	refused bool
-	impacts []plan.Impact
+	// failureIsAProblem means that the failure is also listed among the problems in the files.
+	failureIsAProblem bool
+	impacts           []plan.Impact
 }
 
-// Change is one policy.
+// Change is the change of one policy.
 type Change struct {
 	Policy           string        `json:"policy"`
 	Action           state.Action  `json:"action"`
@@ -72,18 +73,18 @@ type Change struct {
 	// Reason says why a change is made that no manifest declares.
 	Reason string `json:"reason,omitempty"`
 
-	// inherited and inherits spell what applies in place of an unset Before and After, and where it is set.
-	inherited, inherits string
-	impacts             []plan.Impact
+	// inheritedBefore and inheritedAfter describe the value that applies when Before or After is unset, and where it is set.
+	inheritedBefore, inheritedAfter string
+	impacts                         []plan.Impact
 }
 
-// Of describes a job's outcome.
-func Of(o *result.Job) *Report {
+// Of returns the report of a job.
+func Of(job *result.Job) *Report {
 	report := &Report{
-		Source: o.Source, Revision: o.Revision, Applied: o.Applied, Succeeded: !o.Failed(), Counts: o.Counts(),
-		Resources: []Resource{}, Impacts: []plan.Impact{}, Problems: append(diag.List{}, o.Problems...), Error: text(o.Err), severalClusters: len(o.Runs) > 1,
+		Source: job.Source, Revision: job.Revision, Applied: job.Applied, Succeeded: !job.Failed(), Counts: job.Counts(),
+		Resources: []Resource{}, Impacts: []plan.Impact{}, Problems: append(diag.List{}, job.Problems...), Error: errorText(job.Err), severalClusters: len(job.Runs) > 1,
 	}
-	for _, run := range o.Runs {
+	for _, run := range job.Runs {
 		report.Warnings = append(report.Warnings, run.Warnings...)
 		report.addUnmanaged(run)
 		if run.Plan.Approval != nil {
@@ -91,7 +92,7 @@ func Of(o *result.Job) *Report {
 		}
 		for _, r := range run.Resources {
 			if !r.IsQuiet() {
-				report.Resources = append(report.Resources, describe(run.Connection, r))
+				report.Resources = append(report.Resources, newResource(run.Connection, r))
 				report.Impacts = append(report.Impacts, r.AllImpacts()...)
 			}
 		}
@@ -99,36 +100,37 @@ func Of(o *result.Job) *Report {
 	return report
 }
 
-func describe(connection string, r *result.Resource) Resource {
+func newResource(connection string, r *result.Resource) Resource {
 	described := Resource{
 		Connection: connection, Kind: string(r.ID.Kind), Name: r.ID.Subject(),
-		Action: r.Action, Drift: r.Drift, Reason: r.Plan.Reason, Failure: text(r.Failure), Withheld: r.Withheld,
+		Action: r.Action, Drift: r.Drift, Reason: r.Plan.Reason, Failure: errorText(r.Failure), Withheld: r.Withheld,
 		impacts: r.Impacts,
 	}
 	for _, warning := range r.Plan.Warnings {
 		described.Warnings = append(described.Warnings, warning.Text)
 	}
 	described.Irreversible = r.Action == state.Delete && r.ID.Kind.HoldsMessages()
-	described.refused = r.Failure != nil && r.Plan.Declared != nil && r.Plan.Declared.Refused != ""
-	// A person must see what they are asked to approve, and only a grant's change names its role.
+	described.failureIsAProblem = r.Failure != nil && r.Plan.Declared != nil && r.Plan.Declared.Refused != ""
+	// A failed resource's changes are omitted, with two exceptions: an approver must see what they approve, and only a grant's change names
+	// its role.
 	if r.Failure != nil && !plan.NeedsApproval(r.Failure) && !r.ID.Kind.IsAttached() {
 		return described
 	}
 	for _, change := range r.Changes {
 		mayProceed := change.Failure == nil || plan.NeedsApproval(change.Failure)
-		public := func(v resource.Value) *result.Value { return result.RedactedValue(r.Kind(), change.Key, v) }
+		redacted := func(v resource.Value) *result.Value { return result.RedactedValue(r.Kind(), change.Key, v) }
 		described.Changes = append(described.Changes, Change{
-			Policy: string(change.Key), Action: change.Action(), Before: public(change.Before), After: public(change.After),
-			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: text(change.Failure), Withheld: change.Withheld, Reason: change.Reason,
-			Irreversible: r.Live.Exists && mayProceed && change.Reason == "" && r.Kind().Policy(change.Key).IsIrreversible(change.Edit),
-			inherited:    inherited(r, change, change.InheritedBefore), inherits: inherited(r, change, change.InheritedAfter), impacts: change.Impacts,
+			Policy: string(change.Key), Action: change.Action(), Before: redacted(change.Before), After: redacted(change.After),
+			Drift: change.Drift, DiscardsMessages: change.Discards, Failure: errorText(change.Failure), Withheld: change.Withheld, Reason: change.Reason,
+			Irreversible:    r.Live.Exists && mayProceed && change.Reason == "" && r.Kind().Policy(change.Key).IsIrreversible(change.Edit),
+			inheritedBefore: inheritedText(r, change, change.InheritedBefore), inheritedAfter: inheritedText(r, change, change.InheritedAfter), impacts: change.Impacts,
 		})
 	}
 	return described
 }
 
-// inherited spells a value that is set elsewhere. The broker's default is left out unless the change can discard messages.
-func inherited(r *result.Resource, change *plan.Change, effective plan.Effective) string {
+// inheritedText describes an inherited value and its origin. The broker's default is omitted unless the change can discard messages.
+func inheritedText(r *result.Resource, change *plan.Change, effective plan.Effective) string {
 	from := "from " + effective.From.ID.Name
 	switch {
 	case !effective.IsSet(), effective.From.ID.Name == "" && !change.Discards:
@@ -141,15 +143,12 @@ func inherited(r *result.Resource, change *plan.Change, effective plan.Effective
 	return r.Kind().Show(change.Key, effective.Value) + " (" + from + ")"
 }
 
-func text(err error) string {
+func errorText(err error) string {
 	if err == nil {
 		return ""
 	}
 	return err.Error()
 }
-
-// JSON writes the report for programs.
-func (r *Report) JSON(out io.Writer) error { return WriteJSON(out, r) }
 
 // WriteJSON writes a value as `-o json` prints it.
 func WriteJSON[T any](out io.Writer, value T) error {
@@ -198,8 +197,8 @@ func (r *Report) Summary() string {
 	return "Applied: " + strings.Join(parts, ", ") + "."
 }
 
-// asks lists what a person must do about the approvals that are missing.
-func (r *Report) asks() []string {
+// approvalLines say why each missing approval is needed, and give the command that approves.
+func (r *Report) approvalLines() []string {
 	var lines []string
 	for _, approval := range r.Approvals {
 		if !approval.Given {
@@ -209,7 +208,7 @@ func (r *Report) asks() []string {
 	return lines
 }
 
-// Plural counts a noun.
+// Plural returns a count with its noun, such as "1 error" or "2 errors".
 func Plural(count int, noun string) string {
 	if count == 1 {
 		return "1 " + noun

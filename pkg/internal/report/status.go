@@ -14,17 +14,17 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// Status is one cluster as on-call needs to see it. Its JSON is what `status -o json` prints.
+// Status is the state of one cluster's sources, lock and suspensions. Its JSON is what `status -o json` prints.
 type Status struct {
 	Connection  string             `json:"connection"`
 	Lock        *result.LockHolder `json:"lock"`
 	Sources     []SourceStatus     `json:"sources"`
 	Suspensions []state.Suspension `json:"suspensions"`
-	// LedgerLost is set until a person has recovered from the loss of the ledger. No source is healthy meanwhile.
+	// LedgerLost is set from the loss of the ledger until `pulsync state recover` has run. No source is healthy in that time.
 	LedgerLost *state.Loss `json:"ledgerLost,omitempty"`
 }
 
-// SourceStatus is one source.
+// SourceStatus is the state of one source on the cluster.
 type SourceStatus struct {
 	Name string `json:"name"`
 	// Healthy means that the source has run, and that nothing in it fails or is blocked.
@@ -42,7 +42,7 @@ type SourceStatus struct {
 	ClosedUntil time.Time `json:"closedUntil,omitzero"`
 }
 
-// Finding is something that stands about one resource.
+// Finding is an open problem of one resource.
 type Finding struct {
 	Kind    string `json:"kind"`
 	Name    string `json:"name"`
@@ -50,7 +50,7 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-// StatusOf describes a ledger. Configured sources show even before their first run.
+// StatusOf returns the status that a ledger shows. Configured sources are listed even before their first run.
 func StatusOf(connection string, ledger *state.Ledger, holder *result.LockHolder, configured []config.Source, now time.Time) *Status {
 	status := &Status{Connection: connection, Lock: holder, Sources: []SourceStatus{}, Suspensions: append([]state.Suspension{}, ledger.Suspensions(now)...)}
 	status.LedgerLost = ledger.Lost()
@@ -84,12 +84,12 @@ func StatusOf(connection string, ledger *state.Ledger, holder *result.LockHolder
 
 func (s *SourceStatus) add(record *state.Record) {
 	s.Resources++
-	for _, standing := range record.OpenProblems {
-		finding := Finding{Kind: string(record.Kind), Name: record.Subject(), Policy: string(standing.Key), Message: standing.Message}
+	for _, problem := range record.OpenProblems {
+		finding := Finding{Kind: string(record.Kind), Name: record.Subject(), Policy: string(problem.Key), Message: problem.Message}
 		switch {
-		case standing.Withheld:
+		case problem.Withheld:
 			s.Withheld = append(s.Withheld, finding)
-		case standing.Action == state.Delete:
+		case problem.Action == state.Delete:
 			s.BlockedDeletions = append(s.BlockedDeletions, finding)
 		default:
 			s.Failures = append(s.Failures, finding)
@@ -97,7 +97,7 @@ func (s *SourceStatus) add(record *state.Record) {
 	}
 }
 
-// maxFindings keeps one bad commit from scrolling the rest away. JSON has them all.
+// maxFindings bounds each list in the text output, so that one bad commit does not fill the screen. The JSON has every finding.
 const maxFindings = 10
 
 // Text writes the status for a terminal.
@@ -118,7 +118,7 @@ func (s *Status) Text(out io.Writer) error {
 	for _, source := range s.Sources {
 		lines = append(lines, source.lines()...)
 	}
-	_, err := io.WriteString(out, printable(lines))
+	_, err := io.WriteString(out, joinPrintable(lines))
 	return err
 }
 

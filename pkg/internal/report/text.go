@@ -10,20 +10,19 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// line is one line of a diff, before it is coloured or fenced. Its text is not yet escaped.
+// line is one line of a diff. Its text is not escaped or coloured yet.
 type line struct {
 	mark string
-	// indent is 0 for a resource, and the columns before the mark for what is below it.
+	// indent is the number of columns before the mark. It is 0 for a resource's own line.
 	indent int
 	text   string
 }
 
 const changeIndent, impactIndent = 4, 6
 
-const irreversible = " (a revert cannot undo this)"
+const irreversibleNote = " (a revert cannot undo this)"
 
 var colours = map[string]color.Attribute{
 	"+": color.FgGreen, "~": color.FgYellow, "-": color.FgRed, "!": color.FgHiRed, "=": color.FgCyan, "?": color.FgMagenta,
@@ -48,7 +47,7 @@ func (r *Report) lines(resource Resource) []line {
 		head.mark = "?"
 	}
 	if resource.Irreversible && resource.Failure == "" {
-		head.text += irreversible
+		head.text += irreversibleNote
 	}
 	if resource.Withheld != "" {
 		head.mark, head.text = "?", head.text+" (not applied: "+resource.Withheld+")"
@@ -76,9 +75,9 @@ func impactLines(impacts []plan.Impact, indent int) []line {
 }
 
 func (c Change) line() line {
-	l := line{"~", changeIndent, c.Policy + ": " + cmp.Or(c.inherited, c.Before.Text) + " → " + c.After.Text}
-	if c.inherits != "" {
-		l.text += ", which leaves " + c.inherits
+	l := line{"~", changeIndent, c.Policy + ": " + cmp.Or(c.inheritedBefore, c.Before.Text) + " → " + c.After.Text}
+	if c.inheritedAfter != "" {
+		l.text += ", which leaves " + c.inheritedAfter
 	}
 	if c.Reason != "" {
 		l.text += " (" + c.Reason + ")"
@@ -90,7 +89,7 @@ func (c Change) line() line {
 		l.text += " (can discard messages)"
 	}
 	if c.Irreversible {
-		l.text += irreversible
+		l.text += irreversibleNote
 	}
 	switch {
 	case c.Failure != "":
@@ -99,19 +98,19 @@ func (c Change) line() line {
 		l.mark, l.text = "?", l.text+" (not applied: "+c.Withheld+")"
 	case c.Action == state.Remove:
 		l.mark = "-"
-	case c.Before.State == string(outcome.Unset):
+	case c.Before.State == "unset":
 		l.mark = "+"
 	}
 	return l
 }
 
-func paint(text string, attribute color.Attribute, coloured bool) string {
+func colourize(text string, attribute color.Attribute, coloured bool) string {
 	if !coloured {
 		return text
 	}
-	brush := color.New(attribute)
-	brush.EnableColor()
-	return brush.Sprint(text)
+	style := color.New(attribute)
+	style.EnableColor()
+	return style.Sprint(text)
 }
 
 // Text writes the report for a terminal.
@@ -119,31 +118,31 @@ func (r *Report) Text(out io.Writer, coloured bool) error {
 	var text strings.Builder
 	for _, resource := range r.Resources {
 		for _, l := range r.lines(resource) {
-			text.WriteString(strings.Repeat(" ", l.indent) + paint(l.mark+" "+diag.Printable(l.text), colours[l.mark], coloured) + "\n")
+			text.WriteString(strings.Repeat(" ", l.indent) + colourize(l.mark+" "+diag.Printable(l.text), colours[l.mark], coloured) + "\n")
 		}
 	}
-	text.WriteString(printable(r.unmanagedLines()))
+	text.WriteString(joinPrintable(r.unmanagedLines()))
 	text.WriteString(Problems(r.Problems, coloured))
 	for _, warning := range r.Warnings {
 		text.WriteString(Problems(diag.List{{Severity: diag.Warning, Message: warning}}, coloured))
 	}
-	for _, ask := range r.asks() {
-		text.WriteString(paint(diag.Printable(ask), color.Bold, coloured) + "\n")
+	for _, request := range r.approvalLines() {
+		text.WriteString(colourize(diag.Printable(request), color.Bold, coloured) + "\n")
 	}
 	if text.Len() > 0 {
 		text.WriteString("\n")
 	}
-	_, err := io.WriteString(out, text.String()+paint(r.Summary(), color.Bold, coloured)+"\n")
+	_, err := io.WriteString(out, text.String()+colourize(r.Summary(), color.Bold, coloured)+"\n")
 	return err
 }
 
 var severityColours = map[diag.Severity]color.Attribute{diag.Error: color.FgHiRed, diag.Warning: color.FgMagenta, diag.Note: color.Faint}
 
-// Problems spells problems for a terminal, one a line.
+// Problems formats problems for a terminal, one on each line.
 func Problems(problems diag.List, coloured bool) string {
 	var text strings.Builder
 	for _, problem := range problems {
-		text.WriteString(paint(string(problem.Severity)+":", severityColours[problem.Severity], coloured) + " " + diag.Printable(problem.String()) + "\n")
+		text.WriteString(colourize(string(problem.Severity)+":", severityColours[problem.Severity], coloured) + " " + diag.Printable(problem.String()) + "\n")
 	}
 	return text.String()
 }

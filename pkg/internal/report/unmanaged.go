@@ -9,14 +9,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 )
 
-// Unmanaged is what is live and claimed by nobody.
+// Unmanaged lists what exists on a cluster and is claimed by no source.
 type Unmanaged struct {
 	Resources []UnmanagedResource `json:"resources"`
-	// Unread says what could not be looked at, and may hold more.
+	// Unread describes what could not be read, and so may hide more unmanaged resources.
 	Unread []string `json:"unread"`
 }
 
-// UnmanagedResource is a resource that nobody manages, or that has policies which nobody does.
+// UnmanagedResource is a resource that no source manages, or that has policies which no source manages.
 type UnmanagedResource struct {
 	Connection string `json:"connection"`
 	Kind       string `json:"kind"`
@@ -32,7 +32,7 @@ func (r *Report) addUnmanaged(run *result.Run) {
 	}
 	r.Unmanaged = cmp.Or(r.Unmanaged, &Unmanaged{Resources: []UnmanagedResource{}, Unread: []string{}})
 	for _, text := range run.Unmanaged.Unread {
-		r.Unmanaged.Unread = append(r.Unmanaged.Unread, text+r.on(run.Connection))
+		r.Unmanaged.Unread = append(r.Unmanaged.Unread, text+r.connectionSuffix(run.Connection))
 	}
 	for _, u := range run.Unmanaged.Resources {
 		described := UnmanagedResource{
@@ -45,14 +45,14 @@ func (r *Report) addUnmanaged(run *result.Run) {
 	}
 }
 
-func (r *Report) on(connection string) string {
+func (r *Report) connectionSuffix(connection string) string {
 	if r.severalClusters {
 		return " on " + connection
 	}
 	return ""
 }
 
-// unmanagedLines are not yet escaped.
+// unmanagedLines returns lines that are not escaped yet.
 func (r *Report) unmanagedLines() []string {
 	if r.Unmanaged == nil {
 		return nil
@@ -62,7 +62,7 @@ func (r *Report) unmanagedLines() []string {
 	}
 	lines := []string{"Unmanaged:"}
 	for _, u := range r.Unmanaged.Resources {
-		head := "  " + u.Kind + " " + u.Name + r.on(u.Connection)
+		head := "  " + u.Kind + " " + u.Name + r.connectionSuffix(u.Connection)
 		if u.Managed {
 			head += " (only these policies)"
 		}

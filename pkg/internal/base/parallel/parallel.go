@@ -1,4 +1,4 @@
-// Package parallel runs a loop on a bounded number of goroutines.
+// Package parallel runs work on other goroutines: a loop on a bounded number of them, or one call that may be abandoned.
 package parallel
 
 import "golang.org/x/sync/errgroup"

@@ -1,4 +1,4 @@
-// Package condition compiles and evaluates the CEL of selectors and rules.
+// Package condition compiles and evaluates the CEL expressions of selectors and rules, within a cost limit.
 package condition
 
 import (
@@ -16,13 +16,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
-// Language is the variables that expressions may use.
+// Language is a CEL environment: the variables that expressions may use.
 type Language struct {
 	objects map[string][]string
 	env     func() (*cel.Env, error)
 }
 
-// NewLanguage takes the objects with their fields' paths, and the variables that are text.
+// NewLanguage declares the variables. objects maps each object variable to the paths of its fields, and texts names the string variables.
 func NewLanguage(objects map[string][]string, texts ...string) *Language {
 	return &Language{objects: objects, env: sync.OnceValues(func() (*cel.Env, error) {
 		options := []cel.EnvOption{
@@ -45,7 +45,7 @@ type Condition struct {
 	uses    []string
 }
 
-// Compile checks an expression. Its errors are one line, and end in a remedy.
+// Compile compiles an expression. Its errors are one line, and end in a remedy.
 func (l *Language) Compile(text string) (*Condition, error) {
 	env, err := l.env()
 	if err != nil {
@@ -57,8 +57,8 @@ func (l *Language) Compile(text string) (*Condition, error) {
 		return nil, fmt.Errorf("%s, at %d:%d of the expression; correct the CEL there",
 			strings.TrimSuffix(first.Message, " (in container '')"), max(first.Location.Line(), 1), max(first.Location.Column(), 0)+1)
 	}
-	if gives := checked.OutputType(); !gives.IsExactType(cel.BoolType) && !gives.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("it gives %s, not true or false; compare it with something", gives)
+	if outputType := checked.OutputType(); !outputType.IsExactType(cel.BoolType) && !outputType.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("it gives %s, not true or false; compare it with something", outputType)
 	}
 	c := &Condition{}
 	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
@@ -71,11 +71,11 @@ func (l *Language) Compile(text string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.program, err = env.Program(checked, limits(env)...)
+	c.program, err = env.Program(checked, costOptions(env)...)
 	return c, err
 }
 
-// pathOf spells a chain of field selections from a variable. It gives nil for anything else.
+// pathOf returns the names in a chain of field selections on a variable, such as a.b.?c. It returns nil for any other expression.
 func pathOf(e ast.Expr) []string {
 	var operand ast.Expr
 	var field string
@@ -95,7 +95,7 @@ func pathOf(e ast.Expr) []string {
 	return nil
 }
 
-// checkPath finds a misspelt field, which has() would otherwise take for an omitted one.
+// checkPath rejects a misspelt field, which has() would otherwise treat as omitted.
 func (l *Language) checkPath(path []string) error {
 	if len(path) < 2 {
 		return nil

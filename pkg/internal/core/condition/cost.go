@@ -22,13 +22,14 @@ const (
 	patternBytesPerState = 4
 )
 
-// limits close two gaps in CEL's own: it charges for a call only afterwards, and for some calls next to nothing.
-func limits(env *cel.Env) []cel.ProgramOption {
-	return []cel.ProgramOption{cel.CostLimit(costLimit), cel.CostTracking(textCosts{}), cel.CustomDecoratorV2(refuseAhead(env))}
+// costOptions set the cost limit, and close two gaps in CEL's accounting: it charges for a call only after the call has run, and it charges
+// almost nothing for some calls.
+func costOptions(env *cel.Env) []cel.ProgramOption {
+	return []cel.ProgramOption{cel.CostLimit(costLimit), cel.CostTracking(textCosts{}), cel.CustomDecoratorV2(checkCostBeforeCall(env))}
 }
 
-// textCosts charges for the text that format builds, or that a call builds whose
-// overload is chosen only at run time. That is any + of two fields of a manifest.
+// textCosts charges by length for the string that format builds, and for one built by a call whose overload is chosen at run time. Adding
+// two fields of a manifest with + is such a call.
 type textCosts struct{}
 
 func (textCosts) CallCost(function, overloadID string, _ []ref.Val, result ref.Val) *uint64 {
@@ -39,40 +40,40 @@ func (textCosts) CallCost(function, overloadID string, _ []ref.Val, result ref.V
 	return new(1 + uint64(length(result))/bytesPerCost)
 }
 
-// forecasts give the least cost of the calls that can need far more memory or time than their arguments' size.
-var forecasts = map[string]func(args []ref.Val) int64{
+// costEstimates give a lower bound for the cost of each function that can need far more memory or time than the size of its arguments.
+var costEstimates = map[string]func(args []ref.Val) int64{
 	"replace": func(args []ref.Val) int64 { return occurrences(args, 3) * length(args[2]) / bytesPerCost },
 	"split":   func(args []ref.Val) int64 { return occurrences(args, 2) },
-	"format":  func(args []ref.Val) int64 { return weight(args[1]) / bytesPerCost },
+	"format":  func(args []ref.Val) int64 { return textSize(args[1]) / bytesPerCost },
 	"join": func(args []ref.Val) int64 {
-		size := weight(args[0])
+		size := textSize(args[0])
 		if len(args) > 1 {
 			size += (length(args[0]) - 1) * length(args[1])
 		}
 		return size / bytesPerCost
 	},
-	"indexOf": search, "lastIndexOf": search,
-	"matches":       func(args []ref.Val) int64 { return search(args) / patternBytesPerState },
-	"sets.contains": pairs, "sets.equivalent": pairs, "sets.intersects": pairs,
+	"indexOf": searchCost, "lastIndexOf": searchCost,
+	"matches":       func(args []ref.Val) int64 { return searchCost(args) / patternBytesPerState },
+	"sets.contains": pairwiseCost, "sets.equivalent": pairwiseCost, "sets.intersects": pairwiseCost,
 }
 
-func pairs(args []ref.Val) int64  { return length(args[0]) * length(args[1]) }
-func search(args []ref.Val) int64 { return pairs(args) / bytesPerCost }
+func pairwiseCost(args []ref.Val) int64 { return length(args[0]) * length(args[1]) }
+func searchCost(args []ref.Val) int64   { return pairwiseCost(args) / bytesPerCost }
 
-// occurrences counts the second argument in the first, up to the optional argument at index most.
-func occurrences(args []ref.Val, most int) int64 {
+// occurrences counts how often the second argument occurs in the first. The argument at limitIndex, if there is one, caps the count.
+func occurrences(args []ref.Val, limitIndex int) int64 {
 	text, _ := args[0].(types.String)
 	part, _ := args[1].(types.String)
 	count := int64(strings.Count(string(text), string(part)))
-	if most < len(args) {
-		if limit, _ := args[most].(types.Int); limit >= 0 {
+	if limitIndex < len(args) {
+		if limit, _ := args[limitIndex].(types.Int); limit >= 0 {
 			return min(count, int64(limit))
 		}
 	}
 	return count
 }
 
-// length is a text's bytes, or the items of a list or map.
+// length returns the number of bytes in a string, or of items in a list or map.
 func length(value ref.Val) int64 {
 	switch value := value.(type) {
 	case types.String:
@@ -84,8 +85,8 @@ func length(value ref.Val) int64 {
 	return 0
 }
 
-// weight is roughly a value's bytes as text. It stops counting once that is beyond the limit.
-func weight(value ref.Val) int64 {
+// textSize estimates the size in bytes of a value as text. It stops counting once that is well beyond the cost limit.
+func textSize(value ref.Val) int64 {
 	items, isCollection := value.(traits.Iterable)
 	if !isCollection {
 		return 1 + length(value)
@@ -93,19 +94,19 @@ func weight(value ref.Val) int64 {
 	sum := int64(1)
 	for next := items.Iterator(); sum <= 2*costLimit*bytesPerCost && next.HasNext() == types.True; {
 		item := next.Next()
-		sum += weight(item)
+		sum += textSize(item)
 		if mapping, isMap := value.(traits.Mapper); isMap {
-			sum += weight(mapping.Get(item))
+			sum += textSize(mapping.Get(item))
 		}
 	}
 	return sum
 }
 
-// refuseAhead ends an evaluation before a call that would break the limit by itself.
-func refuseAhead(env *cel.Env) interpreter.InterpretableDecoratorV2 {
+// checkCostBeforeCall cancels an evaluation before a call whose estimated cost alone exceeds the limit.
+func checkCostBeforeCall(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 	return func(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 		call, isCall := step.(interpreter.InterpretableCall)
-		if !isCall || forecasts[call.Function()] == nil {
+		if !isCall || costEstimates[call.Function()] == nil {
 			return step, nil
 		}
 		name := call.Function()
@@ -119,8 +120,8 @@ func refuseAhead(env *cel.Env) interpreter.InterpretableDecoratorV2 {
 			return nil, fmt.Errorf("CEL has no implementation of %s", name)
 		}
 		return interpreter.NewCall(call.ID(), name, call.OverloadID(), call.Args(), func(args ...ref.Val) ref.Val {
-			if forecasts[name](args) > costLimit {
-				// This is how CEL stops at its limit. An error value could be absorbed by || or exists.
+			if costEstimates[name](args) > costLimit {
+				// CEL enforces its own limit with this panic. An error value would not do, because || or exists could absorb it.
 				panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: name + " would exceed the cost limit"})
 			}
 			if trait := bindings[at].OperandTrait; trait != 0 && !args[0].Type().HasTrait(trait) {

@@ -9,12 +9,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// ResourceFields are the paths in what Resource returns.
+// ResourceFields returns the paths of the fields in the object that Resource returns.
 func ResourceFields() []string {
 	return []string{"apiVersion", "kind", "name", "tenant", "namespace", "metadata.name", "metadata.labels", "metadata.annotations", "spec"}
 }
 
-// Resource is a subject as an expression sees it.
+// Resource returns the value of the CEL variable "resource" for a subject.
 func Resource(s resource.Subject) map[string]any {
 	metadata := map[string]any{"name": s.ManifestName, "labels": s.Labels, "annotations": s.Annotations}
 	object := map[string]any{
@@ -29,15 +29,15 @@ func Resource(s resource.Subject) map[string]any {
 	return object
 }
 
-// Gone stands for a field of a resource whose manifest is gone.
+// Gone returns the Unknown value for a field of a resource whose manifest has been removed.
 func Gone(field string) any {
 	return Unknown("resource." + field + " is not known once the manifest is gone")
 }
 
-// Unknown is a value whose use is an error, so that neither has() nor ?. takes it for omitted.
+// Unknown returns a value whose use is an error, so that neither has() nor ?. treats it as omitted.
 func Unknown(why string) any { return types.NewErrFromString(why) }
 
-// Tree decodes JSON of any shape. Whole numbers stay whole, and null fields are omitted ones.
+// Tree decodes JSON of any shape for CEL. Whole numbers become integers, and null fields are dropped.
 func Tree(raw []byte) any {
 	var tree any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
@@ -45,20 +45,20 @@ func Tree(raw []byte) any {
 	if decoder.Decode(&tree) != nil {
 		return Unknown("the value is not JSON")
 	}
-	return typed(tree)
+	return normalize(tree)
 }
 
-func typed(tree any) any {
+func normalize(tree any) any {
 	switch node := tree.(type) {
 	case map[string]any:
 		for key, child := range node {
-			if node[key] = typed(child); child == nil {
+			if node[key] = normalize(child); child == nil {
 				delete(node, key)
 			}
 		}
 	case []any:
 		for i, child := range node {
-			node[i] = typed(child)
+			node[i] = normalize(child)
 		}
 	case json.Number:
 		if whole, err := node.Int64(); err == nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/allocation"
 )
 
-// bulky is a resource of under a megabyte.
-func bulky() *resource.Declared {
+// largeResource returns a large resource that is still under a megabyte.
+func largeResource() *resource.Declared {
 	spec := resource.ValueOf(map[string]any{
 		"text": strings.Repeat("x", 100_000), "near": strings.Repeat("x", 50_000) + "y", "items": strings.Split(strings.Repeat("a", 3000), ""),
 	})
@@ -24,7 +24,7 @@ func bulky() *resource.Declared {
 var inSpec = strings.NewReplacer("TEXT", "resource.spec.text", "NEAR", "resource.spec.near", "ITEMS", "resource.spec.items")
 
 func TestACostlyRuleIsStoppedInLittleMemory(t *testing.T) {
-	d := bulky()
+	d := largeResource()
 	for name, expression := range map[string]string{
 		"nested loops":       "ITEMS.all(a, ITEMS.all(b, a == b))",
 		"a list of lists":    "ITEMS.map(a, ITEMS.map(b, b)).size() > 0",
@@ -64,11 +64,11 @@ func TestTheSameCallsWorkWithinTheLimit(t *testing.T) {
 		"(TEXT + NEAR).endsWith('y')",
 		"NEAR.matches('^x+y$') && !matches(TEXT, 'y')",
 	} {
-		if got := compiled(t, inSpec.Replace(expression)).Check("s", bulky()); len(got) > 0 {
+		if got := compiled(t, inSpec.Replace(expression)).Check("s", largeResource()); len(got) > 0 {
 			t.Errorf("%s: %q", expression, got.Strings())
 		}
 	}
-	if got := compiled(t, inSpec.Replace("ITEMS.replace('a', 'b') == ''")).Check("s", bulky()); len(got) != 1 || !strings.Contains(got[0].Message, "no such overload") {
+	if got := compiled(t, inSpec.Replace("ITEMS.replace('a', 'b') == ''")).Check("s", largeResource()); len(got) != 1 || !strings.Contains(got[0].Message, "no such overload") {
 		t.Errorf("a list for a text: %q", got.Strings())
 	}
 }

@@ -1,4 +1,4 @@
-// Package rules holds resources and their changes to the rules of trusted configuration.
+// Package rules checks declared resources and planned changes against the CEL rules in the trusted configuration.
 package rules
 
 import (
@@ -33,7 +33,7 @@ type rule struct {
 	when, expression *condition.Condition
 }
 
-// Compile checks one list of rules. Place locates a field in it, such as [0].when.
+// Compile compiles one list of rules. place returns the position of a field in that list, such as [0].when.
 func Compile(definitions []Definition, place func(field string) diag.Place) (Rules, diag.List) {
 	var rules Rules
 	var problems diag.List
@@ -64,22 +64,22 @@ func Compile(definitions []Definition, place func(field string) diag.Place) (Rul
 	return rules, nil
 }
 
-// Check judges a declaration by the rules that need no plan.
+// Check evaluates the rules that do not use the change variable, and so need no plan, against a declared resource.
 func (rules Rules) Check(source string, d *resource.Declared) diag.List {
 	var problems diag.List
-	for _, v := range rules.judge(false, func() view { return viewOfDeclared(source, d) }) {
+	for _, v := range rules.evaluate(false, func() view { return viewOfDeclared(source, d) }) {
 		problems.Add(v.severity, d.At, d.ID.String()+" "+v.text, "")
 	}
 	return problems
 }
 
-// Guard judges a resource's writes by the rules that use change.
+// Guard evaluates the rules that use the change variable against a resource's planned writes, and records violations in r.
 func (rules Rules) Guard(source, connection string, r *plan.Resource) {
 	if !r.Writes() {
 		return
 	}
 	var failures []string
-	for _, v := range rules.judge(true, func() view { return viewOfPlanned(source, connection, r) }) {
+	for _, v := range rules.evaluate(true, func() view { return viewOfPlanned(source, connection, r) }) {
 		if v.severity == diag.Warning {
 			r.Warn("the change " + v.text)
 		} else {
@@ -96,23 +96,24 @@ type violation struct {
 	text     string
 }
 
-func (rules Rules) judge(overChange bool, look func() view) []violation {
+// evaluate runs either the rules that use the change variable or the others. It builds the view only if there is such a rule.
+func (rules Rules) evaluate(usingChange bool, makeView func() view) []violation {
 	var violations []violation
-	var seen view
+	var input view
 	for _, r := range rules {
-		if r.usesChange() != overChange {
+		if r.usesChange() != usingChange {
 			continue
 		}
-		if seen.variables == nil {
-			seen = look()
+		if input.variables == nil {
+			input = makeView()
 		}
 		severity := diag.Error
 		if r.Severity == "warn" {
 			severity = diag.Warning
 		}
-		switch holds, err := r.holds(seen.variables); {
+		switch holds, err := r.holds(input.variables); {
 		case err != nil:
-			violations = append(violations, violation{severity, fmt.Sprintf("cannot be checked against rule %q: %s", r.Name, seen.explain(err))})
+			violations = append(violations, violation{severity, fmt.Sprintf("cannot be checked against rule %q: %s", r.Name, input.explain(err))})
 		case !holds:
 			message := cmp.Or(r.Message, "it must meet "+r.Expression)
 			violations = append(violations, violation{severity, fmt.Sprintf("breaks rule %q: %s", r.Name, strings.Join(strings.Fields(message), " "))})

@@ -11,10 +11,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// view is what rules see of one resource.
+// view holds the CEL variables for one resource.
 type view struct {
 	variables map[string]any
-	// hasSecrets means that the spec has values that no message may quote.
+	// hasSecrets means that the resource has values that no message may quote.
 	hasSecrets bool
 }
 

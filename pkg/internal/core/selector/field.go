@@ -12,7 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// value is what a key holds for one resource.
+// value is the value of a field or label for one resource.
 type value struct {
 	present truth
 	text    string
@@ -20,17 +20,17 @@ type value struct {
 	compound bool
 }
 
-type reader func(resource.Subject) value
+type fieldReader func(resource.Subject) value
 
 func textValue(text string) value { return value{present: truthOf(text != ""), text: text} }
 
-func entry(in map[string]string, key string) value {
+func mapValue(in map[string]string, key string) value {
 	text, present := in[key]
 	return value{present: truthOf(present), text: text}
 }
 
-// fromManifest marks what the ledger does not record.
-func fromManifest(read reader) reader {
+// unknownIfGone is for the fields that the ledger does not record. They are unknown once the manifest has been removed.
+func unknownIfGone(read fieldReader) fieldReader {
 	return func(s resource.Subject) value {
 		if s.Gone {
 			return value{present: unknown}
@@ -44,46 +44,46 @@ const (
 	annotationsPath = "metadata.annotations."
 )
 
-var plainFields = map[string]reader{
+var plainFields = map[string]fieldReader{
 	"kind":          func(s resource.Subject) value { return textValue(s.Kind) },
 	"metadata.name": func(s resource.Subject) value { return textValue(s.ManifestName) },
 	"name":          func(s resource.Subject) value { return textValue(s.ID.Subject()) },
 	"tenant":        func(s resource.Subject) value { return textValue(s.ID.Tenant()) },
 	"namespace":     func(s resource.Subject) value { return textValue(s.ID.Namespace()) },
-	"apiVersion":    fromManifest(func(s resource.Subject) value { return textValue(s.APIVersion) }),
+	"apiVersion":    unknownIfGone(func(s resource.Subject) value { return textValue(s.APIVersion) }),
 }
 
-// isManifestPath reports whether a key reads as a place in a manifest. spec.example.com/team is a label's.
+// isManifestPath reports whether a key looks like the path of a manifest's field. A key such as spec.example.com/team is a label.
 func isManifestPath(key string) bool {
 	root, _, dotted := strings.Cut(key, ".")
 	return key == "kind" || key == "apiVersion" || strings.HasPrefix(key, labelsPath) || strings.HasPrefix(key, annotationsPath) ||
 		dotted && (root == "metadata" || root == "spec") && !strings.Contains(key, "/")
 }
 
-func labelNamed(key string) (reader, error) {
-	return func(s resource.Subject) value { return entry(s.Labels, key) }, nil
+func lookUpLabel(key string) (fieldReader, error) {
+	return func(s resource.Subject) value { return mapValue(s.Labels, key) }, nil
 }
 
-// bareFieldNamed refuses what may well be meant as a label.
-func bareFieldNamed(key string) (reader, error) {
+// lookUpUnprefixed looks up the key of a selector without a label: or field: prefix. It rejects a key that could be meant as a label.
+func lookUpUnprefixed(key string) (fieldReader, error) {
 	switch {
 	case isManifestPath(key):
-		return fieldNamed(key)
+		return lookUpField(key)
 	case plainFields[key] != nil:
 		return nil, fmt.Errorf("%s could be a field or a label; start the selector with field: or label: to say which", key)
 	}
 	return nil, fmt.Errorf("%s is not a field; for a label, start the selector with label: or write %[1]s in (...) in lower case", key)
 }
 
-func fieldNamed(key string) (reader, error) {
+func lookUpField(key string) (fieldReader, error) {
 	if read := plainFields[key]; read != nil {
 		return read, nil
 	}
 	if label, _ := strings.CutPrefix(key, labelsPath); label != key && label != "" {
-		return labelNamed(label)
+		return lookUpLabel(label)
 	}
 	if annotation, _ := strings.CutPrefix(key, annotationsPath); annotation != key && annotation != "" {
-		return fromManifest(func(s resource.Subject) value { return entry(s.Annotations, annotation) }), nil
+		return unknownIfGone(func(s resource.Subject) value { return mapValue(s.Annotations, annotation) }), nil
 	}
 	path, inSpec := strings.CutPrefix(key, "spec.")
 	if !inSpec {
@@ -96,7 +96,7 @@ func fieldNamed(key string) (reader, error) {
 	if first, _, _ := strings.Cut(path, "."); !slices.Contains(fields, first) {
 		return nil, fmt.Errorf("no kind has spec.%s; %s", first, diag.Suggest(first, fields))
 	}
-	return fromManifest(func(s resource.Subject) value {
+	return unknownIfGone(func(s resource.Subject) value {
 		if s.Spec == nil {
 			return value{present: no}
 		}
@@ -120,7 +120,7 @@ func valueAt(tree any, path string) value {
 	}
 }
 
-// checkKinds catches a misspelt kind, which under NOTIN would select what it was meant to spare.
+// checkKinds rejects a misspelt kind, because NOTIN would then select the very resources that it was meant to exclude.
 func checkKinds(names []string) error {
 	kinds := policy.ManifestKinds()
 	for _, name := range names {

@@ -16,7 +16,7 @@ var (
 	operatorNames = []string{"IN", "NOTIN", "EXISTS", "DOESNOTEXIST", "DOESNOTEXISTS", "MATCHES", "DOESNOTMATCH"}
 )
 
-// scanner reads Jikkou's conditions. It skips nothing but white space.
+// scanner parses conditions in Jikkou's syntax. Unexpected text is an error, and is never skipped.
 type scanner struct{ rest string }
 
 func (s *scanner) skipSpace() { s.rest = strings.TrimSpace(s.rest) }
@@ -27,11 +27,11 @@ func (s *scanner) take(token string) (found bool) {
 	return found
 }
 
-func parseConditions(text string, named func(key string) (reader, error)) ([]term, error) {
+func parseConditions(text string, lookUp func(key string) (fieldReader, error)) ([]term, error) {
 	s := &scanner{text}
 	var terms []term
 	for {
-		next, err := s.condition(named)
+		next, err := s.condition(lookUp)
 		if err != nil {
 			return nil, err
 		}
@@ -42,7 +42,7 @@ func parseConditions(text string, named func(key string) (reader, error)) ([]ter
 	}
 }
 
-func (s *scanner) condition(named func(key string) (reader, error)) (term, error) {
+func (s *scanner) condition(lookUp func(key string) (fieldReader, error)) (term, error) {
 	s.skipSpace()
 	head := conditionHead.FindStringSubmatch(s.rest)
 	if head == nil {
@@ -53,7 +53,7 @@ func (s *scanner) condition(named func(key string) (reader, error)) (term, error
 	if !slices.Contains(operatorNames, operator) {
 		return nil, fmt.Errorf("%q is not an operator; %s", head[2], diag.Suggest(operator, operatorNames))
 	}
-	read, err := named(key)
+	read, err := lookUp(key)
 	switch {
 	case err != nil:
 		return nil, err
@@ -66,7 +66,7 @@ func (s *scanner) condition(named func(key string) (reader, error)) (term, error
 	if err != nil {
 		return nil, err
 	}
-	// Only the field has a value without labels.
+	// "kind" may be the field or a label. Only the field is present on a subject that has no labels.
 	if key == "kind" && strings.HasSuffix(operator, "IN") && read(resource.Subject{Kind: key}).present == yes {
 		if err := checkKinds(values); err != nil {
 			return nil, err
@@ -95,7 +95,8 @@ func comparison(operator string, values []string) (func(string) bool, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; write it in RE2 syntax", err)
 		}
-		// The longest match spans the text if any does. Anchors around the pattern could be escaped by it.
+		// A pattern must match the whole text, which the longest match does if any does. Adding ^ and $ would be unsafe, because the
+		// pattern could break out of them.
 		pattern.Longest()
 		patterns = append(patterns, pattern)
 	}
@@ -128,7 +129,8 @@ func (s *scanner) values(patterns bool) ([]string, error) {
 	}
 }
 
-// value reads quoted text as it stands, or else up to one of the ends. In a pattern, those in groups, counts and classes end nothing.
+// value reads a quoted value literally, or an unquoted one up to one of the bytes in ends. In a pattern, those bytes do not end the value
+// inside a group, a repetition count or a character class.
 func (s *scanner) value(ends string, pattern bool) (string, error) {
 	for _, quote := range []string{`"`, `'`} {
 		if s.take(quote) {

@@ -1,4 +1,5 @@
-// Package selector picks resources by their manifests, in Kubernetes' syntax or Jikkou's.
+// Package selector selects resources by their manifests. A selector is a Kubernetes label selector, a list of conditions in Jikkou's
+// syntax, or a CEL expression.
 package selector
 
 import (
@@ -14,7 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// truth has three values, ordered so that min is "and", max is "or" and the sign is "not".
+// truth is three-valued logic. The values are ordered so that min is "and", max is "or" and negation is "not".
 type truth int
 
 const (
@@ -38,13 +39,13 @@ type Selector struct {
 	terms []term
 }
 
-// Error is a fault in one of the texts, or with Index -1 in the match.
+// Error is a mistake in the selector at Index, or in the match argument if Index is -1.
 type Error struct {
 	Index int
 	error
 }
 
-// Parse reads selectors. Match is all, any or none in any letter case; empty is all. It fails with an Error.
+// Parse parses selectors. match is all, any or none in any letter case, and empty means all. The error is always an Error.
 func Parse(texts []string, match string) (*Selector, error) {
 	s := &Selector{match: strings.ToLower(cmp.Or(match, "all"))}
 	switch {
@@ -94,15 +95,15 @@ func parse(text string) ([]term, error) {
 		case "expr":
 			return parseExpression(strings.TrimSpace(rest))
 		case "label":
-			return parseConditions(rest, labelNamed)
+			return parseConditions(rest, lookUpLabel)
 		case "field":
-			return parseConditions(rest, fieldNamed)
+			return parseConditions(rest, lookUpField)
 		default:
 			return nil, fmt.Errorf("%q is not a kind of selector; start with label:, field: or expr:, or write key=value", prefix+":")
 		}
 	}
 	if parts := leadingOperator.FindStringSubmatch(text); parts != nil && parts[1] != "in" && parts[1] != "notin" {
-		return parseConditions(text, bareFieldNamed)
+		return parseConditions(text, lookUpUnprefixed)
 	}
 	return parseKubernetes(text)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
@@ -168,7 +169,7 @@ func open[T interface{ Close() }](ctx context.Context, b *Bus, topic string, cre
 		return *new(T), withRemedy(err)
 	}
 	opened, err := backoff.Retry(ctx, func() (T, error) {
-		opened, err := callWithContext(ctx, func() (T, error) { return create(client) }, T.Close)
+		opened, err := parallel.Await(ctx, func() (T, error) { return create(client) }, T.Close)
 		if err != nil && !isNotReady(err) {
 			err = backoff.Permanent(err)
 		}
@@ -202,29 +203,4 @@ func isNotReady(err error) bool { return strings.Contains(err.Error(), "ServiceN
 // IsBusy reports whether another producer holds the topic exclusively.
 func IsBusy(err error) bool {
 	return strings.Contains(err.Error(), "ProducerFenced") || strings.Contains(err.Error(), "ProducerBusy")
-}
-
-// callWithContext makes a client call that takes no context, and returns early if ctx ends. A late result is passed to discard.
-func callWithContext[T any](ctx context.Context, open func() (T, error), discard func(T)) (T, error) {
-	type opened struct {
-		value T
-		err   error
-	}
-	done := make(chan opened)
-	go func() {
-		value, err := open()
-		select {
-		case done <- opened{value, err}:
-		case <-ctx.Done():
-			if err == nil {
-				discard(value)
-			}
-		}
-	}()
-	select {
-	case result := <-done:
-		return result.value, result.err
-	case <-ctx.Done():
-		return *new(T), ctx.Err()
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 )
 
 // Reader opens a reader.
@@ -35,7 +37,7 @@ func Compare(a, b pulsar.MessageID) int {
 
 // Last returns the id of a topic's last message, or nil if it has none.
 func Last(ctx context.Context, reader pulsar.Reader) (pulsar.MessageID, error) {
-	last, err := callWithContext(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
+	last, err := parallel.Await(ctx, reader.GetLastMessageID, func(pulsar.MessageID) {})
 	if err != nil || last.EntryID() < 0 {
 		return nil, err
 	}

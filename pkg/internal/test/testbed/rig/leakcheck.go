@@ -36,7 +36,7 @@ func (w *Witness) Saw(place, text string) { w.shown[place] += text + "\n" }
 func (w *Witness) SawRun(run *Run) *Run {
 	w.rig.T.Helper()
 	var text strings.Builder
-	must.NoError(w.rig.T, run.JSON(&text))
+	must.NoError(w.rig.T, report.WriteJSON(&text, run.Report))
 	must.NoError(w.rig.T, run.Markdown(&text))
 	w.Saw("report", run.String()+text.String())
 	w.Saw("comment", report.Comment{Own: run.Report, Existing: run.Report, Resolved: run.Report}.Markdown(1<<20))
