@@ -32,7 +32,7 @@ type settings struct {
 func annotationField(name string) string { return "metadata.annotations." + name }
 
 func (d *document) settings() settings {
-	mayMeanSuspend := d.refuseMiswritten()
+	mayMeanSuspend := d.refuseMisusedAnnotations()
 	mode, given := d.metadata.Annotations[manifest.AnnotationMode]
 	if given && !slices.Contains(modes, mode) {
 		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
@@ -44,11 +44,11 @@ func (d *document) settings() settings {
 	}
 }
 
-// refuseMiswritten reports our annotations where they are misspelt or among the labels, since they would do nothing there.
-// It returns whether the author may have meant to suspend the resource. The error alone would not stop writes to what that holds.
-func (d *document) refuseMiswritten() (mayMeanSuspend bool) {
+// refuseMisusedAnnotations reports pulsync's annotations if they are misspelt or written as labels, where they would do nothing.
+// It returns whether the author may have meant to suspend the resource, because the error alone would not stop writes to its children.
+func (d *document) refuseMisusedAnnotations() (mayMeanSuspend bool) {
 	for name, value := range d.metadata.Annotations {
-		meant := annotationMeant(name)
+		meant := intendedAnnotation(name)
 		switch {
 		case slices.Contains(annotations, name):
 			_, err := strconv.ParseBool(value)
@@ -61,7 +61,7 @@ func (d *document) refuseMiswritten() (mayMeanSuspend bool) {
 		}
 	}
 	for name := range d.metadata.Labels {
-		if meant := annotationMeant(name); meant != "" {
+		if meant := intendedAnnotation(name); meant != "" {
 			d.Report(diag.Error, "metadata.labels."+name, "has no effect as a label", "move it to metadata.annotations, as "+meant)
 			mayMeanSuspend = mayMeanSuspend || meant == manifest.AnnotationSuspend
 		}
@@ -69,8 +69,8 @@ func (d *document) refuseMiswritten() (mayMeanSuspend bool) {
 	return mayMeanSuspend
 }
 
-// annotationMeant returns the annotation of ours that a key is, or nearly is: with a typo, or with another domain or separator after our name.
-func annotationMeant(key string) string {
+// intendedAnnotation returns the pulsync annotation that a key is or resembles: with a typo, or with another domain or separator after "pulsync".
+func intendedAnnotation(key string) string {
 	product := key
 	if end := strings.IndexAny(key, "./_-"); end >= 0 {
 		product = key[:end]
@@ -86,7 +86,7 @@ func annotationMeant(key string) string {
 	return ""
 }
 
-// warnOfIgnored is for the kinds that declare no resource, on which only some annotations mean anything.
+// warnOfIgnored warns of each pulsync annotation other than the effective ones. It is for kinds that declare no resource.
 func (d *document) warnOfIgnored(effective ...string) {
 	for _, name := range annotations {
 		if _, given := d.metadata.Annotations[name]; given && !slices.Contains(effective, name) {
@@ -120,4 +120,47 @@ func (d *document) flag(annotation string) bool {
 		d.Report(diag.Error, annotationField(annotation), fmt.Sprintf("%q is not a boolean", text), `write "true" or "false"`)
 	}
 	return value
+}
+
+// operatorManaged set to "false" on a PulsarConnection pauses pulsar-resources-operator.
+const operatorManaged = "cloud.streamnative.io/managed"
+
+func (n objectMeta) pausesOperator() bool {
+	return strings.EqualFold(strings.TrimSpace(n.Annotations[operatorManaged]), "false")
+}
+
+// warnOfMisplacedPause warns if a manifest that is not a PulsarConnection has the operator's pause annotation.
+func (l *loader) warnOfMisplacedPause(doc *document) {
+	if doc.metadata.pausesOperator() {
+		l.Problems.Add(diag.Warning, doc.Place(annotationField(operatorManaged)), "has no effect here, since it pauses only a PulsarConnection",
+			`move it there, or write pulsync.io/suspend: "true"`)
+	}
+}
+
+// pauseConnections fills Result.Paused. A configured connection that overrides a paused one is paused too.
+func (l *loader) pauseConnections() {
+	for _, d := range l.definitions {
+		if d.paused == "" {
+			continue
+		}
+		name := d.metadata.Name
+		if _, configured := l.Config.Connection(name); !configured {
+			name = l.nameOf(d)
+		}
+		l.Paused = union(l.Paused, map[string]string{name: d.paused})
+	}
+}
+
+// pauseReason returns why a PulsarConnection is paused, or "".
+func pauseReason(doc *document) string {
+	annotation := ""
+	switch requested := doc.settings(); {
+	case doc.metadata.pausesOperator():
+		annotation = operatorManaged + `: "false"`
+	case requested.suspend:
+		annotation = `pulsync.io/suspend: "true"`
+	default:
+		return ""
+	}
+	return fmt.Sprintf("the PulsarConnection %q (%s) is paused by %s", doc.metadata.Name, doc.File, annotation)
 }

@@ -2,12 +2,13 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/panics"
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
@@ -38,38 +39,32 @@ func (c *Cache) replace(files []*parsedFile) {
 	c.last.Store(&byOrigin)
 }
 
-// parseFiles parses on all cores what the cache lacks. It gives nil for a template, which depends on values.
+// parseFiles parses, on all cores, the files that the cache lacks. The entry of a template file is nil, because it depends on values.
 func (l *loader) parseFiles(files []source.File) []*parsedFile {
 	parsed := make([]*parsedFile, len(files))
-	due := make(chan int, len(files))
+	uncached := make(chan int, len(files))
 	for i, file := range files {
-		// Kept manifests need their nodes, which are not cached.
+		// KeepManifests needs the YAML nodes, which are not cached.
 		if !l.KeepManifests {
 			parsed[i] = l.Cache.find(file)
 		}
 		if parsed[i] == nil && !isTemplateFile(file) {
-			due <- i
+			uncached <- i
 		}
 	}
-	close(due)
-	var workers sync.WaitGroup
-	var panicked atomic.Pointer[string]
-	for range min(len(due), runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			// A host survives a panic only in the goroutine that it started.
-			caught := panics.Catch(func() {
-				for i := range due {
-					parsed[i] = parseFile(files[i], l.KeepManifests)
-				}
-			})
-			if caught != nil {
-				panicked.Store(new(fmt.Sprintf("%v\n%s", caught.Cause, caught.Stack)))
+	close(uncached)
+	// Each worker takes many files, because a new goroutine would have to grow its stack for the parser again.
+	caught := make([]*panics.Panic, min(len(uncached), runtime.GOMAXPROCS(0)))
+	parallel.Each(len(caught), caught, func(worker int, _ *panics.Panic) {
+		caught[worker] = panics.Catch(func() {
+			for i := range uncached {
+				parsed[i] = parseFile(files[i], l.KeepManifests)
 			}
 		})
-	}
-	workers.Wait()
-	if cause := panicked.Load(); cause != nil {
-		panic(*cause)
+	})
+	// A host can recover from a panic only in the goroutine that it started, so the panic is raised again there.
+	if p := cmp.Or(caught...); p != nil {
+		panic(fmt.Sprintf("%v\n%s", p.Cause, p.Stack))
 	}
 	if l.Cache != nil && !l.Proposed && !l.KeepManifests {
 		l.Cache.replace(parsed)

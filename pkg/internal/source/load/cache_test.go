@@ -36,7 +36,7 @@ func snapshotOf(files map[string]string) *source.Snapshot {
 	return snapshot
 }
 
-// history edits a source at random. Its names are few, so that manifests often meet.
+// history edits a source at random. It uses few names, so that manifests often declare the same resource.
 type history struct {
 	*rand.Rand
 	files map[string]string
@@ -122,8 +122,8 @@ func (h history) options() Options {
 	return options
 }
 
-// byWhatTheyGive compares a result's functions.
-var byWhatTheyGive = cmp.Options{
+// compareByResult compares the functions in a result by what they return.
+var compareByResult = cmp.Options{
 	cmpopts.IgnoreFields(resource.Declared{}, "DigestMemo"),
 	cmp.Transformer("spec", func(spec func() json.RawMessage) string { return string(spec()) }),
 	cmp.Transformer("content", func(read func() ([]byte, error)) string {
@@ -164,7 +164,7 @@ func TestTheCacheChangesNoResult(t *testing.T) {
 					if !slices.Equal(digests(want), digests(got)) {
 						t.Errorf("seed %d, step %d: the digests differ", seed, step)
 					}
-					if diff := cmp.Diff(want, got, byWhatTheyGive); diff != "" {
+					if diff := cmp.Diff(want, got, compareByResult); diff != "" {
 						t.Errorf("seed %d, step %d (-without +with the cache):\n%s", seed, step, diff)
 					}
 				})

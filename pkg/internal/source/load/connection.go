@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
@@ -17,32 +20,32 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// definition is a PulsarConnection. It is resolved when a manifest first
-// needs it, so one that configuration overrides needs no secret.
-type definition struct {
+// definedConnection is a PulsarConnection manifest. It is resolved when another manifest
+// first needs it, so that one which the configuration overrides needs no secret.
+type definedConnection struct {
 	*document
 	spec manifest.ConnectionSpec
 
-	// paused is why nothing may be written through it.
+	// paused, if set, is why nothing may be written through it.
 	paused string
 
 	resolved *config.Connection
 	err      error
 }
 
-func (d *definition) is(c config.Connection) bool {
+func (d *definedConnection) is(c config.Connection) bool {
 	return d.resolved != nil && d.resolved.Name == c.Name
 }
 
-func (l *loader) define(doc *document) {
+func (l *loader) defineConnection(doc *document) {
 	spec := doc.spec.Interface().(manifest.ConnectionSpec)
 	if doc.metadata.Name == "" {
 		doc.Report(diag.Error, "metadata.name", "is required, because other manifests refer to a connection by it", "add it")
 	}
-	for _, fault := range addressOf(spec).Faults() {
-		doc.Report(diag.Error, fieldBehind(spec, fault.Field), fault.Message, fault.Remedy)
+	for _, fault := range baseConnection(spec).Faults() {
+		doc.Report(diag.Error, specFieldOf(spec, fault.Field), fault.Message, fault.Remedy)
 	}
-	paused := pauseOf(doc)
+	paused := pauseReason(doc)
 	doc.warnOfIgnored(manifest.AnnotationSuspend)
 	if spec.AdminServiceSecureURL == "" && strings.HasPrefix(spec.AdminServiceURL, "https:") && doc.dialect.Lenient {
 		doc.Report(diag.Warning, "spec.adminServiceURL", "its certificate is checked, which the operator does not do for this field", "set tlsTrustCertsFilePath if the CA is private")
@@ -58,17 +61,17 @@ func (l *loader) define(doc *document) {
 		earlier.paused = cmp.Or(earlier.paused, paused)
 		return
 	}
-	l.definitions = append(l.definitions, &definition{document: doc, spec: spec, paused: paused})
+	l.definitions = append(l.definitions, &definedConnection{document: doc, spec: spec, paused: paused})
 }
 
-// fieldBehind names the manifest's field from which addressOf took a setting.
-func fieldBehind(spec manifest.ConnectionSpec, setting string) string {
+// specFieldOf returns the manifest's field from which baseConnection took a setting.
+func specFieldOf(spec manifest.ConnectionSpec, setting string) string {
 	switch {
 	case setting == "adminURL" && spec.AdminServiceSecureURL != "":
 		return "spec.adminServiceSecureURL"
 	case setting == "adminURL":
 		return "spec.adminServiceURL"
-	case setting == "brokerURL" && addressOf(spec).UsesTLS():
+	case setting == "brokerURL" && baseConnection(spec).UsesTLS():
 		return "spec.brokerServiceSecureURL"
 	case setting == "brokerURL":
 		return "spec.brokerServiceURL"
@@ -77,8 +80,8 @@ func fieldBehind(spec manifest.ConnectionSpec, setting string) string {
 }
 
 // nameOf is the name by which runs know a defined connection. It has the Kubernetes namespace if several share the plain name.
-func (l *loader) nameOf(d *definition) string {
-	if _, ambiguous := pick(l.definitions, func(d *definition) *document { return d.document }, d.metadata.Name, d.document); ambiguous {
+func (l *loader) nameOf(d *definedConnection) string {
+	if _, ambiguous := findByName(l.definitions, d.metadata.Name, d.document); ambiguous {
 		return d.metadata.Namespace + "/" + d.metadata.Name
 	}
 	return d.metadata.Name
@@ -97,19 +100,19 @@ func (l *loader) keepUnusedConnections() {
 		case err == nil:
 			l.Connections = append(l.Connections, connection)
 		case d.Problems[:own].HasErrors() && !deletionsWait:
-			// Its errors fail the run already, and say themselves whether a retry can help.
+			// The manifest's own errors already fail the run, and decide whether it is retried.
 		case l.Source.Scope.HasConnection(d.metadata.Name):
 			l.Unresolved = append(l.Unresolved, l.nameOf(d))
 		}
-		// What it lacks stops nothing that is declared.
+		// No manifest uses the connection, so a missing secret or file is only a warning.
 		for i := range d.Problems[own:] {
 			d.Problems[own+i].Severity = diag.Warning
 		}
 	}
 }
 
-// addressOf is a connection without what needs files or secrets.
-func addressOf(spec manifest.ConnectionSpec) config.Connection {
+// baseConnection returns the settings of a connection that need no file or secret.
+func baseConnection(spec manifest.ConnectionSpec) config.Connection {
 	c := config.Connection{
 		AdminURL: cmp.Or(spec.AdminServiceSecureURL, spec.AdminServiceURL), BrokerURL: spec.BrokerServiceURL, ClusterName: spec.ClusterName, FromManifest: true,
 		SystemNamespace: spec.SystemNamespace,
@@ -122,26 +125,26 @@ func addressOf(spec manifest.ConnectionSpec) config.Connection {
 }
 
 // definitionOf finds a PulsarConnection: the one in the referrer's Kubernetes namespace, or else the only one of that name.
-func (l *loader) definitionOf(name string, referrer *document) *definition {
-	found, _ := pick(l.definitions, func(d *definition) *document { return d.document }, name, referrer)
+func (l *loader) definitionOf(name string, referrer *document) *definedConnection {
+	found, _ := findByName(l.definitions, name, referrer)
 	return found
 }
 
-// pick finds what a manifest refers to by name, preferring its own Kubernetes namespace. Ambiguous means that several have the name.
-func pick[T any](all []T, documentOf func(T) *document, name string, referrer *document) (found T, ambiguous bool) {
-	named := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return documentOf(item).metadata.Name != name })
+// findByName finds what a manifest refers to by name, preferring its own Kubernetes namespace. Ambiguous means that several have the name.
+func findByName[T interface{ meta() objectMeta }](all []T, name string, referrer *document) (found T, ambiguous bool) {
+	named := slices.DeleteFunc(slices.Clone(all), func(item T) bool { return item.meta().Name != name })
 	for _, item := range named {
-		if documentOf(item).metadata.Namespace == referrer.metadata.Namespace || len(named) == 1 {
+		if item.meta().Namespace == referrer.metadata.Namespace || len(named) == 1 {
 			return item, len(named) > 1
 		}
 	}
 	return found, len(named) > 1
 }
 
-// resolve turns a definition into a connection, within what the source is trusted with.
-func (l *loader) resolve(d *definition) (config.Connection, error) {
+// resolve turns a definition into a connection. It allows only the hosts, files and secrets that the source may use.
+func (l *loader) resolve(d *definedConnection) (config.Connection, error) {
 	if d.resolved == nil && d.err == nil {
-		c := addressOf(d.spec)
+		c := baseConnection(d.spec)
 		c.Name, c.SystemNamespace = l.nameOf(d), l.Config.SystemNamespaceOf(c)
 		c.Concurrency, c.RequestsPerSecond, c.SingleReads = l.Config.Concurrency, l.Config.RequestsPerSecond, l.Config.SingleReads
 		l.addCredentials(d, &c)
@@ -157,12 +160,12 @@ func (l *loader) resolve(d *definition) (config.Connection, error) {
 	return *d.resolved, nil
 }
 
-func (l *loader) checkHosts(d *definition, c *config.Connection) {
+func (l *loader) checkHosts(d *definedConnection, c *config.Connection) {
 	if l.Local {
 		return
 	}
 	c.Hosts = &l.Source.Hosts
-	addresses := map[string]string{fieldBehind(d.spec, "adminURL"): c.AdminURL, fieldBehind(d.spec, "brokerURL"): c.BrokerURL}
+	addresses := map[string]string{specFieldOf(d.spec, "adminURL"): c.AdminURL, specFieldOf(d.spec, "brokerURL"): c.BrokerURL}
 	if c.OAuth2 != nil {
 		addresses["spec.authentication.oauth2.issuerEndpoint"] = c.OAuth2.IssuerURL
 	}
@@ -173,7 +176,7 @@ func (l *loader) checkHosts(d *definition, c *config.Connection) {
 	}
 }
 
-func (l *loader) addCredentials(d *definition, c *config.Connection) {
+func (l *loader) addCredentials(d *definedConnection, c *config.Connection) {
 	c.CAFile = l.localFile(d.document, "spec.tlsTrustCertsFilePath", d.spec.TLSTrustCertsFilePath)
 	c.Insecure = d.spec.TLSAllowInsecureConnection != nil && *d.spec.TLSAllowInsecureConnection
 	if c.Insecure {
@@ -204,15 +207,15 @@ func (l *loader) credential(doc *document, field string, credential *manifest.Cr
 	}
 	value, err := l.secretValue(doc, *credential.SecretRef)
 	if retry.IsTransient(err) {
-		doc.Problems = append(doc.Problems, diag.Problem{Severity: l.unresolved(), Place: doc.Place(field + ".secretRef"), Message: err.Error(), Remedy: "try again later", Transient: true})
+		doc.Problems = append(doc.Problems, diag.Problem{Severity: l.severityOfMissing(), Place: doc.Place(field + ".secretRef"), Message: err.Error(), Remedy: "try again later", Transient: true})
 	} else if err != nil {
-		doc.Report(l.unresolved(), field+".secretRef", err.Error(),
+		doc.Report(l.severityOfMissing(), field+".secretRef", err.Error(),
 			"add it to the source, or configure a connection named "+doc.metadata.Name+" (PULSYNC_CONNECTION), which takes this one's place")
 	}
 	return value, ""
 }
 
-// localFile is a path on this machine that a manifest names. Only a person's own files may name one.
+// localFile resolves a path on this machine that a manifest names. That is allowed only with Options.Local.
 func (l *loader) localFile(doc *document, field, name string) string {
 	switch {
 	case name == "":
@@ -226,18 +229,31 @@ func (l *loader) localFile(doc *document, field, name string) string {
 	return filepath.FromSlash(beside(doc.File, name))
 }
 
-// secretSpec is the part of a Kubernetes Secret that holds its values.
-type secretSpec struct{ data, stringData map[string]string }
+// kubeSecret is a Kubernetes Secret among the files, which connections may refer to.
+type kubeSecret struct {
+	metadata         objectMeta
+	data, stringData map[string]string
+}
+
+func (s *kubeSecret) meta() objectMeta { return s.metadata }
+
+// parseSecret ignores errors, because the Secret may have nothing to do with pulsync.
+func parseSecret(root *yaml.Node) *kubeSecret {
+	s, decoder := &kubeSecret{}, &decode.Decoder{}
+	decode.Into(decoder, decode.Child(root, "metadata"), "metadata", &s.metadata)
+	decode.Into(decoder, decode.Child(root, "data"), "data", &s.data)
+	decode.Into(decoder, decode.Child(root, "stringData"), "stringData", &s.stringData)
+	return s
+}
 
 func (l *loader) secretValue(referrer *document, ref manifest.SecretKeyRef) (secret.Text, error) {
 	if l.snapshot.Secret != nil {
 		return l.snapshot.Secret(ref.Name, ref.Key)
 	}
-	doc, _ := pick(l.secrets, func(d *document) *document { return d }, ref.Name, referrer)
-	if doc == nil {
+	values, _ := findByName(l.secrets, ref.Name, referrer)
+	if values == nil {
 		return "", fmt.Errorf("no Secret is named %q in these files", ref.Name)
 	}
-	values := doc.spec.Interface().(secretSpec)
 	if text, ok := values.stringData[ref.Key]; ok {
 		return secret.Text(text), nil
 	}
@@ -248,8 +264,8 @@ func (l *loader) secretValue(referrer *document, ref manifest.SecretKeyRef) (sec
 	return secret.Text(decoded), nil
 }
 
-// unresolved is the severity of a reference to something that is not in the files.
-func (l *loader) unresolved() diag.Severity {
+// severityOfMissing is the severity of a reference to something that is not in the files.
+func (l *loader) severityOfMissing() diag.Severity {
 	if l.Offline {
 		return diag.Warning
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// conversion is a manifest in Pulsar's terms. Loads may share it, so it is never changed, but for its digests.
+// conversion is a manifest converted to Pulsar's values. Loads may share it, so only its digests may change.
 type conversion struct {
 	at        diag.Place
 	resources []convertedResource
@@ -23,18 +23,18 @@ type conversion struct {
 type convertedResource struct {
 	id     resource.ID
 	values resource.Values
-	// conflicts hold as long as no other manifest adds to the values.
+	// conflicts are between this manifest's own policies. They are checked again if another manifest adds values.
 	conflicts []policy.Conflict
-	// refers means that a value names something outside the resource.
+	// refers is set if a value names a topic, package or namespace other than the resource.
 	refers bool
 	digest atomic.Pointer[string]
 }
 
-// convert leaves the document's own problems as they were.
-func (d *document) convert(around policy.Resolver) *conversion {
+// convert converts the manifest. New problems go into the conversion, not the document.
+func (d *document) convert(r policy.Resolver) *conversion {
 	known := len(d.Problems)
 	in := d.input()
-	in.Resolver, in.Content = around, map[resource.Key]func() ([]byte, error){}
+	in.Resolver, in.Content = r, map[resource.Key]func() ([]byte, error){}
 	ids := d.kind.Identify(in)
 	if slices.ContainsFunc(ids, func(id resource.ID) bool { return policy.Placeholder(id.Name+" "+id.Part) != "" }) && d.Problems.HasErrors() {
 		// The name that was meant is unknown, so the manifest could be about any resource.
@@ -63,28 +63,28 @@ func (d *document) convert(around policy.Resolver) *conversion {
 	return c
 }
 
-// convertAlone gives nil for a manifest that depends on anything outside itself.
+// convertAlone converts a manifest so that the result can be cached. It returns nil if the manifest refers to anything outside itself.
 func (d *document) convertAlone() *conversion {
-	var around noSurroundings
-	if c := d.convert(&around); !around.asked {
+	var r nullResolver
+	if c := d.convert(&r); !r.asked {
 		return c
 	}
 	return nil
 }
 
-// noSurroundings answer nothing, and note that they were asked.
-type noSurroundings struct{ asked bool }
+// nullResolver resolves nothing, and records whether it was asked to.
+type nullResolver struct{ asked bool }
 
-func (n *noSurroundings) refuse() error {
+func (n *nullResolver) refuse() error {
 	n.asked = true
 	return policy.ErrOffline
 }
 
-func (n *noSurroundings) Peer(string) (policy.Peer, error)            { return policy.Peer{}, n.refuse() }
-func (n *noSurroundings) Destination(string) (string, error)          { return "", n.refuse() }
-func (n *noSurroundings) Open(string) (func() ([]byte, error), error) { return nil, n.refuse() }
+func (n *nullResolver) Peer(string) (policy.Peer, error)            { return policy.Peer{}, n.refuse() }
+func (n *nullResolver) Destination(string) (string, error)          { return "", n.refuse() }
+func (n *nullResolver) Open(string) (func() ([]byte, error), error) { return nil, n.refuse() }
 
-func (n *noSurroundings) Declared(resource.ID) resource.Values {
+func (n *nullResolver) Declared(resource.ID) resource.Values {
 	n.asked = true
 	return nil
 }

@@ -15,9 +15,9 @@ import (
 func (l *loader) declare(doc *document) {
 	connection, resolved := l.connectionOf(doc)
 	if doc.conversion == nil {
-		around := surroundings{loader: l, doc: doc, connection: connection.Name, transient: new(atomic.Pointer[string])}
-		doc.conversion = doc.convert(around)
-		around.markTransient(doc.conversion.problems)
+		r := resolver{loader: l, doc: doc, connection: connection.Name, transient: new(atomic.Pointer[string])}
+		doc.conversion = doc.convert(r)
+		r.markTransient(doc.conversion.problems)
 	}
 	l.warnOfMisplacedPause(doc)
 	c := doc.conversion
@@ -29,19 +29,19 @@ func (l *loader) declare(doc *document) {
 	case len(c.resources) == 0 && doc.Problems.HasErrors():
 		l.fatal()
 	case !resolved:
-		// Its resource may be one that another connection's run finds absent or incomplete.
+		// The manifest may be meant for another connection, whose run would take its resource for undeclared.
 		l.hold = doc.Place("").FileLine() + " names a connection that cannot be used"
 	}
 	for i := range c.resources {
 		r := &c.resources[i]
 		if r.id.Kind == resource.Cluster {
-			l.clusters[doc] = r.id.Name
+			doc.cluster = r.id.Name
 		}
 		l.merge(address{connection.Name, r.id}, contribution{doc, r})
 	}
 }
 
-// connectionOf never falls back to the default for a name that does not resolve.
+// connectionOf returns a manifest's connection. A name that does not resolve never falls back to the default.
 func (l *loader) connectionOf(doc *document) (connection config.Connection, resolved bool) {
 	name := doc.connectionName(l.Source.Connection)
 	switch {
@@ -57,10 +57,10 @@ func (l *loader) connectionOf(doc *document) (connection config.Connection, reso
 	}
 	connection, err := l.connectionNamed(name, doc)
 	if errors.Is(err, policy.ErrOffline) {
-		if !l.missedConnections[name] {
+		if !l.unknownConnections[name] {
 			doc.Report(diag.Warning, "spec.connectionRef.name", err.Error(), "")
 		}
-		l.missedConnections[name] = true
+		l.unknownConnections[name] = true
 		return config.Connection{Name: name}, true
 	}
 	if err != nil {
@@ -74,7 +74,8 @@ func (l *loader) connectionOf(doc *document) (connection config.Connection, reso
 	return connection, true
 }
 
-// protectSystem refuses what could harm the ledger or the outcomes. Subscribing to outcomes, and granting that, is fine.
+// protectSystem refuses a manifest for the system namespace or its two topics.
+// Subscriptions and grants on the outcomes topic are allowed.
 func protectSystem(doc *document, id resource.ID, systemNamespace string) {
 	if id.Namespace() != systemNamespace {
 		return

@@ -2,7 +2,6 @@ package load
 
 import (
 	"reflect"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,21 +16,22 @@ import (
 type document struct {
 	decode.Decoder
 	dialect policy.Dialect
-	// kind is nil for a manifest that declares no resource.
+	// kind is nil for a PulsarConnection or a PulsarTemplate, which declare no resource.
 	kind     *policy.Kind
-	metadata naming
+	metadata objectMeta
 	// spec is an addressable struct of the kind's spec type.
 	spec reflect.Value
-	// common is a copy of that part of spec, which every load reads.
+	// common is a copy of spec's Common field, so that reading it needs no reflection.
 	common manifest.Common
-	// conversion is nil until its turn if the manifest can only be converted in its surroundings.
+	// conversion is set at parse time if the manifest refers to nothing outside itself, and otherwise by declare.
 	conversion *conversion
-	// generated means that a PulsarTemplate rendered it, with excludedPaths of its own.
-	generated     bool
-	excludedPaths []fieldpath.Path
-	// templateSettings are what that PulsarTemplate's own annotations ask for.
+	// renderedFor is set if a PulsarTemplate generated the manifest. The next two fields come from that template.
+	renderedFor      *target
+	excludedPaths    []fieldpath.Path
 	templateSettings settings
-	// incomplete means that the manifest is only proposed, and a value of it is left out.
+	// cluster is the name that a PulsarGeoReplication declares.
+	cluster string
+	// incomplete is set if the plan of a pull request left out one of the manifest's values.
 	incomplete bool
 }
 
@@ -43,17 +43,17 @@ type envelope struct {
 	Status     yaml.Node `json:"status"`
 }
 
-// naming is the part of metadata that means something to us.
-type naming struct {
+// objectMeta is the part of metadata that pulsync uses.
+type objectMeta struct {
 	Name        string            `json:"name"`
 	Namespace   string            `json:"namespace"`
 	Labels      map[string]string `json:"labels"`
 	Annotations map[string]string `json:"annotations"`
 }
 
-// metadata takes all that Kubernetes adds, so that `kubectl get -o yaml` is a valid manifest.
+// metadata accepts every field that Kubernetes adds, so that `kubectl get -o yaml` is a valid manifest.
 type metadata struct {
-	naming
+	objectMeta
 
 	ClusterName                yaml.Node `json:"clusterName"`
 	CreationTimestamp          yaml.Node `json:"creationTimestamp"`
@@ -69,6 +69,7 @@ type metadata struct {
 	UID                        yaml.Node `json:"uid"`
 }
 
+// parse decodes one manifest, and records its errors in the document.
 func parse(file string, root *yaml.Node, dialect policy.Dialect, kindName string) *document {
 	doc := &document{Decoder: decode.Decoder{File: file, Lenient: dialect.Lenient}, dialect: dialect}
 	specType := reflect.TypeFor[manifest.ConnectionSpec]()
@@ -79,7 +80,7 @@ func parse(file string, root *yaml.Node, dialect policy.Dialect, kindName string
 	}
 	var outer envelope
 	decode.Into(&doc.Decoder, root, "", &outer)
-	doc.metadata = outer.Metadata.naming
+	doc.metadata = outer.Metadata.objectMeta
 	doc.spec = reflect.New(specType).Elem()
 	if !outer.Spec.IsZero() {
 		doc.Value(&outer.Spec, "spec", doc.spec)
@@ -104,23 +105,7 @@ func misplacedField(root *yaml.Node, spec reflect.Type) string {
 	return ""
 }
 
-// clone returns a document with problems of its own.
-func (d *document) clone() *document {
-	own := *d
-	own.Problems = slices.Clone(d.Problems)
-	return &own
-}
-
-// parseSecret keeps a Kubernetes Secret for connections to refer to. Its faults are not ours to report.
-func parseSecret(file string, root *yaml.Node) *document {
-	doc := &document{Decoder: decode.Decoder{File: file}}
-	var values secretSpec
-	decode.Into(&doc.Decoder, decode.Child(root, "metadata"), "metadata", &doc.metadata)
-	decode.Into(&doc.Decoder, decode.Child(root, "data"), "data", &values.data)
-	decode.Into(&doc.Decoder, decode.Child(root, "stringData"), "stringData", &values.stringData)
-	doc.spec = reflect.ValueOf(values)
-	return doc
-}
+func (d *document) meta() objectMeta { return d.metadata }
 
 func (d *document) connectionName(fallback string) string {
 	if ref := d.common.ConnectionRef; ref != nil {

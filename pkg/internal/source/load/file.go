@@ -17,16 +17,17 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-var dialects = []policy.Dialect{policy.Native, policy.Operator}
+var dialects = map[string]policy.Dialect{policy.Native.APIVersion: policy.Native, policy.Operator.APIVersion: policy.Operator}
 
 var commentedOut = regexp.MustCompile(`(?m)^\s*#[#\s]*apiVersion:`)
 
-// parsedFile is what a file says, as far as its path and bytes alone decide. Loads share it, and never change it.
+// parsedFile is the part of a document's meaning that depends only on its name and bytes.
+// The cache shares it between loads, so it is never changed.
 type parsedFile struct {
 	source.File
 	manifests []parsedManifest
 	templates []*yaml.Node
-	secrets   []*document
+	secrets   []*kubeSecret
 	// kustomization is the file's document, if the file is one.
 	kustomization *yaml.Node
 	// hasObjects means that the file has a document of any kind, other than an empty list.
@@ -41,12 +42,22 @@ type parsedFile struct {
 	kept           []Manifest
 }
 
-// parsedManifest is converted already, or else has a root from which each load parses it anew.
+// parsedManifest is either already converted, or has the YAML from which each load parses it again.
 type parsedManifest struct {
 	converted *document
 	root      *yaml.Node
 	dialect   policy.Dialect
 	kind      string
+}
+
+// document returns a document that the caller may add problems to.
+func (m parsedManifest) document(origin string) *document {
+	if m.converted == nil {
+		return parse(origin, m.root, m.dialect, m.kind)
+	}
+	own := *m.converted
+	own.Problems = slices.Clone(own.Problems)
+	return &own
 }
 
 func isTemplateFile(file source.File) bool { return strings.EqualFold(path.Ext(file.Path), ".tmpl") }
@@ -57,7 +68,7 @@ func parseFile(file source.File, keepManifests bool) *parsedFile {
 	switch {
 	case len(problems) > 0 && belongsToAnotherTool(file):
 		f = &parsedFile{File: file}
-		f.skipUnread("it is not plain YAML, and does not mention pulsync's API groups")
+		f.skipUnreadable("it is not plain YAML, and does not mention pulsync's API groups")
 	case len(problems) > 0:
 		f.fatal(problems...)
 	case f.hasObjects:
@@ -69,7 +80,7 @@ func parseFile(file source.File, keepManifests bool) *parsedFile {
 	return f
 }
 
-// readFiles returns the files' documents, which are this load's own to report on.
+// readFiles parses or renders the files, and returns their manifests.
 func (l *loader) readFiles(files []source.File) []*document {
 	var documents []*document
 	parsed := l.parseFiles(files)
@@ -85,15 +96,11 @@ func (l *loader) readFiles(files []source.File) []*document {
 			l.readPulsarTemplate(f.Origin(), root)
 		}
 		for _, m := range f.manifests {
-			if m.converted != nil {
-				documents = append(documents, m.converted.clone())
-			} else {
-				documents = append(documents, parse(f.Origin(), m.root, m.dialect, m.kind))
-			}
+			documents = append(documents, m.document(f.Origin()))
 		}
 	}
 	l.checkKustomizations(parsed)
-	l.refuseManifestsAsValues(files)
+	l.refuseManifestsAsValues()
 	l.refuseNamedNonManifests(parsed)
 	return documents
 }
@@ -119,35 +126,33 @@ func (f *parsedFile) addManifest(root *yaml.Node, dialect policy.Dialect, kind s
 
 func (f *parsedFile) hasManifests() bool { return len(f.manifests) > 0 || len(f.templates) > 0 }
 
-// skipUnread passes over what is probably not ours. If that file once declared a resource, the resource is held.
-func (f *parsedFile) skipUnread(why string) {
+// skipUnreadable skips a file that is probably not meant for pulsync. Resources that it once declared are kept.
+func (f *parsedFile) skipUnreadable(why string) {
 	if len(f.unreadable) == 0 {
 		f.problems.Add(diag.Note, diag.Place{File: f.Origin()}, "skipped: "+why, "")
-		f.holdFile()
+		f.markUnreadable()
 	}
 }
 
-// holdFile keeps whatever the file once declared from being removed.
-func (f *parsedFile) holdFile() { f.unreadable = []string{path.Base(f.Origin())} }
+// markUnreadable keeps whatever the file once declared from being removed.
+func (f *parsedFile) markUnreadable() { f.unreadable = []string{path.Base(f.Origin())} }
 
-// skipEmpty is for a file without any object, which is what a failed command leaves in place of its output.
+// skipEmpty skips a file without any object. Its resources are kept, because a failed command may have left it empty.
 func (f *parsedFile) skipEmpty() {
 	f.problems.Add(diag.Note, diag.Place{File: f.Origin()}, "skipped: the file is empty", "delete it to remove what it declared before")
-	f.holdFile()
+	f.markUnreadable()
 }
 
-// readDocument picks our manifests out of a document, which may be a list of them.
+// readDocument reads one YAML document, which may be a list of objects.
 func (f *parsedFile) readDocument(root *yaml.Node) {
 	root = decode.Resolve(root)
 	apiVersion, kind := decode.ChildText(root, "apiVersion"), decode.ChildText(root, "kind")
-	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
-	isManifest := dialect >= 0 && slices.Contains(kindNames(), kind)
+	dialect, isKnownVersion := dialects[apiVersion]
+	isManifest := isKnownVersion && slices.Contains(kindNames(), kind)
 	if !isManifest {
 		// A manifest's own repeated keys are reported when it is decoded.
-		if key := repeatedKey(root); key != nil && anyNode(root, func(node *yaml.Node) bool { return slices.Contains(ourVersions, node.Value) }) {
-			f.fatal(diag.Problem{
-				Severity: diag.Error, Place: diag.Place{File: f.Origin(), Line: key.Line, Field: key.Value}, Message: "duplicate key", Remedy: "keep one, or put --- between two manifests",
-			})
+		if key := repeatedKey(root); key != nil && anyNode(root, func(node *yaml.Node) bool { return slices.Contains(apiVersions, node.Value) }) {
+			f.fatal(errorAt(diag.Place{File: f.Origin(), Line: key.Line, Field: key.Value}, "duplicate key", "keep one, or put --- between two manifests"))
 			return
 		}
 	}
@@ -166,17 +171,16 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 	case isManifest && kind == policy.TemplateManifest:
 		f.templates = append(f.templates, root)
 	case isManifest:
-		f.addManifest(root, dialects[dialect], kind)
+		f.addManifest(root, dialect, kind)
 	case f.kustomization == nil && isKustomization(f.Path, root):
 		f.kustomization = root
 	default:
-		f.readForeign(root, apiVersion, kind)
+		f.readUnrecognized(root, apiVersion, kind)
 	}
 }
 
-var kindNames = sync.OnceValue(func() []string {
-	names := []string{policy.ConnectionManifest, policy.TemplateManifest}
-	for _, kind := range policy.Kinds() {
+var kindNames = sync.OnceValue(func() (names []string) {
+	for _, kind := range policy.Manifests() {
 		names = append(names, kind.Manifest)
 	}
 	return names

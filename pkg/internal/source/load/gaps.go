@@ -84,3 +84,7 @@ func (l *loader) readDeletionSettings(origin string, root *yaml.Node) {
 		return !isLifecycle && !strings.HasPrefix(p.Field, annotationField(""))
 	})...)
 }
+
+func errorAt(at diag.Place, message, remedy string) diag.Problem {
+	return diag.Problem{Severity: diag.Error, Place: at, Message: message, Remedy: remedy}
+}

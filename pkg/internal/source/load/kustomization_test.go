@@ -2,34 +2,25 @@ package load
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 type files = map[string]string
 
-// loadFolder writes files, and reads one folder or file of them.
+// loadFolder writes files to a temporary folder, and loads the folder or file of that name.
 func loadFolder(t *testing.T, content files, name string) *Result {
 	t.Helper()
 	root := t.TempDir()
 	for file, text := range content {
-		file = filepath.Join(root, file)
-		if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.WriteFile(t, filepath.Join(root, file), text)
 	}
-	snapshot, err := Paths([]string{filepath.Join(root, name)})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return loadSnapshot(snapshot)
+	return loadSnapshot(must.Value(folder.Paths{filepath.Join(root, name)}.Fetch(t.Context()))(t))
 }
 
 func TestKustomizations(t *testing.T) {

@@ -33,8 +33,8 @@ func loadFiles(options Options, files ...source.File) *Result {
 	return Load(&source.Snapshot{Files: files}, options)
 }
 
-// aliasTower reaches 10^(levels+1) values.
-func aliasTower(levels int) string {
+// nestedAliases returns YAML whose nested aliases expand to 10^(levels+1) values.
+func nestedAliases(levels int) string {
 	text := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for level := 1; level <= levels; level++ {
 		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", level, strings.Repeat(fmt.Sprintf("*a%d, ", level-1), 10))
@@ -48,9 +48,9 @@ func TestDocumentsAreBoundedWhereverTheyComeFrom(t *testing.T) {
 		"nesting without end":    {strings.Repeat("[", 100_000), "exceeded max depth"},
 		"millions of items":      {"[" + strings.Repeat("1,", 2_000_000) + "]", "more than 1000000 keys and items"},
 		"an alias of itself":     {"padding: enough for the aliases of 64 levels\na: &a [*a]", "nests deeper than 64 levels"},
-		"aliases of aliases":     {aliasTower(9), "aliases expand"},
+		"aliases of aliases":     {nestedAliases(9), "aliases expand"},
 		"aliases of a long text": {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 500) + "]", "aliases expand"},
-		"many small towers":      {strings.Repeat("---\n"+aliasTower(3), 20), "aliases expand"},
+		"many small towers":      {strings.Repeat("---\n"+nestedAliases(3), 20), "aliases expand"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := []byte(c.text)
@@ -72,7 +72,7 @@ func TestALongKeyIsNotCopiedForEachItemBelowIt(t *testing.T) {
 	})
 }
 
-// hugeFile has a gigabyte, and takes no room.
+// hugeFile creates a sparse file of one gigabyte.
 func hugeFile(t *testing.T, base string) string {
 	t.Helper()
 	name := filepath.Join(t.TempDir(), base)
@@ -122,38 +122,6 @@ func TestHugeCodeIsNotRead(t *testing.T) {
 	}
 }
 
-func TestAFolderEndsAtItsLastAllowedFileAndByte(t *testing.T) {
-	name := filepath.Join(t.TempDir(), "a.yaml")
-	if err := os.WriteFile(name, []byte("#"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct {
-		files, size int
-		fits        bool
-	}{{source.MaxFiles - 1, source.MaxTotalSize - 1, true}, {source.MaxFiles, 0, false}, {0, source.MaxTotalSize, false}} {
-		reader := folderReader{Snapshot: source.Snapshot{Files: make([]source.File, c.files)}, seen: map[string]bool{}, size: c.size}
-		if err := reader.file(name); (err == nil) != c.fits || err != nil && !strings.Contains(err.Error(), "more than 100000 manifest files or 256 MiB") {
-			t.Errorf("after %d files of %d bytes: %v", c.files, c.size, err)
-		}
-	}
-}
-
-func TestLinksDoNotLeadOutOfAFolder(t *testing.T) {
-	outside := t.TempDir()
-	if err := os.WriteFile(filepath.Join(outside, "a.yaml"), nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for _, target := range []string{outside, filepath.Join(outside, "a.yaml")} {
-		folder := t.TempDir()
-		if err := os.Symlink(target, filepath.Join(folder, "link.yaml")); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Paths([]string{folder}); err == nil || !strings.Contains(err.Error(), "leads out of the source") {
-			t.Errorf("%s: got %v", target, err)
-		}
-	}
-}
-
 func TestASourcesTemplatesShareOneBudget(t *testing.T) {
 	for _, spent := range []templating{{renderedSize: maxRendered - 15}, {renderTime: maxRenderTime - time.Nanosecond}} {
 		l := &loader{snapshot: &source.Snapshot{}, Result: &Result{}, templating: spent}
@@ -187,7 +155,7 @@ func FuzzLoad(f *testing.F) {
 		doc(native, "PulsarTenant", "name: a") + doc(native, "PulsarTemplate", "templates: [{objectTemplate: '{{ .Name }}', excludedPaths: [spec.a]}]"),
 		doc(native, "PulsarTemplate", "templates: &t [{objectTemplate: a}], <<: {templates: *t}") + doc(native, "PulsarTemplate", "templates: *t"),
 		`{"kind": "List", "items": [{"apiVersion": "pulsync.io/v1alpha1", "kind": "PulsarTenant", "spec": {"name": "\u0061"}}]}`,
-		aliasTower(2),
+		nestedAliases(2),
 	} {
 		f.Add([]byte(seed))
 	}

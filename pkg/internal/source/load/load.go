@@ -1,4 +1,5 @@
-// Package load turns a source's files into declared resources, and reports every fault on the way.
+// Package load turns a source's snapshot into declared resources. It renders templates, parses and converts the
+// manifests, merges those that name the same resource, and checks the source's scope. One load reports every problem.
 package load
 
 import (
@@ -13,35 +14,35 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// Options are what trusted configuration says about a source.
+// Options come from the configuration and the command line, never from the source itself.
 type Options struct {
 	Config *config.Config
 	Source config.Source
-	// Local means that the files are a person's own, so they may name any file, host or connection.
+	// Local is set when a user runs the CLI on their own files, which may then name any file, host or connection.
 	Local bool
-	// Offline makes a reference to something outside the files a warning, and keeps off the network.
+	// Offline avoids the network, and makes a reference to something outside the files a warning.
 	Offline bool
-	// Proposed means that nobody has accepted the files yet. They get configured connections only,
-	// and no secret, file of the host or download. What needs one is left out, with a warning.
+	// Proposed is set for the files of a pull request. They may use only configured connections, and no
+	// secret, local file or download. A value that needs one of those is left out, with a warning.
 	Proposed bool
-	// Selects, if set, names the resources whose breaches of the scope are reported, and that Check sees.
+	// Selects, if set, limits scope errors and Check to the resources for which it returns true.
 	Selects func(*resource.Declared) bool
-	// Check, if set, judges a resource. An error refuses it.
+	// Check, if set, applies the configured rules to a resource. An error refuses the resource.
 	Check func(*resource.Declared) diag.List
 	// Values are values files from outside the source. They override those of its configuration.
 	Values []source.File
 	// KeepManifests fills Result.Manifests.
 	KeepManifests bool
-	// Context, if set, ends the downloads that loading starts.
+	// Context, if set, cancels the downloads that loading starts.
 	Context context.Context
-	// Cache, if set, spares parsing the files that have not changed. Proposed files are not kept in it.
+	// Cache, if set, avoids parsing unchanged files again. Proposed files are not stored in it.
 	Cache *Cache
 }
 
-// Result is a source as it is declared.
+// Result is what a source declares.
 type Result struct {
 	Revision, Author string
-	// Resources include the refused ones, which say why.
+	// Resources include the refused ones, whose Refused field has the reason.
 	Resources []*resource.Declared
 	// Connections are those that manifests define, and that can be used.
 	Connections []config.Connection
@@ -49,15 +50,15 @@ type Result struct {
 	HasConnections bool
 	Problems       diag.List
 	Gaps           resource.Gaps
-	// Unusable means that something could not be read far enough to tell what
-	// it declares. It could be about any resource, so none may be written.
+	// Unusable is set when a document is too broken to tell which resource
+	// it declares. It could be any resource, so none may be written.
 	Unusable bool
 	// Paused gives, by connection, why everything on it is suspended, deletions included.
 	Paused map[string]string
-	// Unresolved names the connections that manifests define and that cannot be used now, so that their clusters are not looked at.
-	// One that has errors among the problems is named only while a custom resource waits for its deletion.
+	// Unresolved names the connections that manifests define but that cannot be used, so that their clusters go unchecked.
+	// A connection whose errors are in Problems is listed only while a custom resource waits for its deletion.
 	Unresolved []string
-	// Manifests are kept only on request.
+	// Manifests is filled only with Options.KeepManifests.
 	Manifests []Manifest
 }
 
@@ -72,7 +73,7 @@ func (r *Result) On(connection string) []*resource.Declared {
 	return found
 }
 
-// Load reads a snapshot.
+// Load returns what a snapshot declares. Errors in the source are in Result.Problems.
 func Load(snapshot *source.Snapshot, options Options) *Result {
 	options.Local = options.Local && !options.Proposed
 	options.Context = cmp.Or(options.Context, context.Background())
@@ -80,14 +81,13 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		Options:         options,
 		Result:          &Result{Revision: snapshot.Revision, Author: snapshot.Author},
 		snapshot:        snapshot,
-		documentsByKind: map[resource.Kind][]*document{}, clusters: map[*document]string{}, missedConnections: map[string]bool{},
-		templating: templating{targets: map[*document]*target{}},
+		documentsByKind: map[resource.Kind][]*document{}, unknownConnections: map[string]bool{},
 	}
-	documents := l.readFiles(l.readValues(snapshot.Files))
+	documents := l.readFiles(l.readValues())
 	l.merged, l.order = make(map[address]*merged, len(documents)), make([]*merged, 0, len(documents))
 	for _, doc := range documents {
 		if doc.kind == nil {
-			l.define(doc)
+			l.defineConnection(doc)
 		} else {
 			l.documentsByKind[doc.kind.Name] = append(l.documentsByKind[doc.kind.Name], doc)
 		}
@@ -101,10 +101,10 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		}
 		documents = append(documents, l.generate(kind)...)
 	}
-	l.finishTemplates()
+	l.finishTemplates(documents)
 	l.finish()
 	l.keepUnusedConnections()
-	l.holdSkipped()
+	l.checkSkippedFiles()
 	l.checkGuardrails()
 	for _, doc := range documents {
 		l.Problems = append(l.Problems, doc.Problems...)
@@ -114,20 +114,20 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 	return l.Result
 }
 
+// loader is the state of one Load.
 type loader struct {
 	Options
 	*Result
 	templating
 	uncertainty
+	// merged has the declared resources, and order lists them in the order of declaration.
 	merged map[address]*merged
 	order  []*merged
 
 	snapshot        *source.Snapshot
 	documentsByKind map[resource.Kind][]*document
-	definitions     []*definition
-	secrets         []*document
-	// clusters are the names that PulsarGeoReplication manifests declare.
-	clusters map[*document]string
-	// missedConnections have had their warning.
-	missedConnections map[string]bool
+	definitions     []*definedConnection
+	secrets         []*kubeSecret
+	// unknownConnections are the unknown connections that already have a warning.
+	unknownConnections map[string]bool
 }

@@ -17,7 +17,7 @@ import (
 
 const cleanUpAfterDeletion = "CleanUpAfterDeletion"
 
-// address is where a resource lives. Manifests with one address are merged.
+// address identifies a resource across clusters. Manifests with the same address are merged.
 type address struct {
 	connection string
 	id         resource.ID
@@ -33,8 +33,8 @@ type contribution struct {
 type merged struct {
 	*resource.Declared
 	parts []contribution
-	// paths are the files that declare it, and those that declare what it was rendered for.
-	paths []string
+	// origins declare the resource, or the target that it was generated for.
+	origins []string
 }
 
 func (l *loader) merge(at address, part contribution) {
@@ -48,7 +48,7 @@ func (l *loader) merge(at address, part contribution) {
 		l.order = append(l.order, m)
 	}
 	for _, earlier := range m.parts {
-		disagree(earlier, part)
+		reportDisagreements(earlier, part)
 	}
 	m.parts = append(m.parts, part)
 	if len(m.parts) > 1 {
@@ -57,24 +57,24 @@ func (l *loader) merge(at address, part contribution) {
 	m.Content = union(m.Content, part.conversion.content)
 	m.Labels = union(m.Labels, part.metadata.Labels)
 	m.Annotations = union(m.Annotations, part.metadata.Annotations)
-	m.Generated = m.Generated && part.generated
-	m.paths = append(m.paths, part.File)
-	asks := part.conversion.settings
-	m.Adopt, m.ForceDelete = m.Adopt || asks.adopt, m.ForceDelete || asks.forceDelete
-	for key, parts := range asks.excluded {
+	m.Generated = m.Generated && part.renderedFor != nil
+	m.origins = append(m.origins, part.File)
+	requested := part.conversion.settings
+	m.Adopt, m.ForceDelete = m.Adopt || requested.adopt, m.ForceDelete || requested.forceDelete
+	for key, parts := range requested.excluded {
 		m.exclude(key, parts...)
 	}
-	l.leaveAlone(m, part.templateSettings)
-	l.leaveAlone(m, asks)
+	l.restrictWrites(m, part.templateSettings)
+	l.restrictWrites(m, requested)
 }
 
-// leaveAlone applies the settings that stop writes to a resource.
-func (l *loader) leaveAlone(m *merged, asks settings) {
-	switch effect := l.effectOf(asks.mark); {
-	case asks.suspend:
+// restrictWrites applies the settings that stop writes to a resource.
+func (l *loader) restrictWrites(m *merged, requested settings) {
+	switch effect := l.effectOf(requested.mark); {
+	case requested.suspend:
 		m.Suspended, m.SuspendedBy = true, manifest.AnnotationSuspend
 	case effect == notApplied:
-		m.Suspended, m.SuspendedBy = true, cmp.Or(m.SuspendedBy, asks.mark.text)
+		m.Suspended, m.SuspendedBy = true, cmp.Or(m.SuspendedBy, requested.mark.text)
 	case effect == notUpdated:
 		for _, p := range m.parts[0].kind.Policies {
 			m.exclude(resource.Key(p.Name))
@@ -89,7 +89,7 @@ func (m *merged) exclude(key resource.Key, parts ...string) {
 	m.Excluded.Add(key, parts...)
 }
 
-// union adds the keys that into lacks. It changes neither map, and may return either.
+// union returns the entries of both maps, and prefers those of into. It changes neither map, and may return either.
 func union[M ~map[K]V, K comparable, V any](into, from M) M {
 	if len(from) == 0 {
 		return into
@@ -102,8 +102,8 @@ func union[M ~map[K]V, K comparable, V any](into, from M) M {
 	return sum
 }
 
-// disagree reports where two manifests of one resource say different things.
-func disagree(earlier, later contribution) {
+// reportDisagreements reports where two manifests of one resource say different things.
+func reportDisagreements(earlier, later contribution) {
 	report := func(field, item string, other diag.Place) {
 		message := "disagrees with " + other.FileLine() + ", which declares the same resource"
 		if item != "" {
@@ -112,7 +112,7 @@ func disagree(earlier, later contribution) {
 		later.Report(diag.Error, field, message, "make them equal, or keep one")
 	}
 	for _, key := range slices.Sorted(maps.Keys(later.values)) {
-		if theirs, ok := earlier.values[key]; ok && theirs.JSON != later.values[key].JSON {
+		if value, ok := earlier.values[key]; ok && value.JSON != later.values[key].JSON {
 			here, _ := later.policyPlace(later.kind.Policy(key))
 			there, _ := earlier.policyPlace(later.kind.Policy(key))
 			report(here.Field, key.Item(), there)
@@ -127,12 +127,12 @@ func disagree(earlier, later contribution) {
 	}
 }
 
-// finish settles each resource once all its manifests are known.
+// finish completes and checks each resource, once all its manifests are known.
 func (l *loader) finish() {
 	parents := sync.OnceValue(l.parents)
 	l.Resources = slices.Grow(l.Resources, len(l.order))
 	for _, m := range l.order {
-		m.settle()
+		m.combineManifests()
 		l.checkConflicts(m, parents)
 		l.checkParent(m)
 		l.Resources = append(l.Resources, m.Declared)
@@ -149,11 +149,12 @@ func (l *loader) parents() map[address]bool {
 	return parents
 }
 
-func (m *merged) settle() {
-	slices.Sort(m.paths)
-	m.paths = slices.Compact(m.paths)
-	for _, file := range m.paths {
-		m.Files = append(m.Files, path.Base(file))
+// combineManifests derives the resource's origins, mode, lifecycle and refusal from all its manifests.
+func (m *merged) combineManifests() {
+	slices.Sort(m.origins)
+	m.origins = slices.Compact(m.origins)
+	for _, origin := range m.origins {
+		m.Files = append(m.Files, path.Base(origin))
 	}
 	slices.Sort(m.Files)
 	var stated resource.Mode
@@ -164,7 +165,7 @@ func (m *merged) settle() {
 	for _, part := range m.parts {
 		stated, lifecycle = cmp.Or(stated, part.conversion.settings.mode), cmp.Or(lifecycle, part.common.LifecyclePolicy)
 		// A template that adds to a declared resource leaves its defaults alone.
-		if !part.generated || m.Generated {
+		if part.renderedFor == nil || m.Generated {
 			m.CleanUp = m.CleanUp && (part.dialect.CleansUpData || !part.kind.HoldsData)
 			if part.dialect.DefaultMode == resource.Owned {
 				m.Mode = resource.Owned
@@ -193,12 +194,12 @@ func (m *merged) settle() {
 		if m.Generated {
 			m.CleanUp, m.ForceDelete = m.CleanUp && part.templateSettings.mark.effect < notDeleted, m.ForceDelete || part.templateSettings.forceDelete
 		}
-		// A lifecycle that cannot be read may have meant to keep.
+		// An invalid lifecyclePolicy may have been meant to keep the resource.
 		m.CleanUp = m.CleanUp && !slices.ContainsFunc(part.Problems.Of(diag.Error), func(p diag.Problem) bool { return p.Field == "spec.lifecyclePolicy" })
 	}
 }
 
-// joinSpecs gives specs as one JSON object. The first to have a field decides it.
+// joinSpecs merges specs into one JSON object. The first spec that has a field wins.
 func joinSpecs(specs []reflect.Value) json.RawMessage {
 	var joined map[string]json.RawMessage
 	for _, spec := range specs {
@@ -207,6 +208,7 @@ func joinSpecs(specs []reflect.Value) json.RawMessage {
 	return json.RawMessage(resource.ValueOf(joined).JSON)
 }
 
+// refuse blocks all writes to the resource. The prerequisite policies that its manifests mention are also marked invalid.
 func (m *merged) refuse(problem diag.Problem) {
 	m.Refused = "its manifest is refused: " + problem.String()
 	for _, part := range m.parts {
@@ -222,8 +224,8 @@ func (m *merged) invalidate(key resource.Key, reason string) {
 	m.Invalid = union(m.Invalid, map[resource.Key]string{key: reason})
 }
 
-// checkConflicts applies the rules across policies. A breach refuses the
-// resource, unless others need it to exist: then only the policies at fault fail.
+// checkConflicts applies the rules that span several policies. An error refuses the resource.
+// If other resources are declared inside it and need it to exist, only the conflicting policies fail.
 func (l *loader) checkConflicts(m *merged, parents func() map[address]bool) {
 	conflicts := m.parts[0].conflicts
 	if len(m.parts) > 1 {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // serverMetadata is what an API server adds.
@@ -64,7 +66,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestAFolderAsPeopleKeepIt(t *testing.T) {
 	tenant := func(name string) string { return doc(native, "PulsarTenant", "name: "+name) }
-	folder := t.TempDir()
+	root := t.TempDir()
 	for name, text := range map[string]string{
 		"a.yml":         tenant("a"),
 		"deep/b.YAML":   tenant("b"),
@@ -77,19 +79,13 @@ func TestAFolderAsPeopleKeepIt(t *testing.T) {
 		"tsconfig.json":         "{\n  // strict\n  \"strict\": true\n}\n",
 		"kustomization.yaml":    "resources: [a.yml, deep/b.YAML, c.json, d.yaml]\n",
 	} {
-		path := filepath.Join(folder, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-			t.Fatal(err)
-		}
+		must.WriteFile(t, filepath.Join(root, name), text)
 	}
 	// This is how Kubernetes mounts a ConfigMap.
-	if err := errors.Join(os.Symlink("..2026", filepath.Join(folder, "..data")), os.Symlink("..data/d.yaml", filepath.Join(folder, "d.yaml"))); err != nil {
+	if err := errors.Join(os.Symlink("..2026", filepath.Join(root, "..data")), os.Symlink("..data/d.yaml", filepath.Join(root, "d.yaml"))); err != nil {
 		t.Fatal(err)
 	}
-	snapshot, err := Paths([]string{folder})
-	if err != nil {
-		t.Fatal(err)
-	}
+	snapshot := must.Value(folder.Paths{root}.Fetch(t.Context()))(t)
 	result := Load(snapshot, Options{Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}})
 	var names []string
 	for _, d := range result.Resources {

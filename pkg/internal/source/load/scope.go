@@ -16,7 +16,7 @@ import (
 )
 
 // checkGuardrails refuses what is outside the source's scope, or breaks a rule.
-// What the selectors leave out is no fault, because it may be another source's share of the folder.
+// Nothing is reported for an unselected resource, because it may belong to another source that shares the folder.
 func (l *loader) checkGuardrails() {
 	anySelected := false
 	for _, m := range l.order {
@@ -26,7 +26,7 @@ func (l *loader) checkGuardrails() {
 		if selected && len(problems) == 0 {
 			problems = l.checkReferences(m)
 		}
-		// A refused manifest lacks its faulty values, which would mislead a rule.
+		// Rules skip a refused resource, because its invalid values are missing and that would mislead them.
 		if selected && len(problems) == 0 && m.Refused == "" && l.Check != nil {
 			problems = l.Check(m.Declared)
 		}
@@ -43,7 +43,7 @@ func (l *loader) checkGuardrails() {
 	l.Connections = slices.DeleteFunc(l.Connections, func(c config.Connection) bool { return !l.hasConnection(c.Name) })
 }
 
-// hasConnection knows a connection that a manifest defines by its metadata.name.
+// hasConnection reports whether a connection is in the scope. One that a manifest defines is looked up by its metadata.name.
 func (l *loader) hasConnection(name string) bool {
 	for _, d := range l.definitions {
 		if d.is(config.Connection{Name: name}) {
@@ -54,43 +54,43 @@ func (l *loader) hasConnection(name string) bool {
 	return l.Source.Scope.HasConnection(name)
 }
 
-// outside words a breach of one of the scope's lists.
-func (l *loader) outside(at diag.Place, what, list string, allowed []string) diag.Problem {
+// scopeError returns the error for something that one of the scope's lists does not allow.
+func (l *loader) scopeError(at diag.Place, what, list string, allowed []string) diag.Problem {
 	remedy := "add it to scope." + list + " in the configuration, or leave it to another source"
 	if len(allowed) > 0 {
 		remedy = "keep to " + strings.Join(allowed, ", ") + ", or add it to scope." + list + " in the configuration"
 	}
-	return diag.Problem{Severity: diag.Error, Place: at, Message: fmt.Sprintf("%s is outside the scope of source %q", what, l.Source.Name), Remedy: remedy}
+	return errorAt(at, fmt.Sprintf("%s is outside the scope of source %q", what, l.Source.Name), remedy)
 }
 
-// checkPeer keeps a connection outside the scope from lending its addresses or credentials.
+// checkPeer keeps a manifest from using the addresses or credentials of a connection outside the scope.
 func (l *loader) checkPeer(name string) error {
 	if l.Source.Scope.HasConnection(name) {
 		return nil
 	}
-	return errors.New(l.outside(diag.Place{}, "connection "+name, "connections", l.Source.Scope.Connections).String())
+	return errors.New(l.scopeError(diag.Place{}, "connection "+name, "connections", l.Source.Scope.Connections).String())
 }
 
 func (l *loader) outOfScope(m *merged) diag.List {
 	scope, doc, tenant := l.Source.Scope, m.parts[0], m.ID.Tenant()
 	switch {
 	case m.Connection != "" && !l.hasConnection(m.Connection):
-		return diag.List{l.outside(doc.Place("spec.connectionRef"), "connection "+m.Connection, "connections", scope.Connections)}
+		return diag.List{l.scopeError(doc.Place("spec.connectionRef"), "connection "+m.Connection, "connections", scope.Connections)}
 	case scope.Kinds != nil && !scope.HasKind(doc.kind.Manifest, tenant == ""):
-		return diag.List{l.outside(doc.Place("kind"), doc.kind.Manifest, "kinds", scope.Kinds)}
+		return diag.List{l.scopeError(doc.Place("kind"), doc.kind.Manifest, "kinds", scope.Kinds)}
 	case tenant != "" && !scope.HasTenant(tenant):
-		naming := []string{"spec.tenant", "spec.packageURL", "spec.resourceName", "spec.topic", "spec.name"}
-		field := naming[max(slices.IndexFunc(naming, doc.Has), 0)]
-		return diag.List{l.outside(doc.Place(field), "tenant "+tenant, "tenants", scope.Tenants)}
+		nameFields := []string{"spec.tenant", "spec.packageURL", "spec.resourceName", "spec.topic", "spec.name"}
+		field := nameFields[max(slices.IndexFunc(nameFields, doc.Has), 0)]
+		return diag.List{l.scopeError(doc.Place(field), "tenant "+tenant, "tenants", scope.Tenants)}
 	case !scope.HasKind(doc.kind.Manifest, tenant == ""):
-		problem := l.outside(doc.Place("kind"), doc.kind.Manifest, "kinds", nil)
+		problem := l.scopeError(doc.Place("kind"), doc.kind.Manifest, "kinds", nil)
 		problem.Message += ", which lists tenants and so leaves out the kinds that reach beyond a tenant"
 		problem.Remedy = "leave it to another source, or allow it in the configuration with scope.kinds: [" + strings.Join(kindsWith(scope, doc.kind), ", ") + "]"
 		return diag.List{problem}
 	}
 	for _, attached := range policy.AttachedKinds() {
 		if m.Mode == resource.Authoritative && m.ID.Kind.TakesAttached() && !scope.HasKind(attached.Manifest, false) {
-			problem := l.outside(doc.Place("metadata.annotations"), "mode authoritative revokes grants, and "+attached.Manifest, "kinds", nil)
+			problem := l.scopeError(doc.Place("metadata.annotations"), "mode authoritative revokes grants, and "+attached.Manifest, "kinds", nil)
 			problem.Remedy = "use another mode, or add the kind to scope.kinds in the configuration"
 			return diag.List{problem}
 		}
@@ -98,7 +98,7 @@ func (l *loader) outOfScope(m *merged) diag.List {
 	return nil
 }
 
-// kindsWith lists what a scope without kinds allows, and one kind more. A list that named only that kind would refuse all the others.
+// kindsWith lists the kinds that a scope allows by default, plus one. Suggesting only that one would make the scope refuse all the others.
 func kindsWith(scope config.Scope, extra *policy.Kind) []string {
 	var names []string
 	for _, kind := range policy.Kinds() {
@@ -109,7 +109,7 @@ func kindsWith(scope config.Scope, extra *policy.Kind) []string {
 	return names
 }
 
-// checkReferences judges what a resource names outside itself.
+// checkReferences refuses references to tenants outside the scope, and to the system topics.
 func (l *loader) checkReferences(m *merged) diag.List {
 	if !slices.ContainsFunc(m.parts, func(part contribution) bool { return part.refers }) {
 		return nil
@@ -124,7 +124,7 @@ func (l *loader) checkReferences(m *merged) diag.List {
 			case m.ID.Kind == resource.IsolationPolicy && scope.Tenants != nil && !withinOneTenant.MatchString(name):
 				problems.Add(diag.Error, at, fmt.Sprintf("%q may match tenants outside the scope of source %q", name, l.Source.Name), "start it with a tenant's name and /, and use no |")
 			case !scope.HasTenant(tenant):
-				problems = append(problems, l.outside(at, name+" is in tenant "+tenant+", which", "tenants", scope.Tenants))
+				problems = append(problems, l.scopeError(at, name+" is in tenant "+tenant+", which", "tenants", scope.Tenants))
 			case touchesSystem(name, readOnly, l.systemNamespace(m.Connection)):
 				problems.Add(diag.Error, at, name+" reaches pulsync's own state, of which a manifest may only read the outcomes", "name another topic")
 			}
@@ -154,7 +154,7 @@ func references(id resource.ID, key resource.Key, value resource.Value) (names [
 	case id.Kind == resource.Topic && key == "shadowTopics", id.Kind == resource.IsolationPolicy && key == "namespaces":
 		return *cmp.Or(resource.Wire[[]string](value), new([]string)), false
 	case id.Kind == resource.Topic && key == resource.KeyOf("properties", "PULSAR.SHADOW_SOURCE"):
-		// A shadow serves its source's messages.
+		// A shadow topic gives read access to its source topic's messages.
 		return []string{resource.FullTopic(*cmp.Or(resource.Wire[string](value), new(string)))}, true
 	}
 	return policy.WorkloadTopics(&resource.Declared{ID: id, Values: resource.Values{key: value}}), key == "inputs"
@@ -162,7 +162,8 @@ func references(id resource.ID, key resource.Key, value resource.Value) (names [
 
 var withinOneTenant = regexp.MustCompile(`^[-=:\w]+/[^?*{|][^|]*$`)
 
-// touchesSystem takes any pattern in the system namespace to match the ledger, since Java's patterns cannot be tried here.
+// touchesSystem reports whether a reference reads the ledger or writes to a system topic.
+// Any pattern in the system namespace is assumed to match the ledger, because Go cannot evaluate Java's patterns.
 func touchesSystem(name string, readOnly bool, systemNamespace string) bool {
 	ledger, outcomes := policy.SystemTopics(systemNamespace)
 	name, _ = resource.CutPartition(name)

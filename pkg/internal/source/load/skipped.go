@@ -5,18 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
 var extensions = []string{".yaml", ".yml", ".json"}
 
-// holdSkipped reports the files that have manifests and are not read because of their names, and keeps what they declare from being removed.
-func (l *loader) holdSkipped() {
+// checkSkippedFiles reports the files that have manifests and are not read because of their names, and keeps what they declare from being removed.
+func (l *loader) checkSkippedFiles() {
 	if len(l.snapshot.Skipped) == 0 {
 		return
 	}
@@ -34,11 +30,12 @@ func (l *loader) holdSkipped() {
 		l.Problems.Add(diag.Warning, at, "skipped: it has manifests, but only *.yaml, *.yml and *.json are read, and no file or folder that starts with a dot",
 			"rename it to apply it, or move it out of the source to remove what it declared")
 		for _, m := range parseFile(file, false).manifests {
-			for _, id := range m.identities(file.Path) {
+			for _, id := range m.document(file.Path).identities() {
 				l.Gaps.Skipped[id] = file.Path + " declares it and is not read"
 			}
 		}
-		// A file that was only renamed may also have added to resources that others still declare, or be a template.
+		// The file may be a renamed manifest or template that added policies to resources which other files
+		// still declare. So each name that it may have had counts as unreadable.
 		for _, extension := range extensions {
 			for _, name := range []string{stem(file.Path) + extension, stem(file.Path) + extension + ".tmpl"} {
 				if !baseNames[name] {
@@ -60,50 +57,23 @@ func stem(file string) string {
 	return strings.TrimSuffix(name, path.Ext(name))
 }
 
-func (m parsedManifest) identities(file string) []resource.ID {
-	doc := m.converted
-	if doc == nil {
-		doc = parse(file, m.root, m.dialect, m.kind)
-	}
-	if doc.kind == nil {
+func (d *document) identities() []resource.ID {
+	if d.kind == nil {
 		return nil
 	}
-	in := doc.input()
-	in.Resolver = &noSurroundings{}
-	return doc.kind.Identify(in)
+	in := d.input()
+	in.Resolver = &nullResolver{}
+	return d.kind.Identify(in)
 }
 
-// refuseManifestsAsValues stops the run for a manifest that is named as a values file, since it would then look deleted.
-func (l *loader) refuseManifestsAsValues(manifests []source.File) {
-	values := l.Values
-	if len(manifests) < len(l.snapshot.Files) {
-		isManifest := map[string]bool{}
-		for _, file := range manifests {
-			isManifest[file.Origin()] = true
-		}
-		values = slices.DeleteFunc(slices.Clone(l.snapshot.Files), func(file source.File) bool { return isManifest[file.Origin()] })
-		values = append(values, l.Values...)
-	}
-	for _, file := range values {
-		decode.EachDocument(file.Path, file.Data, func(root *yaml.Node) {
-			if slices.Contains(ourVersions, decode.ChildText(root, "apiVersion")) {
-				l.fatal(diag.Problem{
-					Severity: diag.Error, Place: diag.Place{File: file.Path, Line: root.Line},
-					Message: "this values file has a manifest, which would not be applied", Remedy: "keep manifests and values in files of their own",
-				})
-			}
-		})
-	}
-}
-
-// refuseNamedNonManifests stops a run on named files of which none has a manifest, which would otherwise succeed with nothing done.
+// refuseNamedNonManifests stops a run in which none of the named files has a manifest. It would otherwise succeed without doing anything.
 func (l *loader) refuseNamedNonManifests(files []*parsedFile) {
 	if !l.snapshot.Partial || slices.ContainsFunc(files, (*parsedFile).hasManifests) {
 		return
 	}
 	for _, f := range files {
 		if len(f.unreadable) > 0 {
-			l.fatal(diag.Problem{Severity: diag.Error, Place: diag.Place{File: f.Path}, Message: "the file has no manifest", Remedy: "name a file or folder of manifests"})
+			l.fatal(errorAt(diag.Place{File: f.Path}, "the file has no manifest", "name a file or folder of manifests"))
 		}
 	}
 }

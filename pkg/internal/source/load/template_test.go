@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// templateDoc has its template's first line on line 7.
+// templateDoc returns a PulsarTemplate whose template text starts on line 7.
 func templateDoc(field, text string) string {
 	return "apiVersion: " + native + "\nkind: PulsarTemplate\nspec:\n  " + field + "\n  templates:\n  - objectTemplate: |\n      " +
 		strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n      ") + "\n"

@@ -17,15 +17,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// readValues gathers what templates see as .Values, and returns the files that are left to be manifests.
-func (l *loader) readValues(files []source.File) []source.File {
+// readValues merges what templates see as .Values, and returns the snapshot's documents without the values files.
+func (l *loader) readValues() (manifests []source.File) {
 	l.values = map[string]any{}
-	var taken []string
+	var valuesPaths []string
 	for _, name := range l.Source.ValuesFiles {
 		if git := l.Source.Git; git != nil && !l.Local {
 			name = path.Join(".", git.Path, name)
 		}
-		taken = append(taken, path.Clean(name))
+		valuesPaths = append(valuesPaths, path.Clean(name))
 		var data []byte
 		err := fmt.Errorf("the source %q has no files", l.Source.Name)
 		if l.snapshot.Open != nil {
@@ -36,20 +36,38 @@ func (l *loader) readValues(files []source.File) []source.File {
 			if errors.Is(err, fs.ErrNotExist) {
 				remedy = "add it, or correct the source's valuesFiles, which are relative to its folder"
 			}
-			l.fatal(diag.Problem{Severity: diag.Error, Place: diag.Place{File: name}, Message: "cannot read the values file: " + err.Error(), Remedy: remedy})
+			l.fatal(errorAt(diag.Place{File: name}, "cannot read the values file: "+err.Error(), remedy))
 			continue
 		}
-		l.addValues(source.File{Path: name, Data: data}, withholder{showsEdits: true})
+		l.addValues(source.File{Path: name, Data: data}, credentialMasker{showsEdits: true})
 	}
-	l.addValues(source.File{Path: "the source's values", Data: l.Source.Values}, withholder{})
+	l.addValues(source.File{Path: "the source's values", Data: l.Source.Values}, credentialMasker{})
 	for _, file := range l.Values {
-		l.addValues(file, withholder{})
+		l.addValues(file, credentialMasker{})
 	}
 	l.valuesUnknown = l.stopsWrites
-	return slices.DeleteFunc(slices.Clone(files), func(file source.File) bool { return slices.Contains(taken, path.Clean(file.Origin())) })
+	return slices.DeleteFunc(slices.Clone(l.snapshot.Files), func(file source.File) bool {
+		isValues := slices.Contains(valuesPaths, path.Clean(file.Origin()))
+		if isValues {
+			l.valuesFiles = append(l.valuesFiles, file)
+		}
+		return isValues
+	})
 }
 
-func (l *loader) addValues(file source.File, credentials withholder) {
+// refuseManifestsAsValues stops the run if a values file has a manifest, whose resources would look deleted.
+func (l *loader) refuseManifestsAsValues() {
+	for _, file := range slices.Concat(l.valuesFiles, l.Values) {
+		decode.EachDocument(file.Origin(), file.Data, func(root *yaml.Node) {
+			if slices.Contains(apiVersions, decode.ChildText(root, "apiVersion")) {
+				at := diag.Place{File: file.Origin(), Line: root.Line}
+				l.fatal(errorAt(at, "this values file has a manifest, which would not be applied", "keep manifests and values in files of their own"))
+			}
+		})
+	}
+}
+
+func (l *loader) addValues(file source.File, credentials credentialMasker) {
 	roots, problems := decode.Documents(file.Path, file.Data)
 	for _, root := range roots {
 		decoder := &decode.Decoder{File: file.Path}
@@ -64,7 +82,7 @@ func (l *loader) addValues(file source.File, credentials withholder) {
 			problems.Add(diag.Error, diag.Place{File: file.Path, Line: root.Line}, "values must be a mapping", "write key: value lines")
 		}
 		if l.Proposed {
-			credentials.withhold("", values, false)
+			credentials.mask("", values, false)
 		}
 		overlay(l.values, values)
 	}
@@ -92,7 +110,7 @@ func overlay(base, over map[string]any) {
 	}
 }
 
-// withNumbers makes whole numbers integers, so that they print as digits and compare with a template's own.
+// withNumbers converts whole numbers to integers, so that they print as digits and can be compared with a template's integer literals.
 func withNumbers(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -107,7 +125,7 @@ func withNumbers(value any) any {
 		if whole, err := value.Int64(); err == nil {
 			return whole
 		}
-		// What a float cannot hold exactly stays as it was written.
+		// A number that a float cannot hold exactly stays as it was written.
 		if number, err := value.Float64(); err == nil && math.Abs(number) < 1<<53 {
 			if number == math.Trunc(number) {
 				return int64(number)

@@ -1,6 +1,8 @@
-package load
+// Package folder is the source that reads manifests from the local disk.
+package folder
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,17 +15,20 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// Paths reads folders and files from the local disk. Naming any file makes the snapshot partial.
-func Paths(paths []string) (*source.Snapshot, error) {
-	reader := folderReader{seen: map[string]bool{}}
-	reader.Open = func(name string, limit int64) ([]byte, error) { return disk.ReadUpTo(filepath.FromSlash(name), limit) }
+// Paths is a source.Source of folders and files. Naming any single file makes its snapshot partial.
+type Paths []string
+
+// Fetch reads the files.
+func (paths Paths) Fetch(context.Context) (*source.Snapshot, error) {
+	r := reader{seen: map[string]bool{}}
+	r.Open = func(name string, limit int64) ([]byte, error) { return disk.ReadUpTo(filepath.FromSlash(name), limit) }
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err == nil && info.IsDir() {
-			err = reader.folder(path)
+			err = r.folder(path)
 		} else if err == nil {
-			reader.Partial = true
-			err = reader.file(path)
+			r.Partial = true
+			err = r.file(path)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("%w; name a folder or file of manifests", err)
@@ -32,20 +37,20 @@ func Paths(paths []string) (*source.Snapshot, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(reader.Files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
-	// A file or folder that is named is read, whatever its name.
-	reader.Skipped = slices.DeleteFunc(reader.Skipped, func(file source.File) bool { return !reader.firstVisit(file.Path) })
-	return &reader.Snapshot, nil
+	slices.SortFunc(r.Files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
+	// A file or folder that the user named has been read, whatever its name, so it does not count as skipped.
+	r.Skipped = slices.DeleteFunc(r.Skipped, func(file source.File) bool { return !r.firstVisit(file.Path) })
+	return &r.Snapshot, nil
 }
 
-type folderReader struct {
+type reader struct {
 	source.Snapshot
 	// seen holds real paths, so that a file or folder that is reached twice counts once.
 	seen              map[string]bool
 	size, skippedSize int
 }
 
-func (r *folderReader) folder(path string) error {
+func (r *reader) folder(path string) error {
 	root, err := realPath(path)
 	if err != nil {
 		return err
@@ -53,7 +58,7 @@ func (r *folderReader) folder(path string) error {
 	return r.walk(path, root)
 }
 
-func (r *folderReader) walk(dir, root string) error {
+func (r *reader) walk(dir, root string) error {
 	if !r.firstVisit(dir) {
 		return nil
 	}
@@ -74,7 +79,7 @@ func (r *folderReader) walk(dir, root string) error {
 		info, err := os.Stat(path)
 		switch {
 		case err != nil && isLink:
-			// It may have led to a folder of manifests. The cause is not wrapped, since the path that the user named does exist.
+			// The link may have led to manifests. The error does not wrap fs.ErrNotExist, because the path that the user named does exist.
 			return fmt.Errorf("%s is a link that leads nowhere; restore its target, or remove it", path)
 		case err != nil:
 			return err
@@ -82,7 +87,7 @@ func (r *folderReader) walk(dir, root string) error {
 			r.skip(path)
 			continue
 		case isLink:
-			err = inside(path, root)
+			err = checkLink(path, root)
 		}
 		switch {
 		case err != nil:
@@ -100,8 +105,8 @@ func (r *folderReader) walk(dir, root string) error {
 	return nil
 }
 
-// skip looks for manifests in a file or folder that is not read. It follows no link, and what cannot be opened is no fault.
-func (r *folderReader) skip(top string) {
+// skip searches a file or folder that is not read for manifests. It follows no link, and ignores what it cannot open.
+func (r *reader) skip(top string) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -117,7 +122,7 @@ func (r *folderReader) skip(top string) {
 	})
 }
 
-func (r *folderReader) firstVisit(path string) bool {
+func (r *reader) firstVisit(path string) bool {
 	target, err := realPath(path)
 	if err != nil {
 		// A pipe such as /dev/stdin has no real path.
@@ -128,7 +133,7 @@ func (r *folderReader) firstVisit(path string) bool {
 	return first
 }
 
-func (r *folderReader) file(path string) error {
+func (r *reader) file(path string) error {
 	if !r.firstVisit(path) {
 		return nil
 	}
@@ -140,28 +145,5 @@ func (r *folderReader) file(path string) error {
 		return fmt.Errorf("the source has more than %d manifest files or %d MiB of them; split it into several", source.MaxFiles, source.MaxTotalSize>>20)
 	}
 	r.Files = append(r.Files, source.File{Path: filepath.ToSlash(path), Data: data})
-	return nil
-}
-
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
-}
-
-func inside(link, root string) error {
-	// On Windows a junction is irregular, and only Readlink follows it.
-	target, err := os.Readlink(link)
-	if err != nil || !filepath.IsAbs(target) {
-		target = link
-	}
-	if target, err = realPath(target); err != nil {
-		return err
-	}
-	if relative, err := filepath.Rel(root, target); err != nil || !filepath.IsLocal(relative) {
-		return fmt.Errorf("%s is a link that leads out of the source; copy its target in, or name that folder too and remove the link", link)
-	}
 	return nil
 }

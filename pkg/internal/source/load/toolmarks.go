@@ -1,17 +1,11 @@
 package load
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 )
 
-// operatorManaged set to "false" on a PulsarConnection pauses pulsar-resources-operator.
-const operatorManaged = "cloud.streamnative.io/managed"
-
-// effect is what another tool does about an object that bears one of its marks. Each includes those before it.
+// effect is what a deployment tool does with an object that has one of its marks. Each effect includes those before it.
 type effect int
 
 const (
@@ -23,10 +17,10 @@ const (
 	notApplied
 )
 
-// mark is an annotation or a label of a deployment tool.
+// mark is an annotation or label of a deployment tool such as Flux, Argo CD or Helm. pulsync honours it too.
 type mark struct {
 	key string
-	// values are those that have the effect, in lower case. With none, every value but unless has it.
+	// values are those that have the effect, in lower case. If nil, every value except unless has the effect.
 	values []string
 	unless string
 	effect effect
@@ -46,7 +40,7 @@ var marks = []mark{
 	{key: "argocd.argoproj.io/sync-options", values: []string{"prune=false", "delete=false", "prune=confirm", "delete=confirm"}, effect: notDeleted},
 	{key: "kustomize.toolkit.fluxcd.io/prune", unless: "enabled", effect: notDeleted},
 	{key: "helm.sh/resource-policy", values: []string{"keep"}, effect: notDeleted},
-	// A hook is no part of its release, so it is not removed with it.
+	// A hook is not part of its release, so it is not removed with it.
 	{key: "helm.sh/hook", effect: notDeleted},
 	{key: "argocd.argoproj.io/hook", effect: notDeleted},
 	{key: "cli-utils.sigs.k8s.io/on-remove", values: []string{"keep"}, effect: notDeleted},
@@ -54,7 +48,7 @@ var marks = []mark{
 	{key: "kapp.k14s.io/delete-strategy", values: []string{"orphan"}, effect: notDeleted},
 }
 
-// matches takes a list with commas, in any case. One item is enough to keep an object, but all must say not to apply it.
+// matches tests a comma-separated value, ignoring case. One item is enough for notDeleted. The other effects need all items to match.
 func (m mark) matches(text string) bool {
 	items := strings.Split(strings.ToLower(strings.Join(strings.Fields(text), "")), ",")
 	hasEffect := func(item string) bool {
@@ -73,8 +67,8 @@ type foundMark struct {
 	text string
 }
 
-// strongestMark looks at labels too, where Flux also takes its marks.
-func (n naming) strongestMark() foundMark {
+// strongestMark searches annotations and labels, because Flux reads its marks from both.
+func (n objectMeta) strongestMark() foundMark {
 	for _, m := range marks {
 		for _, set := range []map[string]string{n.Annotations, n.Labels} {
 			if value, has := set[m.key]; has && m.matches(value) {
@@ -85,51 +79,11 @@ func (n naming) strongestMark() foundMark {
 	return foundMark{}
 }
 
-// effectOf is what a mark means in this source. On a custom resource it speaks to the tool that
-// writes the object to Kubernetes, so the object itself is applied as it stands there.
+// effectOf returns a mark's effect in this source. On a custom resource, a mark that stops updates is meant
+// for the tool that writes the object to Kubernetes, so pulsync still applies the object as it is there.
 func (l *loader) effectOf(m foundMark) effect {
 	if l.snapshot.Kubernetes != nil {
 		return min(m.effect, notDeleted)
 	}
 	return m.effect
-}
-
-func (n naming) pausesOperator() bool {
-	return strings.EqualFold(strings.TrimSpace(n.Annotations[operatorManaged]), "false")
-}
-
-// warnOfMisplacedPause is for every kind but PulsarConnection.
-func (l *loader) warnOfMisplacedPause(doc *document) {
-	if doc.metadata.pausesOperator() {
-		l.Problems.Add(diag.Warning, doc.Place(annotationField(operatorManaged)), "has no effect here, since it pauses only a PulsarConnection",
-			`move it there, or write pulsync.io/suspend: "true"`)
-	}
-}
-
-// pauseConnections fills Result.Paused. A configured connection that takes a paused one's place is paused too.
-func (l *loader) pauseConnections() {
-	for _, d := range l.definitions {
-		if d.paused == "" {
-			continue
-		}
-		name := d.metadata.Name
-		if _, configured := l.Config.Connection(name); !configured {
-			name = l.nameOf(d)
-		}
-		l.Paused = union(l.Paused, map[string]string{name: d.paused})
-	}
-}
-
-// pauseOf gives the reason why a PulsarConnection is paused, if it is.
-func pauseOf(doc *document) string {
-	annotation := ""
-	switch asks := doc.settings(); {
-	case doc.metadata.pausesOperator():
-		annotation = operatorManaged + `: "false"`
-	case asks.suspend:
-		annotation = `pulsync.io/suspend: "true"`
-	default:
-		return ""
-	}
-	return fmt.Sprintf("the PulsarConnection %q (%s) is paused by %s", doc.metadata.Name, doc.File, annotation)
 }

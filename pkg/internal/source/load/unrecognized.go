@@ -23,14 +23,14 @@ var cloudKinds = []string{
 }
 
 var (
-	ourVersions = []string{manifest.APIVersion, manifest.OperatorAPIVersion}
-	mentionsUs  = regexp.MustCompile(`pulsync\.io/v|resource\.streamnative\.io`)
+	apiVersions     = []string{manifest.APIVersion, manifest.OperatorAPIVersion}
+	apiGroupPattern = regexp.MustCompile(`pulsync\.io/v|resource\.streamnative\.io`)
 	// objectType matches the apiVersion and kind of any Kubernetes object. Those of an encrypted file do not match.
 	objectType = regexp.MustCompile(`^[\w./-]+ \w+$`)
 )
 
-// readForeign deals with a document that is no manifest of ours. It stops the run for a misspelling of one, and skips the rest.
-func (f *parsedFile) readForeign(root *yaml.Node, apiVersion, kind string) {
+// readUnrecognized handles a document that is not a pulsync manifest. One that looks like a misspelt manifest stops the run. Others are skipped.
+func (f *parsedFile) readUnrecognized(root *yaml.Node, apiVersion, kind string) {
 	at := func(field string) diag.Place {
 		line := root.Line
 		if node := decode.Child(root, field); node != nil {
@@ -38,21 +38,19 @@ func (f *parsedFile) readForeign(root *yaml.Node, apiVersion, kind string) {
 		}
 		return diag.Place{File: f.Origin(), Line: line, Field: field}
 	}
-	refuse := func(field, message, remedy string) {
-		f.fatal(diag.Problem{Severity: diag.Error, Place: at(field), Message: message, Remedy: remedy})
-	}
-	isOurs := slices.Contains(ourVersions, apiVersion)
+	refuse := func(field, message, remedy string) { f.fatal(errorAt(at(field), message, remedy)) }
+	isKnownVersion := slices.Contains(apiVersions, apiVersion)
 	switch {
 	case apiVersion == "v1" && kind == "Secret":
-		f.secrets = append(f.secrets, parseSecret(f.Origin(), root))
+		f.secrets = append(f.secrets, parseSecret(root))
 	case apiVersion == manifest.OperatorAPIVersion && slices.Contains(cloudKinds, kind):
 		f.problems.Add(diag.Note, at("kind"), fmt.Sprintf("skipped: %s is about StreamNative Cloud, not Pulsar", kind), "")
-	case isOurs && kind == "":
+	case isKnownVersion && kind == "":
 		refuse("kind", "is required", "add it, such as kind: PulsarTopic")
-	case isOurs:
+	case isKnownVersion:
 		refuse("kind", fmt.Sprintf("%q is not a kind of manifest", kind), diag.Suggest(kind, kindNames()))
-	case isMisspeltVersion(apiVersion, kind), apiVersion == "" && hasOurVersion(root):
-		refuse("apiVersion", fmt.Sprintf("%q is not an API version that pulsync reads", apiVersion), "write apiVersion: "+strings.Join(ourVersions, " or "))
+	case isMisspeltVersion(apiVersion, kind), apiVersion == "" && containsAPIVersion(root):
+		refuse("apiVersion", fmt.Sprintf("%q is not an API version that pulsync reads", apiVersion), "write apiVersion: "+strings.Join(apiVersions, " or "))
 	case apiVersion == "" && kind == "" && f.continuesManifest(root):
 		refuse("", "this document has a manifest's fields, but no apiVersion and kind", "remove the --- above it, or give it both")
 	case diag.IsTypo(kind, kindNames()):
@@ -61,33 +59,33 @@ func (f *parsedFile) readForeign(root *yaml.Node, apiVersion, kind string) {
 		f.hold = at("").FileLine() + " looks like a manifest but was skipped"
 	case wrapsManifest(root):
 		f.problems.Add(diag.Warning, at(""), "skipped: pulsync does not read a manifest that is inside another object", "make it a document of its own, or an item of a List")
-		f.holdFile()
+		f.markUnreadable()
 	case !objectType.MatchString(apiVersion + " " + kind), kind == "List":
-		f.skipUnread("not a manifest")
+		f.skipUnreadable("not a manifest")
 	default:
 		f.problems.Add(diag.Note, at(""), fmt.Sprintf("skipped: %s of %s", kind, apiVersion), "")
 	}
 }
 
-// isMisspeltVersion tells a slip from a neighbouring API group. Those of StreamNative are
-// all spelt much like the operator's, so likeness counts only where the kind is ours.
+// isMisspeltVersion distinguishes a typo from another API group. StreamNative's other groups are
+// all spelt much like the operator's, so a similar version counts only if the kind is one of pulsync's.
 func isMisspeltVersion(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(apiVersion, "/")
-	_, nearlyOurs := diag.Nearest(apiVersion, ourVersions)
-	_, nearlyKnown := diag.Nearest(kind, kindNames())
-	return mentionsUs.MatchString(apiVersion) || diag.IsTypo(group, []string{"pulsync.io", "pulsync", "resource.streamnative.io"}) ||
-		nearlyOurs && diag.IsTypo(kind, kindNames()) ||
-		apiVersion == "" && nearlyKnown && strings.HasPrefix(strings.ToLower(kind), "pul")
+	_, isSimilarVersion := diag.Nearest(apiVersion, apiVersions)
+	_, isSimilarKind := diag.Nearest(kind, kindNames())
+	return apiGroupPattern.MatchString(apiVersion) || diag.IsTypo(group, []string{"pulsync.io", "pulsync", "resource.streamnative.io"}) ||
+		isSimilarVersion && diag.IsTypo(kind, kindNames()) ||
+		apiVersion == "" && isSimilarKind && strings.HasPrefix(strings.ToLower(kind), "pul")
 }
 
-// hasOurVersion spots a manifest whose keys are misspelt, or that is one mangled scalar.
-func hasOurVersion(root *yaml.Node) bool {
-	return mentionsUs.MatchString(root.Value) || slices.ContainsFunc(decode.Pairs(root), func(pair decode.Pair) bool {
-		return slices.Contains(ourVersions, pair.Value.Value)
+// containsAPIVersion detects a manifest whose apiVersion key is misspelt, or that YAML has read as a single scalar.
+func containsAPIVersion(root *yaml.Node) bool {
+	return apiGroupPattern.MatchString(root.Value) || slices.ContainsFunc(decode.Pairs(root), func(pair decode.Pair) bool {
+		return slices.Contains(apiVersions, pair.Value.Value)
 	})
 }
 
-// continuesManifest spots the rest of a manifest that a stray --- has cut in two.
+// continuesManifest detects the rest of a manifest that a stray --- has cut in two.
 func (f *parsedFile) continuesManifest(root *yaml.Node) bool {
 	return f.lastSpec != nil && slices.ContainsFunc(decode.Pairs(root), func(pair decode.Pair) bool {
 		_, isField := decode.FieldNamed(f.lastSpec, pair.Key.Value)
@@ -95,10 +93,10 @@ func (f *parsedFile) continuesManifest(root *yaml.Node) bool {
 	})
 }
 
-// wrapsManifest finds a manifest inside another object, as data or as text. A mere reference to one has no spec.
+// wrapsManifest finds a manifest inside another object, as data or as text. A reference to a manifest does not count: it has no spec.
 func wrapsManifest(root *yaml.Node) bool {
 	return anyNode(root, func(node *yaml.Node) bool {
-		return slices.Contains(ourVersions, decode.ChildText(node, "apiVersion")) && decode.Child(node, "spec") != nil ||
+		return slices.Contains(apiVersions, decode.ChildText(node, "apiVersion")) && decode.Child(node, "spec") != nil ||
 			source.HasManifests([]byte(node.Value))
 	})
 }
@@ -122,5 +120,5 @@ func belongsToAnotherTool(file source.File) bool {
 	text := decode.Text(file.Data)
 	isTemplate := bytes.Contains(text, []byte("{{")) && bytes.Contains(text, []byte("}}"))
 	hasComments := strings.EqualFold(path.Ext(file.Path), ".json") && (bytes.Contains(text, []byte("// ")) || bytes.Contains(text, []byte("/*")))
-	return (isTemplate || hasComments) && !mentionsUs.Match(text) && !source.IsKustomization(file.Path)
+	return (isTemplate || hasComments) && !apiGroupPattern.Match(text) && !source.IsKustomization(file.Path)
 }

@@ -21,15 +21,15 @@ type pulsarTemplate struct {
 	placedTemplate
 	spec     manifest.TemplateSpec
 	excluded []*excludedPath
-	// settings are what the PulsarTemplate's own annotations ask for.
+	// settings come from the PulsarTemplate's own annotations.
 	settings settings
-	// hasOutput means that it has rendered a manifest.
+	// hasOutput is set once the template has rendered a manifest.
 	hasOutput bool
-	// failed keeps one fault from being reported for every match.
+	// failed is set after the first error, so that it is not reported again for every match.
 	failed bool
 }
 
-// excludedPath need only fit one of the kinds that its template gives.
+// excludedPath is one of a template's excludedPaths. It is an error only if it fits none of the kinds that the template generates.
 type excludedPath struct {
 	path fieldpath.Path
 	at   diag.Place
@@ -43,8 +43,8 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 	var outer envelope
 	var spec manifest.TemplateSpec
 	decode.Into(d, root, "", &outer)
-	doc.metadata = outer.Metadata.naming
-	asks := doc.settings()
+	doc.metadata = outer.Metadata.objectMeta
+	requested := doc.settings()
 	doc.warnOfIgnored(manifest.AnnotationSuspend, manifest.AnnotationForceDelete)
 	l.warnOfMisplacedPause(doc)
 	if outer.APIVersion != manifest.APIVersion {
@@ -57,7 +57,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 		d.Report(diag.Error, "spec.kinds", "is empty", "list the kinds to match, or remove it to match all")
 	}
 	if slices.Contains(spec.Kinds, kubernetesNamespace) && l.snapshot.Namespaces == nil {
-		d.Report(l.unresolved(), "spec.kinds", "this source cannot see Kubernetes namespaces", "apply it as a custom resource, in a source that has kubernetes.selectsNamespaces")
+		d.Report(l.severityOfMissing(), "spec.kinds", "this source cannot see Kubernetes namespaces", "apply it as a custom resource, in a source that has kubernetes.selectsNamespaces")
 	}
 	for name, selector := range map[string]*manifest.LabelSelector{"labelSelector": spec.LabelSelector, "annotationSelector": spec.AnnotationSelector} {
 		checkTemplateSelector(d, "spec."+name, selector, decode.Pairs(decode.Child(decode.Child(&outer.Spec, name), "matchLabels")))
@@ -68,7 +68,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 			continue
 		}
 		text := decode.Child(decode.Child(&outer.Spec, "templates").Content[i], "objectTemplate")
-		t := &pulsarTemplate{spec: spec, settings: asks, excluded: readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)}
+		t := &pulsarTemplate{spec: spec, settings: requested, excluded: readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)}
 		var ok bool
 		if t.placedTemplate, ok = l.parseTemplate(entry.ObjectTemplate, placeIn(file, text)); ok {
 			templates = append(templates, t)
@@ -81,7 +81,7 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 	l.templates, l.Problems = append(l.templates, templates...), append(l.Problems, d.Problems...)
 }
 
-// placeIn locates the lines of a text value. Only a | block keeps them apart in the file.
+// placeIn maps the lines of a YAML string to places in the file. Only in a | block does each have a line of its own.
 func placeIn(file string, text *yaml.Node) func(int) diag.Place {
 	start, isBlock := text.Line, text.Style&yaml.LiteralStyle != 0
 	return func(line int) diag.Place {
@@ -113,8 +113,8 @@ func (l *loader) renderForNamespaces() {
 	}
 }
 
-// generate follows the hand-written manifests of a kind. It renders for their resources, and only
-// then declares the output whose turn has come, so that no template sees another's.
+// generate runs after the hand-written manifests of a kind are declared. It renders the templates for those resources,
+// and only then declares the output of this and earlier kinds, so that no template matches another's output.
 func (l *loader) generate(kind *policy.Kind) (declared []*document) {
 	if len(l.templates) == 0 {
 		return nil
@@ -125,22 +125,22 @@ func (l *loader) generate(kind *policy.Kind) (declared []*document) {
 			l.renderFor(targetOf(m))
 		}
 	}
-	for _, due := range policy.Kinds() {
+	for _, next := range policy.Kinds() {
 		l.pending = slices.DeleteFunc(l.pending, func(doc *document) bool {
-			if doc.kind.Name == due.Name {
+			if doc.kind.Name == next.Name {
 				l.declare(doc)
 				declared = append(declared, doc)
 			}
-			return doc.kind.Name == due.Name
+			return doc.kind.Name == next.Name
 		})
-		if due.Name == kind.Name {
+		if next.Name == kind.Name {
 			break
 		}
 	}
 	return declared
 }
 
-// holdIfMetadataIsUnknown keeps labels that cannot be read from passing for labels that no longer match.
+// holdIfMetadataIsUnknown blocks removals if a resource's metadata has problems. Unreadable labels would look like labels that no longer match.
 func (l *loader) holdIfMetadataIsUnknown(m *merged) {
 	for _, part := range m.parts {
 		if slices.ContainsFunc(part.Problems, func(p diag.Problem) bool { return p.Severity != diag.Note && !strings.HasPrefix(p.Field, "spec") }) {
@@ -154,7 +154,7 @@ func (l *loader) renderFor(target *target) {
 		if t.failed || !target.matches(t.spec) {
 			continue
 		}
-		roots, ok := l.render(t.placedTemplate, target.data(l.values), target.context())
+		roots, ok := l.render(t.placedTemplate, target.data(l.values), target.messageSuffix())
 		t.failed = !ok
 		for _, root := range roots {
 			l.readOutput(t, target, root)
@@ -162,7 +162,7 @@ func (l *loader) renderFor(target *target) {
 	}
 }
 
-// readOutput skips nothing: all that a PulsarTemplate gives must declare a resource.
+// readOutput parses a PulsarTemplate's output. Unlike in a file, every document must declare a resource.
 func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) {
 	if root.Kind == yaml.SequenceNode {
 		for _, item := range root.Content {
@@ -171,18 +171,15 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 		return
 	}
 	file, apiVersion, kind := t.place(1).File, decode.ChildText(root, "apiVersion"), decode.ChildText(root, "kind")
-	dialect := slices.IndexFunc(dialects, func(d policy.Dialect) bool { return d.APIVersion == apiVersion })
-	if dialect < 0 || !slices.ContainsFunc(policy.Kinds(), func(k *policy.Kind) bool { return k.Manifest == kind }) {
+	dialect, isKnownVersion := dialects[apiVersion]
+	if !isKnownVersion || !slices.ContainsFunc(policy.Kinds(), func(k *policy.Kind) bool { return k.Manifest == kind }) {
 		t.failed = true
-		l.fatal(diag.Problem{
-			Severity: diag.Error, Place: diag.Place{File: file, Line: root.Line},
-			Message: fmt.Sprintf("kind %q of apiVersion %q is no Pulsar resource%s", kind, apiVersion, target.context()),
-			Remedy:  "write apiVersion: " + manifest.APIVersion + " and a kind such as PulsarTopic; a template cannot give connections, Secrets or templates",
-		})
+		l.fatal(errorAt(diag.Place{File: file, Line: root.Line}, fmt.Sprintf("kind %q of apiVersion %q is no Pulsar resource%s", kind, apiVersion, target.messageSuffix()),
+			"write apiVersion: "+manifest.APIVersion+" and a kind such as PulsarTopic; a template cannot give connections, Secrets or templates"))
 		return
 	}
-	doc := parse(file, root, dialects[dialect], kind)
-	doc.generated, doc.templateSettings, t.hasOutput = true, t.settings, true
+	doc := parse(file, root, dialect, kind)
+	doc.renderedFor, doc.templateSettings, t.hasOutput = target, t.settings, true
 	if doc.common.ConnectionRef == nil {
 		doc.common.ConnectionRef = target.connectionRef
 		doc.spec.FieldByName("ConnectionRef").Set(reflect.ValueOf(target.connectionRef))
@@ -195,40 +192,43 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 			excluded.fits, doc.excludedPaths = true, append(doc.excludedPaths, excluded.path)
 		}
 	}
-	l.targets[doc], l.pending = target, append(l.pending, doc)
+	l.pending = append(l.pending, doc)
 	if l.KeepManifests {
-		l.Manifests = append(l.Manifests, manifestOf(file, root, target.context()))
+		l.Manifests = append(l.Manifests, manifestOf(file, root, target.messageSuffix()))
 	}
 }
 
-// finishTemplates ties the output to the resources that it was rendered for.
-func (l *loader) finishTemplates() {
+// finishTemplates reports unused templates and paths. It then gives each generated resource
+// the origins and labels of its target, and names the target in its problems.
+func (l *loader) finishTemplates(documents []*document) {
 	for _, t := range l.templates {
 		if !t.hasOutput && !t.failed && !l.stopsWrites {
 			l.Problems.Add(diag.Note, t.place(1), rendersNothing, "")
 		}
 		for _, excluded := range t.excluded {
 			if !excluded.fits && excluded.err != nil {
-				l.fatal(diag.Problem{Severity: diag.Error, Place: excluded.at, Message: excluded.err.Error()})
+				l.fatal(errorAt(excluded.at, excluded.err.Error(), ""))
 			}
 		}
 	}
-	if len(l.targets) == 0 {
+	if len(l.templates) == 0 {
 		return
 	}
 	for _, m := range l.order {
 		for _, part := range m.parts {
-			if target := l.targets[part.document]; target != nil {
-				m.paths = append(m.paths, target.files...)
+			if part.renderedFor != nil {
+				m.origins = append(m.origins, part.renderedFor.origins...)
 			}
 		}
-		if target := l.targets[m.parts[0].document]; target != nil && len(m.Labels) == 0 {
+		if target := m.parts[0].renderedFor; target != nil && len(m.Labels) == 0 {
 			m.Labels = target.labels
 		}
 	}
-	for doc, target := range l.targets {
+	for _, doc := range documents {
 		for i := range doc.Problems {
-			doc.Problems[i].Message += target.context()
+			if doc.renderedFor != nil {
+				doc.Problems[i].Message += doc.renderedFor.messageSuffix()
+			}
 		}
 	}
 }

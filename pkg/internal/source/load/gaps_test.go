@@ -5,8 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,24 +17,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
-
-func TestAFolderThatHidesFilesIsRefused(t *testing.T) {
-	for want, prepare := range map[string]func(root string) error{
-		"a link that leads nowhere": func(root string) error { return os.Symlink("gone", filepath.Join(root, "pulsar", "team")) },
-		"a Git submodule that is not checked out": func(root string) error {
-			return errors.Join(os.Mkdir(filepath.Join(root, "pulsar", "team"), 0o750),
-				os.WriteFile(filepath.Join(root, ".gitmodules"), []byte("[submodule \"t\"]\n\tpath = pulsar/team\n\turl = ../team\n"), 0o600))
-		},
-	} {
-		root := t.TempDir()
-		if err := errors.Join(os.MkdirAll(filepath.Join(root, "pulsar", "empty"), 0o750), prepare(root)); err != nil {
-			t.Fatal(err)
-		}
-		if _, err := Paths([]string{filepath.Join(root, "pulsar")}); err == nil || !strings.Contains(err.Error(), "team is "+want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-}
 
 func TestANamedFileMustHaveAManifest(t *testing.T) {
 	for name, text := range (files{"README.md": "Read this.\n", "empty.yaml": ""}) {

@@ -25,65 +25,66 @@ const rendersNothing = "the template renders no manifest, so it declares nothing
 // templating is the loader's state for templates.
 type templating struct {
 	values map[string]any
-	// valuesUnknown means that a values file has errors, of which a template's would be mere echoes.
+	// valuesFiles are the snapshot's documents that hold values instead of manifests.
+	valuesFiles []source.File
+	// valuesUnknown is set when a values file has errors. Templates are then skipped, so that the error is reported once.
 	valuesUnknown bool
 	templates     []*pulsarTemplate
-	// pending is output that waits for its kind's turn.
+	// pending has the generated manifests that are not declared yet, because earlier kinds come first.
 	pending []*document
-	// targets say which resource each output was rendered for.
-	targets map[*document]*target
 
 	renderedSize int
 	renderTime   time.Duration
 }
 
-func (t *templating) exhausted() bool {
+func (t *templating) isOverLimit() bool {
 	return t.renderedSize > maxRendered || t.renderTime > maxRenderTime
 }
 
-// spend charges work to the source, and gives a fault once that is too much.
-func (t *templating) spend(started time.Time, size int) *render.Error {
+// addCost adds to the source's rendering time and output size, and returns an error once either is over its limit.
+func (t *templating) addCost(started time.Time, size int) *render.Error {
 	t.renderTime, t.renderedSize = t.renderTime+time.Since(started), t.renderedSize+size
-	if !t.exhausted() {
+	if !t.isOverLimit() {
 		return nil
 	}
 	return &render.Error{Line: 1, Remedy: "split the source", Message: fmt.Sprintf("the source's templates give more than %d MiB, or take longer than %s", maxRendered>>20, maxRenderTime)}
 }
 
-// placedTemplate is a template and where it stands in its file.
+// placedTemplate is a template and its position in its file.
 type placedTemplate struct {
 	*render.Template
-	// place turns a line of the template into one of the file.
+	// place converts a line of the template to a place in the file.
 	place func(line int) diag.Place
 }
 
 func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t placedTemplate, ok bool) {
-	if l.exhausted() {
+	if l.isOverLimit() {
 		l.skipTemplate(place(1))
 		return t, false
 	}
 	started := time.Now()
 	parsed, fault := render.Parse(text)
-	if fault = cmp.Or(l.spend(started, 0), fault); fault != nil {
-		l.fatal(diag.Problem{Severity: diag.Error, Place: place(fault.Line), Message: fault.Message, Remedy: fault.Remedy})
+	if fault = cmp.Or(l.addCost(started, 0), fault); fault != nil {
+		l.fatal(errorAt(place(fault.Line), fault.Message, fault.Remedy))
 	}
 	return placedTemplate{parsed, place}, fault == nil
 }
 
-// skipTemplate fails a PulsarTemplate object for a fault elsewhere, so that its earlier output is held. In a source of files, that fault stops the whole run.
+// skipTemplate handles a template that is not rendered because of an error elsewhere. If that error does not
+// stop the whole source, the template gets an error of its own, so that what it generated earlier is kept.
 func (l *loader) skipTemplate(at diag.Place) {
 	switch {
 	case !l.snapshot.IsolatesFaults():
 	case l.valuesUnknown:
-		l.fatal(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because the source's values cannot be read", Remedy: "correct the values"})
+		l.fatal(errorAt(at, "not rendered, because the source's values cannot be read", "correct the values"))
 	default:
-		l.fatal(diag.Problem{Severity: diag.Error, Place: at, Message: "not rendered, because other templates used up the source's limits", Remedy: "correct those, or split the source"})
+		l.fatal(errorAt(at, "not rendered, because other templates used up the source's limits", "correct those, or split the source"))
 	}
 }
 
-// render gives a template's documents, whose nodes bear the lines of the template's file. Context ends each message.
-func (l *loader) render(t placedTemplate, data map[string]any, context string) (roots []*yaml.Node, ok bool) {
-	if l.valuesUnknown || l.exhausted() {
+// render returns the documents that a template produces, with the line numbers of the template's file. Suffix is appended to each message.
+func (l *loader) render(t placedTemplate, data map[string]any, suffix string) (roots []*yaml.Node, ok bool) {
+	if l.valuesUnknown || l.isOverLimit() {
 		l.skipTemplate(t.place(1))
 		return nil, false
 	}
@@ -92,14 +93,13 @@ func (l *loader) render(t placedTemplate, data map[string]any, context string) (
 	if fault == nil {
 		size = len(output.Text)
 	}
-	fault = cmp.Or(l.spend(started, size), fault)
-	if fault != nil {
-		l.fatal(diag.Problem{Severity: diag.Error, Place: t.place(fault.Line), Message: fault.Message + context, Remedy: fault.Remedy})
+	if fault = cmp.Or(l.addCost(started, size), fault); fault != nil {
+		l.fatal(errorAt(t.place(fault.Line), fault.Message+suffix, fault.Remedy))
 		return nil, false
 	}
 	roots, problems := decode.Documents("", output.Text)
 	for _, problem := range problems {
-		problem.Place, problem.Message = t.place(output.Origin(problem.Line)), "the rendered text: "+problem.Message+context
+		problem.Place, problem.Message = t.place(output.Origin(problem.Line)), "the rendered text: "+problem.Message+suffix
 		l.fatal(problem)
 	}
 	var relocate func(*yaml.Node)

@@ -8,30 +8,30 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// placeholder is what a pull request's templates see in place of a credential.
-const placeholder = "withheld-from-plan"
+// maskedValue is what a pull request's templates see in place of a credential.
+const maskedValue = "withheld-from-plan"
 
-// withholder replaces the credentials in values before any template runs, so that no function can encode them.
-type withholder struct {
-	// showsEdits adds a few digits of a digest to each placeholder, so that a pull request's edit of the value is still a change.
-	// It is only for files of the repository, which the plan's readers can read anyway.
+// credentialMasker replaces the credentials in values before any template runs, so that no function can encode them.
+type credentialMasker struct {
+	// showsEdits adds a few digits of a digest to each placeholder, so that editing the value still shows as a change.
+	// Use it only for files in the repository, which the plan's readers can read anyway.
 	showsEdits bool
 }
 
-// withhold returns a value without its credentials. InGroup means that a key above it names credentials.
+// mask returns a value without its credentials. InGroup means that a key above it names credentials.
 // Booleans, nulls and empty texts stay, since they hold no secret and templates branch on them.
-func (w withholder) withhold(key string, value any, inGroup bool) any {
+func (m credentialMasker) mask(key string, value any, inGroup bool) any {
 	switch value := value.(type) {
 	case map[string]any:
 		// Lists of settings are often written as {name: DB_PASSWORD, value: ...}.
 		name, _ := value["name"].(string)
 		for inner, item := range value {
-			value[inner] = w.withhold(inner, item, inGroup || secret.IsGroup(key) || inner == "value" && secret.IsKey(name))
+			value[inner] = m.mask(inner, item, inGroup || secret.IsGroup(key) || inner == "value" && secret.IsKey(name))
 		}
 		return value
 	case []any:
 		for i, item := range value {
-			value[i] = w.withhold(key, item, inGroup)
+			value[i] = m.mask(key, item, inGroup)
 		}
 		return value
 	case nil, bool:
@@ -45,8 +45,8 @@ func (w withholder) withhold(key string, value any, inGroup bool) any {
 	if shown == text {
 		return value
 	}
-	replacement := placeholder
-	if w.showsEdits {
+	replacement := maskedValue
+	if m.showsEdits {
 		replacement += "-" + resource.Digest(text)[:4]
 	}
 	return strings.ReplaceAll(shown, secret.Mask, replacement)

@@ -20,11 +20,11 @@ type target struct {
 	kind, name, tenant, namespace string
 	labels, annotations           map[string]string
 
-	// connectionRef and the Kubernetes namespace in which it resolves pass to the output.
+	// The output inherits connectionRef, and the Kubernetes namespace in which that is resolved.
 	connectionRef     *manifest.Reference
 	manifestNamespace string
-	// files declare the target. While one cannot be read, its output is held.
-	files []string
+	// origins declare the target. While one is unreadable, what was generated for the target is kept.
+	origins []string
 }
 
 func targetOf(m *merged) *target {
@@ -32,13 +32,13 @@ func targetOf(m *merged) *target {
 	return &target{
 		kind: first.kind.Manifest, name: m.ID.Name, tenant: m.ID.Tenant(), namespace: m.ID.Namespace(),
 		labels: m.Labels, annotations: m.Annotations,
-		connectionRef: first.common.ConnectionRef, manifestNamespace: first.metadata.Namespace, files: slices.Clone(m.paths),
+		connectionRef: first.common.ConnectionRef, manifestNamespace: first.metadata.Namespace, origins: slices.Clone(m.origins),
 	}
 }
 
-func (t *target) context() string { return " (rendered for " + t.name + ")" }
+func (t *target) messageSuffix() string { return " (rendered for " + t.name + ")" }
 
-// data is a template's dot.
+// data returns the value that a template sees as its dot.
 func (t *target) data(values map[string]any) map[string]any {
 	return map[string]any{
 		"Kind": t.kind, "Name": t.name, "LocalName": path.Base(t.name), "Tenant": t.tenant, "Namespace": t.namespace,
@@ -46,7 +46,7 @@ func (t *target) data(values map[string]any) map[string]any {
 	}
 }
 
-// asDict gives the one type of map that Sprig's functions take.
+// asDict converts to the only type of map that Sprig's functions accept.
 func asDict(texts map[string]string) map[string]any {
 	dict := make(map[string]any, len(texts))
 	for key, text := range texts {
@@ -60,7 +60,7 @@ func (t *target) matches(spec manifest.TemplateSpec) bool {
 		satisfies(t.labels, spec.LabelSelector) && satisfies(t.annotations, spec.AnnotationSelector)
 }
 
-// satisfies does without Kubernetes' matcher, which refuses the free text of annotations.
+// satisfies matches a selector. Kubernetes' own matcher cannot be used, because it refuses the free text of annotations.
 func satisfies(set map[string]string, selector *manifest.LabelSelector) bool {
 	if selector == nil {
 		return true
@@ -82,7 +82,7 @@ func checkTemplateSelector(d *decode.Decoder, field string, selector *manifest.L
 		return
 	}
 	for _, pair := range written {
-		// Left out, it would widen the selector.
+		// Decoding drops a null, which would make the selector match more.
 		if decode.IsNull(pair.Value) {
 			d.Report(diag.Error, field+".matchLabels."+pair.Key.Value, "has no value", `give one, or "" for empty text`)
 		}

@@ -10,16 +10,16 @@ import (
 
 // Manifest is a document as it was read or rendered, without its credentials.
 type Manifest struct {
-	// Origin is its file and line, and the resource that it was rendered for.
+	// Origin is the file and line, and for a generated manifest the resource that it was rendered for.
 	Origin string
 	Root   *yaml.Node
 }
 
-func manifestOf(file string, root *yaml.Node, context string) Manifest {
-	return Manifest{diag.Place{File: file, Line: root.Line}.FileLine() + context, redacted(root, "", "", false)}
+func manifestOf(file string, root *yaml.Node, suffix string) Manifest {
+	return Manifest{diag.Place{File: file, Line: root.Line}.FileLine() + suffix, redacted(root, "", "", false)}
 }
 
-// redacted copies a node without comments, aliases or credentials. The node stands under key, which stands under parent.
+// redacted copies a node without comments, aliases or credentials. Key is the node's own key, and parent is the key above that.
 func redacted(node *yaml.Node, parent, key string, hide bool) *yaml.Node {
 	node = decode.Resolve(node)
 	out := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value}

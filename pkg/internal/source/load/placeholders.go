@@ -29,13 +29,13 @@ var (
 
 	// hiddenValue matches what pulsync's outputs print in place of a secret.
 	hiddenValue = regexp.MustCompile(`\(hidden\)|\[redacted\]|%5[Bb]redacted%5[Dd]`)
-	// inSentence matches one of those marks as a word in free text.
+	// inSentence matches one of those masks as a word in free text.
 	inSentence = regexp.MustCompile(`^\pL[\pL\d ,.'-]* \pL+,? (\(hidden\)|\[redacted\])[\pL\d ,.'-]*$|^\pL[\pL\d ,.'-]* \(hidden\)[\pL\d ,.'-]*$`)
 	// keepsLiveSecret matches the fields in which secret.Mask stands for the credential that the broker holds, as an export writes it.
 	keepsLiveSecret = regexp.MustCompile(`^spec\.(global\.)?offloadPolicies\.(s3ManagedLedgerOffloadCredential(Id|Secret)$|managedLedgerExtraConfigurations\.)`)
 )
 
-// refuseUnfilled reports the texts in a spec that only stand in for a value: placeholders in names, and the marks of hidden secrets anywhere.
+// refuseUnfilled reports texts in a spec that only stand in for a value: placeholders in names, and the masks of hidden secrets anywhere.
 func (d *document) refuseUnfilled(node *yaml.Node, path string) {
 	switch node = decode.Resolve(node); {
 	case !mayBeUnfilled(node):
@@ -64,7 +64,7 @@ func (d *document) refuseUnfilled(node *yaml.Node, path string) {
 	}
 }
 
-// mayBeUnfilled spares nearly every manifest the patterns.
+// mayBeUnfilled is a cheap test that lets nearly every manifest skip the regular expressions.
 func mayBeUnfilled(node *yaml.Node) bool {
 	return anyNode(node, func(n *yaml.Node) bool { return strings.ContainsAny(n.Value, "$({<[%") || isUnquotedMask(n) })
 }

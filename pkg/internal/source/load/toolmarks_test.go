@@ -35,7 +35,7 @@ func TestKeepMarksOverrideTheLifecycle(t *testing.T) {
 		annotated("argocd.argoproj.io/sync-wave: '1'"):                                     false,
 	} {
 		for kind, spec := range specs {
-			for _, apiVersion := range ourVersions {
+			for _, apiVersion := range apiVersions {
 				result := loadText(doc(apiVersion, kind, spec+", lifecyclePolicy: CleanUpAfterDeletion") + metadata)
 				if d := result.Resources[0]; d.CleanUp == kept || d.Suspended || len(result.Problems) > 0 {
 					t.Errorf("%s %s with %s: cleans up: %t, suspended: %t, %q", apiVersion, kind, metadata, d.CleanUp, d.Suspended, result.Problems.Strings())
