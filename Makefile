@@ -71,7 +71,7 @@ broker: launcher ## Run a broker until Ctrl-C, and print the exports that point 
 
 demo: build launcher ## Show pulsync at work on a throwaway broker
 	@go build -o .cache/bin/ ./pkg/internal/test/testbed/demo ./examples/subscriber
-	@$(LAUNCH) run -- .cache/bin/demo -pulsync bin/pulsync -subscriber .cache/bin/subscriber -manifests examples/acme
+	@$(LAUNCH) run -- .cache/bin/demo
 
 lint: export PATH := $(LINT_HOME)/bin:$(PATH)
 lint: linter fresh-crds lint-template ## Check formatting, then run go vet and golangci-lint

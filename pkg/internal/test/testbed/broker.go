@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"go/version"
 	"os"
 	"testing"
 
@@ -83,3 +84,11 @@ func (b *Broker) Token(role string) string {
 	}
 	return token
 }
+
+// Before reports whether the broker is older than a release, such as "4.0.7".
+func (b *Broker) Before(release string) bool {
+	return version.Compare("go"+b.Version, "go"+release) < 0
+}
+
+// Lags reports whether the broker shows a topic's policy only some time after its write. The next write may then erase it.
+func (b *Broker) Lags() bool { return b.Before("4.0.7") }

@@ -65,35 +65,24 @@ func parseOptions() (o options, err error) {
 	if min(o.repeat, o.largeApplies, o.wideTopics) < 1 {
 		return o, errors.New("-repeat, -large-applies and -wide-topics must be at least 1")
 	}
-	if o.scenarios, err = choose("-scenarios", *scenarios, known); err != nil {
-		return o, err
-	}
-	if o.routeNames, err = choose("-routes", *routes, []string{direct, remote}); err != nil {
-		return o, err
-	}
-	o.sizes, err = parseSizes(*sizes)
-	return o, err
-}
-
-func choose(flagName, list string, known []string) ([]string, error) {
-	chosen := strings.Split(list, ",")
-	for _, name := range chosen {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("%s: %q is none of %s", flagName, name, strings.Join(known, ", "))
-		}
-	}
-	return chosen, nil
-}
-
-func parseSizes(list string) (sizes []int, err error) {
-	for text := range strings.SplitSeq(list, ",") {
+	o.scenarios, o.routeNames = strings.Split(*scenarios, ","), strings.Split(*routes, ",")
+	for text := range strings.SplitSeq(*sizes, ",") {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < 1 {
-			return nil, fmt.Errorf("-sizes: %q is not a positive number", text)
+			return o, fmt.Errorf("-sizes: %q is not a positive number", text)
 		}
-		sizes = append(sizes, n)
+		o.sizes = append(o.sizes, n)
 	}
-	return sizes, nil
+	return o, errors.Join(checkChoices("-scenarios", o.scenarios, known...), checkChoices("-routes", o.routeNames, direct, remote))
+}
+
+func checkChoices(flagName string, chosen []string, known ...string) error {
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("%s: %q is none of %s", flagName, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
 }
 
 func (o options) tool(name string) string { return filepath.Join(o.tools, name) }

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,21 +15,17 @@ const (
 	exitInterrupted = 130
 )
 
-// paths are the programs and manifests that the demo uses.
-type paths struct {
-	pulsync, subscriber, manifests string
-}
+// The demo runs in the repository's root, after make has built these programs.
+const (
+	pulsync    = "bin/pulsync"
+	subscriber = ".cache/bin/subscriber"
+	manifests  = "examples/acme"
+)
 
 func main() {
-	var p paths
-	flag.StringVar(&p.pulsync, "pulsync", "bin/pulsync", "the pulsync binary")
-	flag.StringVar(&p.subscriber, "subscriber", ".cache/bin/subscriber", "the binary of examples/subscriber")
-	flag.StringVar(&p.manifests, "manifests", "examples/acme", "the folder to commit")
-	flag.Parse()
-
 	// The signal handler is never removed, so that a second Ctrl-C cannot skip the clean-up.
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := run(ctx, p)
+	err := run(ctx)
 	switch {
 	case ctx.Err() != nil:
 		fmt.Fprintln(os.Stderr, "\ndemo: interrupted, and cleaned up")
@@ -41,13 +36,13 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, p paths) error {
+func run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	var s setup
 	defer s.close()
-	if err := s.open(ctx, p); err != nil {
+	if err := s.open(ctx); err != nil {
 		return err
 	}
-	return runSteps(ctx, &s, p.manifests)
+	return runSteps(ctx, &s)
 }

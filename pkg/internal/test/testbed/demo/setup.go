@@ -38,7 +38,7 @@ type effect struct {
 }
 
 // open starts everything. Call close afterwards, even if it fails.
-func (s *setup) open(ctx context.Context, p paths) (err error) {
+func (s *setup) open(ctx context.Context) (err error) {
 	if s.broker, err = testbed.FromEnv(); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (s *setup) open(ctx context.Context, p paths) (err error) {
 
 	s.secret = rand.Text()
 	cluster := []string{"PULSYNC_BROKER_URL=" + s.broker.BrokerURL, "PULSYNC_TOKEN=" + s.broker.Token(testbed.Superuser)}
-	s.server, err = process.Serve(ctx, p.pulsync, slices.Concat(cluster, []string{
+	s.server, err = process.Serve(ctx, pulsync, slices.Concat(cluster, []string{
 		"PULSYNC_ADMIN_URL=" + s.proxy.URL(), "PULSYNC_SOURCE=" + sourceName,
 		"PULSYNC_GIT_URL=" + s.repo.URL(), "PULSYNC_GIT_BRANCH=" + gitrepo.Branch, "PULSYNC_WEBHOOK_SECRET=" + s.secret,
 	}))
@@ -74,7 +74,7 @@ func (s *setup) open(ctx context.Context, p paths) (err error) {
 		return err
 	}
 
-	if s.subscriber, err = process.Start(cluster, p.subscriber); err != nil {
+	if s.subscriber, err = process.Start(cluster, subscriber); err != nil {
 		return err
 	}
 	s.onClose(func() { _ = s.subscriber.Stop() })

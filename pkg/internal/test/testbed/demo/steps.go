@@ -12,7 +12,7 @@ import (
 const editedFile = "orders.yaml"
 
 // runSteps shows the four steps of the demo, and fails if one sends other writes than it should.
-func runSteps(ctx context.Context, s *setup, manifests string) error {
+func runSteps(ctx context.Context, s *setup) error {
 	fmt.Printf("\npulsync serve follows a Git repository and manages a real Pulsar %s.\n", s.broker.Version)
 	fmt.Println("A proxy counts its admin writes, and examples/subscriber prints its events.")
 

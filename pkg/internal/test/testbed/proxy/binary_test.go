@@ -65,8 +65,8 @@ func TestBinaryKeepsTheClientAfterALookup(t *testing.T) {
 		t.Errorf("commands (-want +got):\n%s", diff)
 	}
 	f.stored(t)
-	if counts := f.Take().Under(f.topic).Counts(); counts[proxy.Subscribe] != 1 || counts[proxy.CloseConsumer] != 1 {
-		t.Errorf("a reader sent %v", counts)
+	if sent := f.Take().Under(f.topic); len(sent.Of(proxy.Subscribe)) != 1 || len(sent.Of(proxy.CloseConsumer)) != 1 {
+		t.Errorf("a reader sent %v", sent)
 	}
 }
 

@@ -26,15 +26,6 @@ func (c Commands) Under(substring string) Commands {
 	return where(c, func(command Command) bool { return strings.Contains(command.Topic, substring) })
 }
 
-// Counts tallies the commands by type.
-func (c Commands) Counts() map[CommandType]int {
-	counts := map[CommandType]int{}
-	for _, command := range c {
-		counts[command.Type]++
-	}
-	return counts
-}
-
 // Hook is called for a command. Later frames on the same connection wait until it returns.
 // If it returns true, the proxy closes the connection instead of forwarding the frame. The client then reconnects and sends again.
 type Hook func(Command) (drop bool)

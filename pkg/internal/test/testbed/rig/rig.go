@@ -1,5 +1,3 @@
-// Package rig runs pulsync in a test, against the real broker behind the counting proxy.
-//
 // Package rig runs pulsync inside a test, against the real broker. A Rig, or test rig, is the set-up for one test:
 // a tenant and a system namespace that no other test uses, and a proxy that logs pulsync's admin requests and can
 // inject faults. In manifests, paths and expectations, $T stands for that tenant. A typical test reads:
