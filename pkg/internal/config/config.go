@@ -180,7 +180,6 @@ func ExpandGitURL(text string) string {
 	return text
 }
 
-// Connection finds a connection by name.
 func (c *Config) Connection(name string) (Connection, bool) {
 	for _, connection := range c.Connections {
 		if connection.Name == name {
@@ -195,7 +194,6 @@ func (c *Config) SystemNamespaceOf(connection Connection) string {
 	return cmp.Or(connection.SystemNamespace, c.SystemNamespace, DefaultSystemNamespace)
 }
 
-// Source finds a source by name.
 func (c *Config) Source(name string) (Source, bool) {
 	for _, source := range c.Sources {
 		if source.Name == name {

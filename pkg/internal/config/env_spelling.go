@@ -31,8 +31,7 @@ func knownVariables() []string {
 	return known
 }
 
-// checkSpelling refuses a variable that looks like a typo of a known one, because the setting would silently keep its default. Other unknown variables
-// are ignored.
+// checkSpelling refuses a variable that looks like a typo of a known one, whose setting would silently keep its default. It ignores others.
 func checkSpelling(supplied []string) error {
 	var errs []error
 	known := knownVariables()

@@ -3,8 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
@@ -36,8 +38,7 @@ func (s Scope) HasTenant(tenant string) bool {
 // PulsarTenant chooses the tenant's admins.
 var crossTenantKinds = []string{"PulsarTenant", "PulsarFunction", "PulsarSink", "PulsarSource"}
 
-// HasKind reports whether the source may declare a kind. A scope that lists tenants allows cluster-wide and cross-tenant kinds only if it lists them
-// too.
+// HasKind reports whether the source may declare a kind. If the scope lists tenants, cluster-wide and cross-tenant kinds must be listed too.
 func (s Scope) HasKind(kind string, clusterWide bool) bool {
 	if s.Kinds != nil {
 		return slices.Contains(s.Kinds, kind)
@@ -116,4 +117,23 @@ func (c *Config) completeScope(index int) []error {
 		fail("connection", fmt.Sprintf("%q is outside the source's own scope", source.Connection), "add it to scope.connections, or name another")
 	}
 	return errs
+}
+
+// Hosts lists the hosts that a source's manifests may make pulsync connect to: names, name:port pairs or patterns such as *.example.com.
+type Hosts []string
+
+// Allow refuses a URL whose host is not listed.
+func (h Hosts) Allow(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		parsed = &url.URL{}
+	}
+	for _, pattern := range h {
+		for _, host := range []string{parsed.Host, parsed.Hostname()} {
+			if matched, _ := path.Match(strings.ToLower(pattern), strings.ToLower(host)); host != "" && (matched || pattern == host) {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("this source may not reach %q; add it to the source's hosts in pulsync's configuration", parsed.Host)
 }

@@ -67,7 +67,7 @@ func (r dataCenterRepository) PullRequest(ctx context.Context, number int) (Pull
 		Open: reply.State == "OPEN", Fork: !isBranch || isFork(reply.FromRef.Repository.ID, reply.ToRef.Repository.ID),
 		Target: reply.target(), Ref: fmt.Sprintf("refs/pull-requests/%d/from", number),
 	}
-	// The pull request's own ref can lag behind the delivery. Its branch cannot.
+	// The branch is fetched if possible, because the pull request's own ref can lag behind the delivery.
 	if !request.Fork {
 		request.Ref = reply.FromRef.ID
 	}

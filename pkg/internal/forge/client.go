@@ -55,14 +55,12 @@ func NewClient(git config.Git) (Client, error) {
 // State is the state of a commit status. Each client translates it for its forge.
 type State string
 
-// The states.
 const (
 	Pending State = "pending"
 	Success State = "success"
 	Failure State = "failure"
 )
 
-// Status is one commit status.
 type Status struct {
 	// Context is the name that distinguishes the status from the commit's others.
 	Context     string

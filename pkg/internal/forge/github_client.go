@@ -26,7 +26,7 @@ func (github) open(a *api, at address) repository {
 	return githubRepository{api: a, path: "/repos/" + escapePath(at.repository), descriptionLimit: 140}
 }
 
-// githubRepository also serves Gitea, whose API follows GitHub's.
+// githubRepository is also used for Gitea, whose API follows GitHub's.
 type githubRepository struct {
 	*api
 	path             string

@@ -23,7 +23,7 @@ func signedWithToken(delivery Delivery, token string) bool {
 	encoded, isSigningToken := strings.CutPrefix(token, "whsec_")
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	id, timestamp := delivery.Header.Get("Webhook-Id"), delivery.Header.Get("Webhook-Timestamp")
-	// With a dot in either, part of the signed body could be passed off as a header.
+	// With a dot in the id or the timestamp, part of the signed body could be passed off as a header.
 	if !isSigningToken || err != nil || len(key) == 0 || strings.Contains(id+timestamp, ".") {
 		return false
 	}

@@ -20,8 +20,7 @@ func ReadBody(body io.Reader, contentLength, limit int64) ([]byte, error) {
 	return ReadAll(body, limit)
 }
 
-// ReadAll reads at most limit bytes. It collects blocks, so that a stream that is too large costs little more memory than the limit; io.ReadAll would
-// copy everything that it had read.
+// ReadAll reads at most limit bytes. Unlike io.ReadAll it copies nothing until it succeeds, so a failure costs little more memory than limit.
 func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	var full [][]byte
 	block := make([]byte, 0, 512)

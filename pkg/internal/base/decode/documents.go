@@ -1,5 +1,4 @@
-// Package decode reads YAML and JSON into typed structs. Unlike the YAML library's decoder, it reports every problem in one pass, each with its line and
-// field.
+// Package decode reads YAML and JSON into typed structs. Unlike the YAML library, it reports every problem at once, with its line and field.
 package decode
 
 import (

@@ -11,7 +11,6 @@ import (
 // Severity says what a problem means for the run.
 type Severity string
 
-// The severities.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
@@ -56,7 +55,6 @@ func (p Problem) String() string {
 // List collects problems, so that one pass reports them all.
 type List []Problem
 
-// Add appends a problem.
 func (l *List) Add(severity Severity, at Place, message, remedy string) {
 	*l = append(*l, Problem{Severity: severity, Place: at, Message: message, Remedy: remedy})
 }
@@ -66,7 +64,6 @@ func (l List) Of(severity Severity) List {
 	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return p.Severity != severity })
 }
 
-// HasErrors reports whether any problem is an error.
 func (l List) HasErrors() bool {
 	return slices.ContainsFunc(l, func(p Problem) bool { return p.Severity == Error })
 }

@@ -3,7 +3,6 @@ package panics
 
 import "runtime/debug"
 
-// Panic is a recovered panic.
 type Panic struct {
 	Cause any
 	Stack string

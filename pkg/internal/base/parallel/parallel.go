@@ -3,7 +3,7 @@ package parallel
 
 import "golang.org/x/sync/errgroup"
 
-// Each calls work for every item, on at most that many goroutines at a time, and waits for all the calls.
+// Each calls work for every item, with at most workers calls at a time, and waits for all of them.
 func Each[T any](workers int, items []T, work func(i int, item T)) {
 	var group errgroup.Group
 	group.SetLimit(workers)

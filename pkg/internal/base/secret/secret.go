@@ -2,8 +2,12 @@
 package secret
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/disk"
@@ -38,4 +42,22 @@ func Resolve(inline Text, file string) (string, error) {
 		return "", fmt.Errorf("credential file %s is empty", file)
 	}
 	return value, nil
+}
+
+// ReadFile reads a credential's file. An error shows only the part of the path that exists, in case the path is the credential itself.
+func ReadFile(name string) ([]byte, error) {
+	data, err := disk.Read(name)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && name != "" && !exists(name) {
+		folder := filepath.Dir(name)
+		for !exists(folder) && folder != filepath.Dir(folder) {
+			folder = filepath.Dir(folder)
+		}
+		return nil, fmt.Errorf("open %s: %w (the name is hidden, in case it is the credential itself and not a path)", filepath.Join(folder, Mask), failure.Err)
+	}
+	return data, err
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
 }

@@ -16,8 +16,7 @@ func UsesTLS(address string) bool {
 	return scheme == "https" || scheme == "pulsar+ssl"
 }
 
-// RequireTLS returns a transport that refuses plain HTTP if the configured address is https. As a transport, it also covers redirects and addresses taken
-// from replies.
+// RequireTLS returns a transport that refuses plain HTTP if the configured address is https. That covers redirects and links in replies.
 func RequireTLS(configured string, next http.RoundTripper) http.RoundTripper {
 	if !UsesTLS(configured) {
 		return next

@@ -26,7 +26,7 @@ type Credentials struct {
 	Allow func(address string) error
 }
 
-// For returns a connection's credentials.
+// For returns a connection's credentials. It reads the token and certificate files once, so that a wrong path fails early.
 func For(connection config.Connection) (*Credentials, error) {
 	c := &Credentials{
 		TLS:   &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: connection.Insecure},

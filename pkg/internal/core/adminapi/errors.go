@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-
-	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 )
 
 // ErrBadReply is a success status with a body that the broker would not send.
@@ -92,6 +90,3 @@ func Present(err error) (bool, error) {
 	}
 	return err == nil, err
 }
-
-// IsTransient is about to be replaced by retry.IsTransient.
-func IsTransient(err error) bool { return retry.IsTransient(err) }

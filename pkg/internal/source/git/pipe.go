@@ -13,8 +13,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/transport"
 )
 
-// pipeSession talks to a git-upload-pack that runs locally or over SSH. go-git's own sessions for those cannot be metered, or cancelled while they
-// connect or close.
+// pipeSession talks to a git-upload-pack that runs locally or over SSH.
+// go-git's own sessions for those cannot be metered, or cancelled while they connect or close.
 type pipeSession struct {
 	stdin  io.Writer
 	stdout io.Reader

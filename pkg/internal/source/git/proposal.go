@@ -16,8 +16,7 @@ import (
 
 // Proposal is a source before and after a pull request is merged.
 type Proposal struct {
-	// Base is the head of the branch. If its files cannot be read, it is Partial and empty, so that a pull request that adds or repairs them can be
-	// planned.
+	// Base is the head of the branch. If it is unreadable, it is Partial and empty, so that a pull request that repairs it can be planned.
 	Base *source.Snapshot
 	// Merged is the source as it would be after the merge. Its revision is Head.
 	Merged *source.Snapshot

@@ -62,8 +62,8 @@ func New(git config.Git) (*Repository, error) {
 	return &Repository{remote: remote, address: address, branch: branch, folder: folder, signingKeysFile: git.SigningKeysFile, Limits: defaultLimits}, nil
 }
 
-// Fetch returns the manifests at the head of the branch. If the head has not moved, it only lists the refs. Snapshots share their files' bytes, so
-// callers must not modify those.
+// Fetch returns the manifests at the head of the branch. If the head has not moved, it only lists the refs.
+// Snapshots share their files' bytes, so callers must not modify those.
 func (r *Repository) Fetch(ctx context.Context) (*source.Snapshot, error) {
 	snapshot, err := withinLimits(ctx, r, r.fetch)
 	if err != nil {

@@ -116,8 +116,7 @@ func (c *collector) add(file node, name string) error {
 	return nil
 }
 
-// searchSkipped looks for manifests in a file or folder that is not part of the source, so that the loader can report them. It follows no link, and
-// ignores read errors.
+// searchSkipped finds manifests in a file or folder that the source ignores, for the loader to report. It skips links and unreadable files.
 func (c *collector) searchSkipped(entry node, name string, depth int) {
 	switch c.skippedEntries++; {
 	case c.skippedEntries > c.limits.Entries, c.skippedSize > c.limits.TotalSize, depth > maxFolderDepth:

@@ -70,7 +70,7 @@ func cost(function string, args []reflect.Value) float64 {
 	case "trimAll", "trimall":
 		return length(0) * length(1) / itemSize
 	case "addf", "subf", "mulf", "divf":
-		// They keep every digit, and a float may have 300.
+		// These functions keep every digit, and a float can have 300 digits.
 		return math.Pow(float64(len(args)), 2) * 300
 	case "printf":
 		return formatCost(args[0].String(), args[1:])
