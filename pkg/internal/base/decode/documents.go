@@ -28,9 +28,6 @@ const (
 	maxSeparators = 1_000_000
 )
 
-// Text is about to be replaced by disk.ToUTF8.
-func Text(data []byte) []byte { return disk.ToUTF8(data) }
-
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // jsonAsYAML rewrites the two JSON escapes that the YAML parser does not accept: \/ and surrogate pairs.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -72,7 +73,7 @@ func parseFile(file source.File, keepManifests bool) *parsedFile {
 	case len(problems) > 0:
 		f.fatal(problems...)
 	case f.hasObjects:
-	case commentedOut.Match(decode.Text(file.Data)):
+	case commentedOut.Match(disk.ToUTF8(file.Data)):
 		f.problems.Add(diag.Note, diag.Place{File: f.Origin()}, "its manifests are commented out, so it declares nothing", "")
 	default:
 		f.skipEmpty()

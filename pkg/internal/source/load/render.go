@@ -10,6 +10,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/render"
 )
@@ -118,7 +119,7 @@ func (l *loader) render(t placedTemplate, data map[string]any, suffix string) (r
 // renderFile reads a *.tmpl file.
 func (l *loader) renderFile(file source.File) *parsedFile {
 	f := &parsedFile{File: file, keepsManifests: l.KeepManifests}
-	t, ok := l.parseTemplate(string(decode.Text(file.Data)), func(line int) diag.Place { return diag.Place{File: file.Path, Line: line} })
+	t, ok := l.parseTemplate(string(disk.ToUTF8(file.Data)), func(line int) diag.Place { return diag.Place{File: file.Path, Line: line} })
 	if !ok {
 		return f
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
@@ -117,7 +118,7 @@ func repeatedKey(root *yaml.Node) *yaml.Node {
 
 // belongsToAnotherTool recognises a Helm template, and JSON with comments.
 func belongsToAnotherTool(file source.File) bool {
-	text := decode.Text(file.Data)
+	text := disk.ToUTF8(file.Data)
 	isTemplate := bytes.Contains(text, []byte("{{")) && bytes.Contains(text, []byte("}}"))
 	hasComments := strings.EqualFold(path.Ext(file.Path), ".json") && (bytes.Contains(text, []byte("// ")) || bytes.Contains(text, []byte("/*")))
 	return (isTemplate || hasComments) && !apiGroupPattern.Match(text) && !source.IsKustomization(file.Path)
