@@ -155,7 +155,7 @@ func (env environment) addConnection(c *Config) error {
 		connection.OAuth2 = &oauth2
 	}
 	c.Connections = append(c.Connections, connection)
-	return asVariableErrors(connection.Faults())
+	return asVariableErrors(connection.FieldErrors())
 }
 
 func (env environment) addSource(c *Config) error {

@@ -33,14 +33,14 @@ func (c *Config) readFile(path string) error {
 		decode.Into(decoder, documents[0], "", c)
 		c.Origin = decoder.Place
 		for i, connection := range c.Connections {
-			reportAll(decoder, fmt.Sprintf("connections[%d].", i), connection.Faults())
+			reportAll(decoder, fmt.Sprintf("connections[%d].", i), connection.FieldErrors())
 		}
 		for i, s := range c.Sources {
 			reportAll(decoder, fmt.Sprintf("sources[%d].", i), s.fieldErrors())
 			reportBlankScope(decoder, fmt.Sprintf("sources[%d].scope.", i), s.Scope)
 			if s.Values != nil {
 				written := decode.Child(documents[0], "sources").Content[i]
-				decoder.RefuseOldBooleans(decode.Child(written, "values"), fmt.Sprintf("sources[%d].values", i))
+				decoder.RefuseYAML11Booleans(decode.Child(written, "values"), fmt.Sprintf("sources[%d].values", i))
 			}
 		}
 		problems = append(problems, decoder.Problems...)

@@ -33,8 +33,8 @@ func CheckSourceName(name string) error {
 	return nil
 }
 
-// Faults returns the connection's invalid settings.
-func (c Connection) Faults() []FieldError {
+// FieldErrors returns the connection's invalid settings.
+func (c Connection) FieldErrors() []FieldError {
 	var errs []FieldError
 	if hostList.MatchString(c.AdminURL) {
 		errs = append(errs, FieldError{"adminURL", "is a list of hosts, and pulsync takes only one", "name one broker, or a proxy or load balancer in front of them"})

@@ -108,7 +108,7 @@ func TestALenientDecoderOnlyWarnsOfUnknownFields(t *testing.T) {
 func TestUnquotedOldBooleansAreRefusedInUntypedValues(t *testing.T) {
 	documents, _ := Documents("", []byte(`{a: [No], b: "no", c: false}`))
 	var decoder Decoder
-	decoder.RefuseOldBooleans(documents[0], "values")
+	decoder.RefuseYAML11Booleans(documents[0], "values")
 	want := []string{`values.a[0]: No could be a boolean or text; write false, or "No" in quotes`}
 	if diff := cmp.Diff(want, decoder.Problems.Strings()); diff != "" {
 		t.Errorf("problems (-want +got):\n%s", diff)

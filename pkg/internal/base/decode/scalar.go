@@ -131,19 +131,19 @@ func marshal[T string | []json.RawMessage | map[string]json.RawMessage](value T)
 // yaml11Booleans are booleans to Helm and kubectl, which read YAML 1.1, and strings in YAML 1.2.
 var yaml11Booleans = map[string]bool{"yes": true, "on": true, "no": false, "off": false}
 
-// RefuseOldBooleans reports each unquoted yes, no, on or off in untyped values. As a string, no would be true in a template's if.
-func (d *Decoder) RefuseOldBooleans(node *yaml.Node, path string) {
+// RefuseYAML11Booleans reports each unquoted yes, no, on or off in untyped values. As a string, no would be true in a template's if.
+func (d *Decoder) RefuseYAML11Booleans(node *yaml.Node, path string) {
 	if node = Resolve(node); node == nil {
 		return
 	}
 	switch node.Kind {
 	case yaml.MappingNode:
 		for _, pair := range Pairs(node) {
-			d.RefuseOldBooleans(pair.Value, Join(path, pair.Key.Value))
+			d.RefuseYAML11Booleans(pair.Value, Join(path, pair.Key.Value))
 		}
 	case yaml.SequenceNode:
 		for i, item := range node.Content {
-			d.RefuseOldBooleans(item, fmt.Sprintf("%s[%d]", path, i))
+			d.RefuseYAML11Booleans(item, fmt.Sprintf("%s[%d]", path, i))
 		}
 	default:
 		if meaning, isOld := yaml11Booleans[strings.ToLower(node.Value)]; isOld && node.Style == 0 {

@@ -30,8 +30,8 @@ func words(name string) []string {
 	return word.FindAllString(strings.ToLower(wordStart.ReplaceAllString(name, "$1$3 $2$4")), -1)
 }
 
-// IsKey reports whether a key of a free-form map looks like the name of a credential.
-func IsKey(name string) bool {
+// IsCredentialKey reports whether a key of a free-form map looks like the name of a credential.
+func IsCredentialKey(name string) bool {
 	all := words(name)
 	phrase := strings.Join(all, " ")
 	if aboutCredential.MatchString(phrase) {
@@ -41,11 +41,11 @@ func IsKey(name string) bool {
 		credentialEnding.MatchString(phrase) && !dataKey.MatchString(phrase)
 }
 
-// IsGroup reports whether everything in the mapping or list under a key should be treated as a credential. It is stricter than IsKey, because such a key
+// IsCredentialGroup reports whether everything in the mapping or list under a key should be treated as a credential. It is stricter than IsKey, because such a key
 // often just names something, like the topic password-reset.
-func IsGroup(name string) bool {
+func IsCredentialGroup(name string) bool {
 	all := words(name)
-	if !IsKey(name) {
+	if !IsCredentialKey(name) {
 		return false
 	}
 	last := all[len(all)-1]

@@ -27,7 +27,7 @@ func Redact(key, text string) string {
 	switch {
 	case text == "":
 		return text
-	case IsKey(key):
+	case IsCredentialKey(key):
 		return Mask
 	case strings.ContainsAny(text[:1], "{[") && json.Valid([]byte(text)):
 		return RewriteJSON(text, Redact)
@@ -40,7 +40,7 @@ func redactAssignments(text string) string {
 	// Going backwards keeps the earlier positions valid.
 	for _, at := range slices.Backward(assignment.FindAllStringSubmatchIndex(text, -1)) {
 		name, inQuery, rest := text[at[4]:at[5]], at[3] > at[2], text[at[1]:]
-		if value := assignedValue.FindString(rest); value != "" && (IsKey(name) || inQuery && signatureName.MatchString(name)) {
+		if value := assignedValue.FindString(rest); value != "" && (IsCredentialKey(name) || inQuery && signatureName.MatchString(name)) {
 			text = text[:at[1]] + Mask + rest[len(value):]
 		}
 	}

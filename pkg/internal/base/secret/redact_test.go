@@ -15,13 +15,13 @@ func TestKeysNamedLikeCredentials(t *testing.T) {
 			tokenFile tokenTTL secretName secretRef maxTokens gcsManagedLedgerOffloadServiceAccountKeyFile retainKeyOrdering encryptionKeys subscriptionAuthMode`,
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if IsKey(name) != want {
+			if IsCredentialKey(name) != want {
 				t.Errorf("IsKey(%q) is %t", name, !want)
 			}
 		}
 	}
 	for name, want := range map[string]bool{"credentials": true, "apiKeys": true, "secrets": true, "password-reset": false, "auth": false, "": false} {
-		if IsGroup(name) != want {
+		if IsCredentialGroup(name) != want {
 			t.Errorf("IsGroup(%q) is %t", name, !want)
 		}
 	}

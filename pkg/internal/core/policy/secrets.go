@@ -18,7 +18,7 @@ func (k *Kind) Redact(key resource.Key, v resource.Value) resource.Value {
 	if !v.IsSet() {
 		return v
 	}
-	if key.Policy() == propertiesName && secret.IsKey(key.Item()) && v.JSON != `""` {
+	if key.Policy() == propertiesName && secret.IsCredentialKey(key.Item()) && v.JSON != `""` {
 		return maskWhole(v)
 	}
 	if redact := k.Policy(key).Form.redact; redact != nil {
@@ -65,7 +65,7 @@ func IsSecretField(parent, key string) bool {
 	case parent == "managedLedgerExtraConfigurations" && secretSetting.MatchString(key):
 		return true
 	}
-	return secret.IsKey(key) || parent != propertiesName && slices.Contains(opaqueFields, key)
+	return secret.IsCredentialKey(key) || parent != propertiesName && slices.Contains(opaqueFields, key)
 }
 
 // RedactField masks the credentials inside the text of a manifest's field.

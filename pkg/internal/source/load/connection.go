@@ -42,7 +42,7 @@ func (l *loader) defineConnection(doc *document) {
 	if doc.metadata.Name == "" {
 		doc.Report(diag.Error, "metadata.name", "is required, because other manifests refer to a connection by it", "add it")
 	}
-	for _, fault := range baseConnection(spec).Faults() {
+	for _, fault := range baseConnection(spec).FieldErrors() {
 		doc.Report(diag.Error, specFieldOf(spec, fault.Field), fault.Message, fault.Remedy)
 	}
 	paused := pauseReason(doc)

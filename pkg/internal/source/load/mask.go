@@ -26,7 +26,7 @@ func (m credentialMasker) mask(key string, value any, inGroup bool) any {
 		// Lists of settings are often written as {name: DB_PASSWORD, value: ...}.
 		name, _ := value["name"].(string)
 		for inner, item := range value {
-			value[inner] = m.mask(inner, item, inGroup || secret.IsGroup(key) || inner == "value" && secret.IsKey(name))
+			value[inner] = m.mask(inner, item, inGroup || secret.IsCredentialGroup(key) || inner == "value" && secret.IsCredentialKey(name))
 		}
 		return value
 	case []any:

@@ -73,7 +73,7 @@ func (l *loader) addValues(file source.File, credentials credentialMasker) {
 		decoder := &decode.Decoder{File: file.Path}
 		var text json.RawMessage
 		decode.Into(decoder, root, "", &text)
-		decoder.RefuseOldBooleans(root, "")
+		decoder.RefuseYAML11Booleans(root, "")
 		problems = append(problems, decoder.Problems...)
 		var values map[string]any
 		reader := json.NewDecoder(bytes.NewReader(text))
