@@ -12,11 +12,7 @@ type Settings map[string]string
 
 // BrokerSettings reads the broker's runtime configuration, which needs a superuser.
 func BrokerSettings(ctx context.Context, client adminapi.Client) (Settings, error) {
-	settings, err := adminapi.Get[Settings](ctx, client, adminV2+"brokers/configuration/runtime", nil)
-	if err == nil && settings["clusterName"] == "" {
-		err = adminapi.ErrBadReply
-	}
-	return settings, err
+	return getValid(ctx, client, adminV2+"brokers/configuration/runtime", nil, func(s Settings) bool { return s["clusterName"] != "" })
 }
 
 // decimal reads a numeric setting. One that is not set reads as 0.

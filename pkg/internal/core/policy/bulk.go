@@ -68,7 +68,7 @@ func (p *Policy) confirmedByBulk(t Target) (resource.Values, bool) {
 	if !shown || t.Declared == nil {
 		return nil, false
 	}
-	if p.Name == inactiveTopicsName && t.Declared.Values[InactiveTopicsKey].IsUnset() && len(t.keysOf(p)) > 0 && values[InactiveTopicsKey] == KeepIdle {
+	if p.Name == InactiveTopicsKey && t.Declared.Values[InactiveTopicsKey].IsUnset() && len(t.keysOf(p)) > 0 && values[InactiveTopicsKey] == KeepIdle {
 		// The planner sets this value on a topic although no manifest declares it.
 		return values, true
 	}

@@ -6,17 +6,8 @@ import (
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
-
-// List returns the kind's live resources in a parent, or on the whole cluster if the kind has no parent.
-func (k *Kind) List(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
-	if k.list == nil {
-		return nil, nil
-	}
-	return k.list(ctx, client, parent)
-}
 
 // NewSpec returns an addressable spec that names a resource and declares nothing else.
 func (k *Kind) NewSpec(id resource.ID) reflect.Value {

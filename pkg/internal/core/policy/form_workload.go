@@ -98,7 +98,7 @@ func deadLetterTopic(minRetries int32) Form {
 	})
 }
 
-var sinkRetries = validated(count, func(in *Input, field string, value resource.Value) bool {
+var sinkRetries = validated(count.withSamples(Samples{Set: "5", Changed: "7"}), func(in *Input, field string, value resource.Value) bool {
 	if value.JSON == "0" {
 		in.failUnlessLenient(field, "the worker takes a sink's 0 for no limit", "write 1 or more, or -1")
 	}

@@ -20,24 +20,24 @@ import (
 )
 
 var (
-	cluster      = resource.ID{Kind: resource.Cluster, Name: "east"}
-	isolation    = resource.ID{Kind: resource.IsolationPolicy, Name: "east/banks"}
-	group        = resource.ID{Kind: resource.ResourceGroup, Name: "gold"}
-	tenant       = resource.ID{Kind: resource.Tenant, Name: "t"}
-	namespace    = resource.ID{Kind: resource.Namespace, Name: "t/n"}
-	topic        = resource.ID{Kind: resource.Topic, Name: "persistent://t/n/x"}
-	grant        = resource.ID{Kind: resource.Permission, Name: "t/n", Part: "grant[app]"}
-	cursorGrant  = resource.ID{Kind: resource.Permission, Name: "t/n", Part: "subscriptionGrant[a%2Fb/app]"}
-	subscription = resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: "s"}
-	archive      = resource.ID{Kind: resource.Package, Name: "function://t/n/p@1"}
-	function     = resource.ID{Kind: resource.Function, Name: "t/n/f"}
-	sink         = resource.ID{Kind: resource.Sink, Name: "t/n/f"}
-	source       = resource.ID{Kind: resource.Source, Name: "t/n/f"}
+	cluster           = resource.ID{Kind: resource.Cluster, Name: "east"}
+	isolation         = resource.ID{Kind: resource.IsolationPolicy, Name: "east/banks"}
+	group             = resource.ID{Kind: resource.ResourceGroup, Name: "gold"}
+	tenant            = resource.ID{Kind: resource.Tenant, Name: "t"}
+	namespace         = resource.ID{Kind: resource.Namespace, Name: "t/n"}
+	topic             = resource.ID{Kind: resource.Topic, Name: "persistent://t/n/x"}
+	grant             = resource.ID{Kind: resource.Permission, Name: "t/n", Part: "grant[app]"}
+	subscriptionGrant = resource.ID{Kind: resource.Permission, Name: "t/n", Part: "subscriptionGrant[a%2Fb/app]"}
+	subscription      = resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: "s"}
+	archive           = resource.ID{Kind: resource.Package, Name: "function://t/n/p@1"}
+	function          = resource.ID{Kind: resource.Function, Name: "t/n/f"}
+	sink              = resource.ID{Kind: resource.Sink, Name: "t/n/f"}
+	source            = resource.ID{Kind: resource.Source, Name: "t/n/f"}
 
-	examples = []resource.ID{cluster, isolation, group, tenant, namespace, topic, grant, cursorGrant, subscription, archive, function, sink, source}
+	examples = []resource.ID{cluster, isolation, group, tenant, namespace, topic, grant, subscriptionGrant, subscription, archive, function, sink, source}
 )
 
-// fixedResolver knows no connections, and gives each file its own name as content.
+// fixedResolver calls every connection's cluster "local", and gives each file its own name as content.
 type fixedResolver struct{}
 
 func (fixedResolver) Peer(string) (Peer, error)            { return Peer{ClusterName: "local"}, nil }

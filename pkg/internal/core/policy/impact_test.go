@@ -51,7 +51,7 @@ func TestWhichChangesCanDiscard(t *testing.T) {
 	}
 }
 
-func TestWhatACutLoses(t *testing.T) {
+func TestWhatATighteningLoses(t *testing.T) {
 	const hour = 3600
 	ttl := func(seconds int64) Tightening {
 		return KindOf(resource.Topic).Policy("messageTTL").Tightening(resource.ValueOf(0), resource.ValueOf(seconds))

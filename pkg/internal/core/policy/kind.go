@@ -33,7 +33,7 @@ func init() {
 // Kind describes one kind of resource: how a manifest names it, its policies, and the requests that manage it.
 //
 // A new kind needs a spec in pkg/manifest, a row in resource's table of traits, a file kind_NAME.go, its line in init above, and a subject
-// in test/conformance. It must set Name, Manifest, Spec, Policies, identify, path, list and create; the other fields are optional.
+// in test/conformance. It must set Name, Manifest, Spec, Policies, Identify, path, List and create; the other fields are optional.
 // kind_resourcegroup.go is the smallest example. Run make generate afterwards.
 type Kind struct {
 	Name resource.Kind
@@ -48,9 +48,9 @@ type Kind struct {
 	// Superuser means that only a superuser may create, read or delete the resource. A refusal then says so.
 	Superuser bool
 
-	// identify returns the IDs that a manifest declares. It returns none after reporting an error to in.
-	identify func(in *Input) []resource.ID
-	// nameSpec is the reverse of identify, for exports. The default sets spec.name.
+	// Identify returns the IDs that a manifest declares. It returns none after reporting an error to in.
+	Identify func(in *Input) []resource.ID
+	// nameSpec is the reverse of Identify, for exports. The default sets spec.name.
 	nameSpec func(spec reflect.Value, id resource.ID)
 	// check finds declared values that conflict with each other.
 	check func(id resource.ID, values resource.Values) []Conflict
@@ -59,8 +59,8 @@ type Kind struct {
 	path func(id resource.ID) string
 	// requiredKey is a key that the record always has. A reply without it, such as a proxy's, is rejected.
 	requiredKey string
-	// list returns the live resources in a parent, or all of them if the kind has no parent.
-	list func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error)
+	// List returns the live resources in a parent, or all of them if the kind has no parent.
+	List func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error)
 	// exists replaces reading the record as the test of existence. It may return an incompleteError.
 	exists func(ctx context.Context, t Target) (bool, error)
 	// probe replaces exists for an undeclared resource, such as the parent of a declared one. It should need fewer privileges.
@@ -132,9 +132,6 @@ func (k *Kind) Policy(key resource.Key) *Policy {
 	}
 	return nil
 }
-
-// Identify returns the IDs of the resources that a manifest declares.
-func (k *Kind) Identify(in *Input) []resource.ID { return k.identify(in) }
 
 // Check finds declared values that conflict with each other.
 func (k *Kind) Check(id resource.ID, values resource.Values) []Conflict {

@@ -29,9 +29,9 @@ func clusterKind() *Kind {
 	storeType, password := clusterText("word", "JKS", "PKCS12"), clusterText("secret", "changeit", "changed-it")
 	return singleRecordKind(&Kind{
 		Name: resource.Cluster, Manifest: "PulsarGeoReplication", Spec: reflect.TypeFor[manifest.GeoReplicationSpec](),
-		identify:    identifyCluster,
+		Identify:    identifyCluster,
 		nameSpec:    func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
-		list:        listClusterWide(resource.Cluster, "clusters"),
+		List:        listClusterWide(resource.Cluster, "clusters"),
 		path:        func(id resource.ID) string { return clusterPath(id.Name) },
 		requiredKey: clusterTLSName,
 		check:       checkPeers,

@@ -22,7 +22,7 @@ func isolationKind() *Kind {
 	const needed = "an isolation policy cannot be without it"
 	return singleRecordKind(&Kind{
 		Name: resource.IsolationPolicy, Manifest: "PulsarNSIsolationPolicy", Spec: reflect.TypeFor[manifest.NSIsolationPolicySpec](),
-		identify: func(in *Input) []resource.ID {
+		Identify: func(in *Input) []resource.ID {
 			cluster, name := simpleNameField(in, "cluster"), simpleNameField(in, "name")
 			if cluster == "" || name == "" {
 				return nil
@@ -34,7 +34,7 @@ func isolationKind() *Kind {
 			put(spec, "cluster", cluster)
 			put(spec, "name", name)
 		},
-		list: listIsolationPolicies,
+		List: listIsolationPolicies,
 		path: func(id resource.ID) string {
 			cluster, name, _ := strings.Cut(id.Name, "/")
 			return isolationPoliciesPath(cluster) + "/" + adminapi.Escape(name)

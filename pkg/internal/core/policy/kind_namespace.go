@@ -24,8 +24,8 @@ func namespaceKind() *Kind {
 	return &Kind{
 		Name: resource.Namespace, Manifest: "PulsarNamespace", Spec: reflect.TypeFor[manifest.NamespaceSpec](),
 		HoldsData:       true,
-		identify:        identifyNamespace,
-		list:            listNamespaces,
+		Identify:        identifyNamespace,
+		List:            listNamespaces,
 		path:            namespacePath,
 		requiredKey:     "auth_policies",
 		exists:          namespaceExists,

@@ -30,7 +30,7 @@ func namespacePolicies() []*Policy {
 			notAtCreation: true,
 		},
 		{Name: "compactionThreshold", Form: byteCount, method: http.MethodPut, recordPath: keyPath("compaction_threshold")},
-		{Name: inactiveTopicsName, Form: inactiveTopics, impact: inactiveTopicsImpact, recordPath: keyPath("inactive_topic_policies"), OperatorClears: true},
+		{Name: InactiveTopicsKey, Form: inactiveTopics, impact: inactiveTopicsImpact, recordPath: keyPath("inactive_topic_policies"), OperatorClears: true},
 		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry, impact: subscriptionExpiryImpact, recordPath: keyPath("subscription_expiration_time_minutes")},
 		{Name: "maxTopicsPerNamespace", Form: count, recordPath: keyPath("max_topics_per_namespace")},
 		{Name: "maxSubscriptionsPerTopic", Form: count, recordPath: keyPath("max_subscriptions_per_topic")},

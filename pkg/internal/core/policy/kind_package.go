@@ -35,11 +35,11 @@ func packageKind() *Kind {
 	k := &Kind{
 		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
 		hasCode: true,
-		identify: func(in *Input) []resource.ID {
+		Identify: func(in *Input) []resource.ID {
 			return singleID(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
 		},
 		nameSpec: func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
-		list:     listPackages,
+		List:     listPackages,
 		path:     packagePath,
 		exists:   packageExists,
 		Policies: []*Policy{
@@ -92,11 +92,7 @@ func packagePath(id resource.ID) string {
 func packageMetadataPath(id resource.ID) string { return packagePath(id) + "/metadata" }
 
 func packageMetadata(ctx context.Context, client adminapi.Client, id resource.ID) (record, error) {
-	metadata, err := adminapi.Get[record](ctx, client, packageMetadataPath(id), nil)
-	if err == nil && metadata["createTime"] == nil {
-		return nil, adminapi.ErrBadReply
-	}
-	return metadata, err
+	return getValid(ctx, client, packageMetadataPath(id), nil, func(r record) bool { return r["createTime"] != nil })
 }
 
 // packageExists also asks for the content, because the broker stores the metadata first and keeps it if the upload then fails.

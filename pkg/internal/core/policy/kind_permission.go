@@ -24,9 +24,9 @@ const (
 func permissionKind() *Kind {
 	return &Kind{
 		Name: resource.Permission, Manifest: "PulsarPermission", Spec: reflect.TypeFor[manifest.PermissionSpec](),
-		identify: identifyGrants,
+		Identify: identifyGrants,
 		nameSpec: nameGrant,
-		list:     listGrants,
+		List:     listGrants,
 		path:     grantsPath,
 		exists: func(ctx context.Context, t Target) (bool, error) {
 			target, _ := t.ID.Parent()

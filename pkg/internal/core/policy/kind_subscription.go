@@ -30,12 +30,12 @@ func subscriptionKind() *Kind {
 	return &Kind{
 		Name: resource.Subscription, Manifest: "PulsarSubscription", Spec: reflect.TypeFor[manifest.SubscriptionSpec](),
 		HoldsData: true,
-		identify:  identifySubscription,
+		Identify:  identifySubscription,
 		nameSpec: func(spec reflect.Value, id resource.ID) {
 			put(spec, "topic", id.Name)
 			put(spec, "name", id.Part)
 		},
-		list:     listSubscriptions,
+		List:     listSubscriptions,
 		path:     subscriptionPath,
 		exists:   subscriptionExists,
 		create:   createSubscription,
@@ -126,11 +126,7 @@ func checkInitialPosition(_ *resource.Declared, _ resource.Live, edit InitialEdi
 }
 
 func replicationByPartition(ctx context.Context, t Target) (map[string]bool, error) {
-	status, err := adminapi.Get[map[string]bool](ctx, t.Client, subscriptionPath(t.ID)+"/"+replicatedStatus, nil)
-	if err == nil && len(status) == 0 {
-		err = adminapi.ErrBadReply
-	}
-	return status, err
+	return getValid(ctx, t.Client, subscriptionPath(t.ID)+"/"+replicatedStatus, nil, func(status map[string]bool) bool { return len(status) > 0 })
 }
 
 func readReplicated(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {

@@ -18,9 +18,9 @@ func tenantKind() *Kind {
 	return &Kind{
 		Name: resource.Tenant, Manifest: "PulsarTenant", Spec: reflect.TypeFor[manifest.TenantSpec](),
 		HoldsData: true, Superuser: true,
-		identify:    func(in *Input) []resource.ID { return singleID(resource.Tenant, simpleNameField(in, "name")) },
+		Identify:    func(in *Input) []resource.ID { return singleID(resource.Tenant, simpleNameField(in, "name")) },
 		path:        func(id resource.ID) string { return adminV2 + "tenants/" + id.Name },
-		list:        listClusterWide(resource.Tenant, "tenants"),
+		List:        listClusterWide(resource.Tenant, "tenants"),
 		requiredKey: allowedClustersName,
 		probe: func(ctx context.Context, t Target) (bool, error) {
 			_, err := listNamespaces(ctx, t.Client, t.ID)

@@ -23,8 +23,8 @@ func topicKind() *Kind {
 	return &Kind{
 		Name: resource.Topic, Manifest: "PulsarTopic", Spec: reflect.TypeFor[manifest.TopicSpec](),
 		HoldsData:       true,
-		identify:        identifyTopic,
-		list:            listTopics,
+		Identify:        identifyTopic,
+		List:            listTopics,
 		path:            topicPath,
 		exists:          topicExists,
 		explainAbsent:   explainAbsentTopic,

@@ -37,7 +37,7 @@ func scopedTopicPolicies() []*Policy {
 		{Name: "maxConsumersPerSubscription", Form: count, bulk: bulkAt("maxConsumersPerSubscription")},
 		{Name: "deduplication", Form: flag, path: "deduplicationEnabled", bulk: bulkAt("deduplicationEnabled")},
 		{Name: "compactionThreshold", Form: byteCount, bulk: bulkAt("compactionThreshold")},
-		{Name: inactiveTopicsName, Form: inactiveTopics, impact: inactiveTopicsImpact, bulk: bulkAt("inactiveTopicPolicies")},
+		{Name: InactiveTopicsKey, Form: inactiveTopics, impact: inactiveTopicsImpact, bulk: bulkAt("inactiveTopicPolicies")},
 		{Name: "subscriptionExpirationTime", Form: subscriptionExpiry, impact: subscriptionExpiryImpact, read: readIfServed, set: setByQueryAndBody, bulk: bulkAt("subscriptionExpirationTimeInMinutes")},
 		{Name: "maxMessageSize", Form: messageSize, bulk: bulkAt("maxMessageSize")},
 		{Name: "maxSubscriptionsPerTopic", Form: count, bulk: bulkAt("maxSubscriptionsPerTopic")},

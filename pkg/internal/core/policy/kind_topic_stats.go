@@ -90,20 +90,13 @@ func readPartitionStats(ctx context.Context, client adminapi.Client, topic strin
 }
 
 func readStats(ctx context.Context, client adminapi.Client, partition resource.ID) (partitionStats, error) {
-	stats, err := adminapi.Get[partitionStats](ctx, client, topicPath(partition)+"/stats", url.Values{"getPreciseBacklog": {"true"}})
-	if err == nil && stats.Subscriptions == nil {
-		err = adminapi.ErrBadReply
-	}
+	stats, err := getValid(ctx, client, topicPath(partition)+"/stats", url.Values{"getPreciseBacklog": {"true"}}, func(s partitionStats) bool { return s.Subscriptions != nil })
 	stats.id = partition
 	return stats, err
 }
 
 func readInternalStats(ctx context.Context, client adminapi.Client, partition resource.ID) (internalStats, error) {
-	stats, err := adminapi.Get[internalStats](ctx, client, topicPath(partition)+"/internalStats", nil)
-	if err == nil && stats.Entries == nil {
-		err = adminapi.ErrBadReply
-	}
-	return stats, err
+	return getValid(ctx, client, topicPath(partition)+"/internalStats", nil, func(s internalStats) bool { return s.Entries != nil })
 }
 
 // subscriptionNames lists the subscription only, or if that is "" all subscriptions but the broker's own.

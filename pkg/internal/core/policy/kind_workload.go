@@ -27,7 +27,7 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, hasCode: true, requiredKey: "parallelism", check: checkWorkload}
 	// Deployments run one at a time. Each holds a web thread while the worker calls its own broker, and three at once can stall a small broker's admin API for minutes.
 	k.writeLockKey = func(resource.ID) string { return "functions worker" }
-	k.identify = func(in *Input) []resource.ID {
+	k.Identify = func(in *Input) []resource.ID {
 		tenant, namespace, local := simpleNameField(in, "tenant"), simpleNameField(in, "namespace"), or(get[string](in, "name"), "")
 		if !isPrintableName(local) || strings.Contains(local, "/") {
 			in.fail("name", fmt.Sprintf("%q cannot be a %s's name", local, name), "remove slashes, control characters and spaces around it")
@@ -46,7 +46,7 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 	k.path = func(id resource.ID) string {
 		return collection + id.Namespace() + "/" + adminapi.Escape(workloadName(id)["name"])
 	}
-	k.list = func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
+	k.List = func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
 		locals, err := listAtWorker(ctx, client, collection+parent.Name)
 		return idsOf(name, parent.Name+"/", locals), err
 	}

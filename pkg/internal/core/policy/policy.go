@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
@@ -136,26 +137,18 @@ type Policy struct {
 }
 
 // Fields returns the policy's paths below spec.
-func (p *Policy) Fields() []string {
+func (p *Policy) Fields() (paths []string) {
 	names := p.Form.fields
 	if names == nil {
 		names = []string{p.fieldName()}
 	}
-	var paths []string
 	for _, name := range names {
-		paths = append(paths, p.scoped(name))
+		paths = append(paths, decode.Join(p.scope, name))
 	}
 	return paths
 }
 
 func (p *Policy) fieldName() string { return cmp.Or(p.field, p.Name) }
-
-func (p *Policy) scoped(name string) string {
-	if p.scope == "" {
-		return name
-	}
-	return p.scope + "." + name
-}
 
 // Satisfied reports whether a live value already is the wanted one, which may be unset. An unknown live value satisfies nothing.
 func (p *Policy) Satisfied(want, live resource.Value) bool {

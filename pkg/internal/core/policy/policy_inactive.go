@@ -13,7 +13,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-const inactiveTopicsName = "inactiveTopicPolicies"
+// InactiveTopicsKey is the policy that says whether the broker deletes idle topics.
+const InactiveTopicsKey = "inactiveTopicPolicies"
 
 type inactiveWire struct {
 	Delete  bool   `json:"deleteWhileInactive"`
@@ -86,9 +87,6 @@ func (s Settings) inactiveTopics() inactiveWire {
 	return inactiveWire{Delete: true, Mode: s["brokerDeleteInactiveTopicsMode"], Seconds: int32(seconds)}
 }
 
-// InactiveTopicsKey is the policy that says whether the broker deletes idle topics.
-const InactiveTopicsKey resource.Key = inactiveTopicsName
-
 // KeepIdle is the value of InactiveTopicsKey that keeps an idle topic.
 var KeepIdle = resource.ValueOf(inactiveWire{})
 
@@ -142,7 +140,7 @@ func ReadIdleDeletion(ctx context.Context, client adminapi.Client, probe resourc
 			return assumed
 		}
 	}
-	applied, err := adminapi.Get[inactiveWire](ctx, client, topicPath(probe)+"/"+inactiveTopicsName, url.Values{"applied": {"true"}})
+	applied, err := adminapi.Get[inactiveWire](ctx, client, topicPath(probe)+"/"+InactiveTopicsKey, url.Values{"applied": {"true"}})
 	if err != nil {
 		return IdleDeletion{Err: err}
 	}

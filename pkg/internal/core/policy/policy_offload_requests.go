@@ -94,44 +94,37 @@ func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, val
 	if err != nil {
 		return err
 	}
-	var requests []adminapi.Request
-	add := func(method, path string, body []byte) {
-		requests = append(requests, adminapi.Request{Method: method, Path: namespacePath(t.ID) + path, Body: body})
+	// After a failure, sendNext sends nothing more.
+	sendNext := func(method, path string, body []byte) {
+		if err == nil {
+			err = send(ctx, t, adminapi.Request{Method: method, Path: namespacePath(t.ID) + path, Body: body})
+		}
 	}
 	wanted := offloadKeys(want)
 	for _, threshold := range offloadThresholds {
 		// On older brokers a top-level threshold survives when the offload policies are removed or replaced.
 		if wanted[threshold.key] == nil && isSetAtTopLevel(document[threshold.topLevel]) {
-			add(http.MethodPut, threshold.path, []byte("-1"))
+			sendNext(http.MethodPut, threshold.path, []byte("-1"))
 		}
 	}
 	if want.ManagedLedgerOffloadDriver != nil {
-		add(http.MethodPost, "/offloadPolicies", []byte(resource.ValueOf(want).JSON))
-		return withoutOffloadSecrets(p, sendInOrder(ctx, t, requests), want)
+		sendNext(http.MethodPost, "/offloadPolicies", []byte(resource.ValueOf(want).JSON))
+		return withoutOffloadSecrets(p, err, want)
 	}
 	held := offloadKeys(live)
 	for key := range held {
 		if wanted[key] == nil {
-			add(http.MethodDelete, "/removeOffloadPolicies", nil)
+			sendNext(http.MethodDelete, "/removeOffloadPolicies", nil)
 			held = nil
 			break
 		}
 	}
 	for _, threshold := range offloadThresholds {
 		if raw := wanted[threshold.key]; raw != nil && string(raw) != string(held[threshold.key]) {
-			add(http.MethodPut, threshold.path, raw)
+			sendNext(http.MethodPut, threshold.path, raw)
 		}
 	}
-	return sendInOrder(ctx, t, requests)
-}
-
-func sendInOrder(ctx context.Context, t Target, requests []adminapi.Request) error {
-	for _, request := range requests {
-		if err := send(ctx, t, request); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 // offloadToSend decodes the live value, and returns the declared value with its masked credentials taken from there.

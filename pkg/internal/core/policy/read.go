@@ -126,6 +126,15 @@ func (p *Policy) request(method string, t Target) adminapi.Request {
 	return adminapi.Request{Method: method, Path: p.kind.path(t.ID) + "/" + cmp.Or(p.path, p.fieldName()), Query: cloneQuery(p.query)}
 }
 
+// getValid reads a JSON reply, and fails with adminapi.ErrBadReply unless isValid accepts it. That catches other JSON, such as a proxy's.
+func getValid[T any](ctx context.Context, client adminapi.Client, path string, query url.Values, isValid func(T) bool) (T, error) {
+	reply, err := adminapi.Get[T](ctx, client, path, query)
+	if err == nil && !isValid(reply) {
+		return *new(T), adminapi.ErrBadReply
+	}
+	return reply, err
+}
+
 func cloneQuery(query url.Values) url.Values {
 	clone := url.Values{}
 	maps.Copy(clone, query)

@@ -16,11 +16,7 @@ type record map[string]json.RawMessage
 func keyPath(path ...string) []string { return path }
 
 func (k *Kind) readRecord(ctx context.Context, t Target) (record, error) {
-	document, err := adminapi.Get[record](ctx, t.Client, k.path(t.ID), nil)
-	if err == nil && k.requiredKey != "" && document[k.requiredKey] == nil {
-		return nil, adminapi.ErrBadReply
-	}
-	return document, err
+	return getValid(ctx, t.Client, k.path(t.ID), nil, func(r record) bool { return k.requiredKey == "" || r[k.requiredKey] != nil })
 }
 
 // at returns the value at a path of keys, or no bytes.

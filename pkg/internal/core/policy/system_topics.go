@@ -18,7 +18,7 @@ func LedgerProtection() resource.Values {
 		sizeQuotaName:         resource.ValueOf(quotaWire{units.Unlimited, units.Unlimited, "producer_exception"}),
 		timeQuotaName:         resource.ValueOf(quotaWire{units.Unlimited, units.Unlimited, "producer_exception"}),
 		"messageTTL":          resource.ValueOf(0),
-		inactiveTopicsName:    resource.ValueOf(inactiveWire{}),
+		InactiveTopicsKey:     resource.ValueOf(inactiveWire{}),
 		"compactionThreshold": resource.ValueOf(64 << 10),
 	}
 }
@@ -31,7 +31,7 @@ func OutcomesProtection() resource.Values {
 		sizeQuotaName:         resource.ValueOf(quotaWire{512 * units.MiB, units.Unlimited, evict}),
 		timeQuotaName:         resource.ValueOf(quotaWire{units.Unlimited, 29 * 24 * 3600, evict}),
 		"messageTTL":          resource.ValueOf(0),
-		inactiveTopicsName:    resource.ValueOf(inactiveWire{}),
+		InactiveTopicsKey:     resource.ValueOf(inactiveWire{}),
 		"compactionThreshold": resource.ValueOf(0),
 	}
 }
