@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/service"
 )
 
@@ -38,14 +39,7 @@ func TestEveryBlock(t *testing.T) {
 	}
 }
 
-func write(t *testing.T, dir, name, content string) (path string) {
-	t.Helper()
-	path = filepath.Join(dir, name)
-	check(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
-}
-
-// connections complete a configuration that has none, and are what manifests may refer to. None is contacted.
+// connections is added to a configuration that has none, and manifests may refer to it. No address in it is contacted.
 const connections = `connections:
   - {name: production, adminURL: "http://127.0.0.1:1"}
   - {name: east, adminURL: "http://127.0.0.1:1", brokerURL: "pulsar://127.0.0.1:1", clusterName: east}
@@ -57,7 +51,7 @@ func checkYAML(t *testing.T, b block) {
 		APIVersion string `json:"apiVersion"`
 		Resources  []string
 	}
-	check(t, yaml.Unmarshal([]byte(b.text), &top))
+	must.NoError(t, yaml.Unmarshal([]byte(b.text), &top))
 	switch {
 	case top.APIVersion != "":
 		checkManifests(t, b.text)
@@ -71,10 +65,10 @@ func checkYAML(t *testing.T, b block) {
 // checkManifests adds the code that a function names, and a namespace for a template to match.
 func checkManifests(t *testing.T, manifests string) {
 	dir := t.TempDir()
-	write(t, dir, "block.yaml", manifests)
-	write(t, dir, "enrich.jar", "code")
-	write(t, dir, "gold.yaml", "{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, metadata: {labels: {tier: gold}}, spec: {name: acme/gold}}")
-	env := []string{"PULSYNC_CONFIG=" + write(t, t.TempDir(), "config.yaml", connections), "PULSYNC_CONNECTION=east"}
+	must.WriteFile(t, filepath.Join(dir, "block.yaml"), manifests)
+	must.WriteFile(t, filepath.Join(dir, "enrich.jar"), "code")
+	must.WriteFile(t, filepath.Join(dir, "gold.yaml"), "{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, metadata: {labels: {tier: gold}}, spec: {name: acme/gold}}")
+	env := []string{"PULSYNC_CONFIG=" + must.WriteFile(t, filepath.Join(t.TempDir(), "config.yaml"), connections), "PULSYNC_CONNECTION=east"}
 	succeed(t, env, "validate", dir)
 }
 
@@ -83,17 +77,17 @@ func checkConfiguration(t *testing.T, configuration string) {
 	if !strings.HasPrefix(configuration, "connections:") {
 		configuration = connections + configuration
 	}
-	succeed(t, []string{"PULSYNC_CONFIG=" + write(t, t.TempDir(), "config.yaml", configuration)}, "validate", t.TempDir())
+	succeed(t, []string{"PULSYNC_CONFIG=" + must.WriteFile(t, filepath.Join(t.TempDir(), "config.yaml"), configuration)}, "validate", t.TempDir())
 }
 
 // checkOverlay builds a kustomization, with the repository in place of path/to.
 func checkOverlay(t *testing.T, overlay string) {
 	dir := t.TempDir()
-	check(t, os.CopyFS(filepath.Join(dir, "path/to/infra"), os.DirFS("infra")))
-	write(t, dir, "kustomization.yaml", overlay)
-	write(t, dir, "config.yaml", "# the overlay's own\n")
+	must.NoError(t, os.CopyFS(filepath.Join(dir, "path/to/infra"), os.DirFS("infra")))
+	must.WriteFile(t, filepath.Join(dir, "kustomization.yaml"), overlay)
+	must.WriteFile(t, filepath.Join(dir, "config.yaml"), "# the overlay's own\n")
 	kubectl, err := service.Program("kubernetes", "kubectl")
-	check(t, err)
+	must.NoError(t, err)
 	built, err := exec.CommandContext(t.Context(), kubectl, "kustomize", dir).CombinedOutput()
 	if err != nil || !strings.Contains(string(built), "# the overlay's own") {
 		t.Fatalf("kubectl kustomize: %v\n%.1000s", err, built)
@@ -104,7 +98,7 @@ func checkOverlay(t *testing.T, overlay string) {
 func checkTemplate(t *testing.T, b block) {
 	for line := range strings.Lines(b.text) {
 		dir := t.TempDir()
-		write(t, dir, "block.yaml", `{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, spec: {name: acme/orders}}
+		must.WriteFile(t, filepath.Join(dir, "block.yaml"), `{apiVersion: pulsync.io/v1alpha1, kind: PulsarNamespace, spec: {name: acme/orders}}
 ---
 apiVersion: pulsync.io/v1alpha1
 kind: PulsarTemplate
@@ -123,11 +117,11 @@ spec:
 	}
 }
 
-// checkGo demands that the compiler has seen the block.
+// checkGo fails unless the block also appears in a file that is compiled.
 func checkGo(t *testing.T, b block) {
 	const compiled = "pkg/internal/test/doctest/snippets_test.go"
 	squeeze := func(code string) string { return strings.Join(strings.Fields(code), " ") }
-	if !strings.Contains(squeeze(read(t, compiled)), squeeze(b.text)) {
+	if !strings.Contains(squeeze(must.ReadFile(t, compiled)), squeeze(b.text)) {
 		t.Errorf("copy this block into %s:\n%s", compiled, b.text)
 	}
 }

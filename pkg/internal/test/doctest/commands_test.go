@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -19,9 +20,9 @@ var onlyParsed = map[string]string{
 	"apply --source payments --adopt --swap-finalizers": "it needs Kubernetes; crtest goes through the migration",
 }
 
-// desk is where a reader stands: examples/acme is in Git as the source platform, and copied to the folder ./pulsar.
-// Its environment takes the place of the manual's, and its own tenant that of acme.
-type desk struct {
+// workspace is the setup that the manual assumes: examples/acme is in Git as the source "platform", and is also the folder ./pulsar. Its
+// environment replaces the manual's, and its own tenant replaces acme.
+type workspace struct {
 	t    *testing.T
 	rig  *rig.Rig
 	repo *gitrepo.Repo
@@ -30,61 +31,61 @@ type desk struct {
 	folders map[string]string
 }
 
-func newDesk(t *testing.T) *desk {
-	d := &desk{t: t, rig: rig.With(t, rig.Options{NoTenant: true})}
+func newWorkspace(t *testing.T) *workspace {
+	w := &workspace{t: t, rig: rig.With(t, rig.Options{NoTenant: true})}
 	var err error
-	d.repo, err = gitrepo.Init(t.TempDir())
-	check(t, err)
+	w.repo, err = gitrepo.Init(t.TempDir())
+	must.NoError(t, err)
 	examples, err := filepath.Glob("examples/acme/*")
-	check(t, err)
+	must.NoError(t, err)
 	files := map[string]string{}
 	for _, path := range examples {
-		files[filepath.Base(path)] = d.localize(read(t, path))
+		files[filepath.Base(path)] = w.localize(must.ReadFile(t, path))
 	}
-	_, err = d.repo.Commit("Declare acme", files)
-	check(t, err)
-	d.folders = map[string]string{"examples/acme": d.repo.Dir, "./pulsar": d.repo.Dir, "pulsar/": t.TempDir()}
-	d.env = append(d.rig.Env(), "PULSYNC_SOURCE=platform", "PULSYNC_GIT_URL="+d.repo.URL(), "PULSYNC_WEBHOOK_SECRET=secret")
-	return d
+	_, err = w.repo.Commit("Declare acme", files)
+	must.NoError(t, err)
+	w.folders = map[string]string{"examples/acme": w.repo.Dir, "./pulsar": w.repo.Dir, "pulsar/": t.TempDir()}
+	w.env = append(w.rig.Env(), "PULSYNC_SOURCE=platform", "PULSYNC_GIT_URL="+w.repo.URL(), "PULSYNC_WEBHOOK_SECRET=secret")
+	return w
 }
 
-func (d *desk) localize(word string) string {
-	if folder, differs := d.folders[word]; differs {
+func (w *workspace) localize(word string) string {
+	if folder, differs := w.folders[word]; differs {
 		return folder
 	}
-	return strings.ReplaceAll(word, "acme", d.rig.Tenant)
+	return strings.ReplaceAll(word, "acme", w.rig.Tenant)
 }
 
-// enter runs a command line, which must succeed. It answers yes, and stops what would run for ever.
-func (d *desk) enter(words ...string) (output string) {
-	t := d.t
+// runCommand runs a command line, which must succeed. It adds --yes where needed, and stops commands that would run for ever.
+func (w *workspace) runCommand(words ...string) (output string) {
+	t := w.t
 	t.Helper()
 	var args []string
 	for _, word := range words {
-		args = append(args, d.localize(word))
+		args = append(args, w.localize(word))
 	}
 	switch {
 	case args[0] == "serve":
-		d.serve(args)
+		w.serve(args)
 		return ""
 	case slices.Contains(args, "--follow"):
-		p, ctx := start(t, d.env, args...)
+		p, ctx := start(t, w.env, args...)
 		_, err := p.Await(ctx, func(line string) bool { return strings.Contains(line, "run.finished") })
-		check(t, err)
-		check(t, p.Stop())
+		must.NoError(t, err)
+		must.NoError(t, p.Stop())
 		return p.Output()
 	case args[0] == "apply", args[0] == "state" && args[1] != "list":
 		args = append(args, "--yes")
 	}
-	return strings.ReplaceAll(succeed(t, d.env, args...), d.rig.Tenant, "acme")
+	return strings.ReplaceAll(succeed(t, w.env, args...), w.rig.Tenant, "acme")
 }
 
-func (d *desk) serve(args []string) {
-	server, err := process.Listen(d.t.Context(), d.env, "pulsync", args...)
-	check(d.t, err)
-	defer func() { check(d.t, server.Stop()) }()
-	if sweep, err := server.AwaitRun(d.t.Context(), 0); err != nil || !sweep.Succeeded {
-		d.t.Errorf("the first sweep: %v\n%s", err, server.Output())
+func (w *workspace) serve(args []string) {
+	server, err := process.Listen(w.t.Context(), w.env, "pulsync", args...)
+	must.NoError(w.t, err)
+	defer func() { must.NoError(w.t, server.Stop()) }()
+	if sweep, err := server.AwaitRun(w.t.Context(), 0); err != nil || !sweep.Succeeded {
+		w.t.Errorf("the first sweep: %v\n%s", err, server.Output())
 	}
 }
 
@@ -95,7 +96,7 @@ func commandLines(t *testing.T, p page) [][]string {
 		if b.language != "sh" {
 			continue
 		}
-		for _, words := range calls(t, b.text) {
+		for _, words := range shellCommands(t, b.text) {
 			if words[0] == "pulsync" {
 				lines = append(lines, words[1:])
 			}
@@ -105,30 +106,30 @@ func commandLines(t *testing.T, p page) [][]string {
 }
 
 func TestCommandsRun(t *testing.T) {
-	excused := map[string]bool{}
+	notRun := map[string]bool{}
 	for _, p := range pages(t) {
 		lines := slices.DeleteFunc(commandLines(t, p), func(args []string) bool {
 			line := strings.Join(args, " ")
-			excused[line] = onlyParsed[line] != ""
-			return excused[line]
+			notRun[line] = onlyParsed[line] != ""
+			return notRun[line]
 		})
 		if len(lines) == 0 {
 			continue
 		}
 		t.Run(p.path, func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t)
-			// The other pages take up where the README ends.
+			w := newWorkspace(t)
+			// The other pages assume that the README's apply has been done.
 			if p.path != "README.md" {
-				d.enter("apply", "examples/acme")
+				w.runCommand("apply", "examples/acme")
 			}
 			for _, args := range lines {
-				d.enter(args...)
+				w.runCommand(args...)
 			}
 		})
 	}
 	for line := range onlyParsed {
-		if !excused[line] {
+		if !notRun[line] {
 			t.Errorf("the manual no longer has pulsync %s: take it out of onlyParsed", line)
 		}
 	}
@@ -138,12 +139,12 @@ func isPlan(b block) bool { return b.language == "text" && strings.Contains(b.te
 
 func TestTheReadmesPlanIsReal(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t)
-	d.enter("apply", "examples/acme")
-	file := filepath.Join(d.repo.Dir, "orders.yaml")
-	edited := strings.NewReplacer(": 7d\n", ": 14d\n", "  maxProducers: 10\n", "").Replace(read(t, file))
-	check(t, os.WriteFile(file, []byte(edited), 0o600))
-	got := d.enter("plan", "examples/acme") + "\n"
+	w := newWorkspace(t)
+	w.runCommand("apply", "examples/acme")
+	file := filepath.Join(w.repo.Dir, "orders.yaml")
+	edited := strings.NewReplacer(": 7d\n", ": 14d\n", "  maxProducers: 10\n", "").Replace(must.ReadFile(t, file))
+	must.NoError(t, os.WriteFile(file, []byte(edited), 0o600))
+	got := w.runCommand("plan", "examples/acme") + "\n"
 
 	plans := slices.DeleteFunc(parsePage(t, "README.md").blocks, func(b block) bool { return !isPlan(b) })
 	if len(plans) != 1 || plans[0].text != got {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 var (
@@ -29,7 +30,7 @@ func TestLinksResolve(t *testing.T) {
 	for _, p := range pages(t) {
 		for _, link := range p.links {
 			address, err := url.Parse(link)
-			check(t, err)
+			must.NoError(t, err)
 			if address.IsAbs() {
 				continue
 			}
@@ -37,10 +38,10 @@ func TestLinksResolve(t *testing.T) {
 			if address.Path != "" {
 				target = filepath.Join(filepath.Dir(p.path), address.Path)
 			}
-			isMeant := func(heading string) bool { return anchor(heading) == address.Fragment }
+			isTarget := func(heading string) bool { return anchor(heading) == address.Fragment }
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s: %v", p.path, link, err)
-			} else if address.Fragment != "" && !slices.ContainsFunc(parsePage(t, target).headings, isMeant) {
+			} else if address.Fragment != "" && !slices.ContainsFunc(parsePage(t, target).headings, isTarget) {
 				t.Errorf("%s links to %s, which has no such heading", p.path, link)
 			}
 		}
@@ -56,28 +57,29 @@ func TestTheReadmeLinksToEveryPage(t *testing.T) {
 	}
 }
 
-// wantPath demands that a word which looks like a path in the repository is one.
-func wantPath(t *testing.T, place, word string) {
+// checkRepositoryPath fails if a word looks like a path in the repository and does not exist.
+func checkRepositoryPath(t *testing.T, place, word string) {
 	t.Helper()
 	if _, err := os.Stat(strings.TrimSuffix(word, "...")); err != nil && repositoryPath.MatchString(word) {
 		t.Errorf("%s: %v", place, err)
 	}
 }
 
-// variables are those that the code spells as a whole string, and whether each is one of the product's.
+// variables returns the environment variables that appear in the code as string literals, and whether each belongs to the product and not
+// to its tests.
 func variables(t *testing.T) map[string]bool {
 	t.Helper()
 	found := map[string]bool{}
-	// The Lambda host puts these names together.
+	// The Lambda host builds these names at run time.
 	for _, function := range []string{config.GitPush, config.CRChange} {
 		found["PULSYNC_"+strings.ToUpper(function)+"_QUEUE_URL"] = true
 	}
 	for _, root := range []string{"examples", "functions", "infra", "pkg"} {
-		check(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+		must.NoError(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 			if err != nil || filepath.Ext(path) != ".go" {
 				return err
 			}
-			for _, match := range quotedVariable.FindAllStringSubmatch(read(t, path), -1) {
+			for _, match := range quotedVariable.FindAllStringSubmatch(must.ReadFile(t, path), -1) {
 				if name := match[1]; strings.HasPrefix(name, "PULSYNC_TEST_") {
 					found[name] = false
 				} else if !strings.HasSuffix(path, "_test.go") {

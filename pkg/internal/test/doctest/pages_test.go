@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/text"
 
 	"github.com/pulsync/pulsync/pkg/internal/cli"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // The tests run in the repository's root, as the manual's commands do.
@@ -25,14 +26,14 @@ func TestMain(m *testing.M) {
 type inRoot struct{ *testing.M }
 
 func (m inRoot) Run() int {
-	if err := os.Chdir("../../../.."); err != nil {
+	if err := os.Chdir(must.RepoPath(".")); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return m.M.Run()
 }
 
-// page is a Markdown file, taken apart.
+// page is a parsed Markdown file.
 type page struct {
 	path, text             string
 	blocks                 []block
@@ -43,20 +44,6 @@ type page struct {
 type block struct {
 	// place is like docs/events.md:9.
 	place, language, text string
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	check(t, err)
-	return string(data)
 }
 
 func pages(t *testing.T) []page {
@@ -74,7 +61,7 @@ func pages(t *testing.T) []page {
 
 func parsePage(t *testing.T, path string) page {
 	t.Helper()
-	p := page{path: path, text: read(t, path)}
+	p := page{path: path, text: must.ReadFile(t, path)}
 	source := []byte(p.text)
 	add := func(node ast.Node, language string) {
 		if node.Lines().Len() == 0 {
@@ -84,7 +71,7 @@ func parsePage(t *testing.T, path string) page {
 		p.blocks = append(p.blocks, block{fmt.Sprintf("%s:%d", path, line), language, string(node.Lines().Value(source))})
 	}
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
-	check(t, ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	must.NoError(t, ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}

@@ -6,27 +6,27 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 )
 
 // otherPrograms are never run here. Only their shell syntax is checked, and the paths that they name.
 var otherPrograms = []string{"aws", "cat", "curl", "docker", "go", "gpg", "kubectl", "openssl", "printf", "pulsar-admin", "sam", "sed"}
 
-// calls are the simple commands of a script, without their assignments.
-func calls(t *testing.T, script string) [][]string {
+// shellCommands returns the simple commands of a script, without their assignments.
+func shellCommands(t *testing.T, script string) [][]string {
 	t.Helper()
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	check(t, err)
+	must.NoError(t, err)
 	var all [][]string
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, isCall := node.(*syntax.CallExpr); isCall && len(call.Args) > 0 {
 			words, err := expand.Fields(&expand.Config{}, call.Args...)
-			check(t, err)
+			must.NoError(t, err)
 			all = append(all, words)
 		}
 		return true
@@ -35,7 +35,7 @@ func calls(t *testing.T, script string) [][]string {
 }
 
 func checkShell(t *testing.T, b block) {
-	for _, words := range calls(t, b.text) {
+	for _, words := range shellCommands(t, b.text) {
 		checkWords(t, b.place, words)
 		if program := words[0]; program != "pulsync" && program != "make" && !slices.Contains(otherPrograms, program) {
 			t.Errorf("nothing checks %s: add a check, or list it in otherPrograms", program)
@@ -55,22 +55,22 @@ func TestCommandsAndPathsInProse(t *testing.T) {
 	}
 }
 
-// checkWords checks what can be told of a command without running it.
+// checkWords checks as much of a command as is possible without running it.
 func checkWords(t *testing.T, place string, words []string) {
 	t.Helper()
 	for _, word := range words {
-		wantPath(t, place, word)
+		checkRepositoryPath(t, place, word)
 	}
 	switch words[0] {
 	case "pulsync":
-		wantParsed(t, place, words[1:])
+		checkCommandParses(t, place, words[1:])
 	case "make":
-		wantTargets(t, place, words[1:])
+		checkMakeTargets(t, place, words[1:])
 	}
 }
 
-// wantParsed asks for help, which the command tree gives only once it has parsed the flags.
-func wantParsed(t *testing.T, place string, args []string) {
+// checkCommandParses adds --help to a command, which succeeds only if the flags parse.
+func checkCommandParses(t *testing.T, place string, args []string) {
 	t.Helper()
 	code, help := run(t, nil, slices.Concat(args, []string{"--help"})...)
 	// A group of commands gives its own help for a word that it does not know.
@@ -80,11 +80,11 @@ func wantParsed(t *testing.T, place string, args []string) {
 	}
 }
 
-// wantTargets looks for targets and variables in make's database, since even a dry run starts the recipes that call make.
-func wantTargets(t *testing.T, place string, args []string) {
+// checkMakeTargets looks for targets and variables in make's database, since even a dry run starts the recipes that call make.
+func checkMakeTargets(t *testing.T, place string, args []string) {
 	t.Helper()
 	database, err := exec.CommandContext(t.Context(), "make", "--dry-run", "--print-data-base", "--no-builtin-rules", "help").Output()
-	check(t, err)
+	must.NoError(t, err)
 	for _, arg := range args {
 		want := "\n" + arg + ":"
 		if variable, _, assigns := strings.Cut(arg, "="); assigns {
@@ -99,20 +99,16 @@ func wantTargets(t *testing.T, place string, args []string) {
 func start(t *testing.T, env []string, args ...string) (*process.Process, context.Context) {
 	t.Helper()
 	p, err := process.Start(env, "pulsync", args...)
-	check(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-	t.Cleanup(func() {
-		cancel()
-		_ = p.Kill() // fails only if it has ended
-	})
-	return p, ctx
+	must.NoError(t, err)
+	t.Cleanup(func() { _ = p.Kill() }) // fails only if it has ended
+	return p, must.Context(t)
 }
 
 func run(t *testing.T, env []string, args ...string) (code int, output string) {
 	t.Helper()
 	p, ctx := start(t, env, args...)
 	code, err := p.Wait(ctx)
-	check(t, err)
+	must.NoError(t, err)
 	return code, p.Output()
 }
 

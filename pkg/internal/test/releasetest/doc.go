@@ -1,6 +1,6 @@
 // Package releasetest checks that what earlier releases offered and stored still works.
 //
-// Each folder in testdata is what one release's own program produced, and is never edited:
+// Each folder in testdata holds what one release's own program produced, and is never edited:
 //
 //	interface.txt   its commands, flags, variables, routes, metrics, fields and exported Go names
 //	ledger.jsonl    every message of its ledger, uncompacted

@@ -18,11 +18,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/manifest"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
-
-const moduleRoot = "../../../.."
 
 func TestTheReleasedInterfaceIsStillOffered(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
@@ -94,26 +93,26 @@ func fields(prefix string, t reflect.Type) (all []string) {
 	return all
 }
 
-// spelt matches the names that the product's code spells out, by their sort. The code cannot list them at run time.
-var spelt = map[string]*regexp.Regexp{
-	// The Lambda host puts the queues' variables together, so those are matched in its template.
+// namePatterns match the variables, metrics and routes in the product's source text, because they cannot be listed at run time.
+var namePatterns = map[string]*regexp.Regexp{
+	// The Lambda host builds the queues' variable names at run time, so those are matched in template.yaml.
 	"variable": regexp.MustCompile(`"((?:PULSYNC|K)_[A-Z0-9_]*[A-Z]|PORT|NO_COLOR|TRACEPARENT)"|(PULSYNC_[A-Z]+_QUEUE_URL):`),
 	"metric":   regexp.MustCompile(`"(pulsync_[a-z_]+)"`),
 	"route":    regexp.MustCompile(`\.Handle(?:Func)?\("([^"]+)"`),
 }
 
-// namesInCode lists what spelt matches, and the exported names of the public packages.
+// namesInCode lists what namePatterns match, and the exported names of the public packages.
 func namesInCode(t *testing.T) (all []string) {
 	for _, root := range []string{"pkg", "examples/subscriber", "template.yaml"} {
-		check(t, fs.WalkDir(os.DirFS(moduleRoot), root, func(path string, entry fs.DirEntry, err error) error {
+		must.NoError(t, fs.WalkDir(os.DirFS(must.RepoPath(".")), root, func(path string, entry fs.DirEntry, err error) error {
 			isCode := strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") && !strings.Contains(path, "/testbed/")
 			if err != nil || entry.IsDir() || !isCode && path != root {
 				return err
 			}
-			text, err := os.ReadFile(filepath.Join(moduleRoot, path))
-			for sort, pattern := range spelt {
+			text, err := os.ReadFile(must.RepoPath(path))
+			for category, pattern := range namePatterns {
 				for _, match := range pattern.FindAllStringSubmatch(string(text), -1) {
-					all = append(all, sort+" "+strings.Join(match[1:], ""))
+					all = append(all, category+" "+strings.Join(match[1:], ""))
 				}
 			}
 			if root == "pkg" && !strings.Contains(path, "/internal/") {
@@ -128,7 +127,7 @@ func namesInCode(t *testing.T) (all []string) {
 // exported lists a file's exported names, each with its type, and a constant with its value.
 func exported(t *testing.T, path string, text []byte) (all []string) {
 	file, err := parser.ParseFile(token.NewFileSet(), path, text, 0)
-	check(t, err)
+	must.NoError(t, err)
 	ast.FileExports(file)
 	add := func(name, detail string) {
 		all = append(all, strings.TrimSpace("go "+filepath.ToSlash(filepath.Dir(path))+"."+name+" "+detail))

@@ -21,6 +21,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/javacode"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -30,8 +31,8 @@ var name = flag.String("release", "", "the name of the folder to write in testda
 
 const cleanUp = "lifecyclePolicy: CleanUpAfterDeletion, "
 
-// story takes the program through all that makes it store something.
-type story struct {
+// scenario makes the program store every sort of ledger record and event.
+type scenario struct {
 	*rig.Rig
 	t   *testing.T
 	dir string
@@ -42,7 +43,7 @@ func TestPin(t *testing.T) {
 	if *name == "" {
 		t.Fatal("name the release with -release")
 	}
-	s := &story{Rig: rig.With(t, rig.Options{NoTenant: true}), t: t, dir: t.TempDir()}
+	s := &scenario{Rig: rig.With(t, rig.Options{NoTenant: true}), t: t, dir: t.TempDir()}
 	s.env = append(s.Env(), "TRACEPARENT=00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01")
 	s.apply(0, "orders", orders("maxProducers: 5, ")...)
 	s.conflicts()
@@ -61,7 +62,7 @@ func TestPin(t *testing.T) {
 		}
 		previous = m.ID()
 		line, err := json.Marshal(message{Batch: batch, Key: m.Key(), Payload: m.Payload()})
-		check(t, err)
+		must.NoError(t, err)
 		stored = append(stored, string(line))
 	}
 	for _, m := range s.Messages(s.System() + "/outcomes") {
@@ -69,29 +70,29 @@ func TestPin(t *testing.T) {
 	}
 	for file, lines := range map[string][]string{"interface.txt": inventory(t), "ledger.jsonl": stored, "events.jsonl": events, "orders.yaml": {last}} {
 		path := release(*name).path(file)
-		check(t, os.MkdirAll(filepath.Dir(path), 0o750))
-		check(t, os.WriteFile(path, []byte(s.anonymous(strings.TrimSpace(strings.Join(lines, "\n")))+"\n"), 0o600))
+		must.NoError(t, os.MkdirAll(filepath.Dir(path), 0o750))
+		must.NoError(t, os.WriteFile(path, []byte(s.anonymize(strings.TrimSpace(strings.Join(lines, "\n")))+"\n"), 0o600))
 	}
 }
 
-// anonymous replaces the names of this run and of this machine.
-func (s *story) anonymous(text string) string {
+// anonymize replaces the names of this run and of this machine.
+func (s *scenario) anonymize(text string) string {
 	host, err := os.Hostname()
-	check(s.t, err)
+	must.NoError(s.t, err)
 	person, err := user.Current()
-	check(s.t, err)
+	must.NoError(s.t, err)
 	text = regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllString(text, "pulsar.example.com")
 	return strings.NewReplacer(person.Username+"@"+host, "ops@laptop", s.dir+"/", "").Replace(s.Contract(text))
 }
 
-func (s *story) write(source string, manifests ...rig.Manifest) (folder string) {
+func (s *scenario) write(source string, manifests ...rig.Manifest) (folder string) {
 	folder = filepath.Join(s.dir, source)
-	check(s.t, os.MkdirAll(folder, 0o750))
-	check(s.t, os.WriteFile(filepath.Join(folder, source+".yaml"), []byte(s.Expand(rig.YAML(manifests...))), 0o600))
+	must.NoError(s.t, os.MkdirAll(folder, 0o750))
+	must.NoError(s.t, os.WriteFile(filepath.Join(folder, source+".yaml"), []byte(s.Expand(rig.YAML(manifests...))), 0o600))
 	return folder
 }
 
-func (s *story) apply(exitCode int, source string, manifests ...rig.Manifest) {
+func (s *scenario) apply(exitCode int, source string, manifests ...rig.Manifest) {
 	s.t.Helper()
 	run(s.t, exitCode, s.env, "apply", s.write(source, manifests...), "--source", source, "--yes")
 }
@@ -118,13 +119,13 @@ func orders(paid string) []rig.Manifest {
 }
 
 // conflicts leaves a contested policy, a failed resource and a faulty manifest.
-func (s *story) conflicts() {
+func (s *scenario) conflicts() {
 	s.apply(1, "rival", rig.Namespace("retentionTime: 14d, retentionSize: 1Gi"), rig.Kind("PulsarTopic", `name: "$T/absent/topic"`),
 		rig.Topic("faulty", "partitions: many").Named("faulty"), rig.Topic("odd", "colour: red").Named("odd").Operator())
 }
 
 // otherKinds creates the kinds that orders lacks, and deletes most of them again.
-func (s *story) otherKinds() {
+func (s *scenario) otherKinds() {
 	javacode.Write(s.t, s.Broker, filepath.Join(s.write("others"), "code.jar"), "base")
 	workload := func(kind, spec string) rig.Manifest { return rig.Kind(kind, "tenant: $T, namespace: jobs, "+spec) }
 	kept := []rig.Manifest{rig.Kind("PulsarNamespace", `name: "$T/jobs"`), rig.Kind("PulsarPackage", `packageURL: "function://$T/jobs/code@1", fileURL: code.jar`)}
@@ -140,17 +141,17 @@ func (s *story) otherKinds() {
 	s.apply(0, "others", kept...)
 }
 
-// hosted has pulsync serve apply a branch and custom resources, and report drift.
-func (s *story) hosted() {
+// hosted makes `pulsync serve` apply a branch and custom resources, and report drift.
+func (s *scenario) hosted() {
 	t := s.t
 	cluster, err := kube.Start()
-	check(t, err)
+	must.NoError(t, err)
 	defer cluster.Stop()
 	repo, err := gitrepo.Init(filepath.Join(s.dir, "git"))
-	check(t, err)
+	must.NoError(t, err)
 	commit := func(manifests ...rig.Manifest) string {
 		revision, err := repo.Commit("Edit", map[string]string{"platform.yaml": s.Expand(rig.YAML(manifests...))})
-		check(t, err)
+		must.NoError(t, err)
 		return revision
 	}
 	namespace := func(spec string) rig.Manifest { return rig.Kind("PulsarNamespace", `name: "$T/platform", `+spec) }
@@ -158,14 +159,14 @@ func (s *story) hosted() {
 	commit(namespace("maxProducersPerTopic: 5, maxConsumersPerTopic: 5"), topic("lost"), topic("released"))
 
 	configuration := filepath.Join(s.dir, "pulsync.yaml")
-	check(t, os.WriteFile(configuration, fmt.Appendf(nil, "sources:\n- {name: platform, drift: report, git: {url: %q, webhookSecret: secret}}\n"+
+	must.NoError(t, os.WriteFile(configuration, fmt.Appendf(nil, "sources:\n- {name: platform, drift: report, git: {url: %q, webhookSecret: secret}}\n"+
 		"- {name: team, kubernetes: {namespace: team, kubeconfig: %q}, scope: {tenants: [%s]}}\n", repo.URL(), cluster.Grant(t, "team"), s.Tenant), 0o600))
 	p := start(t, append(s.Env(), "PULSYNC_CONFIG="+configuration, "PULSYNC_LISTEN=127.0.0.1:0", "PULSYNC_LOG_FORMAT=json", "PULSYNC_SWEEP_INTERVAL=5s"), "serve")
-	defer func() { check(t, p.Stop()) }()
+	defer func() { must.NoError(t, p.Stop()) }()
 	awaitLog := func(pattern string) []string {
 		expression := regexp.MustCompile(pattern)
 		lines, err := p.Await(t.Context(), expression.MatchString)
-		check(t, err)
+		must.NoError(t, err)
 		return expression.FindStringSubmatch(lines[len(lines)-1])
 	}
 	server := &process.Server{Process: p, URL: "http://" + awaitLog(`"listening".*"address":"([^"]+)"`)[1]}
@@ -173,7 +174,7 @@ func (s *story) hosted() {
 
 	revision := commit(namespace("maxProducersPerTopic: 6"), topic("lost"))
 	_, err = gitrepo.Deliver(t.Context(), server.WebhookURL(), "secret", "first", gitrepo.Branch, revision)
-	check(t, err)
+	must.NoError(t, err)
 	awaitLog(`"released":1`)
 	cluster.Must(t, s.Expand(rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/team"`))), "--namespace", "team", "apply", "--filename", "-")
 	awaitLog(`"created":1`)
@@ -183,7 +184,7 @@ func (s *story) hosted() {
 }
 
 // suspensions ends one that has withheld a write, and leaves another in force.
-func (s *story) suspensions() {
+func (s *scenario) suspensions() {
 	run(s.t, 0, s.env, "suspend", "--source", "orders", "--reason", "an incident", "--for", "4h")
 	s.apply(1, "orders", orders("maxProducers: 6, ")...)
 	run(s.t, 0, s.env, "resume", "--source", "orders")
@@ -191,18 +192,18 @@ func (s *story) suspensions() {
 }
 
 // packing moves the count of runs forward, so that the next run packs the ledger.
-func (s *story) packing() {
+func (s *scenario) packing() {
 	cluster := s.Ledger().Cluster
 	cluster.Unpacked = ledger.PackEvery - 1
 	producer := s.Producer(s.System() + "/ledger")
 	_, err := producer.Send(s.t.Context(), &pulsar.ProducerMessage{Key: cluster.Entry().Key, Payload: cluster.Entry().Payload})
-	check(s.t, err)
+	must.NoError(s.t, err)
 	producer.Close()
 	s.apply(0, "orders", orders("maxProducers: 6, ")...)
 }
 
 // killed leaves the intents of a change, a seeded policy and a creation. It returns that run's manifests.
-func (s *story) killed() string {
+func (s *scenario) killed() string {
 	manifests := append(orders("maxProducers: 7, messageTTL: 30d, "), rig.Topic("late", "").Named("late"))
 	started := make(chan *process.Process, 1)
 	s.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/paid/", Times: 1, Before: func(proxy.Request) { _ = (<-started).Kill() }})

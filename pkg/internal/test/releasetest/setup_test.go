@@ -9,16 +9,17 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/cli"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 )
 
-// asProgram makes the test binary act as pulsync, which spares building one.
-const asProgram = "RELEASETEST_AS_PULSYNC"
+// runAsPulsync is a variable that makes the test binary act as pulsync, so that none needs to be built.
+const runAsPulsync = "RELEASETEST_AS_PULSYNC"
 
 var program = flag.String("program", "", "the pulsync to run, if not the one in this tree")
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
+	if os.Getenv(runAsPulsync) != "" {
 		os.Exit(cli.Main())
 	}
 	m.Run()
@@ -27,16 +28,16 @@ func TestMain(m *testing.M) {
 func start(t *testing.T, env []string, args ...string) *process.Process {
 	t.Helper()
 	path, err := os.Executable()
-	check(t, err)
+	must.NoError(t, err)
 	if *program != "" {
 		path = *program
 	}
-	p, err := process.Start(append([]string{asProgram + "=1"}, env...), path, args...)
-	check(t, err)
+	p, err := process.Start(append([]string{runAsPulsync + "=1"}, env...), path, args...)
+	must.NoError(t, err)
 	return p
 }
 
-// run demands an exit code of pulsync, and returns its output.
+// run runs pulsync, checks its exit code, and returns its output.
 func run(t *testing.T, want int, env []string, args ...string) string {
 	t.Helper()
 	p := start(t, env, args...)
@@ -65,7 +66,7 @@ func (r release) path(name string) string { return filepath.Join("testdata", str
 func (r release) text(t *testing.T, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(r.path(name))
-	check(t, err)
+	must.NoError(t, err)
 	return string(content)
 }
 
@@ -88,15 +89,8 @@ func (r release) ledger(t *testing.T) []message {
 	var messages []message
 	for _, line := range r.lines(t, "ledger.jsonl") {
 		var m message
-		check(t, json.Unmarshal([]byte(line), &m))
+		must.NoError(t, json.Unmarshal([]byte(line), &m))
 		messages = append(messages, m)
 	}
 	return messages
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

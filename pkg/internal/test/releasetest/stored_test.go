@@ -11,13 +11,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// tree decodes JSON without a Go type, which could drop a field on both sides of a comparison.
-func tree(t *testing.T, text []byte) (value any) {
+// decodeJSON decodes JSON without a Go type, which could drop a field on both sides of a comparison.
+func decodeJSON(t *testing.T, text []byte) (value any) {
 	t.Helper()
-	check(t, json.Unmarshal(text, &value))
+	must.NoError(t, json.Unmarshal(text, &value))
 	return value
 }
 
@@ -43,13 +44,13 @@ func TestTheReleasedLedgerIsReadWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		ledger := state.NewLedger()
 		for _, m := range r.ledger(t) {
-			check(t, ledger.Apply(state.Entry{Key: m.Key, Payload: m.Payload}))
+			must.NoError(t, ledger.Apply(state.Entry{Key: m.Key, Payload: m.Payload}))
 			again := encoded(ledger, m.Key)
 			if m.Payload == nil || again == nil {
 				if m.Payload != nil || again != nil {
 					t.Fatalf("%s was stored as %q, and is now %q", m.Key, m.Payload, again)
 				}
-			} else if diff := cmp.Diff(tree(t, m.Payload), tree(t, again)); diff != "" {
+			} else if diff := cmp.Diff(decodeJSON(t, m.Payload), decodeJSON(t, again)); diff != "" {
 				t.Errorf("%s (-stored +written again):\n%s", m.Key, diff)
 			}
 		}
@@ -60,28 +61,28 @@ func TestTheReleasedEventsAreReadWhole(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
 		for _, line := range r.lines(t, "events.jsonl") {
 			event, err := outcome.Parse([]byte(line))
-			check(t, err)
+			must.NoError(t, err)
 			cloudEvent, err := event.CloudEvent()
-			check(t, err)
+			must.NoError(t, err)
 			again, err := json.Marshal(cloudEvent)
-			check(t, err)
-			if diff := cmp.Diff(tree(t, []byte(line)), tree(t, again)); diff != "" {
+			must.NoError(t, err)
+			if diff := cmp.Diff(decodeJSON(t, []byte(line)), decodeJSON(t, again)); diff != "" {
 				t.Errorf("%s (-stored +written again):\n%s", event.Type, diff)
 			}
 		}
 	})
 }
 
-// note records "PATH" and "PATH=VALUE" for everything in a JSON value that is not zero.
-func note(seen map[string]bool, path string, value any) {
+// recordShapes records "PATH" and "PATH=VALUE" for everything in a JSON value that is not zero.
+func recordShapes(seen map[string]bool, path string, value any) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, inner := range value {
-			note(seen, strings.ReplaceAll(path+"."+name, " .", " "), inner)
+			recordShapes(seen, strings.ReplaceAll(path+"."+name, " .", " "), inner)
 		}
 	case []any:
 		for _, item := range value {
-			note(seen, path, item)
+			recordShapes(seen, path, item)
 		}
 	default:
 		if value == false || value == "" || value == 0.0 {
@@ -102,11 +103,11 @@ func TestTheCapturesHaveEveryShape(t *testing.T) {
 			if sort, _, _ := strings.Cut(m.Key, "/"); m.Payload == nil {
 				seen["the tombstone of a "+sort] = true
 			} else {
-				note(seen, "ledger ", tree(t, m.Payload))
+				recordShapes(seen, "ledger ", decodeJSON(t, m.Payload))
 			}
 		}
 		for _, line := range r.lines(t, "events.jsonl") {
-			note(seen, "event ", tree(t, []byte(line)))
+			recordShapes(seen, "event ", decodeJSON(t, []byte(line)))
 		}
 
 		want := []string{"a packed ledger", "the tombstone of a resource", "the tombstone of a suspension", "event traceparent"}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
@@ -24,14 +25,14 @@ func replay(t *testing.T, r *rig.Rig, released release) (pending []state.Intent)
 	messages := released.ledger(t)
 	for i, m := range messages {
 		entry := state.Entry{Key: r.Expand(m.Key), Payload: []byte(r.Expand(string(m.Payload)))}
-		check(t, ledger.Apply(entry))
+		must.NoError(t, ledger.Apply(entry))
 		producer.SendAsync(t.Context(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
 			if err != nil {
 				t.Error(err)
 			}
 		})
 		if i == len(messages)-1 || messages[i+1].Batch != m.Batch {
-			check(t, producer.FlushWithCtx(t.Context()))
+			must.NoError(t, producer.FlushWithCtx(t.Context()))
 		}
 	}
 	for _, record := range ledger.Records("orders") {

@@ -10,15 +10,16 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
 
 // knativeSample is a made-up, shortened event of one of Knative's sources.
 type knativeSample struct {
 	source, subject, data string
-	// read is a value of the type that has the fields which are read.
+	// read is a value of the type into which pulsync decodes the event.
 	read any
-	// hint is the source and the trigger that it gives.
+	// hint is the source and the trigger of the hint that the event becomes.
 	hint string
 }
 
@@ -53,7 +54,7 @@ var (
 )
 
 func TestKnativeEvents(t *testing.T) {
-	t.Chdir(repositoryRoot)
+	t.Chdir(must.RepoPath("."))
 	reflector := newReflector(t)
 	translator := trigger.NewTranslator([]config.Source{
 		{Name: "platform", Git: &config.Git{Branch: "main"}},
@@ -73,16 +74,16 @@ func TestKnativeEvents(t *testing.T) {
 				schema.Properties.Delete("datacontenttype")
 				schema.Required = slices.DeleteFunc(schema.Required, func(field string) bool { return field == "data" })
 			} else {
-				must(t, ce.SetData(event.ApplicationJSON, json.RawMessage(sample.data)))
+				must.NoError(t, ce.SetData(event.ApplicationJSON, json.RawMessage(sample.data)))
 				schema = cloudEventSchema(name, reflector.Reflect(sample.read))
 			}
 			checkFile(t, sampleFile(name), ce)
 			checkFile(t, schemaFile(name), schema)
 
 			var stored event.Event
-			must(t, json.Unmarshal(validSample(t, name), &stored))
+			must.NoError(t, json.Unmarshal(validSample(t, name), &stored))
 			batch, err := translator.Translate(stored)
-			must(t, err)
+			must.NoError(t, err)
 			var got string
 			for _, h := range batch.Hints {
 				got += h.Source + " " + h.Trigger

@@ -5,6 +5,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
@@ -14,7 +15,7 @@ func newReflector(t *testing.T) *jsonschema.Reflector {
 	t.Helper()
 	reflector := &jsonschema.Reflector{Anonymous: true, DoNotReference: true, AllowAdditionalProperties: true}
 	for _, dir := range []string{"pkg/outcome", "pkg/internal/trigger", "pkg/internal/forge"} {
-		must(t, reflector.AddGoComments("github.com/pulsync/pulsync", dir))
+		must.NoError(t, reflector.AddGoComments("github.com/pulsync/pulsync", dir))
 	}
 	return reflector
 }
