@@ -40,7 +40,10 @@ func (r *Rig) Bulk() *bulk.Reader {
 func (r *Rig) EnsureCluster(name string) {
 	r.T.Helper()
 	body := `{"serviceUrl":"` + r.Broker.AdminURL + `","brokerServiceUrl":"` + r.Broker.BrokerURL + `"}`
-	// Another test may be registering it too.
+	// Another test may be registering it too. If this request loses, the record can take a moment to show.
 	r.Broker.Call(r.T, http.MethodPut, "/admin/v2/clusters/"+name, body)
-	r.Hand(http.MethodGet, "clusters/"+name, "")
+	must.EventuallyNoError(r.T, "the cluster "+name, func() error {
+		_, _, err := r.Broker.Send(r.T.Context(), http.MethodGet, "/admin/v2/clusters/"+name, "")
+		return err
+	})
 }
