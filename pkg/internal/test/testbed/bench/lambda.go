@@ -151,9 +151,14 @@ func (d *deployment) invokeWithHint(ctx context.Context, function string, env []
 
 // declareCustomResources ends with an invocation that is not measured, since it adds every finalizer and status.
 func (d *deployment) declareCustomResources(ctx context.Context) (err error) {
-	if d.custom, err = d.appliedFixture(ctx, w(1)); err != nil {
+	if d.custom, err = d.newFixture(w(1)); err != nil {
 		return err
 	}
+	// The floor creates the resources. Had pulsync applied them from a folder, the move to Kubernetes would need approval.
+	if _, err := d.custom.floor("apply")(ctx, d.direct); err != nil {
+		return err
+	}
+	d.custom.hasLedger = true
 	if _, err := d.cluster.Kubectl("", "create", "namespace", "bench"); err != nil {
 		return err
 	}
