@@ -121,3 +121,54 @@ func TestARedirectKeepsTLSAndTheFirstURLToItself(t *testing.T) {
 		t.Errorf("got %v, and the referrer %q", err, next.Referer())
 	}
 }
+
+func TestHowFarAFaultReaches(t *testing.T) {
+	document := func(origin, text string) source.File {
+		if strings.HasSuffix(origin, ".yaml") {
+			return source.File{Path: "folder/" + origin, Data: []byte(text)}
+		}
+		return source.File{Object: origin, Data: []byte(text)}
+	}
+	tenant := func(spec string) string { return doc(native, "PulsarTenant", spec) }
+	const file, object = "b.yaml", "b.PulsarTenant"
+	for _, c := range []struct {
+		why, origin, text         string
+		deleting, badValues       bool
+		state                     resource.OriginState
+		unusable, hold, holdsGone bool
+	}{
+		{why: "a valid file", origin: file, text: tenant("name: b")},
+		{why: "an empty file keeps only its own resources", origin: file, state: resource.Unreadable},
+		{why: "an invalid value may be a misspelt name", origin: file, text: tenant("name: b, adminRoles: {}"), holdsGone: true},
+		{why: "a file without a name could be about anything", origin: file, text: tenant(""), unusable: true, hold: true, holdsGone: true},
+		{why: "a file with an unknown connection", origin: file, text: tenant("name: b, connectionRef: {name: far}"), hold: true, holdsGone: true},
+		{why: "a valid object", origin: object, text: tenant("name: b")},
+		{why: "an object with an invalid value", origin: object, text: tenant("name: b, adminRoles: {}"), state: resource.Unreadable},
+		{why: "an object without a name", origin: object, text: tenant(""), state: resource.Unreadable},
+		{why: "an object with an unknown connection", origin: object, text: tenant("name: b, connectionRef: {name: far}"), state: resource.Unreadable},
+		{why: "bad values could affect any object", origin: object, text: tenant("name: b"), badValues: true, hold: true},
+		{why: "most errors of a deleted object do not matter", origin: object, text: tenant("adminRoles: {}"), deleting: true, state: resource.Deleting},
+		{why: "a misspelt lifecycle does", origin: object, text: tenant("name: b, lifecyclePolice: KeepAfterDeletion"), deleting: true, state: resource.Deleting | resource.Unreadable},
+		{why: "so does an invalid annotation", origin: object, text: tenant("name: b") + annotated("pulsync.io/suspend: maybe"), deleting: true, state: resource.Deleting | resource.Unreadable},
+	} {
+		other, snapshot := "a.yaml", &source.Snapshot{}
+		if c.origin == object {
+			other, snapshot.Kubernetes = "a.PulsarTenant", &source.Kubernetes{}
+		}
+		snapshot.Files = []source.File{document(other, tenant("name: a"))}
+		if c.deleting {
+			snapshot.Kubernetes.Deleting = []source.File{document(c.origin, c.text)}
+		} else {
+			snapshot.Files = append(snapshot.Files, document(c.origin, c.text))
+		}
+		options := Options{Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}}
+		if c.badValues {
+			options.Values = []source.File{{Path: "v.yaml", Data: []byte("a: [")}}
+		}
+		result := Load(snapshot, options)
+		if gaps := result.Gaps; gaps.StateOf(c.origin) != c.state || gaps.StateOf(other) != resource.Present ||
+			result.Unusable != c.unusable || (gaps.Hold != "") != c.hold || (gaps.HoldAbsent != "") != c.holdsGone {
+			t.Errorf("%s: unusable: %t, gaps: %+v, problems: %q", c.why, result.Unusable, gaps, result.Problems.Strings())
+		}
+	}
+}

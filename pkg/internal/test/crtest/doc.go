@@ -1,2 +1,2 @@
-// Package crtest tests custom resources on a real kube-apiserver and a real broker, under the RBAC that we ship.
+// Package crtest tests custom resources on a real kube-apiserver and a real broker, with the roles in infra/rbac.
 package crtest

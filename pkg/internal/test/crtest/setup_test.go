@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
 	kubebed "github.com/pulsync/pulsync/pkg/internal/test/testbed/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// team is a Kubernetes namespace, named like its tenant $T, as a source.
+// team is a Kubernetes source. Its namespace has the name of its tenant, $T.
 type team struct {
 	*rig.Rig
 	// configFile is what both the handler and real processes read.
@@ -46,7 +46,7 @@ type team struct {
 	handle     trigger.Handler
 }
 
-// newTeam takes the insides of two YAML mappings: more of the source's kubernetes, and more of the source.
+// newTeam configures the source. Kubernetes and source are extra YAML fields for its kubernetes block and for the source itself.
 func newTeam(t *testing.T, options rig.Options, kubernetes, source string, grants ...string) *team {
 	t.Helper()
 	t.Parallel()
@@ -54,9 +54,7 @@ func newTeam(t *testing.T, options rig.Options, kubernetes, source string, grant
 	c := m.Config.Connections[0]
 	text := fmt.Sprintf("connections: [{name: default, adminURL: %q, brokerURL: %q, systemNamespace: %q, token: %q}]\n", c.AdminURL, c.BrokerURL, c.SystemNamespace, c.Token.Reveal()) +
 		fmt.Sprintf("sources: [{name: team, kubernetes: {namespace: $T, kubeconfig: %q, %s}, %s}]\n", cluster.Grant(t, m.Tenant, grants...), kubernetes, source)
-	if err := os.WriteFile(m.configFile, []byte(m.Expand(text)), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, os.WriteFile(m.configFile, []byte(m.Expand(text)), 0o600))
 	loaded, err := config.Read(m.configFile)
 	if err != nil {
 		t.Fatal(err)
@@ -83,7 +81,7 @@ func (m *team) apply(manifests ...rig.Manifest) {
 	cluster.Must(m.T, m.Expand(rig.YAML(manifests...)), "--namespace", m.Tenant, "apply", "--filename", "-")
 }
 
-// reconcile runs the function once, and demands these admin writes. A lasting failure is a result.
+// reconcile runs the function once, and expects exactly these admin writes. A permanent error does not fail the test.
 func (m *team) reconcile(writes ...string) {
 	m.T.Helper()
 	m.Proxy.Take()
@@ -96,7 +94,7 @@ func (m *team) reconcile(writes ...string) {
 	}
 }
 
-// get gives nil for an object that does not exist.
+// get returns nil for an object that does not exist.
 func (m *team) get(name string) *kube.Object {
 	m.T.Helper()
 	text := m.kubectl("get", name, "--ignore-not-found", "--output", "json")
@@ -104,13 +102,11 @@ func (m *team) get(name string) *kube.Object {
 		return nil
 	}
 	var object kube.Object
-	if err := json.Unmarshal([]byte(text), &object); err != nil {
-		m.T.Fatal(err)
-	}
+	must.NoError(m.T, json.Unmarshal([]byte(text), &object))
 	return &object
 }
 
-// wantReady demands the reason of the Ready condition at the current generation, and a part of its message.
+// wantReady checks the reason of the Ready condition at the current generation, and a part of its message.
 func (m *team) wantReady(name, reason, text string) *kube.Object {
 	m.T.Helper()
 	object := m.get(name)
@@ -124,21 +120,15 @@ func (m *team) wantReady(name, reason, text string) *kube.Object {
 
 func (m *team) env(more ...string) []string { return append(more, "PULSYNC_CONFIG="+m.configFile) }
 
-// cli runs the command line, and demands exit code 0.
+// cli runs the command line, and expects exit code 0.
 func (m *team) cli(args ...string) string {
 	m.T.Helper()
 	p, err := process.Start(m.env(), binary, args...)
 	if err != nil {
 		m.T.Fatal(err)
 	}
-	if code, err := p.Wait(patience(m.T)); code != 0 || err != nil {
+	if code, err := p.Wait(must.Context(m.T)); code != 0 || err != nil {
 		m.T.Fatalf("pulsync %v: exit %d, %v\n%s", args, code, err, p.Output())
 	}
 	return p.Output()
-}
-
-func patience(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	t.Cleanup(cancel)
-	return ctx
 }

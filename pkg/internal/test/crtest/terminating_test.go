@@ -16,13 +16,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// run runs the function once, and demands nothing.
+// run runs the function once, and returns its error.
 func (m *team) run() error {
 	return m.handle(context.Background(), trigger.Hint{Source: "team", Trigger: trigger.CR})
 }
@@ -41,7 +42,7 @@ func (m *team) leaveUnread(names ...string) {
 		m.Hand(http.MethodPut, topics+name+"/subscription/s", "")
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: m.Expand("persistent://$T/ns/" + name)})
 		if err == nil {
-			_, err = producer.Send(patience(m.T), &pulsar.ProducerMessage{Payload: []byte("unread")})
+			_, err = producer.Send(must.Context(m.T), &pulsar.ProducerMessage{Payload: []byte("unread")})
 			producer.Close()
 		}
 		if err != nil {
@@ -58,9 +59,7 @@ func TestEditsOfATerminatingObjectFreeIt(t *testing.T) {
 		objects, manifests = append(objects, topicCR+name), append(manifests, topic(name, cleanUp))
 	}
 	m.apply(manifests...)
-	if err := m.run(); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, m.run())
 	m.leaveUnread(names...)
 	m.kubectl(append([]string{"delete", "--wait=false"}, objects...)...)
 	m.kubectl("annotate", topicCR+"lifecycle", "pulsync.io/force-delet=true")
@@ -81,9 +80,7 @@ func TestEditsOfATerminatingObjectFreeIt(t *testing.T) {
 func TestSuspendingATerminatingNamespaceKeepsItsTopics(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant)
 	m.apply(rig.Namespace(cleanUp), topic("a", cleanUp), rig.Kind("PulsarNamespace", "name: $T/stays").Named("stays"))
-	if err := m.run(); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, m.run())
 	m.kubectl("delete", namespaceCR, topicCR+"a", "--wait=false")
 	m.kubectl("annotate", namespaceCR, "pulsync.io/suspend=true")
 	if m.reconcile(); m.get(namespaceCR) != nil || m.get(topicCR+"a") != nil {
@@ -112,13 +109,11 @@ func TestADeletionWaitsForItsConnectionsSecret(t *testing.T) {
 	}
 	createSecret()
 	const connection = "pulsarconnections.pulsync.io/own"
-	// The ledger is the connection's own, as on another cluster.
+	// The connection has a ledger of its own, as if it led to another cluster.
 	own := rig.Kind("PulsarConnection", "adminServiceURL: '"+m.Proxy.URL()+"', systemNamespace: $T-own/second, authentication: {token: {secretRef: {name: s, key: token}}}").Named("own")
 	m.Hand(http.MethodPut, ns, "")
 	m.apply(own, rig.Namespace(""), topic("a", cleanUp+"connectionRef: {name: own}"))
-	if err := m.run(); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, m.run())
 	m.kubectl("delete", "secret", "s")
 	m.kubectl("delete", topicCR+"a", "--wait=false")
 	if err := m.run(); err == nil || retry.IsPermanent(err) {
@@ -150,9 +145,7 @@ func TestAnEditDuringAJobIsNotReportedAsApplied(t *testing.T) {
 	if _, err := objects.Fetch(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if err := (crchange.Reporter{Source: objects}).Report(t.Context(), outcome); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, (crchange.Reporter{Source: objects}).Report(t.Context(), outcome))
 	if edited, late := m.get(namespaceCR), m.get(topicCR+"late"); edited.Status.ObservedGeneration != 1 || len(late.Status.Conditions) > 0 {
 		t.Fatalf("the statuses are %+v and %+v", edited.Status, late.Status)
 	}
@@ -187,9 +180,7 @@ func TestAFieldBesideTheSpecRefusesTheObject(t *testing.T) {
 func TestTheWayOutOfAKustomizationWorks(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant)
 	write := func(folder, name, text string) {
-		if err := os.WriteFile(filepath.Join(folder, name), []byte(m.Expand(text)), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		must.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(m.Expand(text)), 0o600))
 	}
 	overlay, built := t.TempDir(), t.TempDir()
 	write(overlay, "a.yaml", rig.YAML(rig.Namespace("messageTTL: 1h")))

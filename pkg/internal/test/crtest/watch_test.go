@@ -9,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/handler/webhook"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -16,25 +17,23 @@ import (
 
 func TestServeWatchesByItself(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant)
-	server, err := process.Serve(patience(t), binary, m.env())
+	server, err := process.Serve(must.Context(t), binary, m.env())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := server.AwaitRun(patience(t), 0); err != nil {
+	if _, err := server.AwaitRun(must.Context(t), 0); err != nil {
 		t.Fatal(err)
 	}
 	m.apply(rig.Namespace("messageTTL: 1h"))
-	m.kubectl("wait", namespaceCR, "--for=condition=Ready", "--timeout=90s")
+	m.kubectl("wait", namespaceCR, "--for=condition=Ready", "--timeout="+must.HangTimeout.String())
 	m.Holds(ns+"/messageTTL", "3600")
 	m.apply(rig.Namespace("messageTTL: 2h"))
-	m.kubectl("wait", namespaceCR, "--for=jsonpath={.status.observedGeneration}=2", "--timeout=90s")
+	m.kubectl("wait", namespaceCR, "--for=jsonpath={.status.observedGeneration}=2", "--timeout="+must.HangTimeout.String())
 	m.Holds(ns+"/messageTTL", "7200")
-	if _, err := server.AwaitRun(patience(t), 2); err != nil {
+	if _, err := server.AwaitRun(must.Context(t), 2); err != nil {
 		t.Fatal(err)
 	}
-	if err := server.Stop(); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, server.Stop())
 	// The first status was patched before the second edit, so a run that it caused would be among these.
 	if runs := server.Runs(); len(runs) != 3 {
 		t.Fatalf("%d runs, want the sweep and one for each edit:\n%s", len(runs), server.Output())
@@ -68,19 +67,17 @@ func TestWatchForwardsSignedHints(t *testing.T) {
 			if h.Source != "team" || h.Trigger != trigger.CR {
 				t.Fatalf("hint = %+v", h)
 			}
-		case <-patience(t).Done():
+		case <-must.Context(t).Done():
 			t.Fatalf("no hint came:\n%s", watcher.Output())
 		}
 	}
 	await()
 	m.apply(rig.Namespace(""))
 	await()
-	if err := watcher.Stop(); err != nil {
-		t.Fatal(err)
-	}
+	must.NoError(t, watcher.Stop())
 
 	forged := config.Source{Name: "team", Kubernetes: &config.Kubernetes{HintSecret: "guessed"}}
-	if err := webhook.Notify(patience(t), function.URL, forged); err == nil || !strings.Contains(err.Error(), "401") || len(received) > 0 {
+	if err := webhook.Notify(must.Context(t), function.URL, forged); err == nil || !strings.Contains(err.Error(), "401") || len(received) > 0 {
 		t.Fatalf("a wrong signature gave %v and %d hints", err, len(received))
 	}
 }
