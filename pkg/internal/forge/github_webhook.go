@@ -4,7 +4,7 @@ import "encoding/json"
 
 type github struct{}
 
-// GitHubPush has only the fields of GitHub's push event that pulsync reads, because the types of the others vary.
+// GitHubPush has the fields of GitHub's push event that are read. The types of the others vary.
 type GitHubPush struct {
 	Ref     string `json:"ref"`
 	Deleted bool   `json:"deleted,omitempty"`

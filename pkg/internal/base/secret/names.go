@@ -41,8 +41,8 @@ func IsCredentialKey(name string) bool {
 		credentialEnding.MatchString(phrase) && !dataKey.MatchString(phrase)
 }
 
-// IsCredentialGroup reports whether everything in the mapping or list under a key should be treated as a credential. It is stricter than IsKey, because such a key
-// often just names something, like the topic password-reset.
+// IsCredentialGroup reports whether everything in the mapping or list under a key should be treated as a credential.
+// It is stricter than IsCredentialKey, because such a key often just names something, like the topic password-reset.
 func IsCredentialGroup(name string) bool {
 	all := words(name)
 	if !IsCredentialKey(name) {

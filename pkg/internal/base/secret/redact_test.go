@@ -16,13 +16,13 @@ func TestKeysNamedLikeCredentials(t *testing.T) {
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if IsCredentialKey(name) != want {
-				t.Errorf("IsKey(%q) is %t", name, !want)
+				t.Errorf("IsCredentialKey(%q) is %t", name, !want)
 			}
 		}
 	}
 	for name, want := range map[string]bool{"credentials": true, "apiKeys": true, "secrets": true, "password-reset": false, "auth": false, "": false} {
 		if IsCredentialGroup(name) != want {
-			t.Errorf("IsGroup(%q) is %t", name, !want)
+			t.Errorf("IsCredentialGroup(%q) is %t", name, !want)
 		}
 	}
 }
