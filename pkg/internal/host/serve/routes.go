@@ -13,13 +13,12 @@ import (
 
 func newRoutes(options Options) http.Handler {
 	requests := newCounter(options.Metrics, "pulsync_http_requests_total", "Deliveries and events received.", "route", "code")
-	mux := httpserver.NewMux()
-	for route, handler := range map[string]http.Handler{
-		"webhook": options.Webhook,
-		"events":  receiveEvents(trigger.NewTranslator(options.Config.Sources), options.Queue),
-	} {
-		mux.Handle("POST /"+route, promhttp.InstrumentHandlerCounter(requests.MustCurryWith(prometheus.Labels{"route": route}), handler))
+	counted := func(route string, handler http.Handler) http.Handler {
+		return promhttp.InstrumentHandlerCounter(requests.MustCurryWith(prometheus.Labels{"route": route}), handler)
 	}
+	mux := httpserver.NewMux()
+	mux.Handle("POST /webhook", counted("webhook", options.Webhook))
+	mux.Handle("POST /events", counted("events", receiveEvents(trigger.NewTranslator(options.Config.Sources), options.Queue)))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(options.Metrics, promhttp.HandlerOpts{}))
 	return mux
 }
