@@ -30,10 +30,10 @@ func TestRevocationsHaveTheBudget(t *testing.T) {
 	s.Declare(anchor, consumeGrant("readers", "", roles[:12]...)).Push().Says("12 removed")
 	s.Declare(anchor).TryPush().Fails("12 revocations are pending, and the budget is 10").Wrote()
 	s.Approve().Push().Says("12 removed")
-	r.Holds(ns+"/permissions", "{}")
+	r.WantReply(ns+"/permissions", "{}")
 
 	for _, role := range roles[:11] {
-		r.Hand(http.MethodPost, ns+"/permissions/"+role, `["produce"]`)
+		r.ByHand(http.MethodPost, ns+"/permissions/"+role, `["produce"]`)
 	}
 	s.Declare(anchor, rig.Namespace("").Annotated("pulsync.io/mode: authoritative")).TryPush().Fails("11 revocations are pending").Wrote()
 }
@@ -45,18 +45,18 @@ func TestAGrantWaitsAsLongAsItsTopicsDeletion(t *testing.T) {
 	withBacklog(r, "a")
 	s.Declare(anchor).TryPush().Fails("the grant stays until topic persistent://$T/ns/a is deleted").Wrote()
 
-	r.Hand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
+	r.ByHand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
 	heal := r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns/a$", Status: http.StatusForbidden})
 	s.TryPush().Fails("the grant stays until").Wrote("DELETE " + topics + "a")
-	r.Holds(topics+"a/permissions", `{"auditor":["consume"],"drainer":["consume"]}`)
+	r.WantReply(topics+"a/permissions", `{"auditor":["consume"],"drainer":["consume"]}`)
 	heal()
 	s.Push().Says("2 removed, 1 deleted")
-	r.Holds(ns+"/permissions", "{}")
+	r.WantReply(ns+"/permissions", "{}")
 }
 
 func TestAStrayGrantIsRevokedByTheRetry(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPost, ns+"/permissions/stray", `["produce"]`)
+	r.ByHand(http.MethodPost, ns+"/permissions/stray", `["produce"]`)
 	s := r.Source("s").Declare(rig.Namespace("").Annotated("pulsync.io/mode: authoritative"))
 	s.File("broken.yaml", rig.YAML(rig.Topic("b", "maxProducers: many"))).TryPush().Fails("grant[stray] is not removed, because the source has errors").Wrote()
 	heal := r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "permissions/stray", Status: http.StatusForbidden})
@@ -69,7 +69,7 @@ func TestASourceDoesNotChangeWhatAnotherMade(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Source("first").Declare(rig.Namespace(""), rig.Topic("a", "")).Push()
-	r.Hand(http.MethodPut, topics+"by-a-client", "")
+	r.ByHand(http.MethodPut, topics+"by-a-client", "")
 	second := r.Source("second")
 	second.Job.Local = false
 	for _, intrusion := range []rig.Manifest{

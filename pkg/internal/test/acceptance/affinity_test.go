@@ -36,10 +36,10 @@ func TestBookieAffinity(t *testing.T) {
 		t.Run(c.reason, func(t *testing.T) {
 			r := withNamespace(t, rig.Options{})
 			if c.live != "" {
-				r.Hand(http.MethodPost, bookies, c.live)
+				r.ByHand(http.MethodPost, bookies, c.live)
 			}
 			if c.cleared {
-				r.Hand(http.MethodDelete, bookies, "")
+				r.ByHand(http.MethodDelete, bookies, "")
 			}
 			fields := ""
 			if c.declared != "" {
@@ -51,7 +51,7 @@ func TestBookieAffinity(t *testing.T) {
 				return
 			}
 			run.Wrote(c.write + " " + bookies)
-			r.Holds(bookies, c.after)
+			r.WantReply(bookies, c.after)
 		})
 	}
 }
@@ -63,7 +63,7 @@ func TestEmptyAffinityNamesAreRefused(t *testing.T) {
 		`bookieAffinityGroup: {}`:                                   "bookkeeperAffinityGroupPrimary: is required",
 		`antiAffinityGroup: " "`:                                    "spec.antiAffinityGroup: must not be empty",
 	} {
-		r.Source("s").Declare(rig.Namespace("messageTTL: 1h, " + fields)).Try().Fails(field).Wrote()
+		r.Source("s").Declare(rig.Namespace("messageTTL: 1h, " + fields)).TryApply().Fails(field).Wrote()
 	}
 }
 
@@ -77,9 +77,9 @@ func TestRefusedBookieReadIsAWarningWhenOmitted(t *testing.T) {
 	}
 
 	r.Inject(proxy.Fault{Path: "bookieAffinity", Status: http.StatusForbidden})
-	r.News()
+	r.NewEvents()
 	s.Apply().Says("bookieAffinity may be retained").Wrote()
-	r.WantNews()
+	r.WantNewEvents()
 }
 
 func TestModeOwnedTouchesNoSuperuserEndpoint(t *testing.T) {
@@ -99,21 +99,21 @@ func TestDeclaredBookieAffinityGatesItsNamespace(t *testing.T) {
 	}
 	t.Run("when it cannot be read", func(t *testing.T) {
 		r := withNamespace(t, rig.Options{TenantAdmin: true})
-		r.Hand(http.MethodPut, topics+"old", "")
-		r.Source("s").Declare(declared...).Try().Fails("needs a superuser", "must be applied first").
+		r.ByHand(http.MethodPut, topics+"old", "")
+		r.Source("s").Declare(declared...).TryApply().Fails("needs a superuser", "must be applied first").
 			Wrote("PUT namespaces/$T/other", "POST "+topics+"old/maxProducers")
 	})
 	t.Run("when it cannot be written to a new namespace", func(t *testing.T) {
 		t.Parallel()
 		r := rig.With(t, rig.Options{TenantAdmin: true})
-		r.Source("s").Declare(declared[:2]...).Try().Fails("needs a superuser").Wrote("PUT "+ns, "POST "+bookies)
-		r.Holds(ns+"/messageTTL", "")
-		r.WantNews("resource.created $T/ns", "policy.failed $T/ns bookieAffinity", "policy.failed $T/ns messageTTL",
+		r.Source("s").Declare(declared[:2]...).TryApply().Fails("needs a superuser").Wrote("PUT "+ns, "POST "+bookies)
+		r.WantReply(ns+"/messageTTL", "")
+		r.WantNewEvents("resource.created $T/ns", "policy.failed $T/ns bookieAffinity", "policy.failed $T/ns messageTTL",
 			"resource.failed persistent://$T/ns/new", "run.finished s")
 	})
 	t.Run("when its manifest is refused", func(t *testing.T) {
 		r := withNamespace(t, rig.Options{})
-		r.Source("s").Declare(rig.Namespace("messageTTL: x, bookieAffinityGroup: "+fastOnly), declared[1]).Try().Fails("must be applied first").Wrote()
+		r.Source("s").Declare(rig.Namespace("messageTTL: x, bookieAffinityGroup: "+fastOnly), declared[1]).TryApply().Fails("must be applied first").Wrote()
 	})
 }
 
@@ -126,7 +126,7 @@ func TestOtherRefusedReadsFail(t *testing.T) {
 		t.Run(fmt.Sprint(fault.Path, fault.Status), func(t *testing.T) {
 			r := withNamespace(t, rig.Options{})
 			r.Inject(fault)
-			r.Source("s").Declare(rig.Namespace("messageTTL: 1h").Operator()).Try().Fails("could not be read").Wrote("POST " + ns + "/messageTTL")
+			r.Source("s").Declare(rig.Namespace("messageTTL: 1h").Operator()).TryApply().Fails("could not be read").Wrote("POST " + ns + "/messageTTL")
 		})
 	}
 }
@@ -143,7 +143,7 @@ func TestAntiAffinity(t *testing.T) {
 		t.Run(c.reason, func(t *testing.T) {
 			r := withNamespace(t, rig.Options{TenantAdmin: true})
 			if c.live != "" {
-				r.Hand(http.MethodPost, antiAffinity, c.live)
+				r.ByHand(http.MethodPost, antiAffinity, c.live)
 			}
 			run := r.Source("s").Declare(rig.Namespace("antiAffinityGroup: " + c.declared).Operator()).Apply()
 			if c.write == "" {
@@ -151,14 +151,14 @@ func TestAntiAffinity(t *testing.T) {
 				return
 			}
 			run.Wrote(c.write + " " + antiAffinity)
-			r.Holds(antiAffinity, c.after)
+			r.WantReply(antiAffinity, c.after)
 		})
 	}
 }
 
 func TestA404OnARemovalCountsAsDone(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPost, antiAffinity, "g")
+	r.ByHand(http.MethodPost, antiAffinity, "g")
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "antiAffinity", Forward: true, Status: http.StatusNotFound})
 	r.Source("s").Declare(rig.Namespace("").Operator()).Apply().Wrote("DELETE " + antiAffinity)
 }
@@ -169,7 +169,7 @@ func TestDeclaredBundlesSurviveAffinityWrites(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
 			r.Source("s").Declare(rig.Namespace("bundles: 16, " + fields)).Apply()
-			if got := r.Hand(http.MethodGet, ns+"/bundles", ""); !strings.Contains(got, `"numBundles":16`) {
+			if got := r.ByHand(http.MethodGet, ns+"/bundles", ""); !strings.Contains(got, `"numBundles":16`) {
 				t.Fatalf("bundles = %s, want 16", got)
 			}
 		})

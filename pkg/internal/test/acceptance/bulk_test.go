@@ -40,18 +40,18 @@ func TestTheBulkReadOnlyConfirms(t *testing.T) {
 	s.Apply()
 	wantSingleReads(t, s.Plan(), 0)
 
-	r.Hand(http.MethodPost, topics+"t1/messageTTL?messageTTL=5", "")
-	r.Hand(http.MethodDelete, topics+"t2/maxProducers", "")
-	r.Hand(http.MethodDelete, topics+"t3/partitions", "")
-	r.Hand(http.MethodPost, topics+"t4/partitions", "3")
-	r.Hand(http.MethodPost, topics+"t5/maxConsumers", "9")
+	r.ByHand(http.MethodPost, topics+"t1/messageTTL?messageTTL=5", "")
+	r.ByHand(http.MethodDelete, topics+"t2/maxProducers", "")
+	r.ByHand(http.MethodDelete, topics+"t3/partitions", "")
+	r.ByHand(http.MethodPost, topics+"t4/partitions", "3")
+	r.ByHand(http.MethodPost, topics+"t5/maxConsumers", "9")
 	wantSingleReads(t, s.Plan().Fails("the topic has 3 partitions").Says("messageTTL: 5s", "maxProducers: unset"), 2)
 
 	// A policy that differs in the bulk read is not written if its own endpoint cannot be read.
 	heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "$T/ns/t[123]/", Status: http.StatusForbidden})
-	s.Try().Fails().Wrote()
+	s.TryApply().Fails().Wrote()
 	heal()
-	s.Try().WroteInAnyOrder(
+	s.TryApply().WroteInAnyOrder(
 		"POST "+topics+"t1/messageTTL?messageTTL=3600", "POST "+topics+"t2/maxProducers",
 		"PUT "+topics+"t3/partitions", "POST "+topics+"t3/messageTTL?messageTTL=3600", "POST "+topics+"t3/maxProducers")
 }
@@ -60,8 +60,8 @@ func TestTheBulkReadFindsWhatAnAuthoritativeManifestOmits(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := inBulk(r, "pulsync.io/mode: authoritative")
 	s.Apply()
-	r.Hand(http.MethodPost, topics+"t5/maxConsumers", "0")
-	r.Hand(http.MethodPost, topics+"t6/maxConsumers?isGlobal=true", "9")
+	r.ByHand(http.MethodPost, topics+"t5/maxConsumers", "0")
+	r.ByHand(http.MethodPost, topics+"t6/maxConsumers?isGlobal=true", "9")
 	run := s.Apply().WroteInAnyOrder("DELETE "+topics+"t5/maxConsumers", "DELETE "+topics+"t6/maxConsumers?isGlobal=true")
 	if reads := run.Managed.Reads().Under("/t7/maxConsumers"); len(reads) > 0 {
 		t.Errorf("what is unset was read again: %v", reads.Strings())
@@ -116,7 +116,7 @@ func TestAPlanWithoutASourceNeedsNoBinaryPort(t *testing.T) {
 func TestTheBulkReadCreatesNoSystemTopic(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	inBulk(r, "").Plan().Succeeds()
-	if listed := r.Hand(http.MethodGet, "persistent/$T/ns?includeSystemTopic=true", ""); listed != "[]" {
+	if listed := r.ByHand(http.MethodGet, "persistent/$T/ns?includeSystemTopic=true", ""); listed != "[]" {
 		t.Errorf("after a plan the namespace has %s", listed)
 	}
 }
@@ -124,13 +124,13 @@ func TestTheBulkReadCreatesNoSystemTopic(t *testing.T) {
 func TestAPartitionedSystemTopicIsReadInBulk(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Hand(http.MethodPut, ns, `{"autoTopicCreationOverride":{"allowAutoTopicCreation":true,"topicType":"partitioned","defaultNumPartitions":3}}`)
+	r.ByHand(http.MethodPut, ns, `{"autoTopicCreationOverride":{"allowAutoTopicCreation":true,"topicType":"partitioned","defaultNumPartitions":3}}`)
 	s := inBulk(r, "")
 	s.Apply()
-	if listed := r.Hand(http.MethodGet, "persistent/$T/ns?includeSystemTopic=true", ""); !strings.Contains(listed, "__change_events-partition-2") {
+	if listed := r.ByHand(http.MethodGet, "persistent/$T/ns?includeSystemTopic=true", ""); !strings.Contains(listed, "__change_events-partition-2") {
 		t.Fatalf("the system topic is not partitioned: %s", listed)
 	}
-	r.Hand(http.MethodPost, topics+"t1/maxProducers", "5")
+	r.ByHand(http.MethodPost, topics+"t1/maxProducers", "5")
 	wantSingleReads(t, s.Plan().Says("maxProducers: 5"), 1)
 }
 
@@ -141,7 +141,7 @@ func TestAWriteThatTheBulkReadDoesNotShowIsSentAgain(t *testing.T) {
 	if writes := run.Managed.Writes(); len(writes) != 3*bulkTopics+1 || len(writes.Under("t3/maxProducers")) != 2 {
 		t.Errorf("writes: %v", writes.Strings())
 	}
-	if reads := run.Managed.Reads().Under("t4/maxProducers"); len(reads) > 0 && !r.Broker.Lags() {
+	if reads := run.Managed.Reads().Under("t4/maxProducers"); len(reads) > 0 && !r.Broker.TopicPoliciesLag() {
 		t.Errorf("what the bulk read confirmed was read again: %v", reads.Strings())
 	}
 }
@@ -154,14 +154,14 @@ func TestAWriteThatLandsBetweenTheTwoKindsOfReadIsAnnounced(t *testing.T) {
 	catchUp := r.Inject(proxy.Fault{Method: http.MethodGet, Path: path, Status: http.StatusOK})
 	s := inBulk(r, "")
 	r.Config.Connections[0].SingleReads = true
-	s.Try().Fails("502")
+	s.TryApply().Fails("502")
 	heal()
 	catchUp()
-	r.News()
+	r.NewEvents()
 
 	r.Config.Connections[0].SingleReads = false
 	r.App = r.NewApp()
 	r.Inject(proxy.Fault{Method: http.MethodGet, Path: path, Times: 1, Status: http.StatusOK})
 	s.Apply().Wrote("POST " + topics + "t3/maxProducers")
-	r.WantNews("policy.set persistent://$T/ns/t3 maxProducers", "run.finished s")
+	r.WantNewEvents("policy.set persistent://$T/ns/t3 maxProducers", "run.finished s")
 }

@@ -20,7 +20,7 @@ import (
 // withSecondCluster adds the connection "west", which has a ledger and a proxy of its own, and declares $T/west on it.
 func withSecondCluster(t *testing.T) (r, west *rig.Rig, onWest rig.Manifest) {
 	r = withNamespace(t, rig.Options{})
-	west = r.Beside(t)
+	west = r.SecondProcess(t)
 	connection := west.Config.Connections[0]
 	connection.Name, connection.SystemNamespace = "west", r.System()+"-west"
 	r.Config.Connections = append(r.Config.Connections, connection)
@@ -105,8 +105,8 @@ func TestAChangedPlanIsAboutOneCluster(t *testing.T) {
 	r, _, onWest := withSecondCluster(t)
 	s := r.Source("s").Declare(rig.Namespace("maxProducersPerTopic: 1"), onWest)
 	s.Job.Confirmed = s.Plan().Outcome
-	r.Hand(http.MethodPut, "namespaces/$T/west", "")
-	run := s.Try().Wrote("POST " + ns + "/maxProducersPerTopic")
+	r.ByHand(http.MethodPut, "namespaces/$T/west", "")
+	run := s.TryApply().Wrote("POST " + ns + "/maxProducersPerTopic")
 	if !errors.Is(run.Outcome.Err, engine.ErrPlanChanged) || !strings.HasPrefix(run.Error, "connection west:") || !strings.Contains(run.Error, "to this cluster") {
 		t.Fatalf("got %q", run.Error)
 	}

@@ -34,11 +34,11 @@ func TestTLS(t *testing.T) {
 			c.adjust(r, connection)
 			s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"))
 			if c.failure != "" {
-				s.Try().Fails(c.failure)
+				s.TryApply().Fails(c.failure)
 				return
 			}
 			s.Apply()
-			r.WantNews("policy.set $T/ns messageTTL", "run.finished s")
+			r.WantNewEvents("policy.set $T/ns messageTTL", "run.finished s")
 		})
 	}
 }
@@ -50,8 +50,8 @@ func TestATokenFileIsReadAgain(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(rig.Namespace("messageTTL: 1h")).Apply()
 
-	r.Hand(http.MethodPost, "tenants/$T", `{"adminRoles":["$T-next"],"allowedClusters":["standalone"]}`)
-	s.Declare(rig.Namespace("messageTTL: 2h")).Try().Fails("not permitted")
+	r.ByHand(http.MethodPost, "tenants/$T", `{"adminRoles":["$T-next"],"allowedClusters":["standalone"]}`)
+	s.Declare(rig.Namespace("messageTTL: 2h")).TryApply().Fails("not permitted")
 	must.WriteFile(t, file, r.Broker.Token(r.Tenant+"-next")+"\n")
 	s.Apply().Wrote("POST " + ns + "/messageTTL")
 }
@@ -79,8 +79,8 @@ func TestOAuth2ClientCredentials(t *testing.T) {
 			connectionTo(r, "authentication: {oauth2: {issuerEndpoint: '"+issuer.URL+"', clientID: pulsync, audience: pulsar, key: {file: key.txt}}}"),
 			rig.Namespace("connectionRef: {name: own}, messageTTL: 1h"))
 	}
-	with("MARKER").Try().Fails("401 Unauthorized invalid_client").Omits("MARKER")
-	with("right").Try().Wrote("POST " + ns + "/messageTTL")
+	with("MARKER").TryApply().Fails("401 Unauthorized invalid_client").Omits("MARKER")
+	with("right").TryApply().Wrote("POST " + ns + "/messageTTL")
 	if issued.Load() != 1 {
 		t.Fatalf("%d tokens were issued for one run, want 1", issued.Load())
 	}
@@ -129,5 +129,5 @@ func TestAnUnreachableBinaryPortIsNamed(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	r.Config.Connections[0].BrokerURL = strings.Replace(closed.URL, "http", "pulsar", 1)
-	r.Source("s").Declare(rig.Namespace("messageTTL: 1h")).Try().Fails("set PULSYNC_BROKER_URL").Wrote()
+	r.Source("s").Declare(rig.Namespace("messageTTL: 1h")).TryApply().Fails("set PULSYNC_BROKER_URL").Wrote()
 }

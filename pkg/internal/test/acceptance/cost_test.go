@@ -36,7 +36,7 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 		r = rig.With(t, rig.Options{NoTenant: true})
 		w = workload.W(r.Tenant, n)
 		s = declareWorkload(r.Source("s"), w)
-		if first = s.Apply(); r.Broker.Lags() || len(first.Managed.Reads().Under("/maxProducers")) == 0 {
+		if first = s.Apply(); r.Broker.TopicPoliciesLag() || len(first.Managed.Reads().Under("/maxProducers")) == 0 {
 			break
 		}
 	}
@@ -44,7 +44,7 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 	// For pulsync's own resources: two requests that find no parent, a tenant, a namespace, two topics and their twelve policies.
 	// A broker that lags is asked until each write shows, and is sent the lost ones again, so for it these counts are minimums.
 	wantFirst := func(what string, got, want int) {
-		if got < want || got > want && !r.Broker.Lags() {
+		if got < want || got > want && !r.Broker.TopicPoliciesLag() {
 			t.Errorf("the first apply: %d %s, want %d", got, what, want)
 		}
 	}

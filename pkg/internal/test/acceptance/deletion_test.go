@@ -34,11 +34,11 @@ func TestChildrenAreDeletedFirstAndWithoutForce(t *testing.T) {
 	other := rig.Kind("PulsarTenant", `name: "$T-other"`)
 	s := r.Source("s").Declare(other, rig.Tenant("").Operator(), rig.Namespace("").Operator(), rig.Topic("a", "partitions: 2, maxProducers: 1").Operator())
 	s.Push()
-	r.News()
+	r.NewEvents()
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Times: 1, Status: http.StatusConflict, Body: `{"reason":"Cannot delete non empty namespace"}`})
 	s.Declare(other).Push().Wrote("DELETE "+topics+"a/partitions", "DELETE "+ns, "DELETE "+ns, "DELETE tenants/$T")
-	r.Lacks("tenants/$T")
-	r.WantNews("resource.deleted persistent://$T/ns/a", "resource.deleted $T/ns", "resource.deleted $T", "run.finished s")
+	r.WantNotFound("tenants/$T")
+	r.WantNewEvents("resource.deleted persistent://$T/ns/a", "resource.deleted $T/ns", "resource.deleted $T", "run.finished s")
 }
 
 func TestAParentStaysForItsChildren(t *testing.T) {
@@ -59,7 +59,7 @@ func TestAParentStaysForItsChildren(t *testing.T) {
 			return nil
 		}, `source "other" claims topic persistent://$T/ns/a`, true},
 		"a person's": {func(r *rig.Rig, _ *rig.Source) []rig.Manifest {
-			r.Hand(http.MethodPut, topics+"a", "")
+			r.ByHand(http.MethodPut, topics+"a", "")
 			return nil
 		}, "it holds topic persistent://$T/ns/a, which this source does not delete", false},
 	} {
@@ -68,11 +68,11 @@ func TestAParentStaysForItsChildren(t *testing.T) {
 			r := rig.New(t)
 			s := r.Source("s").Declare(anchor, rig.Namespace(cleanUp))
 			s.Apply()
-			run := s.Declare(append(c.child(r, s), anchor)...).Try().Says(c.says)
+			run := s.Declare(append(c.child(r, s), anchor)...).TryApply().Says(c.says)
 			if run.Succeeded != c.isReleased || run.Counts.Deleted+run.Counts.Removed > 0 {
 				t.Fatalf("want released=%v and nothing deleted:\n%s", c.isReleased, run)
 			}
-			r.Hand(http.MethodGet, topics+"a/partitions", "")
+			r.ByHand(http.MethodGet, topics+"a/partitions", "")
 		})
 	}
 }
@@ -87,7 +87,7 @@ func TestUnreadMessagesAndClientsBlockADeletion(t *testing.T) {
 			producer := r.Producer("$T/ns/a")
 			s.Declare(anchor).TryPush().Fails("it has a connected producer", "pulsync.io/force-delete").Wrote()
 
-			r.Hand(http.MethodPut, topics+"a/subscription/billing", "")
+			r.ByHand(http.MethodPut, topics+"a/subscription/billing", "")
 			if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Payload: []byte("unread")}); err != nil {
 				t.Fatal(err)
 			}
@@ -101,7 +101,7 @@ func TestUnreadMessagesAndClientsBlockADeletion(t *testing.T) {
 			consumer.Close()
 			s.Declare(anchor, topic.Annotated(`pulsync.io/force-delete: "true"`)).Push().Wrote()
 			s.Declare(anchor).Push().Says("1 deleted")
-			r.Lacks(topics + "a/partitions")
+			r.WantNotFound(topics + "a/partitions")
 		})
 	}
 }
@@ -127,18 +127,18 @@ func TestTheBudget(t *testing.T) {
 	blocked := s.Declare(manyTopics(2, "messageTTL: 1h")...).TryPush().Fails("11 deletions are pending, and the budget is 10").Wrote("POST " + ns + "/messageTTL")
 	stale := blocked.Approvals[0].ID
 	blocked.Says("pulsync apply --source s --approve " + stale)
-	r.News()
-	s.Try().Fails(stale).Wrote()
-	r.WantNews()
+	r.NewEvents()
+	s.TryApply().Fails(stale).Wrote()
+	r.WantNewEvents()
 
 	s.Job.Request.Approved = []string{stale}
-	current := s.Declare(manyTopics(1, "messageTTL: 1h")...).Try().Fails("12 deletions are pending").Wrote().Approvals[0].ID
+	current := s.Declare(manyTopics(1, "messageTTL: 1h")...).TryApply().Fails("12 deletions are pending").Wrote().Approvals[0].ID
 	s.Job.Request.Approved = []string{current}
 	s.Declare(manyTopics(1, "messageTTL: 2h")...).Apply().Says("1 set, 12 deleted")
 
 	// The same names, created again, are other topics.
 	s.Declare(manyTopics(13, "")...).Apply()
-	s.Declare(manyTopics(1, "")...).Try().Fails("12 deletions are pending").Wrote()
+	s.Declare(manyTopics(1, "")...).TryApply().Fails("12 deletions are pending").Wrote()
 }
 
 func TestAnEmptySourceNeedsApproval(t *testing.T) {
@@ -157,7 +157,7 @@ func TestAResourceThatIsAlreadyGoneIsReleased(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(anchor, rig.Topic("a", cleanUp))
 	s.Push()
-	r.Hand(http.MethodDelete, topics+"a", "")
+	r.ByHand(http.MethodDelete, topics+"a", "")
 	s.Declare(anchor).Push().Says("it no longer exists").Wrote()
 }
 
@@ -186,6 +186,6 @@ func TestSelectorsCannotDrainTheBudget(t *testing.T) {
 	s.Job.Source.DeletionBudget = &budget
 	s.Push()
 	s.Job.Request.Selects = func(subject resource.Subject) bool { return strings.HasSuffix(subject.ID.Name, "/t0") }
-	s.Declare(manyTopics(0, "")...).Try().Fails("3 deletions are pending, and the budget is 2").Wrote()
+	s.Declare(manyTopics(0, "")...).TryApply().Fails("3 deletions are pending, and the budget is 2").Wrote()
 	s.Approve().Apply().Wrote("DELETE " + topics + "t0/partitions")
 }

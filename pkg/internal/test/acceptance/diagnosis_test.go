@@ -35,7 +35,7 @@ func TestAWrongSettingIsNamedInOneSentence(t *testing.T) {
 		t.Run(reason, func(t *testing.T) {
 			r := withNamespace(t, rig.Options{})
 			c.adjust(r, &r.Config.Connections[0])
-			for _, run := range []*rig.Run{r.Source("s").Declare(rig.Namespace("")).Try(), r.Source("").Declare(rig.Namespace("")).Plan()} {
+			for _, run := range []*rig.Run{r.Source("s").Declare(rig.Namespace("")).TryApply(), r.Source("").Declare(rig.Namespace("")).Plan()} {
 				if run.Fails(c.want); len(run.All.Writes()) > 0 || len(run.Resources) > 0 || strings.Contains(run.Error, "\n") {
 					t.Errorf("want one sentence and no write:\n%s", run)
 				}
@@ -46,10 +46,10 @@ func TestAWrongSettingIsNamedInOneSentence(t *testing.T) {
 
 func TestATenantAdminCanExpectACluster(t *testing.T) {
 	r := withNamespace(t, rig.Options{TenantAdmin: true})
-	r.Hand(http.MethodPut, "namespaces/$T/system", "")
+	r.ByHand(http.MethodPut, "namespaces/$T/system", "")
 	r.Config.Connections[0].ClusterName = "prod"
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"))
-	s.Try().Fails(`leads to cluster "standalone"`)
+	s.TryApply().Fails(`leads to cluster "standalone"`)
 	r.App.Close()
 	r.Config.Connections[0].ClusterName = "standalone"
 	s.Apply().Wrote("POST " + ns + "/messageTTL")
@@ -57,8 +57,8 @@ func TestATenantAdminCanExpectACluster(t *testing.T) {
 
 func TestAMissingPrivilegeIsNamed(t *testing.T) {
 	r := withNamespace(t, rig.Options{TenantAdmin: true})
-	r.Source("s").Declare(rig.Kind("PulsarResourceGroup", "name: $T")).Try().Fails("this needs a superuser")
+	r.Source("s").Declare(rig.Kind("PulsarResourceGroup", "name: $T")).TryApply().Fails("this needs a superuser")
 	r.App.Close()
 	r.Config.Connections[0].SystemNamespace = "public/default"
-	r.Source("s").Declare(rig.Namespace("")).Try().Fails("set PULSYNC_SYSTEM_NAMESPACE")
+	r.Source("s").Declare(rig.Namespace("")).TryApply().Fails("set PULSYNC_SYSTEM_NAMESPACE")
 }

@@ -15,25 +15,25 @@ func TestUnsetZeroValueRemoved(t *testing.T) {
 		r := withNamespace(t, rig.Options{})
 		s, ttl := r.Source("s"), ns+"/messageTTL"
 		s.Declare(rig.Namespace("")).Apply().Wrote()
-		r.WantNews()
+		r.WantNewEvents()
 		s.Declare(rig.Namespace(`messageTTL: "0"`)).Apply().Says("messageTTL: unset → 0").Wrote("POST " + ttl)
-		r.Holds(ttl, "0")
+		r.WantReply(ttl, "0")
 		s.Declare(rig.Namespace("messageTTL: 1h")).Apply().Says("messageTTL: 0 → 1h (can discard messages)").Wrote("POST " + ttl)
-		r.Holds(ttl, "3600")
-		r.News()
+		r.WantReply(ttl, "3600")
+		r.NewEvents()
 		s.Declare(rig.Namespace("")).Apply().Says("messageTTL: 1h → unset").Wrote("DELETE " + ttl)
-		r.Holds(ttl, "")
-		r.WantNews("policy.removed $T/ns messageTTL", "run.finished s")
+		r.WantReply(ttl, "")
+		r.WantNewEvents("policy.removed $T/ns messageTTL", "run.finished s")
 	})
 	t.Run("topic", func(t *testing.T) {
 		r := withNamespace(t, rig.Options{})
 		s, limit := r.Source("s"), topics+"a/maxProducers"
 		s.Declare(rig.Topic("a", "")).Apply().Wrote("PUT " + topics + "a")
 		s.Declare(rig.Topic("a", "maxProducers: 0")).Push().Says("maxProducers: unset → 0").Wrote("POST " + limit)
-		r.Holds(limit, "0")
+		r.WantReply(limit, "0")
 		s.Declare(rig.Topic("a", "maxProducers: 4")).Push().Wrote("POST " + limit)
 		s.Declare(rig.Topic("a", "")).Push().Wrote("DELETE " + limit)
-		r.Holds(limit, "")
+		r.WantReply(limit, "")
 	})
 }
 
@@ -42,7 +42,7 @@ func TestAFalseThatOverridesTheNamespaceIsWritten(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(rig.Namespace("schemaValidationEnforced: true"), rig.Topic("a", "")).Apply()
 	s.Declare(rig.Namespace("schemaValidationEnforced: true"), rig.Topic("a", "schemaValidationEnforced: false")).Apply()
-	r.Holds(topics+"a/schemaValidationEnforced?applied=true", "false")
+	r.WantReply(topics+"a/schemaValidationEnforced?applied=true", "false")
 }
 
 func TestWhatAPersonSetSurvives(t *testing.T) {
@@ -50,15 +50,15 @@ func TestWhatAPersonSetSurvives(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s")
 	s.Declare(rig.Tenant(""), rig.Namespace("messageTTL: 1h"), rig.Topic("a", "messageTTL: 1h")).Apply()
-	r.Hand(http.MethodPost, ns+"/maxConsumersPerTopic", "9")
-	r.Hand(http.MethodPost, ns+"/autoTopicCreation", `{"allowAutoTopicCreation":false}`)
-	r.Hand(http.MethodPost, topics+"a/maxConsumers", "9")
+	r.ByHand(http.MethodPost, ns+"/maxConsumersPerTopic", "9")
+	r.ByHand(http.MethodPost, ns+"/autoTopicCreation", `{"allowAutoTopicCreation":false}`)
+	r.ByHand(http.MethodPost, topics+"a/maxConsumers", "9")
 	run := s.Declare(rig.Tenant(""), rig.Namespace("retentionTime: 1d"), rig.Topic("a", "messageTTL: 2h")).Apply().
 		Wrote("DELETE "+ns+"/messageTTL", "POST "+ns+"/retention", "POST "+topics+"a/messageTTL?messageTTL=7200")
-	r.Holds(ns+"/maxConsumersPerTopic", "9")
-	r.Holds(ns+"/autoTopicCreation", `{"allowAutoTopicCreation":false}`)
-	r.Holds(topics+"a/maxConsumers", "9")
-	r.Holds("tenants/$T", `{"adminRoles":["$T-admin"],"allowedClusters":["standalone"]}`)
+	r.WantReply(ns+"/maxConsumersPerTopic", "9")
+	r.WantReply(ns+"/autoTopicCreation", `{"allowAutoTopicCreation":false}`)
+	r.WantReply(topics+"a/maxConsumers", "9")
+	r.WantReply("tenants/$T", `{"adminRoles":["$T-admin"],"allowedClusters":["standalone"]}`)
 	if spent := run.Managed.Under("maxConsumers"); len(spent) > 0 {
 		t.Errorf("requests were spent on an unclaimed policy: %v", spent.Strings())
 	}
@@ -71,7 +71,7 @@ func TestTenantUpdateKeepsTheOtherList(t *testing.T) {
 	s.Declare(rig.Tenant("adminRoles: [b, a]")).Apply().Wrote("POST tenants/$T")
 	s.Declare(rig.Tenant("adminRoles: [a, b, a]")).Apply().Wrote()
 	s.Declare(rig.Tenant("")).Apply().Wrote("POST tenants/$T")
-	r.Holds("tenants/$T", `{"adminRoles":[],"allowedClusters":["standalone"]}`)
+	r.WantReply("tenants/$T", `{"adminRoles":[],"allowedClusters":["standalone"]}`)
 }
 
 func TestPlanOnAnEmptyClusterCreatesNothing(t *testing.T) {
@@ -79,12 +79,12 @@ func TestPlanOnAnEmptyClusterCreatesNothing(t *testing.T) {
 	r := rig.With(t, rig.Options{NoTenant: true})
 	run := r.Source("s").Declare(rig.Tenant(""), rig.Namespace("messageTTL: 1h"), rig.Topic("a", "partitions: 2")).Plan()
 	run.Says("Plan: 3 to create, 2 to set.")
-	r.Lacks("tenants/$T")
-	r.Lacks("tenants/$T-own")
+	r.WantNotFound("tenants/$T")
+	r.WantNotFound("tenants/$T-own")
 	if len(r.Events()) > 0 {
 		t.Error("a plan published events")
 	}
-	r.Lacks("tenants/$T-own")
+	r.WantNotFound("tenants/$T-own")
 }
 
 func TestParentsGoFirstAndPoliciesRideInTheCreateBody(t *testing.T) {
@@ -92,13 +92,13 @@ func TestParentsGoFirstAndPoliciesRideInTheCreateBody(t *testing.T) {
 	r := rig.With(t, rig.Options{NoTenant: true})
 	r.Source("s").Declare(rig.Topic("a", "partitions: 2"), rig.Namespace("messageTTL: 1h, retentionSize: 1Gi"), rig.Tenant("")).Apply().
 		Wrote("PUT tenants/$T", "PUT "+ns, "PUT "+topics+"a/partitions")
-	r.Holds(ns+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":1024}`)
+	r.WantReply(ns+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":1024}`)
 }
 
 func TestAMissingParentIsNamed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Source("s").Declare(rig.Topic("a", "")).Try().Fails("namespace $T/ns does not exist; declare it").Wrote()
+	r.Source("s").Declare(rig.Topic("a", "")).TryApply().Fails("namespace $T/ns does not exist; declare it").Wrote()
 }
 
 func TestDriftIsReportedAndRepaired(t *testing.T) {
@@ -106,11 +106,11 @@ func TestDriftIsReportedAndRepaired(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 2h"), rig.Topic("a", ""))
 	s.Apply()
-	r.Hand(http.MethodPost, ns+"/messageTTL", "32400")
-	r.Hand(http.MethodDelete, topics+"a", "")
-	r.News()
+	r.ByHand(http.MethodPost, ns+"/messageTTL", "32400")
+	r.ByHand(http.MethodDelete, topics+"a", "")
+	r.NewEvents()
 	s.Apply().Says("9h → 2h (drift)").Wrote("POST "+ns+"/messageTTL", "PUT "+topics+"a")
-	r.WantNews("policy.drifted $T/ns messageTTL", "policy.set $T/ns messageTTL",
+	r.WantNewEvents("policy.drifted $T/ns messageTTL", "policy.set $T/ns messageTTL",
 		"resource.drifted persistent://$T/ns/a", "resource.created persistent://$T/ns/a", "run.finished s")
 }
 
@@ -138,8 +138,8 @@ func TestAPushRebuildsWhatWentWithAParent(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 1"))
 	s.Push()
-	r.Hand(http.MethodDelete, topics+"a/partitions", "")
-	r.Hand(http.MethodDelete, ns, "")
+	r.ByHand(http.MethodDelete, topics+"a/partitions", "")
+	r.ByHand(http.MethodDelete, ns, "")
 	s.Declare(rig.Namespace(""), rig.Topic("a", "partitions: 1"), rig.Topic("b", "partitions: 1")).Push().Says("Applied: 3 created")
 }
 
@@ -148,28 +148,28 @@ func TestPartitionsOnlyGrow(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(rig.Topic("a", "partitions: 2"), rig.Topic("plain", "")).Apply()
 	s.Declare(rig.Topic("a", "partitions: 4"), rig.Topic("plain", "")).Apply().Wrote("POST " + topics + "a/partitions")
-	s.Declare(rig.Topic("a", "partitions: 3, maxProducers: 1"), rig.Topic("plain", "partitions: 2")).Try().
+	s.Declare(rig.Topic("a", "partitions: 3, maxProducers: 1"), rig.Topic("plain", "partitions: 2")).TryApply().
 		Fails("spec.partitions: the topic has 4 partitions", "exists without partitions").Wrote("POST " + topics + "a/maxProducers")
-	s.Declare(rig.Topic("a", "partitions: 0, maxProducers: 1"), rig.Topic("plain", "")).Try().Fails("the topic is partitioned").Wrote()
+	s.Declare(rig.Topic("a", "partitions: 0, maxProducers: 1"), rig.Topic("plain", "")).TryApply().Fails("the topic is partitioned").Wrote()
 	s.Declare(rig.Topic("a", "maxProducers: 1"), rig.Topic("plain", "")).Apply().Says("partitions is no longer managed").Wrote()
 }
 
 func TestNonPersistentTopics(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Topic("plain", "persistent: false"), rig.Topic("split", "persistent: false, partitions: 2, maxProducers: 3"))
-	if r.Broker.Before("4.0") {
-		s.Try().Fails("keeps no policies on this non-persistent topic", "2 created")
+	if r.Broker.OlderThan("4.0") {
+		s.TryApply().Fails("keeps no policies on this non-persistent topic", "2 created")
 	} else {
 		s.Apply()
-		r.Holds("non-persistent/$T/ns/split/maxProducers", "3")
+		r.WantReply("non-persistent/$T/ns/split/maxProducers", "3")
 	}
-	r.Holds("non-persistent/$T/ns/plain/partitions", `{"partitions":0,"deleted":false}`)
+	r.WantReply("non-persistent/$T/ns/plain/partitions", `{"partitions":0,"deleted":false}`)
 }
 
 func TestNamesStayTextInURLs(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	r.Source("s").Declare(rig.Topic("a+b c%2F?#é", "maxProducers: 3")).Apply()
-	r.Holds("persistent/$T/ns", `["persistent://$T/ns/a+b c%2F?#é"]`)
+	r.WantReply("persistent/$T/ns", `["persistent://$T/ns/a+b c%2F?#é"]`)
 }
 
 func TestRetentionAndQuotaGoInTheOrderNeeded(t *testing.T) {
@@ -206,12 +206,12 @@ func TestAQuotaAboveRetentionStillLeavesItsTopics(t *testing.T) {
 	conflicting := rig.Namespace("retentionTime: 6h, retentionSize: 2Gi, backlogQuotaLimitSize: 5Gi, backlogQuotaRetentionPolicy: producer_exception")
 	message := "backlogQuotaLimitSize (5Gi) must be below retentionSize (2Gi)"
 	s := r.Source("s")
-	if run := s.Declare(conflicting).Try().Fails(message); len(run.All) > 0 {
+	if run := s.Declare(conflicting).TryApply().Fails(message); len(run.All) > 0 {
 		t.Fatalf("a refused manifest caused %v", run.All.Strings())
 	}
-	s.Declare(conflicting, rig.Topic("a", "")).Try().Fails(message).Wrote("PUT "+ns, "PUT "+topics+"a")
-	r.Holds(ns+"/backlogQuotaMap", "{}")
-	r.Holds(ns+"/retention", "")
+	s.Declare(conflicting, rig.Topic("a", "")).TryApply().Fails(message).Wrote("PUT "+ns, "PUT "+topics+"a")
+	r.WantReply(ns+"/backlogQuotaMap", "{}")
+	r.WantReply(ns+"/retention", "")
 }
 
 func TestPlanWarnsOfIdleDeletion(t *testing.T) {
@@ -226,7 +226,7 @@ func TestPlanWarnsOfIdleDeletion(t *testing.T) {
 	s.Declare(rig.Namespace(keeping), rig.Topic("a", "")).Plan().Succeeds().Omits("idle")
 
 	// The shared broker has idle deletion off, which a tenant admin cannot read. Then its default is assumed.
-	r.Hand(http.MethodDelete, ns+"/inactiveTopicPolicies", "")
+	r.ByHand(http.MethodDelete, ns+"/inactiveTopicPolicies", "")
 	r.Inject(proxy.Fault{Path: "brokers/configuration", Status: http.StatusUnauthorized})
 	s.Declare(rig.Topic("a", "")).Plan().Succeeds().Omits("idle")
 	s.Declare(rig.Topic("new", "")).Plan().Says("inactiveTopicPolicies: unset → keep (Pulsar by default deletes")
@@ -236,8 +236,8 @@ func TestOnlyTheConfirmedPlanIsApplied(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"))
 	s.Job.Confirmed = s.Plan().Outcome
-	r.Hand(http.MethodPost, ns+"/messageTTL", "60")
-	s.Try().Fails(engine.ErrPlanChanged.Error()).Wrote()
+	r.ByHand(http.MethodPost, ns+"/messageTTL", "60")
+	s.TryApply().Fails(engine.ErrPlanChanged.Error()).Wrote()
 	s.Job.Confirmed = s.Plan().Outcome
 	s.Apply().Wrote("POST " + ns + "/messageTTL")
 }

@@ -33,7 +33,7 @@ func publish(r *rig.Rig, topic string, count int) {
 // withBacklog gives the topic $T/ns/NAME a subscription with 20 unread messages.
 func withBacklog(r *rig.Rig, name string) {
 	r.T.Helper()
-	r.Hand(http.MethodPut, topics+name+"/subscription/billing", "")
+	r.ByHand(http.MethodPut, topics+name+"/subscription/billing", "")
 	publish(r, "$T/ns/"+name, 20)
 }
 
@@ -82,7 +82,7 @@ func TestAStepThatDiscardsMessagesWaitsForApproval(t *testing.T) {
 				declare(c.before).Push()
 				if level == "namespace" {
 					// No manifest declares the topic that loses the messages.
-					r.Hand(http.MethodPut, topics+"a", "")
+					r.ByHand(http.MethodPut, topics+"a", "")
 				}
 				if c.subscribed {
 					withBacklog(r, "a")
@@ -92,7 +92,7 @@ func TestAStepThatDiscardsMessagesWaitsForApproval(t *testing.T) {
 				wantImpact(t, declare(c.harmless).Push(), outcome.Possible, 0)
 
 				waits := declare(c.harmful).TryPush().Fails("discards stored messages", "(in main.yaml)", "--approve").Wrote()
-				if impact := wantImpact(t, waits, outcome.Now, 20); r.Contract(strings.Join(impact.Topics, " ")) != "persistent://$T/ns/a" {
+				if impact := wantImpact(t, waits, outcome.Now, 20); r.Abbreviate(strings.Join(impact.Topics, " ")) != "persistent://$T/ns/a" {
 					t.Fatalf("topics = %v", impact.Topics)
 				}
 				s.Job.Request.Approved = []string{waits.Approvals[0].ID}
@@ -115,8 +115,8 @@ func TestTheBrokerExpiresWhatWasForecast(t *testing.T) {
 	s.Approve().Apply()
 	must.Eventually(t, "the backlog to expire", func() bool {
 		// The broker looks for expired messages when a namespace's policies change.
-		r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "5")
-		return strings.Contains(r.Hand(http.MethodGet, topics+"a/partitioned-stats?perPartition=false&getPreciseBacklog=true", ""), `"msgBacklog":0,`)
+		r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "5")
+		return strings.Contains(r.ByHand(http.MethodGet, topics+"a/partitioned-stats?perPartition=false&getPreciseBacklog=true", ""), `"msgBacklog":0,`)
 	})
 }
 
@@ -124,16 +124,16 @@ func TestARepairThatDiscardsMessagesWaitsToo(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Topic("a", "messageTTL: 1s, maxProducers: 3"))
 	s.Push()
-	r.Hand(http.MethodPost, topics+"a/messageTTL?messageTTL=86400", "")
-	r.Hand(http.MethodPost, topics+"a/maxProducers", "9")
+	r.ByHand(http.MethodPost, topics+"a/messageTTL?messageTTL=86400", "")
+	r.ByHand(http.MethodPost, topics+"a/maxProducers", "9")
 	withBacklog(r, "a")
 	s.Sweep().Fails("messageTTL: 1d → 1s (drift)", "discards about 20 unread messages").Wrote("POST " + topics + "a/maxProducers")
-	r.News()
+	r.NewEvents()
 	publish(r, "$T/ns/a", 1)
 	s.Sweep().Fails("about 21 unread messages").Wrote()
-	r.WantNews()
+	r.WantNewEvents()
 
-	r.Hand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
+	r.ByHand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
 	s.Sweep().Succeeds().Wrote("POST " + topics + "a/messageTTL?messageTTL=1")
 }
 
@@ -173,22 +173,22 @@ func TestAChangeIsJudgedByEffectiveValues(t *testing.T) {
 
 func TestATopicsOwnPolicyBeatsItsGlobalOneAndThatItsNamespaces(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPut, topics+"a", "")
+	r.ByHand(http.MethodPut, topics+"a", "")
 	for _, level := range []struct {
 		path  string
 		limit int
 	}{{ns + "/backlogQuota", 1000}, {topics + "a/backlogQuota", 3000}, {topics + "a/backlogQuota?isGlobal=true", 2000}} {
-		r.Hand(http.MethodPost, level.path, fmt.Sprintf(`{"limitSize":%d,"policy":"producer_exception"}`, level.limit))
+		r.ByHand(http.MethodPost, level.path, fmt.Sprintf(`{"limitSize":%d,"policy":"producer_exception"}`, level.limit))
 	}
 	await := func(limit int) {
 		must.Eventually(t, fmt.Sprint("the quota in force to be ", limit), func() bool {
-			return strings.Contains(r.Hand(http.MethodGet, topics+"a/stats", ""), fmt.Sprintf(`"backlogQuotaLimitSize":%d,`, limit))
+			return strings.Contains(r.ByHand(http.MethodGet, topics+"a/stats", ""), fmt.Sprintf(`"backlogQuotaLimitSize":%d,`, limit))
 		})
 	}
 	await(3000)
-	r.Hand(http.MethodDelete, topics+"a/backlogQuota", "")
+	r.ByHand(http.MethodDelete, topics+"a/backlogQuota", "")
 	await(2000)
-	r.Hand(http.MethodDelete, topics+"a/backlogQuota?isGlobal=true", "")
+	r.ByHand(http.MethodDelete, topics+"a/backlogQuota?isGlobal=true", "")
 	await(1000)
 }
 
@@ -214,7 +214,7 @@ func TestALimitThatMovesBetweenANamespaceAndItsTopicLosesNothing(t *testing.T) {
 	// Each of these is harmless alone.
 	s.Declare(rig.Namespace("messageTTL: 30d"), rig.Topic("a", "messageTTL: 30d")).Push()
 	s.Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", "")).TryPush().Fails("discards about 20 unread messages").Wrote("POST " + ns + "/messageTTL")
-	if stats := r.Hand(http.MethodGet, topics+"a/stats", ""); !strings.Contains(stats, `"msgBacklog":20,`) {
+	if stats := r.ByHand(http.MethodGet, topics+"a/stats", ""); !strings.Contains(stats, `"msgBacklog":20,`) {
 		t.Fatalf("messages were lost: %s", stats)
 	}
 }
@@ -236,7 +236,7 @@ func TestWhatCannotBeMeasuredWaits(t *testing.T) {
 
 	// A tenant admin cannot read the default that would apply.
 	s.Declare(rig.Namespace(""), rig.Topic("a", "partitions: 2")).TryPush().Fails("only a superuser may read").Wrote()
-	r.Hand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
+	r.ByHand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
 	s.Push().Wrote("DELETE " + ns + "/messageTTL")
 }
 
@@ -297,13 +297,13 @@ func TestAnotherProgramsTopicIsNotTakenForTheOutcomes(t *testing.T) {
 			r := withNamespace(t, rig.Options{})
 			r.Config.Connections[0].SystemNamespace = r.Expand("$T/ns")
 			const forEver = `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`
-			r.Hand(http.MethodPut, topics+"outcomes", "")
-			r.Hand(http.MethodPost, topics+"outcomes/retention", forEver)
+			r.ByHand(http.MethodPut, topics+"outcomes", "")
+			r.ByHand(http.MethodPost, topics+"outcomes/retention", forEver)
 			if has == "messages" {
 				publish(r, "$T/ns/outcomes", 1)
 			}
-			r.Source("s").Declare(anchor).Try().Fails("has " + has + " that are not pulsync's")
-			r.Holds(topics+"outcomes/retention", forEver)
+			r.Source("s").Declare(anchor).TryApply().Fails("has " + has + " that are not pulsync's")
+			r.WantReply(topics+"outcomes/retention", forEver)
 		})
 	}
 }

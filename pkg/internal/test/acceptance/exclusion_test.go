@@ -15,14 +15,14 @@ func TestAnExcludedPathIsSetOnceAndLeftAlone(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s, limit := r.Source("s"), topics+"a/maxProducers"
 	s.Declare(excluding("spec.maxProducers", rig.Topic("a", "maxProducers: 1"))).Apply()
-	r.Holds(limit, "1")
-	r.Hand(http.MethodPost, limit, "7")
+	r.WantReply(limit, "1")
+	r.ByHand(http.MethodPost, limit, "7")
 	s.Declare(excluding("spec.maxProducers", rig.Topic("a", "maxProducers: 2"))).Apply().Wrote()
-	r.Hand(http.MethodDelete, limit, "")
+	r.ByHand(http.MethodDelete, limit, "")
 	if run := s.Apply().Wrote(); len(run.Managed.Under("maxProducers")) > 0 {
 		t.Error("a request was spent on a seeded policy")
 	}
-	r.Hand(http.MethodDelete, topics+"a", "")
+	r.ByHand(http.MethodDelete, topics+"a", "")
 	s.Apply().Wrote("PUT "+topics+"a", "POST "+limit)
 	s.Declare(rig.Topic("a", "maxProducers: 3")).Push().Wrote("POST " + limit)
 }
@@ -34,12 +34,12 @@ func TestAnExcludedPartKeepsItsLiveValue(t *testing.T) {
 		return s.Declare(excluding("spec.messageTTL, spec.retentionSize", rig.Namespace(fields)))
 	}
 	declare("retentionTime: 1d, retentionSize: 1Gi, messageTTL: 1h").Apply()
-	r.Hand(http.MethodPost, ns+"/retention", `{"retentionTimeInMinutes":1440,"retentionSizeInMB":5120}`)
+	r.ByHand(http.MethodPost, ns+"/retention", `{"retentionTimeInMinutes":1440,"retentionSizeInMB":5120}`)
 	s.Apply().Wrote()
 	declare("retentionTime: 2d, retentionSize: 2Gi").Push().Says("retention: 1d, 5Gi → 2d, 5Gi").Wrote("POST " + ns + "/retention")
 	declare("").Push().Wrote()
-	r.Holds(ns+"/retention", `{"retentionTimeInMinutes":2880,"retentionSizeInMB":5120}`)
-	r.Holds(ns+"/messageTTL", "3600")
+	r.WantReply(ns+"/retention", `{"retentionTimeInMinutes":2880,"retentionSizeInMB":5120}`)
+	r.WantReply(ns+"/messageTTL", "3600")
 }
 
 func TestKeysWithDotsCanBeExcluded(t *testing.T) {
@@ -47,14 +47,14 @@ func TestKeysWithDotsCanBeExcluded(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(rig.Namespace("properties: {a.b: one, a: one}")).Apply()
 	s.Declare(excluding(`spec.properties["a.b"]`, rig.Namespace("properties: {a.b: two, a: two}"))).Apply()
-	r.Holds(ns+"/property/a.b", "one")
-	r.Holds(ns+"/property/a", "two")
+	r.WantReply(ns+"/property/a.b", "one")
+	r.WantReply(ns+"/property/a", "two")
 }
 
 func TestExclusionBeatsEveryMode(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPost, antiAffinity, "g")
-	r.Hand(http.MethodPut, ns+"/property/k/v", "")
+	r.ByHand(http.MethodPost, antiAffinity, "g")
+	r.ByHand(http.MethodPut, ns+"/property/k/v", "")
 	r.Source("a").Declare(excluding("spec.antiAffinityGroup", rig.Namespace("").Operator())).Apply().Wrote()
 	r.Source("b").Declare(rig.Namespace("").Annotated("pulsync.io/mode: authoritative, pulsync.io/exclude: 'spec.antiAffinityGroup spec.properties'")).Apply().Wrote()
 }
@@ -69,17 +69,17 @@ func TestAPathThatMatchesNoFieldIsAnError(t *testing.T) {
 		"spec.inactiveTopicPolicies.no": "matches no field",
 		"spec.replicationClusters[0]":   "a list is excluded whole",
 	} {
-		r.Source("s").Declare(excluding(paths, rig.Namespace("messageTTL: 1h"))).Try().Fails("main.yaml:4: metadata.annotations.pulsync.io/exclude", want).Wrote()
+		r.Source("s").Declare(excluding(paths, rig.Namespace("messageTTL: 1h"))).TryApply().Fails("main.yaml:4: metadata.annotations.pulsync.io/exclude", want).Wrote()
 	}
 }
 
 func TestModeAuthoritativeClaimsEverything(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPut, topics+"a", "")
+	r.ByHand(http.MethodPut, topics+"a", "")
 	for path, body := range map[string]string{
 		ns + "/deduplication": "true", ns + "/permissions/stray": `["consume"]`, topics + "a/maxProducers": "3", topics + "a/permissions/stray": `["produce"]`,
 	} {
-		r.Hand(http.MethodPost, path, body)
+		r.ByHand(http.MethodPost, path, body)
 	}
 	grant := func(role string) rig.Manifest {
 		return rig.Kind("PulsarPermission", `resourceType: namespace, resourceName: "$T/ns", actions: [produce], roles: [`+role+`]`)

@@ -45,7 +45,7 @@ func mustExport(r *rig.Rig, names ...string) (text, warnings string) {
 	r.T.Helper()
 	exported, err := tryExport(r, names...)
 	must.NoError(r.T, err)
-	return r.Contract(exported.Text()), r.Contract(strings.Join(exported.Warnings, "\n"))
+	return r.Abbreviate(exported.Text()), r.Abbreviate(strings.Join(exported.Warnings, "\n"))
 }
 
 const tidyExport = `apiVersion: pulsync.io/v1alpha1
@@ -159,16 +159,16 @@ func TestAWholeClusterExportsWithoutItsSystemParts(t *testing.T) {
 	t.Parallel()
 	r := rig.With(t, rig.Options{Broker: testbed.Start(t)})
 	mustExport(r)
-	r.Lacks("tenants/$T-own")
+	r.WantNotFound("tenants/$T-own")
 
 	r.Source("s").Declare(
 		rig.Namespace(""), rig.Topic("a.b", ""), rig.Topic("a_b", ""), rig.Topic(strings.Repeat("long", 30), ""),
 		rig.Kind("PulsarTopic", `name: "non-persistent://$T/ns/a.b", partitions: 2`),
 	).Apply()
-	r.Hand(http.MethodPut, "resourcegroups/odd", `{"publishRateInMsgs":-5,"dispatchRateInBytes":0}`)
-	r.Hand(http.MethodPut, "clusters/no", `{"serviceUrl":"`+r.Broker.AdminURL+`","authenticationParameters":"token:hunter2","listenerName":"${NAME}"}`)
+	r.ByHand(http.MethodPut, "resourcegroups/odd", `{"publishRateInMsgs":-5,"dispatchRateInBytes":0}`)
+	r.ByHand(http.MethodPut, "clusters/no", `{"serviceUrl":"`+r.Broker.AdminURL+`","authenticationParameters":"token:hunter2","listenerName":"${NAME}"}`)
 	for name, secondary := range map[string]string{"plain": "", "unfilled": `"<BROKERS>"`} {
-		r.Hand(http.MethodPost, "clusters/standalone/namespaceIsolationPolicies/"+name, `{"namespaces":["none/.*"],"primary":["a"],"secondary":[`+secondary+
+		r.ByHand(http.MethodPost, "clusters/standalone/namespaceIsolationPolicies/"+name, `{"namespaces":["none/.*"],"primary":["a"],"secondary":[`+secondary+
 			`],"auto_failover_policy":{"policy_type":"min_available","parameters":{"min_limit":"01","usage_threshold":"80","extra":"x"}}}`)
 	}
 	text, warnings := mustExport(r)

@@ -41,20 +41,20 @@ func TestARefusedManifestFailsAlone(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Topic("bad", "messageTTL: 3600, maxProducers: 1"), rig.Topic("good", ""))
 	s.TryPush().Fails("main.yaml:5: spec.messageTTL: 3600 has no unit").Wrote("PUT " + topics + "good")
-	r.WantNews("resource.failed persistent://$T/ns/bad", "resource.created persistent://$T/ns/good", "run.finished s")
+	r.WantNewEvents("resource.failed persistent://$T/ns/bad", "resource.created persistent://$T/ns/good", "run.finished s")
 	s.TryPush().Fails().Wrote()
-	r.WantNews()
+	r.WantNewEvents()
 }
 
 func TestARemovedManifestReleasesItsResource(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "maxProducers: 1"))
 	s.Apply()
-	r.News()
+	r.NewEvents()
 	s.Declare(rig.Namespace("")).Apply().Says("= topic persistent://$T/ns/a (release").Wrote()
-	r.WantNews("resource.released persistent://$T/ns/a", "run.finished s")
+	r.WantNewEvents("resource.released persistent://$T/ns/a", "run.finished s")
 	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Apply().Wrote()
-	r.Holds(topics+"a/maxProducers", "1")
+	r.WantReply(topics+"a/maxProducers", "1")
 }
 
 func TestNamedFilesLeaveTheRestAlone(t *testing.T) {
@@ -78,7 +78,7 @@ func TestTheSystemNamespaceIsOutOfReach(t *testing.T) {
 		rig.Kind("PulsarTopic", `name: "$T/system/ledger"`),
 		rig.Kind("PulsarTopic", `name: "persistent://$T/system/outcomes"`),
 	} {
-		if run := r.Source("s").Declare(m).Try().Fails("holds pulsync's own state"); len(run.All) > 0 {
+		if run := r.Source("s").Declare(m).TryApply().Fails("holds pulsync's own state"); len(run.All) > 0 {
 			t.Errorf("sent %v", run.All.Strings())
 		}
 	}

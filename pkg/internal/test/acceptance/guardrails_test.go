@@ -38,7 +38,7 @@ func TestDocumentedRules(t *testing.T) {
 	paid := rig.Topic("paid", "lifecyclePolicy: CleanUpAfterDeletion")
 	s.Declare(week, paid).Apply().Omits("rule")
 
-	s.Declare(week, paid, rig.Topic("Loud", ""), rig.Topic("wide", "partitions: 33")).Try().Wrote().Fails(
+	s.Declare(week, paid, rig.Topic("Loud", ""), rig.Topic("wide", "partitions: 33")).TryApply().Wrote().Fails(
 		`main.yaml:12: topic persistent://$T/ns/Loud breaks rule "topic-names": name topics in lower case`,
 		`main.yaml:17: topic persistent://$T/ns/wide breaks rule "partition-ceiling"`)
 
@@ -74,7 +74,7 @@ func TestRulesHoldAcrossPushes(t *testing.T) {
 		s.TryPush().Wrote().Fails(`breaks rule "grow"`)
 	}
 	s.Declare(rig.Namespace("messageTTL: 2h, maxProducersPerTopic: 1")).Push()
-	r.Holds("namespaces/$T/ns/messageTTL", "7200")
+	r.WantReply("namespaces/$T/ns/messageTTL", "7200")
 }
 
 func TestScopeLeavesTheRestAlone(t *testing.T) {
@@ -90,16 +90,16 @@ func TestScopeLeavesTheRestAlone(t *testing.T) {
 	r.Config.Connections = append(r.Config.Connections, west)
 	s.Job.Source.Scope = config.Scope{Connections: []string{config.DefaultName}, Kinds: []string{"PulsarNamespace"}}
 	s.Declare(rig.Namespace("")).Apply().Wrote().Omits("paid")
-	r.Hand(http.MethodGet, "persistent/$T/ns/paid/stats", "")
+	r.ByHand(http.MethodGet, "persistent/$T/ns/paid/stats", "")
 
-	s.Declare(rig.Namespace(""), rig.Topic("paid", "connectionRef: {name: west}")).Try().Wrote().Fails(`connection west is outside the scope of source "shop"`)
+	s.Declare(rig.Namespace(""), rig.Topic("paid", "connectionRef: {name: west}")).TryApply().Wrote().Fails(`connection west is outside the scope of source "shop"`)
 	if requests := other.Take(); len(requests) != 0 {
 		t.Errorf("the other connection got %v", requests.Strings())
 	}
 
 	r.Config.Connections, s.Job.Source.Scope = r.Config.Connections[:1], config.Scope{}
 	s.Declare(rig.Namespace("")).Apply()
-	r.Lacks("persistent/$T/ns/paid/stats")
+	r.WantNotFound("persistent/$T/ns/paid/stats")
 }
 
 func TestConfiguredSelectorsAllApply(t *testing.T) {

@@ -20,9 +20,9 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 		const goes = "inactiveTopicPolicies: {deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 10}"
 		s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 2"), rig.Topic("asked", "partitions: 2, "+goes))
 		s.Push().Omits("unset → keep")
-		r.Hand(http.MethodGet, topics+"a/partitioned-stats", "")
-		r.Hand(http.MethodGet, topics+"asked/partitioned-stats", "")
-		must.Eventually(t, "the idle partitions are deleted", func() bool { return r.Hand(http.MethodGet, "persistent/$T/ns", "") == "[]" })
+		r.ByHand(http.MethodGet, topics+"a/partitioned-stats", "")
+		r.ByHand(http.MethodGet, topics+"asked/partitioned-stats", "")
+		must.Eventually(t, "the idle partitions are deleted", func() bool { return r.ByHand(http.MethodGet, "persistent/$T/ns", "") == "[]" })
 		s.Sweep().Succeeds().Says("are made again", "unset → keep").Omits("asked")
 		s.Sweep().Says("No changes.")
 	})
@@ -37,17 +37,17 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			s := r.Source("s").Declare(append(others, rig.Namespace(""))...)
 			s.Push().Says("inactiveTopicPolicies: unset → keep (", "with its policies and grants", "4 created, 3 set")
 
-			r.Hand(http.MethodPut, topics+"undeclared", "")
+			r.ByHand(http.MethodPut, topics+"undeclared", "")
 			must.Eventually(t, "an undeclared topic is deleted", func() bool {
 				status, _ := broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"undeclared/partitions"), "")
 				return status == http.StatusNotFound
 			})
-			r.Holds(topics+"a/permissions", `{"reader":["consume"]}`)
+			r.WantReply(topics+"a/permissions", `{"reader":["consume"]}`)
 			s.Sweep().Says("No changes.")
 
 			// A producer keeps the topic while it is without its policy.
 			r.Producer("$T/ns/a")
-			r.Hand(http.MethodDelete, topics+"a/inactiveTopicPolicies", "")
+			r.ByHand(http.MethodDelete, topics+"a/inactiveTopicPolicies", "")
 			s.Sweep().Says("(drift)").Wrote("POST " + topics + "a/inactiveTopicPolicies")
 
 			s.Declare(append(others, rig.Namespace(keeps))...).Push().Wrote("POST "+ns+"/inactiveTopicPolicies", "DELETE "+topics+"a/inactiveTopicPolicies")
@@ -56,7 +56,7 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 			s.Declare(append(others, rig.Namespace(""))...).Push().Wrote("POST "+topics+"subscribed/inactiveTopicPolicies", "DELETE "+topics+"subscribed/subscription/s")
 
 			// A person's setting is left alone, and so is another source's.
-			r.Hand(http.MethodPost, topics+"a/inactiveTopicPolicies", `{"deleteWhileInactive":true,"inactiveTopicDeleteMode":"delete_when_no_subscriptions","maxInactiveDurationSeconds":86400}`)
+			r.ByHand(http.MethodPost, topics+"a/inactiveTopicPolicies", `{"deleteWhileInactive":true,"inactiveTopicDeleteMode":"delete_when_no_subscriptions","maxInactiveDurationSeconds":86400}`)
 			s.Apply().Wrote()
 			s.Declare(append(others, rig.Namespace(""), rig.Topic("b", ""))...).Apply()
 			r.Source("other").Declare(rig.Topic("b", "inactiveTopicPolicies: {deleteWhileInactive: false, maxInactiveDurationInSeconds: 9}")).Apply()
@@ -72,13 +72,13 @@ func TestAFlagThatMovesToItsNamespaceStaysOn(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", on))
 	s.Push()
 	s.Declare(rig.Namespace(on), rig.Topic("a", "")).Push().Wrote("POST " + ns + "/schemaValidationEnforced")
-	r.Holds(applied, "true")
+	r.WantReply(applied, "true")
 
 	s.Declare(rig.Namespace(on), rig.Topic("a", "schemaValidationEnforced: false")).Push()
-	r.Holds(applied, "false")
+	r.WantReply(applied, "false")
 	s.Declare(rig.Namespace(on), rig.Topic("a", "")).Push().Says("so it follows $T/ns")
-	r.Holds(applied, "true")
+	r.WantReply(applied, "true")
 
 	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Push()
-	r.Holds(applied, "false")
+	r.WantReply(applied, "false")
 }

@@ -14,8 +14,8 @@ import (
 
 // markDeleted leaves $T/ns as a deletion that failed halfway does.
 func markDeleted(r *rig.Rig) {
-	r.Hand(http.MethodDelete, ns, "")
-	r.Hand(http.MethodPut, ns, `{"deleted":true}`)
+	r.ByHand(http.MethodDelete, ns, "")
+	r.ByHand(http.MethodPut, ns, `{"deleted":true}`)
 }
 
 func TestAHalfDeletedNamespaceIsDeletedOrFails(t *testing.T) {
@@ -23,16 +23,16 @@ func TestAHalfDeletedNamespaceIsDeletedOrFails(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(anchor, rig.Namespace(cleanUp))
 	s.Push()
-	r.News()
+	r.NewEvents()
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Times: 1, Status: http.StatusInternalServerError, Before: func(proxy.Request) { markDeleted(r) }})
 	heal := r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Status: http.StatusForbidden})
 	s.Declare(anchor).TryPush().Fails()
 	s.TryPush().Fails()
 	heal()
-	r.News()
+	r.NewEvents()
 	s.Push().Wrote("DELETE " + ns)
-	r.Lacks(ns)
-	r.WantNews("resource.deleted $T/ns", "run.finished s")
+	r.WantNotFound(ns)
+	r.WantNewEvents("resource.deleted $T/ns", "run.finished s")
 }
 
 func TestANamespacesDeletionIsRepeatedWithinTheRun(t *testing.T) {
@@ -43,7 +43,7 @@ func TestANamespacesDeletionIsRepeatedWithinTheRun(t *testing.T) {
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Times: 1, Status: http.StatusUnprocessableEntity, Before: func(proxy.Request) { markDeleted(r) }})
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns$", Times: 1, Status: http.StatusNoContent})
 	s.Declare(anchor).Push().Wrote("DELETE "+ns, "DELETE "+ns, "DELETE "+ns)
-	r.Lacks(ns)
+	r.WantNotFound(ns)
 }
 
 func TestWhatIsDeclaredInAHalfDeletedNamespaceFails(t *testing.T) {
@@ -54,7 +54,7 @@ func TestWhatIsDeclaredInAHalfDeletedNamespaceFails(t *testing.T) {
 		s.Plan().Fails("namespace $T/ns is half deleted", "pulsar-admin namespaces delete $T/ns")
 		s.TryPush().Fails("is half deleted").Wrote()
 	}
-	r.Hand(http.MethodDelete, ns, "")
+	r.ByHand(http.MethodDelete, ns, "")
 	r.Source("s0").Declare(rig.Namespace("")).Push().Wrote("PUT " + ns)
 }
 
@@ -64,7 +64,7 @@ func TestAHalfDeletedPartitionedTopicIsDeletedOrFails(t *testing.T) {
 	s.Push()
 	// Only a broker that dies in the middle of the deletion leaves this mark.
 	heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "$T/ns/a/partitions", Body: `{"partitions":2,"deleted":true}`})
-	s.Try().Fails("is half deleted", "delete-partitioned-topic").Wrote()
+	s.TryApply().Fails("is half deleted", "delete-partitioned-topic").Wrote()
 	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns/a/partitions", Before: func(proxy.Request) { heal() }})
 	s.Declare(anchor).Push().Wrote("DELETE " + topics + "a/partitions")
 }
@@ -76,8 +76,8 @@ func TestMissingPartitionsAreMadeAgain(t *testing.T) {
 	s.Push()
 	lose := func(partitions ...string) {
 		for _, index := range partitions {
-			r.Hand(http.MethodGet, topics+"a-partition-"+index+"/stats", "")
-			r.Hand(http.MethodDelete, topics+"a-partition-"+index, "")
+			r.ByHand(http.MethodGet, topics+"a-partition-"+index+"/stats", "")
+			r.ByHand(http.MethodDelete, topics+"a-partition-"+index, "")
 		}
 	}
 
@@ -87,18 +87,18 @@ func TestMissingPartitionsAreMadeAgain(t *testing.T) {
 	if run := s.Sweep().Succeeds(); run.Counts.Drifted != 1 {
 		t.Errorf("want drift:\n%s", run)
 	}
-	r.Hand(http.MethodGet, topics+"a-partition-1/stats", "")
+	r.ByHand(http.MethodGet, topics+"a-partition-1/stats", "")
 
 	lose("0", "1")
 	s.Declare(anchor, topic, subscriptionTo("a", "name: billing")).Push()
-	r.Holds(topics+"a-partition-1/subscriptions", `["billing"]`)
+	r.WantReply(topics+"a-partition-1/subscriptions", `["billing"]`)
 	lose("0", "1")
 	s.Apply()
-	r.Holds(topics+"a-partition-0/subscriptions", `["billing"]`)
+	r.WantReply(topics+"a-partition-0/subscriptions", `["billing"]`)
 
 	lose("0", "1")
 	s.Declare(anchor).Push()
-	r.Lacks(topics + "a/partitions")
+	r.WantNotFound(topics + "a/partitions")
 }
 
 func TestASubscriptionOnSomePartitionsIsStillDeleted(t *testing.T) {
@@ -106,12 +106,12 @@ func TestASubscriptionOnSomePartitionsIsStillDeleted(t *testing.T) {
 	topic := rig.Topic("a", "partitions: 2")
 	s := r.Source("s").Declare(topic, subscriptionTo("a", cleanUp+"name: billing"))
 	s.Push()
-	r.Hand(http.MethodDelete, topics+"a-partition-0/subscription/billing", "")
+	r.ByHand(http.MethodDelete, topics+"a-partition-0/subscription/billing", "")
 	publishThree(r, "a-partition-1")
 	s.Declare(topic).TryPush().Fails("has unread messages").Wrote()
-	r.Hand(http.MethodPost, topics+"a-partition-1/subscription/billing/skip_all", "")
+	r.ByHand(http.MethodPost, topics+"a-partition-1/subscription/billing/skip_all", "")
 	s.Push().Says("1 deleted")
-	r.Holds(topics+"a-partition-1/subscriptions", "[]")
+	r.WantReply(topics+"a-partition-1/subscriptions", "[]")
 }
 
 func TestPartitionsWithoutMetadataAreNamed(t *testing.T) {
@@ -120,7 +120,7 @@ func TestPartitionsWithoutMetadataAreNamed(t *testing.T) {
 	all := []rig.Manifest{anchor, rig.Namespace(cleanUp), rig.Topic("a", cleanUp+"partitions: 2")}
 	s := r.Source("s").Declare(all...)
 	s.Push()
-	r.Hand(http.MethodDelete, topics+"a/partitions", "")
+	r.ByHand(http.MethodDelete, topics+"a/partitions", "")
 	// A client that still knows the old partitions creates one again.
 	// Just after the deletion, the broker may still answer that the topic is not found.
 	client := r.Client()
@@ -133,19 +133,19 @@ func TestPartitionsWithoutMetadataAreNamed(t *testing.T) {
 	})
 	publishThree(r, "a-partition-1")
 	const stray = "persistent://$T/ns/a-partition-1"
-	s.Try().Fails(stray + " is a partition without a partitioned topic")
-	s.Declare(all[:2]...).Try().Fails(stray + " is a partition without a partitioned topic").Wrote()
+	s.TryApply().Fails(stray + " is a partition without a partitioned topic")
+	s.Declare(all[:2]...).TryApply().Fails(stray + " is a partition without a partitioned topic").Wrote()
 
-	r.Hand(http.MethodDelete, topics+"a-partition-1", "")
+	r.ByHand(http.MethodDelete, topics+"a-partition-1", "")
 	publishThree(r, "b-partition-0")
-	s.Declare(anchor).Try().Fails("it holds topic persistent://$T/ns/b-partition-0").Wrote()
+	s.Declare(anchor).TryApply().Fails("it holds topic persistent://$T/ns/b-partition-0").Wrote()
 }
 
 func TestATerminatedTopicIsUpdatedAndDeleted(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(anchor, rig.Topic("a", cleanUp))
 	s.Push()
-	r.Hand(http.MethodPost, topics+"a/terminate", "")
+	r.ByHand(http.MethodPost, topics+"a/terminate", "")
 	s.Declare(anchor, rig.Topic("a", cleanUp+"maxConsumers: 1"), subscriptionTo("a", cleanUp+"name: s")).Push()
 	s.Declare(anchor).Push().Says("2 deleted")
 }
@@ -154,8 +154,8 @@ func TestAPartitionCountIsCheckedAgainstItsMetadata(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := inBulk(r, "")
 	s.Apply()
-	r.Hand(http.MethodPost, topics+"t4/partitions", "3")
-	r.Hand(http.MethodDelete, topics+"t4-partition-2", "")
+	r.ByHand(http.MethodPost, topics+"t4/partitions", "3")
+	r.ByHand(http.MethodDelete, topics+"t4-partition-2", "")
 	s.Plan().Fails("the topic has 3 partitions")
 	s.Sweep().Fails("the topic has 3 partitions")
 }

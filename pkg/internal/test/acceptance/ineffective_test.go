@@ -17,7 +17,7 @@ func TestBundlesCannotBeEditedButMayBeSplit(t *testing.T) {
 	s.Declare(rig.Namespace("bundles: 1")).TryPush().Fails("this one has 2")
 	r.Source("new").Declare(rig.Namespace("bundles: 16")).Plan().Fails("this one has 2")
 
-	r.Hand(http.MethodPut, ns+"/0x00000000_0x80000000/split", "")
+	r.ByHand(http.MethodPut, ns+"/0x00000000_0x80000000/split", "")
 	s.Declare(rig.Namespace("bundles: 2")).Apply().Wrote()
 	s.Declare(rig.Namespace("bundles: 3")).Push().Wrote()
 }
@@ -32,13 +32,13 @@ func TestAnInitialPositionThatIsAddedLaterFails(t *testing.T) {
 	s.Sweep().Fails("reset-cursor")
 	declare("initialPosition: Latest").Push().Wrote()
 
-	r.Hand(http.MethodDelete, topics+"a/subscription/s", "")
+	r.ByHand(http.MethodDelete, topics+"a/subscription/s", "")
 	declare("initialPosition: Earliest").Push().Wrote("PUT " + topics + "a/subscription/s")
 }
 
 func TestAZeroInOffloadPoliciesIsNotTheDefault(t *testing.T) {
 	r, s := policyRig(t)
-	r.Hand(http.MethodPost, ns+"/offloadPolicies", `{"managedLedgerOffloadDriver":"filesystem","managedLedgerOffloadPrefetchRounds":0}`)
+	r.ByHand(http.MethodPost, ns+"/offloadPolicies", `{"managedLedgerOffloadDriver":"filesystem","managedLedgerOffloadPrefetchRounds":0}`)
 	s.Declare(rig.Namespace("offloadPolicies: {managedLedgerOffloadDriver: filesystem, managedLedgerOffloadPrefetchRounds: 0}")).Apply().Wrote()
 	s.Declare(rig.Namespace("offloadPolicies: {managedLedgerOffloadDriver: filesystem}")).Apply().Wrote("POST " + ns + "/offloadPolicies")
 }
@@ -46,12 +46,12 @@ func TestAZeroInOffloadPoliciesIsNotTheDefault(t *testing.T) {
 func TestATopicsFalseOverridesItsNamespacesPause(t *testing.T) {
 	const flag = "dispatcherPauseOnAckStatePersistent"
 	r, s := policyRig(t)
-	if r.Broker.Lags() {
+	if r.Broker.TopicPoliciesLag() {
 		// Pulsar 3.0 has no such policy.
 		return
 	}
-	r.Hand(http.MethodPost, ns+"/"+flag, "")
-	r.Hand(http.MethodPut, topics+"a", "")
+	r.ByHand(http.MethodPost, ns+"/"+flag, "")
+	r.ByHand(http.MethodPut, topics+"a", "")
 	s.Declare(rig.Topic("a", flag+": false")).Apply().Wrote("POST "+topics+"a/"+flag, "DELETE "+topics+"a/"+flag)
 	stored := r.Bulk().Namespace(t.Context(), r.Expand("$T/ns"), 1).Topic(r.Expand("persistent://$T/ns/a"))
 	if got := string(stored.Local[flag+"Enabled"]); got != "false" {

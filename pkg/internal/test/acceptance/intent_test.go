@@ -15,9 +15,9 @@ func TestAnUnfinishedCreationClaimsNothingThatAnotherCreated(t *testing.T) {
 		create func(*rig.Rig)
 		isOurs bool
 	}{
-		"a person, with partitions": {create: func(r *rig.Rig) { r.Hand(http.MethodPut, topics+"a/partitions", "2") }},
+		"a person, with partitions": {create: func(r *rig.Rig) { r.ByHand(http.MethodPut, topics+"a/partitions", "2") }},
 		"another source":            {create: func(r *rig.Rig) { r.Source("other").Declare(rig.Topic("a", "")).Push() }},
-		"the request itself, late":  {create: func(r *rig.Rig) { r.Hand(http.MethodPut, topics+"a", "") }, isOurs: true},
+		"the request itself, late":  {create: func(r *rig.Rig) { r.ByHand(http.MethodPut, topics+"a", "") }, isOurs: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := withNamespace(t, rig.Options{})
@@ -29,9 +29,9 @@ func TestAnUnfinishedCreationClaimsNothingThatAnotherCreated(t *testing.T) {
 				t.Fatal("the run left no intent")
 			}
 			test.create(r)
-			r.News()
+			r.NewEvents()
 			s.TryPush()
-			announced := slices.Contains(r.News(), "resource.created persistent://$T/ns/a")
+			announced := slices.Contains(r.NewEvents(), "resource.created persistent://$T/ns/a")
 			if owns := r.Ledger().Records("s")[0].Owns; owns != test.isOurs || announced != test.isOurs {
 				t.Fatalf("owned: %t, announced: %t", owns, announced)
 			}

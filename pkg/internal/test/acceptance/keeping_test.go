@@ -47,7 +47,7 @@ func TestWhateverDelaysAnAffinityDelaysNewTopics(t *testing.T) {
 		},
 		"drift that is only reported": func(r *rig.Rig, s *rig.Source) rig.Manifest {
 			s.Declare(affinity).Apply()
-			r.Hand(http.MethodDelete, ns+"/persistence/bookieAffinity", "")
+			r.ByHand(http.MethodDelete, ns+"/persistence/bookieAffinity", "")
 			s.Job.Source.Drift = "report"
 			return affinity
 		},
@@ -68,7 +68,7 @@ func TestARefusedSchemaDoesNotSpoilAConfirmedApply(t *testing.T) {
 	s := r.Source("s").Declare(rig.Topic("a", schema("int")))
 	s.Apply()
 	s.Job.Confirmed = s.Declare(rig.Topic("a", schema("string")+"maxProducers: 1")).Plan().Fails().Outcome
-	s.Try().Fails("schema").Omits("changed since").Wrote("POST " + topics + "a/maxProducers")
+	s.TryApply().Fails("schema").Omits("changed since").Wrote("POST " + topics + "a/maxProducers")
 }
 
 func TestThePlanMarksWhatARevertCannotUndo(t *testing.T) {

@@ -84,7 +84,7 @@ func TestOverloadLowersTheLimitAndTheApplyConverges(t *testing.T) {
 			}})
 			manifests, writes := manyNamespaces(count)
 			s := r.Source("s").Declare(manifests...)
-			s.Try().Says("Applied: 6 created.").WroteInAnyOrder(slices.Concat(writes, writes)...)
+			s.TryApply().Says("Applied: 6 created.").WroteInAnyOrder(slices.Concat(writes, writes)...)
 
 			page := httptest.NewRecorder()
 			r.App.Metrics.Handler().ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))

@@ -59,7 +59,7 @@ func TestOneNamespaceIsWrittenSeriallyAndSeveralSideBySide(t *testing.T) {
 	var manifests []rig.Manifest
 	var arrived sync.WaitGroup
 	for _, name := range []string{"a", "b"} {
-		r.Hand(http.MethodPut, "namespaces/$T/"+name, "")
+		r.ByHand(http.MethodPut, "namespaces/$T/"+name, "")
 		manifests = append(manifests, rig.Kind("PulsarNamespace", `name: "$T/`+name+`", retentionTime: 1d, messageTTL: 1h, deduplication: true`))
 		arrived.Add(1)
 		meet := sync.OnceFunc(func() { arrived.Done(); arrived.Wait() })
@@ -84,7 +84,7 @@ func TestAStoppedRunAnnouncesWhatItBegan(t *testing.T) {
 	if outcome := r.App.Apply(ctx, s.Job); !errors.Is(outcome.Err, context.Canceled) {
 		t.Fatalf("error = %v, want the cancellation", outcome.Err)
 	}
-	r.WantNews("resource.created $T/ns", "run.finished s")
+	r.WantNewEvents("resource.created $T/ns", "run.finished s")
 	s.Push().Wrote("PUT " + topics + "a")
 }
 
@@ -98,7 +98,7 @@ func TestAWriterThatLostTheLockStops(t *testing.T) {
 		// An unload frees the lock, and the first writer takes it again unless the second is quicker.
 		r.Config.LockWait = 0
 		for range 50 {
-			r.Hand(http.MethodPut, "persistent/"+r.System()+"/ledger/unload", "")
+			r.ByHand(http.MethodPut, "persistent/"+r.System()+"/ledger/unload", "")
 			if !successor.Apply(context.Background(), second.Job).Failed() {
 				return
 			}
@@ -106,6 +106,6 @@ func TestAWriterThatLostTheLockStops(t *testing.T) {
 		t.Error("the second writer never got the lock")
 	}})
 	first.TryPush().Fails("the lock was lost")
-	r.Holds(ns+"/messageTTL", "7200")
+	r.WantReply(ns+"/messageTTL", "7200")
 	second.Push().Wrote()
 }

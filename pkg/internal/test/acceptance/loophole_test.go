@@ -44,7 +44,7 @@ func TestAnotherSourcesUnconfirmedWriteIsItsClaim(t *testing.T) {
 	b := r.Source("b").Declare(rig.Topic("t", "maxProducers: 2"))
 	b.TryPush().Fails(`source "a"`).Wrote()
 	b.Job.Request.TakeOver = true
-	b.Try().Wrote("POST " + topics + "t/maxProducers")
+	b.TryApply().Wrote("POST " + topics + "t/maxProducers")
 	b.Job.Request.TakeOver = false
 	b.Apply().Wrote()
 }
@@ -71,7 +71,7 @@ func TestOneResourceUnderTwoConnectionsToOneClusterIsRefused(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	own := connectionTo(r, "authentication: {token: {value: "+r.Broker.Token("admin")+"}}")
 	r.Source("s").Declare(own, rig.Namespace("messageTTL: 1h"), rig.Namespace("connectionRef: {name: own}, retentionTime: 1d")).
-		Try().Fails("two connections that lead to the same cluster").Wrote()
+		TryApply().Fails("two connections that lead to the same cluster").Wrote()
 }
 
 func TestAKeptGrantOutlivesANamesake(t *testing.T) {
@@ -88,12 +88,12 @@ func TestAStrayGrantThatWasWithheldIsRevokedNext(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace("").Annotated("pulsync.io/mode: authoritative"))
 	s.Push()
-	r.Hand(http.MethodPost, ns+"/permissions/stray", `["consume"]`)
+	r.ByHand(http.MethodPost, ns+"/permissions/stray", `["consume"]`)
 	suspend(r, state.Suspension{Source: "s"})
 	s.Sweep().Wrote()
-	r.WantNews("policy.drifted $T/ns grant[stray]", "run.finished s")
+	r.WantNewEvents("policy.drifted $T/ns grant[stray]", "run.finished s")
 	s.Sweep().Wrote()
-	r.WantNews()
+	r.WantNewEvents()
 	if _, err := secondEngine(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
 		t.Fatal(err)
 	}

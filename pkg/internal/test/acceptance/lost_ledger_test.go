@@ -22,28 +22,28 @@ const ledgerWasLost = "the ledger was lost"
 func ownTopic(r *rig.Rig, name string) string { return "persistent/" + r.System() + "/" + name }
 
 func deleteOwnTopic(r *rig.Rig, name string) {
-	r.Hand(http.MethodDelete, ownTopic(r, name)+"?force=true", "")
+	r.ByHand(http.MethodDelete, ownTopic(r, name)+"?force=true", "")
 }
 
 // closeSegment makes the broker start another storage segment. A truncation spares the one that is open.
 func closeSegment(r *rig.Rig, name string) {
-	r.Hand(http.MethodPut, ownTopic(r, name)+"/unload", "")
-	r.Hand(http.MethodGet, ownTopic(r, name)+"/stats", "")
+	r.ByHand(http.MethodPut, ownTopic(r, name)+"/unload", "")
+	r.ByHand(http.MethodGet, ownTopic(r, name)+"/stats", "")
 }
 
 func truncateOwnTopic(r *rig.Rig, name string) {
 	closeSegment(r, name)
-	r.Hand(http.MethodDelete, ownTopic(r, name)+"/truncate", "")
+	r.ByHand(http.MethodDelete, ownTopic(r, name)+"/truncate", "")
 }
 
 func compactLedger(r *rig.Rig) {
 	path := ownTopic(r, "ledger") + "/compaction"
-	r.Hand(http.MethodPut, path, "")
+	r.ByHand(http.MethodPut, path, "")
 	awaitCompaction(r, path)
 }
 
 func awaitCompaction(r *rig.Rig, path string) {
-	must.Eventually(r.T, "the compaction to finish", func() bool { return strings.Contains(r.Hand(http.MethodGet, path, ""), "SUCCESS") })
+	must.Eventually(r.T, "the compaction to finish", func() bool { return strings.Contains(r.ByHand(http.MethodGet, path, ""), "SUCCESS") })
 }
 
 func recoverLedger(r *rig.Rig) {
@@ -75,7 +75,7 @@ func TestNoLossOfTheLedgerEndsASuspension(t *testing.T) {
 		"truncated up to its last run": {lose: func(r *rig.Rig) {
 			closeSegment(r, "ledger")
 			r.Source("other").Declare(rig.Kind("PulsarNamespace", `name: "$T/other"`)).Push()
-			r.Hand(http.MethodDelete, ownTopic(r, "ledger")+"/truncate", "")
+			r.ByHand(http.MethodDelete, ownTopic(r, "ledger")+"/truncate", "")
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -87,7 +87,7 @@ func TestNoLossOfTheLedgerEndsASuspension(t *testing.T) {
 				test.before(r)
 			}
 			suspend(r, state.Suspension{Resource: "$T/ns"})
-			r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
+			r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
 			test.lose(r)
 			if !test.warm {
 				r.App = r.NewApp()
@@ -110,31 +110,31 @@ func TestNoLossOfTheLedgerEndsASuspension(t *testing.T) {
 
 func TestRecoveringFromALostLedger(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
-	r.Hand(http.MethodPut, topics+"theirs", "")
+	r.ByHand(http.MethodPut, topics+"theirs", "")
 	kept := []rig.Manifest{rig.Namespace("maxProducersPerTopic: 1")}
 	s := r.Source("s").Declare(append(kept, rig.Topic("ours", cleanUp), rig.Topic("theirs", cleanUp))...)
 	s.Push()
-	r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
+	r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
 	deleteOwnTopic(r, "ledger")
 	r.App = r.NewApp()
 
 	// The suspension is put back before any run has claimed the namespace again.
 	suspend(r, state.Suspension{Resource: "$T/ns", Source: "s"})
-	r.News()
+	r.NewEvents()
 	s.Sweep().Wrote()
-	r.WantNews("run.finished s")
+	r.WantNewEvents("run.finished s")
 	s.Sweep().Wrote()
-	r.WantNews()
+	r.WantNewEvents()
 	other := r.Source("other").Declare(rig.Topic("new", ""))
 	other.TryPush().Fails("needs approval", ledgerWasLost).Wrote()
-	other.Approve().Try().Succeeds().Wrote("PUT " + topics + "new")
+	other.Approve().TryApply().Succeeds().Wrote("PUT " + topics + "new")
 
 	recoverLedger(r)
 	s.Sweep().Wrote().Omits(ledgerWasLost)
 	wantStatus(r, "source s: healthy")
 	s.Job.Request.DespiteSuspension = true
 	s.Declare(kept...).Apply().Says("theirs (release: this source neither created nor adopted it)")
-	r.Lacks(topics + "ours/stats")
+	r.WantNotFound(topics + "ours/stats")
 }
 
 func TestAWarmProcessPutsBackTheSuspensionsThatItKnew(t *testing.T) {
@@ -161,7 +161,7 @@ func TestAWarmProcessRebuildsAnEmptyCluster(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(rig.Namespace(""))
 	s.Push()
-	r.Hand(http.MethodDelete, ns, "")
+	r.ByHand(http.MethodDelete, ns, "")
 	deleteOwnTopic(r, "ledger")
 	deleteOwnTopic(r, "outcomes")
 	s.Sweep().Succeeds().Wrote("PUT " + ns)
@@ -173,7 +173,7 @@ func TestTopicsThatNoRunHasUsedAreNoLostLedger(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(rig.Namespace(""))
 	r.Inject(proxy.Fault{Method: http.MethodPut, Path: "/system/outcomes$", Times: 1, Forward: true, Status: http.StatusPreconditionFailed})
-	s.Try().Fails("create topic")
+	s.TryApply().Fails("create topic")
 	s.Plan().Omits(ledgerWasLost)
 	s.Apply().Wrote("PUT " + ns).Omits(ledgerWasLost)
 }
@@ -184,7 +184,7 @@ func TestALedgerThatCannotBeReadStopsEveryWrite(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace("maxProducersPerTopic: 1"))
 	s.Push()
 	suspend(r, state.Suspension{Resource: "$T/ns"})
-	r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
+	r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
 
 	// These replies hide the ledger from the listing of the system namespace.
 	for _, fault := range []proxy.Fault{

@@ -16,10 +16,10 @@ func TestAKeepAnnotationThatIsAddedLaterKeeps(t *testing.T) {
 func TestFluxsMarksLimitWhatIsWritten(t *testing.T) {
 	r, s := policyRig(t)
 	const off, once = "kustomize.toolkit.fluxcd.io/reconcile: disabled", "kustomize.toolkit.fluxcd.io/ssa: IfNotPresent"
-	s.Declare(rig.Topic("off", "").Annotated(off), rig.Topic("once", "partitions: 2, maxProducers: 1").Annotated(once)).Try().Succeeds().
+	s.Declare(rig.Topic("off", "").Annotated(off), rig.Topic("once", "partitions: 2, maxProducers: 1").Annotated(once)).TryApply().Succeeds().
 		Says(off).Wrote("PUT "+topics+"once/partitions", "POST "+topics+"once/maxProducers")
 	s.Declare(rig.Topic("once", "partitions: 3, maxProducers: 2").Annotated(once)).Apply().Wrote()
-	r.Holds(topics+"once/maxProducers", "1")
+	r.WantReply(topics+"once/maxProducers", "1")
 }
 
 func TestTheOperatorsPauseStopsAConfiguredConnection(t *testing.T) {
@@ -33,7 +33,7 @@ func TestTheOperatorsPauseStopsAConfiguredConnection(t *testing.T) {
 
 func TestAMisspeltFieldOfTheOperatorsStopsOnlyACreation(t *testing.T) {
 	_, s := policyRig(t)
-	s.Declare(rig.Topic("a", "partitons: 8").Operator(), rig.Topic("b", "colour: red").Operator()).Try().
+	s.Declare(rig.Topic("a", "partitons: 8").Operator(), rig.Topic("b", "colour: red").Operator()).TryApply().
 		Fails("unknown field spec.partitons", `did you mean "partitions"?`).Wrote("PUT " + topics + "b")
 	s.Declare(rig.Topic("b", "maxProducers: 1, maxConsumer: 1").Operator()).Apply().Wrote("POST " + topics + "b/maxProducers")
 }

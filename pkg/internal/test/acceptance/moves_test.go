@@ -104,10 +104,10 @@ func TestAMovedManifestCostsNoWrite(t *testing.T) {
 			moved := []rig.Manifest{rig.Namespace("maxProducersPerTopic: 3, " + cleanUp), topicToDelete("paid"), grantOn("paid")}
 			repo.commit(files{"a/shop.yaml": moved})
 			a.Push()
-			r.News()
+			r.NewEvents()
 
 			repo.commit(files{"a/shop.yaml": nil, "b/shop.yaml": moved, "b/stays.yaml": {rig.Kind("PulsarNamespace", `name: "$T/stays"`)}})
-			r.Hand(http.MethodPut, "namespaces/$T/stays", "")
+			r.ByHand(http.MethodPut, "namespaces/$T/stays", "")
 			a.Plan().Succeeds().Says(`topic persistent://$T/ns/paid (release: it has moved to source "b")`, "3 to release")
 			b.Plan().Succeeds().Says(`the claims on topic persistent://$T/ns/paid move here from source "a"`)
 			if claimed := r.Ledger().Records("b"); len(claimed) > 0 {
@@ -126,7 +126,7 @@ func TestAMovedManifestCostsNoWrite(t *testing.T) {
 
 			repo.commit(files{"b/shop.yaml": nil})
 			b.Push().Says("2 deleted")
-			r.Lacks(ns)
+			r.WantNotFound(ns)
 		})
 	}
 }
@@ -200,7 +200,7 @@ func TestAManifestDoesNotLeaveItsSuspensionByMoving(t *testing.T) {
 	repo.commit(files{"a/ns.yaml": moved})
 	a.Push()
 	suspend(r, state.Suspension{Source: "a"})
-	r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
+	r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
 	repo.commit(files{"a/ns.yaml": nil, "b/ns.yaml": moved})
 	for _, s := range []*rig.Source{b, a, b} {
 		s.Sweep().Wrote().Says("suspended: incident")

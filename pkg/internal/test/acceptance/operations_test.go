@@ -42,7 +42,7 @@ func wantStatus(r *rig.Rig, texts ...string) {
 		err = report.StatusOf(config.DefaultName, r.Ledger(), holder, nil, time.Now()).Text(&text)
 	}
 	for _, want := range texts {
-		if got := r.Contract(text.String()); err != nil || !strings.Contains(got, want) {
+		if got := r.Abbreviate(text.String()); err != nil || !strings.Contains(got, want) {
 			r.T.Fatalf("the status lacks %q: %v\n%s", want, err, got)
 		}
 	}
@@ -54,14 +54,14 @@ func TestASuspendedResourceKeepsWhatOnCallSet(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"), rig.Topic("a", "maxProducers: 1"))
 	s.Push()
 	suspend(r, state.Suspension{Resource: "$T/ns/a"})
-	r.Hand(http.MethodPost, topics+"a/maxProducers", "50")
-	r.Hand(http.MethodPost, ns+"/messageTTL", "60")
-	r.News()
+	r.ByHand(http.MethodPost, topics+"a/maxProducers", "50")
+	r.ByHand(http.MethodPost, ns+"/messageTTL", "60")
+	r.NewEvents()
 	s.Sweep().Wrote("POST " + ns + "/messageTTL").Says("not applied: suspended: incident")
-	r.WantNews("policy.drifted $T/ns messageTTL", "policy.set $T/ns messageTTL", "policy.drifted persistent://$T/ns/a maxProducers", "run.finished s")
+	r.WantNewEvents("policy.drifted $T/ns messageTTL", "policy.set $T/ns messageTTL", "policy.drifted persistent://$T/ns/a maxProducers", "run.finished s")
 	s.Sweep().Wrote()
-	r.WantNews()
-	s.Try().Wrote()
+	r.WantNewEvents()
+	s.TryApply().Wrote()
 	r.Source("other").Declare(rig.Topic("a", "maxConsumers: 1")).TryPush().Wrote()
 	wantStatus(r, "persistent://$T/ns/a suspended: incident", "not applied: topic persistent://$T/ns/a: suspended")
 
@@ -76,11 +76,11 @@ func TestASuspendedSourceWritesAndReleasesNothing(t *testing.T) {
 	s := r.Source("s").Declare(rig.Topic("old", cleanUp), rig.Topic("kept", ""), rig.Topic("a", ""))
 	s.Push()
 	suspend(r, state.Suspension{Source: "s", Until: time.Now().Add(time.Hour)})
-	r.News()
+	r.NewEvents()
 	if run := s.Declare(rig.Topic("a", "maxProducers: 1"), rig.Topic("new", "")).TryPush().Wrote().Says("4 withheld"); !run.Succeeded {
 		t.Fatalf("a suspension is a failure:\n%s", run)
 	}
-	r.WantNews("run.finished s")
+	r.WantNewEvents("run.finished s")
 	r.Source("other").Declare(rig.Topic("b", "")).Push().Wrote("PUT " + topics + "b")
 
 	// A suspension cannot be shortened, so one that has run out replaces it only after a resumption.

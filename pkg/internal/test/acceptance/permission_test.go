@@ -26,11 +26,11 @@ func TestARemovedRoleLosesItsAccess(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s")
 	s.Declare(rig.Namespace(""), namespaceGrant("roles: [billing, audit], actions: [consume]")).Push()
-	r.Hand("POST", "namespaces/$T/ns/permissions/guest", `["produce"]`)
+	r.ByHand("POST", "namespaces/$T/ns/permissions/guest", `["produce"]`)
 
 	s.Declare(rig.Namespace(""), namespaceGrant("roles: [billing], actions: [consume]")).Push().Wrote("DELETE namespaces/$T/ns/permissions/audit")
 	s.Declare(rig.Namespace("")).Push().Wrote("DELETE namespaces/$T/ns/permissions/billing")
-	r.Holds("namespaces/$T/ns/permissions", `{"guest":["produce"]}`)
+	r.WantReply("namespaces/$T/ns/permissions", `{"guest":["produce"]}`)
 }
 
 func TestAKeptGrantOutlivesItsManifest(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAKeptGrantOutlivesItsManifest(t *testing.T) {
 	s := r.Source("s")
 	s.Declare(rig.Namespace(""), namespaceGrant("roles: [billing], actions: [consume], lifecyclePolicy: KeepAfterDeletion")).Push()
 	s.Declare(rig.Namespace("")).Push().Wrote()
-	r.Holds("namespaces/$T/ns/permissions", `{"billing":["consume"]}`)
+	r.WantReply("namespaces/$T/ns/permissions", `{"billing":["consume"]}`)
 }
 
 func TestRolesStayText(t *testing.T) {
@@ -52,15 +52,15 @@ func TestRolesStayText(t *testing.T) {
 	if run := s.Push(); len(run.Writes()) != 2+9 {
 		t.Fatalf("writes: %q", run.Writes())
 	}
-	if record := r.Hand("GET", "namespaces/$T/ns", ""); strings.Count(record, `"spiffe://acme/ns:a b"`) != 3 || !strings.Contains(record, `"a/b %41+"`) {
+	if record := r.ByHand("GET", "namespaces/$T/ns", ""); strings.Count(record, `"spiffe://acme/ns:a b"`) != 3 || !strings.Contains(record, `"a/b %41+"`) {
 		t.Fatal(record)
 	}
 	if run := s.Declare(base...).Push(); len(run.Writes()) != 9 {
 		t.Fatalf("writes: %q", run.Writes())
 	}
-	r.Holds("namespaces/$T/ns/permissions", "{}")
-	r.Holds("persistent/$T/ns/t/permissions", "{}")
-	r.Holds("namespaces/$T/ns/permissions/subscription", "{}")
+	r.WantReply("namespaces/$T/ns/permissions", "{}")
+	r.WantReply("persistent/$T/ns/t/permissions", "{}")
+	r.WantReply("namespaces/$T/ns/permissions/subscription", "{}")
 }
 
 func TestASubscriptionGrantKeepsOtherRoles(t *testing.T) {
@@ -68,10 +68,10 @@ func TestASubscriptionGrantKeepsOtherRoles(t *testing.T) {
 	r := rig.With(t, rig.Options{TenantAdmin: true})
 	s := r.Source("s")
 	s.Declare(rig.Namespace("")).Push()
-	r.Hand("POST", "namespaces/$T/ns/permissions/subscription/triage", `["guest"]`)
+	r.ByHand("POST", "namespaces/$T/ns/permissions/subscription/triage", `["guest"]`)
 	s.Declare(rig.Namespace(""), subscriptionGrant("subscription: triage, roles: [a, b]")).Push()
 	s.Declare(rig.Namespace("")).Push()
-	r.Holds("namespaces/$T/ns/permissions/subscription", `{"triage":["guest"]}`)
+	r.WantReply("namespaces/$T/ns/permissions/subscription", `{"triage":["guest"]}`)
 }
 
 func TestGrantsAreReadOnceAndCompareAsSets(t *testing.T) {
@@ -81,7 +81,7 @@ func TestGrantsAreReadOnceAndCompareAsSets(t *testing.T) {
 	for i := range 3000 {
 		roles, grants = append(roles, fmt.Sprint("r", i)), append(grants, fmt.Sprintf(`"r%d":["produce","consume"]`, i))
 	}
-	r.Hand("PUT", "namespaces/$T/ns", `{"auth_policies":{"namespace_auth":{`+strings.Join(grants, ",")+`}}}`)
+	r.ByHand("PUT", "namespaces/$T/ns", `{"auth_policies":{"namespace_auth":{`+strings.Join(grants, ",")+`}}}`)
 	run := r.Source("s").Declare(namespaceGrant("actions: [consume, produce, consume], roles: [" + strings.Join(roles, ", ") + "]")).Plan()
 	if !run.Succeeded || run.Counts.Changes() != 0 || len(run.Managed) != 1 {
 		t.Fatalf("%d requests, %+v", len(run.Managed), run.Counts)
@@ -91,18 +91,18 @@ func TestGrantsAreReadOnceAndCompareAsSets(t *testing.T) {
 func TestAGrantIsNotWrittenBlind(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.ByHand("PUT", "namespaces/$T/ns", "")
 	s := r.Source("s")
-	s.Declare(topicGrant("missing", "roles: [a], actions: [consume]")).Try().Fails("topic persistent://$T/ns/missing does not exist").Wrote()
+	s.Declare(topicGrant("missing", "roles: [a], actions: [consume]")).TryApply().Fails("topic persistent://$T/ns/missing does not exist").Wrote()
 
 	r.Inject(proxy.Fault{Method: "GET", Path: "namespaces/$T/ns$", Body: `{"auth_policies":{}}`})
-	s.Declare(namespaceGrant("roles: [a], actions: [consume]")).Try().Fails("not what a Pulsar broker sends").Wrote()
+	s.Declare(namespaceGrant("roles: [a], actions: [consume]")).TryApply().Fails("not what a Pulsar broker sends").Wrote()
 }
 
 func TestBadAccessManifestsAreRefused(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.ByHand("PUT", "namespaces/$T/ns", "")
 	for want, m := range map[string]rig.Manifest{
 		`"consume"`:                       namespaceGrant("roles: [a], actions: [consum]"),
 		"the roles may do nothing":        namespaceGrant("roles: [a]"),
@@ -115,6 +115,6 @@ func TestBadAccessManifestsAreRefused(t *testing.T) {
 		"belongs to the broker":           rig.Kind("PulsarSubscription", `topic: "$T/ns/t", name: __compaction`),
 		"cannot be a subscription's name": rig.Kind("PulsarSubscription", `topic: "$T/ns/t", name: ".."`),
 	} {
-		r.Source("s").Declare(m).Try().Fails("main.yaml:5", want).Wrote()
+		r.Source("s").Declare(m).TryApply().Fails("main.yaml:5", want).Wrote()
 	}
 }

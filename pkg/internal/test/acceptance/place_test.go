@@ -40,13 +40,13 @@ func TestASubfolderIsNotTheWholeSourceAndACloneIs(t *testing.T) {
 	if _, err := repo.Git("clone", "--quiet", repo.URL(), clone); err != nil {
 		t.Fatal(err)
 	}
-	onDisk(r, "s", filepath.Join(clone, "pulsar", "shop")).Try().Fails(readsElsewhere, "--move-here").Wrote()
+	onDisk(r, "s", filepath.Join(clone, "pulsar", "shop")).TryApply().Fails(readsElsewhere, "--move-here").Wrote()
 	onDisk(r, "s", filepath.Join(clone, "pulsar", "b.yaml")).Apply().Omits(readsElsewhere)
 
 	copied := onDisk(r, "s", t.TempDir())
 	copied.Dir = copied.Job.Place.Paths[0]
 	for _, limit := range []string{"1", "2"} {
-		copied.Declare(topicToDelete("b"), rig.Topic("a", cleanUp+"maxProducers: "+limit)).Try().Succeeds().Says(readsElsewhere).Wrote("POST " + topics + "a/maxProducers")
+		copied.Declare(topicToDelete("b"), rig.Topic("a", cleanUp+"maxProducers: "+limit)).TryApply().Succeeds().Says(readsElsewhere).Wrote("POST " + topics + "a/maxProducers")
 	}
 	// The copy has claimed something, which the source's own run removes only with approval.
 	repo.served("s", "pulsar").TryPush().Fails("has claims under the name").Wrote()

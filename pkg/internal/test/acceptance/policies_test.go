@@ -31,7 +31,7 @@ func TestBadPoliciesAreRefusedBeforeAnyRequest(t *testing.T) {
 		"schemaInfo: {type: BYTES}":                                                                      {"no schema of type BYTES"},
 		"schemaInfo: {type: KEY_VALUE, schema: '{}'}":                                                    {"is not a KEY_VALUE definition"},
 	} {
-		if run := s.Declare(rig.Topic("a", fields)).Try().Fails(says...); len(run.Managed) != 0 {
+		if run := s.Declare(rig.Topic("a", fields)).TryApply().Fails(says...); len(run.Managed) != 0 {
 			t.Errorf("%s cost requests: %v", fields, run.Managed.Strings())
 		}
 	}
@@ -41,8 +41,8 @@ func TestUnlimitedRetentionReachesTheBroker(t *testing.T) {
 	r, s := policyRig(t)
 	const unlimited = `retentionTime: "-1", retentionSize: "-1"`
 	s.Declare(rig.Namespace(unlimited), rig.Topic("a", unlimited)).Apply()
-	r.Holds("namespaces/$T/ns/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
-	r.Holds("persistent/$T/ns/a/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	r.WantReply("namespaces/$T/ns/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	r.WantReply("persistent/$T/ns/a/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
 }
 
 func TestTopicPoliciesSwitchedOff(t *testing.T) {
@@ -50,11 +50,11 @@ func TestTopicPoliciesSwitchedOff(t *testing.T) {
 	r := rig.With(t, rig.Options{Broker: testbed.Start(t, "--set", "topicLevelPoliciesEnabled=false")})
 	s := r.Source("shop")
 	s.Declare(rig.Namespace(""), rig.Topic("bare", "")).Apply().Wrote("PUT namespaces/$T/ns", "PUT persistent/$T/ns/bare")
-	r.WantNews("resource.created $T/ns", "resource.created persistent://$T/ns/bare", "run.finished shop")
+	r.WantNewEvents("resource.created $T/ns", "resource.created persistent://$T/ns/bare", "run.finished shop")
 
-	s.Declare(rig.Namespace(""), rig.Topic("bare", ""), rig.Topic("ttl", "messageTTL: 1h")).Try().
+	s.Declare(rig.Namespace(""), rig.Topic("bare", ""), rig.Topic("ttl", "messageTTL: 1h")).TryApply().
 		Fails("topicLevelPoliciesEnabled=true").Wrote("PUT persistent/$T/ns/ttl", "POST persistent/$T/ns/ttl/messageTTL?messageTTL=3600")
-	r.Holds("namespaces/"+r.System()+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	r.WantReply("namespaces/"+r.System()+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
 }
 
 func TestOneOfFiveTopicPoliciesIsLost(t *testing.T) {
@@ -63,18 +63,18 @@ func TestOneOfFiveTopicPoliciesIsLost(t *testing.T) {
 	const post = "POST persistent/$T/ns/a/"
 	s.Declare(rig.Topic("a", "maxProducers: 1, maxConsumers: 2, deduplication: true, maxMessageSize: 1024, publishRate: {publishThrottlingRateInMsg: 5}")).Apply().
 		Wrote("PUT persistent/$T/ns/a", post+"maxProducers", post+"maxConsumers", post+"deduplicationEnabled", post+"maxMessageSize", post+"publishRate", post+"maxConsumers")
-	r.Holds("persistent/$T/ns/a/maxConsumers", "2")
+	r.WantReply("persistent/$T/ns/a/maxConsumers", "2")
 }
 
 func TestIdlePartitionedTopicIsNotCreatedAgain(t *testing.T) {
 	r, s := policyRig(t)
 	s.Declare(rig.Topic("a", "partitions: 3, maxProducers: 5")).Apply()
 	for _, partition := range []string{"0", "1", "2"} {
-		r.Hand(http.MethodDelete, "persistent/$T/ns/a-partition-"+partition, "")
+		r.ByHand(http.MethodDelete, "persistent/$T/ns/a-partition-"+partition, "")
 	}
 	// Brokers before 4.0.7 give this answer while the partitions are missing.
 	heal := r.Inject(proxy.Fault{Path: "/ns/a/maxProducers$", Status: http.StatusNotFound, Body: `{"reason":"Topic partitions were not yet created"}`})
-	s.Try().Fails("its partitions were deleted").Wrote("POST persistent/$T/ns/a/partitions")
+	s.TryApply().Fails("its partitions were deleted").Wrote("POST persistent/$T/ns/a/partitions")
 	heal()
 	s.Apply()
 }
@@ -82,8 +82,8 @@ func TestIdlePartitionedTopicIsNotCreatedAgain(t *testing.T) {
 func TestALookAtEveryTopicPolicyFindsOnlyWhatIsSet(t *testing.T) {
 	r, s := policyRig(t)
 	s.Declare(rig.Topic("a", "partitions: 2, properties: {owner: shop}")).Apply().Wrote("PUT persistent/$T/ns/a/partitions")
-	r.Hand(http.MethodPut, "persistent/$T/ns/a/subscription/s", "")
-	r.Hand(http.MethodPost, "persistent/$T/ns/a/s/dispatchRate", `{"dispatchThrottlingRateInMsg":5,"ratePeriodInSecond":1}`)
+	r.ByHand(http.MethodPut, "persistent/$T/ns/a/subscription/s", "")
+	r.ByHand(http.MethodPost, "persistent/$T/ns/a/s/dispatchRate", `{"dispatchThrottlingRateInMsg":5,"ratePeriodInSecond":1}`)
 
 	kind, id := policy.KindOf(resource.Topic), resource.ID{Kind: resource.Topic, Name: r.Expand("persistent://$T/ns/a")}
 	live := kind.Observe(t.Context(), policy.Target{Client: r.Admin(), ID: id}, kind.Policies)
@@ -105,26 +105,26 @@ func TestModeAuthoritativeKeepsATopicsOwnClusters(t *testing.T) {
 	r, s := policyRig(t)
 	s.Declare(rig.Topic("a", "replicationClusters: [standalone]").Annotated("pulsync.io/mode: authoritative")).Approve().Apply()
 	s.Apply().Wrote()
-	r.Holds("persistent/$T/ns/a/replication", `["standalone"]`)
+	r.WantReply("persistent/$T/ns/a/replication", `["standalone"]`)
 }
 
 func TestDroppedItemsLeaveTheBroker(t *testing.T) {
 	r, s := policyRig(t)
 	const odd = `properties: {"a/b c.d+e": "", "..": x}`
-	r.Hand(http.MethodPut, "namespaces/$T/ns/properties", `{"theirs":"x"}`)
+	r.ByHand(http.MethodPut, "namespaces/$T/ns/properties", `{"theirs":"x"}`)
 	s.Declare(rig.Namespace(odd), rig.Topic("a", odd+", subscriptionDispatchRates: {later: {dispatchThrottlingRateInMsg: 5}}")).Apply()
 	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Apply()
-	r.Holds("namespaces/$T/ns/properties", `{"theirs":"x"}`)
-	r.Holds("persistent/$T/ns/a/properties", "{}")
-	r.Holds("persistent/$T/ns/a/later/dispatchRate", "")
+	r.WantReply("namespaces/$T/ns/properties", `{"theirs":"x"}`)
+	r.WantReply("persistent/$T/ns/a/properties", "{}")
+	r.WantReply("persistent/$T/ns/a/later/dispatchRate", "")
 }
 
 func TestOperatorsHarmlessQuirksChangeNothing(t *testing.T) {
 	r, s := policyRig(t)
-	r.Hand(http.MethodPut, "persistent/$T/ns/a", "")
-	r.Hand(http.MethodPost, "persistent/$T/ns/a/publishRate", `{"publishThrottlingRateInMsg":5,"publishThrottlingRateInByte":0}`)
-	r.Hand(http.MethodPost, "persistent/$T/ns/a/delayedDelivery", `{"active":true,"tickTime":0}`)
-	r.Hand(http.MethodPost, "namespaces/$T/ns/publishRate", `{"publishThrottlingRateInMsg":5,"publishThrottlingRateInByte":-1}`)
+	r.ByHand(http.MethodPut, "persistent/$T/ns/a", "")
+	r.ByHand(http.MethodPost, "persistent/$T/ns/a/publishRate", `{"publishThrottlingRateInMsg":5,"publishThrottlingRateInByte":0}`)
+	r.ByHand(http.MethodPost, "persistent/$T/ns/a/delayedDelivery", `{"active":true,"tickTime":0}`)
+	r.ByHand(http.MethodPost, "namespaces/$T/ns/publishRate", `{"publishThrottlingRateInMsg":5,"publishThrottlingRateInByte":-1}`)
 	const rate = "publishRate: {publishThrottlingRateInMsg: 5}, "
 	s.Declare(
 		rig.Namespace(rate+`subscriptionExpirationTime: "-1", validateProducerName: true`).Operator(),
@@ -136,8 +136,8 @@ func TestOperatorsHarmfulQuirksAreCorrected(t *testing.T) {
 	r, s := policyRig(t)
 	s.Declare(rig.Namespace(`offloadThresholdTime: "-1"`).Operator(), rig.Topic("a", "delayedDelivery: {active: true, tickTimeMillis: 2000}").Operator()).
 		Apply().Says("where the operator sends 0", "where the operator sends 2")
-	r.Holds("namespaces/$T/ns/offloadThresholdInSeconds", "-1")
-	if got := r.Hand(http.MethodGet, "persistent/$T/ns/a/delayedDelivery", ""); !strings.HasPrefix(got, `{"tickTime":2000,"active":true`) {
+	r.WantReply("namespaces/$T/ns/offloadThresholdInSeconds", "-1")
+	if got := r.ByHand(http.MethodGet, "persistent/$T/ns/a/delayedDelivery", ""); !strings.HasPrefix(got, `{"tickTime":2000,"active":true`) {
 		t.Errorf("the broker holds %s", got)
 	}
 }
@@ -147,7 +147,7 @@ func TestOffloadIsOnePolicy(t *testing.T) {
 	const ns, driver = " namespaces/$T/ns/", "offloadPolicies: {managedLedgerOffloadDriver: filesystem}"
 	// An old broker keeps a second copy of each threshold, which must be reset first.
 	dropping := func(threshold string, writes ...string) []string {
-		if r.Broker.Before("4.0") {
+		if r.Broker.OlderThan("4.0") {
 			return append([]string{"PUT" + ns + threshold}, writes...)
 		}
 		return writes
@@ -169,7 +169,7 @@ func TestTheDefaultReadPriorityIsSentWhenDeclaredAndGoesWhenDropped(t *testing.T
 	}
 	declare("").Apply()
 	both := []string{"POST namespaces/$T/ns/offloadPolicies", "POST persistent/$T/ns/a/offloadPolicies"}
-	if r.Broker.Before("4.0") {
+	if r.Broker.OlderThan("4.0") {
 		// It fills that value in, so there is no difference to write.
 		both = nil
 	}
@@ -180,14 +180,14 @@ func TestTheDefaultReadPriorityIsSentWhenDeclaredAndGoesWhenDropped(t *testing.T
 func TestAnOffloadWriteThatCouldNotBeReadBackIsAnnouncedLater(t *testing.T) {
 	r, s := policyRig(t)
 	s.Declare(rig.Topic("a", "")).Apply()
-	r.News()
+	r.NewEvents()
 	// The plan reads it, and so does the write.
 	heal := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "/a/offloadPolicies$", Skip: 2, Status: http.StatusForbidden})
 	s.Declare(rig.Topic("a", "offloadPolicies: {managedLedgerOffloadDriver: filesystem, managedLedgerOffloadedReadPriority: TIERED_STORAGE_FIRST}")).
-		Try().Fails("could not be read back")
+		TryApply().Fails("could not be read back")
 	heal()
 	s.Apply().Wrote()
-	if news := r.News(); !slices.Contains(news, "policy.set persistent://$T/ns/a offload") {
+	if news := r.NewEvents(); !slices.Contains(news, "policy.set persistent://$T/ns/a offload") {
 		t.Errorf("the events are %q", news)
 	}
 }
@@ -197,10 +197,10 @@ func TestOffloadCredentialsAreRedactedAndKept(t *testing.T) {
 	declare := func(size, credential string) *rig.Source {
 		return s.Declare(rig.Namespace("offloadThresholdSize: " + size + `, offloadPolicies: {managedLedgerOffloadDriver: filesystem, s3ManagedLedgerOffloadCredentialSecret: "` + credential + `"}`))
 	}
-	declare("1Gi", "[redacted]").Try().Fails("a credential that the broker does not hold").Wrote()
+	declare("1Gi", "[redacted]").TryApply().Fails("a credential that the broker does not hold").Wrote()
 	declare("1Gi", "hunter2").Apply().Says("[redacted]").Omits("hunter2")
 	declare("1Gi", "[redacted]").Apply().Wrote()
 	declare("2Gi", "[redacted]").Apply().Omits("hunter2")
 	declare("2Gi", "hunter2").Apply().Wrote()
-	r.Holds("namespaces/$T/ns/offloadThreshold", "2147483648")
+	r.WantReply("namespaces/$T/ns/offloadThreshold", "2147483648")
 }

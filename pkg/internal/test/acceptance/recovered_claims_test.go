@@ -29,10 +29,10 @@ func TestRecoveryKeepsWhatAnotherSourceSet(t *testing.T) {
 	loseAndRecoverLedger(r)
 
 	// No source claims what b has removed.
-	r.Hand(http.MethodPost, ns+"/permissions/former", `["consume"]`)
-	r.Hand(http.MethodPost, ns+"/maxConsumersPerTopic", "3")
+	r.ByHand(http.MethodPost, ns+"/permissions/former", `["consume"]`)
+	r.ByHand(http.MethodPost, ns+"/maxConsumersPerTopic", "3")
 	a.Apply().WroteInAnyOrder("DELETE "+ns+"/permissions/former", "DELETE "+ns+"/maxConsumersPerTopic")
-	a.Declare(rig.Namespace("maxProducersPerTopic: 4").Annotated(authoritative)).Try().Wrote().Fails(`source "b" manages it with another value`)
+	a.Declare(rig.Namespace("maxProducersPerTopic: 4").Annotated(authoritative)).TryApply().Wrote().Fails(`source "b" manages it with another value`)
 	a.Declare(rig.Namespace("maxProducersPerTopic: 3").Annotated(authoritative)).Plan().Succeeds()
 
 	// The events may be out of date, so b removes nothing because of claims recovered from them, and its own run replaces those.
@@ -48,12 +48,12 @@ func TestAWrongFolderDoesNotBecomeTheHomeOfARecoveredSource(t *testing.T) {
 	right.Apply()
 	deleteOwnTopic(r, "ledger")
 	r.App = r.NewApp()
-	wrong.Try().Wrote()
+	wrong.TryApply().Wrote()
 	recoverLedger(r)
 
-	wrong.Try().Wrote().Fails("needs approval", "--move-here")
+	wrong.TryApply().Wrote().Fails("needs approval", "--move-here")
 	right.Apply().Wrote().Omits("lives at")
-	wrong.Try().Wrote().Fails("needs approval", "lives at")
+	wrong.TryApply().Wrote().Fails("needs approval", "lives at")
 }
 
 func TestApprovalGivesARecoveredSourceItsHome(t *testing.T) {

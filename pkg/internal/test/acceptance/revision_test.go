@@ -28,7 +28,7 @@ func TestOnlyARunOnAllOfACommitRecordsItAsApplied(t *testing.T) {
 
 	narrowed := *s
 	narrowed.Job.Request.Narrowed, narrowed.Job.Request.Selects = true, func(subject resource.Subject) bool { return subject.ID == b }
-	narrowed.Try().Succeeds().Wrote("POST " + topics + "b/maxProducers")
+	narrowed.TryApply().Succeeds().Wrote("POST " + topics + "b/maxProducers")
 	wantApplied()
 
 	continued, _, _ := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Push, From: &b})
@@ -43,7 +43,7 @@ func TestACancelledSweepCountsNoPlannedWrite(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace("maxProducersPerTopic: 1"))
 	s.Push()
-	r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
+	r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "50")
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s.Job.Request.Guard = func(*plan.Resource) { cancel() }

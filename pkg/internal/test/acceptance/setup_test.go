@@ -17,7 +17,7 @@ func withNamespace(t *testing.T, options rig.Options) *rig.Rig {
 	t.Helper()
 	t.Parallel()
 	r := rig.With(t, options)
-	r.Hand(http.MethodPut, ns, "")
+	r.ByHand(http.MethodPut, ns, "")
 	return r
 }
 

@@ -30,9 +30,9 @@ func TestStateForgetKeepsAResourceWhoseManifestGoes(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", cleanUp+"partitions: 1"))
 	s.Push()
-	r.News()
+	r.NewEvents()
 	repairClaims(t, r, "s", "", "$T/ns/a")
-	r.WantNews("resource.released persistent://$T/ns/a")
+	r.WantNewEvents("resource.released persistent://$T/ns/a")
 	if events := r.Events(); events[len(events)-1].Change.Trigger != "cli" || events[len(events)-1].Change.Reason == "" {
 		t.Errorf("got %+v, want trigger cli and a reason", events[len(events)-1].Change)
 	}
@@ -60,11 +60,11 @@ func TestStateMoveAnnouncesAnUnfinishedWrite(t *testing.T) {
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/messageTTL", Times: 1, Before: func(proxy.Request) {
 		heal = r.Inject(proxy.Fault{Method: http.MethodGet, Path: "namespaces/$T/ns", Status: http.StatusForbidden})
 	}})
-	s.Declare(rig.Namespace("messageTTL: 1h")).Try().Fails()
+	s.Declare(rig.Namespace("messageTTL: 1h")).TryApply().Fails()
 	heal()
-	r.News()
+	r.NewEvents()
 	repairClaims(t, r, "from", "to", "$T/ns")
-	r.WantNews("policy.set $T/ns messageTTL")
+	r.WantNewEvents("policy.set $T/ns messageTTL")
 	if moved := r.Ledger().Record("to", resource.ID{Kind: resource.Namespace, Name: r.Expand("$T/ns")}); moved.Claims["messageTTL"] == "" || len(moved.Pending) > 0 {
 		t.Errorf("got %+v, want the claim and no intent", moved)
 	}
@@ -76,10 +76,10 @@ func TestUnmanagedListsWhatNobodyClaims(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"), rig.Topic("mine", "partitions: 1").Labelled("team: a"))
 	s.Push()
 	r.Source("other").Declare(rig.Topic("theirs", "partitions: 1")).Push()
-	r.Hand(http.MethodPost, "namespaces/$T/ns/maxProducersPerTopic", "0")
-	r.Hand(http.MethodPut, "persistent/$T/ns/stray/partitions", "2")
-	r.Hand(http.MethodPost, "namespaces/$T/ns/permissions/guest", `["consume"]`)
-	r.Hand(http.MethodPut, "namespaces/$T/elsewhere", "")
+	r.ByHand(http.MethodPost, "namespaces/$T/ns/maxProducersPerTopic", "0")
+	r.ByHand(http.MethodPut, "persistent/$T/ns/stray/partitions", "2")
+	r.ByHand(http.MethodPost, "namespaces/$T/ns/permissions/guest", `["consume"]`)
+	r.ByHand(http.MethodPut, "namespaces/$T/elsewhere", "")
 	s.Job.Request.Unmanaged = true
 	const strayTopic, strayPolicy = "  topic persistent://$T/ns/stray\n      partitions: 2", "maxProducersPerTopic: 0"
 	s.Plan().Says("namespace $T/ns (only these policies)", strayPolicy, strayTopic, "permission $T/ns", "guest", "cannot list every tenant", "No changes.").

@@ -58,10 +58,10 @@ func TestWhatCompactionKeepsBlocksADeletion(t *testing.T) {
 	s := r.Source("s").Declare(anchor, rig.Topic("a", cleanUp))
 	s.Push()
 	publishThree(r, "a")
-	r.Hand(http.MethodPut, topics+"a/compaction", "")
+	r.ByHand(http.MethodPut, topics+"a/compaction", "")
 	awaitCompaction(r, topics+"a/compaction")
 	// Loading the topic again trims all but the compacted ledger.
-	r.Hand(http.MethodPut, topics+"a/unload", "")
+	r.ByHand(http.MethodPut, topics+"a/unload", "")
 	s.Declare(anchor).TryPush().Fails(noSubscription).Wrote()
 }
 
@@ -70,7 +70,7 @@ func TestADrainedTopicIsDeletedWithItsSubscription(t *testing.T) {
 	s := r.Source("s").Declare(anchor, rig.Topic("a", cleanUp), subscriptionTo("a", cleanUp+"name: billing"))
 	s.Push()
 	publishThree(r, "a")
-	r.Hand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
+	r.ByHand(http.MethodPost, topics+"a/subscription/billing/skip_all", "")
 	s.Declare(anchor).Push().Says("2 deleted")
 }
 

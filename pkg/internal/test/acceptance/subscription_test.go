@@ -28,7 +28,7 @@ func TestADeclaredSubscriptionKeepsMessages(t *testing.T) {
 	}
 	waits := func(subscription string) {
 		t.Helper()
-		if next := r.Hand("GET", "persistent/$T/ns/paid-dlq/subscription/"+subscription+"/position/1", ""); !strings.HasSuffix(next, "lost order") {
+		if next := r.ByHand("GET", "persistent/$T/ns/paid-dlq/subscription/"+subscription+"/position/1", ""); !strings.HasSuffix(next, "lost order") {
 			t.Fatalf("%s would get %q", subscription, next)
 		}
 	}
@@ -41,7 +41,7 @@ func TestADeclaredSubscriptionKeepsMessages(t *testing.T) {
 	waits("replay")
 
 	s.Declare(append(base, subscriptionTo("paid-dlq", "name: late"))...).Apply().Wrote("PUT persistent/$T/ns/paid-dlq/subscription/late")
-	r.Lacks("persistent/$T/ns/paid-dlq/subscription/late/position/1")
+	r.WantNotFound("persistent/$T/ns/paid-dlq/subscription/late/position/1")
 	waits("triage")
 }
 
@@ -51,12 +51,12 @@ func TestASubscriptionIsOnEveryPartition(t *testing.T) {
 	base := []rig.Manifest{rig.Namespace(""), rig.Topic("t", "partitions: 2")}
 	s := r.Source("s")
 	s.Declare(base...).Apply()
-	r.Hand("PUT", "persistent/$T/ns/t-partition-0/subscription/half", `{"ledgerId":-1,"entryId":-1}`)
+	r.ByHand("PUT", "persistent/$T/ns/t-partition-0/subscription/half", `{"ledgerId":-1,"entryId":-1}`)
 
 	s.Declare(append(base, subscriptionTo("t", "name: half"))...).Apply().Wrote("PUT persistent/$T/ns/t/subscription/half")
-	r.Holds("persistent/$T/ns/t-partition-1/subscriptions", `["half"]`)
+	r.WantReply("persistent/$T/ns/t-partition-1/subscriptions", `["half"]`)
 
-	r.Hand("POST", "persistent/$T/ns/t-partition-0/subscription/half/replicatedSubscriptionStatus", "true")
+	r.ByHand("POST", "persistent/$T/ns/t-partition-0/subscription/half/replicatedSubscriptionStatus", "true")
 	s.Declare(append(base, subscriptionTo("t", "name: half, replicated: true"))...).Apply().
 		Wrote("POST persistent/$T/ns/t/subscription/half/replicatedSubscriptionStatus")
 }

@@ -18,7 +18,7 @@ const suspendAnnotation = `pulsync.io/suspend: "true"`
 func TestNoSuspensionShortensAnother(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "").Annotated(suspendAnnotation), rig.Topic("b", "")).Try()
+	r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "").Annotated(suspendAnnotation), rig.Topic("b", "")).TryApply()
 	suspendFor := func(reason string, length time.Duration) error {
 		_, err := secondEngine(r).Suspend(context.Background(), state.Suspension{Resource: r.Expand("$T/ns"), Reason: reason, Until: time.Now().Add(length)}, false, time.Minute)
 		return err
@@ -48,10 +48,10 @@ func TestASuspendAnnotationBindsRunsThatDoNotReadIt(t *testing.T) {
 	b.Apply()
 	a.Declare(rig.Namespace("").Annotated(suspendAnnotation)).Push()
 	for _, role := range []string{"r1", "r2"} {
-		r.Hand(http.MethodPost, ns+"/permissions/"+role, `["produce","consume"]`)
+		r.ByHand(http.MethodPost, ns+"/permissions/"+role, `["produce","consume"]`)
 	}
-	a.Only("grants.yaml").Try().Wrote().Says("the manifest of namespace $T/ns has pulsync.io/suspend")
-	b.Try().Wrote().Says(`the manifest of namespace $T/ns in source "a" has pulsync.io/suspend`)
+	a.Only("grants.yaml").TryApply().Wrote().Says("the manifest of namespace $T/ns has pulsync.io/suspend")
+	b.TryApply().Wrote().Says(`the manifest of namespace $T/ns in source "a" has pulsync.io/suspend`)
 
 	a.Declare(rig.Namespace("")).Apply().Wrote("POST " + ns + "/permissions/r1")
 	b.Apply().Wrote("POST " + ns + "/permissions/r2")
@@ -69,7 +69,7 @@ func TestAMiswrittenSuspendAnnotationIsAnErrorThatStillSuspends(t *testing.T) {
 	r := rig.New(t)
 	s := r.Source("s").Declare(rig.Namespace(""), grantToRoles("r1", "consume"))
 	s.Apply()
-	r.Hand(http.MethodPost, ns+"/permissions/r1", `["produce","consume"]`)
+	r.ByHand(http.MethodPost, ns+"/permissions/r1", `["produce","consume"]`)
 	for want, namespace := range map[string]rig.Manifest{
 		"move it to metadata.annotations":   rig.Namespace("").Labelled(suspendAnnotation),
 		`did you mean "pulsync.io/suspend"`: rig.Namespace("").Annotated(`pulsync/suspend: "true"`),
@@ -77,7 +77,7 @@ func TestAMiswrittenSuspendAnnotationIsAnErrorThatStillSuspends(t *testing.T) {
 		"pulsync.io/suspended: unknown":     rig.Namespace("").Annotated(`pulsync.io/suspended: "true"`),
 		"is not a boolean":                  rig.Namespace("").Annotated(`pulsync.io/suspend: "please"`),
 	} {
-		s.Declare(namespace, grantToRoles("r1", "consume")).Try().Wrote().Fails(want)
+		s.Declare(namespace, grantToRoles("r1", "consume")).TryApply().Wrote().Fails(want)
 	}
 	others := `example.com/suspend: "true", pulsar.io/mode: x, pulsync.example.com/team: a`
 	s.Declare(rig.Namespace("").Annotated(others).Labelled(others), grantToRoles("r1", "consume")).Apply()

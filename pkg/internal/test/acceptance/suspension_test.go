@@ -14,7 +14,7 @@ func TestASuspensionCoversWhatItsResourceHolds(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Topic("a", "maxProducers: 1"), rig.Topic("old", cleanUp).Named("old"))
 	s.Push()
-	r.Hand(http.MethodPost, topics+"a/maxProducers", "50")
+	r.ByHand(http.MethodPost, topics+"a/maxProducers", "50")
 	s.Declare(rig.Topic("a", "maxProducers: 1"), rig.Topic("new", ""))
 
 	// The source claims neither the tenant nor the namespace.
@@ -42,7 +42,7 @@ func TestAPersonAppliesDespiteASuspension(t *testing.T) {
 	s.Push()
 	suspend(r, state.Suspension{Source: "s"})
 	byHand := r.Source("s").Declare(rig.Namespace("maxProducersPerTopic: 50"))
-	byHand.Try().Wrote()
+	byHand.TryApply().Wrote()
 	byHand.Job.Request.DespiteSuspension = true
 	byHand.Apply().Wrote("POST " + ns + "/maxProducersPerTopic")
 	s.Sweep().Wrote().Says("suspended: incident")

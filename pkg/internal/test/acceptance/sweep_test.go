@@ -50,22 +50,22 @@ func TestASweepTakesTheLockOnlyForWhatDiffers(t *testing.T) {
 	s.Push()
 	whileLocked(t, r, func() {
 		s.Sweep().Says("No changes.").Wrote()
-		r.Hand(http.MethodPost, topics+"a/maxProducers", "9")
+		r.ByHand(http.MethodPost, topics+"a/maxProducers", "9")
 		if _, _, err := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Sweep}); !errors.Is(err, trigger.ErrBusy) || retry.IsPermanent(err) {
 			t.Errorf("error = %v, want a busy lock", err)
 		}
 	})
-	r.News()
+	r.NewEvents()
 	run := s.Sweep().Wrote("POST " + topics + "a/maxProducers")
 	if reads := len(run.Managed.Under("/b/")); reads != 2 {
 		t.Errorf("the topic that did not differ was read %d times, want 2", reads)
 	}
-	r.WantNews("policy.drifted persistent://$T/ns/a maxProducers", "policy.set persistent://$T/ns/a maxProducers", "run.finished s")
+	r.WantNewEvents("policy.drifted persistent://$T/ns/a maxProducers", "policy.set persistent://$T/ns/a maxProducers", "run.finished s")
 
 	// A push whose trigger was lost, and changes to the policies of pulsync's own topics, are found too.
-	r.Hand(http.MethodDelete, "persistent/"+r.System()+"/ledger/messageTTL", "")
+	r.ByHand(http.MethodDelete, "persistent/"+r.System()+"/ledger/messageTTL", "")
 	s.Declare(rig.Namespace("messageTTL: 1h"), rig.Topic("a", "maxProducers: 1"), rig.Topic("b", "")).Sweep().Wrote("DELETE " + topics + "b/maxProducers")
-	r.Holds("persistent/"+r.System()+"/ledger/messageTTL", "0")
+	r.WantReply("persistent/"+r.System()+"/ledger/messageTTL", "0")
 }
 
 func TestDriftThatIsOnlyReported(t *testing.T) {
@@ -75,21 +75,21 @@ func TestDriftThatIsOnlyReported(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"), rig.Topic("a", "maxProducers: 1"))
 	s.Job.Source.Drift = "report"
 	s.Sweep()
-	r.Hand(http.MethodPost, ns+"/messageTTL", "60")
-	r.Hand(http.MethodDelete, topics+"a", "")
-	r.News()
+	r.ByHand(http.MethodPost, ns+"/messageTTL", "60")
+	r.ByHand(http.MethodDelete, topics+"a", "")
+	r.NewEvents()
 	if run := s.Sweep().Wrote().Says("1m → 1h (drift) (not applied: this source only reports drift)"); !run.Succeeded {
 		t.Fatalf("reported drift is a failure:\n%s", run)
 	}
-	r.WantNews("policy.drifted $T/ns messageTTL", "resource.drifted persistent://$T/ns/a", "run.finished s")
+	r.WantNewEvents("policy.drifted $T/ns messageTTL", "resource.drifted persistent://$T/ns/a", "run.finished s")
 	whileLocked(t, r, func() { s.Sweep().Says("2 drifted").Omits("lock") })
-	r.News()
+	r.NewEvents()
 
 	s.Declare(rig.Namespace("messageTTL: 1h, deduplication: true"), rig.Topic("a", "maxProducers: 1")).Sweep().Wrote("POST " + ns + "/deduplication")
-	r.WantNews("policy.set $T/ns deduplication", "run.finished s")
-	r.Hand(http.MethodPost, ns+"/messageTTL", "120")
+	r.WantNewEvents("policy.set $T/ns deduplication", "run.finished s")
+	r.ByHand(http.MethodPost, ns+"/messageTTL", "120")
 	s.Sweep().Wrote()
-	r.WantNews("policy.drifted $T/ns messageTTL", "run.finished s")
+	r.WantNewEvents("policy.drifted $T/ns messageTTL", "run.finished s")
 	s.Apply().Says("1 created, 2 set")
 }
 
@@ -99,7 +99,7 @@ func TestARunStopsBeforeItsDeadlineAndQueuesTheRest(t *testing.T) {
 	s := r.Source("s").Declare(anchor, rig.Topic("old", cleanUp), rig.Namespace(""))
 	s.Push()
 	s.Declare(append(manyTopics(100, ""), anchor)...)
-	r.News()
+	r.NewEvents()
 	// Sixteen at a time, a hundred creations cannot fit in the half of the time that a run may use.
 	r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/t", Delay: 1400 * time.Millisecond})
 	runs, writes := 0, 0
@@ -116,7 +116,7 @@ func TestARunStopsBeforeItsDeadlineAndQueuesTheRest(t *testing.T) {
 		t.Fatalf("%d runs sent %d writes, want several runs and 101 writes", runs, writes)
 	}
 	s.Plan().Says("No changes.")
-	if news := r.News(); len(news) != 201+runs {
+	if news := r.NewEvents(); len(news) != 201+runs {
 		t.Fatalf("%d events, want one for each change and run", len(news))
 	}
 }

@@ -11,15 +11,15 @@ import (
 func TestOwnTopicsAreKeptSafe(t *testing.T) {
 	t.Parallel()
 	r := rig.With(t, rig.Options{TenantAdmin: true})
-	r.Hand(http.MethodPut, "namespaces/$T/system", `{"message_ttl_in_seconds":5}`)
+	r.ByHand(http.MethodPut, "namespaces/$T/system", `{"message_ttl_in_seconds":5}`)
 	s := r.Source("s").Declare(rig.Namespace(""))
 	s.Apply()
-	r.Holds("namespaces/$T/system/messageTTL", "5")
-	r.Holds("persistent/$T/system/ledger/messageTTL", "0")
-	r.Holds("persistent/$T/system/outcomes/retention", `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`)
-	r.Hand(http.MethodDelete, "persistent/$T/system/ledger/retention", "")
+	r.WantReply("namespaces/$T/system/messageTTL", "5")
+	r.WantReply("persistent/$T/system/ledger/messageTTL", "0")
+	r.WantReply("persistent/$T/system/outcomes/retention", `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`)
+	r.ByHand(http.MethodDelete, "persistent/$T/system/ledger/retention", "")
 	s.Apply()
-	r.Holds("persistent/$T/system/ledger/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	r.WantReply("persistent/$T/system/ledger/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
 	if writes := s.Apply().All.Writes(); len(writes) > 0 {
 		t.Fatalf("a run with nothing to change sent %v", writes.Strings())
 	}

@@ -28,11 +28,11 @@ func TestTemplateRemovesAZeroThatItStopsRendering(t *testing.T) {
 			s, path := r.Source("s"), ns+c.path
 			template := templateOf("PulsarNamespace", "", `name: "{{ .Name }}", {{ if not (index .Annotations "free") }}`+c.field+`{{ end }}`, "")
 			s.Declare(template, rig.Namespace("")).Push().Wrote("POST " + path)
-			r.Holds(path, c.holds)
+			r.WantReply(path, c.holds)
 			s.Declare(template, rig.Namespace("").Annotated("free: 'yes'")).Push().Wrote("DELETE " + path)
-			r.Holds(path, "")
+			r.WantReply(path, "")
 			s.Declare(template, rig.Namespace("")).Push().Wrote("POST " + path)
-			r.Holds(path, c.holds)
+			r.WantReply(path, c.holds)
 		})
 	}
 }
@@ -47,15 +47,15 @@ func TestTemplateGivesQuotasWhileANamespaceIsGold(t *testing.T) {
 	const held = `{"destination_storage":{"limit":1024,"limitSize":1024,"limitTime":-1,"policy":"producer_exception"}}`
 	s.Declare(gold("1Ki"), rig.Namespace("maxProducersPerTopic: 5").Labelled("tier: tin")).Apply().Wrote("POST " + ns + "/maxProducersPerTopic")
 	s.Declare(gold("1Ki"), rig.Namespace("maxProducersPerTopic: 5").Labelled("tier: gold")).Apply().Wrote("POST " + ns + "/backlogQuota?backlogQuotaType=destination_storage")
-	r.Holds(quota, held)
+	r.WantReply(quota, held)
 
 	for _, broken := range []string{"{{ .Values.size }}", "{{ if }}", "{{ `[` }}"} {
 		s.Declare(gold(broken), rig.Namespace("").Labelled("tier: gold")).TryPush().Fails("main.yaml:5").Wrote()
 	}
-	r.Holds(quota, held)
+	r.WantReply(quota, held)
 
 	s.Declare(gold("1Ki"), rig.Namespace("maxProducersPerTopic: 5").Labelled("tier: tin")).Push().Wrote("DELETE " + ns + "/backlogQuota?backlogQuotaType=destination_storage")
-	r.Holds(quota, "{}")
+	r.WantReply(quota, "{}")
 }
 
 func TestTemplateGivesEveryTopicADeadLetterTopic(t *testing.T) {
@@ -65,7 +65,7 @@ func TestTemplateGivesEveryTopicADeadLetterTopic(t *testing.T) {
 		`name: "{{ .Name }}-DLQ", lifecyclePolicy: CleanUpAfterDeletion`, "")
 	s.Declare(template, rig.Topic("a", "")).Apply().WroteInAnyOrder("PUT "+topics+"a", "PUT "+topics+"a-DLQ")
 	s.Declare(template, rig.Topic("a", "").Annotated("no-dlq: ''")).Push()
-	r.Holds("persistent/$T/ns", `["persistent://$T/ns/a"]`)
+	r.WantReply("persistent/$T/ns", `["persistent://$T/ns/a"]`)
 }
 
 func TestTemplatesHaveTheirOwnExcludedPaths(t *testing.T) {
@@ -74,9 +74,9 @@ func TestTemplatesHaveTheirOwnExcludedPaths(t *testing.T) {
 		templateOf("PulsarNamespace", "", `name: "{{ .Name }}", messageTTL: 1h`, "excludedPaths: [.spec.messageTTL]"),
 		templateOf("PulsarNamespace", "", `name: "{{ .Name }}", maxProducersPerTopic: 1`, ""))
 	s.Apply()
-	r.Holds(ns+"/messageTTL", "3600")
-	r.Hand(http.MethodPost, ns+"/messageTTL", "7")
-	r.Hand(http.MethodPost, ns+"/maxProducersPerTopic", "7")
+	r.WantReply(ns+"/messageTTL", "3600")
+	r.ByHand(http.MethodPost, ns+"/messageTTL", "7")
+	r.ByHand(http.MethodPost, ns+"/maxProducersPerTopic", "7")
 	s.Apply().Wrote("POST " + ns + "/maxProducersPerTopic")
 }
 
@@ -87,6 +87,6 @@ func TestTemplateFolderServesTwoEnvironments(t *testing.T) {
 	for env, ttl := range map[string]string{"dev": "60", "prod": "3600"} {
 		s.Job.Source.Name, s.Job.Source.ValuesFiles = env, []string{filepath.Join(s.Dir, env+".yaml")}
 		s.Apply().Wrote("PUT namespaces/$T/" + env)
-		r.Holds("namespaces/$T/"+env+"/messageTTL", ttl)
+		r.WantReply("namespaces/$T/"+env+"/messageTTL", ttl)
 	}
 }

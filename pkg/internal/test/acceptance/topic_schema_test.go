@@ -25,7 +25,7 @@ func TestSchemasCompareParsedAndAgainstEveryVersion(t *testing.T) {
 	apply(orderID, "").Wrote("PUT persistent/$T/ns/a", uploadOrder)
 	apply(`{ "type": {"type": "long"}, "doc": "the key", "name": "id" }`, "").Wrote()
 	refused := func(fields, more, why string) {
-		s.Declare(rig.Topic("a", orderSchema(fields, more))).Try().Fails("the edit cannot take effect", why).Wrote()
+		s.Declare(rig.Topic("a", orderSchema(fields, more))).TryApply().Fails("the edit cannot take effect", why).Wrote()
 	}
 	refused(orderID, "properties: {owner: shop}", "keeps its properties")
 	refused(`{"name":"id","type":"long","aliases":["key"]}`, "", "keeps its aliases")
@@ -39,7 +39,7 @@ func TestSchemasCompareParsedAndAgainstEveryVersion(t *testing.T) {
 func TestAVersionThatAProducerAddsIsNoFailure(t *testing.T) {
 	r, s := policyRig(t)
 	s.Declare(rig.Topic("a", orderSchema(orderID, ""))).Apply()
-	r.Hand("POST", "schemas/$T/ns/a/schema", `{"type":"AVRO","properties":{},"schema":`+strconv.Quote(
+	r.ByHand("POST", "schemas/$T/ns/a/schema", `{"type":"AVRO","properties":{},"schema":`+strconv.Quote(
 		`{"type":"record","name":"shop.Order","fields":[`+orderID+`,{"name":"note","type":"string","default":""}]}`)+"}")
 	s.Apply().Wrote().Says("is an earlier version")
 }
@@ -68,7 +68,7 @@ func TestPlanFindsAnIncompatibleSchema(t *testing.T) {
 	if asked := run.Managed.Under("/compatibility"); len(asked) != 1 {
 		t.Errorf("the check was sent %d times, want once", len(asked))
 	}
-	s.Try().Fails("incompatible", "Unable to read schema").Wrote()
+	s.TryApply().Fails("incompatible", "Unable to read schema").Wrote()
 	s.Declare(rig.Topic("a", breaking+", schemaCompatibilityStrategy: ALWAYS_COMPATIBLE")).Apply().
 		Wrote("PUT persistent/$T/ns/a/schemaCompatibilityStrategy", uploadOrder)
 }

@@ -58,7 +58,7 @@ func wrote(ts *testscript.TestScript, want []string) {
 	r := rigOf(ts)
 	var got []string
 	for _, write := range r.Proxy.Take().Writes().Strings() {
-		got = append(got, r.Contract(strings.Replace(write, "/admin/v2/", "", 1)))
+		got = append(got, r.Abbreviate(strings.Replace(write, "/admin/v2/", "", 1)))
 	}
 	slices.Sort(got)
 	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
@@ -70,7 +70,7 @@ func wrote(ts *testscript.TestScript, want []string) {
 func forget(ts *testscript.TestScript, _ []string) { rigOf(ts).Proxy.Take() }
 
 // holds checks the broker's reply to a GET below /admin/v2/.
-func holds(ts *testscript.TestScript, args []string) { rigOf(ts).Holds(args[0], args[1]) }
+func holds(ts *testscript.TestScript, args []string) { rigOf(ts).WantReply(args[0], args[1]) }
 
 // lacks checks that a GET below /admin/v2/ gets a 404.
-func lacks(ts *testscript.TestScript, args []string) { rigOf(ts).Lacks(args[0]) }
+func lacks(ts *testscript.TestScript, args []string) { rigOf(ts).WantNotFound(args[0]) }

@@ -58,7 +58,7 @@ func TestNewCodeCausesOneUpdate(t *testing.T) {
 		f.wantAnswer("HI two")
 
 		f.source.Declare(function(jar + "timeoutMs: 5000")).Apply().Wrote("PUT " + functionPath)
-		f.source.Declare(function("timeoutMs: 6000")).Try().Fails("declare the code's url")
+		f.source.Declare(function("timeoutMs: 6000")).TryApply().Fails("declare the code's url")
 	})
 	t.Run("package", func(t *testing.T) {
 		f := newFixtureWith(t, rig.Options{TenantAdmin: true})
@@ -97,7 +97,7 @@ func TestAFunctionWaitsForItsPackagesNewContent(t *testing.T) {
 
 func TestOnlyAnExistingFunctionNeedsNoCode(t *testing.T) {
 	f := newFixture(t)
-	f.source.Declare(function("")).Try().Fails("cannot be created without code; add spec.jar").Wrote()
+	f.source.Declare(function("")).TryApply().Fails("cannot be created without code; add spec.jar").Wrote()
 	f.source.Declare(function(localJar)).Apply()
 	f.source.Declare(function("")).Apply().Wrote()
 	f.source.Declare(function("timeoutMs: 5000")).Apply().Wrote("PUT " + functionPath)
@@ -106,7 +106,7 @@ func TestOnlyAnExistingFunctionNeedsNoCode(t *testing.T) {
 func TestFunctionsAreDeployedOneAtATime(t *testing.T) {
 	f := newFixture(t)
 	f.Inject(proxy.Fault{Method: "POST", Path: functionPath, Status: 400, OnOverlap: func(proxy.Request) { t.Error("two deployments are in flight") }})
-	run := f.source.Declare(function(localJar+"name: f1"), function(localJar+"name: f2"), function(localJar+"name: f3")).Try()
+	run := f.source.Declare(function(localJar+"name: f1"), function(localJar+"name: f2"), function(localJar+"name: f3")).TryApply()
 	if len(run.Writes()) != 3 {
 		t.Errorf("writes = %v, want one for each", run.Writes())
 	}

@@ -33,11 +33,11 @@ func (f *fixture) setRunning(verb string) {
 	f.T.Helper()
 	waitUntil := func(running bool) {
 		f.eventually(fmt.Sprint(running), func() string {
-			return fmt.Sprint(strings.Contains(f.Hand(http.MethodGet, functionPath+"/status", ""), `"running":true`))
+			return fmt.Sprint(strings.Contains(f.ByHand(http.MethodGet, functionPath+"/status", ""), `"running":true`))
 		})
 	}
 	waitUntil(verb != "start")
-	f.Hand(http.MethodPost, functionPath+"/"+verb, "")
+	f.ByHand(http.MethodPost, functionPath+"/"+verb, "")
 	waitUntil(verb == "start")
 }
 
@@ -47,9 +47,9 @@ func (f *fixture) keepsSubscription() {
 	f.T.Helper()
 	f.source.Declare(anchor, sink(localNar)).Push()
 	f.eventually("true", func() string {
-		return fmt.Sprint(strings.Contains(f.Hand(http.MethodGet, sinkPath+"/status", ""), `"running":true`))
+		return fmt.Sprint(strings.Contains(f.ByHand(http.MethodGet, sinkPath+"/status", ""), `"running":true`))
 	})
-	f.Holds("persistent/$T/ns/in/subscriptions", `["$T/ns/f"]`)
+	f.WantReply("persistent/$T/ns/in/subscriptions", `["$T/ns/f"]`)
 }
 
 func TestTheOperatorsGroupKeepsAFunctionsSubscription(t *testing.T) {
@@ -85,7 +85,7 @@ func TestASinksBacklogAnywhereInItsPatternsNamespaceBlocksItsDeletion(t *testing
 	f := newFixture(t)
 	declared := sink(localNar + `topicsPattern: "persistent://$T/ns/more-.*", sourceSubscriptionName: archive`)
 	f.source.Declare(anchor, declared).Push()
-	f.Hand(http.MethodPut, "persistent/$T/ns/other/partitions", "2")
+	f.ByHand(http.MethodPut, "persistent/$T/ns/other/partitions", "2")
 	f.leaveUnread("other", "archive")
 
 	f.source.Declare(anchor).TryPush().Fails(`subscription "archive" has unread messages on persistent://$T/ns/other`).Wrote()

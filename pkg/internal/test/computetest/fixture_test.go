@@ -42,7 +42,7 @@ func newFixture(t *testing.T) *fixture { return newFixtureWith(t, rig.Options{})
 // newFixtureWith does not make the test parallel: several deployments at once can stall the broker.
 func newFixtureWith(t *testing.T, options rig.Options) *fixture {
 	r := rig.With(t, options)
-	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.ByHand("PUT", "namespaces/$T/ns", "")
 	t.Cleanup(func() {
 		for _, path := range []string{sourcePath, functionPath, sinkPath} {
 			r.Broker.Call(t, "DELETE", r.Expand(path), "")
@@ -85,7 +85,7 @@ func codePackage(fields string) rig.Manifest {
 func (f *fixture) wantField(path, field, want string) {
 	f.T.Helper()
 	var record map[string]json.RawMessage
-	must.NoError(f.T, json.Unmarshal([]byte(f.Hand("GET", path, "")), &record))
+	must.NoError(f.T, json.Unmarshal([]byte(f.ByHand("GET", path, "")), &record))
 	if got := string(record[field]); got != want {
 		f.T.Fatalf("%s of %s = %s, want %s", field, path, got, want)
 	}

@@ -33,7 +33,7 @@ func TestBadInputIsRefusedBeforeAnyRequest(t *testing.T) {
 		"spec.syncPolicy: Always needs a file":     codePackage("syncPolicy: Always"),
 		`"function://a/b" is not a package's name`: rig.Kind("PulsarPackage", `packageURL: "function://a/b"`),
 	} {
-		if run := f.source.Declare(manifest).Try().Fails("main.yaml:5", want); len(run.Managed) > 0 {
+		if run := f.source.Declare(manifest).TryApply().Fails("main.yaml:5", want); len(run.Managed) > 0 {
 			t.Errorf("%s: sent %v", want, run.Managed.Strings())
 		}
 	}
@@ -74,7 +74,7 @@ func TestWhatIsListedExportsWithoutDefaultsOrSecrets(t *testing.T) {
 			}
 			text, err := json.Marshal(spec.Interface())
 			must.NoError(f.T, err)
-			specs = append(specs, strings.ReplaceAll(f.Contract(string(text)), `"`, ""))
+			specs = append(specs, strings.ReplaceAll(f.Abbreviate(string(text)), `"`, ""))
 			manifests = append(manifests, rig.Kind(kind.Manifest, string(text[1:len(text)-1])))
 		}
 	}

@@ -16,7 +16,7 @@ func TestSyncPolicies(t *testing.T) {
 	}
 	f.source.File("content", "one")
 	declare("syncPolicy: Never")
-	f.source.Try().Fails("nothing to upload").Wrote()
+	f.source.TryApply().Fails("nothing to upload").Wrote()
 
 	declare("description: first")
 	f.source.Plan()
@@ -24,17 +24,17 @@ func TestSyncPolicies(t *testing.T) {
 	f.source.File("content", "two").Apply().Wrote()
 	declare("description: second")
 	f.source.Apply().Wrote("PUT " + packagePath + "/metadata")
-	f.Holds(packagePath, "one")
+	f.WantReply(packagePath, "one")
 	if n := server.downloads.Load(); n != 1 {
 		t.Errorf("%d downloads, want only the one for the upload", n)
 	}
 
 	declare("description: second, syncPolicy: Always")
-	f.source.Try().Wrote("DELETE "+packagePath, "POST "+packagePath)
+	f.source.TryApply().Wrote("DELETE "+packagePath, "POST "+packagePath)
 	if n := server.downloads.Load(); n != 3 {
 		t.Errorf("%d downloads, want one more for each time that an apply loads the manifests, and none for the upload", n)
 	}
-	f.Holds(packagePath, "two")
+	f.WantReply(packagePath, "two")
 	f.wantField(packagePath+"/metadata", "description", `"second"`)
 	f.source.Apply().Wrote()
 }
@@ -43,7 +43,7 @@ func TestTheOperatorsPackageIsLeftAsItIs(t *testing.T) {
 	f := newFixture(t)
 	f.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
 	const prefix = "pulsarpackages.resource.streamnative.io/"
-	f.Hand("PUT", packagePath+"/metadata", fmt.Sprintf(
+	f.ByHand("PUT", packagePath+"/metadata", fmt.Sprintf(
 		`{"description":"d","properties":{"%sfile-checksum":"sha256:%x","%[1]smanaged-by":"pulsar-resources-operator"}}`, prefix, sha256.Sum256([]byte("one"))))
 
 	operators := codePackage("fileURL: content, syncPolicy: Always, description: d").Operator()
@@ -65,9 +65,9 @@ func TestAPackageWithoutContentIsUploadedAgain(t *testing.T) {
 	if err == nil {
 		t.Fatal("the broker accepted a package without a file")
 	}
-	f.Hand("GET", packagePath+"/metadata", "")
+	f.ByHand("GET", packagePath+"/metadata", "")
 
-	f.source.Declare(codePackage("syncPolicy: Never")).Try().Fails("nothing to upload")
+	f.source.Declare(codePackage("syncPolicy: Never")).TryApply().Fails("nothing to upload")
 	f.source.File("content", "one").Declare(codePackage("fileURL: content")).Apply()
-	f.Holds(packagePath, "one")
+	f.WantReply(packagePath, "one")
 }

@@ -44,7 +44,7 @@ func everyFreeFormField() []rig.Manifest {
 
 func TestEveryOutputHidesTheSameSecrets(t *testing.T) {
 	f := newFixture(t)
-	w, manifests := f.Witness(), everyFreeFormField()
+	w, manifests := f.NewLeakCheck(), everyFreeFormField()
 	f.source.Job.Source.Rules = []config.Rule{{Name: "quotes", Severity: "warn", Expression: `timestamp(resource.spec.properties["db.password"]) != timestamp(0)`}}
 
 	rendered, err := f.App.Render(t.Context(), f.source.Declare(manifests...).Job)
@@ -52,27 +52,27 @@ func TestEveryOutputHidesTheSameSecrets(t *testing.T) {
 	for _, manifest := range rendered.Manifests {
 		text, err := yaml.Marshal(manifest.Root)
 		must.NoError(f.T, err)
-		w.Saw("render", string(text))
+		w.Record("render", string(text))
 	}
-	w.SawRun(f.source.Plan()).Succeeds().Says("properties[db.password]: unset → [redacted]", "postgres://[redacted]@db.invalid/shop", "properties[owner]: unset → shop")
+	w.RecordRun(f.source.Plan()).Succeeds().Says("properties[db.password]: unset → [redacted]", "postgres://[redacted]@db.invalid/shop", "properties[owner]: unset → shop")
 
 	// The rest would need an offloader and real classes. The plan has shown them, and other tests deploy workloads with secrets.
 	f.source.Declare(manifests[:5]...)
-	w.SawRun(f.source.Apply())
-	f.Hand("PUT", "namespaces/$T/ns/properties", `{"db.password": "MARKER-drift", "apiKey": "MARKER-unmanaged"}`)
+	w.RecordRun(f.source.Apply())
+	f.ByHand("PUT", "namespaces/$T/ns/properties", `{"db.password": "MARKER-drift", "apiKey": "MARKER-unmanaged"}`)
 	removeFault := f.Inject(proxy.Fault{Method: "PUT", Path: "$T/ns/properties", Status: 400, Body: `{"reason":"cannot replace MARKER-drift with MARKER-key"}`})
-	w.SawRun(f.source.Try()).Fails("cannot replace [redacted] with [redacted]")
+	w.RecordRun(f.source.TryApply()).Fails("cannot replace [redacted] with [redacted]")
 	removeFault()
 	f.source.Job.Request.Unmanaged = true
-	w.SawRun(f.source.Plan()).Says("properties[apiKey]: [redacted]")
-	w.SawRun(f.source.Sweep())
+	w.RecordRun(f.source.Plan()).Says("properties[apiKey]: [redacted]")
+	w.RecordRun(f.source.Sweep())
 
 	exported, err := export.Read(t.Context(), f.Admin(), inventory.Scope{Roots: []resource.ID{{Kind: resource.Tenant, Name: f.Tenant}}})
 	must.NoError(f.T, err)
-	w.Saw("export", exported.Text()+strings.Join(exported.Warnings, "\n"))
+	w.Record("export", exported.Text()+strings.Join(exported.Warnings, "\n"))
 	f.Source("export").File("export.yaml", exported.Text()).Plan().Succeeds().Says("No changes.")
 
-	w.Judge(map[string]string{
+	w.WantNoSecrets(map[string]string{
 		"render": "owner: shop", "export": "properties[db.password] is left out", "report": `rule "quotes"`,
 		"log": "run finished", "comment": "db.password", "ledger": "db.password", "outcomes": "db.password",
 	}, marker)

@@ -24,7 +24,7 @@ func (f *fixture) setByHand(run *rig.Run, kind resource.Kind, name string, key r
 
 func TestNoSecretOfAFunctionOrConnectorIsShown(t *testing.T) {
 	f := newFixture(t)
-	w, server := f.Witness(), f.serve()
+	w, server := f.NewLeakCheck(), f.serve()
 	declare := func(version string) {
 		value := marker + "-" + version
 		f.source.Declare(
@@ -36,17 +36,17 @@ func TestNoSecretOfAFunctionOrConnectorIsShown(t *testing.T) {
 		)
 	}
 
-	w.SawRun(f.source.Declare(function(localJar + "secrets: {db: MARKER-in-place-of-a-pointer}")).Plan()).Fails("spec.secrets")
+	w.RecordRun(f.source.Declare(function(localJar + "secrets: {db: MARKER-in-place-of-a-pointer}")).Plan()).Fails("spec.secrets")
 	declare("a")
-	w.SawRun(f.source.Plan()).Says("password: [redacted]")
-	created := w.SawRun(f.source.Apply())
+	w.RecordRun(f.source.Plan()).Says("password: [redacted]")
+	created := w.RecordRun(f.source.Apply())
 	f.wantField(sinkPath, "configs", `{"password":{"nested":["MARKER-a"]}}`)
 
 	// With the worker's clear-text provider, a function's secrets are the values themselves.
 	f.setByHand(created, resource.Function, "f", "secrets", `{"db":"MARKER-clear"}`)
 	f.setByHand(created, resource.Source, "s", "secrets", `{"undeclared":"MARKER-a-MARKER"}`)
 	f.wantField(functionPath, "secrets", `{"db":"MARKER-clear"}`)
-	w.SawRun(f.source.Plan()).Says("db: [redacted]")
+	w.RecordRun(f.source.Plan()).Says("db: [redacted]")
 
 	// A refusal may quote what was sent, and what the worker had.
 	declare("b")
@@ -54,13 +54,13 @@ func TestNoSecretOfAFunctionOrConnectorIsShown(t *testing.T) {
 	for path, quoted := range map[string]string{functionPath: "MARKER-b, MARKER-clear", sinkPath: "MARKER-b, MARKER-a", sourcePath: "MARKER-b, MARKER-a-MARKER"} {
 		removeFault = append(removeFault, f.Inject(proxy.Fault{Method: http.MethodPut, Path: path, Status: 400, Body: `{"reason":"cannot use ` + quoted + `"}`}))
 	}
-	w.SawRun(f.source.Sweep()).Fails("cannot use [redacted], [redacted]")
+	w.RecordRun(f.source.Sweep()).Fails("cannot use [redacted], [redacted]")
 	for _, remove := range removeFault {
 		remove()
 	}
-	w.SawRun(f.source.Apply()).WroteInAnyOrder("PUT "+functionPath, "PUT "+sinkPath, "PUT "+sourcePath)
+	w.RecordRun(f.source.Apply()).WroteInAnyOrder("PUT "+functionPath, "PUT "+sinkPath, "PUT "+sourcePath)
 
-	w.Judge(map[string]string{
+	w.WantNoSecrets(map[string]string{
 		"log": "cannot use", "comment": "cannot use", "ledger": "cannot use", "outcomes": "cannot use", "metrics": `outcome="failed"`,
 	}, marker)
 }

@@ -32,7 +32,7 @@ func (l *lifecycleTest) checkBulkRead(d *resource.Declared) {
 			// An endpoint may answer with the reset value for what was never set.
 			bothUnset := p.Satisfied(resource.Value{}, scanned[key]) && p.Satisfied(resource.Value{}, live.Get(key))
 			// Pulsar 3.0 fills in a read priority, which only the endpoint's read drops. The difference just costs one more read.
-			filledIn := name == "offload" && l.Broker.Before("4.0")
+			filledIn := name == "offload" && l.Broker.OlderThan("4.0")
 			if scanned[key] != live.Get(key) && !bothUnset && !filledIn {
 				l.T.Fatalf("%s is %+v by its endpoint, and %+v by the bulk read", key, live.Get(key), scanned[key])
 			}

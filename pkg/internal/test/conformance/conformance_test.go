@@ -52,9 +52,9 @@ func prepared(t *testing.T, kind *policy.Kind) (*rig.Rig, subject) {
 		t.Fatal("the kind has no subject; see TestTableHasASubjectForEveryKind")
 	}
 	r := rig.New(t)
-	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.ByHand("PUT", "namespaces/$T/ns", "")
 	r.EnsureCluster("west")
-	r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
+	r.ByHand("POST", "tenants/$T", `{"allowedClusters":["standalone","west"]}`)
 	if s.prepare != nil {
 		s.prepare(r)
 	}
@@ -221,7 +221,7 @@ func (l *lifecycleTest) editByHand(first, last *resource.Declared) {
 		}
 	}
 	if l.kind.Name == resource.Topic {
-		l.LetSettle()
+		l.AwaitTopicPolicies()
 	}
 	if run := l.approved().Apply(); run.Counts.Drifted == 0 || len(run.Writes()) == 0 {
 		l.T.Fatalf("an edit by hand was not repaired:\n%s", run)

@@ -63,7 +63,7 @@ func createRateLimitedSubscriptions(r *rig.Rig, declared map[resource.ID]*resour
 		for key := range d.Values {
 			if strings.HasSuffix(key.Policy(), "subscriptionDispatchRates") {
 				// This endpoint decodes the name twice.
-				r.Hand("PUT", "persistent/"+id.Path()+"/subscription/"+adminapi.Escape(adminapi.Escape(key.Item())), "")
+				r.ByHand("PUT", "persistent/"+id.Path()+"/subscription/"+adminapi.Escape(adminapi.Escape(key.Item())), "")
 			}
 		}
 	}
@@ -74,7 +74,7 @@ var secretLeftOut = regexp.MustCompile(`(?m)^# .* it may hold a secret\.\n`)
 // A resource with code cannot be rebuilt from an export, so its values go into a spec and back without being deployed.
 func TestExportRoundTripsEveryEntryOfKindsWithCode(t *testing.T) {
 	r := rig.New(t)
-	r.Hand("PUT", "namespaces/$T/ns", "")
+	r.ByHand("PUT", "namespaces/$T/ns", "")
 	s := r.Source("s").File("base.jar", "base").File("first.jar", "first")
 	for _, kind := range slices.DeleteFunc(slices.Clone(policy.Kinds()), func(k *policy.Kind) bool { return !k.HasCode() }) {
 		declared := declarations(s.Declare(everySample(r, kind)...).Plan())
@@ -139,5 +139,5 @@ func exportOf(r *rig.Rig, declared map[resource.ID]*resource.Declared) string {
 	if err != nil {
 		r.T.Fatal(err)
 	}
-	return r.Contract(exported.Text())
+	return r.Abbreviate(exported.Text())
 }

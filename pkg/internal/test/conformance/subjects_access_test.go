@@ -14,7 +14,7 @@ func init() {
 		return `resourceType: namespace, resourceName: "$T/ns", actions: [consume], roles: [` + name + `]`
 	}}
 	subjects[resource.Subscription] = subject{
-		prepare: func(r *rig.Rig) { r.Hand("PUT", "persistent/$T/ns/subscribed/partitions", "2") },
+		prepare: func(r *rig.Rig) { r.ByHand("PUT", "persistent/$T/ns/subscribed/partitions", "2") },
 		spec: func(_ *rig.Rig, name string, _ *policy.Policy) string {
 			return `topic: "$T/ns/subscribed", name: "` + name + `/a b+%41"`
 		},

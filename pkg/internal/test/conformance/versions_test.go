@@ -54,7 +54,7 @@ var gaps = []gap{
 
 func gapOf(b *testbed.Broker, kind *policy.Kind, p *policy.Policy) *gap {
 	for _, g := range gaps {
-		applies := (g.from == "" || !b.Before(g.from)) && (g.before == "" || b.Before(g.before))
+		applies := (g.from == "" || !b.OlderThan(g.from)) && (g.before == "" || b.OlderThan(g.before))
 		if applies && slices.Contains(g.entries, string(kind.Name)+"/"+p.Name) {
 			return &g
 		}

@@ -51,7 +51,7 @@ func TestShuffledPushesToManyServersNeverGoBack(t *testing.T) {
 		s.push(server, fmt.Sprint("late-", i), history[i])
 		must.NoError(t, server.Stop())
 	}
-	s.Holds(ttlPath, strconv.Itoa(len(history)))
+	s.WantReply(ttlPath, strconv.Itoa(len(history)))
 
 	// The first TTL was sent with the namespace's creation.
 	want, last := []string{"resource.created $T/ns", "policy.set $T/ns messageTTL >1"}, 1

@@ -44,7 +44,7 @@ func TestAPushWhileGitIsUnreachableIsAppliedWhenItIsBack(t *testing.T) {
 	// No further delivery comes.
 	down.Store(false)
 	must.Eventually(t, "the head to be applied", func() bool { return hasApplied(server, head) })
-	s.Holds(ttlPath, "2")
+	s.WantReply(ttlPath, "2")
 	wantChanges(s.Rig, events, "policy.set $T/ns messageTTL 1>2")
 }
 
@@ -68,8 +68,8 @@ func TestAForcePushIsFollowedWhereverItLeads(t *testing.T) {
 
 	s.git("reset", "--hard", older)
 	follows(older, newer, "policy.set $T/ns messageTTL 2>1", "resource.deleted $T/ns/a")
-	s.Holds(ttlPath, "1")
-	s.Lacks("persistent/$T/ns/a/stats")
+	s.WantReply(ttlPath, "1")
+	s.WantNotFound("persistent/$T/ns/a/stats")
 
 	s.git("checkout", "--orphan", "unrelated")
 	unrelated := s.commit(rig.Namespace("deduplication: true"))

@@ -53,7 +53,7 @@ func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 					return false
 				}})
 			}
-			r.Hand(http.MethodPut, ledgerPath(r)+"/unload", "")
+			r.ByHand(http.MethodPut, ledgerPath(r)+"/unload", "")
 			release()
 			if slow == "holder" {
 				must.Eventually(t, "the waiter to take the lock", func() bool {
@@ -92,7 +92,7 @@ func TestAWarmProcessForgetsALedgerThatWasReplaced(t *testing.T) {
 	r := rig.New(t)
 	source := r.Source(sourceName)
 	source.Declare(rig.Namespace("messageTTL: 1h, deduplication: true"), rig.Topic("old", cleanUp)).Push()
-	r.Hand(http.MethodDelete, ledgerPath(r)+"?force=true", "")
+	r.ByHand(http.MethodDelete, ledgerPath(r)+"?force=true", "")
 
 	warm := r.App
 	r.App = r.NewApp()
@@ -100,8 +100,8 @@ func TestAWarmProcessForgetsALedgerThatWasReplaced(t *testing.T) {
 	recoverLedger(t, r)
 	r.App = warm
 	source.Declare(rig.Namespace("")).Push().Wrote("DELETE " + ttlPath)
-	r.Holds("namespaces/$T/ns/deduplication", "true")
-	r.Hand(http.MethodGet, "persistent/$T/ns/old/stats", "")
+	r.WantReply("namespaces/$T/ns/deduplication", "true")
+	r.ByHand(http.MethodGet, "persistent/$T/ns/old/stats", "")
 }
 
 // The holder's client reconnects, and so creates the topic again, without its policies or its records.
@@ -112,14 +112,14 @@ func TestALedgerDeletedUnderItsHolderIsMadeWhole(t *testing.T) {
 	topic := rig.Topic("a", "maxProducers: 1")
 	source.Declare(withTTL(60), topic).Push()
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: ttlPath, Times: 1, Before: func(proxy.Request) {
-		r.Hand(http.MethodDelete, ledgerPath(r)+"?force=true", "")
+		r.ByHand(http.MethodDelete, ledgerPath(r)+"?force=true", "")
 	}})
 	source.Declare(withTTL(120), topic).TryPush().Wrote("POST " + ttlPath)
 
 	source.Push().Wrote().Says("the ledger was lost")
 	recoverLedger(t, r)
 	source.Push().Wrote()
-	r.Holds(ledgerPath(r)+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
+	r.WantReply(ledgerPath(r)+"/retention", `{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}`)
 	r.App = r.NewApp()
 	source.Declare(rig.Namespace(""), rig.Topic("a", "")).Push().Wrote("DELETE "+ttlPath, "DELETE persistent/$T/ns/a/maxProducers")
 }

@@ -67,7 +67,7 @@ func changes(r *rig.Rig, skip int) []string {
 		switch {
 		case event.Change == nil:
 		case !repeated:
-			byID[event.ID], lines = event, append(lines, r.Contract(describe(event)))
+			byID[event.ID], lines = event, append(lines, r.Abbreviate(describe(event)))
 		case !cmp.Equal(first.Change, event.Change) || first.Type != event.Type:
 			r.T.Fatalf("event %s changed when it was sent again:\n%s", event.ID, cmp.Diff(first, event))
 		}
@@ -95,6 +95,6 @@ func wantChanges(r *rig.Rig, skip int, want ...string) {
 func wantReplies(r *rig.Rig, replies map[string]string) {
 	r.T.Helper()
 	for _, path := range slices.Sorted(maps.Keys(replies)) {
-		r.Holds(path, replies[path])
+		r.WantReply(path, replies[path])
 	}
 }

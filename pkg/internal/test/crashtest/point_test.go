@@ -67,7 +67,7 @@ func (s scenario) points(t *testing.T) []point {
 	answers := map[point][]int{}
 	for _, request := range r.Proxy.Take().Writes() {
 		// A write that is repeated and gets the same status is a retry, which another run may not need.
-		write := point{channel: adminWrite, method: request.Method, path: r.Contract(request.Path)}
+		write := point{channel: adminWrite, method: request.Method, path: r.Abbreviate(request.Path)}
 		if earlier := answers[write]; !slices.Contains(earlier, request.Status) {
 			answers[write], write.skip = append(earlier, request.Status), len(earlier)
 			writes = append(writes, write)

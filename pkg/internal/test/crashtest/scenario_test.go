@@ -106,7 +106,7 @@ func (s scenario) wantWithdrawal(r *rig.Rig, source *rig.Source, skip int) {
 	})
 	source.Declare(rig.Namespace("")).Push()
 	for _, path := range []string{"persistent/$T/ns/new/stats", "persistent/$T/ns/old/stats", "namespaces/$T/other"} {
-		r.Lacks(path)
+		r.WantNotFound(path)
 	}
 
 	// A removal's event shows what the broker held, and so whether the disturbed run's write took effect.

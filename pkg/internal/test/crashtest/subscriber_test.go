@@ -27,7 +27,7 @@ func stuckSubscriber(r *rig.Rig) *rig.Source {
 	r.T.Cleanup(consumer.Close)
 
 	var stats struct{ BacklogSize int }
-	must.NoError(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
+	must.NoError(r.T, json.Unmarshal([]byte(r.ByHand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
 	if stats.BacklogSize <= smallQuota {
 		r.T.Fatalf("the backlog is %d bytes, want more than %d", stats.BacklogSize, smallQuota)
 	}
@@ -39,14 +39,14 @@ func stuckBacklog(r *rig.Rig) int {
 	var stats struct {
 		Subscriptions map[string]struct{ MsgBacklog int }
 	}
-	must.NoError(r.T, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
+	must.NoError(r.T, json.Unmarshal([]byte(r.ByHand(http.MethodGet, outcomesPath(r)+"/stats", "")), &stats))
 	return stats.Subscriptions["stuck"].MsgBacklog
 }
 
 func setQuota(r *rig.Rig, path, policy string) {
-	r.Hand(http.MethodPost, path+"/backlogQuota", fmt.Sprintf(`{"limitSize":%d,"limitTime":-1,"policy":%q}`, smallQuota, policy))
+	r.ByHand(http.MethodPost, path+"/backlogQuota", fmt.Sprintf(`{"limitSize":%d,"limitTime":-1,"policy":%q}`, smallQuota, policy))
 	must.Eventually(r.T, "the quota", func() bool {
-		return strings.Contains(r.Hand(http.MethodGet, path+"/backlogQuotaMap", ""), fmt.Sprint(`"limitSize":`, smallQuota))
+		return strings.Contains(r.ByHand(http.MethodGet, path+"/backlogQuotaMap", ""), fmt.Sprint(`"limitSize":`, smallQuota))
 	})
 }
 
@@ -56,7 +56,7 @@ func TestASubscriberThatNeverAcknowledgesBlocksNoRun(t *testing.T) {
 	source := stuckSubscriber(r)
 	events := len(r.Events())
 	var quotas map[string]struct{ Policy string }
-	must.NoError(t, json.Unmarshal([]byte(r.Hand(http.MethodGet, outcomesPath(r)+"/backlogQuotaMap", "")), &quotas))
+	must.NoError(t, json.Unmarshal([]byte(r.ByHand(http.MethodGet, outcomesPath(r)+"/backlogQuotaMap", "")), &quotas))
 	// The topic's own quota, lowered and otherwise as pulsync set it, must override one on the namespace that blocks.
 	setQuota(r, outcomesPath(r), quotas["destination_storage"].Policy)
 	setQuota(r, "namespaces/"+r.System(), "producer_exception")

@@ -30,7 +30,7 @@ func pulsyncKinds() []string {
 func rights(t *testing.T, kubeconfig, namespace string) []string {
 	t.Helper()
 	request := fmt.Sprintf(`{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview", "spec": {"namespace": %q}}`, namespace)
-	reply := cluster.Must(t, request, "--kubeconfig", kubeconfig, "create", "--raw", "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", "-f", "-")
+	reply := cluster.MustKubectl(t, request, "--kubeconfig", kubeconfig, "create", "--raw", "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews", "-f", "-")
 	var review struct {
 		Status struct {
 			ResourceRules []struct{ APIGroups, Resources, Verbs []string }
@@ -97,7 +97,7 @@ func TestTheRoleAtWork(t *testing.T) {
 	tenant := func(group, name string) string {
 		return fmt.Sprintf("---\napiVersion: %s/v1alpha1\nkind: PulsarTenant\nmetadata: {name: %s}\nspec: {name: acme}\n", group, name)
 	}
-	cluster.Must(t, tenant("pulsync.io", "a")+tenant("resource.streamnative.io", "a")+"---\napiVersion: v1\nkind: Secret\nmetadata: {name: token}\n",
+	cluster.MustKubectl(t, tenant("pulsync.io", "a")+tenant("resource.streamnative.io", "a")+"---\napiVersion: v1\nkind: Secret\nmetadata: {name: token}\n",
 		"create", "-n", "work", "-f", "-")
 
 	const status = `{"status":{"failedPolicies":[{"resource":"acme","policy":"adminRoles","message":"no"}],"conditions":` +
@@ -141,11 +141,11 @@ func TestOneAccountServesSeveralNamespaces(t *testing.T) {
 	for source, extras := range map[string][]string{"rbac/source": nil, "rbac/watch/source": {"watch"}} {
 		kubeconfig := cluster.Grant(t, "pulsync", extras...)
 		team := fmt.Sprint("team-", len(extras))
-		cluster.Must(t, "", "create", "namespace", team)
+		cluster.MustKubectl(t, "", "create", "namespace", team)
 		dir := t.TempDir()
 		must.NoError(t, os.CopyFS(filepath.Join(dir, "rbac"), os.DirFS(must.RepoPath("infra/rbac"))))
 		must.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil, "namespace: %s\nresources: [%s]\n", team, source), 0o600))
-		cluster.Must(t, "", "apply", "-k", dir)
+		cluster.MustKubectl(t, "", "apply", "-k", dir)
 		if diff := cmp.Diff(rights(t, kubeconfig, "pulsync"), rights(t, kubeconfig, team)); diff != "" {
 			t.Errorf("%s (-own +other):\n%s", source, diff)
 		}

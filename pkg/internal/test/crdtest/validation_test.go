@@ -32,7 +32,7 @@ import (
 type store struct{ client dynamic.Interface }
 
 func newStore(t *testing.T) store {
-	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(cluster.Must(t, "", "config", "view", "--raw")))
+	config, err := clientcmd.RESTConfigFromKubeConfig([]byte(cluster.MustKubectl(t, "", "config", "view", "--raw")))
 	must.NoError(t, err)
 	config.QPS = -1
 	return store{dynamic.NewForConfigOrDie(config)}

@@ -20,9 +20,9 @@ func TestAMisspeltFieldRemovesNothingWithoutStrictValidation(t *testing.T) {
 		"dispatchThrottlingR": rig.YAML(rig.Namespace(retention + "dispatchRate: {dispatchThrottlingR: 10}")),
 		"retentionTime":       rig.YAML(rig.Namespace(rate)) + "retentionTime: 30d\nretentionSize: 1Gi\n",
 	} {
-		cluster.Must(t, m.Expand(text), "--namespace", m.Tenant, "apply", "--validate=false", "--filename", "-")
+		cluster.MustKubectl(t, m.Expand(text), "--namespace", m.Tenant, "apply", "--validate=false", "--filename", "-")
 		m.reconcile()
 		m.wantReady(namespaceCR, "Invalid", field)
 	}
-	m.Holds(ns+"/retention", `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`)
+	m.WantReply(ns+"/retention", `{"retentionTimeInMinutes":43200,"retentionSizeInMB":1024}`)
 }

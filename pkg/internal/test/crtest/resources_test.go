@@ -29,7 +29,7 @@ func TestStatusFollowsTheSpecAndTheSpecIsNeverWritten(t *testing.T) {
 	m.apply(rig.Namespace("retentionSize: 1024Mi, deduplication: false, maxProducersPerTopic: 0"))
 	before := m.get(namespaceCR)
 	m.reconcile("PUT " + ns)
-	m.Holds(ns+"/deduplication", "false")
+	m.WantReply(ns+"/deduplication", "false")
 	after := m.wantReady(namespaceCR, "Reconciled", "")
 	if string(after.Spec) != string(before.Spec) || after.Generation != 1 || after.Status.ObservedGeneration != 1 || !slices.Equal(after.Finalizers, []string{manifest.Finalizer}) {
 		t.Fatalf("the object is now %+v", after)
@@ -68,7 +68,7 @@ func TestAClusterThatCannotBeUsedShowsOnNewObjects(t *testing.T) {
 
 func TestARetainedValueHasACondition(t *testing.T) {
 	m := newTeam(t, rig.Options{TenantAdmin: true}, "", ownTenant)
-	m.Hand(http.MethodPut, ns, "")
+	m.ByHand(http.MethodPut, ns, "")
 	retained := func() bool {
 		return meta.IsStatusConditionTrue(m.wantReady(namespaceCR, "Reconciled", "").Status.Conditions, manifest.ConditionValueRetained)
 	}
@@ -86,7 +86,7 @@ func TestARetainedValueHasACondition(t *testing.T) {
 
 func TestAnInvalidObjectFailsAloneAndLosesNothing(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant)
-	m.Hand(http.MethodPut, ns, "")
+	m.ByHand(http.MethodPut, ns, "")
 	m.apply(topic("a", cleanUp+"maxProducers: 1"))
 	m.reconcile("PUT "+topics+"a", "POST "+topics+"a/maxProducers")
 	m.apply(topic("doomed", cleanUp))
@@ -113,7 +113,7 @@ func TestWithoutAScopeNothingIsAllowed(t *testing.T) {
 
 func TestDeletingNeedsOurFinalizer(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant)
-	m.Hand(http.MethodPut, ns, "")
+	m.ByHand(http.MethodPut, ns, "")
 	for _, name := range []string{"asked", "kept", "renamed", "vanished"} {
 		lifecycle := cleanUp
 		if name == "kept" {
@@ -124,7 +124,7 @@ func TestDeletingNeedsOurFinalizer(t *testing.T) {
 	}
 	m.apply(rig.Topic("kept", "maxProducers: 1").Named("part"))
 	m.reconcile("POST " + topics + "kept/maxProducers")
-	m.News()
+	m.NewEvents()
 
 	for _, name := range []string{"vanished", "part"} {
 		m.kubectl("patch", topicCR+name, "--type=merge", "--patch", `{"metadata":{"finalizers":null}}`)
@@ -132,7 +132,7 @@ func TestDeletingNeedsOurFinalizer(t *testing.T) {
 	}
 	m.apply(rig.Topic("other", cleanUp).Named("renamed"))
 	m.reconcile("PUT " + topics + "other")
-	m.WantNews("resource.released persistent://$T/ns/vanished", "resource.released persistent://$T/ns/renamed", "resource.created persistent://$T/ns/other", "run.finished team")
+	m.WantNewEvents("resource.released persistent://$T/ns/vanished", "resource.released persistent://$T/ns/renamed", "resource.created persistent://$T/ns/other", "run.finished team")
 
 	heal := m.Inject(proxy.Fault{Method: http.MethodDelete, Path: "$T/ns/asked", Status: http.StatusPreconditionFailed, Body: `{"reason":"in use"}`})
 	m.kubectl("delete", topicCR+"asked", topicCR+"kept", "--wait=false")
@@ -143,7 +143,7 @@ func TestDeletingNeedsOurFinalizer(t *testing.T) {
 	if m.get(topicCR+"asked") != nil || m.get(topicCR+"kept") != nil {
 		t.Fatal("the finalizer stayed")
 	}
-	m.Holds(topics+"kept/maxProducers", "1")
+	m.WantReply(topics+"kept/maxProducers", "1")
 }
 
 func TestTheLastObjectsDeletionWaitsForApproval(t *testing.T) {
@@ -156,7 +156,7 @@ func TestTheLastObjectsDeletionWaitsForApproval(t *testing.T) {
 	_, command, _ := strings.Cut(text, "run: pulsync ")
 	command, _, _ = strings.Cut(command, ";")
 	m.cli(append(strings.Fields(command), "--yes")...)
-	m.Lacks(ns)
+	m.WantNotFound(ns)
 	if m.get(namespaceCR) != nil {
 		t.Fatal("the finalizer stayed")
 	}
@@ -165,7 +165,7 @@ func TestTheLastObjectsDeletionWaitsForApproval(t *testing.T) {
 func TestSecretsResolveOnlyInTheSourcesNamespace(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", withTenantKind+", definesConnections: true, hosts: [127.0.0.1]", "secrets")
 	secretIn := func(namespace string) {
-		cluster.Must(t, "", "--namespace", namespace, "create", "secret", "generic", m.Tenant, "--from-literal", "token="+m.Broker.Token("admin"))
+		cluster.MustKubectl(t, "", "--namespace", namespace, "create", "secret", "generic", m.Tenant, "--from-literal", "token="+m.Broker.Token("admin"))
 	}
 	secretIn("default")
 	m.apply(rig.Namespace("connectionRef: {name: own}"), rig.Kind("PulsarTenant", "name: $T"), rig.Kind("PulsarConnection",
@@ -191,8 +191,8 @@ func TestTheWayOverFromTheOperator(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "operator: true", ownTenant, "operator")
 	cluster.InstallOperatorCRDs(t)
 	// This is what the operator leaves behind.
-	m.Hand(http.MethodPut, ns, `{"retention_policies":{"retentionTimeInMinutes":1200,"retentionSizeInMB":2148},"offload_threshold":0}`)
-	m.Hand(http.MethodPut, topics+"a/partitions", "2")
+	m.ByHand(http.MethodPut, ns, `{"retention_policies":{"retentionTimeInMinutes":1200,"retentionSizeInMB":2148},"offload_threshold":0}`)
+	m.ByHand(http.MethodPut, topics+"a/partitions", "2")
 	m.apply(rig.Namespace("connectionRef: {name: default}, retentionTime: 20h, retentionSize: 2Gi").Operator(), topic("a", "partitions: 2").Operator())
 	const theirNamespace, theirTopic = "pulsarnamespaces.resource.streamnative.io/m", "pulsartopics.resource.streamnative.io/a"
 	for _, name := range []string{theirNamespace, theirTopic} {
@@ -223,7 +223,7 @@ func TestLabellingAKubernetesNamespaceGivesItAPulsarNamespace(t *testing.T) {
 	const own = "namespaces/$T/$T"
 	m.kubectl("label", "namespace", m.Tenant, "pulsar="+m.Tenant)
 	m.reconcile("PUT " + own)
-	m.Holds(own+"/maxProducersPerTopic", "0")
+	m.WantReply(own+"/maxProducersPerTopic", "0")
 	m.kubectl("annotate", "namespace", m.Tenant, "open=yes")
 	m.reconcile("DELETE " + own + "/maxProducersPerTopic")
 	m.kubectl("annotate", "namespace", m.Tenant, "open-")

@@ -29,7 +29,7 @@ func serveEchoingIssuer(t *testing.T) string {
 
 func TestNoKubernetesSecretIsShown(t *testing.T) {
 	m := newTeam(t, rig.Options{}, "", ownTenant+", definesConnections: true, hosts: [127.0.0.1]", "secrets")
-	w, token := m.Witness(), m.Broker.Token("admin")
+	w, token := m.NewLeakCheck(), m.Broker.Token("admin")
 	handle, err := crchange.Handler(m.App, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -37,12 +37,12 @@ func TestNoKubernetesSecretIsShown(t *testing.T) {
 	m.kubectl("create", "secret", "generic", "s", "--from-literal=good="+token, "--from-literal=wrong=MARKER-wrong",
 		"--from-literal=broken=MARKER-two\nMARKER-lines", `--from-literal=key={"client_id":"id","client_secret":"MARKER-oauth2"}`)
 	// The configured connection never had these secrets, so its replies must not be the ones that echo them.
-	own := m.Beside(t)
+	own := m.SecondProcess(t)
 	tokenIn := func(key string) string { return "token: {secretRef: {name: s, key: " + key + "}}" }
 	reconcileWith := func(authentication string) {
 		m.apply(rig.Kind("PulsarConnection", "adminServiceURL: '"+own.Proxy.URL()+"', systemNamespace: "+m.System()+", authentication: {"+authentication+"}").Named("own"))
-		w.Saw("error", fmt.Sprint(handle(t.Context(), trigger.Hint{Source: "team", Trigger: trigger.CR})))
-		w.Saw("objects", m.kubectl("get", "pulsync", "--output", "json"))
+		w.Record("error", fmt.Sprint(handle(t.Context(), trigger.Hint{Source: "team", Trigger: trigger.CR})))
+		w.Record("objects", m.kubectl("get", "pulsync", "--output", "json"))
 	}
 	m.apply(rig.Namespace("connectionRef: {name: own}"))
 
@@ -62,8 +62,8 @@ func TestNoKubernetesSecretIsShown(t *testing.T) {
 	reconcileWith(tokenIn("good"))
 	m.wantReady(namespaceCR, "Failed", "echo [redacted]")
 
-	w.Saw("Kubernetes events", m.kubectl("get", "events", "--output", "json"))
-	w.Judge(map[string]string{
+	w.Record("Kubernetes events", m.kubectl("get", "events", "--output", "json"))
+	w.WantNoSecrets(map[string]string{
 		"error": "echo", "objects": "failedPolicies", "log": "echo", "ledger": "echo", "outcomes": "echo", "metrics": `outcome="failed"`,
 	}, "MARKER", "TUFSS0VS", token[len(token)-20:])
 }

@@ -73,12 +73,12 @@ const (
 
 func (m *team) kubectl(args ...string) string {
 	m.T.Helper()
-	return cluster.Must(m.T, "", append([]string{"--namespace", m.Tenant}, args...)...)
+	return cluster.MustKubectl(m.T, "", append([]string{"--namespace", m.Tenant}, args...)...)
 }
 
 func (m *team) apply(manifests ...rig.Manifest) {
 	m.T.Helper()
-	cluster.Must(m.T, m.Expand(rig.YAML(manifests...)), "--namespace", m.Tenant, "apply", "--filename", "-")
+	cluster.MustKubectl(m.T, m.Expand(rig.YAML(manifests...)), "--namespace", m.Tenant, "apply", "--filename", "-")
 }
 
 // reconcile runs the function once, and expects exactly these admin writes. A permanent error does not fail the test.
@@ -88,7 +88,7 @@ func (m *team) reconcile(writes ...string) {
 	if err := m.handle(context.Background(), trigger.Hint{Source: "team", Trigger: trigger.CR}); err != nil && !retry.IsPermanent(err) {
 		m.T.Fatal(err)
 	}
-	got := m.Contract(strings.ReplaceAll(strings.Join(m.Managed(m.Proxy.Take()).Writes().Strings(), "; "), "/admin/v2/", ""))
+	got := m.Abbreviate(strings.ReplaceAll(strings.Join(m.Managed(m.Proxy.Take()).Writes().Strings(), "; "), "/admin/v2/", ""))
 	if want := strings.Join(writes, "; "); got != want {
 		m.T.Fatalf("writes = %q, want %q\n%s", got, want, m.kubectl("get", "pulsync", "--output", "jsonpath={.items[*].status}"))
 	}
@@ -111,7 +111,7 @@ func (m *team) wantReady(name, reason, text string) *kube.Object {
 	m.T.Helper()
 	object := m.get(name)
 	ready := meta.FindStatusCondition(object.Status.Conditions, "Ready")
-	if ready == nil || ready.Reason != reason || !strings.Contains(m.Contract(ready.Message), text) ||
+	if ready == nil || ready.Reason != reason || !strings.Contains(m.Abbreviate(ready.Message), text) ||
 		(ready.Status == "True") != (reason == "Reconciled") || ready.ObservedGeneration != object.Generation {
 		m.T.Fatalf("%s at generation %d has %+v, want %s with %q", name, object.Generation, object.Status, reason, text)
 	}

@@ -39,7 +39,7 @@ func (m *team) leaveUnread(names ...string) {
 	}
 	defer client.Close()
 	for _, name := range names {
-		m.Hand(http.MethodPut, topics+name+"/subscription/s", "")
+		m.ByHand(http.MethodPut, topics+name+"/subscription/s", "")
 		producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: m.Expand("persistent://$T/ns/" + name)})
 		if err == nil {
 			_, err = producer.Send(must.Context(m.T), &pulsar.ProducerMessage{Payload: []byte("unread")})
@@ -99,7 +99,7 @@ func TestUnreadableValuesRemoveNothingThatATemplateAdded(t *testing.T) {
 	}
 	s := m.Source("team")
 	s.Job = reconcile.Job{Source: m.Config.Sources[0], Fetch: (&kube.Source{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
-	s.Try().Fails("m.PulsarTemplate", "not rendered").Wrote()
+	s.TryApply().Fails("m.PulsarTemplate", "not rendered").Wrote()
 }
 
 func TestADeletionWaitsForItsConnectionsSecret(t *testing.T) {
@@ -111,7 +111,7 @@ func TestADeletionWaitsForItsConnectionsSecret(t *testing.T) {
 	const connection = "pulsarconnections.pulsync.io/own"
 	// The connection has a ledger of its own, as if it led to another cluster.
 	own := rig.Kind("PulsarConnection", "adminServiceURL: '"+m.Proxy.URL()+"', systemNamespace: $T-own/second, authentication: {token: {secretRef: {name: s, key: token}}}").Named("own")
-	m.Hand(http.MethodPut, ns, "")
+	m.ByHand(http.MethodPut, ns, "")
 	m.apply(own, rig.Namespace(""), topic("a", cleanUp+"connectionRef: {name: own}"))
 	must.NoError(t, m.run())
 	m.kubectl("delete", "secret", "s")
@@ -187,10 +187,10 @@ func TestTheWayOutOfAKustomizationWorks(t *testing.T) {
 	write(overlay, "Kustomization", "resources: [a.yaml]\npatches: [{target: {kind: PulsarNamespace}, patch: '- {op: replace, path: /spec/messageTTL, value: 2h}'}]")
 	s := m.Source("files")
 	s.Dir = overlay
-	_, command, _ := strings.Cut(s.Try().Fails().Wrote().String(), "`kubectl ")
+	_, command, _ := strings.Cut(s.TryApply().Fails().Wrote().String(), "`kubectl ")
 	command, _, _ = strings.Cut(command, "`")
-	write(built, "all.yaml", cluster.Must(t, "", strings.Fields(command)...))
+	write(built, "all.yaml", cluster.MustKubectl(t, "", strings.Fields(command)...))
 	s.Dir = built
 	s.Apply()
-	m.Holds(ns+"/messageTTL", "7200")
+	m.WantReply(ns+"/messageTTL", "7200")
 }

@@ -26,10 +26,10 @@ func TestServeWatchesByItself(t *testing.T) {
 	}
 	m.apply(rig.Namespace("messageTTL: 1h"))
 	m.kubectl("wait", namespaceCR, "--for=condition=Ready", "--timeout="+must.HangTimeout.String())
-	m.Holds(ns+"/messageTTL", "3600")
+	m.WantReply(ns+"/messageTTL", "3600")
 	m.apply(rig.Namespace("messageTTL: 2h"))
 	m.kubectl("wait", namespaceCR, "--for=jsonpath={.status.observedGeneration}=2", "--timeout="+must.HangTimeout.String())
-	m.Holds(ns+"/messageTTL", "7200")
+	m.WantReply(ns+"/messageTTL", "7200")
 	if _, err := server.AwaitRun(must.Context(t), 2); err != nil {
 		t.Fatal(err)
 	}

@@ -38,7 +38,7 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 			must.NoError(t, err)
 			a := audit{Rig: r, reads: reads, warnings: strings.Join(exported.Warnings, "\n"), declared: map[resource.ID]*resource.Declared{}}
 			for _, line := range append(exported.Warnings, exported.Note) {
-				t.Log(r.Contract(diag.Printable(line)))
+				t.Log(r.Abbreviate(diag.Printable(line)))
 			}
 			if strings.Contains(exported.Text()+a.warnings, "hunter2") {
 				t.Error("the export shows a secret")
@@ -62,7 +62,7 @@ func TestWhateverOthersMadeIsExportedOrNamedAndPlansEmpty(t *testing.T) {
 			if plan := source.Plan(); !plan.Succeeded || plan.Counts.Changes() > 0 {
 				t.Fatalf("the plan of the export is not empty:\n%s", plan)
 			}
-			source.Try().Succeeds().Wrote()
+			source.TryApply().Succeeds().Wrote()
 			for _, d := range loaded.Resources {
 				a.declared[d.ID] = d
 			}
@@ -167,6 +167,6 @@ func (a audit) subscriptions(topic, path string) {
 
 func get[T any](r *rig.Rig, path string) (reply T) {
 	r.T.Helper()
-	must.NoError(r.T, json.Unmarshal([]byte(r.Broker.Must(r.T, http.MethodGet, "/admin/v2/"+r.Expand(path), "")), &reply))
+	must.NoError(r.T, json.Unmarshal([]byte(r.Broker.MustCall(r.T, http.MethodGet, "/admin/v2/"+r.Expand(path), "")), &reply))
 	return reply
 }

@@ -73,7 +73,7 @@ func (o *otherClients) populate(namespaces, topics int) {
 	for i, record := range records {
 		o.try(fmt.Sprintf("namespaces/%s/record-%d", o.Tenant, i), "PUT", "{"+record+"}")
 	}
-	o.Hand(http.MethodPut, "namespaces/$T/half-deleted", `{"deleted":true}`)
+	o.ByHand(http.MethodPut, "namespaces/$T/half-deleted", `{"deleted":true}`)
 	for _, name := range some(o, namespaces, namespaceNames) {
 		o.namespace(o.Tenant+"/"+name, topics)
 	}
@@ -143,11 +143,11 @@ func (o *otherClients) leftovers(namespace string) {
 	must.NoError(t, err)
 	_, err = o.client.CreateReader(pulsar.ReaderOptions{Topic: full("by-consumer"), StartMessageID: pulsar.EarliestMessageID()})
 	must.NoError(t, err)
-	o.Hand(http.MethodPut, "non-"+prefix+"fleeting/partitions", "2")
+	o.ByHand(http.MethodPut, "non-"+prefix+"fleeting/partitions", "2")
 	_, err = o.client.Subscribe(pulsar.ConsumerOptions{Topic: "non-" + full("fleeting"), SubscriptionName: "app"})
 	must.NoError(t, err)
 	for _, field := range []string{"a", "b"} {
-		o.Hand(http.MethodPost, "schemas/"+namespace+"/by-consumer/schema",
+		o.ByHand(http.MethodPost, "schemas/"+namespace+"/by-consumer/schema",
 			`{"type":"AVRO","properties":{},"schema":"{\"type\":\"record\",\"name\":\"A\",\"fields\":[{\"name\":\"`+field+`\",\"type\":\"int\",\"default\":0}]}"}`)
 	}
 

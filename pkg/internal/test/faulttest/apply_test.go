@@ -67,7 +67,7 @@ type finalState struct {
 // finish drains the backlog, converges and returns the ending.
 func finish(r *rig.Rig, source *rig.Source) finalState {
 	r.T.Helper()
-	r.Hand(http.MethodPost, topics+"unread/subscription/slow/skip_all", "")
+	r.ByHand(http.MethodPost, topics+"unread/subscription/slow/skip_all", "")
 	source.Push()
 	for _, s := range append([]step{unread}, steps...) {
 		if !s.happened(r) {
@@ -78,12 +78,12 @@ func finish(r *rig.Rig, source *rig.Source) finalState {
 
 	var end finalState
 	for _, record := range r.Ledger().Records("s") {
-		end.Claims = append(end.Claims, r.Contract(fmt.Sprint(record.ID, record.Part, " owned=", record.Owns, record.Claims, record.Pending)))
+		end.Claims = append(end.Claims, r.Abbreviate(fmt.Sprint(record.ID, record.Part, " owned=", record.Owns, record.Claims, record.Pending)))
 	}
 	byID := map[string]string{}
 	for _, event := range r.Events() {
 		if kind := report.ShortType(event.Type); event.Change != nil && !strings.HasSuffix(kind, ".failed") {
-			byID[event.ID] = r.Contract(kind + " " + event.Subject + " " + event.Change.Policy)
+			byID[event.ID] = r.Abbreviate(kind + " " + event.Subject + " " + event.Change.Policy)
 		}
 	}
 	end.Events = slices.Sorted(maps.Values(byID))

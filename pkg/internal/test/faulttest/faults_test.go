@@ -73,7 +73,7 @@ func distinct(r *rig.Rig, log proxy.Log) []request {
 }
 
 func lineOf(r *rig.Rig, sent proxy.Request) string {
-	return sent.Method + " " + r.Contract(strings.TrimPrefix(sent.Path, "/admin/v2/"))
+	return sent.Method + " " + r.Abbreviate(strings.TrimPrefix(sent.Path, "/admin/v2/"))
 }
 
 // injection is one fault on one request.

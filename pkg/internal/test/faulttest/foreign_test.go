@@ -11,7 +11,7 @@ import (
 func TestACreationThatAProxySwallowedIsNotOurs(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Hand(http.MethodPut, ns, "")
+	r.ByHand(http.MethodPut, ns, "")
 	stopFault := r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/(ns/a|other)$", Status: http.StatusOK})
 	s := r.Source("s").Declare(rig.Topic("a", "maxProducers: 1"), rig.Kind("PulsarNamespace", `name: "$T/other", messageTTL: 1h`))
 	if run := s.TryPush().Fails(); run.Counts.Created != 0 {
@@ -24,11 +24,11 @@ func TestACreationThatAProxySwallowedIsNotOurs(t *testing.T) {
 func TestAnEmptyReplyDoesNotEraseASubscriptionsProperties(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Hand(http.MethodPut, ns, "")
-	r.Hand(http.MethodPut, kept, "")
-	r.Hand(http.MethodPut, subs+"kept", "")
-	r.Hand(http.MethodPut, subs+"kept/properties", `{"guest":"x"}`)
+	r.ByHand(http.MethodPut, ns, "")
+	r.ByHand(http.MethodPut, kept, "")
+	r.ByHand(http.MethodPut, subs+"kept", "")
+	r.ByHand(http.MethodPut, subs+"kept/properties", `{"guest":"x"}`)
 	r.Inject(proxy.Fault{Method: http.MethodGet, Path: "kept/properties$", Skip: 1, Times: 1, Status: http.StatusOK})
 	r.Source("s").Declare(subscription("name: kept, properties: {ours: x}")).TryPush().Wrote().Fails("not what a Pulsar broker sends")
-	r.Holds(subs+"kept/properties", `{"guest":"x"}`)
+	r.WantReply(subs+"kept/properties", `{"guest":"x"}`)
 }

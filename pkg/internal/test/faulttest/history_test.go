@@ -109,8 +109,8 @@ func replay(t *testing.T, history []edit) {
 	r := rig.New(t)
 	// A bulk read would bypass the read that is to fail.
 	r.Config.Connections[0].SingleReads = true
-	r.Hand(http.MethodPut, ns, "")
-	r.Hand(http.MethodPut, kept, "")
+	r.ByHand(http.MethodPut, ns, "")
+	r.ByHand(http.MethodPut, kept, "")
 	live := values{}
 	teams := []*team{{r.Source("a"), values{}, values{}, values{}}, {r.Source("b"), values{}, values{}, values{}}}
 	for _, edit := range history {
@@ -121,11 +121,11 @@ func replay(t *testing.T, history []edit) {
 			if live[edit.HandKey] = edit.HandValue; edit.HandValue == "" {
 				method = http.MethodDelete
 			}
-			r.Hand(method, kept+"/"+edit.HandKey, edit.HandValue)
+			r.ByHand(method, kept+"/"+edit.HandKey, edit.HandValue)
 		}
 		us.declared[edit.Key], us.Job.Request.TakeOver = edit.Value, edit.TakeOver
 		stopFault := r.Inject(proxy.Fault{Method: http.MethodGet, Path: "/kept/" + edit.Unreadable + "$", Status: http.StatusForbidden})
-		run := us.Declare(us.manifest(edit.Authoritative)).Try()
+		run := us.Declare(us.manifest(edit.Authoritative)).TryApply()
 		stopFault()
 
 		var writes []string
@@ -145,7 +145,7 @@ func replay(t *testing.T, history []edit) {
 			t.Fatalf("want %d failures:\n%s", failures, run)
 		}
 		for _, key := range limits {
-			r.Holds(kept+"/"+key, live[key])
+			r.WantReply(kept+"/"+key, live[key])
 		}
 		var claimed []string
 		for _, record := range run.Outcome.Runs[0].Records {

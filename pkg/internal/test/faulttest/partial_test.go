@@ -10,7 +10,7 @@ import (
 func TestARunOnNamedFilesRevokesARoleThatWasStruckInThem(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	r.Hand(http.MethodPut, ns, "")
+	r.ByHand(http.MethodPut, ns, "")
 	roles := func(manifest, list string) rig.Manifest {
 		return grant(manifest, "", "actions: [consume], roles: ["+list+"]")
 	}

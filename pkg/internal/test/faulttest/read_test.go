@@ -10,11 +10,11 @@ func TestAFailedReadFailsWhatItIsAboutAndNothingElse(t *testing.T) {
 	shared, source := setUp(t)
 	healthy := source.Plan()
 	runSubtests(t, 32, injectionsFor(distinct(shared, healthy.All)), func(t *testing.T, c injection) {
-		r := shared.Beside(t)
+		r := shared.SecondProcess(t)
 		stopFault := c.inject(r)
 		run := r.Source("s").Declare(after...).Plan()
 		stopFault()
-		if c.line == "GET persistent/"+r.Contract(r.System()) && !c.harmless() {
+		if c.line == "GET persistent/"+r.Abbreviate(r.System()) && !c.harmless() {
 			if run.Error == "" || len(run.Resources) > 0 {
 				t.Fatalf("a plan was made without the ledger:\n%s", run)
 			}

@@ -179,16 +179,16 @@ var setByHand = []fact{
 func setUp(t *testing.T) (*rig.Rig, *rig.Source) {
 	t.Helper()
 	r := rig.New(t)
-	r.Hand(http.MethodPut, ns, `{"max_producers_per_topic":7,"auth_policies":{"namespace_auth":{"guest":["consume"]}}}`)
-	r.Hand(http.MethodPut, topics+"theirs", "")
+	r.ByHand(http.MethodPut, ns, `{"max_producers_per_topic":7,"auth_policies":{"namespace_auth":{"guest":["consume"]}}}`)
+	r.ByHand(http.MethodPut, topics+"theirs", "")
 	s := r.Source("s").Declare(before...)
 	if run := s.TryPush(); !run.Succeeded {
 		t.Fatalf("the first apply failed:\n%s", run)
 	}
-	r.Hand(http.MethodPost, kept+"/maxUnackedMessagesOnConsumer", "7")
-	r.Hand(http.MethodPut, subs+"guest", "")
-	r.Hand(http.MethodPut, subs+"kept/properties", `{"ours":"before","guest":"x"}`)
-	r.Hand(http.MethodPut, topics+"unread/subscription/slow", "")
+	r.ByHand(http.MethodPost, kept+"/maxUnackedMessagesOnConsumer", "7")
+	r.ByHand(http.MethodPut, subs+"guest", "")
+	r.ByHand(http.MethodPut, subs+"kept/properties", `{"ours":"before","guest":"x"}`)
+	r.ByHand(http.MethodPut, topics+"unread/subscription/slow", "")
 	producer := r.Producer("$T/ns/unread")
 	defer producer.Close()
 	if _, err := producer.Send(t.Context(), &pulsar.ProducerMessage{Payload: []byte("order")}); err != nil {
@@ -209,7 +209,7 @@ const (
 func (s step) verdictIn(r *rig.Rig, run *rig.Run) (_ verdict, failure string) {
 	for _, resource := range run.Resources {
 		switch {
-		case resource.Kind != s.kind || r.Contract(resource.Name) != s.name:
+		case resource.Kind != s.kind || r.Abbreviate(resource.Name) != s.name:
 			continue
 		case resource.Failure != "" && (s.kind != "permission" || failedGrant(run, resource.Name, s.policy)):
 			return failed, resource.Failure

@@ -20,13 +20,13 @@ func TestIsolationExample(t *testing.T) {
 			ID string `json:"bookieId"`
 		} `json:"bookies"`
 	}
-	must.NoError(t, json.Unmarshal([]byte(r.Hand("GET", "bookies/all", "")), &all))
-	r.Hand("POST", "bookies/racks-info/"+all.Bookies[0].ID+"?group=payments", `{"rack":"/rack-1"}`)
+	must.NoError(t, json.Unmarshal([]byte(r.ByHand("GET", "bookies/all", "")), &all))
+	r.ByHand("POST", "bookies/racks-info/"+all.Bookies[0].ID+"?group=payments", `{"rack":"/rack-1"}`)
 
 	s := r.Source("s")
 	must.NoError(t, os.CopyFS(s.Dir, os.DirFS(must.RepoPath("examples/isolation"))))
 	// The only broker has none of the example's host names, so it must not take the namespace.
-	s.Try().Fails("Failed to find ownership").Wrote(
+	s.TryApply().Fails("Failed to find ownership").Wrote(
 		"POST clusters/standalone/namespaceIsolationPolicies/payments",
 		"PUT tenants/bank",
 		"PUT namespaces/bank/payments",
@@ -39,6 +39,6 @@ func TestIsolationExample(t *testing.T) {
 	s.File("brokers.yaml", strings.Replace(string(policy), "secondary: [", `secondary: ['127\.0\.0\.1', `, 1))
 	s.Apply().Wrote("POST clusters/standalone/namespaceIsolationPolicies/payments", "PUT persistent/bank/payments/transfers")
 	s.Apply().Wrote()
-	r.Holds("namespaces/bank/payments/persistence/bookieAffinity", `{"bookkeeperAffinityGroupPrimary":"payments","bookkeeperAffinityGroupSecondary":"payments-spare"}`)
+	r.WantReply("namespaces/bank/payments/persistence/bookieAffinity", `{"bookkeeperAffinityGroupPrimary":"payments","bookkeeperAffinityGroupSecondary":"payments-spare"}`)
 	wantDelivery(t, "bank/payments/transfers", r, r)
 }

@@ -22,7 +22,7 @@ func threeClusters(t *testing.T) *rig.Rig {
 	r := rig.New(t)
 	r.EnsureCluster("east")
 	r.EnsureCluster("west")
-	r.Hand("POST", "tenants/$T", `{"allowedClusters":["standalone","west","east"]}`)
+	r.ByHand("POST", "tenants/$T", `{"allowedClusters":["standalone","west","east"]}`)
 	return r
 }
 
@@ -40,7 +40,7 @@ func discards(run *rig.Run) []resource.Key {
 
 func TestClusterOrderIsNoChange(t *testing.T) {
 	r := threeClusters(t)
-	r.Hand("PUT", "namespaces/$T/ns", `{"replication_clusters":["standalone","west","east"],"allowed_clusters":["east","standalone","west"]}`)
+	r.ByHand("PUT", "namespaces/$T/ns", `{"replication_clusters":["standalone","west","east"],"allowed_clusters":["east","standalone","west"]}`)
 	for _, list := range []string{"[west, east, standalone]", "[east, standalone, west, east]"} {
 		r.Source("s").Declare(rig.Tenant("allowedClusters: "+list), rig.Namespace("replicationClusters: "+list+", allowedClusters: "+list)).Apply().Wrote()
 	}
@@ -66,17 +66,17 @@ func TestOmittedListsStay(t *testing.T) {
 	r := threeClusters(t)
 	s := r.Source("s")
 	s.Declare(rig.Namespace("replicationClusters: [standalone, west]")).Apply()
-	before := r.Hand("GET", "namespaces/$T/ns/replication", "")
+	before := r.ByHand("GET", "namespaces/$T/ns/replication", "")
 	s.Declare(rig.Namespace("").Operator()).Apply().Wrote().Says("replicationClusters is no longer managed")
-	r.Holds("namespaces/$T/ns/replication", before)
+	r.WantReply("namespaces/$T/ns/replication", before)
 }
 
 func TestRefusedClusterDoesNotCostTheNamespace(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.Source("s").Declare(rig.Namespace("messageTTL: 1m, replicationClusters: [standalone, nowhere]")).
-		Try().Fails("replicationClusters", "nowhere").Wrote("PUT namespaces/$T/ns", setReplication)
-	r.Holds("namespaces/$T/ns/messageTTL", "60")
+		TryApply().Fails("replicationClusters", "nowhere").Wrote("PUT namespaces/$T/ns", setReplication)
+	r.WantReply("namespaces/$T/ns/messageTTL", "60")
 }
 
 func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
@@ -104,7 +104,7 @@ func TestBadInputIsRefusedBeforeAnyWrite(t *testing.T) {
 		`usage_threshold: "80%" is not a whole number`:      isolation(`autoFailoverPolicyParams: {min_limit: "1", usage_threshold: 80%}`),
 		"spec.publishRateInMsgs: -2 is too small":           rig.Kind("PulsarResourceGroup", `name: "$T", publishRateInMsgs: -2`),
 	} {
-		if run := r.Source("s").Declare(m).Try().Fails("main.yaml:5", want); len(run.Managed) > 0 {
+		if run := r.Source("s").Declare(m).TryApply().Fails("main.yaml:5", want); len(run.Managed) > 0 {
 			t.Errorf("%s: sent %v", want, run.Managed.Strings())
 		}
 	}

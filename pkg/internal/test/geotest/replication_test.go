@@ -69,16 +69,16 @@ func wantNoStateInAReplicatedNamespace(t *testing.T, east, west *rig.Rig) {
 	r.Tenant, r.Config.Connections[0].SystemNamespace, r.Config.LockWait = east.Tenant, east.Expand("$T/state"), must.HangTimeout
 	s := r.Source("s").Declare(rig.Kind("PulsarNamespace", `name: "$T/local", messageTTL: 1h`))
 	replicate := func(eastList, westList string) {
-		east.Hand("POST", "namespaces/$T/state/replication", eastList)
-		west.Hand("POST", "namespaces/$T/state/replication", westList)
+		east.ByHand("POST", "namespaces/$T/state/replication", eastList)
+		west.ByHand("POST", "namespaces/$T/state/replication", westList)
 	}
 	const both, refusal = `["east","west"]`, "the system namespace $T/state is replicated among east, west"
-	east.Hand("PUT", "namespaces/$T/state", "")
-	west.Hand("PUT", "namespaces/$T/state", "")
+	east.ByHand("PUT", "namespaces/$T/state", "")
+	west.ByHand("PUT", "namespaces/$T/state", "")
 
 	replicate(both, both)
 	s.Plan().Fails(refusal)
-	if writes := s.Try().Fails(refusal).All.Writes(); len(writes) > 0 {
+	if writes := s.TryApply().Fails(refusal).All.Writes(); len(writes) > 0 {
 		t.Fatalf("the refused run sent %v", writes.Strings())
 	}
 	replicate(`["east"]`, `["west"]`)
@@ -86,11 +86,11 @@ func wantNoStateInAReplicatedNamespace(t *testing.T, east, west *rig.Rig) {
 
 	replicate(both, both)
 	must.Eventually(t, "west's replicator to connect", func() bool {
-		return strings.Contains(east.Hand("GET", "persistent/$T/state/ledger/stats", ""), `"inboundConnection":"`)
+		return strings.Contains(east.ByHand("GET", "persistent/$T/state/ledger/stats", ""), `"inboundConnection":"`)
 	})
 	// The replicator keeps the lock busy, so this run waits for as long as it may before it is refused.
 	r.Config.LockWait = time.Second
-	s.Declare(rig.Kind("PulsarNamespace", `name: "$T/local"`)).Try().Fails(refusal).Wrote()
+	s.Declare(rig.Kind("PulsarNamespace", `name: "$T/local"`)).TryApply().Fails(refusal).Wrote()
 	replicate(`["east"]`, `["west"]`)
 	r.Config.LockWait = must.HangTimeout
 	s.Apply().Wrote("DELETE namespaces/$T/local/messageTTL")

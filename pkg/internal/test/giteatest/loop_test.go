@@ -28,16 +28,16 @@ func TestAPullRequestIsPlannedMergedAndApplied(t *testing.T) {
 		t.Errorf("%+v became %+v, want the same comment edited", first, second)
 	}
 	p.wantNoWrites()
-	p.Holds(ttlPath, "60")
-	p.WantNews()
+	p.WantReply(ttlPath, "60")
+	p.WantNewEvents()
 
 	merged := p.merge(pull)
 	p.wantStatus(merged, applyStatus, "success")
-	p.Holds(ttlPath, "480")
+	p.WantReply(ttlPath, "480")
 	if writes, want := p.Proxy.Take().Writes().Strings(), p.Expand("POST /admin/v2/"+ttlPath); !slices.Equal(writes, []string{want}) {
 		t.Errorf("the writes are %q, want only %q", writes, want)
 	}
-	p.WantNews("policy.set $T/ns messageTTL", "run.finished "+sourceName)
+	p.WantNewEvents("policy.set $T/ns messageTTL", "run.finished "+sourceName)
 	events := p.Events()
 	set := events[len(events)-2]
 	if set.Type != outcome.PolicySet || set.Change.Revision != merged || set.Change.Trigger != "push" || !strings.HasPrefix(set.Change.Author, "ada <") {

@@ -93,8 +93,8 @@ func newProject(t *testing.T, encoding string) *project {
 	})
 	_, err = p.server.AwaitRun(ctx, 0)
 	must.NoError(p.T, err)
-	p.Holds(ttlPath, "60")
-	p.News()
+	p.WantReply(ttlPath, "60")
+	p.NewEvents()
 	p.Proxy.Take()
 
 	p.call(http.MethodPost, "/hooks", gitea.Fields{

@@ -48,8 +48,8 @@ func TestAWrongSignatureChangesNothing(t *testing.T) {
 	h.deliver(unsigned, http.StatusUnauthorized)
 	h.wantNoHints()
 	h.wantWrites()
-	h.Holds(ttlPath, "60")
-	h.WantNews()
+	h.WantReply(ttlPath, "60")
+	h.WantNewEvents()
 
 	h.push(sha)
 	h.wantWrites(ttlWrite)
@@ -66,7 +66,7 @@ func TestARepeatedDeliveryCostsOneRead(t *testing.T) {
 	if sent := h.wantWrites(); len(sent) != 1 || len(h.Managed(sent)) > 0 {
 		t.Errorf("the repeat sent %q, want only one read of pulsync's own topics", sent.Strings())
 	}
-	h.WantNews()
+	h.WantNewEvents()
 }
 
 func TestAPushToAnotherBranchChangesNothing(t *testing.T) {
@@ -81,8 +81,8 @@ func TestAPushToAnotherBranchChangesNothing(t *testing.T) {
 	// A run must also ignore the branch that the remote's HEAD now names.
 	h.succeeded(h.tryPush(pushOf(draft.sha)))
 	h.wantWrites()
-	h.Holds(ttlPath, "60")
-	h.WantNews()
+	h.WantReply(ttlPath, "60")
+	h.WantNewEvents()
 }
 
 func TestAPayloadChoosesNeitherRepositoryNorCommit(t *testing.T) {
@@ -107,6 +107,6 @@ func TestAPayloadChoosesNeitherRepositoryNorCommit(t *testing.T) {
 		}
 	}
 	h.wantWrites()
-	h.Holds(ttlPath, "60")
-	h.WantNews()
+	h.WantReply(ttlPath, "60")
+	h.WantNewEvents()
 }

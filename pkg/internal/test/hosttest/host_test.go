@@ -58,7 +58,7 @@ func appliedHost(t *testing.T) *host {
 	h := newHost(t, rig.Options{})
 	h.declare(withTTL("1m"))
 	h.start()
-	h.Holds(ttlPath, "60")
+	h.WantReply(ttlPath, "60")
 	h.forget()
 	return h
 }
@@ -181,7 +181,7 @@ func (h *host) succeeded(run process.Run) process.Run {
 
 // forget drops the requests and events so far.
 func (h *host) forget() {
-	h.News()
+	h.NewEvents()
 	h.Proxy.Take()
 }
 
@@ -191,7 +191,7 @@ func (h *host) wantWrites(want ...string) proxy.Log {
 	requests := h.Proxy.Take()
 	var got []string
 	for _, write := range requests.Writes().Strings() {
-		got = append(got, h.Contract(strings.Replace(write, "/admin/v2/", "", 1)))
+		got = append(got, h.Abbreviate(strings.Replace(write, "/admin/v2/", "", 1)))
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		h.T.Fatalf("writes (-want +got):\n%s", diff)

@@ -37,7 +37,7 @@ func TestSIGTERMEndsItCleanlyAndTheNextStartCatchesUp(t *testing.T) {
 		t.Errorf("the first run is %+v, want a sweep of %s", sweep, missed)
 	}
 	h.wantWrites(ttlWrite)
-	h.WantNews(ttlSet, summary)
+	h.WantNewEvents(ttlSet, summary)
 }
 
 func TestSIGTERMDuringAWriteStillAnnouncesIt(t *testing.T) {
@@ -66,6 +66,6 @@ func TestSIGTERMDuringAWriteStillAnnouncesIt(t *testing.T) {
 	releaseWrite()
 
 	must.NoError(h.T, <-stopped)
-	h.Holds(ttlPath, "120")
-	h.WantNews(ttlSet, summary)
+	h.WantReply(ttlPath, "120")
+	h.WantNewEvents(ttlSet, summary)
 }

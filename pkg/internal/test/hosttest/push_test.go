@@ -23,14 +23,14 @@ func originOf(event outcome.Event) outcome.Origin {
 func TestAPushChangesTheClusterAndIsAnnounced(t *testing.T) {
 	h := newHost(t, rig.Options{NoTenant: true})
 	h.start()
-	h.WantNews()
+	h.WantNewEvents()
 
 	sha := h.declare(rig.Tenant(""), withTTL("1m"), rig.Topic("paid", "partitions: 2"))
 	h.push(sha)
 
-	h.Holds(ttlPath, "60")
-	h.Holds("persistent/$T/ns/partitioned", `["persistent://$T/ns/paid"]`)
-	news := h.News()
+	h.WantReply(ttlPath, "60")
+	h.WantReply("persistent/$T/ns/partitioned", `["persistent://$T/ns/paid"]`)
+	news := h.NewEvents()
 	for _, want := range []string{"resource.created $T", "resource.created $T/ns", "resource.created persistent://$T/ns/paid", ttlSet, summary} {
 		if !slices.Contains(news, want) {
 			t.Errorf("the events lack %q: %q", want, news)
@@ -58,7 +58,7 @@ func TestABrokenCommitIsAnnouncedOnceAndItsFixIsApplied(t *testing.T) {
 				}
 			}
 			h.wantWrites()
-			h.Holds(ttlPath, "60")
+			h.WantReply(ttlPath, "60")
 
 			var summaries []*outcome.Run
 			var announced []string
@@ -85,8 +85,8 @@ func TestABrokenCommitIsAnnouncedOnceAndItsFixIsApplied(t *testing.T) {
 			h.forget()
 			h.push(h.declare(withTTL("2m")))
 			h.wantWrites(ttlWrite)
-			h.Holds(ttlPath, "120")
-			h.WantNews(ttlSet, summary)
+			h.WantReply(ttlPath, "120")
+			h.WantNewEvents(ttlSet, summary)
 		})
 	}
 }
@@ -120,7 +120,7 @@ func TestABurstOfPushesMergesIntoOneRunAtTheHead(t *testing.T) {
 		t.Errorf("the run after the burst is %+v, want %+v", run, head)
 	}
 	h.wantWrites(ttlWrite, ttlWrite)
-	h.Holds(ttlPath, "600")
+	h.WantReply(ttlPath, "600")
 	// This fails if the burst has left another run queued.
 	h.push(head.sha)
 }
@@ -145,25 +145,25 @@ func TestOneEditedTopicOfFiftyCostsOneWriteAndFewReads(t *testing.T) {
 	if len(reads) > maxReads {
 		t.Errorf("%d reads, want at most %d:\n%s", len(reads), maxReads, strings.Join(reads.Strings(), "\n"))
 	}
-	h.Holds("persistent/$T/ns/t0/maxProducers", "6")
-	h.WantNews("policy.set persistent://$T/ns/t0 maxProducers", summary)
+	h.WantReply("persistent/$T/ns/t0/maxProducers", "6")
+	h.WantNewEvents("policy.set persistent://$T/ns/t0 maxProducers", summary)
 }
 
 func TestATenantAdminRunsTheWholeFlow(t *testing.T) {
 	h := newHost(t, rig.Options{TenantAdmin: true})
 	h.start()
 	h.push(h.declare(withTTL("1m"), rig.Topic("paid", "maxProducers: 10")))
-	h.Holds("persistent/$T/ns/paid/maxProducers", "10")
+	h.WantReply("persistent/$T/ns/paid/maxProducers", "10")
 	requests := h.Proxy.Take()
 	h.forget()
 
 	h.push(h.declare(withTTL("2m"), rig.Topic("paid", "maxProducers: 10")))
 	requests = append(requests, h.wantWrites(ttlWrite)...)
-	h.WantNews(ttlSet, summary)
+	h.WantNewEvents(ttlSet, summary)
 
 	h.push(h.declare(withTTL("2m"), rig.Topic("paid", "")))
 	requests = append(requests, h.wantWrites("DELETE persistent/$T/ns/paid/maxProducers")...)
-	h.WantNews("policy.removed persistent://$T/ns/paid maxProducers", summary)
+	h.WantNewEvents("policy.removed persistent://$T/ns/paid maxProducers", summary)
 
 	for _, request := range requests {
 		// The broker's defaults are exempt: only a refusal shows that the role may not read them.

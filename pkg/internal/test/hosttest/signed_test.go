@@ -41,8 +41,8 @@ func TestAnUnsignedHeadAppliesNothingAndIsAnnouncedOnce(t *testing.T) {
 		}
 	}
 	h.wantWrites()
-	h.Holds(ttlPath, "60")
-	h.WantNews(summary)
+	h.WantReply(ttlPath, "60")
+	h.WantNewEvents(summary)
 	events := h.Events()
 	if run := events[len(events)-1].Run; !strings.Contains(strings.Join(run.Errors, "\n"), unsigned+" is refused: it is unsigned") {
 		t.Errorf("announced %+v, want the commit and the cause", run)
@@ -50,5 +50,5 @@ func TestAnUnsignedHeadAppliesNothingAndIsAnnouncedOnce(t *testing.T) {
 
 	h.push(signHead())
 	h.wantWrites(ttlWrite)
-	h.Holds(ttlPath, "120")
+	h.WantReply(ttlPath, "120")
 }

@@ -62,9 +62,9 @@ func installAndApply(t *testing.T) *installation {
 	in := install(t)
 	in.push(withTTL("1m"))
 	in.wantAttempts(done)
-	in.Holds(ttlPath, "60")
+	in.WantReply(ttlPath, "60")
 	in.Proxy.Take()
-	in.News()
+	in.NewEvents()
 	return in
 }
 
@@ -145,9 +145,9 @@ func TestPushesBecomeOutcomeEvents(t *testing.T) {
 	in := installAndApply(t)
 	sha := in.push(withTTL("2m"))
 	in.wantAttempts(done)
-	in.Holds(ttlPath, "120")
+	in.WantReply(ttlPath, "120")
 	in.wantTTLWrites(1)
-	in.WantNews(ttlSet, summary)
+	in.WantNewEvents(ttlSet, summary)
 	if events := in.Events(); events[len(events)-1].Run.Revision != sha {
 		t.Errorf("the summary is %+v, want revision %s", events[len(events)-1].Run, sha)
 	}
@@ -156,20 +156,20 @@ func TestPushesBecomeOutcomeEvents(t *testing.T) {
 		in.commit(withTTL(fmt.Sprint(i+1, "s")))
 		in.publish(sample(t, eventType, ""))
 		in.wantAttempts(done)
-		in.Holds(ttlPath, fmt.Sprint(i+1))
+		in.WantReply(ttlPath, fmt.Sprint(i+1))
 		in.wantTTLWrites(1)
-		in.WantNews(ttlSet, summary)
+		in.WantNewEvents(ttlSet, summary)
 	}
 }
 
 func TestAPingRepairsDrift(t *testing.T) {
 	in := installAndApply(t)
-	in.Hand("POST", ttlPath, "5")
+	in.ByHand("POST", ttlPath, "5")
 	in.publish(sample(t, trigger.TypePing, "PingSource"))
 	in.wantAttempts("sweep 202", done)
-	in.Holds(ttlPath, "60")
+	in.WantReply(ttlPath, "60")
 	in.wantTTLWrites(1)
-	in.WantNews("policy.drifted $T/ns messageTTL", ttlSet, summary)
+	in.WantNewEvents("policy.drifted $T/ns messageTTL", ttlSet, summary)
 }
 
 func TestALongRunQueuesItsRest(t *testing.T) {
@@ -180,8 +180,8 @@ func TestALongRunQueuesItsRest(t *testing.T) {
 	in.push(withTTL("2m"), rig.Topic("late", ""))
 	in.wantAttempts(done, done)
 	in.awaitLog("gitpush", "the rest is queued")
-	in.Holds(ttlPath, "120")
-	in.WantNews(ttlSet, summary, "resource.created persistent://$T/ns/late", summary)
+	in.WantReply(ttlPath, "120")
+	in.WantNewEvents(ttlSet, summary, "resource.created persistent://$T/ns/late", summary)
 }
 
 func TestATransientFailureIsRetried(t *testing.T) {
@@ -190,7 +190,7 @@ func TestATransientFailureIsRetried(t *testing.T) {
 	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Status: 503, Body: `{"reason":"restarting"}`, Times: attemptsOfARun})
 	in.push(withTTL("2m"))
 	in.wantAttempts("gitpush 503", done)
-	in.Holds(ttlPath, "120")
+	in.WantReply(ttlPath, "120")
 	in.wantTTLWrites(attemptsOfARun + 1)
 }
 
@@ -199,9 +199,9 @@ func TestAPermanentFailureIsReportedAndNotRetried(t *testing.T) {
 	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Status: 403, Body: `{"reason":"not allowed"}`})
 	in.push(withTTL("2m"))
 	in.wantAttempts(done)
-	in.Holds(ttlPath, "60")
+	in.WantReply(ttlPath, "60")
 	in.wantTTLWrites(1)
-	in.WantNews("policy.failed $T/ns messageTTL", summary)
+	in.WantNewEvents("policy.failed $T/ns messageTTL", summary)
 }
 
 func TestWhatCannotBeDeliveredIsLoggedAsADeadLetter(t *testing.T) {
@@ -246,6 +246,6 @@ func TestSIGTERMLetsTheRunFinishAndAnswer(t *testing.T) {
 
 	must.NoError(t, <-stopped)
 	in.wantAttempts(done)
-	in.Holds(ttlPath, "120")
-	in.WantNews(ttlSet, summary)
+	in.WantReply(ttlPath, "120")
+	in.WantNewEvents(ttlSet, summary)
 }

@@ -30,8 +30,8 @@ func TestManifests(t *testing.T) {
 	t.Parallel()
 	cluster := sharedCluster(t)
 	defineKnative(t, cluster)
-	cluster.Must(t, restrictedNamespace, "create", "--filename=-")
-	build := func(dir string) string { return cluster.Must(t, "", "kustomize", dir) }
+	cluster.MustKubectl(t, restrictedNamespace, "create", "--filename=-")
+	build := func(dir string) string { return cluster.MustKubectl(t, "", "kustomize", dir) }
 	dryRun := func(text string) error {
 		// Our CRDs are installed already, and are large.
 		text = strings.Join(slices.DeleteFunc(documents(text), func(document string) bool {
@@ -164,7 +164,7 @@ func defineKnative(t *testing.T, cluster *kube.Cluster) {
 	t.Helper()
 	dir := os.Getenv(realCRDs)
 	if dir == "" {
-		cluster.Must(t, "", "create", "--filename=testdata/crds.yaml")
+		cluster.MustKubectl(t, "", "create", "--filename=testdata/crds.yaml")
 		return
 	}
 	files, err := filepath.Glob(filepath.Join(dir, "*.yaml"))
@@ -177,7 +177,7 @@ func defineKnative(t *testing.T, cluster *kube.Cluster) {
 		closeSchemas(definition)
 		text, err = json.Marshal(definition)
 		must.NoError(t, err)
-		cluster.Must(t, string(text), "create", "--filename=-")
+		cluster.MustKubectl(t, string(text), "create", "--filename=-")
 	}
 }
 

@@ -26,10 +26,10 @@ func TestACustomResourceIsAppliedAndItsStatusStartsNoRun(t *testing.T) {
 	in.start("sweep")
 
 	declare := func(ttl string) {
-		cluster.Must(t, in.Expand(rig.YAML(withTTL(ttl))), "apply", "--namespace=orders", "--filename=-")
+		cluster.MustKubectl(t, in.Expand(rig.YAML(withTTL(ttl))), "apply", "--namespace=orders", "--filename=-")
 	}
 	get := func(output string) string {
-		return cluster.Must(t, "", "get", "--namespace=orders", "pulsarnamespaces.pulsync.io/m", "--output="+output)
+		return cluster.MustKubectl(t, "", "get", "--namespace=orders", "pulsarnamespaces.pulsync.io/m", "--output="+output)
 	}
 	announce := func(eventType string) {
 		t.Helper()
@@ -41,22 +41,22 @@ func TestACustomResourceIsAppliedAndItsStatusStartsNoRun(t *testing.T) {
 
 	declare("1m")
 	announce(trigger.TypeResourceAdded)
-	in.Holds(ttlPath, "60")
+	in.WantReply(ttlPath, "60")
 	if ready := get(`jsonpath={.status.conditions[?(@.type=="Ready")].status}`); ready != "True" {
 		t.Fatalf("Ready is %q", ready)
 	}
-	in.News()
+	in.NewEvents()
 
 	announce(trigger.TypeResourceUpdated)
 	declare("2m")
 	announce(trigger.TypeResourceUpdated)
-	in.Holds(ttlPath, "120")
-	in.WantNews(ttlSet, "run.finished team")
+	in.WantReply(ttlPath, "120")
+	in.WantNewEvents(ttlSet, "run.finished team")
 
-	in.Hand("POST", ttlPath, "5")
+	in.ByHand("POST", ttlPath, "5")
 	in.publish(sample(t, trigger.TypePing, "PingSource"))
 	in.wantAttempts("sweep 202", "crchange 202")
-	in.Holds(ttlPath, "120")
+	in.WantReply(ttlPath, "120")
 
 	crchange := in.functions["crchange"]
 	must.NoError(t, crchange.Stop())

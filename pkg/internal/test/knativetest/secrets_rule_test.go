@@ -18,7 +18,7 @@ func TestOnlyTheComponentGivesAccessToSecrets(t *testing.T) {
 		for components, want := range map[string]int{"": 0, "infra/rbac/secrets": 1} {
 			overlay := fmt.Appendf(nil, "resources: [infra/%s]\ncomponents: [%s]\n", base, components)
 			must.NoError(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), overlay, 0o600))
-			if got := strings.Count(cluster.Must(t, "", "kustomize", dir), "- secrets\n"); got != want {
+			if got := strings.Count(cluster.MustKubectl(t, "", "kustomize", dir), "- secrets\n"); got != want {
 				t.Errorf("%s with the components [%s] has %d rules on Secrets, want %d", base, components, got, want)
 			}
 		}

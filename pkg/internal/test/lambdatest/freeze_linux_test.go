@@ -27,7 +27,7 @@ func TestAFrozenFunctionHoldsNoLockAndWorksOnWaking(t *testing.T) {
 	s.pushTTL("2m")
 	s.feed(s.gitpush(), s.receive(s.queue), 0)
 	s.wantWrites(ttlWrite)
-	s.WantNews(ttlSet, summary)
+	s.WantNewEvents(ttlSet, summary)
 
 	// The broker takes a minute to give up on a silent client. The other tests run meanwhile.
 	t.Parallel()
@@ -38,8 +38,8 @@ func TestAFrozenFunctionHoldsNoLockAndWorksOnWaking(t *testing.T) {
 	must.NoError(t, syscall.Kill(pid, syscall.SIGCONT))
 	s.feed(frozen, batch, 0)
 	s.wantWrites(ttlWrite)
-	s.Holds(ttlPath, "180")
-	s.WantNews(ttlSet, summary)
+	s.WantReply(ttlPath, "180")
+	s.WantNewEvents(ttlSet, summary)
 	if frozen.pid() != pid {
 		t.Error("a new process did the run")
 	}

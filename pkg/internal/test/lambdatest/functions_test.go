@@ -33,8 +33,8 @@ func TestASignedDeliveryEndsInAnOutcomeEvent(t *testing.T) {
 	s.feed(gitpush, batch, 0)
 
 	s.wantWrites("PUT namespaces/$T/ns")
-	s.Holds(ttlPath, "60")
-	s.WantNews("resource.created $T/ns", ttlSet, summary)
+	s.WantReply(ttlPath, "60")
+	s.WantNewEvents("resource.created $T/ns", ttlSet, summary)
 	for _, e := range s.Events() {
 		if e.Run != nil && (e.Run.Revision != sha || e.Run.Trigger != trigger.Push) {
 			t.Errorf("the run is %+v, want a push of %s", e.Run, sha)
@@ -66,7 +66,7 @@ func TestAFailureHoldsBackOnlyItsOwnSource(t *testing.T) {
 			t.Errorf("a message of %s failed", group)
 		}
 	}
-	s.Holds(ttlPath, "60")
+	s.WantReply(ttlPath, "60")
 
 	removeFault()
 	t.Parallel()
@@ -103,7 +103,7 @@ func TestABusyLockIsRetriedInSecondsAndNeverRunsOutOfReceives(t *testing.T) {
 	s.feed(gitpush, s.receive(s.queue), 1)
 	s.feed(gitpush, s.receive(s.queue), 1)
 	s.feed(gitpush, s.receive(s.queue), 0)
-	s.Holds(ttlPath, "60")
+	s.WantReply(ttlPath, "60")
 	close(release)
 	<-done
 
@@ -112,7 +112,7 @@ func TestABusyLockIsRetriedInSecondsAndNeverRunsOutOfReceives(t *testing.T) {
 		t.Fatalf("%d messages, received %s times; want a new one", len(renewed), receives)
 	}
 	s.feed(gitpush, renewed, 0)
-	s.Holds(ttlPath, "120")
+	s.WantReply(ttlPath, "120")
 }
 
 func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
@@ -143,13 +143,13 @@ func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
 		t.Error("the source fitted into one")
 	}
 	s.wantWrites(writes...)
-	s.wantSet("events", news, slices.DeleteFunc(s.News(), func(line string) bool { return line == summary }))
+	s.wantSet("events", news, slices.DeleteFunc(s.NewEvents(), func(line string) bool { return line == summary }))
 }
 
 func TestASweepFansOutToEachSourcesOwnQueueAndRepairsDrift(t *testing.T) {
 	s := newStack(t)
 	gitpush, crQueue := s.deployAndApply(), s.newQueue()
-	s.Hand("POST", ttlPath, "5")
+	s.ByHand("POST", ttlPath, "5")
 	// The sweep function must not need the credential files that the configuration names.
 	config := s.newSecret(fmt.Sprintf(`
 connections: [{name: other, adminURL: %q, tokenFile: /absent}]
@@ -164,7 +164,7 @@ sources:
 	s.wantSet("crchange's hints", []string{"sweep équipe"}, s.describeHints(s.receive(crQueue)))
 	s.feed(gitpush, batch, 0)
 	s.wantWrites(ttlWrite)
-	s.Holds(ttlPath, "60")
+	s.WantReply(ttlPath, "60")
 }
 
 func (s *stack) describeHints(batch []events.SQSMessage) (hints []string) {
@@ -194,11 +194,11 @@ func TestRotatedSecretsTakeEffectInAWarmProcess(t *testing.T) {
 	s.deliver(webhook, "new", 202)
 	batch := s.receive(s.queue)
 	invoke[events.SQSEventResponse](gitpush, events.SQSEvent{Records: batch})
-	s.Holds(ttlPath, "60")
+	s.WantReply(ttlPath, "60")
 
 	s.rotate(s.pulsarSecret, bundle("token", s.Config.Connections[0].Token.Reveal()))
 	s.feed(gitpush, batch, 0)
-	s.Holds(ttlPath, "120")
+	s.WantReply(ttlPath, "120")
 	if !slices.Equal(pids, []int{webhook.pid(), gitpush.pid()}) || strings.Contains(gitpush.Output(), s.Broker.Token("nobody")) {
 		t.Error("a function was started again, or logged a token")
 	}

@@ -17,14 +17,14 @@ func TestACustomResourceIsAppliedAndGetsItsStatus(t *testing.T) {
 		"sources: [{name: team, kubernetes: {namespace: orders, kubeconfig: %q}, scope: {tenants: [%q]}}]",
 		cluster.Grant(t, "orders"), s.Tenant))
 	crchange := s.deploy("crchange", "PULSYNC_CONFIG_SECRET="+config, "PULSYNC_SECRETS="+s.pulsarSecret, "PULSYNC_CRCHANGE_QUEUE_URL="+s.queue)
-	cluster.Must(t, s.Expand(rig.YAML(rig.Namespace("messageTTL: 1m"))), "apply", "--namespace=orders", "--filename=-")
+	cluster.MustKubectl(t, s.Expand(rig.YAML(rig.Namespace("messageTTL: 1m"))), "apply", "--namespace=orders", "--filename=-")
 
 	s.hint("team")
 	s.feed(crchange, s.receive(s.queue), 0)
 
 	s.wantWrites("PUT namespaces/$T/ns")
-	s.Holds(ttlPath, "60")
-	ready := cluster.Must(t, "", "get", "--namespace=orders", "pulsarnamespaces.pulsync.io/m",
+	s.WantReply(ttlPath, "60")
+	ready := cluster.MustKubectl(t, "", "get", "--namespace=orders", "pulsarnamespaces.pulsync.io/m",
 		`--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}`)
 	if ready != "True" {
 		t.Errorf("Ready is %q, want True", ready)

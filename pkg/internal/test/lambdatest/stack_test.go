@@ -72,9 +72,9 @@ func (s *stack) deployAndApply(env ...string) *lambda {
 	gitpush := s.gitpush(env...)
 	s.pushTTL("1m")
 	s.feed(gitpush, s.receive(s.queue), 0)
-	s.Holds(ttlPath, "60")
+	s.WantReply(ttlPath, "60")
 	s.Proxy.Take()
-	s.News()
+	s.NewEvents()
 	return gitpush
 }
 
@@ -178,7 +178,7 @@ func (s *stack) wantWrites(want ...string) {
 	s.T.Helper()
 	var got []string
 	for _, write := range s.Managed(s.Proxy.Take()).Writes() {
-		got = append(got, write.Method+" "+s.Contract(strings.TrimPrefix(write.Path, "/admin/v2/")))
+		got = append(got, write.Method+" "+s.Abbreviate(strings.TrimPrefix(write.Path, "/admin/v2/")))
 	}
 	s.wantSet("writes", want, got)
 }

@@ -82,7 +82,7 @@ func (s *scenario) anonymize(text string) string {
 	person, err := user.Current()
 	must.NoError(s.t, err)
 	text = regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllString(text, "pulsar.example.com")
-	return strings.NewReplacer(person.Username+"@"+host, "ops@laptop", s.dir+"/", "").Replace(s.Contract(text))
+	return strings.NewReplacer(person.Username+"@"+host, "ops@laptop", s.dir+"/", "").Replace(s.Abbreviate(text))
 }
 
 func (s *scenario) write(source string, manifests ...rig.Manifest) (folder string) {
@@ -176,10 +176,10 @@ func (s *scenario) hosted() {
 	_, err = gitrepo.Deliver(t.Context(), server.WebhookURL(), "secret", "first", gitrepo.Branch, revision)
 	must.NoError(t, err)
 	awaitLog(`"released":1`)
-	cluster.Must(t, s.Expand(rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/team"`))), "--namespace", "team", "apply", "--filename", "-")
+	cluster.MustKubectl(t, s.Expand(rig.YAML(rig.Kind("PulsarNamespace", `name: "$T/team"`))), "--namespace", "team", "apply", "--filename", "-")
 	awaitLog(`"created":1`)
-	s.Hand(http.MethodPost, "namespaces/$T/platform/maxProducersPerTopic", "9")
-	s.Hand(http.MethodDelete, "persistent/$T/platform/lost", "")
+	s.ByHand(http.MethodPost, "namespaces/$T/platform/maxProducersPerTopic", "9")
+	s.ByHand(http.MethodDelete, "persistent/$T/platform/lost", "")
 	awaitLog(`"drifted":2`)
 }
 

@@ -17,9 +17,9 @@ import (
 // replay gives a rig the release's ledger in its original batches, and returns the intents that its killed run left.
 func replay(t *testing.T, r *rig.Rig, released release) (pending []state.Intent) {
 	tenant, _, _ := strings.Cut(r.System(), "/")
-	r.Hand(http.MethodPut, "tenants/"+tenant, `{"allowedClusters":["`+r.Broker.Cluster+`"]}`)
-	r.Hand(http.MethodPut, "namespaces/"+r.System(), `{"retention_policies":{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}}`)
-	r.Hand(http.MethodPut, "persistent/"+r.System()+"/ledger", "")
+	r.ByHand(http.MethodPut, "tenants/"+tenant, `{"allowedClusters":["`+r.Broker.Cluster+`"]}`)
+	r.ByHand(http.MethodPut, "namespaces/"+r.System(), `{"retention_policies":{"retentionTimeInMinutes":-1,"retentionSizeInMB":-1}}`)
+	r.ByHand(http.MethodPut, "persistent/"+r.System()+"/ledger", "")
 	producer, ledger := r.Producer(r.System()+"/ledger"), state.NewLedger()
 	defer producer.Close()
 	messages := released.ledger(t)
@@ -45,10 +45,10 @@ func TestARunGoesOnFromTheReleasedLedger(t *testing.T) {
 	eachRelease(t, func(t *testing.T, released release) {
 		r, manifests := rig.With(t, rig.Options{NoTenant: true}), released.text(t, "orders.yaml")
 		// The resources are made under another ledger, so that all claims in this one are the release's.
-		builder := r.Beside(t)
+		builder := r.SecondProcess(t)
 		builder.Config.Connections[0].SystemNamespace = r.Tenant + "-builder/system"
 		builder.Source("orders").File("orders.yaml", manifests).Apply()
-		r.Hand(http.MethodPost, "namespaces/$T/ns/messageTTL", "7")
+		r.ByHand(http.MethodPost, "namespaces/$T/ns/messageTTL", "7")
 		pending := replay(t, r, released)
 		if len(pending) == 0 {
 			t.Fatal("the ledger has no unfinished write")
@@ -56,7 +56,7 @@ func TestARunGoesOnFromTheReleasedLedger(t *testing.T) {
 
 		orders := r.Source("orders").File("orders.yaml", manifests)
 		orders.Apply().Wrote()
-		r.Holds("namespaces/$T/ns/messageTTL", "7")
+		r.WantReply("namespaces/$T/ns/messageTTL", "7")
 		events := r.Events()
 		for _, intent := range pending {
 			if !slices.ContainsFunc(events, func(e outcome.Event) bool { return e.ID == intent.EventID }) {
@@ -67,10 +67,10 @@ func TestARunGoesOnFromTheReleasedLedger(t *testing.T) {
 		// A claimed policy is removed, a topic that the source created is deleted, and a suspended one is left alone.
 		documents := slices.DeleteFunc(strings.Split(manifests, "---\n"), func(document string) bool { return strings.Contains(document, "ns/scratch") })
 		edited := strings.NewReplacer("deduplication: true, ", "", "maxConsumers: 3", "maxConsumers: 4").Replace(strings.Join(documents, "---\n"))
-		orders.File("orders.yaml", edited).Try().Says("frozen for the audit")
-		r.Holds("namespaces/$T/ns/deduplication", "")
-		r.Holds("persistent/$T/ns/frozen/maxConsumers", "3")
-		if topics := r.Hand(http.MethodGet, "persistent/$T/ns", ""); strings.Contains(topics, "scratch") {
+		orders.File("orders.yaml", edited).TryApply().Says("frozen for the audit")
+		r.WantReply("namespaces/$T/ns/deduplication", "")
+		r.WantReply("persistent/$T/ns/frozen/maxConsumers", "3")
+		if topics := r.ByHand(http.MethodGet, "persistent/$T/ns", ""); strings.Contains(topics, "scratch") {
 			t.Errorf("the topic that lost its manifest is among %s", topics)
 		}
 	})

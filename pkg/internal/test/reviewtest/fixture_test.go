@@ -121,7 +121,7 @@ func (f *fixture) plan(status string) (own, existing string) {
 		f.T.Errorf("the plan sent %v", writes.Strings())
 	}
 	f.wantStatuses("pulsync/prod/plan pending", "pulsync/prod/plan "+status)
-	own, existing, _ = strings.Cut(f.Contract(f.forge.comment), "<details>")
+	own, existing, _ = strings.Cut(f.Abbreviate(f.forge.comment), "<details>")
 	return own, existing
 }
 
@@ -136,7 +136,7 @@ func (f *fixture) wantStatuses(want ...string) {
 		f.T.Fatalf("got %q, want %q", got, want)
 	}
 	for i := range got {
-		if !strings.HasPrefix(f.Contract(got[i]), want[i]) {
+		if !strings.HasPrefix(f.Abbreviate(got[i]), want[i]) {
 			f.T.Fatalf("got %q, want %q\n%s", got, want, f.forge.comment)
 		}
 	}

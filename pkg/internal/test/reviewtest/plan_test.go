@@ -22,8 +22,8 @@ func TestThePlanTellsThePullRequestFromWhatWasThere(t *testing.T) {
 	applied := rig.YAML(rig.Namespace("messageTTL: 2h, maxProducersPerTopic: 5"), doomed)
 	f.commit("a.yaml", applied)
 	must.NoError(t, f.run(trigger.Push))
-	f.Hand("POST", "namespaces/$T/ns/messageTTL", "9000")
-	f.Hand("POST", "namespaces/$T/ns/maxProducersPerTopic", "6")
+	f.ByHand("POST", "namespaces/$T/ns/messageTTL", "9000")
+	f.ByHand("POST", "namespaces/$T/ns/maxProducersPerTopic", "6")
 
 	f.propose("README.md", "words")
 	f.plan("success: No changes.")

@@ -36,7 +36,7 @@ func TestAStatusFollowsItsCommitAndSweepsDoNotRepeatIt(t *testing.T) {
 		t.Errorf("the status is on %s", f.forge.commit)
 	}
 	must.NoError(t, f.run(trigger.Push))
-	f.Hand("POST", "namespaces/$T/ns/messageTTL", "5")
+	f.ByHand("POST", "namespaces/$T/ns/messageTTL", "5")
 	quietSweeps()
 
 	removeFault := f.Inject(proxy.Fault{Method: "POST", Path: "$T/ns/messageTTL", Status: 412, Body: `{"reason":"no"}`})
@@ -74,7 +74,7 @@ func TestAForgeInTroubleStopsNoApply(t *testing.T) {
 	f.forge.hang = make(chan struct{})
 	f.commit("a.yaml", rig.YAML(rig.Namespace("messageTTL: 2h")))
 	must.NoError(t, f.run(trigger.Push))
-	f.Holds("namespaces/$T/ns/messageTTL", "7200")
+	f.WantReply("namespaces/$T/ns/messageTTL", "7200")
 	f.wantStatuses()
 	close(f.forge.hang)
 	must.NoError(t, f.run(trigger.Sweep))

@@ -16,10 +16,10 @@ func TestLiveValuesAreShownOnlyWhereTheBranchOrTheScopeReaches(t *testing.T) {
 	f := newFixture(t)
 	f.source.Rules = []config.Rule{{Name: "polite", Expression: `!resource.name.endsWith("rude")`, Message: "be polite"}}
 	f.restart()
-	f.Hand("PUT", "tenants/$T-bank", `{"allowedClusters":["`+f.Broker.Cluster+`"]}`)
-	f.Hand("PUT", "namespaces/$T-bank/ns", `{"properties":{"owner":"LIVE-owner","LIVE-key":"x"}}`)
-	f.Hand("POST", "namespaces/$T-bank/ns/permissions/LIVE-role", `["consume"]`)
-	f.Hand("PUT", "resourcegroups/$T-group", `{"publishRateInMsgs":987654}`)
+	f.ByHand("PUT", "tenants/$T-bank", `{"allowedClusters":["`+f.Broker.Cluster+`"]}`)
+	f.ByHand("PUT", "namespaces/$T-bank/ns", `{"properties":{"owner":"LIVE-owner","LIVE-key":"x"}}`)
+	f.ByHand("POST", "namespaces/$T-bank/ns/permissions/LIVE-role", `["consume"]`)
+	f.ByHand("PUT", "resourcegroups/$T-group", `{"publishRateInMsgs":987654}`)
 	f.commit("a.yaml", rig.YAML(rig.Namespace("messageTTL: 1h")))
 	must.NoError(t, f.run(trigger.Push))
 

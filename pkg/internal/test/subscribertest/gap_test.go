@@ -53,7 +53,7 @@ func (f *feed) publish(words string) {
 
 // evict moves the subscription past unread messages, as a backlog quota does.
 func (f *feed) evict(messages int) {
-	testbed.Shared(f.t).Must(f.t, "POST", fmt.Sprintf("%s/subscription/%s/skip/%d", f.path(), f.Name, messages), "")
+	testbed.Shared(f.t).MustCall(f.t, "POST", fmt.Sprintf("%s/subscription/%s/skip/%d", f.path(), f.Name, messages), "")
 }
 
 func (f *feed) path() string { return "/admin/v2/" + strings.Replace(f.Topic, "://", "/", 1) }
@@ -150,7 +150,7 @@ func TestRepeatsAndOtherNumberingsAreNoGap(t *testing.T) {
 	// Events of a release without numbers, numbers that a killed run reused, an event that was sent again, and a new ledger.
 	f.publish("old1 a7 a8 a9 a8=x old2 a10=a9 a11 b5 b6")
 	f.subscribeAndExpect("old1 a7 a8 a9 x old2 a11 b5 b6")
-	testbed.Shared(t).Must(t, "POST", f.path()+"/subscription/"+f.Name+"/resetcursor/1", "")
+	testbed.Shared(t).MustCall(t, "POST", f.path()+"/subscription/"+f.Name+"/resetcursor/1", "")
 	f.subscribeAndExpect("old1 a7 a8 a9 x old2 a11 b5 b6")
 }
 

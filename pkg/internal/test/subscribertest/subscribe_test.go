@@ -46,10 +46,10 @@ func topicWith(t *testing.T, client pulsar.Client, payloads ...string) outcome.S
 	t.Helper()
 	broker, tenant := testbed.Shared(t), testbed.Name("outcome")
 	namespace := tenant + "/system"
-	broker.Must(t, "PUT", "/admin/v2/tenants/"+tenant, fmt.Sprintf(`{"allowedClusters":[%q]}`, broker.Cluster))
-	broker.Must(t, "PUT", "/admin/v2/namespaces/"+namespace, fmt.Sprintf(
+	broker.MustCall(t, "PUT", "/admin/v2/tenants/"+tenant, fmt.Sprintf(`{"allowedClusters":[%q]}`, broker.Cluster))
+	broker.MustCall(t, "PUT", "/admin/v2/namespaces/"+namespace, fmt.Sprintf(
 		`{"replication_clusters":[%q],"retention_policies":{"retentionTimeInMinutes":10,"retentionSizeInMB":10}}`, broker.Cluster))
-	broker.Must(t, "PUT", "/admin/v2/persistent/"+namespace+"/outcomes", "")
+	broker.MustCall(t, "PUT", "/admin/v2/persistent/"+namespace+"/outcomes", "")
 
 	producer, err := client.CreateProducer(pulsar.ProducerOptions{Topic: outcome.Topic(namespace), DisableBatching: true})
 	must.NoError(t, err)

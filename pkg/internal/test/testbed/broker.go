@@ -85,10 +85,10 @@ func (b *Broker) Token(role string) string {
 	return token
 }
 
-// Before reports whether the broker is older than a release, such as "4.0.7".
-func (b *Broker) Before(release string) bool {
+// OlderThan reports whether the broker is older than a release, such as "4.0.7".
+func (b *Broker) OlderThan(release string) bool {
 	return version.Compare("go"+b.Version, "go"+release) < 0
 }
 
-// Lags reports whether the broker shows a topic's policy only some time after its write. The next write may then erase it.
-func (b *Broker) Lags() bool { return b.Before("4.0.7") }
+// TopicPoliciesLag reports whether the broker shows a topic's policy only some time after its write. The next write may then erase it.
+func (b *Broker) TopicPoliciesLag() bool { return b.OlderThan("4.0.7") }

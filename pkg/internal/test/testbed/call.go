@@ -28,8 +28,8 @@ func (b *Broker) Call(t testing.TB, method, path, body string) (status int, repl
 	return status, string(content)
 }
 
-// Must is Call for a request that has to succeed.
-func (b *Broker) Must(t testing.TB, method, path, body string) string {
+// MustCall is Call for a request that has to succeed.
+func (b *Broker) MustCall(t testing.TB, method, path, body string) string {
 	t.Helper()
 	_, reply, err := b.Send(context.Background(), method, path, body)
 	must.NoError(t, err)

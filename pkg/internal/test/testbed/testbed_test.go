@@ -24,8 +24,8 @@ func TestNameMakesAUniqueTenantName(t *testing.T) {
 	}
 
 	path := "/admin/v2/tenants/" + name
-	b.Must(t, "PUT", path, `{"allowedClusters":["`+b.Cluster+`"]}`)
-	b.Must(t, "DELETE", path, "")
+	b.MustCall(t, "PUT", path, `{"allowedClusters":["`+b.Cluster+`"]}`)
+	b.MustCall(t, "DELETE", path, "")
 	if status, reply := b.Call(t, "GET", path, ""); status != 404 {
 		t.Errorf("deleted tenant: status %d: %s", status, reply)
 	}
@@ -96,10 +96,10 @@ func TestStartRunsAPrivateBrokerUntilCleanup(t *testing.T) {
 		if private.Token("admin") != testbed.Shared(t).Token("admin") {
 			t.Error("the token key differs from the shared broker's")
 		}
-		if clusters := private.Must(t, "GET", "/admin/v2/clusters", ""); clusters != `["west"]` {
+		if clusters := private.MustCall(t, "GET", "/admin/v2/clusters", ""); clusters != `["west"]` {
 			t.Errorf("clusters are %s", clusters)
 		}
-		settings := private.Must(t, "GET", "/admin/v2/brokers/configuration/runtime", "")
+		settings := private.MustCall(t, "GET", "/admin/v2/brokers/configuration/runtime", "")
 		if !strings.Contains(settings, `"brokerDeleteInactiveTopicsEnabled":"true"`) {
 			t.Error("--set did not override the default")
 		}

@@ -48,10 +48,10 @@ func (c *Cluster) Grant(t testing.TB, namespace string, extras ...string) (kubec
 	must.WriteFile(t, filepath.Join(dir, "namespace.yaml"), fmt.Sprintf("apiVersion: v1\nkind: Namespace\nmetadata: {name: %q}\n", namespace))
 	must.WriteFile(t, filepath.Join(dir, "kustomization.yaml"), fmt.Sprintf(overlay, namespace, base, strings.Join(components, ", "), account))
 	// A server-side apply keeps the labels of a namespace that already exists.
-	c.Must(t, "", "apply", "--server-side", "--kustomize", dir)
+	c.MustKubectl(t, "", "apply", "--server-side", "--kustomize", dir)
 
 	kubeconfigPath = filepath.Join(dir, "kubeconfig")
-	token := c.Must(t, "", "create", "token", account, "--namespace", namespace)
+	token := c.MustKubectl(t, "", "create", "token", account, "--namespace", namespace)
 	must.NoError(t, c.writeKubeconfig(kubeconfigPath, strings.TrimSpace(token), namespace))
 	must.NoError(t, c.awaitReadable(kubeconfigPath, probes...))
 	return kubeconfigPath

@@ -64,8 +64,8 @@ func (c *Cluster) Kubectl(stdin string, args ...string) (string, error) {
 	return string(stdout), err
 }
 
-// Must is Kubectl that fails the test on an error.
-func (c *Cluster) Must(t testing.TB, stdin string, args ...string) string {
+// MustKubectl is Kubectl that fails the test on an error.
+func (c *Cluster) MustKubectl(t testing.TB, stdin string, args ...string) string {
 	t.Helper()
 	return must.Value(c.Kubectl(stdin, args...))(t)
 }

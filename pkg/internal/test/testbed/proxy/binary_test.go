@@ -25,8 +25,8 @@ type binaryFixture struct {
 func newBinaryFixture(t *testing.T) binaryFixture {
 	t.Helper()
 	admin := newFixture(t)
-	admin.broker.Must(t, http.MethodPut, admin.tenantPath, admin.tenantBody)
-	admin.broker.Must(t, http.MethodPut, "/admin/v2/namespaces/"+admin.tenant+"/ns", `{"retention_policies":{"retentionTimeInMinutes":9,"retentionSizeInMB":9}}`)
+	admin.broker.MustCall(t, http.MethodPut, admin.tenantPath, admin.tenantBody)
+	admin.broker.MustCall(t, http.MethodPut, "/admin/v2/namespaces/"+admin.tenant+"/ns", `{"retention_policies":{"retentionTimeInMinutes":9,"retentionSizeInMB":9}}`)
 
 	f := binaryFixture{Binary: must.Value(proxy.StartBinary(admin.broker.BrokerURL))(t), topic: "persistent://" + admin.tenant + "/ns/t"}
 	t.Cleanup(f.Close)

@@ -83,13 +83,13 @@ func TestLogsRequestsAsSent(t *testing.T) {
 func TestKeepsEscapedPaths(t *testing.T) {
 	f := newFixture(t)
 	namespace := "/admin/v2/namespaces/" + f.tenant + "/ns"
-	f.broker.Must(t, "PUT", f.tenantPath, f.tenantBody)
-	f.broker.Must(t, "PUT", namespace, "")
+	f.broker.MustCall(t, "PUT", f.tenantPath, f.tenantBody)
+	f.broker.MustCall(t, "PUT", namespace, "")
 
 	path := namespace + "/property/a%2Fb%3f%41/value"
 	expect(t, "status", f.send("PUT", path, "").status, 204)
 	expect(t, "log", f.Take().Strings(), []string{"PUT " + path})
-	expect(t, "properties", f.broker.Must(t, "GET", namespace+"/properties", ""), `{"a/b?A":"value"}`)
+	expect(t, "properties", f.broker.MustCall(t, "GET", namespace+"/properties", ""), `{"a/b?A":"value"}`)
 }
 
 func TestLogFilters(t *testing.T) {
@@ -153,7 +153,7 @@ func TestOnlyForwardedFaultsReachTheBroker(t *testing.T) {
 
 func TestTruncateCutsTheRealReply(t *testing.T) {
 	f := newFixture(t)
-	f.broker.Must(t, "PUT", f.tenantPath, f.tenantBody)
+	f.broker.MustCall(t, "PUT", f.tenantPath, f.tenantBody)
 	whole := f.send("GET", f.tenantPath, "").body
 	f.Inject(proxy.Fault{Truncate: true})
 	got := f.send("GET", f.tenantPath, "")

@@ -13,48 +13,48 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
-// Witness collects everything that a rig's pulsync outputs, in order to search it for secrets.
-type Witness struct {
+// LeakCheck collects everything that a rig's pulsync outputs, in order to search it for secrets.
+type LeakCheck struct {
 	rig     *Rig
 	logFile string
 	shown   map[string]string
 }
 
-// Witness starts collecting. It replaces the rig's App with one that writes a debug log.
-func (r *Rig) Witness() *Witness {
+// NewLeakCheck starts collecting. It replaces the rig's App with one that writes a debug log.
+func (r *Rig) NewLeakCheck() *LeakCheck {
 	r.T.Helper()
 	log := must.Value(os.Create(filepath.Join(r.T.TempDir(), "log")))(r.T)
 	r.T.Cleanup(func() { _ = log.Close() })
 	r.App = r.newApp(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	return &Witness{rig: r, logFile: log.Name(), shown: map[string]string{}}
+	return &LeakCheck{rig: r, logFile: log.Name(), shown: map[string]string{}}
 }
 
-// Saw adds a text to the output collected for a place, such as "report".
-func (w *Witness) Saw(place, text string) { w.shown[place] += text + "\n" }
+// Record adds a text to the output collected for a place, such as "report".
+func (w *LeakCheck) Record(place, text string) { w.shown[place] += text + "\n" }
 
-// SawRun adds a run's report in every format, and as a pull request's comment.
-func (w *Witness) SawRun(run *Run) *Run {
+// RecordRun adds a run's report in every format, and as a pull request's comment.
+func (w *LeakCheck) RecordRun(run *Run) *Run {
 	w.rig.T.Helper()
 	var text strings.Builder
 	must.NoError(w.rig.T, report.WriteJSON(&text, run.Report))
 	must.NoError(w.rig.T, run.Markdown(&text))
-	w.Saw("report", run.String()+text.String())
-	w.Saw("comment", report.Comment{Own: run.Report, Existing: run.Report, Resolved: run.Report}.Markdown(1<<20))
+	w.Record("report", run.String()+text.String())
+	w.Record("comment", report.Comment{Own: run.Report, Existing: run.Report, Resolved: run.Report}.Markdown(1<<20))
 	return run
 }
 
-// Judge adds the log, the metrics, the ledger and the outcomes, and fails the test if any place shows a secret.
+// WantNoSecrets adds the log, the metrics, the ledger and the outcomes, and fails the test if any place shows a secret.
 // evidence maps places to a text that each must show, which proves that the place did report on the value with the secret.
-func (w *Witness) Judge(evidence map[string]string, secrets ...string) {
+func (w *LeakCheck) WantNoSecrets(evidence map[string]string, secrets ...string) {
 	r := w.rig
 	r.T.Helper()
-	w.Saw("log", must.ReadFile(r.T, w.logFile))
+	w.Record("log", must.ReadFile(r.T, w.logFile))
 	metrics := httptest.NewRecorder()
 	r.App.Metrics.Handler().ServeHTTP(metrics, httptest.NewRequest(http.MethodGet, "/", nil))
-	w.Saw("metrics", metrics.Body.String())
+	w.Record("metrics", metrics.Body.String())
 	for _, topic := range []string{"ledger", "outcomes"} {
 		for _, message := range r.Messages(r.System() + "/" + topic) {
-			w.Saw(topic, fmt.Sprint(message.Key(), message.Properties(), string(message.Payload())))
+			w.Record(topic, fmt.Sprint(message.Key(), message.Properties(), string(message.Payload())))
 		}
 	}
 

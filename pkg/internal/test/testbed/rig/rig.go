@@ -71,7 +71,7 @@ func With(t testing.TB, options Options) *Rig {
 		role, system = r.Tenant+"-admin", r.Tenant+"/system"
 	}
 	if !options.NoTenant {
-		r.Hand(http.MethodPut, "tenants/$T", `{"adminRoles":["$T-admin"],"allowedClusters":["`+r.Broker.Cluster+`"]}`)
+		r.ByHand(http.MethodPut, "tenants/$T", `{"adminRoles":["$T-admin"],"allowedClusters":["`+r.Broker.Cluster+`"]}`)
 	}
 	r.Config = NewConfig(r.Broker, role, system)
 	r.Config.Connections[0].AdminURL = r.Proxy.URL()
@@ -90,8 +90,8 @@ func NewConfig(broker *testbed.Broker, role, systemNamespace string) *config.Con
 	}
 }
 
-// Beside returns a rig for a second instance of pulsync on the same tenant and ledger. It has its own proxy, and so its own faults.
-func (r *Rig) Beside(t testing.TB) *Rig {
+// SecondProcess returns a rig for a second instance of pulsync on the same tenant and ledger. It has its own proxy, and so its own faults.
+func (r *Rig) SecondProcess(t testing.TB) *Rig {
 	t.Helper()
 	other := With(t, Options{Broker: r.Broker, NoTenant: true})
 	*other.Config = *r.Config
@@ -125,8 +125,8 @@ func (r *Rig) Env() []string {
 // Expand replaces $T with the tenant.
 func (r *Rig) Expand(text string) string { return strings.ReplaceAll(text, "$T", r.Tenant) }
 
-// Contract replaces the tenant with $T.
-func (r *Rig) Contract(text string) string { return strings.ReplaceAll(text, r.Tenant, "$T") }
+// Abbreviate replaces the tenant with $T.
+func (r *Rig) Abbreviate(text string) string { return strings.ReplaceAll(text, r.Tenant, "$T") }
 
 // adminPath takes a path below /admin/v2/, or one from the root.
 func (r *Rig) adminPath(path string) string {
@@ -136,34 +136,34 @@ func (r *Rig) adminPath(path string) string {
 	return r.Expand(path)
 }
 
-// Hand makes an admin request as a person would, bypassing the proxy, and returns the reply. The request must succeed.
-func (r *Rig) Hand(method, path, body string) string {
+// ByHand makes an admin request as a person would, bypassing the proxy, and returns the reply. The request must succeed.
+func (r *Rig) ByHand(method, path, body string) string {
 	r.T.Helper()
-	reply := r.Broker.Must(r.T, method, r.adminPath(path), r.Expand(body))
+	reply := r.Broker.MustCall(r.T, method, r.adminPath(path), r.Expand(body))
 	if method != http.MethodGet && strings.Contains(path, "persistent/") && !strings.HasSuffix(path, "/unload") {
-		r.LetSettle()
+		r.AwaitTopicPolicies()
 	}
-	return r.Contract(reply)
+	return r.Abbreviate(reply)
 }
 
-// LetSettle waits until an edit of a topic's policies is visible. Only brokers before 4.0.7 need that,
+// AwaitTopicPolicies waits until an edit of a topic's policies is visible. Only brokers before 4.0.7 need that,
 // and they give no signal that works for every policy.
-func (r *Rig) LetSettle() {
-	if r.Broker.Lags() {
+func (r *Rig) AwaitTopicPolicies() {
+	if r.Broker.TopicPoliciesLag() {
 		time.Sleep(500 * time.Millisecond)
 	}
 }
 
-// Holds fails the test unless the broker's reply to a GET is exactly want.
-func (r *Rig) Holds(path, want string) {
+// WantReply fails the test unless the broker's reply to a GET is exactly want.
+func (r *Rig) WantReply(path, want string) {
 	r.T.Helper()
-	if got := r.Hand(http.MethodGet, path, ""); got != want {
+	if got := r.ByHand(http.MethodGet, path, ""); got != want {
 		r.T.Fatalf("GET %s = %q, want %q", path, got, want)
 	}
 }
 
-// Lacks fails the test unless the broker answers a GET with 404.
-func (r *Rig) Lacks(path string) {
+// WantNotFound fails the test unless the broker answers a GET with 404.
+func (r *Rig) WantNotFound(path string) {
 	r.T.Helper()
 	if status, reply := r.Broker.Call(r.T, http.MethodGet, r.adminPath(path), ""); status != http.StatusNotFound {
 		r.T.Fatalf("GET %s = %d %s, want 404", path, status, reply)
@@ -202,23 +202,23 @@ func (r *Rig) Events() []outcome.Event {
 	return events
 }
 
-// News returns the events published since its last call, in the form "policy.set $T/ns messageTTL".
-func (r *Rig) News() []string {
+// NewEvents returns the events published since its last call, in the form "policy.set $T/ns messageTTL".
+func (r *Rig) NewEvents() []string {
 	r.T.Helper()
 	events := r.Events()
 	var lines []string
 	for _, event := range events[r.eventsSeen:] {
 		policy := cmp.Or(event.Change, &outcome.Change{}).Policy
-		lines = append(lines, strings.TrimSpace(r.Contract(report.ShortType(event.Type)+" "+event.Subject+" "+policy)))
+		lines = append(lines, strings.TrimSpace(r.Abbreviate(report.ShortType(event.Type)+" "+event.Subject+" "+policy)))
 	}
 	r.eventsSeen = len(events)
 	return lines
 }
 
-// WantNews fails the test unless exactly these events were published since the last check, in any order.
-func (r *Rig) WantNews(want ...string) {
+// WantNewEvents fails the test unless exactly these events were published since the last check, in any order.
+func (r *Rig) WantNewEvents(want ...string) {
 	r.T.Helper()
-	if diff := gocmp.Diff(want, r.News(), cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
+	if diff := gocmp.Diff(want, r.NewEvents(), cmpopts.EquateEmpty(), cmpopts.SortSlices(strings.Compare)); diff != "" {
 		r.T.Fatalf("events (-want +got):\n%s", diff)
 	}
 }

@@ -42,14 +42,14 @@ func (r *Rig) Managed(log proxy.Log) proxy.Log {
 func (r *Run) String() string {
 	var text strings.Builder
 	must.NoError(r.rig.T, r.Text(&text, false))
-	return r.rig.Contract(text.String() + r.Error)
+	return r.rig.Abbreviate(text.String() + r.Error)
 }
 
 // Writes lists the managed writes in order, such as "POST namespaces/$T/ns/messageTTL".
 func (r *Run) Writes() []string {
 	var writes []string
 	for _, request := range r.Managed.Writes() {
-		writes = append(writes, r.rig.Contract(strings.Replace(request.String(), "/admin/v2/", "", 1)))
+		writes = append(writes, r.rig.Abbreviate(strings.Replace(request.String(), "/admin/v2/", "", 1)))
 	}
 	return writes
 }

@@ -80,8 +80,8 @@ func (s *Source) Approve() *Source {
 	return s
 }
 
-// Try applies the source, and leaves all checks to the caller.
-func (s *Source) Try() *Run { return s.try(s.Job) }
+// TryApply applies the source, and leaves all checks to the caller.
+func (s *Source) TryApply() *Run { return s.try(s.Job) }
 
 func (s *Source) try(job reconcile.Job) *Run {
 	return s.rig.record(func() *result.Job { return s.rig.App.Apply(context.Background(), job) })
@@ -90,7 +90,7 @@ func (s *Source) try(job reconcile.Job) *Run {
 // Apply applies the source, and fails the test unless that succeeds and a new plan is then empty.
 func (s *Source) Apply() *Run {
 	s.rig.T.Helper()
-	return s.wantConverged(s.Try())
+	return s.wantConverged(s.TryApply())
 }
 
 // Push is Apply as a Git push runs it: unchanged resources are skipped.

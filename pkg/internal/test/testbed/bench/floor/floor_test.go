@@ -38,14 +38,14 @@ func TestTheFloorSendsTheLeastAndSeesDrift(t *testing.T) {
 		{topic + "/maxProducers", "5", "10"},
 		{topic + "/partitions", "3", ""},
 	} {
-		b.Must(t, http.MethodPost, drift.path, drift.wrong)
+		b.MustCall(t, http.MethodPost, drift.path, drift.wrong)
 		for name, check := range map[string]func() error{"scan": f.scan, "rest": f.rest} {
 			if err := check(); err == nil || !strings.Contains(err.Error(), "differs") {
 				t.Errorf("%s after a write to %s: %v", name, drift.path, err)
 			}
 		}
 		if drift.right != "" {
-			b.Must(t, http.MethodPost, drift.path, drift.right)
+			b.MustCall(t, http.MethodPost, drift.path, drift.right)
 			if err := f.scan(); err != nil {
 				t.Fatalf("after mending %s: %v", drift.path, err)
 			}
