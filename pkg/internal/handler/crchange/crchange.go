@@ -20,11 +20,6 @@ func Build(env trigger.FunctionEnv) (trigger.Function, error) {
 	return trigger.Function{Handle: handle, Metrics: a.Metrics.Handler(), Close: a.Close}, errors.Join(err, a.CheckGuardrails())
 }
 
-// Clients returns a client for every configured Kubernetes source, by the source's name.
-func Clients(a *reconcile.App) (map[string]*kube.Client, error) {
-	return kube.Clients(a.Config.Sources)
-}
-
 // Handler serves every configured Kubernetes source.
 func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 	clients, err := kube.Clients(a.Config.Sources)

@@ -25,32 +25,23 @@ type Object struct {
 	Spec              json.RawMessage `json:"spec,omitempty"`
 	Status            crstatus.Status `json:"status,omitzero"`
 
-	// unknownFields are top-level fields that no manifest may have. They are kept so that the loader can refuse the resource.
-	unknownFields map[string]json.RawMessage
+	// item is the object as it was listed.
+	item *unstructured.Unstructured
 }
 
 func objectOf(item *unstructured.Unstructured) (*Object, error) {
+	item.SetManagedFields(nil)
+	object := &Object{item: item}
 	data, err := item.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	var object Object
-	if json.Unmarshal(data, &object) != nil {
-		// Another controller may have written a status of a different shape.
-		unstructured.RemoveNestedField(item.Object, "status")
-		object = Object{}
-		if data, err = item.MarshalJSON(); err == nil {
-			err = json.Unmarshal(data, &object)
-		}
-	}
 	if err == nil {
-		err = json.Unmarshal(data, &object.unknownFields)
+		err = json.Unmarshal(data, object)
 	}
-	for _, field := range []string{"apiVersion", "kind", "metadata", "spec", "status"} {
-		delete(object.unknownFields, field)
+	if _, hasStatus := item.Object["status"]; err != nil && hasStatus {
+		// Another controller may have written a status of a different shape.
+		delete(item.Object, "status")
+		return objectOf(item)
 	}
-	object.ManagedFields = nil
-	return &object, err
+	return object, err
 }
 
 // IsOperators reports whether the object is of pulsar-resources-operator's API group.
@@ -73,18 +64,12 @@ func kindOf(t metav1.TypeMeta) resource.ObjectKind {
 }
 
 // document returns the object as a manifest, without its status and the metadata that Kubernetes maintains.
+// Unknown top-level fields stay, so that the loader can refuse the resource.
 func (o *Object) document() (source.File, error) {
-	annotations := maps.Clone(o.Annotations)
+	fields, annotations := maps.Clone(o.item.Object), maps.Clone(o.Annotations)
+	delete(fields, "status")
 	delete(annotations, lastApplied)
-	data, err := json.Marshal(Object{
-		TypeMeta: o.TypeMeta, Spec: o.Spec,
-		ObjectMeta: metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace, Labels: o.Labels, Annotations: annotations},
-	})
-	if err == nil && len(o.unknownFields) > 0 {
-		fields := maps.Clone(o.unknownFields)
-		if err = json.Unmarshal(data, &fields); err == nil {
-			data, err = json.Marshal(fields)
-		}
-	}
+	fields["metadata"] = metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace, Labels: o.Labels, Annotations: annotations}
+	data, err := json.Marshal(fields)
 	return source.File{Object: o.Origin(), Data: data}, err
 }

@@ -53,7 +53,7 @@ type Result struct {
 	// Unusable is set when a document is too broken to tell which resource
 	// it declares. It could be any resource, so none may be written.
 	Unusable bool
-	// Paused gives, by connection, why everything on it is suspended, deletions included.
+	// Paused has, for each paused connection, the reason. Everything on it is suspended, including deletions.
 	Paused map[string]string
 	// Unresolved names the connections that manifests define but that cannot be used, so that their clusters go unchecked.
 	// A connection whose errors are in Problems is listed only while a custom resource waits for its deletion.
