@@ -94,8 +94,5 @@ func confirmPlan(ctx context.Context, planned *result.Job) error {
 	if len(adopted) > 0 {
 		fmt.Fprint(os.Stderr, report.Plural(len(adopted), "resource")+" to adopt:\n"+strings.Join(adopted, ""))
 	}
-	if !confirm(ctx, "Apply?") {
-		return errNotConfirmed
-	}
-	return nil
+	return confirm(ctx, "Apply?")
 }

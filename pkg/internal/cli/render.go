@@ -2,10 +2,8 @@ package cli
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -14,6 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/report"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
 func newRender() *cobra.Command {
@@ -22,17 +21,7 @@ func newRender() *cobra.Command {
 		Short: "Print the manifests with their templates rendered, without a cluster",
 		Long:  "Print every manifest, with a comment of where it came from. Secrets are left out and credentials hidden.\nOn any error, print only the errors.",
 	}
-	var flags sourceFlags
-	flags.register(cmd)
-	cmd.RunE = withApp(slog.LevelWarn, func(ctx context.Context, a *reconcile.App, paths []string) error {
-		job, err := flags.job(ctx, a, paths)
-		if err != nil {
-			return err
-		}
-		loaded, err := a.Render(ctx, job)
-		if err != nil {
-			return err
-		}
+	runOnManifests(cmd, (*reconcile.App).Render, func(loaded *load.Result) error {
 		if loaded.Problems.HasErrors() {
 			fmt.Fprint(colourStderr, report.Problems(loaded.Problems.Of(diag.Error), coloured(os.Stderr)))
 			return exit{code: exitFailed}
@@ -46,7 +35,7 @@ func newRender() *cobra.Command {
 				return fmt.Errorf("%s: %w", manifest.Origin, err)
 			}
 		}
-		_, err = text.WriteTo(os.Stdout)
+		_, err := text.WriteTo(os.Stdout)
 		return err
 	})
 	return cmd

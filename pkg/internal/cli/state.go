@@ -150,8 +150,8 @@ func (f *repairFlags) run(ctx context.Context, a *reconcile.App, e *engine.Engin
 			return err
 		}
 		fmt.Fprint(os.Stderr, report.Steps(confirmed))
-		if !confirm(ctx, verb+" these claims"+ofSources+"?") {
-			return errNotConfirmed
+		if err := confirm(ctx, verb+" these claims"+ofSources+"?"); err != nil {
+			return err
 		}
 	}
 	steps, err := e.Repair(ctx, repair, confirmed, a.Config.LockWait)

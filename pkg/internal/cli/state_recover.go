@@ -29,8 +29,8 @@ func newStateRecover() *cobra.Command {
 				return err
 			}
 			fmt.Fprint(os.Stderr, report.Recovery(planned))
-			if !confirm(ctx, "Let every source write again, and undo what was changed by hand and is not suspended?") {
-				return errNotConfirmed
+			if err := confirm(ctx, "Let every source write again, and undo what was changed by hand and is not suspended?"); err != nil {
+				return err
 			}
 		}
 		recovery, err := e.Recover(ctx, currentUser(), a.Config.LockWait)

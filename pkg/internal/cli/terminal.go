@@ -33,8 +33,6 @@ func currentUser() string {
 	return name + "@" + host
 }
 
-var errNotConfirmed = errors.New("not confirmed, so nothing was written")
-
 func checkCanConfirm(yes bool) error {
 	if !yes && !isTerminal(os.Stdin) {
 		return errors.New("there is no terminal to ask on; add --yes to go ahead without asking")
@@ -42,8 +40,8 @@ func checkCanConfirm(yes bool) error {
 	return nil
 }
 
-// confirm asks a question on the terminal, and reports whether the answer is yes.
-func confirm(ctx context.Context, question string) bool {
+// confirm asks a question on the terminal, and fails unless the answer is yes.
+func confirm(ctx context.Context, question string) error {
 	fmt.Fprint(os.Stderr, question+" [y/N] ")
 	answered := make(chan string, 1)
 	go func() {
@@ -52,8 +50,10 @@ func confirm(ctx context.Context, question string) bool {
 	}()
 	select {
 	case answer := <-answered:
-		return answer == "y" || answer == "yes"
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
 	case <-ctx.Done():
-		return false
 	}
+	return errors.New("not confirmed, so nothing was written")
 }

@@ -32,13 +32,12 @@ type section struct {
 	omitted int
 }
 
-// layOut joins head and the sections, and drops lines until they fit in limit bytes.
+// layOut joins head and the sections, and drops lines until they fit in limit bytes. It modifies the sections.
 func layOut(head string, sections []section, limit int) string {
-	sections = slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return len(s.lines) == 0 })
-	for i := range sections {
-		sections[i].lines = slices.Clone(sections[i].lines)
-		for j, text := range sections[i].lines {
-			sections[i].lines[j] = sanitize(text)
+	sections = slices.DeleteFunc(sections, func(s section) bool { return len(s.lines) == 0 })
+	for _, s := range sections {
+		for i, text := range s.lines {
+			s.lines[i] = sanitize(text)
 		}
 	}
 	render := func() string {

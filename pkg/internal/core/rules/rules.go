@@ -68,7 +68,7 @@ func Compile(definitions []Definition, place func(field string) diag.Place) (Rul
 func (rules Rules) Check(source string, d *resource.Declared) diag.List {
 	var problems diag.List
 	for _, v := range rules.evaluate(false, func() view { return viewOfDeclared(source, d) }) {
-		problems.Add(v.severity, d.At, d.ID.String()+" "+v.text, "")
+		problems.Add(v.Severity, d.At, d.ID.String()+" "+v.Message, "")
 	}
 	return problems
 }
@@ -80,10 +80,10 @@ func (rules Rules) Guard(source, connection string, r *plan.Resource) {
 	}
 	var failures []string
 	for _, v := range rules.evaluate(true, func() view { return viewOfPlanned(source, connection, r) }) {
-		if v.severity == diag.Warning {
-			r.Warn("the change " + v.text)
+		if v.Severity == diag.Warning {
+			r.Warn("the change " + v.Message)
 		} else {
-			failures = append(failures, v.text)
+			failures = append(failures, v.Message)
 		}
 	}
 	if len(failures) > 0 {
@@ -91,14 +91,9 @@ func (rules Rules) Guard(source, connection string, r *plan.Resource) {
 	}
 }
 
-type violation struct {
-	severity diag.Severity
-	text     string
-}
-
 // evaluate runs either the rules that use the change variable or the others. It builds the view only if there is such a rule.
-func (rules Rules) evaluate(usingChange bool, makeView func() view) []violation {
-	var violations []violation
+func (rules Rules) evaluate(usingChange bool, makeView func() view) diag.List {
+	var violations diag.List
 	var input view
 	for _, r := range rules {
 		if r.usesChange() != usingChange {
@@ -113,10 +108,10 @@ func (rules Rules) evaluate(usingChange bool, makeView func() view) []violation 
 		}
 		switch holds, err := r.holds(input.variables); {
 		case err != nil:
-			violations = append(violations, violation{severity, fmt.Sprintf("cannot be checked against rule %q: %s", r.Name, input.explain(err))})
+			violations.Add(severity, diag.Place{}, fmt.Sprintf("cannot be checked against rule %q: %s", r.Name, input.explain(err)), "")
 		case !holds:
 			message := cmp.Or(r.Message, "it must meet "+r.Expression)
-			violations = append(violations, violation{severity, fmt.Sprintf("breaks rule %q: %s", r.Name, strings.Join(strings.Fields(message), " "))})
+			violations.Add(severity, diag.Place{}, fmt.Sprintf("breaks rule %q: %s", r.Name, strings.Join(strings.Fields(message), " ")), "")
 		}
 	}
 	return violations

@@ -53,12 +53,12 @@ func (l *scannedPolicies) lookup(topic string) (fields map[string]bool, local, g
 }
 
 func (r *Reader) scan(ctx context.Context, namespace string, partitions []string) (*scannedPolicies, error) {
-	schemas := &schemas{admin: r.admin, namespace: namespace}
+	schemas := &schemas{admin: r.admin, namespace: namespace, byVersion: map[uint64]*writerSchema{}}
 	latest := sync.OnceValues(func() (*writerSchema, error) {
 		if !r.usesSystemTopics(ctx, namespace) {
 			return nil, errors.New("the broker is not known to keep them in its system topics")
 		}
-		return schemas.latest(ctx)
+		return schemas.fetch(ctx, "")
 	})
 	var prefetch sync.WaitGroup
 	defer prefetch.Wait()
@@ -73,6 +73,7 @@ func (r *Reader) scan(ctx context.Context, namespace string, partitions []string
 			if seen++; seen > maxMessages {
 				return fmt.Errorf("%s has more than %d messages", partition, maxMessages)
 			}
+			// This also waits for the prefetch, because schemas is not safe for concurrent use.
 			if _, err := latest(); err != nil {
 				return err
 			}

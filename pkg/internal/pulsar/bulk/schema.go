@@ -32,12 +32,6 @@ type writerSchema struct {
 // lastParsed avoids parsing the same schema again for every namespace.
 var lastParsed atomic.Pointer[writerSchema]
 
-// latest fetches the newest version. It must be called before withVersion.
-func (s *schemas) latest(ctx context.Context) (*writerSchema, error) {
-	s.byVersion = map[uint64]*writerSchema{}
-	return s.fetch(ctx, "")
-}
-
 func (s *schemas) withVersion(ctx context.Context, encodedVersion []byte) (*writerSchema, error) {
 	if len(encodedVersion) != 8 {
 		return nil, errors.New("a message names no schema")
@@ -49,6 +43,7 @@ func (s *schemas) withVersion(ctx context.Context, encodedVersion []byte) (*writ
 	return s.fetch(ctx, fmt.Sprint("/", version))
 }
 
+// fetch gets the version that suffix names, or the latest if it is empty.
 func (s *schemas) fetch(ctx context.Context, suffix string) (*writerSchema, error) {
 	stored, err := adminapi.Get[struct {
 		Version uint64 `json:"version"`

@@ -17,7 +17,12 @@ func (b *Bus) Reader(ctx context.Context, options pulsar.ReaderOptions) (pulsar.
 
 // ReadAll visits a topic's compacted messages, and then all that were published after the last compaction.
 func (b *Bus) ReadAll(ctx context.Context, topic string, visit func(pulsar.Message) error) error {
-	reader, err := b.Reader(ctx, pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true})
+	return b.Read(ctx, pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true}, visit)
+}
+
+// Read opens a reader, and visits the messages up to the topic's current last one.
+func (b *Bus) Read(ctx context.Context, options pulsar.ReaderOptions, visit func(pulsar.Message) error) error {
+	reader, err := b.Reader(ctx, options)
 	if err != nil {
 		return err
 	}

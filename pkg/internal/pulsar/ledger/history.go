@@ -8,7 +8,6 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
 
 // segmentOf returns the BookKeeper ledger that stores a message. It counts from 1, so that 0 can mean none.
@@ -17,16 +16,8 @@ func segmentOf(id pulsar.MessageID) int64 { return id.LedgerID() + 1 }
 // oldestSegment returns the segment of the oldest message that the topic stores, or 0 if it stores none. It reads uncompacted, because the
 // compacted messages survive a truncation of the topic while the later ones do not.
 func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
-	reader, err := l.bus.Reader(ctx, pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReceiverQueueSize: 1})
-	if err != nil {
-		return 0, err
-	}
-	defer func() { go reader.Close() }()
-	last, err := bus.Last(ctx, reader)
-	if err != nil {
-		return 0, err
-	}
-	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
+	options := pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReceiverQueueSize: 1}
+	err = l.bus.Read(ctx, options, func(message pulsar.Message) error {
 		segment = segmentOf(message.ID())
 		return errStopReading
 	})

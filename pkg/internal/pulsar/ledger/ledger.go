@@ -119,21 +119,17 @@ func (l *Ledger) hasLostMessage(ctx context.Context, id pulsar.MessageID) bool {
 }
 
 func (l *Ledger) cache(current *snapshot) {
-	if current != nil && current.last == nil {
-		current = nil
+	if current == nil || current.last == nil {
+		l.cached.Store(nil)
+		return
 	}
-	if current != nil {
-		l.history.record(current.contents)
-	}
+	l.history.record(current.contents)
 	l.cached.Store(current)
 }
 
 func (r pendingRead) read(ctx context.Context) (*snapshot, error) {
 	records := lastPayloads{}
-	last, err := r.each(ctx, func(message pulsar.Message) error {
-		records.add(message)
-		return nil
-	})
+	last, err := r.each(ctx, records.add)
 	if err != nil {
 		return nil, err
 	}

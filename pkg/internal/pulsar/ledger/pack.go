@@ -16,11 +16,13 @@ const PackEvery = 256
 // lastPayloads holds the last payload of each key. A deleted key has an empty payload.
 type lastPayloads map[string][]byte
 
-func (l lastPayloads) add(message pulsar.Message) {
+// add is a visitor for a read, and never fails.
+func (l lastPayloads) add(message pulsar.Message) error {
 	// Compaction removes the key from the superseded messages of a batch.
 	if key := message.Key(); key != "" {
 		l[key] = message.Payload()
 	}
+	return nil
 }
 
 func (l lastPayloads) entries() []state.Entry {
@@ -40,11 +42,7 @@ func (k *Lock) Pack(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	records := lastPayloads{}
-	err := k.ledger.bus.ReadAll(ctx, k.ledger.topic, func(message pulsar.Message) error {
-		records.add(message)
-		return nil
-	})
-	if err != nil {
+	if err := k.ledger.bus.ReadAll(ctx, k.ledger.topic, records.add); err != nil {
 		return err
 	}
 	// A compaction during the read can hide a deletion, so the lock's own contents decide which keys still exist.
