@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
 // webhookFormat is the header and event names of one forge.
@@ -55,7 +57,7 @@ func deliver(name, event, payload, secret string, asForm bool) Delivery {
 
 func sample(t testing.TB, name string) string {
 	t.Helper()
-	data, err := os.ReadFile("../../../events/forges/" + name + ".json")
+	data, err := os.ReadFile(must.RepoPath("events/forges/" + name + ".json"))
 	if err != nil {
 		t.Fatal(err)
 	}

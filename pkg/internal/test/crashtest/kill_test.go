@@ -2,9 +2,9 @@ package crashtest
 
 import (
 	"math/rand/v2"
-	"sync"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -40,36 +40,35 @@ func oneOfEachType(t *testing.T, points []point) []point {
 // killAtEach kills a run at each point, and then applies the same manifests again.
 // At points just after an admin write, a second trial removes the declarations instead.
 func (s scenario) killAtEach(t *testing.T, points []point) {
-	var trials sync.WaitGroup
-	slots := make(chan struct{}, parallelTrials)
-	try := func(name string, p point, want func(*rig.Rig, *rig.Source, int)) {
-		slots <- struct{}{}
-		trials.Go(func() {
-			defer func() { <-slots }()
-			t.Run(name, func(t *testing.T) {
-				r := rig.New(t)
-				source, events := s.begin(r)
-				victim := p.applyAndDisturb(r, source, func(victim *process.Process) {
-					if err := victim.Kill(); err != nil {
-						t.Error(err)
-					}
-				})
-				if code := exitCode(t, victim); code != -1 {
-					t.Fatalf("the run ended with %d, and was not killed:\n%s", code, victim.Output())
-				}
-				if p.skip%2 == 0 {
-					// The other successors are warm, and read only the ledger's tail.
-					r.App = r.NewApp()
-				}
-				want(r, source, events)
-			})
-		})
+	type trial struct {
+		name  string
+		point point
+		want  func(*rig.Rig, *rig.Source, int)
 	}
+	var trials []trial
 	for _, p := range points {
-		try(p.String(), p, s.wantRecovery)
+		trials = append(trials, trial{p.String(), p, s.wantRecovery})
 		if p.after && p.channel == adminWrite && s.prepare != nil {
-			try(p.String()+"-withdrawn", p, s.wantWithdrawal)
+			trials = append(trials, trial{p.String() + "-withdrawn", p, s.wantWithdrawal})
 		}
 	}
-	trials.Wait()
+	parallel.Each(parallelTrials, trials, func(_ int, tr trial) {
+		t.Run(tr.name, func(t *testing.T) {
+			r := rig.New(t)
+			source, events := s.begin(r)
+			victim := tr.point.applyAndDisturb(r, source, func(victim *process.Process) {
+				if err := victim.Kill(); err != nil {
+					t.Error(err)
+				}
+			})
+			if code := exitCode(t, victim); code != -1 {
+				t.Fatalf("the run ended with %d, and was not killed:\n%s", code, victim.Output())
+			}
+			if tr.point.skip%2 == 0 {
+				// At the other points the next run is warm, and reads only the ledger's tail.
+				r.App = r.NewApp()
+			}
+			tr.want(r, source, events)
+		})
+	})
 }

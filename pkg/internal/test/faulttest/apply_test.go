@@ -64,7 +64,7 @@ type finalState struct {
 	Events []string
 }
 
-// finish drains the backlog, converges and returns the ending.
+// finish drains the backlog, converges and returns the final state.
 func finish(r *rig.Rig, source *rig.Source) finalState {
 	r.T.Helper()
 	r.ByHand(http.MethodPost, topics+"unread/subscription/slow/skip_all", "")

@@ -131,7 +131,7 @@ func replay(t *testing.T, history []edit) {
 		var writes []string
 		failures := 0
 		if edit.Authoritative && edit.Unreadable != "" {
-			// The mode also claims the limit's global twin, which is read at the same path.
+			// The mode also claims the global variant of the limit, which is read at the same path.
 			failures++
 		}
 		for _, key := range limits {

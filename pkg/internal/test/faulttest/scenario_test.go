@@ -57,7 +57,7 @@ var (
 	}
 )
 
-// fact is text in the broker's reply to a GET. Without text, it is that the reply is a success.
+// fact holds if a GET of path succeeds and its reply contains text.
 type fact struct{ path, text string }
 
 func (f fact) holds(r *rig.Rig) bool {
