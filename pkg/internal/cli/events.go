@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/outcomes"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/outcome"
@@ -32,7 +33,7 @@ func newEvents() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	output := outputFlag(cmd, "text", "json")
-	engineOf := connectionFlag(cmd)
+	clientOf := connectionFlag(cmd)
 	fromStart := cmd.Flags().Bool("from-start", false, "print all stored events")
 	follow := cmd.Flags().BoolP("follow", "f", false, "wait for new events")
 	var filter eventFilter
@@ -45,7 +46,7 @@ func newEvents() *cobra.Command {
 			a.Log.Warn(warning)
 		}
 		*fromStart = *fromStart || filter.isSet() && !*follow || !filter.since.IsZero()
-		e, err := engineOf(a)
+		client, err := clientOf(a)
 		if err != nil {
 			return err
 		}
@@ -54,7 +55,7 @@ func newEvents() *cobra.Command {
 			return err
 		}
 		var recent []string
-		err = e.Events(ctx, *fromStart || !*follow, *follow, func(payload []byte) error {
+		err = outcomes.Read(ctx, client, *fromStart || !*follow, *follow, func(payload []byte) error {
 			event, err := outcome.Parse(payload)
 			if err != nil {
 				a.Log.Warn("skipped a message that is not an outcome of this release", "error", err)

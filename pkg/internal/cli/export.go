@@ -65,13 +65,12 @@ func readExport(ctx context.Context, a *reconcile.App, names []string) (*export.
 	case !known:
 		return nil, usage(errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one"))
 	}
-	e, err := a.Engine(connection.Name)
+	client, err := a.Client(connection.Name)
 	if err != nil {
 		return nil, err
 	}
-	client, err := e.Admin(ctx)
-	if err != nil {
+	if err := client.Verify(ctx); err != nil {
 		return nil, err
 	}
-	return export.Read(ctx, client, scope)
+	return export.Read(ctx, client.Admin, scope)
 }

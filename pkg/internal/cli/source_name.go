@@ -12,6 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 )
 
 // checkSourceTypo fails if a name is close to a configured source's and has no claims. Under a mistyped name, the files would bypass that
@@ -29,11 +30,11 @@ func checkSourceTypo(ctx context.Context, a *reconcile.App, name string) error {
 }
 
 func hasClaims(ctx context.Context, a *reconcile.App, connection, source string) bool {
-	e, err := a.Engine(connection)
+	client, err := a.Client(connection)
 	if err != nil {
 		return false
 	}
-	ledger, err := e.ReadLedger(ctx)
+	ledger, err := store.Read(ctx, client)
 	return err == nil && len(ledger.Records(source)) > 0
 }
 

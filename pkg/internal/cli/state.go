@@ -12,8 +12,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -58,8 +60,8 @@ func newStateList() *cobra.Command {
 	var flags claimFlags
 	flags.register(cmd)
 	output := outputFlag(cmd, "text", "json")
-	runOnCluster(cmd, nil, func(ctx context.Context, _ *reconcile.App, e *engine.Engine, names []string) error {
-		ledger, err := e.ReadLedger(ctx)
+	runOnCluster(cmd, nil, func(ctx context.Context, _ *reconcile.App, client *broker.Client, names []string) error {
+		ledger, err := store.Read(ctx, client)
 		if err != nil {
 			return err
 		}
@@ -135,7 +137,7 @@ func (f *repairFlags) check(cmd *cobra.Command, names []string) error {
 	return checkCanConfirm(f.yes)
 }
 
-func (f *repairFlags) run(ctx context.Context, a *reconcile.App, e *engine.Engine, names []string) (err error) {
+func (f *repairFlags) run(ctx context.Context, a *reconcile.App, client *broker.Client, names []string) (err error) {
 	repair := state.Repair{Selection: f.selection(names), To: f.to}
 	for _, key := range f.policies {
 		repair.Policies = append(repair.Policies, resource.Key(key))
@@ -146,7 +148,7 @@ func (f *repairFlags) run(ctx context.Context, a *reconcile.App, e *engine.Engin
 	}
 	var confirmed []state.Step
 	if !f.yes {
-		if confirmed, err = e.PlanRepair(ctx, repair); err != nil {
+		if confirmed, err = maintain.PlanRepair(ctx, client, repair); err != nil {
 			return err
 		}
 		fmt.Fprint(os.Stderr, report.Steps(confirmed))
@@ -154,7 +156,7 @@ func (f *repairFlags) run(ctx context.Context, a *reconcile.App, e *engine.Engin
 			return err
 		}
 	}
-	steps, err := e.Repair(ctx, repair, confirmed, a.Config.LockWait)
+	steps, err := maintain.Repair(ctx, client, repair, confirmed, a.Config.LockWait)
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -22,9 +23,9 @@ func newStateRecover() *cobra.Command {
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first")
 	checkUsage := func([]string) error { return checkCanConfirm(*yes) }
-	runOnCluster(cmd, checkUsage, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
+	runOnCluster(cmd, checkUsage, func(ctx context.Context, a *reconcile.App, client *broker.Client, _ []string) error {
 		if !*yes {
-			planned, err := e.PlanRecovery(ctx)
+			planned, err := maintain.PlanRecovery(ctx, client)
 			if err != nil {
 				return err
 			}
@@ -33,7 +34,7 @@ func newStateRecover() *cobra.Command {
 				return err
 			}
 		}
-		recovery, err := e.Recover(ctx, currentUser(), a.Config.LockWait)
+		recovery, err := maintain.Recover(ctx, client, currentUser(), a.Config.LockWait)
 		if err != nil {
 			return err
 		}

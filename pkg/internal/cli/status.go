@@ -10,8 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -23,16 +24,16 @@ func newStatus() *cobra.Command {
 	}
 	output := outputFlag(cmd, "text", "json")
 	only := cmd.Flags().String("source", "", "show only the source of this `name`")
-	runOnCluster(cmd, nil, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
-		ledger, err := e.ReadLedger(ctx)
+	runOnCluster(cmd, nil, func(ctx context.Context, a *reconcile.App, client *broker.Client, _ []string) error {
+		ledger, err := store.Read(ctx, client)
 		if err != nil {
 			return err
 		}
-		holder, err := e.LockHolder(ctx)
+		holder, err := client.LockHolder(ctx)
 		if err != nil {
 			return err
 		}
-		status := report.StatusOf(e.Name(), ledger, holder, a.Config.Sources, time.Now())
+		status := report.StatusOf(client.Name, ledger, holder, a.Config.Sources, time.Now())
 		var names []string
 		for _, s := range status.Sources {
 			names = append(names, s.Name)

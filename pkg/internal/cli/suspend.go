@@ -12,8 +12,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
@@ -61,11 +62,11 @@ func newSuspend() *cobra.Command {
 		}
 		return nil
 	}
-	runOnCluster(cmd, parse, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
+	runOnCluster(cmd, parse, func(ctx context.Context, a *reconcile.App, client *broker.Client, _ []string) error {
 		_, isConfigured := a.Config.Source(flags.Source)
-		stored, err := e.Suspend(ctx, flags.Suspension, isConfigured, a.Config.LockWait)
+		stored, err := maintain.Suspend(ctx, client, flags.Suspension, isConfigured, a.Config.LockWait)
 		if err == nil {
-			fmt.Println(diag.Printable(fmt.Sprintf("On connection %s, %s is %s", e.Name(), report.Suspended(stored), stored)))
+			fmt.Println(diag.Printable(fmt.Sprintf("On connection %s, %s is %s", client.Name, report.Suspended(stored), stored)))
 		}
 		return err
 	})
@@ -76,8 +77,8 @@ func newResume() *cobra.Command {
 	cmd := &cobra.Command{Use: "resume (--source NAME | RESOURCE)", Short: "End a suspension", Long: "End a suspension.\n" + resourceHelp}
 	var flags suspensionFlags
 	flags.register(cmd)
-	runOnCluster(cmd, flags.parseArgs, func(ctx context.Context, a *reconcile.App, e *engine.Engine, _ []string) error {
-		ended, err := e.Resume(ctx, flags.Source, flags.Resource, a.Config.LockWait)
+	runOnCluster(cmd, flags.parseArgs, func(ctx context.Context, a *reconcile.App, client *broker.Client, _ []string) error {
+		ended, err := maintain.Resume(ctx, client, flags.Source, flags.Resource, a.Config.LockWait)
 		if err != nil {
 			return err
 		}

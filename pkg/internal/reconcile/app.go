@@ -6,11 +6,12 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/metrics"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
@@ -21,7 +22,7 @@ var ErrNoConnection = errors.New("no cluster is configured; set PULSYNC_ADMIN_UR
 // IsBusy reports whether a run stopped because another holds the cluster's lock.
 func IsBusy(err error) bool { return errors.As(err, new(*ledger.BusyError)) }
 
-// App holds a process's configuration and its engines.
+// App holds a process's configuration and its clients.
 type App struct {
 	Config  *config.Config
 	Log     *slog.Logger
@@ -31,7 +32,7 @@ type App struct {
 	FetchGit func(context.Context, config.Git) (*source.Snapshot, error)
 
 	mu      sync.Mutex
-	engines map[string]*engine.Engine
+	clients map[string]*broker.Client
 	// parsed has a cache for each source, by name.
 	parsed map[string]*load.Cache
 }
@@ -45,15 +46,15 @@ func New(c *config.Config, log *slog.Logger) *App {
 	for _, source := range c.Triggered() {
 		names = append(names, source.Name)
 	}
-	return &App{Config: c, Log: log, Metrics: metrics.New(names), engines: map[string]*engine.Engine{}, parsed: map[string]*load.Cache{}}
+	return &App{Config: c, Log: log, Metrics: metrics.New(names), clients: map[string]*broker.Client{}, parsed: map[string]*load.Cache{}}
 }
 
-// Engine returns the engine of a configured connection.
-func (a *App) Engine(name string) (*engine.Engine, error) {
+// Client returns the client of a configured connection.
+func (a *App) Client(name string) (*broker.Client, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if e := a.engines[name]; e != nil {
-		return e, nil
+	if client := a.clients[name]; client != nil {
+		return client, nil
 	}
 	connection, known := a.Config.Connection(name)
 	switch {
@@ -62,11 +63,27 @@ func (a *App) Engine(name string) (*engine.Engine, error) {
 	case !known:
 		return nil, errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one")
 	}
-	e, err := engine.New(connection, a.Log, a.Metrics)
+	client, err := a.newClient(connection)
 	if err == nil {
-		a.engines[name] = e
+		a.clients[name] = client
 	}
-	return e, err
+	return client, err
+}
+
+// newClient returns a client whose requests are counted in the metrics.
+func (a *App) newClient(connection config.Connection) (*broker.Client, error) {
+	client, err := broker.New(connection, a.Log)
+	if err != nil {
+		return nil, err
+	}
+	label := connection.Name
+	if connection.FromManifest {
+		// Manifests could otherwise add any number of label values.
+		label = "(manifest)"
+	}
+	client.Admin.Observe = func(method string, status int, took time.Duration) { a.Metrics.Request(label, method, status, took) }
+	client.Admin.ObserveLimit(func(limit int) { a.Metrics.Limit(label, limit) })
+	return client, nil
 }
 
 func (a *App) cache(source string) *load.Cache {
@@ -82,8 +99,8 @@ func (a *App) cache(source string) *load.Cache {
 func (a *App) Close() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, e := range a.engines {
-		e.Close()
+	for _, client := range a.clients {
+		client.Close()
 	}
-	clear(a.engines)
+	clear(a.clients)
 }

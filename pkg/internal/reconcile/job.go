@@ -35,19 +35,19 @@ type Job struct {
 // Plan says what Apply would do.
 func (a *App) Plan(ctx context.Context, job Job) *result.Job {
 	job.Request.Scope = job.Source.Scope
-	return a.run(ctx, job, (*engine.Engine).Plan)
+	return a.run(ctx, job, engine.Plan)
 }
 
 // Apply makes each cluster match the source.
 func (a *App) Apply(ctx context.Context, job Job) *result.Job {
-	applied := a.run(ctx, job, (*engine.Engine).Apply)
+	applied := a.run(ctx, job, engine.Apply)
 	applied.Applied = true
 	return applied
 }
 
 // Sweep is Apply with a first look that takes no lock, and usually finds nothing to do.
 func (a *App) Sweep(ctx context.Context, job Job) *result.Job {
-	applied := a.run(ctx, job, (*engine.Engine).Sweep)
+	applied := a.run(ctx, job, engine.Sweep)
 	applied.Applied = true
 	return applied
 }

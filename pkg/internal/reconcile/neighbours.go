@@ -13,15 +13,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/moves"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
 // neighbours lists the other configured sources of the job's repository that may use a connection. Nothing is read until a run asks.
-func (r *running) neighbours(connection string) []engine.Neighbour {
-	var found []engine.Neighbour
+func (r *running) neighbours(connection string) []moves.Neighbour {
+	var found []moves.Neighbour
 	for _, settings := range r.Config.Sources {
 		if settings.Name == r.job.Source.Name || settings.Git == nil || !r.sharesRepository(settings) {
 			continue
@@ -29,7 +29,7 @@ func (r *running) neighbours(connection string) []engine.Neighbour {
 		bounds, _ := r.compile(Job{Source: settings})
 		own := r.job.Source.Git
 		sameCommit := (own == nil || own.Branch == settings.Git.Branch) && (!r.job.Local || r.job.Place.Checkout != "")
-		found = append(found, engine.Neighbour{
+		found = append(found, moves.Neighbour{
 			Name: settings.Name, Place: place.OfSource(settings), SameCommit: sameCommit, Selects: bounds.touches, Assigned: bounds.assigns,
 			UsesCluster: settings.Connection == connection || settings.DefinesConnections || slices.Contains(settings.Scope.Connections, connection),
 			InScope: func(id resource.ID) bool {

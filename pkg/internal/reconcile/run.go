@@ -11,13 +11,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-type runFunc func(*engine.Engine, context.Context, engine.Request) (*result.Run, error)
+type runFunc func(context.Context, *broker.Client, engine.Request) *result.Run
 
 // running is a job under way.
 type running struct {
@@ -30,7 +32,7 @@ type running struct {
 	snapshot *source.Snapshot
 	loaded   *load.Result
 	// defined are the engines of the connections that manifests define. They last for this job only.
-	defined map[string]*engine.Engine
+	defined map[string]*broker.Client
 	// inUse says of each connection whether the source has manifests or claims there. One that could not be asked is in unasked instead.
 	inUse   map[string]bool
 	unasked map[string]error
@@ -40,11 +42,11 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *result.Job {
 	if !job.Local {
 		job.Place = place.OfSource(job.Source)
 	}
-	r := &running{App: a, job: job, outcome: &result.Job{Source: job.Source.Name}, defined: map[string]*engine.Engine{}}
+	r := &running{App: a, job: job, outcome: &result.Job{Source: job.Source.Name}, defined: map[string]*broker.Client{}}
 	r.inUse, r.unasked = map[string]bool{}, map[string]error{}
 	defer func() {
-		for _, e := range r.defined {
-			e.Close()
+		for _, client := range r.defined {
+			client.Close()
 		}
 	}()
 	if r.bounds, r.outcome.Err = a.guardrails(job); r.outcome.Err != nil {
@@ -74,17 +76,16 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *result.Job {
 	connections, err := r.addressed(ctx)
 	r.outcome.RunErrors = []error{err}
 	for _, name := range connections {
-		e, err := r.engine(name)
+		client, err := r.client(name)
 		if err == nil {
-			var done *result.Run
 			request.Confirmed = fingerprint(job.Confirmed, name)
 			request.Guard = r.bounds.guard(name, job.Request.Guard)
 			request.Neighbours = r.neighbours(name)
-			done, err = run(e, ctx, request)
+			done := run(ctx, client, request)
 			r.outcome.Runs, request.RunID = append(r.outcome.Runs, done), ""
 			// A lost ledger cannot tell what is left to clean up.
 			r.outcome.Incomplete = r.outcome.Incomplete || done.Lost != nil
-			done.Err = err
+			err = done.Err
 		}
 		if err != nil && len(connections) > 1 {
 			err = fmt.Errorf("connection %s: %w", name, err)
@@ -112,28 +113,28 @@ func (r *running) load(ctx context.Context) (*load.Result, error) {
 	return r.loaded, nil
 }
 
-func (r *running) engine(name string) (*engine.Engine, error) {
-	if e := r.defined[name]; e != nil {
-		return e, nil
+func (r *running) client(name string) (*broker.Client, error) {
+	if client := r.defined[name]; client != nil {
+		return client, nil
 	}
 	for _, connection := range cmp.Or(r.loaded, &load.Result{}).Connections {
 		if connection.Name == name {
-			e, err := engine.New(connection, r.Log, r.Metrics)
+			client, err := r.newClient(connection)
 			if err == nil {
-				r.defined[name] = e
+				r.defined[name] = client
 			}
-			return e, err
+			return client, err
 		}
 	}
-	return r.Engine(name)
+	return r.Client(name)
 }
 
 func (r *running) ledger(ctx context.Context, connection string) (*state.Ledger, error) {
-	e, err := r.engine(connection)
+	client, err := r.client(connection)
 	if err != nil {
 		return nil, err
 	}
-	return e.ReadLedger(ctx)
+	return store.Read(ctx, client)
 }
 
 func fingerprint(o *result.Job, connection string) string {

@@ -22,3 +22,13 @@ func Map[T, R any](workers int, items []T, work func(T) R) []R {
 	Each(workers, items, func(i int, item T) { results[i] = work(item) })
 	return results
 }
+
+// FirstGroup returns the items at the start of a non-empty list that are in the same group as the first, up to limit.
+// It cuts an ordered list into batches whose items may be worked on in parallel.
+func FirstGroup[T any, G comparable](items []T, limit int, group func(T) G) []T {
+	size := 1
+	for size < min(len(items), limit) && group(items[size]) == group(items[0]) {
+		size++
+	}
+	return items[:size]
+}

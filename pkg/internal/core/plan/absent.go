@@ -18,8 +18,8 @@ type Removal struct {
 	Selected bool
 	// Held is why nothing happens yet. Released is why it is left on the broker. Without either, it ends.
 	Held, Released string
-	// Unread is why it cannot be told whether the resource may end.
-	Unread error
+	// ReadErr is why it cannot be told whether the resource may end.
+	ReadErr error
 	// struck means that it is a role that was taken from the list of a manifest that stays.
 	struck bool
 }
@@ -225,15 +225,12 @@ func (in Input) held(record *state.Record, seen []string) string {
 	if reason == "" && len(seen) == 0 {
 		reason = in.Gaps.Skipped[record.ID]
 	}
-	if reason == "" && in.Holds != nil {
-		return in.Holds(record.ID)
-	}
-	return reason
+	return cmp.Or(reason, in.Moves.Held[record.ID])
 }
 
 func (in Input) absent(removal Removal, live resource.Live) *Resource {
 	record := removal.Record
-	live.Err = cmp.Or(live.Err, removal.Unread)
+	live.Err = cmp.Or(live.Err, removal.ReadErr)
 	r := &Resource{Steps: Steps{ID: record.ID, Live: live}, Subject: subjectOfGone(record), Force: record.ForceDelete, Renamed: removal.Released == namesAnother}
 	switch {
 	case len(record.Pending) > 0:

@@ -27,7 +27,7 @@ func BenchmarkSkippingW200(b *testing.B) {
 				b.Fatal(d.ID, "has changed")
 			}
 		}
-		if planned := Make(in, in.Removals(), nil).Resources; len(planned) > 0 {
+		if planned := Diff(in, in.Removals(), nil).Finish().Resources; len(planned) > 0 {
 			b.Fatal(planned[0].ID, "is planned")
 		}
 	}

@@ -18,7 +18,7 @@ func TestOnlyAClientMayLeaveWithADeletedFunction(t *testing.T) {
 		{Busy: "it has a connected producer", Connected: true},
 		{Busy: `subscription "connected-cars" has unread messages`},
 	} {
-		r := Make(in, in.Removals(), map[resource.ID]resource.Live{topic: {Exists: true, Blockers: use}, function: {Exists: true}}).Resource(topic)
+		r := Diff(in, in.Removals(), map[resource.ID]resource.Live{topic: {Exists: true, Blockers: use}, function: {Exists: true}}).Finish().Resource(topic)
 		if r.Action != state.Delete || r.Proceeds() != use.Connected {
 			t.Errorf("%s: got %s with failure %v", use.Busy, r.Action, r.Failure)
 		}
@@ -40,7 +40,7 @@ func TestAnAdoptionThatMakesDeletableWarns(t *testing.T) {
 		d := &resource.Declared{ID: orders, Adopt: c.annotation, Meta: resource.Meta{CleanUp: !c.keeps}}
 		in := Input{Source: "us", Declared: []*resource.Declared{d}, Ledger: state.NewLedger(), Options: Options{Adopt: c.flag}}
 		in.Ledger.Put(&state.Record{Source: "us", ID: orders, Owns: c.owned})
-		r := Make(in, nil, map[resource.ID]resource.Live{orders: {Exists: !c.missing}}).Resource(orders)
+		r := Diff(in, nil, map[resource.ID]resource.Live{orders: {Exists: !c.missing}}).Finish().Resource(orders)
 		if slices.Contains(r.Warnings, Warning{Text: adoptedToDelete}) != c.warns {
 			t.Errorf("%s: got warnings %v", c.reason, r.Warnings)
 		}

@@ -87,7 +87,7 @@ func TestDiffTable(t *testing.T) {
 			if c.declared.IsSet() {
 				d.Values[c.key] = c.declared
 			}
-			r := Make(Input{Source: "us", Declared: []*resource.Declared{d}, Ledger: ledger}, nil, liveWith(c.key, c.live)).Resource(orders)
+			r := Diff(Input{Source: "us", Declared: []*resource.Declared{d}, Ledger: ledger}, nil, liveWith(c.key, c.live)).Finish().Resource(orders)
 			if _, claimed := r.Next.Claims[c.key]; verdict(r) != c.want || claimed != c.claimed {
 				t.Errorf("got %s with claimed=%v, want %s with claimed=%v", verdict(r), claimed, c.want, c.claimed)
 			}

@@ -12,10 +12,12 @@ import (
 // Facts are what a plan needs to know of the cluster beyond the resources that it changes. The planner
 // does no I/O, so it notes each fact that it lacks as an open question, and the engine reads only those.
 type Facts struct {
-	Values Answers[Setting, resource.Value]
+	// Refusals say why the broker would refuse a write, or are nil.
+	Refusals Answers[Write, error]
+	Values   Answers[Setting, resource.Value]
 	// Topics are by namespace.
 	Topics Answers[resource.ID, Listing]
-	Losses Answers[TopicCut, policy.Loss]
+	Losses Answers[LossQuestion, policy.Loss]
 	// HadGlobal is by topic, and says whether the broker keeps a record of global policies for it, even an empty one.
 	HadGlobal Answers[resource.ID, Presence]
 	// IdleDeletion is asked for once, with the topic through which a tenant admin can see it.
@@ -26,6 +28,12 @@ type Facts struct {
 type Setting struct {
 	ID  resource.ID
 	Key resource.Key
+}
+
+// Write is a value for a setting.
+type Write struct {
+	Setting
+	Value resource.Value
 }
 
 // Listing has the topics of a namespace that can store messages.
@@ -40,10 +48,10 @@ type Presence struct {
 	Err    error
 }
 
-// TopicCut asks what a topic loses by a cut.
-type TopicCut struct {
-	Topic resource.ID
-	Cut   policy.Tightening
+// LossQuestion asks what a topic loses by a cut.
+type LossQuestion struct {
+	Topic      resource.ID
+	Tightening policy.Tightening
 	// Replayed means that the plan adds a subscription that starts at the earliest message.
 	Replayed bool
 }
@@ -81,5 +89,5 @@ func (a *Answers[Q, A]) get(question Q) (A, bool) {
 }
 
 func (f *Facts) isOpen() bool {
-	return len(f.Values.open)+len(f.Topics.open)+len(f.Losses.open)+len(f.HadGlobal.open)+len(f.IdleDeletion.open) > 0
+	return len(f.Refusals.open)+len(f.Values.open)+len(f.Topics.open)+len(f.Losses.open)+len(f.HadGlobal.open)+len(f.IdleDeletion.open) > 0
 }

@@ -224,7 +224,7 @@ type topicLoss struct {
 }
 
 func (x examiner) lossOf(s shift, cut policy.Tightening) topicLoss {
-	loss, _ := x.facts.Losses.get(TopicCut{s.topic, cut, x.replayed[s.topic.Name]})
+	loss, _ := x.facts.Losses.get(LossQuestion{s.topic, cut, x.replayed[s.topic.Name]})
 	if loss.Err == nil && loss.Messages > 0 && s.after.Err != nil {
 		// The cut was measured at its worst, so only a topic that loses nothing by that is certain.
 		loss.Err = fmt.Errorf("the value that would apply cannot be read: %w", s.after.Err)

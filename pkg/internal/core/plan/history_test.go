@@ -100,7 +100,7 @@ func (w *world) plan(us *team, takeOver bool, unreadable resource.Key) *Resource
 			live.Values[key] = value
 		}
 	}
-	return Make(in, in.Removals(), map[resource.ID]resource.Live{orders: live}).Resource(orders)
+	return Diff(in, in.Removals(), map[resource.ID]resource.Live{orders: live}).Finish().Resource(orders)
 }
 
 func (w *world) carryOut(r *Resource) {

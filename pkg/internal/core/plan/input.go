@@ -20,8 +20,28 @@ type Input struct {
 	Gaps     resource.Gaps
 	Ledger   *state.Ledger
 	// Empty means that the source declares nothing, on any cluster.
-	Empty bool
+	Empty  bool
+	Pauses Pauses
+	Moves  Moves
 	Options
+}
+
+// MovedTo is the format of the reason for releasing a resource whose manifest has moved to another source.
+const MovedTo = "it has moved to source %q"
+
+// Moves is what is known of manifests that have left the source, by resource.
+type Moves struct {
+	// To names the source that has the manifest now.
+	To map[resource.ID]string
+	// Held is why the manifest may have moved to a source that cannot take it yet. The resource then stays managed.
+	Held map[resource.ID]string
+	// Blocked has the same as an error, for those that would otherwise be deleted or revoked.
+	Blocked map[resource.ID]error
+}
+
+// Adopts reports whether a resource's plan makes the source the owner of what exists already.
+func (in Input) Adopts(r *Resource) bool {
+	return r.Next != nil && r.Next.Owns && !in.Ledger.RecordOrEmpty(in.Source, r.ID).Owns
 }
 
 // own is a changeable copy of the source's record of a resource.

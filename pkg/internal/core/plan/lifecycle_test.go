@@ -97,10 +97,10 @@ func (e *estate) plan(us *owner, c circumstances) *Plan {
 			live[id] = resource.Live{Exists: e.exists[id]}
 		}
 	}
-	p := Make(in, in.Removals(), live)
+	p := Diff(in, in.Removals(), live).Finish()
 	if c.Approve && p.Approval != nil {
 		in.Approved = []string{p.Approval.ID}
-		return Make(in, in.Removals(), live)
+		return Diff(in, in.Removals(), live).Finish()
 	}
 	return p
 }

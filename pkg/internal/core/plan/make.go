@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -15,13 +16,10 @@ type Draft struct {
 	removals []Removal
 	// outOfReach counts the removals that are pending outside this plan.
 	outOfReach int
+	// isPrechecked means that the changes which the broker would refuse have been failed.
+	isPrechecked bool
 	// hasImplied means that the values which no manifest declares have been added.
 	hasImplied bool
-}
-
-// Make is a plan that is not examined, for resources that hold no users' messages.
-func Make(in Input, removals []Removal, live map[resource.ID]resource.Live) *Plan {
-	return Diff(in, removals, live).Finish()
 }
 
 // Diff drafts every selected resource that is declared and was observed, or has one of the removals, which are in.Fates or none.
@@ -68,6 +66,9 @@ func Diff(in Input, removals []Removal, live map[resource.ID]resource.Live) *Dra
 // lacks some: the caller then answers the facts' open questions and calls it again.
 func (d *Draft) Examine(facts *Facts) (done bool) {
 	x := examiner{Draft: d, facts: facts, replayed: map[string]bool{}}
+	if d.isPrechecked = d.isPrechecked || x.precheck(); !d.isPrechecked {
+		return false
+	}
 	for _, r := range d.Resources {
 		if r.ID.Kind == resource.Subscription && r.Action == state.Create && policy.StartsAtEarliest(r.Declared.Values) {
 			x.replayed[r.ID.Name] = true
@@ -112,7 +113,22 @@ func (d *Draft) Finish() *Plan {
 		r.BlockOnPrerequisite(r.Declared)
 		p.Block(r, d.stepsOf)
 	}
+	d.explainMoves()
 	return p
+}
+
+// explainMoves gives the release of a moved resource its reason, and fails the removal of one that may have moved.
+func (d *Draft) explainMoves() {
+	for id, source := range d.in.Moves.To {
+		if r := d.byID[id]; r != nil && r.Action == state.Release {
+			r.Reason, r.Renamed = fmt.Sprintf(MovedTo, source), false
+		}
+	}
+	for id, cause := range d.in.Moves.Blocked {
+		if r := d.byID[id]; r != nil {
+			r.Failure, r.Warnings = fmt.Errorf("not removed, because %w", cause), nil
+		}
+	}
 }
 
 func (d *Draft) stepsOf(id resource.ID) *Steps {
@@ -122,14 +138,14 @@ func (d *Draft) stepsOf(id resource.ID) *Steps {
 	return nil
 }
 
-// ClaimsGrants reports whether a resource claims the grants on it that nobody declares.
-func ClaimsGrants(d *resource.Declared) bool {
+// ClaimsAttached reports whether a resource claims the grants on it that nobody declares.
+func ClaimsAttached(d *resource.Declared) bool {
 	return d != nil && d.Mode == resource.Authoritative && d.Refused == "" && (d.ID.Kind == resource.Namespace || d.ID.Kind == resource.Topic)
 }
 
 // addStray revokes a grant that no source claims, on a resource in mode authoritative.
 func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Resource) {
-	if !ClaimsGrants(parent.Declared) || in.Siblings[id] || in.own(id).Declares() {
+	if !ClaimsAttached(parent.Declared) || in.Siblings[id] || in.own(id).Declares() {
 		return
 	}
 	stray := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}

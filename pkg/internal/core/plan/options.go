@@ -14,8 +14,6 @@ type Options struct {
 	TakeOver bool
 	// ReportDrift announces drift and leaves it.
 	ReportDrift bool
-	// Withholds gives the reason to put a resource's writes off, if there is one.
-	Withholds func(resource.ID) string
 
 	// Selects narrows the run. Nil selects everything.
 	Selects func(resource.Subject) bool
@@ -31,8 +29,6 @@ type Options struct {
 	// MayChangeOthers reports whether the source may write, without approval, to a resource
 	// that another source created or adopted. Nil allows it everywhere.
 	MayChangeOthers func(resource.Subject) bool
-	// Holds gives the reason, if there is one, why a resource whose manifest is gone may only have moved out of sight.
-	Holds func(resource.ID) string
 	// Approved are the ids of plans that a person has approved.
 	Approved []string
 	// ApproveCommand is how a person approves: the plan's id is put at its end.

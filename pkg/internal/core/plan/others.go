@@ -9,7 +9,7 @@ import (
 
 // onOthers lists the steps on a resource that change what another source created or adopted, and names that source.
 func (d *Draft) onOthers(r *Resource) (string, []step) {
-	adopts := r.Next != nil && r.Next.Owns && !d.in.Ledger.RecordOrEmpty(d.in.Source, r.ID).Owns
+	adopts := d.in.Adopts(r)
 	if d.in.MayChangeOthers == nil || !r.Writes() && !adopts || d.in.MayChangeOthers(r.Subject) {
 		return "", nil
 	}

@@ -95,6 +95,14 @@ func (s *Steps) Change(key resource.Key) *Change {
 	return nil
 }
 
+// Intent is what the ledger records before a change is written, without its run and event id. It holds no secret.
+func (s *Steps) Intent(change *Change) state.Intent {
+	return state.Intent{
+		Action: change.Action(), Key: change.Key, Before: s.Kind().Redact(change.Key, change.Before).JSON, After: s.Kind().Redact(change.Key, change.After).JSON,
+		Was: change.Before.Digest(), Claim: change.Claim, Seeds: change.Seeds,
+	}
+}
+
 // Proceeds reports whether the resource as a whole has neither failed nor been withheld.
 func (s *Steps) Proceeds() bool { return s.Failure == nil && s.Withheld == "" }
 

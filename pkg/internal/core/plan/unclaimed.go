@@ -49,7 +49,7 @@ func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Uncla
 		switch {
 		case in.Siblings[id], d != nil && (d.Refused != "" || !in.Selected(d)):
 			continue
-		case planned != nil && planned.Action == state.Delete, kind.Name.IsAttached() && ClaimsGrants(declared[parent]):
+		case planned != nil && planned.Action == state.Delete, kind.Name.IsAttached() && ClaimsAttached(declared[parent]):
 			continue
 		}
 		records := in.Ledger.Others("", id)

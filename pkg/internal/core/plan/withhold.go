@@ -3,11 +3,39 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
+
+// Pauses are the reasons to withhold writes that do not come from a resource's manifest.
+type Pauses struct {
+	// Suspensions are those in the ledger that are in force.
+	Suspensions []state.Suspension
+	// Declared is what the source's files declare on the cluster.
+	Declared []*resource.Declared
+	// Everything, if set, is why nothing may be written, such as a closed change window.
+	Everything string
+	// ByResource has the reasons for single resources.
+	ByResource map[resource.ID]string
+}
+
+func (p Pauses) reason(source string, id resource.ID) string {
+	isDeclared := func(d *resource.Declared) bool { return d.ID == id }
+	for _, s := range p.Suspensions {
+		// Removing a resource would also remove a suspended one that is in it.
+		if !s.Covers(source, id) && (!s.IsWithin(source, id) || slices.ContainsFunc(p.Declared, isDeclared)) {
+			continue
+		}
+		if s.Resource == "" || s.Resource == id.Subject() {
+			return s.String()
+		}
+		return s.Resource + " is " + s.String()
+	}
+	return cmp.Or(p.Everything, p.ByResource[id])
+}
 
 const onlyReported = "this source only reports drift"
 
@@ -88,9 +116,6 @@ func (in Input) withholding() func(resource.ID) string {
 				}
 			}
 		}
-		if in.Withholds == nil {
-			return ""
-		}
-		return in.Withholds(id)
+		return in.Pauses.reason(in.Source, id)
 	}
 }

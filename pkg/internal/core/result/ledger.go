@@ -16,8 +16,8 @@ type LockHolder struct {
 // Recovery is what `pulsync state recover` does to a ledger that has lost records.
 type Recovery struct {
 	Loss *state.Loss
-	// Owned are the records that get their ownership back.
-	Owned []*state.Record
+	// Changed are the records to store, and Owned those of them that get their ownership back.
+	Changed, Owned []*state.Record
 	// Suspensions are those that stay in force.
 	Suspensions []state.Suspension
 }

@@ -27,6 +27,8 @@ type Run struct {
 	Problems diag.List
 	// Warnings are about the cluster rather than one resource.
 	Warnings []string
+	// Alerts are those of the Warnings that cause a summary event whenever they change.
+	Alerts []string
 	// Notes tell of the claims that move between sources.
 	Notes diag.List
 	// Lost is set if the ledger has lost records, until a person has recovered it.
@@ -67,6 +69,32 @@ func (r *Run) SetPlan(p *plan.Plan) {
 	r.Plan, r.Resources = p, make([]*Resource, len(p.Resources))
 	for i, planned := range p.Resources {
 		r.Resources[i] = Of(planned)
+	}
+}
+
+// Alert adds a warning that is also one of the Alerts.
+func (r *Run) Alert(text string) {
+	r.Warnings, r.Alerts = append(r.Warnings, text), append(r.Alerts, text)
+}
+
+// Blocker returns a function that applies plan.Plan.Block to a resource's result, given the other results so far.
+func (r *Run) Blocker() func(*Resource) {
+	steps := make(map[resource.ID]*plan.Steps, len(r.Resources))
+	for _, resource := range r.Resources {
+		steps[resource.ID] = &resource.Steps
+	}
+	return func(blocked *Resource) {
+		r.Plan.Block(blocked.Plan, func(id resource.ID) *plan.Steps { return steps[id] })
+	}
+}
+
+// Abandon marks resources that the run will not get to, and resumes no later than the first.
+func (r *Run) Abandon(resources []*Resource) {
+	for _, resource := range resources {
+		resource.MarkNotReached()
+	}
+	if len(resources) > 0 {
+		r.ResumeNoLaterThan(&resources[0].ID)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
@@ -98,8 +99,8 @@ func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[resourceO
 			continue
 		}
 		// Errors are ignored here, because the plan reports a connection or a ledger that does not work.
-		if e, err := r.app.Engine(connection.Name); err == nil {
-			if ledger, err := e.ReadLedger(ctx); err == nil {
+		if client, err := r.app.Client(connection.Name); err == nil {
+			if ledger, err := store.Read(ctx, client); err == nil {
 				for _, record := range ledger.Records(r.source.Name) {
 					roots[resourceOn{connection.Name, rootOf(record.ID)}] = true
 				}
@@ -111,11 +112,11 @@ func (r *Reviewer) rootsOf(ctx context.Context, base *load.Result) map[resourceO
 
 // isNew reports whether a root is known not to exist. Only a transient failure is an error.
 func (r *Reviewer) isNew(ctx context.Context, at resourceOn) (bool, error) {
-	e, err := r.app.Engine(at.connection)
+	client, err := r.app.Client(at.connection)
 	if err != nil {
 		return false, err
 	}
-	exists, err := e.Exists(ctx, at.ID)
+	exists, err := client.Exists(ctx, at.ID)
 	if retry.IsTransient(err) {
 		return false, err
 	}

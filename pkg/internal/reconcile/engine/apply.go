@@ -4,186 +4,192 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
-	"sync"
 	"sync/atomic"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/retry"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
-	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
-	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/write"
 )
 
-// batchSize is how many resources share one intent and one completion send.
+// batchSize is how many resources share one send of intents and one of completions.
 const batchSize = 256
 
 // ErrPlanChanged means that the plan that a person confirmed no longer holds for one cluster. A job's other clusters go ahead.
 var ErrPlanChanged = errors.New("the cluster or the files changed since the plan was shown, so nothing was written to this cluster; run it again")
 
-func (a *apply) stepsOf(id resource.ID) *plan.Steps { return a.steps[id] }
-
-// apply is a run that holds the lock.
-type apply struct {
-	*run
-	lock *ledger.Lock
-	// ledger is the lock's.
-	contents  *state.Ledger
-	fenced    adminapi.Client
-	publisher *publisher
-	// stop ends when no further resource may be begun.
-	stop  context.Context
-	lanes sync.Map
-	steps map[resource.ID]*plan.Steps
-	// news means that the run did or found something that was not known.
-	news        bool
-	done, total atomic.Int64
+// Apply makes the cluster match the source. When ctx ends, it still finishes and announces the writes that it has begun.
+func Apply(ctx context.Context, client *broker.Client, request Request) *result.Run {
+	return perform(ctx, client, request, func(ctx context.Context, r *run) error { return r.apply(ctx, drift{}) })
 }
 
-// Apply makes the cluster match the source. It returns a result even with an
-// error. When ctx ends, it finishes and announces the writes that it has begun.
-func (e *Engine) Apply(ctx context.Context, request Request) (*result.Run, error) {
-	r := e.newRun(request)
-	ctx, end := r.begin(ctx)
-	defer end()
-	ctx, work, cancel := stages(ctx)
+// apply lists the steps of an apply. Nothing new is begun once stop has ended, and work lasts a little longer.
+func (r *run) apply(ctx context.Context, found drift) error {
+	stop, work, cancel := deadline.Split(ctx)
 	defer cancel()
-	created, err := e.createSystem(ctx)
+	r.loadSource = r.loadOnce(stop)
+
+	// 1. Create the system topics if they are missing.
+	created, err := r.client.CreateSystemTopics(stop)
 	if err != nil {
-		return r.result, err
-	}
-	a, err := r.takeLock(ctx, func() { r.background.Go(func() { _, _ = r.loaded(ctx) }) })
-	if err != nil {
-		return r.result, err
-	}
-	defer a.release()
-	// Until the ledger has been checked nothing may be added to it, or a new one would look lost.
-	if err := a.checkLedger(work, created.topics); err != nil {
-		return r.result, err
-	}
-	if err := a.awaitPredecessor(ctx); err != nil {
-		return r.result, err
-	}
-	err = a.converge(work, created)
-	r.result.Records = a.contents.Records(a.Source)
-	if lost := a.lock.Lost(); lost != nil {
-		return r.result, lost
-	}
-	return r.result, errors.Join(err, a.finish(work, err))
-}
-
-// takeLock makes the run one that may write, until stop ends. It calls held before it reads the ledger.
-func (r *run) takeLock(stop context.Context, held func()) (*apply, error) {
-	host, _ := os.Hostname()
-	holder := fmt.Sprintf("source=%s host=%s run=%s", url.QueryEscape(r.Source), url.QueryEscape(host), r.result.Run.ID)
-	r.Progress("waiting for the lock", 0, 0)
-	lock, err := r.ledger.Lock(stop, holder, patience(stop, r.LockWait), held)
-	if busy, ok := errors.AsType[*ledger.BusyError](err); ok && busy.Holder == "" {
-		if refusal, ok := errors.AsType[MisconfiguredError](r.refuseReplication(stop)); ok {
-			return nil, refusal
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &apply{run: r, lock: lock, contents: lock.Contents, fenced: r.admin.Fenced(lock.Confirm), publisher: &publisher{run: r, lock: lock}, stop: stop}, nil
-}
-
-func (a *apply) release() {
-	var closing sync.WaitGroup
-	closing.Go(a.publisher.close)
-	a.lock.Release()
-	closing.Wait()
-}
-
-// awaitPredecessor lets the last writes of a run that did not finish land before anything is observed.
-func (a *apply) awaitPredecessor(ctx context.Context) error {
-	if a.contents.Cluster.Writer == "" {
-		return nil
-	}
-	a.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", a.contents.Cluster.Writer)
-	return retry.Sleep(ctx, ledger.HandOver)
-}
-
-func (a *apply) converge(ctx context.Context, created setUp) (err error) {
-	if len(created.topics) > 0 || !a.contents.Cluster.Protected || !a.SkipUnchanged || a.checkProtection {
-		protected := a.protect(ctx)
-		if created.namespace {
-			// Meanwhile the namespace's own policies keep both topics.
-			defer func() { err = errors.Join(err, protected()) }()
-		} else if err := protected(); err != nil {
-			return err
-		}
-	}
-	if err := a.announceUnfinished(ctx); err != nil {
 		return err
 	}
-	if _, err := a.plan(a.stop, a.contents); err != nil {
+
+	// 2. Take the lock and read the ledger. The source is loaded meanwhile, and never before, so no run applies an older commit than the last.
+	r.request.Progress("waiting for the lock", 0, 0)
+	locked, err := store.Lock(stop, r.client, r.result, r.request.LockWait, func() { r.background.Go(func() { _, _ = r.loadSource() }) })
+	if err != nil {
 		return err
 	}
-	if a.Confirmed != "" && a.Confirmed != a.result.Fingerprint() {
-		a.result.Plan, a.result.Resources, a.result.Adopted, a.result.Notes = &plan.Plan{}, nil, nil, nil
-		return ErrPlanChanged
+	defer locked.Release()
+	if err := locked.Prepare(stop, work, created.Topics); err != nil {
+		return err
 	}
-	before, source := a.contents.Sources[a.Source], a.placeBeforeWriting()
+
+	// 3 to 7. An error of these steps is announced, unless the lock was lost.
+	coverage, err := r.applyLocked(stop, work, locked, created, found)
+	r.result.Records = locked.Contents.Records(r.request.Source)
+	if lost := locked.Lost(); lost != nil {
+		return lost
+	}
+
+	// 8. Publish the summary, and record that the run has ended.
+	return errors.Join(err, r.finish(stop, work, locked, coverage, err))
+}
+
+func (r *run) applyLocked(stop, work context.Context, locked *store.Locked, created broker.Created, found drift) (coverage journal.Coverage, err error) {
+	j, writer := journal.Journal{Run: r.result, Ledger: locked.Contents}, locked.NewWriter(r.observer)
+	coverage = r.request.coverage()
+
+	// 3. Set the policies that keep the system topics' messages. A push leaves the check of these to sweeps.
+	if len(created.Topics) > 0 || !j.Ledger.Cluster.Protected || !r.request.SkipUnchanged || found.inSystemTopics {
+		wait := locked.StartProtecting(stop, work, writer, r.result)
+		if created.Namespace {
+			// The new namespace's own policies protect both topics, so the run need not wait.
+			defer func() { err = errors.Join(err, wait()) }()
+		} else if err := wait(); err != nil {
+			return coverage, err
+		}
+	}
+
+	// 4. Announce the writes that an earlier run made and did not get to announce.
+	resolved := j.Resolve(r.observer.Unfinished(stop, j.Ledger, r.request.Source))
+	if err := locked.Commit(work, resolved.Edit); err != nil {
+		return coverage, err
+	}
+
+	// 5. Observe the cluster, and make the plan.
+	planned, err := r.plan(stop, j.Ledger, found.inResources, resolved.NotWritten)
+	if coverage = planned.coverage; err != nil {
+		return coverage, err
+	}
+	if confirmed := r.request.Confirmed; confirmed != "" && confirmed != r.result.Fingerprint() {
+		r.result.SetPlan(&plan.Plan{})
+		r.result.Adopted, r.result.Notes = nil, nil
+		return coverage, ErrPlanChanged
+	}
+
+	// 6. Record what the plan counts on: the source's place, and the claims that move between sources.
+	before, source := j.Ledger.Sources[r.request.Source], coverage.Place.BeforeWriting(j.Ledger, r.request.Source)
 	if source.Visitor != before.Visitor || before.Place == nil && source.Place != nil {
-		err = a.lock.AppendLater(source.Entry())
+		err = locked.AppendLater(source.Entry())
 	}
-	if err = errors.Join(err, a.storeMoves(ctx)); err != nil {
-		a.abandon(a.result.Resources)
-		return err
+	if err = errors.Join(err, locked.Commit(work, j.Transfer(planned.transfers, fmt.Sprintf(plan.MovedTo, r.request.Source)))); err != nil {
+		r.result.Abandon(r.result.Resources)
+		return coverage, err
 	}
-	return a.execute(ctx)
+
+	// 7. Write the plan, a batch at a time.
+	return coverage, r.writePlan(stop, work, locked, writer, coverage.Place.IsElsewhere)
 }
 
-// execute works through the plan in its order, so that parents go first.
-func (a *apply) execute(ctx context.Context) error {
-	rest := a.result.Resources
-	a.steps = map[resource.ID]*plan.Steps{}
-	for _, r := range rest {
-		a.steps[r.ID] = &r.Steps
-		if r.Writes() {
-			a.total.Add(1)
+// writePlan works through the plan in its order, and notes in the result where it stopped.
+func (r *run) writePlan(stop, work context.Context, locked *store.Locked, writer *write.Writer, isElsewhere bool) error {
+	var done atomic.Int64
+	rest, total := r.result.Resources, 0
+	for _, resource := range rest {
+		if resource.Writes() {
+			total++
 		}
 	}
-	if a.total.Load() > 0 {
-		a.publisher.open(ctx)
+	if total > 0 {
+		locked.Publisher.Open(work)
 	}
-	a.Progress("writing", 0, int(a.total.Load()))
-	for len(rest) > 0 && a.stop.Err() == nil {
-		size := leading(rest, batchSize, batchOf)
-		if err := a.batch(ctx, rest[:size]); err != nil {
-			a.abandon(rest[size:])
+	r.request.Progress("writing", 0, total)
+	batch := write.Batch{Block: r.result.Blocker(), OnWritten: func() { r.request.Progress("writing", int(done.Add(1)), total) }}
+	for len(rest) > 0 && stop.Err() == nil {
+		batch.Resources = parallel.FirstGroup(rest, batchSize, batchGroup)
+		rest = rest[len(batch.Resources):]
+		if err := r.writeBatch(stop, work, locked, writer, batch, isElsewhere); err != nil {
+			r.result.Abandon(rest)
 			return err
 		}
-		rest = rest[size:]
 	}
-	a.abandon(rest)
-	for _, r := range a.result.Resources {
-		if r.IsNotReached() {
-			a.result.ResumeFrom = earliest(a.result.ResumeFrom, &r.ID)
+	r.result.Abandon(rest)
+	for _, resource := range r.result.Resources {
+		if resource.IsNotReached() {
+			r.result.ResumeNoLaterThan(&resource.ID)
 		}
 	}
-	if errors.Is(context.Cause(a.stop), errTimeUp) {
-		return nil
-	}
-	return a.stop.Err()
+	return deadline.Err(stop)
 }
 
-// batchOf is the same for resources that may share a batch. The phases up to the grants do, which spares
-// round trips. The later ones deploy code or delete, and the events of what is done should not wait for that.
-func batchOf(r *result.Resource) int { return max(r.Plan.Phase(), policy.Stage(resource.Permission)) }
+// batchGroup is the same for resources that may share a batch. All phases up to the grants do, which saves round trips.
+// The later phases deploy code or delete, and the events of what is already done should not wait for that.
+func batchGroup(r *result.Resource) int {
+	attached := policy.AttachedKinds()
+	return max(r.Plan.Phase(), policy.Stage(attached[len(attached)-1].Name))
+}
 
-// abandon marks resources that the run will not get to.
-func (a *apply) abandon(resources []*result.Resource) {
-	for _, r := range resources {
-		r.MarkNotReached()
+// writeBatch takes the four steps that package journal explains.
+func (r *run) writeBatch(stop, work context.Context, locked *store.Locked, writer *write.Writer, batch write.Batch, isElsewhere bool) error {
+	j := journal.Journal{Run: r.result, Ledger: locked.Contents}
+	for _, resource := range batch.Resources {
+		batch.Block(resource)
 	}
-	if len(resources) > 0 {
-		a.result.ResumeFrom = earliest(a.result.ResumeFrom, &resources[0].ID)
+	intents, entries := j.Intents(batch.Resources)
+	if err := locked.Append(work, entries...); err != nil {
+		r.result.Abandon(batch.Resources)
+		return err
 	}
+
+	writer.WriteBatch(stop, work, batch)
+	if err := locked.Lost(); err != nil {
+		return err
+	}
+
+	completion := j.Complete(batch.Resources, intents, isElsewhere)
+	locked.NeedsSummary = locked.NeedsSummary || completion.HasNewNotice
+	if err := locked.Announce(work, completion.Events...); err != nil {
+		return err
+	}
+	return locked.AppendLater(completion.Entries...)
+}
+
+// finish publishes the summary if the run did or found anything new, and stores the source's record.
+func (r *run) finish(stop, work context.Context, locked *store.Locked, coverage journal.Coverage, runErr error) error {
+	if err := locked.Flush(work); err != nil {
+		return err
+	}
+	j := journal.Journal{Run: r.result, Ledger: locked.Contents}
+	summary, before := j.Summary(runErr), j.Ledger.Sources[r.request.Source]
+	source := before
+	if !errors.Is(runErr, ErrPlanChanged) {
+		source = j.SourceRecord(summary.Run, coverage)
+	}
+	source.Name, source.LastRun = r.request.Source, &r.result.Run
+
+	needsSummary := locked.NeedsSummary || source.Announced != before.Announced
+	r.result.HasNews = needsSummary || source.Revision != before.Revision
+	if needsSummary {
+		if err := locked.Announce(work, summary); err != nil {
+			return err
+		}
+	}
+	return locked.EndRun(stop, work, source)
 }

@@ -10,81 +10,159 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/moves"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/observe"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
+	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
 // Plan says what an apply would do. It takes no lock and sends no write.
-func (e *Engine) Plan(ctx context.Context, request Request) (*result.Run, error) {
-	r := e.newRun(request)
-	ctx, end := r.begin(ctx)
-	defer end()
-	ledger := state.NewLedger()
-	if request.Source == "" {
-		if _, err := e.Admin(ctx); err != nil {
-			return r.result, err
+func Plan(ctx context.Context, client *broker.Client, request Request) *result.Run {
+	return perform(ctx, client, request, func(ctx context.Context, r *run) (err error) {
+		r.loadSource = r.loadOnce(ctx)
+		ledger := state.NewLedger()
+		if request.Source == "" {
+			err = client.Verify(ctx)
+		} else {
+			ledger, err = r.readLedger(ctx)
 		}
-	} else {
-		var err error
-		if ledger, err = r.readLedgerLookingAhead(ctx); err != nil {
-			return r.result, err
+		if err != nil {
+			return err
 		}
-		r.settleInto(ctx, ledger)
-	}
-	r.result.Records = ledger.Records(r.Source)
-	input, err := r.plan(ctx, ledger)
-	if err != nil {
-		return r.result, err
-	}
-	r.warnOfIdleDeletion(ctx, input)
-	if request.Unmanaged {
-		r.result.Unmanaged = r.findUnmanaged(ctx, input)
-	}
-	return r.result, ctx.Err()
+		resolved := journal.Journal{Run: r.result, Ledger: ledger}.Resolve(r.observer.Unfinished(ctx, ledger, request.Source))
+		resolved.ApplyTo(ledger)
+		r.result.Records = ledger.Records(request.Source)
+
+		planned, err := r.plan(ctx, ledger, nil, resolved.NotWritten)
+		if err != nil {
+			return err
+		}
+		r.result.Warnings = append(r.result.Warnings, idleDeletionWarnings(ctx, r.observer, planned.input, r.result.Plan)...)
+		if request.Unmanaged {
+			r.result.Unmanaged = r.findUnmanaged(ctx, planned.input)
+		}
+		return ctx.Err()
+	})
 }
 
-// plan loads the source, observes what it needs, and stores the plan in the result.
-func (r *run) plan(ctx context.Context, ledger *state.Ledger) (plan.Input, error) {
-	lost := r.noteLoss(ledger)
-	r.result.Claimants, r.result.OtherConnections = ledger.Claimants(), ledger.Sources[r.Source].Connections
-	source, err := r.loaded(ctx)
+// planning is what the later steps of a run need to know of how its plan came about.
+type planning struct {
+	// input has no Ledger if the source could not be used.
+	input    plan.Input
+	coverage journal.Coverage
+	// transfers are the claims that move between sources. The plan counts on them, so they are stored first.
+	transfers []state.Step
+}
+
+// plan loads the source, observes the cluster, and gives the run's result its plan. Plans, applies and sweeps all come
+// through here, so they agree on what is written. Recheck and notWritten are those of observe.Options.
+func (r *run) plan(ctx context.Context, ledger *state.Ledger, recheck, notWritten map[resource.ID]bool) (planning, error) {
+	run, request := r.result, r.request
+	run.Claimants, run.OtherConnections = ledger.Claimants(), ledger.Sources[request.Source].Connections
+	if run.Lost = ledger.Lost(); run.Lost != nil {
+		run.Alert(run.Lost.String())
+	}
+
+	source, err := r.loadSource()
 	if err != nil {
-		return plan.Input{}, err
+		return planning{coverage: request.coverage()}, err
 	}
-	r.result.Run.Revision, r.result.Problems = source.Revision, source.Problems
-	r.result.AlreadyApplied = source.Revision != "" && source.Revision == ledger.Sources[r.Source].Revision
-	r.result.Run.Author = cmp.Or(r.Author, source.Author)
+	run.Revision, run.Author, run.Problems = source.Revision, cmp.Or(request.Author, source.Author), source.Problems
+	run.AlreadyApplied = source.Revision != "" && source.Revision == ledger.Sources[request.Source].Revision
 	if source.Unusable {
-		return plan.Input{}, nil
+		return planning{coverage: request.coverage()}, nil
 	}
-	input := plan.Input{Source: r.Source, Declared: source.On(r.connection.Name), Gaps: source.Gaps, Ledger: ledger, Empty: len(source.Resources) == 0, Options: r.Options}
-	r.result.Declared = input.Declared
-	input.WritesNeedApproval = lost
-	input.Withholds = r.withholding(ledger, source, time.Now())
-	r.isNarrowed = r.Narrowed || source.Gaps.Partial
-	r.findSiblings(ctx, source, &input)
-	r.checkPlace(source, &input)
-	r.findMoves(ctx, &input)
-	r.result.SkippedChanges = r.From != nil && slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool {
-		return !r.takes(d) && input.Selected(d) && !input.Unchanged(d)
+
+	options := observe.Options{
+		From: request.From, SkipUnchanged: request.SkipUnchanged, Recheck: recheck, NotWritten: notWritten,
+		Progress: func(done, total int) { request.Progress("reading", done, total) },
+	}
+	p := r.prepareInput(ctx, source, ledger, options)
+	run.SkippedChanges = request.From != nil && slices.ContainsFunc(p.input.Declared, func(d *resource.Declared) bool {
+		return !options.Includes(d) && p.input.Selected(d) && !p.input.Unchanged(d)
 	})
-	removals := input.Removals()
-	live := r.observe(ctx, input, removals)
-	if ctx.Err() != nil {
-		return input, ctx.Err()
+
+	made, resumeFrom := observeAndPlan(ctx, r.observer, p.input, options)
+	if run.ResumeFrom = resumeFrom; ctx.Err() != nil {
+		return p, ctx.Err()
 	}
-	if r.result.ResumeFrom != nil {
-		// A run that has not got through what is declared leaves what is gone to a later one.
-		removals = nil
-	}
-	planned := r.makePlan(ctx, input, removals, live)
-	if ctx.Err() != nil {
-		return input, ctx.Err()
-	}
-	r.moves.explain(planned)
-	r.result.SetPlan(planned)
-	for _, p := range planned.Resources {
-		if p.Next != nil && p.Next.Owns && !input.Ledger.RecordOrEmpty(r.Source, p.ID).Owns {
-			r.result.Adopted = append(r.result.Adopted, p.ID)
+	run.SetPlan(made)
+	for _, planned := range made.Resources {
+		if p.input.Adopts(planned) {
+			run.Adopted = append(run.Adopted, planned.ID)
 		}
 	}
-	return input, nil
+	return p, nil
+}
+
+// prepareInput gathers everything that decides the plan, apart from what is live.
+func (r *run) prepareInput(ctx context.Context, source *load.Result, ledger *state.Ledger, options observe.Options) planning {
+	request, coverage := r.request, r.request.coverage()
+	input := planInput(request, r.client.Name, source, ledger, time.Now())
+	r.result.Declared = input.Declared
+	input = withSiblings(ctx, input, r.client.Name, source.Resources, request.LedgerOf)
+
+	coverage.IsNarrowed = request.Narrowed || source.Gaps.Partial
+	coverage.Place = place.Check(request.Place, request.MoveHere, source.Revision, input)
+	input.RemovalsNeedApproval = cmp.Or(coverage.Place.RemovalsNeedApproval, input.RemovalsNeedApproval)
+	input.WritesNeedApproval = cmp.Or(input.WritesNeedApproval, coverage.Place.WritesNeedApproval)
+	if coverage.Place.IsElsewhere {
+		r.result.Alert(coverage.Place.Warning)
+	}
+
+	moved := moves.Find(ctx, input, moves.Options{
+		Neighbours: request.Neighbours, Assigned: request.Assigned, Includes: options.Includes,
+		IsNarrowed: coverage.IsNarrowed, IsElsewhere: coverage.Place.IsElsewhere, DespiteSuspension: request.DespiteSuspension,
+	})
+	r.result.Notes = moved.Notes
+	return planning{input: moved.Input, coverage: coverage, transfers: moved.Transfers}
+}
+
+// planInput is the part of the planner's input that needs no request.
+func planInput(request Request, connection string, source *load.Result, ledger *state.Ledger, now time.Time) plan.Input {
+	input := plan.Input{
+		Source: request.Source, Declared: source.On(connection), Gaps: source.Gaps, Ledger: ledger, Empty: len(source.Resources) == 0, Options: request.Options,
+	}
+	if ledger.Lost() != nil {
+		input.WritesNeedApproval = "the ledger was lost, and with it any suspension (`pulsync state recover` ends this wait)"
+	}
+	input.Pauses = plan.Pauses{Declared: input.Declared, Everything: source.Paused[connection]}
+	if !request.DespiteSuspension {
+		input.Pauses.Suspensions = ledger.Suspensions(now)
+	}
+	if input.Pauses.Everything == "" && !request.Windows.IsOpen(now) {
+		input.Pauses.Everything = "the next change window opens at " + request.Windows.NextOpening(now).UTC().Format(time.RFC3339)
+	}
+	return input
+}
+
+// observeAndPlan reads what the planner needs, and makes the plan. If the time for reading runs out, it also returns
+// where to resume, and leaves all removals to the run that gets through the rest. The plan is not valid if ctx has ended.
+func observeAndPlan(ctx context.Context, observer *observe.Observer, input plan.Input, options observe.Options) (*plan.Plan, *resource.ID) {
+	removals := input.Removals()
+	observed := observer.Observe(ctx, input, removals, options)
+	if ctx.Err() != nil {
+		return nil, observed.ResumeFrom
+	}
+	diff := func() *plan.Draft {
+		if observed.ResumeFrom != nil {
+			removals = nil
+		}
+		removals = observer.KeepOwnCluster(ctx, removals)
+		return plan.Diff(input, removals, observed.Live)
+	}
+	draft := diff()
+	if affected := draft.Affected(); len(affected) > 0 && observed.ResumeFrom == nil {
+		// The plan affects topics that were skipped as unchanged. Everything else is cached, so this costs only their reads.
+		for id, differs := range options.Recheck {
+			affected[id] = affected[id] || differs
+		}
+		options.Recheck = affected
+		observed = observer.Observe(ctx, input, removals, options)
+		draft = diff()
+	}
+	observer.AnswerQuestions(ctx, draft)
+	return draft.Finish(), observed.ResumeFrom
 }

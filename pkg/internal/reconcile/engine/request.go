@@ -8,59 +8,62 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/window"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/moves"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
 // Request is what a run is asked to do.
 type Request struct {
-	// Source may be empty in a plan, which then knows no claims.
+	// Source is the source's name. It may be empty in a plan, which then knows no claims.
 	Source  string
 	Trigger string
-	// RunID is new for each run if it is empty.
+	// RunID is generated if it is empty.
 	RunID       string
 	TraceParent string
 	// Author is who started the run, if a person did.
 	Author string
+	// Load reads the source. An apply calls it under the lock.
+	Load func(context.Context) (*load.Result, error)
+	plan.Options
+
+	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
+	SkipUnchanged bool
+	// From skips the declared resources before it. It is an earlier run's ResumeFrom.
+	From *resource.ID
+	// Narrowed means that the command line selects a part of the source.
+	Narrowed bool
 	// Windows are when the run may write.
 	Windows window.Windows
-	// Load reads the source. An apply calls it under the lock, so that it never applies an older head than the run before it.
-	Load func(context.Context) (*load.Result, error)
+	// DespiteSuspension writes what the ledger's suspensions cover. They stay in force for every other run.
+	DespiteSuspension bool
+	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
+	Confirmed string
+	// LockWait is how long to wait for another run to release the lock.
+	LockWait time.Duration
 
-	// LedgerOf returns the id of another connection's ledger.
-	LedgerOf func(ctx context.Context, connection string) (string, error)
-
-	// Place is where the run reads its source from. Without one, no place is checked or recorded.
+	// Place is where the run reads its source from. If it is nil, no place is checked or recorded.
 	Place *place.Current
 	// MoveHere records that the source now lives at Place.
 	MoveHere bool
-	// Neighbours are the sources that a manifest may have moved to, or come from.
-	Neighbours []Neighbour
-	// Assigned reports whether the source's configured selectors have a resource. Nil means that they have all.
-	Assigned func(resource.Subject) bool
-	// InUse says, of each connection that is known about, whether the source has manifests or claims there.
+	// Neighbours and Assigned are those of moves.Options.
+	Neighbours []moves.Neighbour
+	Assigned   func(resource.Subject) bool
+
+	// LedgerOf returns the id of another connection's ledger.
+	LedgerOf func(ctx context.Context, connection string) (string, error)
+	// InUse says, of each connection that is known, whether the source has manifests or claims there.
 	InUse map[string]bool
-	// Narrowed means that the command line selects a part of the source.
-	Narrowed bool
-	// DespiteSuspension writes what the ledger's suspensions cover. They stay in force for every other run.
-	DespiteSuspension bool
-	// SkipUnchanged spends no request on a resource that was applied in full as it is declared now.
-	SkipUnchanged bool
-	plan.Options
-	// Unmanaged makes a plan list what is live and claimed by nobody.
+
+	// Unmanaged makes a plan list what is live and claimed by no source, within Scope.
 	Unmanaged bool
-	// Scope bounds that list.
-	Scope config.Scope
-	// From skips the declared resources before it. An earlier run's Rest gives it.
-	From *resource.ID
-	// Confirmed, if set, is the fingerprint of the only plan that may be applied.
-	Confirmed string
-	// LockWait is how long to wait for another writer.
-	LockWait time.Duration
+	Scope     config.Scope
 	// Progress may be called from several goroutines.
 	Progress func(stage string, done, total int)
+}
 
-	// recheck and checkProtection are what a sweep found to differ.
-	recheck         map[resource.ID]bool
-	checkProtection bool
+// coverage is what is known of the run's coverage before its source is loaded.
+func (r Request) coverage() journal.Coverage {
+	return journal.Coverage{IsResumed: r.From != nil, InUse: r.InUse}
 }

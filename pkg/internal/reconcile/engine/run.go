@@ -1,90 +1,79 @@
+// Package engine takes one source through a plan, an apply or a sweep on one cluster. Start at apply.go.
+//
+// It only orders the steps. Each of them is a package beside this one, and none calls back into the engine.
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
-	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/panics"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
-	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/observe"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// run is one plan or apply.
+// run is what a plan, an apply and a sweep have in common.
 type run struct {
-	*Engine
-	Request
-	result *result.Run
-	log    *slog.Logger
-	// look is the cluster as it was before this run wrote to it.
-	look *adminapi.Cache
-	bulk *bulk.Reader
-	// unwritten are the resources where look shows that an earlier run's write had not taken effect.
-	unwritten   map[resource.ID]bool
-	whereabouts whereabouts
-	moves       moves
-	// isNarrowed means that selectors on the command line, or named files, leave a part of the source out.
-	isNarrowed bool
-	// alerts are the warnings that an event tells of whenever they change.
-	alerts []string
-	// background is what the run does ahead of need. It ends before the run does.
+	request  Request
+	client   *broker.Client
+	observer *observe.Observer
+	result   *result.Run
+	// loadSource reads the source once, whoever calls it first.
+	loadSource func() (*load.Result, error)
+	// background is the reading that is done ahead of need.
 	background sync.WaitGroup
-	source     struct {
-		sync.Once
-		result *load.Result
-		err    error
-	}
 }
 
-func (e *Engine) newRun(request Request) *run {
+// perform calls steps with a new run, and returns the result once the run's background work has ended.
+func perform(ctx context.Context, client *broker.Client, request Request, steps func(context.Context, *run) error) *result.Run {
 	if request.Progress == nil {
 		request.Progress = func(string, int, int) {}
 	}
-	id := cmp.Or(request.RunID, uuid.NewString())
-	log, look := e.log.With("source", request.Source, "run", id), adminapi.NewCache(e.admin)
-	return &run{
-		Engine: e, Request: request, log: log, look: look, bulk: bulk.New(look, e.admin, e.bus, log),
-		result: &result.Run{
-			Source: request.Source, Connection: e.connection.Name, Plan: &plan.Plan{},
-			Run: state.Run{ID: id, Trigger: request.Trigger, TraceParent: request.TraceParent, Time: time.Now().UTC()},
-		},
-	}
-}
+	r := &run{request: request, client: client}
+	r.result = journal.NewRun(request.Source, client.Name, state.Run{ID: request.RunID, Trigger: request.Trigger, TraceParent: request.TraceParent})
+	r.observer = observe.New(client, r.log())
 
-// warn adds a warning about the whole run, which an event must tell of.
-func (r *run) warn(text string) {
-	r.result.Warnings, r.alerts = append(r.result.Warnings, text), append(r.alerts, text)
-}
-
-// begin brackets a run. End stops what it has under way in the background.
-func (r *run) begin(ctx context.Context) (_ context.Context, end func()) {
+	defer client.Bus.Use()()
+	defer r.background.Wait()
 	ctx, cancel := context.WithCancel(ctx)
-	done := r.bus.Use()
-	return ctx, func() {
-		cancel()
-		r.background.Wait()
-		done()
-	}
+	defer cancel()
+	r.result.Err = steps(ctx, r)
+	return r.result
 }
 
-// loaded reads the source once, whoever asks first.
-func (r *run) loaded(ctx context.Context) (*load.Result, error) {
-	r.source.Do(func() {
-		// This may be the background, where no host can recover, and one source must not end the process.
-		if caught := panics.Catch(func() { r.source.result, r.source.err = r.Load(ctx) }); caught != nil {
-			r.source.err = fmt.Errorf("a fault in pulsync while reading the source; please report it: %v", caught.Cause)
-			r.log.Error("panic", "cause", caught.Cause, "stack", caught.Stack)
+func (r *run) log() *slog.Logger {
+	return r.client.Log.With("source", r.result.Source, "run", r.result.ID)
+}
+
+// loadOnce returns the function for run.loadSource.
+func (r *run) loadOnce(ctx context.Context) func() (*load.Result, error) {
+	return sync.OnceValues(func() (loaded *load.Result, err error) {
+		// This may run in the background, where no host can recover from a panic.
+		if caught := panics.Catch(func() { loaded, err = r.request.Load(ctx) }); caught != nil {
+			r.log().Error("panic", "cause", caught.Cause, "stack", caught.Stack)
+			return nil, fmt.Errorf("a fault in pulsync while reading the source; please report it: %v", caught.Cause)
 		}
+		return loaded, err
 	})
-	return r.source.result, r.source.err
+}
+
+// readLedger reads the ledger without the lock. Meanwhile it loads the source, and starts the reads of a full check.
+func (r *run) readLedger(ctx context.Context) (*state.Ledger, error) {
+	prefetch := func() {
+		if source, err := r.loadSource(); err == nil && !source.Unusable {
+			r.observer.Prefetch(ctx, slices.DeleteFunc(source.On(r.client.Name), func(d *resource.Declared) bool {
+				return !observe.Options{From: r.request.From}.Includes(d) || !r.request.Selected(d)
+			}))
+		}
+	}
+	return store.ReadAndMeanwhile(ctx, r.client, func() { r.background.Go(prefetch) })
 }

@@ -6,16 +6,15 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// findSiblings deals with a source that reaches one ledger through two connections,
-// whose runs share its records. What is declared under the other is not gone, and
-// what is declared under both is refused, since each run would undo the other.
-func (r *run) findSiblings(ctx context.Context, source *load.Result, input *plan.Input) {
+// withSiblings completes the input of a source that reaches one cluster through two connections, whose runs share its ledger records.
+// What is declared under the other connection is not gone. What is declared under both is refused, because each run would undo the other.
+// All is the whole source, and ledgerOf is Request.LedgerOf.
+func withSiblings(ctx context.Context, input plan.Input, connection string, all []*resource.Declared, ledgerOf func(context.Context, string) (string, error)) plan.Input {
 	input.Siblings = map[resource.ID]bool{}
-	if len(input.Declared) == len(source.Resources) {
-		return
+	if len(input.Declared) == len(all) {
+		return input
 	}
 	gone, here := map[resource.ID]bool{}, map[resource.ID]int{}
 	for _, record := range input.Gone() {
@@ -25,20 +24,20 @@ func (r *run) findSiblings(ctx context.Context, source *load.Result, input *plan
 		here[d.ID] = i
 	}
 	sameLedger, unreachable := map[string]bool{}, map[string]bool{}
-	for _, d := range source.Resources {
-		i, isTwin := here[d.ID]
-		if d.Connection == r.connection.Name || d.Refused != "" || !gone[d.ID] && !isTwin {
+	for _, d := range all {
+		i, isHereToo := here[d.ID]
+		if d.Connection == connection || d.Refused != "" || !gone[d.ID] && !isHereToo {
 			continue
 		}
 		if _, asked := sameLedger[d.Connection]; !asked {
-			id, err := r.LedgerOf(ctx, d.Connection)
+			id, err := ledgerOf(ctx, d.Connection)
 			sameLedger[d.Connection], unreachable[d.Connection] = id != "" && id == input.Ledger.Cluster.ID, err != nil
 		}
 		switch {
-		case !isTwin && unreachable[d.Connection]:
+		case !isHereToo && unreachable[d.Connection]:
 			input.Gaps.HoldAbsent = fmt.Sprintf("connection %s may lead to the same cluster, and cannot be reached", d.Connection)
 		case !sameLedger[d.Connection]:
-		case isTwin:
+		case isHereToo:
 			refused := *input.Declared[i]
 			refused.Refused = "it is declared under two connections that lead to the same cluster; give all its manifests one connectionRef"
 			input.Declared[i] = &refused
@@ -46,4 +45,5 @@ func (r *run) findSiblings(ctx context.Context, source *load.Result, input *plan
 			input.Siblings[d.ID] = true
 		}
 	}
+	return input
 }

@@ -2,86 +2,77 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
-	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 )
 
-// Sweep checks everything without the lock. Only if there is something to write
-// or to announce does it take the lock, and then observes just what differed.
-func (e *Engine) Sweep(ctx context.Context, request Request) (*result.Run, error) {
-	request.SkipUnchanged = false
-	check := e.newRun(request)
-	next, err := check.findWork(ctx)
-	if next == nil {
-		if err != nil {
-			// What was planned before the error has not been written.
-			check.result.SetPlan(&plan.Plan{})
-		}
-		return check.result, err
-	}
-	applied, err := e.Apply(ctx, *next)
-	applied.ResumeNoLaterThan(check.result.ResumeFrom)
-	return applied, err
+// drift is what a sweep's check found to differ.
+type drift struct {
+	inResources    map[resource.ID]bool
+	inSystemTopics bool
+	// inLedger means that the ledger is new or lost, so nothing was checked.
+	inLedger bool
 }
 
-// findWork returns the apply that the cluster calls for, or nil.
-func (r *run) findWork(ctx context.Context) (*Request, error) {
-	ctx, end := r.begin(ctx)
-	defer end()
-	next := r.Request
-	next.RunID = r.result.Run.ID
-	ledger, err := r.readLedgerLookingAhead(ctx)
+// Sweep checks everything without the lock. Only if there is something to write or to announce
+// does it take the lock, and then it observes again just what differed.
+func Sweep(ctx context.Context, client *broker.Client, request Request) *result.Run {
+	var found *drift
+	request.SkipUnchanged = false
+	check := perform(ctx, client, request, func(ctx context.Context, r *run) (err error) {
+		found, err = r.findDrift(ctx)
+		return err
+	})
+	if check.Err != nil {
+		// What was planned before the error has not been written.
+		check.SetPlan(&plan.Plan{})
+	}
+	if found == nil {
+		return check
+	}
+	request.RunID, request.SkipUnchanged = check.ID, !found.inLedger
+	applied := perform(ctx, client, request, func(ctx context.Context, r *run) error { return r.apply(ctx, *found) })
+	applied.ResumeNoLaterThan(check.ResumeFrom)
+	return applied
+}
+
+// findDrift returns nil if no apply is needed.
+func (r *run) findDrift(ctx context.Context) (*drift, error) {
+	r.loadSource = r.loadOnce(ctx)
+	ledger, err := r.readLedger(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// A ledger that is new, lost, or not yet marked against truncation needs a run with the lock.
+	// A ledger that is unprotected, or has not recorded its first segment, needs a run with the lock.
 	if !ledger.Cluster.Protected || ledger.Cluster.FirstSegment == 0 && ledger.Oldest != 0 {
-		return &next, nil
+		return &drift{inLedger: true}, nil
 	}
-	r.result.Records = ledger.Records(r.Source)
-	var protection sync.WaitGroup
-	protection.Go(func() {
-		next.checkProtection = slices.ContainsFunc(r.protection(ctx).Resources, (*result.Resource).Writes)
-	})
-	// A source that cannot be loaded is announced by the apply, which meets the same fault.
-	_, err = r.plan(ctx, ledger)
-	protection.Wait()
+	r.result.Records = ledger.Records(r.request.Source)
+
+	found := &drift{inResources: map[resource.ID]bool{}}
+	var systemCheck sync.WaitGroup
+	systemCheck.Go(func() { found.inSystemTopics = store.NeedsProtection(ctx, r.client) })
+	// If the source cannot be loaded, the apply meets the same error and announces it.
+	planned, err := r.plan(ctx, ledger, nil, nil)
+	systemCheck.Wait()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if !next.checkProtection && !r.hasNews(ledger, err) {
+	if j := (journal.Journal{Run: r.result, Ledger: ledger}); !found.inSystemTopics && len(planned.transfers) == 0 && !j.WouldChange(err, planned.coverage) {
 		return nil, err
 	}
-
-	next.SkipUnchanged, next.recheck = true, map[resource.ID]bool{}
-	for _, planned := range r.result.Resources {
-		next.recheck[planned.ID] = !planned.IsQuiet() || planned.Next != nil && !planned.Next.Same(ledger.RecordOrEmpty(r.Source, planned.ID))
-		if parent, _ := planned.ID.Parent(); planned.Plan.Declared == nil && planned.ID.Kind == resource.Permission {
-			// A grant that nobody declares is found through what it is on.
-			next.recheck[parent] = true
+	for _, p := range r.result.Plan.Resources {
+		found.inResources[p.ID] = !p.IsQuiet() || p.Next != nil && !p.Next.Same(ledger.RecordOrEmpty(r.request.Source, p.ID))
+		if parent, _ := p.ID.Parent(); p.Declared == nil && p.ID.Kind.IsAttached() {
+			// An attached resource that no manifest declares is found by reading its parent.
+			found.inResources[parent] = true
 		}
 	}
-	return &next, nil
-}
-
-// hasNews reports whether applying the run's plan would write, announce or record anything.
-func (r *run) hasNews(ledger *state.Ledger, runErr error) bool {
-	if len(r.moves.steps) > 0 {
-		return true
-	}
-	rehearsal := &apply{run: r, contents: ledger}
-	for _, planned := range r.result.Resources {
-		events, entries := rehearsal.complete(planned, nil, nil)
-		if planned.Writes() || len(events)+len(entries) > 0 || len(ledger.RecordOrEmpty(r.Source, planned.ID).Pending) > 0 {
-			return true
-		}
-	}
-	before, after := ledger.Sources[r.Source], rehearsal.sourceRecord(rehearsal.summary(runErr))
-	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||
-		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor || !slices.Equal(before.Connections, after.Connections)
+	return found, nil
 }

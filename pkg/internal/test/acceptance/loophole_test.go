@@ -8,6 +8,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -94,7 +95,7 @@ func TestAStrayGrantThatWasWithheldIsRevokedNext(t *testing.T) {
 	r.WantNewEvents("policy.drifted $T/ns grant[stray]", "run.finished s")
 	s.Sweep().Wrote()
 	r.WantNewEvents()
-	if _, err := secondEngine(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
+	if _, err := maintain.Resume(context.Background(), secondClient(r), "s", "", time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	s.Sweep().Wrote("DELETE " + ns + "/permissions/stray")

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -48,7 +49,7 @@ func awaitCompaction(r *rig.Rig, path string) {
 
 func recoverLedger(r *rig.Rig) {
 	r.T.Helper()
-	if _, err := secondEngine(r).Recover(context.Background(), "ann", time.Minute); err != nil {
+	if _, err := maintain.Recover(context.Background(), secondClient(r), "ann", time.Minute); err != nil {
 		r.T.Fatal(err)
 	}
 }

@@ -11,17 +11,18 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/core/window"
-	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
-// secondEngine is the engine of another process on the rig's cluster.
-func secondEngine(r *rig.Rig) *engine.Engine {
+// secondClient is the client of another process on the rig's cluster.
+func secondClient(r *rig.Rig) *broker.Client {
 	r.T.Helper()
-	e, err := r.NewApp().Engine(config.DefaultName)
+	e, err := r.NewApp().Client(config.DefaultName)
 	must.NoError(r.T, err)
 	return e
 }
@@ -29,14 +30,14 @@ func secondEngine(r *rig.Rig) *engine.Engine {
 func suspend(r *rig.Rig, s state.Suspension) {
 	r.T.Helper()
 	s.Resource, s.Reason = r.Expand(s.Resource), "incident"
-	if _, err := secondEngine(r).Suspend(context.Background(), s, false, time.Minute); err != nil {
+	if _, err := maintain.Suspend(context.Background(), secondClient(r), s, false, time.Minute); err != nil {
 		r.T.Fatal(err)
 	}
 }
 
 func wantStatus(r *rig.Rig, texts ...string) {
 	r.T.Helper()
-	holder, err := secondEngine(r).LockHolder(context.Background())
+	holder, err := secondClient(r).LockHolder(context.Background())
 	var text strings.Builder
 	if err == nil {
 		err = report.StatusOf(config.DefaultName, r.Ledger(), holder, nil, time.Now()).Text(&text)
@@ -65,7 +66,7 @@ func TestASuspendedResourceKeepsWhatOnCallSet(t *testing.T) {
 	r.Source("other").Declare(rig.Topic("a", "maxConsumers: 1")).TryPush().Wrote()
 	wantStatus(r, "persistent://$T/ns/a suspended: incident", "not applied: topic persistent://$T/ns/a: suspended")
 
-	if _, err := secondEngine(r).Resume(context.Background(), "", r.Expand("$T/ns/a"), time.Minute); err != nil {
+	if _, err := maintain.Resume(context.Background(), secondClient(r), "", r.Expand("$T/ns/a"), time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	s.Sweep().Wrote("POST " + topics + "a/maxProducers")
@@ -84,7 +85,7 @@ func TestASuspendedSourceWritesAndReleasesNothing(t *testing.T) {
 	r.Source("other").Declare(rig.Topic("b", "")).Push().Wrote("PUT " + topics + "b")
 
 	// A suspension cannot be shortened, so one that has run out replaces it only after a resumption.
-	if _, err := secondEngine(r).Resume(context.Background(), "s", "", time.Minute); err != nil {
+	if _, err := maintain.Resume(context.Background(), secondClient(r), "s", "", time.Minute); err != nil {
 		t.Fatal(err)
 	}
 	suspend(r, state.Suspension{Source: "s", Until: time.Now().Add(-time.Second)})
@@ -95,7 +96,7 @@ func TestAMisspeltSuspensionIsRefused(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	r.Source("platform").Declare(rig.Topic("paid", "")).Push()
 	for _, s := range []state.Suspension{{Source: "plattfarm"}, {Resource: r.Expand("$T/ns/payd")}} {
-		if _, err := secondEngine(r).Suspend(context.Background(), s, false, time.Minute); err == nil || !strings.Contains(err.Error(), "did you mean") {
+		if _, err := maintain.Suspend(context.Background(), secondClient(r), s, false, time.Minute); err == nil || !strings.Contains(err.Error(), "did you mean") {
 			t.Errorf("%+v: got %v, want a suggestion", s, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -15,10 +16,10 @@ import (
 // repairClaims forgets or moves a resource's claims, and fails the test if an admin write is sent.
 func repairClaims(t *testing.T, r *rig.Rig, from, to, name string) {
 	t.Helper()
-	e, err := r.App.Engine(config.DefaultName)
+	e, err := r.App.Client(config.DefaultName)
 	if err == nil {
 		r.Proxy.Take()
-		_, err = e.Repair(t.Context(), state.Repair{Selection: state.Selection{Source: from, Names: []string{r.Expand(name)}}, To: to}, nil, time.Minute)
+		_, err = maintain.Repair(t.Context(), e, state.Repair{Selection: state.Selection{Source: from, Names: []string{r.Expand(name)}}, To: to}, nil, time.Minute)
 	}
 	if writes := r.Proxy.Take().Writes(); err != nil || len(writes) > 0 {
 		t.Fatal(err, writes.Strings())

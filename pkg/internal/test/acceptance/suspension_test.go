@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -21,7 +22,7 @@ func TestASuspensionCoversWhatItsResourceHolds(t *testing.T) {
 	for _, holder := range []string{"$T", "$T/ns"} {
 		suspend(r, state.Suspension{Source: "s", Resource: holder})
 		s.Sweep().Wrote().Says("not applied: "+holder+" is suspended: incident", "3 withheld")
-		if _, err := secondEngine(r).Resume(context.Background(), "s", r.Expand(holder), time.Minute); err != nil {
+		if _, err := maintain.Resume(context.Background(), secondClient(r), "s", r.Expand(holder), time.Minute); err != nil {
 			t.Fatal(err)
 		}
 	}

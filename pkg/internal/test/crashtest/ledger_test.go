@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -79,9 +80,9 @@ func TestAnUnloadedLedgerNeverHasTwoWriters(t *testing.T) {
 
 func recoverLedger(t *testing.T, r *rig.Rig) {
 	t.Helper()
-	e, err := r.NewApp().Engine(config.DefaultName)
+	e, err := r.NewApp().Client(config.DefaultName)
 	if err == nil {
-		_, err = e.Recover(context.Background(), "ann", time.Minute)
+		_, err = maintain.Recover(context.Background(), e, "ann", time.Minute)
 	}
 	must.NoError(t, err)
 }

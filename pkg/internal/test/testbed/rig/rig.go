@@ -22,7 +22,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/outcomes"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 	"github.com/pulsync/pulsync/pkg/internal/report"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
@@ -181,9 +183,9 @@ func (r *Rig) Ledger() *state.Ledger {
 	r.T.Helper()
 	a := r.NewApp()
 	defer a.Close()
-	e, err := a.Engine(config.DefaultName)
+	client, err := a.Client(config.DefaultName)
 	must.NoError(r.T, err)
-	ledger, err := e.ReadLedger(context.Background())
+	ledger, err := store.Read(context.Background(), client)
 	must.NoError(r.T, err)
 	return ledger
 }
@@ -191,10 +193,10 @@ func (r *Rig) Ledger() *state.Ledger {
 // Events are all messages on the outcomes topic, duplicates included.
 func (r *Rig) Events() []outcome.Event {
 	r.T.Helper()
-	e, err := r.App.Engine(config.DefaultName)
+	client, err := r.App.Client(config.DefaultName)
 	must.NoError(r.T, err)
 	var events []outcome.Event
-	must.NoError(r.T, e.Events(context.Background(), true, false, func(payload []byte) error {
+	must.NoError(r.T, outcomes.Read(context.Background(), client, true, false, func(payload []byte) error {
 		event, err := outcome.Parse(payload)
 		events = append(events, event)
 		return err

@@ -1,0 +1,140 @@
+package journal
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// Intents has the writes that a batch is about to send, by resource.
+type Intents map[resource.ID][]state.Intent
+
+// Intents returns a batch's intents, and the entries that must be stored before any of them is sent.
+func (j Journal) Intents(batch []*result.Resource) (Intents, []state.Entry) {
+	intents := Intents{}
+	var entries []state.Entry
+	for _, r := range batch {
+		if r.Writes() {
+			intents[r.ID] = j.intentsOf(r)
+			record := j.recordOf(r)
+			record.Digest, record.Pending = "", append(record.Pending, intents[r.ID]...)
+			entries = append(entries, record.Entry())
+		} else if r.Plan.Renamed {
+			// Once the new resource is recorded, no later run can tell the renaming from a removal. So the old one is marked to be kept first.
+			record := j.recordOf(r)
+			record.CleanUp = false
+			entries = append(entries, record.Entry())
+		}
+	}
+	if cluster := j.Ledger.Cluster; len(entries) > 0 && cluster.Writer != j.Run.ID {
+		cluster.Writer = j.Run.ID
+		entries = slices.Insert(entries, 0, cluster.Entry())
+	}
+	return intents, entries
+}
+
+func (j Journal) intentsOf(r *result.Resource) []state.Intent {
+	var intents []state.Intent
+	if r.Action == state.Create || r.Action == state.Delete {
+		intents = append(intents, state.Intent{Action: r.Action})
+	}
+	for _, change := range r.Writable() {
+		intents = append(intents, r.Intent(change))
+	}
+	for i := range intents {
+		intents[i].EventID, intents[i].Run = uuid.NewString(), j.Run.Run
+	}
+	return intents
+}
+
+// recordOf returns a copy of the record that a resource has without the effect of its writes.
+func (j Journal) recordOf(r *result.Resource) *state.Record {
+	return cmp.Or(r.Next, j.Ledger.RecordOrEmpty(j.Run.Source, r.ID)).Clone()
+}
+
+// Completion is how a batch ended.
+type Completion struct {
+	// Events must be published before Entries are stored.
+	Events  []outcome.Event
+	Entries []state.Entry
+	// HasNewNotice means that a warning, or a reason to wait, has not been announced yet. Only the run's summary event tells of those.
+	HasNewNotice bool
+}
+
+// Complete returns the events and entries of a batch that has been written. IsElsewhere is that of the run's place.Verdict.
+func (j Journal) Complete(batch []*result.Resource, intents Intents, isElsewhere bool) Completion {
+	var c Completion
+	for _, r := range batch {
+		record := j.recordOf(r)
+		record.Pending = slices.DeleteFunc(record.Pending, func(i state.Intent) bool { return i.Run.ID == j.Run.ID })
+		j.addFindings(&c, r, record)
+		c.Events = append(c.Events, j.completeIntents(r, record, intents[r.ID])...)
+		c.Entries = append(append(c.Entries, j.finalEntry(r, record, isElsewhere)...), j.takeOver(r)...)
+	}
+	return c
+}
+
+// completeIntents notes in the record the writes that took effect, and returns their events. An unconfirmed write keeps its intent.
+func (j Journal) completeIntents(r *result.Resource, record *state.Record, intents []state.Intent) (events []outcome.Event) {
+	for _, intent := range intents {
+		switch change := r.Change(intent.Key); {
+		case r.Unconfirmed[intent.Key]:
+			record.Pending = append(record.Pending, intent)
+		case !r.Proceeds():
+		case intent.Key == "" && intent.Action == r.Action:
+			record.Complete(intent)
+			events = append(events, j.eventOf(r.ID, intent, r.Impacts))
+		case change != nil && change.Proceeds():
+			// The replaced value differs from the plan's if another writer created the resource first.
+			intent.Before = r.Intent(change).Before
+			record.Complete(intent)
+			events = append(events, j.eventOf(r.ID, intent, change.Impacts))
+		}
+	}
+	return events
+}
+
+// finalEntry returns the entry that stores or deletes a resource's record, or nothing if the ledger is up to date.
+// The record gets the declaration's digest only if all of it was applied, because a push skips a resource whose digest matches.
+func (j Journal) finalEntry(r *result.Resource, record *state.Record, isElsewhere bool) []state.Entry {
+	succeeded := len(r.Failures()) == 0 && len(record.Pending) == 0
+	if r.Next == nil && succeeded && r.Withheld == "" && len(record.Announced) == 0 {
+		return []state.Entry{record.Tombstone()}
+	}
+	if !r.Plan.MetadataOnly {
+		record.Digest = ""
+	}
+	if r.Plan.Declared != nil && !r.Plan.MetadataOnly && succeeded && !r.Deferred {
+		record.Digest = plan.Digest(r.Plan.Declared)
+		if !isElsewhere {
+			// The source has now claimed all that it declares, so the claims recovered from events are no longer needed.
+			record.Recovered = nil
+		}
+	}
+	if stored := j.Ledger.Record(j.Run.Source, r.ID); stored != nil && stored.Same(record) || stored == nil && r.IsNotReached() {
+		return nil
+	}
+	return []state.Entry{withNewNonce(record)}
+}
+
+// takeOver drops the other sources' claims on the policies that the run has taken over.
+func (j Journal) takeOver(r *result.Resource) []state.Entry {
+	var entries []state.Entry
+	for source, keys := range r.Plan.TakenOver {
+		other := j.Ledger.Record(source, r.ID).Clone()
+		for _, key := range keys {
+			if change := r.Change(key); r.Proceeds() && (change == nil || change.Failure == nil) {
+				other.Yield(key)
+			}
+		}
+		entries = append(entries, other.Entry())
+	}
+	return entries
+}

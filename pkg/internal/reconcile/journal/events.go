@@ -1,0 +1,62 @@
+package journal
+
+import (
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// eventTypes has the event that announces each action.
+var eventTypes = map[state.Action]outcome.Type{
+	state.Create: outcome.ResourceCreated, state.Delete: outcome.ResourceDeleted, state.Release: outcome.ResourceReleased,
+	state.Set: outcome.PolicySet, state.Remove: outcome.PolicyRemoved,
+}
+
+// ActionOf returns the action that an event of a type announces, or nothing.
+func ActionOf(t outcome.Type) state.Action {
+	for action, eventType := range eventTypes {
+		if eventType == t {
+			return action
+		}
+	}
+	return ""
+}
+
+func (j Journal) origin(of state.Run) outcome.Origin {
+	return outcome.Origin{Source: j.Run.Source, Connection: j.Run.Connection, Revision: of.Revision, Trigger: of.Trigger, Author: of.Author, RunID: of.ID}
+}
+
+// eventOf announces an intent that took effect. Its id, time and origin come from the intent, so they are the same whichever run sends it.
+func (j Journal) eventOf(id resource.ID, intent state.Intent, impacts []plan.Impact) outcome.Event {
+	edit := policy.Edit{Key: intent.Key, Before: resource.Value{JSON: intent.Before}, After: resource.Value{JSON: intent.After}}
+	event := j.event(eventTypes[intent.Action], id, edit, impacts)
+	event.ID, event.Time, event.TraceParent, event.Change.Origin = intent.EventID, intent.Run.Time, intent.Run.TraceParent, j.origin(intent.Run)
+	if intent.Key != "" && policy.KindOf(id.Kind).Policy(intent.Key).WriteOnly {
+		event.Change.Before = &outcome.Value{State: outcome.Unknown, Text: string(outcome.Unknown)}
+	}
+	return event
+}
+
+// event makes an event without an id. An edit without a key is about the whole resource.
+func (j Journal) event(eventType outcome.Type, id resource.ID, edit policy.Edit, impacts []plan.Impact) outcome.Event {
+	change := &outcome.Change{Origin: j.origin(j.Run.Run), Kind: string(id.Kind), Resource: id.Subject(), Policy: string(edit.Key)}
+	if edit.Key != "" {
+		change.Before, change.After = eventValue(id, edit.Key, edit.Before), eventValue(id, edit.Key, edit.After)
+	}
+	for _, i := range impacts {
+		change.Impacts = append(change.Impacts, outcome.Impact{
+			Kind: outcome.ImpactKind(i.Kind), When: outcome.When(i.When), Resource: i.Resource, Policy: i.Policy, Topics: i.Topics, Text: i.Text, Messages: i.Messages, Bytes: i.Bytes,
+		})
+	}
+	return outcome.Event{Type: eventType, Subject: id.Subject(), Time: time.Now().UTC(), TraceParent: j.Run.TraceParent, Change: change}
+}
+
+func eventValue(id resource.ID, key resource.Key, v resource.Value) *outcome.Value {
+	shown := result.RedactedValue(policy.KindOf(id.Kind), key, v)
+	return &outcome.Value{State: outcome.State(shown.State), Value: shown.Value, Text: shown.Text}
+}

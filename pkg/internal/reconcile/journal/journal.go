@@ -1,0 +1,90 @@
+// Package journal works out the ledger entries and outcome events of a run. It sends nothing itself.
+//
+// Four steps make it safe to kill a run at any point:
+//
+//  1. Record an intent for each write, with the id of its event (Intents).
+//  2. Send the writes, and read them back (package write).
+//  3. Publish the events (Complete).
+//  4. Record the completion (Complete).
+//
+// A run that finds an intent without a completion reads whether the write took effect, and if so publishes the same event again (Resolve).
+package journal
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// Journal is one run's view of the ledger. Its methods change neither the run nor the ledger.
+type Journal struct {
+	Run    *result.Run
+	Ledger *state.Ledger
+}
+
+// NewRun starts the result of a run. It sets the time, and a new id unless there is one.
+func NewRun(source, connection string, run state.Run) *result.Run {
+	run.ID, run.Time = cmp.Or(run.ID, uuid.NewString()), time.Now().UTC()
+	return &result.Run{Source: source, Connection: connection, Run: run, Plan: &plan.Plan{}}
+}
+
+// Edit is a change to the ledger that needs no admin write.
+type Edit struct {
+	// Events are published first, so a kill can repeat them but not lose them.
+	Events []outcome.Event
+	// Stages are stored in order. Each is acknowledged before the next is sent.
+	Stages [][]state.Entry
+}
+
+// Store is the edit that stores records.
+func Store(records []*state.Record) Edit {
+	entries := make([]state.Entry, len(records))
+	for i, record := range records {
+		entries[i] = record.Entry()
+	}
+	return Edit{Stages: [][]state.Entry{entries}}
+}
+
+// Transfer is the edit that moves or drops claims. It stores the new claims before it drops the old, so a kill in between leaves them shared and not lost.
+// If there is a reason, an event gives it for each resource that a source releases.
+func (j Journal) Transfer(steps []state.Step, reason string) Edit {
+	var events []outcome.Event
+	var given, taken []state.Entry
+	for _, step := range steps {
+		if step.Given != nil {
+			given = append(given, withNewNonce(step.Given))
+		}
+		if step.Left != nil {
+			taken = append(taken, withNewNonce(step.Left))
+		}
+		if step.Left != nil || step.From == nil {
+			continue
+		}
+		taken = append(taken, step.From.Tombstone())
+		if reason != "" && step.From.Holds() {
+			event := j.event(outcome.ResourceReleased, step.From.ID, policy.Edit{}, nil)
+			event.ID = repeatableID(cmp.Or(step.From.Nonce, uuid.NewString()), reason)
+			event.Change.Source, event.Change.Reason = step.From.Source, reason
+			events = append(events, event)
+		}
+	}
+	return Edit{Events: events, Stages: [][]state.Entry{given, taken}}
+}
+
+// repeatableID is the id of an event that has no intent. It stays the same until the record is stored again with a new nonce.
+func repeatableID(nonce, about string) string {
+	return uuid.NewSHA1(uuid.Nil, []byte(nonce+about)).String()
+}
+
+func withNewNonce(record *state.Record) state.Entry {
+	record.Nonce = resource.Digest(uuid.NewString())
+	return record.Entry()
+}

@@ -1,0 +1,109 @@
+package journal
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// maxListed bounds each list in a summary event.
+const maxListed = 25
+
+// Coverage says how much of its source a run covered, and from where.
+type Coverage struct {
+	Place place.Verdict
+	// IsNarrowed means that selectors on the command line, or named files, left a part of the source out.
+	IsNarrowed bool
+	// IsResumed means that the run started where another ran out of time.
+	IsResumed bool
+	// InUse says, of each connection that is known, whether the source has manifests or claims there.
+	InUse map[string]bool
+}
+
+// Summary is the event that ends a run. RunErr is what stopped the run, if anything did.
+func (j Journal) Summary(runErr error) outcome.Event {
+	errs := j.Run.Problems.Of(diag.Error).Strings()
+	if runErr != nil {
+		errs = slices.Insert(errs, 0, runErr.Error())
+	}
+	if approval := j.Run.Plan.Approval; approval != nil && !approval.Given {
+		errs = append(errs, approval.Explain())
+	}
+	warnings := slices.Clone(j.Run.Warnings)
+	for _, r := range j.Run.Plan.Resources {
+		for _, warning := range r.Warnings {
+			warnings = append(warnings, r.ID.String()+": "+warning.Text)
+		}
+	}
+	warnings = append(warnings, j.Run.Problems.Of(diag.Warning).Strings()...)
+	return outcome.Event{
+		ID: j.Run.ID, Type: outcome.RunFinished, Subject: j.Run.Source, Time: time.Now().UTC(), TraceParent: j.Run.TraceParent,
+		Run: &outcome.Run{
+			Origin: j.origin(j.Run.Run), Succeeded: runErr == nil && !j.Run.Failed(),
+			Counts: outcome.Counts(j.Run.Counts()), Errors: truncated(errs), Warnings: truncated(warnings),
+		},
+	}
+}
+
+func truncated(lines []string) []string {
+	var kept []string
+	for _, line := range lines[:min(len(lines), maxListed)] {
+		kept = append(kept, result.Clip(line))
+	}
+	if len(lines) > maxListed {
+		kept = append(kept, fmt.Sprintf("and %d more", len(lines)-maxListed))
+	}
+	return kept
+}
+
+// SourceRecord is the source's own ledger record after a run.
+func (j Journal) SourceRecord(summary *outcome.Run, c Coverage) state.Source {
+	isComplete := summary.Succeeded && j.Run.NothingDeferred()
+	source := c.Place.BeforeWriting(j.Ledger, j.Run.Source)
+	if !c.IsNarrowed {
+		approval := j.Run.Plan.Approval
+		anyDeferred := slices.ContainsFunc(j.Run.Resources, func(r *result.Resource) bool { return r.Deferred })
+		source = c.Place.AfterRun(source, approval != nil && approval.Given, isComplete && !anyDeferred)
+	}
+
+	source.Announced, source.Errors = "", summary.Errors
+	if problems := slices.Concat(summary.Errors, j.Run.Problems.Of(diag.Warning).Strings(), j.Run.Alerts); len(problems) > 0 {
+		source.Announced = resource.Digest(problems...)
+	}
+
+	connections := slices.AppendSeq(slices.Clone(source.Connections), maps.Keys(c.InUse))
+	source.Connections = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(connections))), func(name string) bool {
+		inUse, isKnown := c.InUse[name]
+		return name == j.Run.Connection || isKnown && !inUse
+	})
+
+	// A resumed run knows of the earlier run's failures only from the ledger.
+	failedEarlier := c.IsResumed && slices.ContainsFunc(j.Ledger.Records(j.Run.Source), func(r *state.Record) bool { return r.Digest == "" })
+	if isComplete && !failedEarlier && !c.IsNarrowed {
+		source.Revision = j.Run.Revision
+	}
+	return source
+}
+
+// WouldChange reports whether applying the run's plan would write, announce or record anything. A sweep takes the lock only then.
+func (j Journal) WouldChange(runErr error, c Coverage) bool {
+	if slices.ContainsFunc(j.Run.Resources, func(r *result.Resource) bool {
+		return r.Writes() || len(j.Ledger.RecordOrEmpty(j.Run.Source, r.ID).Pending) > 0
+	}) {
+		return true
+	}
+	if completion := j.Complete(j.Run.Resources, nil, c.Place.IsElsewhere); len(completion.Events)+len(completion.Entries) > 0 {
+		return true
+	}
+	before, after := j.Ledger.Sources[j.Run.Source], j.SourceRecord(j.Summary(runErr).Run, c)
+	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||
+		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor || !slices.Equal(before.Connections, after.Connections)
+}

@@ -1,0 +1,86 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/outcomes"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+var errNotLost = errors.New("the ledger is not lost, so there is nothing to recover")
+
+// PlanRecovery says what Recover would do. It takes no lock and writes nothing.
+func PlanRecovery(ctx context.Context, client *broker.Client) (*result.Recovery, error) {
+	ledger, err := store.Read(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	return replayEvents(ctx, client, ledger)
+}
+
+// Recover gives each source back what the outcome events say that it created and set, and lets writes go on without approval.
+func Recover(ctx context.Context, client *broker.Client, by string, lockWait time.Duration) (recovery *result.Recovery, err error) {
+	err = editLedger(ctx, client, "", lockWait, func(j journal.Journal) (_ journal.Edit, err error) {
+		if recovery, err = replayEvents(ctx, client, j.Ledger); err != nil {
+			return journal.Edit{}, err
+		}
+		cluster, loss := j.Ledger.Cluster, *recovery.Loss
+		cluster.Loss, loss.RecoveredBy = &loss, by
+		edit := journal.Store(recovery.Changed)
+		edit.Stages = append(edit.Stages, []state.Entry{cluster.Entry()})
+		return edit, nil
+	})
+	return recovery, err
+}
+
+// replayEvents works out a lost ledger's records from the stored events.
+func replayEvents(ctx context.Context, client *broker.Client, ledger *state.Ledger) (*result.Recovery, error) {
+	if ledger.Lost() == nil {
+		return nil, errNotLost
+	}
+	var deeds []state.Deed
+	err := outcomes.Read(ctx, client, true, false, func(payload []byte) error {
+		// A message that this release cannot parse says nothing about claims.
+		if event, err := outcome.Parse(payload); err == nil && journal.ActionOf(event.Type) != "" {
+			deeds = append(deeds, deedOf(event))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	recovery := &result.Recovery{Loss: ledger.Lost(), Suspensions: ledger.Suspensions(time.Now()), Changed: ledger.Restore(deeds)}
+	for _, record := range recovery.Changed {
+		if record.Owns && !ledger.RecordOrEmpty(record.Source, record.ID).Owns {
+			recovery.Owned = append(recovery.Owned, record)
+		}
+	}
+	return recovery, nil
+}
+
+// deedOf returns what the event of an action says about ownership or a claim.
+func deedOf(event outcome.Event) state.Deed {
+	change := event.Change
+	deed := state.Deed{Action: journal.ActionOf(event.Type), Source: change.Source, Run: change.RunID, Key: resource.Key(change.Policy)}
+	deed.ID = resource.FromSubject(resource.Kind(change.Kind), change.Resource, deed.Key)
+	if deed.Action == state.Set {
+		// If the event has redacted or left out the value, the claim matches no declared value. It still protects the policy from other sources.
+		deed.Claim = resource.Digest("unknown")
+		if change.After != nil && len(change.After.Value) > 0 {
+			deed.Claim = resource.Value{JSON: string(change.After.Value)}.Digest()
+		}
+	}
+	// To stays empty unless the reason is that of a move.
+	_, _ = fmt.Sscanf(change.Reason, plan.MovedTo, &deed.To)
+	return deed
+}

@@ -1,0 +1,69 @@
+// Package observe reads from a cluster what the planner needs, and no more. It sends no write.
+package observe
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
+)
+
+// Observer reads for one run.
+type Observer struct {
+	// Cache keeps each GET reply for the whole run, so it shows the cluster as it was before the run wrote. Do not use it to verify a write.
+	Cache *adminapi.Cache
+	// Bulk is nil if the connection allows only single reads.
+	Bulk *bulk.Reader
+	// Workers gives the number of resources to read at once.
+	Workers func() int
+	// Started is when the run began. It chooses the topics whose partitions are recounted.
+	Started time.Time
+}
+
+// New returns an observer that has read nothing yet.
+func New(client *broker.Client, log *slog.Logger) *Observer {
+	o := &Observer{Cache: adminapi.NewCache(client.Admin), Workers: client.Admin.Workers, Started: time.Now()}
+	if !client.SingleReads {
+		o.Bulk = bulk.New(o.Cache, client.Admin, client.Bus, log)
+	}
+	return o
+}
+
+// Options say which of a source's selected resources to read. The zero value reads them all.
+type Options struct {
+	// From skips the declared resources before it, which an earlier run has dealt with.
+	From *resource.ID
+	// SkipUnchanged skips the resources that were applied in full as they are declared now.
+	SkipUnchanged bool
+	// Recheck are resources to read although they are unchanged, because a sweep found drift or the plan affects them.
+	Recheck map[resource.ID]bool
+	// NotWritten are the resources where Cache shows that an earlier run's write had not taken effect.
+	NotWritten map[resource.ID]bool
+	// Progress, if set, is called from several goroutines.
+	Progress func(done, total int)
+}
+
+// Includes reports whether a resource is valid, and was not left to an earlier run.
+func (o Options) Includes(d *resource.Declared) bool {
+	return d.Refused == "" && (o.From == nil || plan.CompareIDs(d.ID, *o.From) >= 0)
+}
+
+// estimateBulk finds the namespaces in which a bulk read of the declared resources saves requests.
+func (o *Observer) estimateBulk(input plan.Input, declared []*resource.Declared) bulk.Estimate {
+	estimate := bulk.Estimate{}
+	for _, d := range declared {
+		if o.Bulk != nil && bulk.CanRead(d.ID) {
+			estimate.Add(d.ID, input.Reads(d)...)
+		}
+	}
+	return estimate
+}
+
+func (o *Observer) target(id resource.ID) policy.Target {
+	return policy.Target{Client: o.Cache, ID: id}
+}

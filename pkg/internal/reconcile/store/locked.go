@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/outcomes"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/observe"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/write"
+	"github.com/pulsync/pulsync/pkg/outcome"
+)
+
+// Locked is the system topics for the run that holds the lock.
+type Locked struct {
+	*ledger.Lock
+	// NeedsSummary means that the run has found something new, so it must end with a summary event. Announce sets it.
+	NeedsSummary bool
+	Publisher    *outcomes.Publisher
+
+	client *broker.Client
+	log    *slog.Logger
+	runID  string
+}
+
+// Lock takes the lock for a run. It calls onLocked before it reads the ledger. Call Prepare next, and Release at the end.
+func Lock(ctx context.Context, client *broker.Client, run *result.Run, wait time.Duration, onLocked func()) (*Locked, error) {
+	lock, err := client.Lock(ctx, run.Source, run.ID, deadline.LockWait(ctx, wait), onLocked)
+	if err != nil {
+		return nil, err
+	}
+	publisher := &outcomes.Publisher{Client: client, Lock: lock, RunID: run.ID}
+	return &Locked{Lock: lock, Publisher: publisher, client: client, log: client.Log.With("source", run.Source, "run", run.ID), runID: run.ID}, nil
+}
+
+// Prepare checks the ledger, and waits for the last writes of a run that did not finish. Nothing may be added to the ledger before,
+// or a new one would look as if it had lost its first record. Missing are the system topics that did not exist when the run began.
+func (l *Locked) Prepare(stop, work context.Context, missing []resource.ID) error {
+	if err := l.checkLedger(work, missing); err != nil || l.Contents.Cluster.Writer == "" {
+		return err
+	}
+	l.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", l.Contents.Cluster.Writer)
+	return retry.Sleep(stop, ledger.HandOver)
+}
+
+// checkLedger records a loss, gives a new ledger its id, and records the first segment, by which later runs notice a truncation.
+func (l *Locked) checkLedger(ctx context.Context, missing []resource.ID) error {
+	loss, err := findLoss(ctx, l.client, l.Contents, missing)
+	if err != nil {
+		return err
+	}
+	if err := l.AppendLater(loss...); err != nil {
+		return err
+	}
+	if cluster := l.Contents.Cluster; cluster.ID == "" {
+		cluster.ID = l.runID
+		if err := l.AppendLater(cluster.Entry()); err != nil {
+			return err
+		}
+	}
+	if err := l.Flush(ctx); err != nil {
+		return err
+	}
+	if cluster := l.Contents.Cluster; cluster.FirstSegment == 0 && l.Contents.Oldest != 0 {
+		cluster.FirstSegment = l.Contents.Oldest
+		return l.AppendLater(cluster.Entry())
+	}
+	return nil
+}
+
+// NewWriter returns a writer whose admin writes stop when the lock is lost.
+func (l *Locked) NewWriter(observer *observe.Observer) *write.Writer {
+	w := &write.Writer{
+		Client: l.client.Admin.Fenced(l.Confirm), Workers: observer.Workers,
+		ErasesQuickWrites: func(ctx context.Context) bool { return l.client.ErasesQuickWrites(ctx, observer.Cache) },
+	}
+	// If a bulk read-back fails, the single reads must still fit into the grace of a stopped run. Under a rate limit they would not.
+	if l.client.RequestsPerSecond <= 0 {
+		w.Bulk = observer.Bulk
+	}
+	return w
+}
+
+// Announce publishes events.
+func (l *Locked) Announce(ctx context.Context, events ...outcome.Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	l.NeedsSummary = true
+	if err := l.Publisher.Publish(ctx, events); err != nil {
+		return fmt.Errorf("publish outcomes, which the next run will do: %w", err)
+	}
+	return nil
+}
+
+// Commit publishes an edit's events, and then stores its entries.
+func (l *Locked) Commit(ctx context.Context, edit journal.Edit) error {
+	if err := l.Announce(ctx, edit.Events...); err != nil {
+		return err
+	}
+	for _, entries := range edit.Stages {
+		if err := l.Append(ctx, entries...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EndRun stores the source's record, and that the run will send no more writes. Now and then it also packs the ledger, unless stop has ended.
+func (l *Locked) EndRun(stop, work context.Context, source state.Source) error {
+	entries := []state.Entry{source.Entry()}
+	cluster, shouldPack := l.Contents.Cluster, false
+	if cluster.Writer != "" {
+		cluster.Writer, cluster.Unpacked = "", cluster.Unpacked+1
+		if shouldPack = cluster.Unpacked >= ledger.PackEvery && stop.Err() == nil; shouldPack {
+			cluster.Unpacked = 0
+		}
+		entries = append(entries, cluster.Entry())
+	}
+	if err := l.Append(work, entries...); err != nil || !shouldPack {
+		return err
+	}
+	if err := l.Pack(stop); err != nil {
+		l.log.Info("the ledger was not packed, which costs only time", "error", err)
+	}
+	return nil
+}
+
+// Release gives the lock up, and closes the publisher.
+func (l *Locked) Release() {
+	var closing sync.WaitGroup
+	closing.Go(l.Publisher.Close)
+	l.Lock.Release()
+	closing.Wait()
+}

@@ -1,0 +1,70 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+const (
+	// deleteAttempts and deletePause bound the wait for the broker to notice that a deleted child or client has gone.
+	deleteAttempts = 5
+	deletePause    = 200 * time.Millisecond
+)
+
+func (w *resourceWriter) delete(ctx context.Context) {
+	for attempt := 1; ; attempt++ {
+		again := w.tryDelete(ctx)
+		if !again || attempt == deleteAttempts || retry.Sleep(ctx, deletePause*time.Duration(attempt)) != nil {
+			return
+		}
+	}
+}
+
+// tryDelete makes one attempt, and reports whether another may succeed in a moment.
+func (w *resourceWriter) tryDelete(ctx context.Context) (again bool) {
+	if w.ID.Kind.HoldsMessages() && !w.Plan.Force && !w.Live.Blockers.KeepsSubscription {
+		// Messages may have arrived since the plan was made.
+		target := w.uncached()
+		target.AcceptedMessages = w.Live.Blockers.Stored
+		blockers, err := w.Kind().DeletionBlockers(ctx, target)
+		switch {
+		case err != nil && !adminapi.IsAbsent(err):
+			w.Failure = fmt.Errorf("not deleted, because its backlog could not be read: %w", err)
+			return false
+		case blockers.Busy != "":
+			w.Failure = w.Plan.InUse(blockers)
+			return true
+		case blockers.Risk != "":
+			w.Failure = errors.New("not deleted, because it has stored more messages since the plan was made; run again")
+			return false
+		}
+	}
+	refusal := w.Kind().Delete(ctx, w.target, w.Plan.Force)
+	if refusal != nil && !adminapi.MayHaveLanded(refusal) {
+		w.Failure = refusal
+		// A namespace gets 422 while the broker's own clients are still on its system topic.
+		return adminapi.HasStatus(refusal, http.StatusConflict) || w.ID.Kind == resource.Namespace && adminapi.HasStatus(refusal, http.StatusUnprocessableEntity)
+	}
+	live := w.Kind().Observe(ctx, w.uncached(), nil)
+	exists, err := live.Exists, live.Err
+	w.Unconfirmed[""] = err != nil || exists
+	switch {
+	case !w.Unconfirmed[""]:
+		w.Failure = nil
+	case refusal != nil:
+		w.Failure = refusal
+	case err != nil:
+		w.Failure = fmt.Errorf("deleted, but that could not be confirmed: %w", err)
+	default:
+		w.Failure = fmt.Errorf("%w: the broker accepted the deletion, but it still exists; a client may have created it again", errNotConverged)
+	}
+	// A deletion that the broker broke off halfway often succeeds when it is repeated.
+	return live.Incomplete != ""
+}

@@ -1,0 +1,80 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/core/plan"
+	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+)
+
+const (
+	// maxRounds is how often a write is sent that the broker accepts but does not show.
+	// Before 4.0.7, topic policies written in quick succession erase each other.
+	maxRounds = 4
+	// cachePause lets a broker's cache catch up before a read-back that differs is trusted.
+	cachePause = 100 * time.Millisecond
+)
+
+var errNotConverged = errors.New("not converged")
+
+// verifyAndRetry reads changes back, and sends again those that are not visible. Every round reads them all, because a repeated write can undo another.
+func (w *resourceWriter) verifyAndRetry(ctx context.Context, changes []*plan.Change, inBulk *policy.BulkTopic) {
+	for round := 1; len(changes) > 0; round++ {
+		target := w.uncached()
+		target.Bulk, inBulk = inBulk, nil
+		live := w.Kind().Read(ctx, target, w.policies(changes))
+		if (w.paced || w.anyDiffers(changes, live)) && retry.Sleep(ctx, cachePause*time.Duration(round)) == nil {
+			if w.ID.Kind == resource.Topic && w.erasesQuickWrites(ctx) {
+				w.awaitLastWrite(ctx)
+			}
+			live = w.Kind().Read(ctx, w.uncached(), w.policies(changes))
+		}
+		again := false
+		for _, change := range changes {
+			again = w.verify(change, live, w.sendErrors[change.Key], round == maxRounds) || again
+		}
+		if !again {
+			return
+		}
+		w.paced = w.ID.Kind == resource.Topic
+		changes = w.attempt(ctx, slices.DeleteFunc(changes, func(c *plan.Change) bool { return c.Failure != nil }), live)
+	}
+}
+
+// anyDiffers reports whether some policy was read, and does not have the value that was written.
+func (w *resourceWriter) anyDiffers(changes []*plan.Change, live resource.Live) bool {
+	return slices.ContainsFunc(changes, func(c *plan.Change) bool {
+		return live.Get(c.Key).Err == nil && !w.Kind().Policy(c.Key).Satisfied(c.After, live.Get(c.Key))
+	})
+}
+
+// verify decides by its read-back whether a change succeeded or failed, or else reports that it should be sent again.
+func (w *resourceWriter) verify(change *plan.Change, live resource.Live, sendErr error, isLast bool) (again bool) {
+	p, value := w.Kind().Policy(change.Key), live.Get(change.Key)
+	w.accepted[change.Key] = true
+	switch {
+	case p.Satisfied(change.After, value), sendErr == nil && (p.WriteOnly || p.CreateOnly):
+	case sendErr != nil:
+		// After a time-out the write may still take effect.
+		change.Failure, w.Unconfirmed[change.Key] = sendErr, true
+	case value.Err != nil:
+		change.Failure, w.Unconfirmed[change.Key] = fmt.Errorf("written, but it could not be read back: %w", value.Err), true
+	case isLast:
+		change.Failure = fmt.Errorf("%w: the broker accepted the write, but holds %s; its version may lack the policy or silently drop a field of it", errNotConverged, w.Kind().Show(change.Key, value))
+		if change.Claim != "" && value.JSON != change.Before.JSON && w.Next != nil {
+			// Part of the write took effect. The source claims that value, so that it can remove it later.
+			w.Next = w.Next.Clone()
+			w.Next.Claims[change.Key] = value.Digest()
+		}
+	default:
+		w.accepted[change.Key] = false
+		return true
+	}
+	return false
+}

@@ -1,0 +1,37 @@
+// Package write sends a plan's admin writes, reads them back, and notes in each resource's result how they ended.
+package write
+
+import (
+	"context"
+	"sync"
+
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
+)
+
+// Writer writes for one run.
+type Writer struct {
+	// Client must refuse to write once the run has lost the lock.
+	Client adminapi.Client
+	// Bulk is nil if writes must be read back singly.
+	Bulk *bulk.Reader
+	// Workers gives the number of resources to write at once.
+	Workers func() int
+	// ErasesQuickWrites reports whether a write of a topic's policy can erase the one before it on this broker. It may cost a request.
+	ErasesQuickWrites func(context.Context) bool
+
+	// locks has a mutex for each policy.Kind.WriteLockKey.
+	locks sync.Map
+}
+
+// Write carries out one resource's steps, and reads them back singly.
+func (w *Writer) Write(ctx context.Context, r *result.Resource) {
+	if !r.Writes() {
+		return
+	}
+	lock, _ := w.locks.LoadOrStore(r.Kind().WriteLockKey(r.ID), new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	defer lock.(*sync.Mutex).Unlock()
+	w.start(ctx, r).finish(ctx, nil)
+}
