@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
@@ -98,12 +97,4 @@ func keyLine(label string, keys []resource.Key) []string {
 		names[i] = string(key)
 	}
 	return []string{"    " + label + ": " + strings.Join(names, ", ")}
-}
-
-func joinPrintable(lines []string) string {
-	var text strings.Builder
-	for _, l := range lines {
-		text.WriteString(diag.Printable(l) + "\n")
-	}
-	return text.String()
 }

@@ -1,14 +1,13 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
-
-const shortRevision = 8
 
 // ShortType returns an event type without the common prefix and version, such as "policy.set".
 func ShortType(t outcome.Type) string {
@@ -45,7 +44,7 @@ func Event(event outcome.Event) string {
 	}
 	by := origin.Source
 	if origin.Revision != "" {
-		by += "@" + origin.Revision[:min(len(origin.Revision), shortRevision)]
+		by += fmt.Sprintf("@%.8s", origin.Revision)
 	}
 	by += ", " + origin.Trigger
 	if origin.Author != "" {

@@ -40,9 +40,7 @@ func (r *Report) sections() []section {
 			violations = append(violations, "error: "+r.title(resource)+": "+resource.Failure)
 		}
 	}
-	for _, warning := range r.Warnings {
-		notes = append(notes, "warning: "+warning)
-	}
+	notes = append(notes, withPrefix("warning: ", r.Warnings)...)
 	return []section{
 		{title: "Deletes, can discard data or needs approval", language: "diff", lines: r.destructiveLines(), rank: rankDestructive},
 		{title: "Changes", language: "diff", lines: r.diffLines(), rank: rankDiff},
@@ -58,10 +56,7 @@ func (r *Report) title(resource Resource) string {
 }
 
 func (r *Report) destructiveLines() []string {
-	var lines []string
-	for _, request := range r.approvalLines() {
-		lines = append(lines, "! "+request)
-	}
+	lines := withPrefix("! ", r.approvalLines())
 	for _, resource := range r.Resources {
 		if resource.Action == state.Delete {
 			head := r.lines(resource)[0]
@@ -97,13 +92,7 @@ func inDiffFence(lines []line) []string {
 
 // combinedLines returns the whole report as the lines of a single diff fence.
 func (r *Report) combinedLines() []string {
-	var errs []string
-	for _, text := range slices.Concat(r.approvalLines(), r.Problems.Of(diag.Error).Strings()) {
-		errs = append(errs, "! "+text)
-	}
-	var warnings []string
-	for _, text := range slices.Concat(r.Problems.Of(diag.Warning).Strings(), r.Warnings) {
-		warnings = append(warnings, "? "+text)
-	}
-	return slices.Concat(errs, r.diffLines(), warnings)
+	errs := slices.Concat(r.approvalLines(), r.Problems.Of(diag.Error).Strings())
+	warnings := slices.Concat(r.Problems.Of(diag.Warning).Strings(), r.Warnings)
+	return slices.Concat(withPrefix("! ", errs), r.diffLines(), withPrefix("? ", warnings))
 }

@@ -3,9 +3,7 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
@@ -150,14 +148,6 @@ func errorText(err error) string {
 	return err.Error()
 }
 
-// WriteJSON writes a value as `-o json` prints it.
-func WriteJSON[T any](out io.Writer, value T) error {
-	encoder := json.NewEncoder(diag.JSONWriter{Out: out})
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
-
 // Summary is the report in one line.
 func (r *Report) Summary() string {
 	var parts []string
@@ -206,12 +196,4 @@ func (r *Report) approvalLines() []string {
 		}
 	}
 	return lines
-}
-
-// Plural returns a count with its noun, such as "1 error" or "2 errors".
-func Plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

@@ -153,9 +153,7 @@ func (s SourceStatus) lines() []string {
 	if !s.ClosedUntil.IsZero() {
 		lines = append(lines, "  outside its change windows until "+timestamp(s.ClosedUntil))
 	}
-	for _, text := range s.Errors {
-		lines = append(lines, "  error: "+text)
-	}
+	lines = append(lines, withPrefix("  error: ", s.Errors)...)
 	return slices.Concat(lines, findingLines("failed", s.Failures), findingLines("deletion blocked", s.BlockedDeletions), findingLines("not applied", s.Withheld))
 }
 
@@ -169,5 +167,3 @@ func findingLines(label string, findings []Finding) []string {
 	}
 	return lines
 }
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

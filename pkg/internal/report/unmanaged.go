@@ -71,8 +71,5 @@ func (r *Report) unmanagedLines() []string {
 			lines = append(lines, "      "+key+": "+u.Policies[key].Text)
 		}
 	}
-	for _, text := range r.Unmanaged.Unread {
-		lines = append(lines, "  there may be more: "+text)
-	}
-	return lines
+	return append(lines, withPrefix("  there may be more: ", r.Unmanaged.Unread)...)
 }

@@ -1,10 +1,8 @@
 package condition
 
 import (
-	"bytes"
-	"encoding/json"
-
 	"cel.dev/cel-go/common/types"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
@@ -40,32 +38,24 @@ func Unknown(why string) any { return types.NewErrFromString(why) }
 // Tree decodes JSON of any shape for CEL. Whole numbers become integers, and null fields are dropped.
 func Tree(raw []byte) any {
 	var tree any
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if decoder.Decode(&tree) != nil {
+	if json.Unmarshal(raw, &tree) != nil {
 		return Unknown("the value is not JSON")
 	}
-	return normalize(tree)
+	dropNullFields(tree)
+	return tree
 }
 
-func normalize(tree any) any {
+func dropNullFields(tree any) {
 	switch node := tree.(type) {
 	case map[string]any:
 		for key, child := range node {
-			if node[key] = normalize(child); child == nil {
+			if dropNullFields(child); child == nil {
 				delete(node, key)
 			}
 		}
 	case []any:
-		for i, child := range node {
-			node[i] = normalize(child)
+		for _, child := range node {
+			dropNullFields(child)
 		}
-	case json.Number:
-		if whole, err := node.Int64(); err == nil {
-			return whole
-		}
-		fraction, _ := node.Float64()
-		return fraction
 	}
-	return tree
 }

@@ -67,7 +67,7 @@ func Compile(definitions []Definition, place func(field string) diag.Place) (Rul
 // Check evaluates the rules that do not use the change variable, and so need no plan, against a declared resource.
 func (rules Rules) Check(source string, d *resource.Declared) diag.List {
 	var problems diag.List
-	for _, v := range rules.evaluate(false, func() view { return viewOfDeclared(source, d) }) {
+	for _, v := range rules.evaluate(false, func() view { return newView(source, d.Connection, plan.SubjectOf(d), d.Values) }) {
 		problems.Add(v.Severity, d.At, d.ID.String()+" "+v.Message, "")
 	}
 	return problems

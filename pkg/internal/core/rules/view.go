@@ -18,10 +18,7 @@ type view struct {
 	hasSecrets bool
 }
 
-func viewOfDeclared(source string, d *resource.Declared) view {
-	return newView(source, d.Connection, plan.SubjectOf(d), d.Values)
-}
-
+// viewOfPlanned is newView with the change variable.
 func viewOfPlanned(source, connection string, r *plan.Resource) view {
 	v := newView(source, connection, r.Subject, cmp.Or(r.Declared, &resource.Declared{}).Values)
 	changes := []any{}

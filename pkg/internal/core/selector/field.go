@@ -20,6 +20,7 @@ type value struct {
 	compound bool
 }
 
+// A fieldReader returns the value of one field or label of a resource.
 type fieldReader func(resource.Subject) value
 
 func textValue(text string) value { return value{present: truthOf(text != ""), text: text} }

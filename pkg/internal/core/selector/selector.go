@@ -31,6 +31,7 @@ func truthOf(holds bool) truth {
 	return no
 }
 
+// A term is one parsed condition.
 type term func(resource.Subject) truth
 
 // Selector is a list of conditions, and how many of them must hold.

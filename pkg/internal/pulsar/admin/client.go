@@ -122,7 +122,8 @@ func (c *Client) attemptOnce(ctx context.Context, heldSlot slot, x *exchange) (b
 	took := time.Since(began)
 	if err != nil {
 		// Only the request's own timeout is a sign of overload. The caller's deadline is not.
-		failure, x.timedOut = x.classify(err), isTimeout(err) && ctx.Err() == nil
+		netErr, ok := errors.AsType[net.Error](err)
+		failure, x.timedOut = x.classify(err), ok && netErr.Timeout() && ctx.Err() == nil
 	}
 	load, pause := x.brokerLoad(failure, took)
 	c.limiter.release(heldSlot, load, pause)
@@ -130,11 +131,6 @@ func (c *Client) attemptOnce(ctx context.Context, heldSlot slot, x *exchange) (b
 		c.Observe(x.request.Method, x.status, took)
 	}
 	return body, failure
-}
-
-func isTimeout(err error) bool {
-	netErr, ok := errors.AsType[net.Error](err)
-	return ok && netErr.Timeout()
 }
 
 func (c *Client) send(ctx context.Context, x *exchange) ([]byte, error) {

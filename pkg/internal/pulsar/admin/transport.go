@@ -25,12 +25,11 @@ const (
 // exchange is one attempt at a request. It travels in the context, to carry what rest.Client drops: the request's query and path escaping,
 // and the reply's headers.
 type exchange struct {
-	request    adminapi.Request
-	status     int
-	isHTML     bool
-	isJSON     bool
-	retryAfter time.Duration
-	timedOut   bool
+	request     adminapi.Request
+	status      int
+	contentType string
+	retryAfter  time.Duration
+	timedOut    bool
 	// connected is false if the request cannot have left this process.
 	connected bool
 	// token is kept so that it can be masked in an error, in case a gateway echoes the request.
@@ -92,8 +91,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	x.status = response.StatusCode
-	x.isHTML = strings.Contains(response.Header.Get("Content-Type"), "html")
-	x.isJSON = strings.Contains(response.Header.Get("Content-Type"), "json")
+	x.contentType = response.Header.Get("Content-Type")
 	x.retryAfter = retryAfter(response.Header.Get("Retry-After"))
 	if x.request.FirstByte && response.StatusCode == http.StatusOK {
 		response.Body = struct {

@@ -21,29 +21,26 @@ import (
 
 // Reader reads each namespace once and caches the result. It is safe for concurrent use.
 type Reader struct {
-	*shared
-	namespaces sync.Map
-}
-
-// shared is the state that all the Readers of one run have in common.
-type shared struct {
 	cache *adminapi.Cache
 	// admin bypasses the cache. It is for replies that are too large to keep, or that must be fresh.
 	admin adminapi.Client
 	bus   *bus.Bus
 	log   *slog.Logger
 
-	// scanFailed stops further scans after one has failed, because each would wait for the same timeout.
-	scanFailed atomic.Bool
+	// scanFailed stops all scans of a run after one has failed, because each would wait for the same timeout.
+	scanFailed *atomic.Bool
+	namespaces sync.Map
 }
 
 // New returns a Reader that has read nothing yet.
 func New(cache *adminapi.Cache, admin adminapi.Client, b *bus.Bus, log *slog.Logger) *Reader {
-	return &Reader{shared: &shared{cache: cache, admin: admin, bus: b, log: log}}
+	return &Reader{cache: cache, admin: admin, bus: b, log: log, scanFailed: new(atomic.Bool)}
 }
 
-// Again returns a Reader that reads each namespace again, and so sees later writes.
-func (r *Reader) Again() *Reader { return &Reader{shared: r.shared} }
+// Again returns a Reader for the same run that reads each namespace again, and so sees later writes.
+func (r *Reader) Again() *Reader {
+	return &Reader{cache: r.cache, admin: r.admin, bus: r.bus, log: r.log, scanFailed: r.scanFailed}
+}
 
 // GaveUp reports whether a scan has failed, so that no more are tried.
 func (r *Reader) GaveUp() bool { return r.scanFailed.Load() }

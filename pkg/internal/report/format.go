@@ -1,0 +1,45 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+)
+
+// WriteJSON writes a value as `-o json` prints it.
+func WriteJSON[T any](out io.Writer, value T) error {
+	encoder := json.NewEncoder(diag.JSONWriter{Out: out})
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Plural returns a count with its noun, such as "1 error" or "2 errors".
+func Plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}
+
+func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+func withPrefix(prefix string, texts []string) (lines []string) {
+	for _, text := range texts {
+		lines = append(lines, prefix+text)
+	}
+	return lines
+}
+
+// joinPrintable escapes the control characters in each line, and ends each with a newline.
+func joinPrintable(lines []string) string {
+	var text strings.Builder
+	for _, l := range lines {
+		text.WriteString(diag.Printable(l) + "\n")
+	}
+	return text.String()
+}
