@@ -80,7 +80,7 @@ func Steps(steps []state.Step) string {
 	var lines []string
 	for _, step := range steps {
 		head := step.From.String()
-		if step.Left != nil {
+		if step.Kept != nil {
 			head += " (only these policies)"
 		}
 		lines = append(append(lines, head), keyLine("policies", step.Keys)...)

@@ -23,16 +23,16 @@ type Request struct {
 	Body  []byte
 	// ContentType defaults to JSON.
 	ContentType string
-	// Harmless marks a POST that changes nothing.
-	Harmless bool
-	// Final lists texts that make a failure permanent, whatever its status, if the reply contains one.
-	Final []string
+	// ReadOnly marks a POST that changes nothing.
+	ReadOnly bool
+	// PermanentTexts lists texts that make a failure permanent, whatever its status, if the reply contains one.
+	PermanentTexts []string
 	// FirstByte cuts a successful reply's body after one byte, so that a large download can be probed.
 	FirstByte bool
 }
 
 // Writes reports whether the request can change the cluster.
-func (r Request) Writes() bool { return r.Method != http.MethodGet && !r.Harmless }
+func (r Request) Writes() bool { return r.Method != http.MethodGet && !r.ReadOnly }
 
 // Client sends requests. Only a GET returns the reply's body.
 type Client interface {

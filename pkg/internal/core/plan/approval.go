@@ -164,7 +164,7 @@ func (d *Draft) hold(w waiting) {
 	var identities []string
 	for _, s := range w.steps {
 		// The id of the run that created it tells a resource from a later one of the same name.
-		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Since)
+		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).CreatedByRun)
 		for _, change := range s.Changes {
 			if s.change == nil || s.change == change {
 				identity += fmt.Sprint(" ", change.Key, change.Before.JSON, change.After.JSON)

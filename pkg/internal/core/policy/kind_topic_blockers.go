@@ -113,10 +113,10 @@ func storedMessageBlockers(ctx context.Context, t Target, partitions []partition
 	if blockers.Messages == 0 {
 		return resource.DeletionBlockers{}, nil
 	}
-	blockers.Stored = resource.Digest(lastEntries...)
+	blockers.LastMessages = resource.Digest(lastEntries...)
 	switch {
-	case blockers.Stored == t.AcceptedMessages:
-		return resource.DeletionBlockers{Stored: blockers.Stored}, nil
+	case blockers.LastMessages == t.AcceptedMessages:
+		return resource.DeletionBlockers{LastMessages: blockers.LastMessages}, nil
 	case unread:
 		blockers.Busy, blockers.Remedy = "it stores messages and has no subscription", "declare it with lifecyclePolicy: KeepAfterDeletion to keep it"
 		return blockers, nil
@@ -125,7 +125,7 @@ func storedMessageBlockers(ctx context.Context, t Target, partitions []partition
 		return blockers, nil
 	}
 	if retains, err := hasRetention(ctx, t); err != nil || !retains {
-		return resource.DeletionBlockers{Stored: blockers.Stored}, err
+		return resource.DeletionBlockers{LastMessages: blockers.LastMessages}, err
 	}
 	blockers.Risk = "retention keeps its acknowledged messages"
 	return blockers, nil

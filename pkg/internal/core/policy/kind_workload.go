@@ -81,7 +81,7 @@ func isNotEnabled(err error) bool { return err != nil && strings.Contains(err.Er
 
 // listAtWorker reads a sorted list of names. The list is empty if the broker has the service switched off.
 func listAtWorker(ctx context.Context, client adminapi.Client, path string) ([]string, error) {
-	body, err := client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: path, Final: []string{notEnabled}})
+	body, err := client.Do(ctx, adminapi.Request{Method: http.MethodGet, Path: path, PermanentTexts: []string{notEnabled}})
 	var found []string
 	switch {
 	case isNotEnabled(err):

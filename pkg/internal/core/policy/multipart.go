@@ -36,6 +36,6 @@ func sendForm(ctx context.Context, client adminapi.Client, method, path string, 
 		_, _ = writer.Write(part.content)
 	}
 	_ = form.Close()
-	_, err := client.Do(ctx, adminapi.Request{Method: method, Path: path, Body: body.Bytes(), ContentType: form.FormDataContentType(), Final: []string{notEnabled}})
+	_, err := client.Do(ctx, adminapi.Request{Method: method, Path: path, Body: body.Bytes(), ContentType: form.FormDataContentType(), PermanentTexts: []string{notEnabled}})
 	return err
 }

@@ -152,7 +152,7 @@ func readSchema(ctx context.Context, t Target, _ *Policy) (json.RawMessage, erro
 var schemaRejections = []string{"schema compatibility check", "Incompatible schema", "IncompatibleSchemaException", "Invalid schema definition"}
 
 func uploadSchema(ctx context.Context, t Target, _ *Policy, _ string, value resource.Value) error {
-	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), Final: schemaRejections})
+	err := send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "schema"), Body: []byte(value.JSON), PermanentTexts: schemaRejections})
 	if adminapi.HasStatus(err, http.StatusConflict) {
 		// The upload's error may not say what is incompatible, but the compatibility check does.
 		if reason := precheckSchema(ctx, t, value); reason != nil && !retry.IsTransient(reason) {
@@ -167,7 +167,7 @@ func precheckSchema(ctx context.Context, t Target, declared resource.Value) erro
 		// The compatibility check does not understand a KEY_VALUE definition in this form; only the upload does.
 		return nil
 	}
-	request := adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "compatibility"), Body: []byte(declared.JSON), Harmless: true, Final: schemaRejections}
+	request := adminapi.Request{Method: http.MethodPost, Path: schemaPath(t.ID, "compatibility"), Body: []byte(declared.JSON), ReadOnly: true, PermanentTexts: schemaRejections}
 	return explainRefusal(explainSchema(send(ctx, t, request)), false)
 }
 

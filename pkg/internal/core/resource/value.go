@@ -108,8 +108,8 @@ type DeletionBlockers struct {
 	Messages, Bytes int64
 	// KeepsSubscription means that a function or sink is known to leave its subscription, and so its backlog, behind.
 	KeepsSubscription bool
-	// Stored identifies the last message of each partition of a topic, so that a later read can tell whether more have arrived.
-	Stored string
+	// LastMessages identifies the last message of each partition of a topic, so that a later read can tell whether more have arrived.
+	LastMessages string
 }
 
 var errNotRead = errors.New("the policy was not read")

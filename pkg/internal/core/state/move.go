@@ -36,7 +36,7 @@ func (d Departure) To(ledger *Ledger, source string, declared *resource.Declared
 		if len(step.Keys) == 0 {
 			return Step{}, false
 		}
-		step.Left = d.Record.without(step.Keys)
+		step.Kept = d.Record.without(step.Keys)
 	}
 	// Merging fails only for a policy that both claim with different values, and those were left out.
 	step.Given, _ = step.merge(ledger, source)

@@ -23,8 +23,8 @@ type Record struct {
 	Nonce string `json:"nonce,omitempty"`
 	// Owns means that this source created or adopted the resource.
 	Owns bool `json:"owns,omitempty"`
-	// Since is the id of the run that created the resource.
-	Since string `json:"since,omitempty"`
+	// CreatedByRun is the id of the run that created the resource.
+	CreatedByRun string `json:"since,omitempty"`
 	// Seeded lists the excluded policies that have had their one write. They are not claimed.
 	Seeded []resource.Key `json:"seeded,omitempty"`
 	// Claims holds the digest of each managed policy's declared value.
@@ -78,9 +78,9 @@ type Intent struct {
 	// Before and After are JSON without secrets. Empty is unset.
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
-	// Was and Claim are the digests of the whole live and declared values.
-	Was   string `json:"was,omitempty"`
-	Claim string `json:"claim,omitempty"`
+	// LiveDigest and Claim are the digests of the whole live and declared values.
+	LiveDigest string `json:"was,omitempty"`
+	Claim      string `json:"claim,omitempty"`
 	// Seeds means that the policy is excluded, and written only this once.
 	Seeds bool `json:"seeds,omitempty"`
 	Run   Run  `json:"run"`
@@ -110,8 +110,8 @@ type Source struct {
 	Place *Place `json:"place,omitempty"`
 	// Connections are the other connections on which the source may have claims. A run that cannot reach one of them fails.
 	Connections []string `json:"connections,omitempty"`
-	// Visitor names a place other than Place whose runs may have left claims under this source's name.
-	Visitor string `json:"visitor,omitempty"`
+	// OtherPlace names a place other than Place whose runs may have left claims under this source's name.
+	OtherPlace string `json:"visitor,omitempty"`
 }
 
 // Cluster is the ledger's one record about itself and the outcomes topic.
@@ -122,8 +122,8 @@ type Cluster struct {
 	Writer string `json:"writer,omitempty"`
 	// Protected means that the policies which protect the ledger and outcomes topics have been set.
 	Protected bool `json:"protected,omitempty"`
-	// Unpacked counts the runs that wrote to the cluster since the ledger was last packed, which is when all its records are written again together.
-	Unpacked int `json:"unpacked,omitempty"`
+	// RunsSincePack counts the runs that wrote to the cluster since the ledger was last packed, which is when all its records are written again together.
+	RunsSincePack int `json:"unpacked,omitempty"`
 	// FirstSegment is the broker's storage segment, counted from 1, that has the ledger's oldest message. A truncation removes it first.
 	FirstSegment int64 `json:"firstSegment,omitempty"`
 	// Loss is the last time that records went missing, if they ever did.
@@ -198,7 +198,7 @@ func (r *Record) Yield(key resource.Key) {
 func (r *Record) Complete(intent Intent) {
 	switch intent.Action {
 	case Create:
-		r.Owns, r.Since = true, intent.Run.ID
+		r.Owns, r.CreatedByRun = true, intent.Run.ID
 	case Delete:
 		r.Owns, r.Seeded = false, nil
 		clear(r.Claims)

@@ -24,8 +24,8 @@ type Step struct {
 	From *Record
 	// Keys are the policies whose claims are taken.
 	Keys []resource.Key
-	// Left is what the source keeps, and Given is the other source's new record. Either may be nil.
-	Left, Given *Record
+	// Kept is what the source keeps, and Given is the other source's new record. Either may be nil.
+	Kept, Given *Record
 }
 
 // Steps returns all the steps of the repair, or an error if any is refused. It does not change the ledger.
@@ -49,7 +49,7 @@ func (r Repair) Steps(ledger *Ledger) ([]Step, error) {
 		step := Step{From: record, Keys: record.keys(r.Policies)}
 		// The record of an attached resource is only its one policy, so nothing of it would be left.
 		if len(r.Policies) > 0 && !record.Kind.IsAttached() {
-			step.Left = record.without(step.Keys)
+			step.Kept = record.without(step.Keys)
 		}
 		if r.To != "" {
 			step.Given, err = step.merge(ledger, r.To)
@@ -82,10 +82,10 @@ func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
 	fresh.CleanUp, fresh.ForceDelete = false, false
 	given := cmp.Or(ledger.Record(to, s.From.ID), fresh).Clone()
 	held := given.Holds() || s.From.Holds()
-	if s.Left == nil && s.From.Owns {
-		given.Owns, given.Since = true, cmp.Or(s.From.Since, given.Since)
+	if s.Kept == nil && s.From.Owns {
+		given.Owns, given.CreatedByRun = true, cmp.Or(s.From.CreatedByRun, given.CreatedByRun)
 	}
-	if s.Left == nil {
+	if s.Kept == nil {
 		given.inherit(s.From)
 	}
 	for _, key := range s.Keys {

@@ -47,8 +47,8 @@ func TestMovingAPolicyMergesItAndLeavesTheResource(t *testing.T) {
 	}
 	left := &Record{Source: "old", ID: namespace, Owns: true, Claims: claims{"messageTTL": "1"}}
 	given := &Record{Source: "new", ID: namespace, Claims: claims{"messageTTL": "other", "retention": "5", "properties[a]": "2"}}
-	if !steps[0].Left.Same(left) || !steps[0].Given.Same(given) {
-		t.Errorf("left %+v, given %+v", steps[0].Left, steps[0].Given)
+	if !steps[0].Kept.Same(left) || !steps[0].Given.Same(given) {
+		t.Errorf("left %+v, given %+v", steps[0].Kept, steps[0].Given)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestAMoveThatWasKilledHalfwayCanBeRepeated(t *testing.T) {
 	want := &Record{Source: "new", ID: topic, Owns: true, Claims: claims{"maxProducers": "4"}}
 	for range 2 {
 		steps, err := move.Steps(ledger)
-		if err != nil || len(steps) != 1 || steps[0].Left != nil || !steps[0].Given.Same(want) {
+		if err != nil || len(steps) != 1 || steps[0].Kept != nil || !steps[0].Given.Same(want) {
 			t.Fatal(steps, err)
 		}
 		ledger.Put(steps[0].Given)

@@ -6,8 +6,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// Deed is an outcome event that began or ended a source's ownership of a resource, or its claim on a policy.
-type Deed struct {
+// ClaimEvent is an outcome event that began or ended a source's ownership of a resource, or its claim on a policy.
+type ClaimEvent struct {
 	Action Action
 	Source string
 	// ID has no Part in the release of an attached resource, because a grant's release event does not name the role.
@@ -23,7 +23,7 @@ type Deed struct {
 
 // Restore returns the records that change when ownership and claims are rebuilt from events, given in the order of publication.
 // It records every lifecycle as "keep" until the source next runs, because a record that outlived the loss may be out of date.
-func (l *Ledger) Restore(events []Deed) (changed []*Record) {
+func (l *Ledger) Restore(events []ClaimEvent) (changed []*Record) {
 	restored := l.Clone()
 	attachedTo := map[resource.ID]map[resource.ID]bool{}
 	for _, event := range events {
@@ -48,7 +48,7 @@ func (l *Ledger) Restore(events []Deed) (changed []*Record) {
 		record = record.Clone()
 		before := l.RecordOrEmpty(record.Source, record.ID)
 		// An adoption since the loss has no event.
-		record.Owns = record.Owns || before.Owns && before.Since == ""
+		record.Owns = record.Owns || before.Owns && before.CreatedByRun == ""
 		record.CleanUp, record.ForceDelete = false, false
 		// What a run has recorded since the loss is newer than the events.
 		maps.DeleteFunc(record.Recovered, func(key resource.Key, _ string) bool { return before.Digest != "" || before.Claims[key] != "" })
@@ -59,7 +59,7 @@ func (l *Ledger) Restore(events []Deed) (changed []*Record) {
 	return changed
 }
 
-func (l *Ledger) replay(event Deed) {
+func (l *Ledger) replay(event ClaimEvent) {
 	if event.Key != "" {
 		// A policy belongs to the source that wrote it last.
 		for _, other := range l.Others(event.Source, event.ID) {
@@ -71,7 +71,7 @@ func (l *Ledger) replay(event Deed) {
 	record := l.RecordOrEmpty(event.Source, event.ID).Clone()
 	switch event.Action {
 	case Create:
-		record.Owns, record.Since = true, event.Run
+		record.Owns, record.CreatedByRun = true, event.Run
 	case Set:
 		record.noteRecovered(event.Key, event.Claim)
 	case Remove:
@@ -80,11 +80,11 @@ func (l *Ledger) replay(event Deed) {
 		if event.To != "" {
 			receiver := l.RecordOrEmpty(event.To, event.ID).Clone()
 			if receiver.inherit(record); record.Owns {
-				receiver.Owns, receiver.Since = true, record.Since
+				receiver.Owns, receiver.CreatedByRun = true, record.CreatedByRun
 			}
 			l.Put(receiver)
 		}
-		record.Owns, record.Since, record.Recovered = false, "", nil
+		record.Owns, record.CreatedByRun, record.Recovered = false, "", nil
 	}
 	l.Put(record)
 }

@@ -40,7 +40,7 @@ func (x *exchange) classify(err error) *adminapi.Error {
 	failure.Unrouted = isStatusLine || strings.Contains(x.contentType, "html") || strings.HasPrefix(reply.Reason, "<")
 	// Only a JSON reply counts, because a proxy's plain-text error can contain the same words as the broker's.
 	failure.FromBroker = !failure.Unrouted && strings.Contains(x.contentType, "json") && brokerNotFound.MatchString(reply.Reason)
-	isFinal := slices.ContainsFunc(x.request.Final, func(text string) bool { return strings.Contains(reply.Reason, text) })
+	isFinal := slices.ContainsFunc(x.request.PermanentTexts, func(text string) bool { return strings.Contains(reply.Reason, text) })
 	switch {
 	case isFinal, reply.Code == http.StatusNotImplemented:
 	case strings.Contains(reply.Reason, "BadVersionException"):

@@ -16,7 +16,7 @@ import (
 )
 
 func TestClassifyAReply(t *testing.T) {
-	final := adminapi.Request{Method: http.MethodPut, Final: []string{"Invalid schema"}}
+	final := adminapi.Request{Method: http.MethodPut, PermanentTexts: []string{"Invalid schema"}}
 	for name, c := range map[string]struct {
 		exchange exchange
 		status   int

@@ -96,7 +96,7 @@ func (r *run) applyLocked(stop, work context.Context, locked *store.Locked, crea
 
 	// 6. Record what the plan counts on: the source's place, and the claims that move between sources.
 	before, source := j.Ledger.Sources[r.request.Source], coverage.Place.BeforeWriting(j.Ledger, r.request.Source)
-	if source.Visitor != before.Visitor || before.Place == nil && source.Place != nil {
+	if source.OtherPlace != before.OtherPlace || before.Place == nil && source.Place != nil {
 		err = locked.AppendLater(source.Entry())
 	}
 	if err = errors.Join(err, locked.Commit(work, j.Transfer(planned.transfers, fmt.Sprintf(plan.MovedTo, r.request.Source)))); err != nil {

@@ -62,10 +62,10 @@ func (j Journal) Transfer(steps []state.Step, reason string) Edit {
 		if step.Given != nil {
 			given = append(given, withNewNonce(step.Given))
 		}
-		if step.Left != nil {
-			taken = append(taken, withNewNonce(step.Left))
+		if step.Kept != nil {
+			taken = append(taken, withNewNonce(step.Kept))
 		}
-		if step.Left != nil || step.From == nil {
+		if step.Kept != nil || step.From == nil {
 			continue
 		}
 		taken = append(taken, step.From.Tombstone())

@@ -105,5 +105,5 @@ func (j Journal) WouldChange(runErr error, c Coverage) bool {
 	}
 	before, after := j.Ledger.Sources[j.Run.Source], j.SourceRecord(j.Summary(runErr).Run, c)
 	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||
-		(before.Place == nil) != (after.Place == nil) || before.Visitor != after.Visitor || !slices.Equal(before.Connections, after.Connections)
+		(before.Place == nil) != (after.Place == nil) || before.OtherPlace != after.OtherPlace || !slices.Equal(before.Connections, after.Connections)
 }

@@ -76,5 +76,5 @@ func (u Unfinished) tookEffect(intent state.Intent) (tookEffect, known bool) {
 		return false, false
 	}
 	// The ledger holds no secret, so a change of one shows only in the digest.
-	return p.Satisfied(kind.Redact(intent.Key, resource.Value{JSON: intent.After}), kind.Redact(intent.Key, value)) && value.Digest() != intent.Was, true
+	return p.Satisfied(kind.Redact(intent.Key, resource.Value{JSON: intent.After}), kind.Redact(intent.Key, value)) && value.Digest() != intent.LiveDigest, true
 }

@@ -48,7 +48,7 @@ func replayEvents(ctx context.Context, client *broker.Client, ledger *state.Ledg
 	if ledger.Lost() == nil {
 		return nil, errNotLost
 	}
-	var deeds []state.Deed
+	var deeds []state.ClaimEvent
 	err := outcomes.Read(ctx, client, true, false, func(payload []byte) error {
 		// A message that this release cannot parse says nothing about claims.
 		if event, err := outcome.Parse(payload); err == nil && journal.ActionOf(event.Type) != "" {
@@ -69,9 +69,9 @@ func replayEvents(ctx context.Context, client *broker.Client, ledger *state.Ledg
 }
 
 // deedOf returns what the event of an action says about ownership or a claim.
-func deedOf(event outcome.Event) state.Deed {
+func deedOf(event outcome.Event) state.ClaimEvent {
 	change := event.Change
-	deed := state.Deed{Action: journal.ActionOf(event.Type), Source: change.Source, Run: change.RunID, Key: resource.Key(change.Policy)}
+	deed := state.ClaimEvent{Action: journal.ActionOf(event.Type), Source: change.Source, Run: change.RunID, Key: resource.Key(change.Policy)}
 	deed.ID = resource.FromSubject(resource.Kind(change.Kind), change.Resource, deed.Key)
 	if deed.Action == state.Set {
 		// If the event has redacted or left out the value, the claim matches no declared value. It still protects the policy from other sources.

@@ -97,8 +97,8 @@ func (f *finder) transfer(step state.Step) {
 	if step.Given != nil {
 		f.Input.Ledger.Put(step.Given)
 	}
-	if step.Left != nil {
-		f.Input.Ledger.Put(step.Left)
+	if step.Kept != nil {
+		f.Input.Ledger.Put(step.Kept)
 	} else if step.From != nil {
 		f.Input.Ledger.Drop(step.From.Source, step.From.ID)
 	}

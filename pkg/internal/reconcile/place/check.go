@@ -37,7 +37,7 @@ func Check(current *Current, moveHere bool, revision string, input plan.Input) V
 	current = current.At(revision)
 	recorded, namesFiles := input.Ledger.Sources[input.Source], input.Gaps.Partial
 	hasClaims, isUnrecorded := len(input.Ledger.Records(input.Source)) > 0, recorded.Place == nil
-	v := Verdict{here: &current.Place, home: recorded.Place, visitor: recorded.Visitor}
+	v := Verdict{here: &current.Place, home: recorded.Place, visitor: recorded.OtherPlace}
 	switch isHome := isUnrecorded || current.Is(*recorded.Place, namesFiles); {
 	case isUnrecorded && !moveHere && input.Ledger.Lost() != nil:
 		// Until the claims are recovered, nothing tells the source's place from a wrong one.
@@ -109,7 +109,7 @@ func claimsMore(input plan.Input, d *resource.Declared) bool {
 func (v Verdict) BeforeWriting(ledger *state.Ledger, name string) state.Source {
 	source := ledger.Sources[name]
 	if source.Name = name; v.here != nil {
-		source.Place, source.Visitor = v.home, v.visitor
+		source.Place, source.OtherPlace = v.home, v.visitor
 	}
 	return source
 }
@@ -122,12 +122,12 @@ func (v Verdict) AfterRun(source state.Source, isApproved, isComplete bool) stat
 	}
 	if v.IsElsewhere {
 		if source.Place = v.here; v.home != nil {
-			source.Visitor = v.home.String()
+			source.OtherPlace = v.home.String()
 		}
 	}
 	if isComplete {
 		// Whatever another place had claimed is now declared here, or was removed with a person's approval.
-		source.Visitor = ""
+		source.OtherPlace = ""
 	}
 	return source
 }

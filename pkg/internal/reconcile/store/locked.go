@@ -121,9 +121,9 @@ func (l *Locked) EndRun(stop, work context.Context, source state.Source) error {
 	entries := []state.Entry{source.Entry()}
 	cluster, shouldPack := l.Contents.Cluster, false
 	if cluster.Writer != "" {
-		cluster.Writer, cluster.Unpacked = "", cluster.Unpacked+1
-		if shouldPack = cluster.Unpacked >= ledger.PackEvery && stop.Err() == nil; shouldPack {
-			cluster.Unpacked = 0
+		cluster.Writer, cluster.RunsSincePack = "", cluster.RunsSincePack+1
+		if shouldPack = cluster.RunsSincePack >= ledger.PackEvery && stop.Err() == nil; shouldPack {
+			cluster.RunsSincePack = 0
 		}
 		entries = append(entries, cluster.Entry())
 	}

@@ -108,11 +108,11 @@ func isClusterRebuilt(ctx context.Context, client *broker.Client, contents, pred
 	owned := predecessor.Where("", func(record *state.Record) bool {
 		// The system namespace's tenant is created again with it, and so proves nothing.
 		isSystemTenant := record.Kind == resource.Tenant && record.Name == client.LedgerTopic.Tenant()
-		return record.Since != "" && record.Owns && !isSystemTenant && policy.KindOf(record.Kind) != nil
+		return record.CreatedByRun != "" && record.Owns && !isSystemTenant && policy.KindOf(record.Kind) != nil
 	})
 	slices.SortStableFunc(owned, func(a, b *state.Record) int { return plan.CompareIDs(a.ID, b.ID) })
 	for _, record := range owned[:min(len(owned), rebuildProbes)] {
-		if slices.ContainsFunc(contents.Others("", record.ID), func(r *state.Record) bool { return r.Since != "" }) {
+		if slices.ContainsFunc(contents.Others("", record.ID), func(r *state.Record) bool { return r.CreatedByRun != "" }) {
 			// Another process has had to create the resource again, so it was gone.
 			continue
 		}

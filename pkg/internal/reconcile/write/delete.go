@@ -32,7 +32,7 @@ func (w *resourceWriter) tryDelete(ctx context.Context) (again bool) {
 	if w.ID.Kind.HoldsMessages() && !w.Plan.Force && !w.Live.Blockers.KeepsSubscription {
 		// Messages may have arrived since the plan was made.
 		target := w.uncached()
-		target.AcceptedMessages = w.Live.Blockers.Stored
+		target.AcceptedMessages = w.Live.Blockers.LastMessages
 		blockers, err := w.Kind().DeletionBlockers(ctx, target)
 		switch {
 		case err != nil && !adminapi.IsAbsent(err):

@@ -55,7 +55,7 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 
 	// The ledger is made to say that the next run is the last before it is packed.
 	cluster := r.Ledger().Cluster
-	cluster.Unpacked = ledger.PackEvery - 1
+	cluster.RunsSincePack = ledger.PackEvery - 1
 	producer := r.Producer(r.System() + "/ledger")
 	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
 	for _, entry := range []state.Entry{cluster.Entry(), {Key: "source/later", Payload: []byte(fromLaterRelease)}} {
@@ -79,7 +79,7 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 	if copies[fromLaterRelease] != 2 {
 		t.Errorf("the ledger has %d exact copies of a record that no run changed, want 2", copies[fromLaterRelease])
 	}
-	if contents := r.Ledger(); contents.Cluster.Unpacked != 0 || len(contents.Records("")) != 22 || len(contents.Sources) != 3 {
+	if contents := r.Ledger(); contents.Cluster.RunsSincePack != 0 || len(contents.Records("")) != 22 || len(contents.Sources) != 3 {
 		t.Errorf("after packing: %+v, %d records, %d sources", contents.Cluster, len(contents.Records("")), len(contents.Sources))
 	}
 	s.Declare(rig.Namespace("")).Push().Wrote(http.MethodDelete + " " + ns + "/messageTTL")

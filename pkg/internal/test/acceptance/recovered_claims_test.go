@@ -65,7 +65,7 @@ func TestApprovalGivesARecoveredSourceItsHome(t *testing.T) {
 	loseAndRecoverLedger(r)
 	folder.Declare(rig.Namespace(""))
 	s.Approve().Apply().Wrote().Says("1 released")
-	if source := r.Ledger().Sources["s"]; source.Place == nil || source.Visitor != "" {
+	if source := r.Ledger().Sources["s"]; source.Place == nil || source.OtherPlace != "" {
 		t.Fatalf("the source's record is %+v", source)
 	}
 }
