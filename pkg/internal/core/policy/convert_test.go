@@ -8,6 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/fieldpath"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/canned"
 )
 
 func TestConversion(t *testing.T) {
@@ -175,7 +176,7 @@ func TestSecretsAreNeitherShownNorEchoed(t *testing.T) {
 		}
 	}
 
-	client := &script{replies: replies{"PUT persistent/t/n/x/properties": "!412 cannot store " + password}}
+	client := &canned.Client{Replies: canned.Replies{"PUT persistent/t/n/x/properties": "!412 cannot store " + password}}
 	err := KindOf(resource.Topic).Write(t.Context(), Target{Client: client, ID: topic}, []Edit{{Key: "properties[password]", After: resource.ValueOf(password)}})
 	if err == nil || !strings.HasSuffix(err.Error(), "cannot store "+secret.Mask) {
 		t.Errorf("the error is %v", err)

@@ -1,20 +1,14 @@
 package policy
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"net/http"
-	"strings"
-	"sync"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
-	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
@@ -101,34 +95,4 @@ func liveWith(values resource.Values) resource.Live {
 		live.Read[key.Policy()] = nil
 	}
 	return live
-}
-
-// replies maps "METHOD path?query", with the path below /admin/v2/, to a body or to a failure such as "!412 reason".
-type replies map[string]string
-
-// script is an adminapi.Client with canned replies. Any other GET gets the broker's 404, and any other write succeeds.
-type script struct {
-	replies replies
-	mutex   sync.Mutex
-	// sent has each request as "METHOD path?query body". A multipart body is left out.
-	sent []string
-}
-
-func (s *script) Do(_ context.Context, r adminapi.Request) ([]byte, error) {
-	line := strings.TrimSuffix(r.Method+" "+strings.TrimPrefix(r.Path, "/admin/v2/")+"?"+r.Query.Encode(), "?")
-	reply, scripted := s.replies[line]
-	if !strings.HasPrefix(r.ContentType, "multipart/") {
-		line = strings.TrimSpace(line + " " + string(r.Body))
-	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.sent = append(s.sent, line)
-	if !scripted && r.Method == http.MethodGet {
-		reply = "!404"
-	}
-	failure := &adminapi.Error{Method: r.Method, Path: r.Path, Reason: reply, FromBroker: true}
-	if _, err := fmt.Sscanf(reply, "!%d", &failure.Status); err == nil {
-		return nil, failure
-	}
-	return []byte(reply), nil
 }

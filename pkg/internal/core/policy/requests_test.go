@@ -12,6 +12,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/canned"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
@@ -23,9 +24,9 @@ const (
 	unpartitioned = `{"partitions":0}`
 )
 
-func checkSent(t *testing.T, reason string, client *script, want ...string) {
+func checkSent(t *testing.T, reason string, client *canned.Client, want ...string) {
 	t.Helper()
-	if diff := cmp.Diff(want, client.sent); diff != "" {
+	if diff := cmp.Diff(want, client.Sent); diff != "" {
 		t.Errorf("%s (-want +sent):\n%s", reason, diff)
 	}
 }
@@ -67,13 +68,13 @@ func TestSteps(t *testing.T) {
 
 func TestWrites(t *testing.T) {
 	const bundle, cursor = "GET /lookup/v2/topic/persistent/t/n/pulsync/bundle", "persistent/t/n/x/subscription/s/properties"
-	grants := replies{getNamespace: `{"auth_policies":{"namespace_auth":{},"subscription_auth_roles":{"a/b":["other"]}}}`}
+	grants := canned.Replies{getNamespace: `{"auth_policies":{"namespace_auth":{},"subscription_auth_roles":{"a/b":["other"]}}}`}
 	for _, c := range []struct {
 		reason  string
 		id      resource.ID
 		key     resource.Key
 		json    string
-		replies replies
+		replies canned.Replies
 		want    []string
 	}{
 		{"a regular policy", topic, "global.maxProducers", "5", nil, []string{"POST persistent/t/n/x/maxProducers?isGlobal=true 5"}},
@@ -81,19 +82,19 @@ func TestWrites(t *testing.T) {
 		{"a value in the path", namespace, "resourceGroup", `"a b"`, nil, []string{"POST namespaces/t/n/resourcegroup/a%20b"}},
 		{"a flag that the method sets", namespace, "dispatcherPauseOnAckStatePersistent", "false", nil, []string{"DELETE namespaces/t/n/dispatcherPauseOnAckStatePersistent"}},
 		{"a removal without DELETE", namespace, "deduplicationSnapshotInterval", "", nil, []string{"POST namespaces/t/n/deduplicationSnapshotInterval"}},
-		{"a removal ignores 404", topic, "maxProducers", "", replies{"DELETE persistent/t/n/x/maxProducers": "!404"}, []string{"DELETE persistent/t/n/x/maxProducers"}},
-		{"bare text, after pinning the bundles", namespace, "antiAffinity", `"g"`, replies{bundle: "x"}, []string{bundle, "POST namespaces/t/n/antiAffinity g"}},
+		{"a removal ignores 404", topic, "maxProducers", "", canned.Replies{"DELETE persistent/t/n/x/maxProducers": "!404"}, []string{"DELETE persistent/t/n/x/maxProducers"}},
+		{"bare text, after pinning the bundles", namespace, "antiAffinity", `"g"`, canned.Replies{bundle: "x"}, []string{bundle, "POST namespaces/t/n/antiAffinity g"}},
 		{"one property", topic, "properties[a b]", "", nil, []string{"DELETE persistent/t/n/x/properties?key=a+b"}},
-		{"a cursor keeps other keys", subscription, "properties[a]", `"1"`, replies{"GET " + cursor: `{"b":"2","#pulsar.internal.c":"3"}`}, []string{"GET " + cursor, "PUT " + cursor + ` {"a":"1","b":"2"}`}},
+		{"a cursor keeps other keys", subscription, "properties[a]", `"1"`, canned.Replies{"GET " + cursor: `{"b":"2","#pulsar.internal.c":"3"}`}, []string{"GET " + cursor, "PUT " + cursor + ` {"a":"1","b":"2"}`}},
 		{"a subscription keeps other roles", subscriptionGrant, resource.Key(subscriptionGrant.Part), "true", grants, []string{getNamespace, `POST namespaces/t/n/permissions/subscription/a%2Fb ["app","other"]`}},
-		{"a record keeps unknown fields", tenant, "adminRoles", "", replies{"GET tenants/t": `{"adminRoles":["a"],"allowedClusters":[],"new":1}`}, []string{"GET tenants/t", `POST tenants/t {"adminRoles":[],"allowedClusters":[],"new":1}`}},
+		{"a record keeps unknown fields", tenant, "adminRoles", "", canned.Replies{"GET tenants/t": `{"adminRoles":["a"],"allowedClusters":[],"new":1}`}, []string{"GET tenants/t", `POST tenants/t {"adminRoles":[],"allowedClusters":[],"new":1}`}},
 		{
 			"thresholds without a driver have their own endpoints", namespace, "offload", `{"managedLedgerOffloadThresholdInBytes":5}`,
-			replies{getNamespace: `{"auth_policies":{},"offload_deletion_lag_ms":9}`},
+			canned.Replies{getNamespace: `{"auth_policies":{},"offload_deletion_lag_ms":9}`},
 			[]string{getNamespace, "PUT namespaces/t/n/offloadDeletionLagMs -1", "DELETE namespaces/t/n/removeOffloadPolicies", "PUT namespaces/t/n/offloadThreshold 5"},
 		},
 	} {
-		client := &script{replies: c.replies}
+		client := &canned.Client{Replies: c.replies}
 		must.NoError(t, KindOf(c.id.Kind).Write(t.Context(), Target{Client: client, ID: c.id}, []Edit{{Key: c.key, After: value(c.json)}}))
 		checkSent(t, c.reason, client, c.want...)
 	}
@@ -104,17 +105,17 @@ func TestWritesThatMustNotBeSent(t *testing.T) {
 		id      resource.ID
 		key     resource.Key
 		json    string
-		replies replies
+		replies canned.Replies
 	}{
 		{namespace, "antiAffinity", `"g"`, nil},
-		{topic, "global.replicationClusters", `["a"]`, replies{"GET brokers/version": "3.0.7"}},
-		{subscription, "properties[a]", `"1"`, replies{"GET persistent/t/n/x/subscription/s/properties": ""}},
-		{tenant, "adminRoles", "[]", replies{"GET tenants/t": `{"message":"a proxy's reply"}`}},
+		{topic, "global.replicationClusters", `["a"]`, canned.Replies{"GET brokers/version": "3.0.7"}},
+		{subscription, "properties[a]", `"1"`, canned.Replies{"GET persistent/t/n/x/subscription/s/properties": ""}},
+		{tenant, "adminRoles", "[]", canned.Replies{"GET tenants/t": `{"message":"a proxy's reply"}`}},
 	} {
-		client := &script{replies: c.replies}
+		client := &canned.Client{Replies: c.replies}
 		err := KindOf(c.id.Kind).Write(t.Context(), Target{Client: client, ID: c.id}, []Edit{{Key: c.key, After: value(c.json)}})
-		if err == nil || len(client.sent) != 1 || !strings.HasPrefix(client.sent[0], "GET ") {
-			t.Errorf("%s: sent %q, and got %v", c.key, client.sent, err)
+		if err == nil || len(client.Sent) != 1 || !strings.HasPrefix(client.Sent[0], "GET ") {
+			t.Errorf("%s: sent %q, and got %v", c.key, client.Sent, err)
 		}
 	}
 }
@@ -136,7 +137,7 @@ func TestCreate(t *testing.T) {
 		{archive, "{fileURL: a.jar}", []string{"POST /admin/v3/packages/function/t/n/p/1"}, "[file]"},
 		{function, "{jar: {path: a.jar}}", []string{"POST /admin/v3/functions/t/n/f"}, "[code]"},
 	} {
-		client, d := &script{replies: replies{"GET clusters": `["a"]`}}, declared(t, c.id, c.fields)
+		client, d := &canned.Client{Replies: canned.Replies{"GET clusters": `["a"]`}}, declared(t, c.id, c.fields)
 		keys := must.Value(KindOf(c.id.Kind).Create(t.Context(), Target{Client: client, ID: c.id, Declared: d}, d.Values))(t)
 		checkSent(t, c.fields, client, c.want...)
 		if slices.Sort(keys); fmt.Sprint(keys) != c.keys {
@@ -158,7 +159,7 @@ func TestIsAsCreated(t *testing.T) {
 		{namespace, "{bundles: 4}", "{}", false},
 		{tenant, "{adminRoles: [a]}", "{adminRoles: [b]}", false},
 	} {
-		client := &script{replies: replies{getPartitions: `{"partitions":2}`, getNamespace: `{"auth_policies":{},"bundles":{"numBundles":8}}`}}
+		client := &canned.Client{Replies: canned.Replies{getPartitions: `{"partitions":2}`, getNamespace: `{"auth_policies":{},"bundles":{"numBundles":8}}`}}
 		got, err := KindOf(c.id.Kind).IsAsCreated(t.Context(), Target{Client: client, ID: c.id}, declared(t, c.id, c.sent).Values, liveWith(declared(t, c.id, c.live).Values))
 		if got != c.want || err != nil {
 			t.Errorf("%s created with %s: got %v, %v", c.id, c.sent, got, err)
@@ -169,16 +170,16 @@ func TestIsAsCreated(t *testing.T) {
 func TestForcedDelete(t *testing.T) {
 	for _, c := range []struct {
 		id      resource.ID
-		replies replies
+		replies canned.Replies
 		want    []string
 	}{
 		{namespace, nil, []string{"DELETE namespaces/t/n"}},
 		{subscription, nil, []string{"DELETE persistent/t/n/x/subscription/s?force=true"}},
-		{topic, replies{getPartitions: unpartitioned}, []string{getPartitions, "DELETE persistent/t/n/x?force=true"}},
-		{topic, replies{getPartitions: `{"partitions":2}`}, []string{getPartitions, "DELETE persistent/t/n/x/partitions?force=true"}},
+		{topic, canned.Replies{getPartitions: unpartitioned}, []string{getPartitions, "DELETE persistent/t/n/x?force=true"}},
+		{topic, canned.Replies{getPartitions: `{"partitions":2}`}, []string{getPartitions, "DELETE persistent/t/n/x/partitions?force=true"}},
 		{topic, nil, []string{getPartitions}},
 	} {
-		client := &script{replies: c.replies}
+		client := &canned.Client{Replies: c.replies}
 		must.NoError(t, KindOf(c.id.Kind).Delete(t.Context(), Target{Client: client, ID: c.id}, true))
 		checkSent(t, c.id.String(), client, c.want...)
 	}
@@ -196,7 +197,7 @@ func TestWhatBlocksATopicsDeletion(t *testing.T) {
 		{caughtUp, "", ""},
 		{caughtUp, keepsAll, "retention keeps its acknowledged messages"},
 	} {
-		client := &script{replies: replies{
+		client := &canned.Client{Replies: canned.Replies{
 			getPartitions: unpartitioned, getStats: c.stats, getStorage: `{"numberOfEntries":3}`,
 			"GET persistent/t/n/x/retention?applied=true": "", "GET persistent/t/n/x/retention?isGlobal=true": c.retention,
 		}}
@@ -209,7 +210,7 @@ func TestWhatBlocksATopicsDeletion(t *testing.T) {
 
 func TestMeasureSkipsMissingAndEmptyPartitions(t *testing.T) {
 	const prefix = "GET persistent/t/n/x-partition-"
-	client := &script{replies: replies{
+	client := &canned.Client{Replies: canned.Replies{
 		getPartitions:                             `{"partitions":3}`,
 		prefix + "1/internalStats":                `{"numberOfEntries":0}`,
 		prefix + "2/internalStats":                `{"numberOfEntries":10,"totalSize":100,"ledgers":[{"ledgerId":7}],"cursors":{"a+b":{"markDeletePosition":"7:3"}}}`,
@@ -221,7 +222,7 @@ func TestMeasureSkipsMissingAndEmptyPartitions(t *testing.T) {
 	}
 	checkSent(t, "measuring", client, getPartitions, prefix+"0/internalStats", prefix+"1/internalStats", prefix+"2/internalStats", prefix+"2/stats?getPreciseBacklog=true")
 
-	client.replies[prefix+"0/internalStats"] = "{}"
+	client.Replies[prefix+"0/internalStats"] = "{}"
 	if got := Measure(t.Context(), client, topic, keepNothing, false, time.Unix(1e9, 0)); !errors.Is(got.Err, adminapi.ErrBadReply) {
 		t.Errorf("with a partition that cannot be read, got %+v", got)
 	}
@@ -242,7 +243,7 @@ func TestExistence(t *testing.T) {
 		{halfDeleted, &resource.Declared{}, false, true},
 		{"!404 Namespace is deleted", &resource.Declared{}, false, true},
 	} {
-		exists, err := KindOf(resource.Topic).Exists(t.Context(), Target{Client: &script{replies: replies{getPartitions: c.reply}}, ID: topic, Declared: c.declared})
+		exists, err := KindOf(resource.Topic).Exists(t.Context(), Target{Client: &canned.Client{Replies: canned.Replies{getPartitions: c.reply}}, ID: topic, Declared: c.declared})
 		if exists != c.exists || (err != nil) != c.fails {
 			t.Errorf("%s, declared %v: got %v, %v", c.reply, c.declared != nil, exists, err)
 		}
@@ -253,7 +254,7 @@ func TestABulkReadOnlyConfirms(t *testing.T) {
 	const endpoint = "GET persistent/t/n/x/maxProducers"
 	k := KindOf(resource.Topic)
 	for stored, want := range map[string][]string{"5": nil, "6": {endpoint}} {
-		client := &script{replies: replies{endpoint: "5"}}
+		client := &canned.Client{Replies: canned.Replies{endpoint: "5"}}
 		bulk := &BulkTopic{Partitions: new(int32(0)), Fields: map[string]bool{"maxProducerPerTopic": true}, Local: StoredPolicies{"maxProducerPerTopic": []byte(stored)}}
 		live := k.Observe(t.Context(), Target{Client: client, ID: topic, Declared: declared(t, topic, "{maxProducers: 5}"), Bulk: bulk}, []*Policy{k.Policy("maxProducers")})
 		if got := live.Get("maxProducers"); got != value("5") {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/canned"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
@@ -193,22 +194,22 @@ func TestRegularPoliciesUseOneEndpoint(t *testing.T) {
 		if p.inRecord || p.CreateOnly || p.set != nil || p.remove != nil || p.beforeWrite != nil {
 			return
 		}
-		key, client := resource.Key(p.Name), &script{}
+		key, client := resource.Key(p.Name), &canned.Client{}
 		v := sampleValues(t, id, p, p.Form.Samples.Set)[key]
 		for _, edit := range []Edit{{Key: key, After: v}, {Key: key, Before: v}} {
 			if err := p.kind.Write(t.Context(), Target{Client: client, ID: id}, []Edit{edit}); err != nil {
 				t.Fatal(err)
 			}
 		}
-		method, rest, _ := strings.Cut(client.sent[0], " ")
+		method, rest, _ := strings.Cut(client.Sent[0], " ")
 		endpoint, body, _ := strings.Cut(rest, " ")
 		removal := "DELETE " + endpoint
 		if p.Reset != "" {
 			removal = method + " " + endpoint + " " + p.Reset
 		}
 		isGlobal := strings.Contains(endpoint, "isGlobal=true")
-		if len(client.sent) != 2 || body != v.JSON || client.sent[1] != removal || isGlobal != strings.HasPrefix(p.Name, "global.") {
-			t.Errorf("setting and removing %s sent %q", v.JSON, client.sent)
+		if len(client.Sent) != 2 || body != v.JSON || client.Sent[1] != removal || isGlobal != strings.HasPrefix(p.Name, "global.") {
+			t.Errorf("setting and removing %s sent %q", v.JSON, client.Sent)
 		}
 	})
 }
