@@ -137,7 +137,7 @@ func TestAPartitionedSystemTopicIsReadInBulk(t *testing.T) {
 func TestAWriteThatTheBulkReadDoesNotShowIsSentAgain(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "t3/maxProducers", Status: http.StatusNoContent, Times: 1})
-	run := inBulk(r, "").Apply()
+	run := inBulk(r, "").WithoutTimeLimits().Apply()
 	if writes := run.Managed.Writes(); len(writes) != 3*bulkTopics+1 || len(writes.Under("t3/maxProducers")) != 2 {
 		t.Errorf("writes: %v", writes.Strings())
 	}

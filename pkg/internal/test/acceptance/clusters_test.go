@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
@@ -51,10 +51,10 @@ func TestOneClustersRefusalLosesNoOthersRest(t *testing.T) {
 	s := r.Source("s").Declare(rig.Namespace(""), onWest, rig.Kind("PulsarTopic", `name: "$T/west/a", connectionRef: {name: west}`))
 	s.Push()
 	r.Inject(proxy.Fault{Status: http.StatusUnauthorized})
-	// Reading gets a third of the time, and this one read takes more.
-	west.Inject(proxy.Fault{Method: http.MethodGet, Path: "namespaces/$T/west$", Delay: 7 * time.Second})
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	defer cancel()
+	// The time for reading runs out during the read of the namespace, so its topic is left for another run.
+	timeUp := make(chan struct{})
+	west.Inject(proxy.Fault{Method: http.MethodGet, Path: "namespaces/$T/west$", Times: 1, Before: func(proxy.Request) { close(timeUp) }})
+	ctx := deadline.WithManual(t.Context(), deadline.Manual{StopReading: timeUp})
 	if run, queued, _ := s.Trigger(ctx, trigger.Hint{Trigger: trigger.Sweep}); len(queued) != 1 {
 		t.Fatalf("queued %v:\n%s", queued, run)
 	}

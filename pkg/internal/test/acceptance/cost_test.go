@@ -24,22 +24,10 @@ func wantRequests(t *testing.T, what string, run *rig.Run, reads, writes int) {
 func TestWhatTheWorkloadCosts(t *testing.T) {
 	t.Parallel()
 	const n, topicCount = 20, 200
-	var (
-		r     *rig.Rig
-		w     workload.Workload
-		s     *rig.Source
-		first *rig.Run
-	)
-	// A bulk read-back gives way to single reads after a few seconds, which a busy machine can exceed.
-	// Such an apply is repeated in a new tenant. The last one is judged whatever it did.
-	for range 3 {
-		r = rig.With(t, rig.Options{NoTenant: true})
-		w = workload.W(r.Tenant, n)
-		s = declareWorkload(r.Source("s"), w)
-		if first = s.Apply(); r.Broker.TopicPoliciesLag() || len(first.Managed.Reads().Under("/maxProducers")) == 0 {
-			break
-		}
-	}
+	r := rig.With(t, rig.Options{NoTenant: true})
+	w := workload.W(r.Tenant, n)
+	s := declareWorkload(r.Source("s"), w).WithoutTimeLimits()
+	first := s.Apply()
 
 	// For pulsync's own resources: two requests that find no parent, a tenant, a namespace, two topics and their twelve policies.
 	// A broker that lags is asked until each write shows, and is sent the lost ones again, so for it these counts are minimums.

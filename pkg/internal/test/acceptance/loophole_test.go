@@ -4,12 +4,12 @@ import (
 	"context"
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -95,9 +95,7 @@ func TestAStrayGrantThatWasWithheldIsRevokedNext(t *testing.T) {
 	r.WantNewEvents("policy.drifted $T/ns grant[stray]", "run.finished s")
 	s.Sweep().Wrote()
 	r.WantNewEvents()
-	if _, err := maintain.Resume(context.Background(), secondClient(r), "s", "", time.Minute); err != nil {
-		t.Fatal(err)
-	}
+	must.Value(maintain.Resume(context.Background(), secondClient(r), "s", "", must.HangTimeout))(t)
 	s.Sweep().Wrote("DELETE " + ns + "/permissions/stray")
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
@@ -49,9 +48,7 @@ func awaitCompaction(r *rig.Rig, path string) {
 
 func recoverLedger(r *rig.Rig) {
 	r.T.Helper()
-	if _, err := maintain.Recover(context.Background(), secondClient(r), "ann", time.Minute); err != nil {
-		r.T.Fatal(err)
-	}
+	must.Value(maintain.Recover(context.Background(), secondClient(r), "ann", must.HangTimeout))(r.T)
 }
 
 func TestNoLossOfTheLedgerEndsASuspension(t *testing.T) {

@@ -30,9 +30,7 @@ func secondClient(r *rig.Rig) *broker.Client {
 func suspend(r *rig.Rig, s state.Suspension) {
 	r.T.Helper()
 	s.Resource, s.Reason = r.Expand(s.Resource), "incident"
-	if _, err := maintain.Suspend(context.Background(), secondClient(r), s, false, time.Minute); err != nil {
-		r.T.Fatal(err)
-	}
+	must.Value(maintain.Suspend(context.Background(), secondClient(r), s, false, must.HangTimeout))(r.T)
 }
 
 func wantStatus(r *rig.Rig, texts ...string) {
@@ -66,9 +64,7 @@ func TestASuspendedResourceKeepsWhatOnCallSet(t *testing.T) {
 	r.Source("other").Declare(rig.Topic("a", "maxConsumers: 1")).TryPush().Wrote()
 	wantStatus(r, "persistent://$T/ns/a suspended: incident", "not applied: topic persistent://$T/ns/a: suspended")
 
-	if _, err := maintain.Resume(context.Background(), secondClient(r), "", r.Expand("$T/ns/a"), time.Minute); err != nil {
-		t.Fatal(err)
-	}
+	must.Value(maintain.Resume(context.Background(), secondClient(r), "", r.Expand("$T/ns/a"), must.HangTimeout))(t)
 	s.Sweep().Wrote("POST " + topics + "a/maxProducers")
 }
 
@@ -85,9 +81,7 @@ func TestASuspendedSourceWritesAndReleasesNothing(t *testing.T) {
 	r.Source("other").Declare(rig.Topic("b", "")).Push().Wrote("PUT " + topics + "b")
 
 	// A suspension cannot be shortened, so one that has run out replaces it only after a resumption.
-	if _, err := maintain.Resume(context.Background(), secondClient(r), "s", "", time.Minute); err != nil {
-		t.Fatal(err)
-	}
+	must.Value(maintain.Resume(context.Background(), secondClient(r), "s", "", must.HangTimeout))(t)
 	suspend(r, state.Suspension{Source: "s", Until: time.Now().Add(-time.Second)})
 	s.Push().Says("Applied: 1 created, 1 set, 1 deleted, 1 released.")
 }
@@ -96,7 +90,7 @@ func TestAMisspeltSuspensionIsRefused(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	r.Source("platform").Declare(rig.Topic("paid", "")).Push()
 	for _, s := range []state.Suspension{{Source: "plattfarm"}, {Resource: r.Expand("$T/ns/payd")}} {
-		if _, err := maintain.Suspend(context.Background(), secondClient(r), s, false, time.Minute); err == nil || !strings.Contains(err.Error(), "did you mean") {
+		if _, err := maintain.Suspend(context.Background(), secondClient(r), s, false, must.HangTimeout); err == nil || !strings.Contains(err.Error(), "did you mean") {
 			t.Errorf("%+v: got %v, want a suggestion", s, err)
 		}
 	}

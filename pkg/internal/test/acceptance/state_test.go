@@ -3,12 +3,12 @@ package acceptance
 import (
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
@@ -19,7 +19,7 @@ func repairClaims(t *testing.T, r *rig.Rig, from, to, name string) {
 	e, err := r.App.Client(config.DefaultName)
 	if err == nil {
 		r.Proxy.Take()
-		_, err = maintain.Repair(t.Context(), e, state.Repair{Selection: state.Selection{Source: from, Names: []string{r.Expand(name)}}, To: to}, nil, time.Minute)
+		_, err = maintain.Repair(t.Context(), e, state.Repair{Selection: state.Selection{Source: from, Names: []string{r.Expand(name)}}, To: to}, nil, must.HangTimeout)
 	}
 	if writes := r.Proxy.Take().Writes(); err != nil || len(writes) > 0 {
 		t.Fatal(err, writes.Strings())

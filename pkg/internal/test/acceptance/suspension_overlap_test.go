@@ -21,7 +21,7 @@ func TestNoSuspensionShortensAnother(t *testing.T) {
 	r := rig.New(t)
 	r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "").Annotated(suspendAnnotation), rig.Topic("b", "")).TryApply()
 	suspendFor := func(reason string, length time.Duration) error {
-		_, err := maintain.Suspend(context.Background(), secondClient(r), state.Suspension{Resource: r.Expand("$T/ns"), Reason: reason, Until: time.Now().Add(length)}, false, time.Minute)
+		_, err := maintain.Suspend(context.Background(), secondClient(r), state.Suspension{Resource: r.Expand("$T/ns"), Reason: reason, Until: time.Now().Add(length)}, false, must.HangTimeout)
 		return err
 	}
 	must.NoError(t, suspendFor("migration", time.Hour))
@@ -33,7 +33,7 @@ func TestNoSuspensionShortensAnother(t *testing.T) {
 
 	for topic, want := range map[string]string{"a": "has pulsync.io/suspend", "b": "$T/ns is suspended: incident"} {
 		suspend(r, state.Suspension{Resource: "$T/ns/" + topic})
-		resumed, err := maintain.Resume(context.Background(), secondClient(r), "", r.Expand("$T/ns/"+topic), time.Minute)
+		resumed, err := maintain.Resume(context.Background(), secondClient(r), "", r.Expand("$T/ns/"+topic), must.HangTimeout)
 		if remaining := fmt.Sprint(resumed.Remaining); err != nil || !strings.Contains(remaining, r.Expand(want)) {
 			t.Errorf("resuming %s left %s: %v", topic, remaining, err)
 		}

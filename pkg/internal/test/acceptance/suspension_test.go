@@ -4,10 +4,10 @@ import (
 	"context"
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -22,9 +22,7 @@ func TestASuspensionCoversWhatItsResourceHolds(t *testing.T) {
 	for _, holder := range []string{"$T", "$T/ns"} {
 		suspend(r, state.Suspension{Source: "s", Resource: holder})
 		s.Sweep().Wrote().Says("not applied: "+holder+" is suspended: incident", "3 withheld")
-		if _, err := maintain.Resume(context.Background(), secondClient(r), "s", r.Expand(holder), time.Minute); err != nil {
-			t.Fatal(err)
-		}
+		must.Value(maintain.Resume(context.Background(), secondClient(r), "s", r.Expand(holder), must.HangTimeout))(t)
 	}
 	s.Sweep().Succeeds().Says("1 created", "1 deleted")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -100,13 +101,14 @@ func TestARunStopsBeforeItsDeadlineAndQueuesTheRest(t *testing.T) {
 	s.Push()
 	s.Declare(append(manyTopics(100, ""), anchor)...)
 	r.NewEvents()
-	// Sixteen at a time, a hundred creations cannot fit in the half of the time that a run may use.
-	r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/t", Delay: 1400 * time.Millisecond})
 	runs, writes := 0, 0
 	for queue := []trigger.Hint{{Trigger: trigger.Push}}; len(queue) > 0; runs++ {
-		ctx, cancel := context.WithTimeout(context.Background(), 16*time.Second)
+		// Each run's time is up at its twentieth creation.
+		timeUp := make(chan struct{})
+		remove := r.Inject(proxy.Fault{Method: http.MethodPut, Path: "$T/ns/t", Skip: 19, Times: 1, Before: func(proxy.Request) { close(timeUp) }})
+		ctx := deadline.WithManual(t.Context(), deadline.Manual{StopWriting: timeUp})
 		run, rest, err := s.Trigger(ctx, queue[0])
-		cancel()
+		remove()
 		if err != nil || runs > 20 {
 			t.Fatalf("run %d: %v\n%s", runs, err, run)
 		}

@@ -82,7 +82,7 @@ func recoverLedger(t *testing.T, r *rig.Rig) {
 	t.Helper()
 	e, err := r.NewApp().Client(config.DefaultName)
 	if err == nil {
-		_, err = maintain.Recover(context.Background(), e, "ann", time.Minute)
+		_, err = maintain.Recover(context.Background(), e, "ann", must.HangTimeout)
 	}
 	must.NoError(t, err)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/handler/runner"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
@@ -22,11 +23,13 @@ type Source struct {
 	Dir string
 	// Job is what every run starts from. A test may change it.
 	Job reconcile.Job
+
+	applyContext context.Context
 }
 
 // Source returns a new, empty source.
 func (r *Rig) Source(name string) *Source {
-	s := &Source{rig: r, Dir: r.T.TempDir()}
+	s := &Source{rig: r, Dir: r.T.TempDir(), applyContext: context.Background()}
 	s.Job = reconcile.Job{
 		Source: config.Source{Name: name, Connection: config.DefaultName}, Local: true, Request: engine.Request{Trigger: "cli"},
 		Fetch: func(context.Context) (*source.Snapshot, error) { return load.Paths([]string{s.Dir}) },
@@ -80,11 +83,17 @@ func (s *Source) Approve() *Source {
 	return s
 }
 
+// WithoutTimeLimits lifts the time limit of a bulk read-back. A slow machine would exceed it, and send single reads instead.
+func (s *Source) WithoutTimeLimits() *Source {
+	s.applyContext = deadline.WithManual(s.applyContext, deadline.Manual{})
+	return s
+}
+
 // TryApply applies the source, and leaves all checks to the caller.
 func (s *Source) TryApply() *Run { return s.try(s.Job) }
 
 func (s *Source) try(job reconcile.Job) *Run {
-	return s.rig.record(func() *result.Job { return s.rig.App.Apply(context.Background(), job) })
+	return s.rig.record(func() *result.Job { return s.rig.App.Apply(s.applyContext, job) })
 }
 
 // Apply applies the source, and fails the test unless that succeeds and a new plan is then empty.
