@@ -9,7 +9,7 @@ import (
 func TestExpressions(t *testing.T) {
 	language := NewLanguage(map[string][]string{"r": {"name", "metadata.labels", "spec", "gone"}}, "source")
 	variables := map[string]any{"source": "shop", "r": map[string]any{
-		"name": "a", "spec": Tree([]byte(`{"count": 9007199254740993, "ratio": 1.5, "nothing": null}`)), "gone": Unknown("it is gone"),
+		"name": "a", "spec": Tree([]byte(`{"count": 9007199254740993, "ratio": 1.5, "huge": 1e999, "nothing": null}`)), "gone": Unknown("it is gone"),
 	}}
 	evaluate := func(expression string) string {
 		compiled, err := language.Compile(expression)
@@ -26,6 +26,7 @@ func TestExpressions(t *testing.T) {
 		`source == "shop" && r.name == "a"`: "true",
 		`r.spec.count % 2 == 1`:             "true",
 		`r.spec.ratio > 1`:                  "true",
+		`r.spec.huge > 1e300`:               "true",
 		`has(r.spec.nothing)`:               "false",
 		`has(r.gone.field)`:                 "evaluate: it is gone",
 		`r.name`:                            "evaluate: it gives string, not true or false",

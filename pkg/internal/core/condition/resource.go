@@ -1,8 +1,10 @@
 package condition
 
 import (
+	"bytes"
+	"encoding/json"
+
 	"cel.dev/cel-go/common/types"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
@@ -38,24 +40,32 @@ func Unknown(why string) any { return types.NewErrFromString(why) }
 // Tree decodes JSON of any shape for CEL. Whole numbers become integers, and null fields are dropped.
 func Tree(raw []byte) any {
 	var tree any
-	if json.Unmarshal(raw, &tree) != nil {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if decoder.Decode(&tree) != nil {
 		return Unknown("the value is not JSON")
 	}
-	dropNullFields(tree)
-	return tree
+	return normalize(tree)
 }
 
-func dropNullFields(tree any) {
+func normalize(tree any) any {
 	switch node := tree.(type) {
 	case map[string]any:
 		for key, child := range node {
-			if dropNullFields(child); child == nil {
+			if node[key] = normalize(child); child == nil {
 				delete(node, key)
 			}
 		}
 	case []any:
-		for _, child := range node {
-			dropNullFields(child)
+		for i, child := range node {
+			node[i] = normalize(child)
 		}
+	case json.Number:
+		if whole, err := node.Int64(); err == nil {
+			return whole
+		}
+		fraction, _ := node.Float64()
+		return fraction
 	}
+	return tree
 }
