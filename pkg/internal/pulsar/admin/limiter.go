@@ -49,7 +49,7 @@ type limiter struct {
 	observe                           func(limit int)
 }
 
-// slot is the right to have one request in flight.
+// slot is the permission to have one request in flight. It records the generation in which it was granted.
 type slot struct{ generation int }
 
 func newLimiter(limits Limits) *limiter {

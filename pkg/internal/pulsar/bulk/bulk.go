@@ -37,15 +37,15 @@ func New(cache *adminapi.Cache, admin adminapi.Client, b *bus.Bus, log *slog.Log
 	return &Reader{cache: cache, admin: admin, bus: b, log: log, scanFailed: new(atomic.Bool)}
 }
 
-// Again returns a Reader for the same run that reads each namespace again, and so sees later writes.
-func (r *Reader) Again() *Reader {
+// Fresh returns a Reader for the same run that reads each namespace again, and so sees later writes.
+func (r *Reader) Fresh() *Reader {
 	return &Reader{cache: r.cache, admin: r.admin, bus: r.bus, log: r.log, scanFailed: r.scanFailed}
 }
 
-// GaveUp reports whether a scan has failed, so that no more are tried.
-func (r *Reader) GaveUp() bool { return r.scanFailed.Load() }
+// HasScanFailed reports whether a scan has failed, so that no more are tried.
+func (r *Reader) HasScanFailed() bool { return r.scanFailed.Load() }
 
-// Namespace is what could be read of a namespace's topics.
+// Namespace holds what could be read of a namespace's topics.
 type Namespace struct {
 	partitions map[string]int32
 	// policies is nil if there was no scan.

@@ -76,7 +76,7 @@ func TestAFailedListingGivesNoTopicUntilTheNextReader(t *testing.T) {
 		t.Error("a topic is known from one listing alone")
 	}
 	admin[listingPath+"/partitioned"] = `[]`
-	if isListed(reader) || !isListed(reader.Again()) {
+	if isListed(reader) || !isListed(reader.Fresh()) {
 		t.Error("want the first Reader to keep its result, and the next to read again")
 	}
 }

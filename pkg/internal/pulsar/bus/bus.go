@@ -55,9 +55,9 @@ func New(connection config.Connection, creds *credentials.Credentials, admin adm
 	return &Bus{connection: connection, creds: creds, admin: admin}
 }
 
-// Use marks the bus as in use until done is called. If it was not in use, Use first drops the client if its connections have failed, have
-// been idle for too long, or were opened with another token.
-func (b *Bus) Use() (done func()) {
+// MarkInUse marks the bus as in use until done is called. If the bus was idle, it first drops the client if its connections have failed,
+// have been idle for too long, or were opened with another token.
+func (b *Bus) MarkInUse() (done func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.activeUses == 0 && b.client != nil && (b.stale || time.Since(b.lastUsed) > maxIdle || b.token != b.currentToken()) {

@@ -56,8 +56,8 @@ func (l *Ledger) Predecessor(contents *state.Ledger) *state.Ledger {
 	return l.history.previous
 }
 
-// Forget drops a predecessor once the caller has dealt with its loss.
-func (l *Ledger) Forget(predecessor *state.Ledger) {
+// ForgetPredecessor drops a predecessor once the caller has dealt with its loss.
+func (l *Ledger) ForgetPredecessor(predecessor *state.Ledger) {
 	l.history.mu.Lock()
 	defer l.history.mu.Unlock()
 	if l.history.latest == predecessor {

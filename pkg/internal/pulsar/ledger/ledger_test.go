@@ -126,7 +126,7 @@ func TestThePredecessorIsTheLastLedgerWithAnotherID(t *testing.T) {
 	if l.Predecessor(replacement) != last {
 		t.Error("a ledger with a new id does not follow the last one")
 	}
-	if l.Forget(last); l.Predecessor(replacement) != nil {
+	if l.ForgetPredecessor(last); l.Predecessor(replacement) != nil {
 		t.Error("the predecessor was not forgotten")
 	}
 }

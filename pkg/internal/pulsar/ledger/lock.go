@@ -19,10 +19,10 @@ import (
 
 // Pulsar rejects the ledger writes of a run that has lost the lock, but not its admin requests, and a topic unload can pass the lock to
 // another run unnoticed. So an admin write is sent only if a ledger write was acknowledged within confirmationTTL. A run that follows an
-// unfinished one waits for HandOver before it reads the cluster, so that the last such admin write has landed.
+// unfinished one waits for HandoverDelay before it reads the cluster, so that the last such admin write has landed.
 const (
 	confirmationTTL = 2 * time.Second
-	HandOver        = 2 * confirmationTTL
+	HandoverDelay   = 2 * confirmationTTL
 
 	busyRetryDelay = 150 * time.Millisecond
 )
@@ -101,7 +101,7 @@ func (l *Ledger) Lock(ctx context.Context, holder string, maxWait time.Duration,
 // Append stores entries. After one failure the lock counts as lost.
 func (k *Lock) Append(ctx context.Context, entries ...state.Entry) error {
 	if len(entries) == 0 {
-		return k.Lost()
+		return k.LostError()
 	}
 	if err := k.AppendLater(entries...); err != nil {
 		return err
@@ -179,8 +179,8 @@ func (k *Lock) Confirm(ctx context.Context) error {
 	return k.lost
 }
 
-// Lost returns why the lock is no longer held, if that is known.
-func (k *Lock) Lost() error {
+// LostError returns why the lock is no longer held, if that is known.
+func (k *Lock) LostError() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.lost
@@ -188,7 +188,7 @@ func (k *Lock) Lost() error {
 
 // Release gives the lock up.
 func (k *Lock) Release() {
-	if k.Lost() == nil && k.last != nil && len(k.buffered) == 0 {
+	if k.LostError() == nil && k.last != nil && len(k.buffered) == 0 {
 		k.ledger.cache(&snapshot{contents: k.Contents.Clone(), last: k.last})
 	}
 	k.producer.Close()

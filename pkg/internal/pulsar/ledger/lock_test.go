@@ -73,7 +73,7 @@ func TestOneFailedSendLosesTheLockForGood(t *testing.T) {
 	producer.err = io.EOF
 	first := lock.Append(t.Context(), entryA)
 	producer.err = nil
-	for i, err := range []error{first, lock.Lost(), lock.Append(t.Context(), entryB), lock.Append(t.Context()), lock.Confirm(t.Context())} {
+	for i, err := range []error{first, lock.LostError(), lock.Append(t.Context(), entryB), lock.Append(t.Context()), lock.Confirm(t.Context())} {
 		if !errors.Is(err, io.EOF) {
 			t.Errorf("call %d: got %v", i, err)
 		}

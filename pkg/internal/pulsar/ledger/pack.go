@@ -10,8 +10,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// PackEvery is how many runs may write to the cluster between two calls of Pack.
-const PackEvery = 256
+// RunsBetweenPacks is how many runs may write to the cluster between two calls of Pack.
+const RunsBetweenPacks = 256
 
 // lastPayloads holds the last payload of each key. A deleted key has an empty payload.
 type lastPayloads map[string][]byte

@@ -37,7 +37,7 @@ func Read(ctx context.Context, client *broker.Client, stored, follow bool, visit
 			return err
 		}
 	}
-	defer client.Bus.Use()()
+	defer client.Bus.MarkInUse()()
 	start := pulsar.LatestMessageID()
 	if stored {
 		start = pulsar.EarliestMessageID()

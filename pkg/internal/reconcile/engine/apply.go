@@ -54,7 +54,7 @@ func (r *run) apply(ctx context.Context, found drift) error {
 	// 3 to 7. An error of these steps is announced, unless the lock was lost.
 	coverage, err := r.applyLocked(stop, work, locked, created, found)
 	r.result.Records = locked.Contents.Records(r.request.Source)
-	if lost := locked.Lost(); lost != nil {
+	if lost := locked.LostError(); lost != nil {
 		return lost
 	}
 
@@ -159,7 +159,7 @@ func (r *run) writeBatch(stop, work context.Context, locked *store.Locked, write
 	}
 
 	writer.WriteBatch(stop, work, batch)
-	if err := locked.Lost(); err != nil {
+	if err := locked.LostError(); err != nil {
 		return err
 	}
 

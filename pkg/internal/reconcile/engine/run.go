@@ -42,7 +42,7 @@ func perform(ctx context.Context, client *broker.Client, request Request, steps 
 	r.result = journal.NewRun(request.Source, client.Name, state.Run{ID: request.RunID, Trigger: request.Trigger, TraceParent: request.TraceParent})
 	r.observer = observe.New(client, r.log())
 
-	defer client.Bus.Use()()
+	defer client.Bus.MarkInUse()()
 	defer r.background.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

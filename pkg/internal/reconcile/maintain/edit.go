@@ -29,7 +29,7 @@ func editLedger(ctx context.Context, client *broker.Client, source string, lockW
 	if err != nil {
 		return err
 	}
-	defer client.Bus.Use()()
+	defer client.Bus.MarkInUse()()
 	run, observer := journal.NewRun(source, client.Name, state.Run{Trigger: "cli"}), observe.New(client, client.Log)
 	locked, err := store.Lock(ctx, client, run, lockWait, func() {})
 	if err != nil {

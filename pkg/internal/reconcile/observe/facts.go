@@ -24,7 +24,7 @@ func (o *Observer) AnswerQuestions(ctx context.Context, draft *plan.Draft) {
 	var records *bulk.Reader
 	if o.Bulk != nil {
 		// The run's own bulk read may have skipped a namespace as too large.
-		records = o.Bulk.Again()
+		records = o.Bulk.Fresh()
 	}
 	for now := time.Now(); !draft.Examine(&facts); {
 		answer(o, &facts.Refusals, func(w plan.Write) error {

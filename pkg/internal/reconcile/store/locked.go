@@ -50,7 +50,7 @@ func (l *Locked) Prepare(stop, work context.Context, missing []resource.ID) erro
 		return err
 	}
 	l.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", l.Contents.Cluster.Writer)
-	return retry.Sleep(stop, ledger.HandOver)
+	return retry.Sleep(stop, ledger.HandoverDelay)
 }
 
 // checkLedger records a loss, gives a new ledger its id, and records the first segment, by which later runs notice a truncation.
@@ -122,7 +122,7 @@ func (l *Locked) EndRun(stop, work context.Context, source state.Source) error {
 	cluster, shouldPack := l.Contents.Cluster, false
 	if cluster.Writer != "" {
 		cluster.Writer, cluster.RunsSincePack = "", cluster.RunsSincePack+1
-		if shouldPack = cluster.RunsSincePack >= ledger.PackEvery && stop.Err() == nil; shouldPack {
+		if shouldPack = cluster.RunsSincePack >= ledger.RunsBetweenPacks && stop.Err() == nil; shouldPack {
 			cluster.RunsSincePack = 0
 		}
 		entries = append(entries, cluster.Entry())

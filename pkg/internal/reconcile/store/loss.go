@@ -65,7 +65,7 @@ func evidenceOfLoss(ctx context.Context, client *broker.Client, contents, predec
 			return "this process has read another in its place", err
 		}
 	}
-	client.Ledger.Forget(predecessor)
+	client.Ledger.ForgetPredecessor(predecessor)
 	return "", nil
 }
 

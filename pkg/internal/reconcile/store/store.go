@@ -23,7 +23,7 @@ func ReadAndMeanwhile(ctx context.Context, client *broker.Client, onConnected fu
 		return nil, err
 	}
 	onConnected()
-	defer client.Bus.Use()()
+	defer client.Bus.MarkInUse()()
 	for isFirstRead := true; ; isFirstRead = false {
 		contents := state.NewLedger()
 		if !slices.Contains(missing, client.LedgerTopic) {

@@ -59,7 +59,7 @@ func (w *Writer) writePhase(stop, work context.Context, phase Batch) {
 
 func (w *Writer) estimateReadBack(resources []*result.Resource) bulk.Estimate {
 	estimate := bulk.Estimate{}
-	if w.Bulk == nil || w.Bulk.GaveUp() {
+	if w.Bulk == nil || w.Bulk.HasScanFailed() {
 		return estimate
 	}
 	for _, r := range resources {
@@ -109,7 +109,7 @@ func (g *readBackGroup) add(w *resourceWriter) []*resourceWriter {
 }
 
 func (w *Writer) readBackInBulk(ctx context.Context, topics []*resourceWriter) {
-	reader, estimate := w.Bulk.Again(), bulk.Estimate{}
+	reader, estimate := w.Bulk.Fresh(), bulk.Estimate{}
 	for _, topic := range topics {
 		estimate.Add(topic.ID, topic.policies(topic.unverified)...)
 	}

@@ -55,7 +55,7 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 
 	// The ledger is made to say that the next run is the last before it is packed.
 	cluster := r.Ledger().Cluster
-	cluster.RunsSincePack = ledger.PackEvery - 1
+	cluster.RunsSincePack = ledger.RunsBetweenPacks - 1
 	producer := r.Producer(r.System() + "/ledger")
 	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
 	for _, entry := range []state.Entry{cluster.Entry(), {Key: "source/later", Payload: []byte(fromLaterRelease)}} {

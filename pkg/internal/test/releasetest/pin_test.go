@@ -194,7 +194,7 @@ func (s *scenario) suspensions() {
 // packing moves the count of runs forward, so that the next run packs the ledger.
 func (s *scenario) packing() {
 	cluster := s.Ledger().Cluster
-	cluster.RunsSincePack = ledger.PackEvery - 1
+	cluster.RunsSincePack = ledger.RunsBetweenPacks - 1
 	producer := s.Producer(s.System() + "/ledger")
 	_, err := producer.Send(s.t.Context(), &pulsar.ProducerMessage{Key: cluster.Entry().Key, Payload: cluster.Entry().Payload})
 	must.NoError(s.t, err)
