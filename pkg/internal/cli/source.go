@@ -12,10 +12,9 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
-	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
-	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
 // sourceFlags name the source to which the files on the command line belong.
@@ -59,13 +58,13 @@ func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string)
 		return job, err
 	}
 	settings.ValuesFiles = resolveValuesFiles(paths[0], settings.ValuesFiles)
-	snapshot, err := load.Paths(paths)
+	snapshot, err := folder.Paths(paths).Fetch(ctx)
 	if err == nil {
-		snapshot.Files = withoutFiles(snapshot.Files, f.values)
+		snapshot.Documents = withoutFiles(snapshot.Documents, f.values)
 	}
 	return reconcile.Job{
 		Source: settings, Local: true, Values: values, Request: engine.Request{Trigger: "cli"},
-		Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil },
+		Manifests: snapshot,
 	}, err
 }
 
@@ -79,14 +78,14 @@ func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, erro
 		if err != nil {
 			return job, usage(err)
 		}
-		job.Fetch = repository.Fetch
+		job.Manifests = repository
 	case settings.Kubernetes != nil:
 		client, err := kube.New(*settings.Kubernetes)
 		if err != nil {
 			return job, usage(err)
 		}
 		f.kubernetes = &kube.Source{Client: client}
-		job.Fetch, job.Report = f.kubernetes.Fetch, crchange.Reporter{Source: f.kubernetes, SwapsFinalizers: f.swapFinalizers}.Report
+		job.Manifests, job.Report = f.kubernetes, crchange.Reporter{Source: f.kubernetes, SwapsFinalizers: f.swapFinalizers}.Report
 	default:
 		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-func readValuesFiles(names []string) ([]source.File, error) {
-	var files []source.File
+func readValuesFiles(names []string) ([]source.Document, error) {
+	var files []source.Document
 	for _, name := range names {
 		data, err := disk.Read(name)
 		if err != nil {
 			return nil, usage(fmt.Errorf("--values: %w", err))
 		}
-		files = append(files, source.File{Path: filepath.ToSlash(name), Data: data})
+		files = append(files, source.Document{Path: filepath.ToSlash(name), Data: data})
 	}
 	return files, nil
 }
@@ -38,10 +38,10 @@ func resolveValuesFiles(path string, names []string) []string {
 }
 
 // withoutFiles drops the named files. It compares files and not paths, because one file can have several paths.
-func withoutFiles(files []source.File, names []string) []source.File {
+func withoutFiles(files []source.Document, names []string) []source.Document {
 	for _, name := range names {
 		if named, err := os.Stat(name); err == nil {
-			files = slices.DeleteFunc(files, func(file source.File) bool {
+			files = slices.DeleteFunc(files, func(file source.Document) bool {
 				info, err := os.Stat(file.Path)
 				return err == nil && os.SameFile(named, info)
 			})

@@ -45,7 +45,7 @@ func TestAManifestDoesNotEchoAMistypedCredential(t *testing.T) {
 		"apiVersion: resource.streamnative.io/v1alpha1\nkind: PulsarConnection\nmetadata: {name: a}\nspec: {adminServiceURL: 'http://localhost', authentication: {token: {value:hunter2xx}}}",
 		"apiVersion: pulsync.io/v1alpha1\nkind: PulsarNamespace\nspec: {name: a/b, properties: {password:hunter2xx}}",
 	} {
-		snapshot := &source.Snapshot{Files: []source.File{{Path: "a.yaml", Data: []byte(text)}}}
+		snapshot := &source.Snapshot{Documents: []source.Document{{Path: "a.yaml", Data: []byte(text)}}}
 		problems := strings.Join(load.Load(snapshot, load.Options{Config: &config.Config{}, Local: true, Offline: true}).Problems.Strings(), "\n")
 		if strings.Contains(problems, mistyped) || !strings.Contains(problems, "no space after its colon") {
 			t.Errorf("got %s", problems)

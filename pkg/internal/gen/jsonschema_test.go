@@ -11,7 +11,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
-	"github.com/pulsync/pulsync/pkg/internal/source/load"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
@@ -39,10 +39,10 @@ func parse(t *testing.T, text string) *yaml.Node {
 
 func TestExamplesMatchTheSchema(t *testing.T) {
 	check := validate(t, "")
-	examples, err := load.Paths([]string{"examples"})
+	examples, err := folder.Paths{"examples"}.Fetch(t.Context())
 	must.NoError(t, err)
 	checked := 0
-	for _, file := range examples.Files {
+	for _, file := range examples.Documents {
 		if strings.HasSuffix(file.Path, ".tmpl") {
 			continue
 		}

@@ -14,8 +14,8 @@ import (
 // Job is a source to plan or apply.
 type Job struct {
 	Source config.Source
-	// Fetch returns the source's head.
-	Fetch func(context.Context) (*source.Snapshot, error)
+	// Manifests is where the source's documents come from. Each cluster's run fetches it again.
+	Manifests source.Source
 	// Place is where a local job's files are. Any other job's comes from its Source.
 	Place *place.Current
 	// Local means that a person runs the CLI on files of their own.
@@ -23,7 +23,7 @@ type Job struct {
 	// Proposed means that the files are a pull request's, and are trusted with less.
 	Proposed bool
 	// Values are values files from outside the source.
-	Values []source.File
+	Values []source.Document
 	// Request has the options of each run. Its Source and Load are filled in.
 	Request engine.Request
 	// Report, if set, tells the source how an apply ended.
@@ -58,7 +58,7 @@ func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := job.Fetch(ctx)
+	snapshot, err := job.Manifests.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
 
 // Render reads a source without a cluster, selectors or rules, and keeps the manifests for printing.
 func (a *App) Render(ctx context.Context, job Job) (*load.Result, error) {
-	snapshot, err := job.Fetch(ctx)
+	snapshot, err := job.Manifests.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/moves"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
@@ -61,7 +62,7 @@ func (r *running) sharesRepository(other config.Source) bool {
 func (r *running) fetchNeighbour(ctx context.Context, git config.Git, sameCommit bool) (*source.Snapshot, error) {
 	switch {
 	case sameCommit && r.job.Local:
-		return readInCheckout(r.job.Place.Checkout, git.Path)
+		return readInCheckout(ctx, r.job.Place.Checkout, git.Path)
 	case sameCommit && r.snapshot.Folder != nil:
 		return r.snapshot.Folder(ctx, git.Path)
 	}
@@ -69,17 +70,17 @@ func (r *running) fetchNeighbour(ctx context.Context, git config.Git, sameCommit
 }
 
 // readInCheckout reads a folder of a work tree, and names its files from the root, as a commit does.
-func readInCheckout(root, folder string) (*source.Snapshot, error) {
-	folder = filepath.Join(root, filepath.FromSlash(folder))
-	if _, err := os.Lstat(folder); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w", folder, source.ErrNoFolder)
+func readInCheckout(ctx context.Context, root, dir string) (*source.Snapshot, error) {
+	dir = filepath.Join(root, filepath.FromSlash(dir))
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w", dir, source.ErrNoFolder)
 	}
-	snapshot, err := load.Paths([]string{folder})
+	snapshot, err := folder.Paths{dir}.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
 	prefix, open := filepath.ToSlash(root)+"/", snapshot.Open
-	for _, files := range [][]source.File{snapshot.Files, snapshot.Skipped} {
+	for _, files := range [][]source.Document{snapshot.Documents, snapshot.Skipped} {
 		for i := range files {
 			files[i].Path = strings.TrimPrefix(files[i].Path, prefix)
 		}

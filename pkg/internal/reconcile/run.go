@@ -101,7 +101,7 @@ func (a *App) run(ctx context.Context, job Job, run runFunc) *result.Job {
 }
 
 func (r *running) load(ctx context.Context) (*load.Result, error) {
-	head, err := r.job.Fetch(ctx)
+	head, err := r.job.Manifests.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}

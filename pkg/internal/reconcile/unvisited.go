@@ -46,7 +46,7 @@ func (r *running) reportUnvisited() {
 	for _, name := range slices.Sorted(maps.Keys(r.unasked)) {
 		const remedy = "if the source has nothing there, leave it out of the source's scope.connections"
 		// With nothing declared anywhere, or a custom resource waiting to be deleted, no other ledger need know of the claims.
-		if r.wasUsed(name) || len(r.loaded.Resources) == 0 || len(r.loaded.Gaps.Terminating) > 0 {
+		if r.wasUsed(name) || len(r.loaded.Resources) == 0 || len(r.loaded.Gaps.Deletions) > 0 {
 			fail(name, fmt.Errorf("%w; %s", r.unasked[name], remedy))
 			continue
 		}

@@ -38,10 +38,10 @@ func (f Func) Fetch(ctx context.Context) (*Snapshot, error) { return f(ctx) }
 type Snapshot struct {
 	// Revision and Author are those of the commit. They are empty outside Git.
 	Revision, Author string
-	// Files are sorted by origin.
-	Files []File
+	// Documents are sorted by origin.
+	Documents []Document
 	// Skipped are the files that contain manifests, but are not read because of their names.
-	Skipped []File
+	Skipped []Document
 	// Partial is set when the user named single files, so an absent resource may be declared elsewhere.
 	Partial bool
 	// Kubernetes is set when the documents are custom resources.
@@ -68,7 +68,7 @@ func (s *Snapshot) IsolatesFaults() bool { return s.Kubernetes != nil }
 // Kubernetes is what a snapshot of custom resources has besides its documents.
 type Kubernetes struct {
 	// Deleting are the custom resources that are being deleted and wait for pulsync's finalizer. They declare nothing.
-	Deleting []File
+	Deleting []Document
 	// UnservedKinds could not be listed, because their definitions are not installed.
 	UnservedKinds []resource.ObjectKind
 }
@@ -79,8 +79,8 @@ type Namespace struct {
 	Labels, Annotations map[string]string
 }
 
-// File is the text of one file or one custom resource. Either Path or Object is set.
-type File struct {
+// Document is the text of one file or one custom resource. Either Path or Object is set.
+type Document struct {
 	// Path is a file's slash-separated path. In Git it is relative to the repository's root.
 	Path string
 	// Object is a custom resource's name, as resource.ObjectKind.ObjectName writes it.
@@ -89,4 +89,4 @@ type File struct {
 }
 
 // Origin returns the name that messages show for the document.
-func (d File) Origin() string { return cmp.Or(d.Path, d.Object) }
+func (d Document) Origin() string { return cmp.Or(d.Path, d.Object) }

@@ -152,9 +152,9 @@ func (in Input) Removals() []Removal {
 		files, struck := lists.of(record)
 		removal := Removal{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files), struck: struck}
 		switch {
-		case in.Gaps.Vanished(record.Files):
+		case in.Gaps.Any(record.Files, resource.Vanished):
 			removal.Released = "its custom resource vanished without our finalizer"
-		case !in.Gaps.Deleting(record.Files) && !record.Generated && record.Kind != resource.Permission:
+		case in.Gaps.CustomResources && !in.Gaps.Any(record.Files, resource.Deleting) && !record.Generated && record.Kind != resource.Permission:
 			removal.Released = "its custom resource now names another"
 		case !record.CleanUp && !struck:
 			removal.Released = "its lifecycle says to keep it"

@@ -14,7 +14,7 @@ import (
 func BenchmarkSkippingW200(b *testing.B) {
 	var snapshot source.Snapshot
 	for name, text := range workload.W("t", 200).Files() {
-		snapshot.Files = append(snapshot.Files, source.File{Path: name, Data: []byte(text)})
+		snapshot.Documents = append(snapshot.Documents, source.Document{Path: name, Data: []byte(text)})
 	}
 	loaded := load.Load(&snapshot, load.Options{Config: &config.Config{}, Offline: true})
 	in := Input{Source: "s", Declared: loaded.Resources, Ledger: state.NewLedger()}

@@ -20,7 +20,7 @@ func (in Input) howToForce(id resource.ID) string {
 	const annotation = "the annotation " + manifest.AnnotationForceDelete + `: "true"`
 	record := in.Ledger.RecordOrEmpty(in.Source, id)
 	files := strings.Join(record.Files, ", ")
-	if in.Gaps.Objects != nil && !record.Generated {
+	if in.Gaps.CustomResources && !record.Generated {
 		return fmt.Sprintf("give its custom resource (%s) %s", files, annotation)
 	}
 	return fmt.Sprintf("restore its manifest in %s with %s, apply, and remove it again", files, annotation)

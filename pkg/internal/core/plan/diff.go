@@ -49,7 +49,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	}
 	x := differ{Input: in, Resource: r, declared: d, others: in.Ledger.Others(in.Source, d.ID)}
 	x.hold = cmp.Or(d.Hold, in.Gaps.ReasonToKeep(r.Next.Files, d.Files))
-	x.releaseOnly = in.Gaps.Vanished(r.Next.Files)
+	x.releaseOnly = in.Gaps.Any(r.Next.Files, resource.Vanished)
 	if live.Err == nil || !x.releaseOnly {
 		r.Next.Meta = in.meta(d, r.Next)
 	}

@@ -169,7 +169,7 @@ func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Re
 // relabel notes the labels and files of a resource that the run skips, so that a selector does not judge it by old ones once it is gone.
 func (in Input) relabel(d *resource.Declared) *Resource {
 	recorded := in.Ledger.Record(in.Source, d.ID)
-	if recorded == nil || d.Refused != "" || in.Gaps.Vanished(recorded.Files) {
+	if recorded == nil || d.Refused != "" || in.Gaps.Any(recorded.Files, resource.Vanished) {
 		return nil
 	}
 	meta := in.meta(d, recorded)

@@ -16,12 +16,12 @@ type Gaps struct {
 
 	// States has every listed custom resource, and every unreadable file. Use StateOf to ask about an origin.
 	States map[string]OriginState
-	// Objects is set when the origins are custom resources, not files.
-	Objects *struct{}
+	// CustomResources is set when the origins are custom resources, not files.
+	CustomResources bool
 	// UnservedKinds are the kinds of custom resource whose definitions are not installed.
 	UnservedKinds []ObjectKind
-	// Terminating has the current settings of each origin that is Deleting.
-	Terminating map[string]DeletionSettings
+	// Deletions has the current settings of each origin that is Deleting.
+	Deletions map[string]DeletionSettings
 }
 
 // DeletionSettings are what a custom resource says about its own deletion.
@@ -37,7 +37,7 @@ func (g Gaps) StateOf(origin string) OriginState {
 	switch {
 	case g.Partial:
 		return state | NotNamed
-	case isListed || g.Objects == nil:
+	case isListed || !g.CustomResources:
 		return state
 	case slices.Contains(g.UnservedKinds, kindOfObject(origin)):
 		return KindNotServed
@@ -72,12 +72,6 @@ func (g Gaps) ReasonToKeep(recorded, current []string) string {
 	return ""
 }
 
-// Vanished reports whether one of the recorded custom resources has gone without waiting for us.
-func (g Gaps) Vanished(recorded []string) bool { return g.Any(recorded, Vanished) }
-
-// Deleting reports whether the going of what was recorded asks for its deletion. A file's going always does.
-func (g Gaps) Deleting(recorded []string) bool { return g.Objects == nil || g.Any(recorded, Deleting) }
-
 // Amend updates the recorded Meta of an undeclared resource from its custom resources that are being deleted.
 // Their owner can still edit them to unblock the deletion, but no edit turns keeping into deleting.
 func (g Gaps) Amend(recorded Meta) Meta {
@@ -101,7 +95,7 @@ func (g Gaps) Suspends(recorded Meta) bool {
 func (g Gaps) deletionsOf(recorded Meta) []DeletionSettings {
 	var all []DeletionSettings
 	for _, origin := range recorded.Files {
-		if settings, found := g.Terminating[origin]; found && settings.Template == recorded.Generated {
+		if settings, found := g.Deletions[origin]; found && settings.Template == recorded.Generated {
 			all = append(all, settings)
 		}
 	}

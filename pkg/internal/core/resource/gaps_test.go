@@ -6,7 +6,7 @@ func TestOriginStates(t *testing.T) {
 	files := Gaps{States: map[string]OriginState{"empty.yaml": Unreadable}}
 	named := Gaps{States: files.States, Partial: true}
 	objects := Gaps{
-		Objects: &struct{}{}, UnservedKinds: []ObjectKind{{Kind: "PulsarTopic"}, {Kind: "PulsarSink", Operator: true}},
+		CustomResources: true, UnservedKinds: []ObjectKind{{Kind: "PulsarTopic"}, {Kind: "PulsarSink", Operator: true}},
 		States: map[string]OriginState{
 			"good.PulsarTenant": Present, "bad.PulsarTenant": Unreadable, "old.PulsarTenant": Deleting, "old-bad.PulsarTenant": Deleting | Unreadable,
 		},
@@ -80,7 +80,7 @@ func TestAmend(t *testing.T) {
 		{why: "a template has no say over a hand-written resource", recorded: Meta{CleanUp: true}, deleting: settings{"a": {Template: true, Keep: true}}, cleanUp: true},
 	} {
 		c.recorded.Files = []string{"a", "b"}
-		gaps := Gaps{Terminating: c.deleting}
+		gaps := Gaps{Deletions: c.deleting}
 		if got, suspends := gaps.Amend(c.recorded), gaps.Suspends(c.recorded); got.CleanUp != c.cleanUp || got.ForceDelete != c.force || suspends != c.suspends {
 			t.Errorf("%s: got %+v, suspended: %t", c.why, got, suspends)
 		}

@@ -29,7 +29,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 			return retry.Permanent(fmt.Errorf("no Kubernetes source is named %q", h.Source))
 		}
 		objects := &kube.Source{Client: clients[h.Source], AddsFinalizers: true}
-		job, err := runner.Run(ctx, a, reconcile.Job{Source: settings, Fetch: objects.Fetch}, h, queue)
+		job, err := runner.Run(ctx, a, reconcile.Job{Source: settings, Manifests: objects}, h, queue)
 		if errors.Is(err, trigger.ErrBusy) {
 			return err
 		}

@@ -60,7 +60,7 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		if repository == nil {
 			return retry.Permanent(fmt.Errorf("no Git source is named %q", h.Source))
 		}
-		job := reconcile.Job{Source: source, Fetch: repository.Fetch}
+		job := reconcile.Job{Source: source, Manifests: repository}
 		var err error
 		switch reviewer := reviewers[h.Source]; {
 		case h.Trigger == trigger.PullRequest && reviewer == nil:

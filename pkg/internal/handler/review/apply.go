@@ -26,9 +26,9 @@ const (
 func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint, queue trigger.Queue) error {
 	var heads []string
 	var fetched bool
-	fetch := job.Fetch
+	original := job.Manifests
 	findHead := func(ctx context.Context) (*source.Snapshot, error) {
-		snapshot, err := fetch(ctx)
+		snapshot, err := original.Fetch(ctx)
 		head, _ := git.RefusedRevision(err)
 		if fetched = true; err == nil {
 			head = snapshot.Revision
@@ -38,7 +38,7 @@ func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint,
 		}
 		return snapshot, err
 	}
-	job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
+	job.Manifests = source.Func(func(ctx context.Context) (*source.Snapshot, error) {
 		snapshot, err := findHead(ctx)
 		if err == nil && h.Trigger == trigger.Push && h.From == nil {
 			if _, known := r.statuses.latest(snapshot.Revision); !known {
@@ -46,7 +46,7 @@ func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint,
 			}
 		}
 		return snapshot, err
-	}
+	})
 	outcome, err := runner.Run(ctx, r.app, job, h, queue)
 
 	// A run that was interrupted, or found the lock held, will be repeated, so it gets no final status.

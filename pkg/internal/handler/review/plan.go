@@ -159,7 +159,7 @@ func whyIncomplete(outcome *result.Job) error {
 }
 
 func (r *Reviewer) job(snapshot *source.Snapshot) reconcile.Job {
-	job := reconcile.Job{Source: r.source, Proposed: true, Fetch: func(context.Context) (*source.Snapshot, error) { return snapshot, nil }}
+	job := reconcile.Job{Source: r.source, Proposed: true, Manifests: snapshot}
 	// Ignore change windows: one that is closed now may be open when the pull request is merged.
 	job.Source.Windows = nil
 	job.Request.Trigger, job.Request.ReportDrift = trigger.PullRequest, r.source.Drift == "report"
@@ -169,7 +169,7 @@ func (r *Reviewer) job(snapshot *source.Snapshot) reconcile.Job {
 // isUntouched reports whether the pull request changes neither a manifest nor a file that the manifests read. It needs no cluster.
 func (r *Reviewer) isUntouched(ctx context.Context, proposal *git.Proposal) bool {
 	base, merged := proposal.Base, *proposal.Merged
-	if base.Partial || !slices.EqualFunc(base.Files, merged.Files, func(a, b source.File) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }) {
+	if base.Partial || !slices.EqualFunc(base.Documents, merged.Documents, func(a, b source.Document) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) }) {
 		return false
 	}
 	same := true

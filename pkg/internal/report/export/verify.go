@@ -111,7 +111,7 @@ func (v verifier) problems(d *document, related []*document) (problems []string)
 func (v verifier) load(files ...File) *load.Result {
 	snapshot := &source.Snapshot{}
 	for _, file := range files {
-		snapshot.Files = append(snapshot.Files, source.File{Path: file.Path, Data: []byte(file.Text)})
+		snapshot.Documents = append(snapshot.Documents, source.Document{Path: file.Path, Data: []byte(file.Text)})
 	}
 	return load.Load(snapshot, load.Options{Config: &config.Config{SystemNamespace: v.systemNamespace}, Local: true, Offline: true})
 }

@@ -37,9 +37,9 @@ func (paths Paths) Fetch(context.Context) (*source.Snapshot, error) {
 			return nil, err
 		}
 	}
-	slices.SortFunc(r.Files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(r.Documents, func(a, b source.Document) int { return strings.Compare(a.Path, b.Path) })
 	// A file or folder that the user named has been read, whatever its name, so it does not count as skipped.
-	r.Skipped = slices.DeleteFunc(r.Skipped, func(file source.File) bool { return !r.firstVisit(file.Path) })
+	r.Skipped = slices.DeleteFunc(r.Skipped, func(file source.Document) bool { return !r.firstVisit(file.Path) })
 	return &r.Snapshot, nil
 }
 
@@ -115,7 +115,7 @@ func (r *reader) skip(top string) {
 		case entry.Type().IsRegular() && source.MayHideManifests(entry.Name(), path != top) && r.skippedSize <= source.MaxTotalSize:
 			data, _ := disk.Read(path)
 			if r.skippedSize += len(data); source.HasManifests(data) {
-				r.Skipped = append(r.Skipped, source.File{Path: filepath.ToSlash(path), Data: data})
+				r.Skipped = append(r.Skipped, source.Document{Path: filepath.ToSlash(path), Data: data})
 			}
 		}
 		return nil
@@ -141,9 +141,9 @@ func (r *reader) file(path string) error {
 	if err != nil {
 		return err
 	}
-	if r.size += len(data); len(r.Files) >= source.MaxFiles || r.size > source.MaxTotalSize {
+	if r.size += len(data); len(r.Documents) >= source.MaxFiles || r.size > source.MaxTotalSize {
 		return fmt.Errorf("the source has more than %d manifest files or %d MiB of them; split it into several", source.MaxFiles, source.MaxTotalSize>>20)
 	}
-	r.Files = append(r.Files, source.File{Path: filepath.ToSlash(path), Data: data})
+	r.Documents = append(r.Documents, source.Document{Path: filepath.ToSlash(path), Data: data})
 	return nil
 }

@@ -19,7 +19,7 @@ func TestAFolderEndsAtItsLastAllowedFileAndByte(t *testing.T) {
 		files, size int
 		fits        bool
 	}{{source.MaxFiles - 1, source.MaxTotalSize - 1, true}, {source.MaxFiles, 0, false}, {0, source.MaxTotalSize, false}} {
-		r := reader{Snapshot: source.Snapshot{Files: make([]source.File, c.files)}, seen: map[string]bool{}, size: c.size}
+		r := reader{Snapshot: source.Snapshot{Documents: make([]source.Document, c.files)}, seen: map[string]bool{}, size: c.size}
 		if err := r.file(name); (err == nil) != c.fits || err != nil && !strings.Contains(err.Error(), "more than 100000 manifest files or 256 MiB") {
 			t.Errorf("after %d files of %d bytes: %v", c.files, c.size, err)
 		}

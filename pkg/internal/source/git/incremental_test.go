@@ -81,7 +81,7 @@ func pushAndFetch(t *testing.T, repository *Repository, remote *memoryRemote, fi
 	remote.push(files)
 	snapshot := must.Value(repository.Fetch(t.Context()))(t)
 	got := map[string]string{}
-	for _, file := range snapshot.Files {
+	for _, file := range snapshot.Documents {
 		got[file.Path] = string(file.Data)
 	}
 	if head := remote.refs.References["refs/heads/main"]; !maps.Equal(got, files) || snapshot.Revision != head.String() {

@@ -70,7 +70,7 @@ func (r *Repository) Fetch(ctx context.Context) (*source.Snapshot, error) {
 		return nil, err
 	}
 	clone := *snapshot
-	clone.Files = slices.Clone(snapshot.Files)
+	clone.Documents = slices.Clone(snapshot.Documents)
 	return &clone, nil
 }
 

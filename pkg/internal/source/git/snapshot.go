@@ -22,11 +22,11 @@ type collector struct {
 	tree   *tree
 	limits Limits
 
-	files   []source.File
+	files   []source.Document
 	entries int
 	size    int64
 
-	skipped []source.File
+	skipped []source.Document
 	// skippedEntries and skippedSize limit the work of searchSkipped.
 	skippedEntries int
 	skippedSize    int64
@@ -41,13 +41,13 @@ func (r *Repository) readFolder(ctx context.Context, objects storer.EncodedObjec
 	if err := c.walk(ctx, tree.folder, tree.folder.path, nil); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(c.files, func(a, b source.File) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(c.files, func(a, b source.Document) int { return strings.Compare(a.Path, b.Path) })
 	return &source.Snapshot{
-		Revision: commit.Hash.String(),
-		Author:   describeAuthor(commit.Author),
-		Files:    c.files,
-		Skipped:  c.skipped,
-		Open:     opener(tree, r.Limits.TotalSize),
+		Revision:  commit.Hash.String(),
+		Author:    describeAuthor(commit.Author),
+		Documents: c.files,
+		Skipped:   c.skipped,
+		Open:      opener(tree, r.Limits.TotalSize),
 		Folder: func(ctx context.Context, other string) (*source.Snapshot, error) {
 			return r.readFolder(ctx, objects, commit, path.Clean(strings.TrimLeft(other, "/")))
 		},
@@ -112,7 +112,7 @@ func (c *collector) add(file node, name string) error {
 	if c.size += int64(len(data)); c.size > c.limits.TotalSize {
 		return unusablef("the manifests take more than %s: narrow PULSYNC_GIT_PATH", formatSize(c.limits.TotalSize))
 	}
-	c.files = append(c.files, source.File{Path: name, Data: data})
+	c.files = append(c.files, source.Document{Path: name, Data: data})
 	return nil
 }
 
@@ -128,7 +128,7 @@ func (c *collector) searchSkipped(entry node, name string, depth int) {
 	case entry.mode != filemode.Symlink && entry.mode != filemode.Submodule && source.MayHideManifests(name, depth > 0):
 		data, _ := c.tree.read(entry, c.limits.FileSize)
 		if c.skippedSize += int64(len(data)); source.HasManifests(data) {
-			c.skipped = append(c.skipped, source.File{Path: name, Data: data})
+			c.skipped = append(c.skipped, source.Document{Path: name, Data: data})
 		}
 	}
 }

@@ -65,11 +65,11 @@ func kindOf(t metav1.TypeMeta) resource.ObjectKind {
 
 // document returns the object as a manifest, without its status and the metadata that Kubernetes maintains.
 // Unknown top-level fields stay, so that the loader can refuse the resource.
-func (o *Object) document() (source.File, error) {
+func (o *Object) document() (source.Document, error) {
 	fields, annotations := maps.Clone(o.item.Object), maps.Clone(o.Annotations)
 	delete(fields, "status")
 	delete(annotations, lastApplied)
 	fields["metadata"] = metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace, Labels: o.Labels, Annotations: annotations}
 	data, err := json.Marshal(fields)
-	return source.File{Object: o.Origin(), Data: data}, err
+	return source.Document{Object: o.Origin(), Data: data}, err
 }

@@ -58,12 +58,12 @@ func snapshotOf(objects []*Object, unserved []resource.ObjectKind) (*source.Snap
 			return nil, err
 		case !o.IsDeleting() || o.IsConnection():
 			// A connection that is being deleted stays usable until the objects that use it have gone.
-			snapshot.Files = append(snapshot.Files, document)
+			snapshot.Documents = append(snapshot.Documents, document)
 		case o.HasFinalizer():
 			snapshot.Kubernetes.Deleting = append(snapshot.Kubernetes.Deleting, document)
 		}
 	}
-	slices.SortFunc(snapshot.Files, func(a, b source.File) int { return strings.Compare(a.Object, b.Object) })
+	slices.SortFunc(snapshot.Documents, func(a, b source.Document) int { return strings.Compare(a.Object, b.Object) })
 	return snapshot, nil
 }
 

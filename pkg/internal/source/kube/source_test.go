@@ -75,7 +75,7 @@ func clientWith(listErrors map[string]error, items ...*unstructured.Unstructured
 	return &Client{settings: config.Kubernetes{Namespace: "team", Operator: true}, api: api}, api
 }
 
-func origins(documents []source.File) (names []string) {
+func origins(documents []source.Document) (names []string) {
 	for _, document := range documents {
 		names = append(names, document.Origin())
 	}
@@ -98,7 +98,7 @@ func TestFetchSortsObjectsByTheirState(t *testing.T) {
 			patched = append(patched, <-api.patched)
 		}
 		want := [][]string{{"closing.PulsarConnection", "known.PulsarTopic.operator", "new.PulsarTopic"}, {"waiting.PulsarTopic"}, wantPatched}
-		if diff := cmp.Diff(want, [][]string{origins(snapshot.Files), origins(snapshot.Kubernetes.Deleting), patched}); diff != "" {
+		if diff := cmp.Diff(want, [][]string{origins(snapshot.Documents), origins(snapshot.Kubernetes.Deleting), patched}); diff != "" {
 			t.Errorf("declared, deleting and patched objects (-want +got):\n%s", diff)
 		}
 		if unserved := snapshot.Kubernetes.UnservedKinds; !slices.Equal(unserved, []resource.ObjectKind{{Kind: "PulsarSubscription"}}) {

@@ -17,7 +17,7 @@ type Cache struct {
 	last atomic.Pointer[map[string]*parsedFile]
 }
 
-func (c *Cache) find(file source.File) *parsedFile {
+func (c *Cache) find(file source.Document) *parsedFile {
 	if c == nil {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (c *Cache) replace(files []*parsedFile) {
 }
 
 // parseFiles parses, on all cores, the files that the cache lacks. The entry of a template file is nil, because it depends on values.
-func (l *loader) parseFiles(files []source.File) []*parsedFile {
+func (l *loader) parseFiles(files []source.Document) []*parsedFile {
 	parsed := make([]*parsedFile, len(files))
 	uncached := make(chan int, len(files))
 	for i, file := range files {

@@ -30,7 +30,7 @@ func snapshotOf(files map[string]string) *source.Snapshot {
 	}}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if source.IsManifest(name) {
-			snapshot.Files = append(snapshot.Files, source.File{Path: name, Data: []byte(files[name])})
+			snapshot.Documents = append(snapshot.Documents, source.Document{Path: name, Data: []byte(files[name])})
 		}
 	}
 	return snapshot

@@ -30,7 +30,7 @@ func TestCodeThatAnnouncesTooMuchIsNotDownloaded(t *testing.T) {
 	text := doc(native, "PulsarPackage", "packageURL: 'function://a/b/c@1', syncPolicy: Always, fileURL: '"+address+"'")
 	settings := &config.Config{DefaultConnection: config.DefaultName, Connections: []config.Connection{{Name: config.DefaultName}}}
 	allocation.AtMost(t, 16<<20, func() {
-		result := Load(&source.Snapshot{Files: []source.File{{Path: "a.yaml", Data: []byte(text)}}},
+		result := Load(&source.Snapshot{Documents: []source.Document{{Path: "a.yaml", Data: []byte(text)}}},
 			Options{Config: settings, Source: config.Source{Connection: config.DefaultName}, Local: true})
 		got := strings.Join(result.Problems.Strings(), "\n")
 		if !strings.Contains(got, "spec.fileURL") || !strings.Contains(got, "/code.jar: larger than 512 MiB") {

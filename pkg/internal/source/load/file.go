@@ -25,7 +25,7 @@ var commentedOut = regexp.MustCompile(`(?m)^\s*#[#\s]*apiVersion:`)
 // parsedFile is the part of a document's meaning that depends only on its name and bytes.
 // The cache shares it between loads, so it is never changed.
 type parsedFile struct {
-	source.File
+	source.Document
 	manifests []parsedManifest
 	templates []*yaml.Node
 	secrets   []*kubeSecret
@@ -61,14 +61,16 @@ func (m parsedManifest) document(origin string) *document {
 	return &own
 }
 
-func isTemplateFile(file source.File) bool { return strings.EqualFold(path.Ext(file.Path), ".tmpl") }
+func isTemplateFile(file source.Document) bool {
+	return strings.EqualFold(path.Ext(file.Path), ".tmpl")
+}
 
-func parseFile(file source.File, keepManifests bool) *parsedFile {
-	f := &parsedFile{File: file, keepsManifests: keepManifests}
+func parseFile(file source.Document, keepManifests bool) *parsedFile {
+	f := &parsedFile{Document: file, keepsManifests: keepManifests}
 	problems := decode.EachDocument(file.Origin(), file.Data, f.readDocument)
 	switch {
 	case len(problems) > 0 && belongsToAnotherTool(file):
-		f = &parsedFile{File: file}
+		f = &parsedFile{Document: file}
 		f.skipUnreadable("it is not plain YAML, and does not mention pulsync's API groups")
 	case len(problems) > 0:
 		f.fatal(problems...)
@@ -82,7 +84,7 @@ func parseFile(file source.File, keepManifests bool) *parsedFile {
 }
 
 // readFiles parses or renders the files, and returns their manifests.
-func (l *loader) readFiles(files []source.File) []*document {
+func (l *loader) readFiles(files []source.Document) []*document {
 	var documents []*document
 	parsed := l.parseFiles(files)
 	for i := range parsed {

@@ -58,8 +58,8 @@ func (l *loader) findGaps() {
 
 // listObjects records which custom resources exist, and what those that are being deleted say about their deletion.
 func (l *loader) listObjects(kubernetes *source.Kubernetes) {
-	l.Gaps.Objects, l.Gaps.UnservedKinds, l.Gaps.Terminating = &struct{}{}, kubernetes.UnservedKinds, map[string]resource.DeletionSettings{}
-	for _, object := range l.snapshot.Files {
+	l.Gaps.CustomResources, l.Gaps.UnservedKinds, l.Gaps.Deletions = true, kubernetes.UnservedKinds, map[string]resource.DeletionSettings{}
+	for _, object := range l.snapshot.Documents {
 		l.Gaps.States[object.Origin()] = resource.Present
 	}
 	for _, object := range kubernetes.Deleting {
@@ -74,7 +74,7 @@ func (l *loader) readDeletionSettings(origin string, root *yaml.Node) {
 	kind := decode.ChildText(root, "kind")
 	doc := parse(origin, root, policy.Native, kind)
 	settings, lifecycle := doc.settings(), doc.common.LifecyclePolicy
-	l.Gaps.Terminating[origin] = resource.DeletionSettings{
+	l.Gaps.Deletions[origin] = resource.DeletionSettings{
 		Keep:        settings.mark.effect >= notDeleted || lifecycle != nil && *lifecycle != cleanUpAfterDeletion,
 		ForceDelete: settings.forceDelete, Suspend: settings.suspend, Template: kind == policy.TemplateManifest,
 	}

@@ -28,22 +28,22 @@ func TestANamedFileMustHaveAManifest(t *testing.T) {
 }
 
 func TestAManifestIsNoValuesFile(t *testing.T) {
-	values := source.File{Path: "a.yaml", Data: []byte(doc(native, "PulsarTenant", "name: a"))}
-	wantRefusal(t, loadFiles(Options{Values: []source.File{values}}), "a.yaml:2: this values file has a manifest")
+	values := source.Document{Path: "a.yaml", Data: []byte(doc(native, "PulsarTenant", "name: a"))}
+	wantRefusal(t, loadFiles(Options{Values: []source.Document{values}}), "a.yaml:2: this values file has a manifest")
 }
 
 func TestTheOutputOfATemplateThatWasNotRenderedIsHeld(t *testing.T) {
 	template := templateDoc("kinds: [PulsarTenant]", doc(native, "PulsarNamespace", "name: '{{ .Name }}/n'"))
-	snapshot := &source.Snapshot{Kubernetes: &source.Kubernetes{}, Files: []source.File{
+	snapshot := &source.Snapshot{Kubernetes: &source.Kubernetes{}, Documents: []source.Document{
 		{Object: "a.PulsarTenant", Data: []byte(doc(native, "PulsarTenant", "name: a"))}, {Object: "t.PulsarTemplate", Data: []byte(template)},
 	}}
-	result := Load(snapshot, Options{Offline: true, Config: &config.Config{}, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}})
+	result := Load(snapshot, Options{Offline: true, Config: &config.Config{}, Values: []source.Document{{Path: "v.yaml", Data: []byte("a: [")}}})
 	if result.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || result.Gaps.StateOf("t.PulsarTemplate") != resource.Unreadable {
 		t.Errorf("with unreadable values the gaps are %+v", result.Gaps)
 	}
 
 	l := &loader{Result: &Result{}, snapshot: snapshot, templating: templating{renderedSize: maxRendered + 1}}
-	l.readFiles(snapshot.Files)
+	l.readFiles(snapshot.Documents)
 	if l.findGaps(); l.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || l.Gaps.ReasonToKeep([]string{"a.PulsarTenant"}, nil) != "" {
 		t.Errorf("past the limits the gaps are %+v", l.Gaps)
 	}
@@ -52,8 +52,8 @@ func TestTheOutputOfATemplateThatWasNotRenderedIsHeld(t *testing.T) {
 func TestAKindThatCannotBeListedIsHeld(t *testing.T) {
 	gaps := loadSnapshot(&source.Snapshot{Kubernetes: &source.Kubernetes{UnservedKinds: []resource.ObjectKind{{Kind: "PulsarTopic"}}}}).Gaps
 	for file, held := range map[string]bool{"a.PulsarTopic": true, "a.PulsarTopic.operator": false} {
-		if recorded := []string{file}; gaps.Vanished(recorded) == held || (gaps.ReasonToKeep(recorded, nil) != "") != held {
-			t.Errorf("%s: vanished: %t, hidden: %q", file, gaps.Vanished(recorded), gaps.ReasonToKeep(recorded, nil))
+		if recorded := []string{file}; gaps.Any(recorded, resource.Vanished) == held || (gaps.ReasonToKeep(recorded, nil) != "") != held {
+			t.Errorf("%s: vanished: %t, hidden: %q", file, gaps.Any(recorded, resource.Vanished), gaps.ReasonToKeep(recorded, nil))
 		}
 	}
 }
@@ -62,7 +62,7 @@ func TestATerminatingObjectHasNoSayOverWhatWasGeneratedForIt(t *testing.T) {
 	const force = "pulsync.io/force-delete: 'true'"
 	generated := resource.Meta{Files: []string{"a.PulsarTopic", "t.PulsarTemplate"}, Generated: true, CleanUp: true}
 	for file, text := range (files{"a.PulsarTopic": doc(native, "PulsarTopic", "name: a/b/c"), "t.PulsarTemplate": templateDoc("", "x")}) {
-		result := loadSnapshot(&source.Snapshot{Kubernetes: &source.Kubernetes{Deleting: []source.File{{Object: file, Data: []byte(text + annotated(force))}}}})
+		result := loadSnapshot(&source.Snapshot{Kubernetes: &source.Kubernetes{Deleting: []source.Document{{Object: file, Data: []byte(text + annotated(force))}}}})
 		if got := result.Gaps.Amend(generated); got.ForceDelete != (file == "t.PulsarTemplate") || len(result.Problems) > 0 {
 			t.Errorf("%s gives %+v and %q", file, got, result.Problems.Strings())
 		}
@@ -123,11 +123,11 @@ func TestARedirectKeepsTLSAndTheFirstURLToItself(t *testing.T) {
 }
 
 func TestHowFarAFaultReaches(t *testing.T) {
-	document := func(origin, text string) source.File {
+	document := func(origin, text string) source.Document {
 		if strings.HasSuffix(origin, ".yaml") {
-			return source.File{Path: "folder/" + origin, Data: []byte(text)}
+			return source.Document{Path: "folder/" + origin, Data: []byte(text)}
 		}
-		return source.File{Object: origin, Data: []byte(text)}
+		return source.Document{Object: origin, Data: []byte(text)}
 	}
 	tenant := func(spec string) string { return doc(native, "PulsarTenant", spec) }
 	const file, object = "b.yaml", "b.PulsarTenant"
@@ -155,15 +155,15 @@ func TestHowFarAFaultReaches(t *testing.T) {
 		if c.origin == object {
 			other, snapshot.Kubernetes = "a.PulsarTenant", &source.Kubernetes{}
 		}
-		snapshot.Files = []source.File{document(other, tenant("name: a"))}
+		snapshot.Documents = []source.Document{document(other, tenant("name: a"))}
 		if c.deleting {
-			snapshot.Kubernetes.Deleting = []source.File{document(c.origin, c.text)}
+			snapshot.Kubernetes.Deleting = []source.Document{document(c.origin, c.text)}
 		} else {
-			snapshot.Files = append(snapshot.Files, document(c.origin, c.text))
+			snapshot.Documents = append(snapshot.Documents, document(c.origin, c.text))
 		}
 		options := Options{Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}}
 		if c.badValues {
-			options.Values = []source.File{{Path: "v.yaml", Data: []byte("a: [")}}
+			options.Values = []source.Document{{Path: "v.yaml", Data: []byte("a: [")}}
 		}
 		result := Load(snapshot, options)
 		if gaps := result.Gaps; gaps.StateOf(c.origin) != c.state || gaps.StateOf(other) != resource.Present ||

@@ -69,7 +69,7 @@ func (c kustomizationChecker) check(k *parsedFile) {
 	isRelevant := !slices.ContainsFunc(c.files, (*parsedFile).hasManifests) || apiGroupPattern.Match(k.Data)
 	for _, f := range c.files {
 		// A kustomization cannot list a *.tmpl file.
-		if f.hasManifests() && !listed[f] && isBelow(folder, f.Path) && !isTemplateFile(f.File) {
+		if f.hasManifests() && !listed[f] && isBelow(folder, f.Path) && !isTemplateFile(f.Document) {
 			unlisted = append(unlisted, f.Path)
 		}
 		isRelevant = isRelevant || f.hasManifests() && (listed[f] || isBelow(folder, f.Path))

@@ -13,6 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/allocation"
 )
 
@@ -28,9 +29,9 @@ func wantRefusal(t *testing.T, result *Result, want string) {
 	}
 }
 
-func loadFiles(options Options, files ...source.File) *Result {
+func loadFiles(options Options, files ...source.Document) *Result {
 	options.Config, options.Offline = &config.Config{}, true
-	return Load(&source.Snapshot{Files: files}, options)
+	return Load(&source.Snapshot{Documents: files}, options)
 }
 
 // nestedAliases returns YAML whose nested aliases expand to 10^(levels+1) values.
@@ -54,19 +55,19 @@ func TestDocumentsAreBoundedWhereverTheyComeFrom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := []byte(c.text)
-			allocatesLittle(t, func() { wantRefusal(t, loadFiles(Options{}, source.File{Path: "a.yaml", Data: data}), c.want) })
-			allocatesLittle(t, func() { wantRefusal(t, loadFiles(Options{}, source.File{Path: "a.yaml.tmpl", Data: data}), c.want) })
+			allocatesLittle(t, func() { wantRefusal(t, loadFiles(Options{}, source.Document{Path: "a.yaml", Data: data}), c.want) })
+			allocatesLittle(t, func() { wantRefusal(t, loadFiles(Options{}, source.Document{Path: "a.yaml.tmpl", Data: data}), c.want) })
 			allocatesLittle(t, func() {
-				wantRefusal(t, loadFiles(Options{Values: []source.File{{Path: "v.yaml", Data: data}}}), c.want)
+				wantRefusal(t, loadFiles(Options{Values: []source.Document{{Path: "v.yaml", Data: data}}}), c.want)
 			})
 		})
 	}
 }
 
 func TestALongKeyIsNotCopiedForEachItemBelowIt(t *testing.T) {
-	values := source.File{Path: "v.yaml", Data: []byte("? " + strings.Repeat("k", 1<<20) + "\n: [" + strings.Repeat("1, ", 1000) + "]")}
+	values := source.Document{Path: "v.yaml", Data: []byte("? " + strings.Repeat("k", 1<<20) + "\n: [" + strings.Repeat("1, ", 1000) + "]")}
 	allocatesLittle(t, func() {
-		if problems := loadFiles(Options{Values: []source.File{values}}).Problems; len(problems) > 0 {
+		if problems := loadFiles(Options{Values: []source.Document{values}}).Problems; len(problems) > 0 {
 			t.Errorf("got %.200q", problems.Strings())
 		}
 	})
@@ -88,11 +89,11 @@ func hugeFile(t *testing.T, base string) string {
 func TestAHugeFileIsNotRead(t *testing.T) {
 	name := hugeFile(t, "huge.yaml")
 	allocatesLittle(t, func() {
-		if _, err := Paths([]string{filepath.Dir(name)}); err == nil || !strings.Contains(err.Error(), "huge.yaml is larger than 8 MiB") {
+		if _, err := (folder.Paths{filepath.Dir(name)}).Fetch(t.Context()); err == nil || !strings.Contains(err.Error(), "huge.yaml is larger than 8 MiB") {
 			t.Errorf("got %v", err)
 		}
 	})
-	snapshot, err := Paths(nil)
+	snapshot, err := folder.Paths{}.Fetch(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,14 +107,14 @@ func TestHugeCodeIsNotRead(t *testing.T) {
 	name := hugeFile(t, "huge.jar")
 	server := httptest.NewServer(http.FileServer(http.Dir(filepath.Dir(name))))
 	defer server.Close()
-	snapshot, err := Paths(nil)
+	snapshot, err := folder.Paths{}.Fetch(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	options := Options{Local: true, Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}}
 	for _, location := range []string{"huge.jar", name, "file://" + name, server.URL + "/huge.jar"} {
 		text := doc(native, "PulsarPackage", "packageURL: 'function://a/b/c@latest', fileURL: '"+location+"'")
-		snapshot.Files = []source.File{{Path: filepath.Dir(name) + "/a.yaml", Data: []byte(text)}}
+		snapshot.Documents = []source.Document{{Path: filepath.Dir(name) + "/a.yaml", Data: []byte(text)}}
 		allocatesLittle(t, func() {
 			if got := Load(snapshot, options).Problems.Of(diag.Error).Strings(); len(got) != 1 || !strings.Contains(got[0], "larger than 512 MiB") {
 				t.Errorf("%s: got %q", location, got)
@@ -126,7 +127,7 @@ func TestASourcesTemplatesShareOneBudget(t *testing.T) {
 	for _, spent := range []templating{{renderedSize: maxRendered - 15}, {renderTime: maxRenderTime - time.Nanosecond}} {
 		l := &loader{snapshot: &source.Snapshot{}, Result: &Result{}, templating: spent}
 		for range 5 {
-			l.renderFile(source.File{Path: "a.yaml.tmpl", Data: []byte(`{{ repeat 10 "#" }}`)})
+			l.renderFile(source.Document{Path: "a.yaml.tmpl", Data: []byte(`{{ repeat 10 "#" }}`)})
 		}
 		l.findGaps()
 		wantRefusal(t, l.Result, "the source's templates give more than 64 MiB, or take longer than 1m0s")
@@ -140,7 +141,7 @@ func TestARunawayTemplateIsStoppedEarly(t *testing.T) {
 		`{{ until 9999999999 }}`: "too much memory",
 	} {
 		allocatesLittle(t, func() {
-			wantRefusal(t, loadFiles(Options{}, source.File{Path: "a.yaml.tmpl", Data: []byte(text)}), want)
+			wantRefusal(t, loadFiles(Options{}, source.Document{Path: "a.yaml.tmpl", Data: []byte(text)}), want)
 		})
 	}
 }
@@ -160,8 +161,8 @@ func FuzzLoad(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		file := source.File{Path: "a.yaml", Data: data}
-		for _, result := range []*Result{loadFiles(Options{}, file), loadFiles(Options{Values: []source.File{file}})} {
+		file := source.Document{Path: "a.yaml", Data: data}
+		for _, result := range []*Result{loadFiles(Options{}, file), loadFiles(Options{Values: []source.Document{file}})} {
 			errors := result.Problems.Of(diag.Error)
 			if len(errors) > 0 && result.Gaps.HoldAbsent == "" || len(errors) == 0 && result.Unusable {
 				t.Errorf("the errors %q do not fit the gaps %+v", errors.Strings(), result.Gaps)

@@ -30,7 +30,7 @@ type Options struct {
 	// Check, if set, applies the configured rules to a resource. An error refuses the resource.
 	Check func(*resource.Declared) diag.List
 	// Values are values files from outside the source. They override those of its configuration.
-	Values []source.File
+	Values []source.Document
 	// KeepManifests fills Result.Manifests.
 	KeepManifests bool
 	// Context, if set, cancels the downloads that loading starts.

@@ -23,7 +23,7 @@ func doc(apiVersion, kind, spec string) string {
 func loadText(texts ...string) *Result {
 	snapshot := &source.Snapshot{}
 	for i, text := range texts {
-		snapshot.Files = append(snapshot.Files, source.File{Path: string(rune('a'+i)) + ".yaml", Data: []byte(text)})
+		snapshot.Documents = append(snapshot.Documents, source.Document{Path: string(rune('a'+i)) + ".yaml", Data: []byte(text)})
 	}
 	return Load(snapshot, Options{Source: config.Source{Connection: "main"}, Config: &config.Config{Connections: []config.Connection{{Name: "main"}}}})
 }
@@ -143,13 +143,13 @@ func TestPastedTextIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestABareNoInValuesIsNotGuessed(t *testing.T) {
-	values := source.File{Path: "v.yaml", Data: []byte("country: 'no'\non: 1\ntopics:\n- enabled: no\n")}
-	wantRefusal(t, loadFiles(Options{Values: []source.File{values}}), `v.yaml:4: topics[0].enabled: no could be a boolean or text; write false, or "no" in quotes`)
+	values := source.Document{Path: "v.yaml", Data: []byte("country: 'no'\non: 1\ntopics:\n- enabled: no\n")}
+	wantRefusal(t, loadFiles(Options{Values: []source.Document{values}}), `v.yaml:4: topics[0].enabled: no could be a boolean or text; write false, or "no" in quotes`)
 }
 
 func TestWarningsAboutTheWholeSourceComeOnce(t *testing.T) {
 	text := doc(native, "PulsarTenant", "name: a, connectionRef: {name: far}") + doc(native, "PulsarTenant", "name: b, connectionRef: {name: far}")
-	got := Load(&source.Snapshot{Files: []source.File{{Path: "a.yaml", Data: []byte(text)}}}, Options{
+	got := Load(&source.Snapshot{Documents: []source.Document{{Path: "a.yaml", Data: []byte(text)}}}, Options{
 		Config: &config.Config{}, Offline: true, Selects: func(*resource.Declared) bool { return false },
 	}).Problems.Of(diag.Warning).Strings()
 	if len(got) != 2 || !strings.HasPrefix(got[0], "the selectors match no declared resource") || !strings.Contains(got[1], `no connection is named "far"`) {
@@ -159,7 +159,7 @@ func TestWarningsAboutTheWholeSourceComeOnce(t *testing.T) {
 
 func TestTheSystemNamespaceIsKnownWithoutAConnection(t *testing.T) {
 	text := doc(native, "PulsarTopic", "name: acme/a/t, shadowTopics: ['persistent://acme/own/ledger']")
-	snapshot := &source.Snapshot{Files: []source.File{{Path: "a.yaml", Data: []byte(text)}}}
+	snapshot := &source.Snapshot{Documents: []source.Document{{Path: "a.yaml", Data: []byte(text)}}}
 	got := Load(snapshot, Options{Offline: true, Config: &config.Config{SystemNamespace: "acme/own"}}).Problems.Of(diag.Error).Strings()
 	if len(got) != 1 || !strings.Contains(got[0], "reaches pulsync's own state") {
 		t.Errorf("got %q", got)

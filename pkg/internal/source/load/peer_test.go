@@ -35,7 +35,7 @@ func TestCredentialsThatAreCopiedOrDefinedKeepTheirTLS(t *testing.T) {
 	} {
 		text := preface + "kind: PulsarConnection\nmetadata: {name: far}\nspec: {" + c.far + "clusterName: far, authentication: {token: {value: t}}}\n" +
 			preface + "kind: PulsarGeoReplication\nspec: {" + c.geo + "}\n"
-		result := load.Load(&source.Snapshot{Files: []source.File{{Path: "m.yaml", Data: []byte(text)}}},
+		result := load.Load(&source.Snapshot{Documents: []source.Document{{Path: "m.yaml", Data: []byte(text)}}},
 			load.Options{Config: settings, Source: config.Source{Name: "s", Connection: "secure"}, Local: true})
 		if got := strings.Join(result.Problems.Of(diag.Error).Strings(), "\n"); !strings.Contains(got, c.want) || c.want == "" && got != "" {
 			t.Errorf("{%s} {%s}: %q, want %q", c.far, c.geo, got, c.want)

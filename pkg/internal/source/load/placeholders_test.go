@@ -11,7 +11,7 @@ import (
 const sinkSpec = "tenant: a, namespace: b, name: c, sinkType: jdbc, "
 
 func validate(kind, spec string) *Result {
-	return loadFiles(Options{}, source.File{Path: "a.yaml", Data: []byte(doc(native, kind, spec))})
+	return loadFiles(Options{}, source.Document{Path: "a.yaml", Data: []byte(doc(native, kind, spec))})
 }
 
 func TestPlaceholdersInNamesAreRefused(t *testing.T) {

@@ -16,7 +16,7 @@ func TestKeptManifestsHideWhatPlansHide(t *testing.T) {
 		doc(native, "PulsarFunction", "tenant: a, namespace: b, name: c, jar: {url: 'https://me:MARKER@code.invalid/a.jar'}"):           "https://[redacted]@code.invalid/a.jar",
 		doc(native, "PulsarSink", "tenant: a, namespace: b, name: c, transformFunction: 'https://code.invalid/a.jar?signature=MARKER'"): "https://code.invalid/a.jar?[redacted]",
 	} {
-		kept := loadFiles(Options{KeepManifests: true}, source.File{Path: "a.yaml", Data: []byte(text)}).Manifests
+		kept := loadFiles(Options{KeepManifests: true}, source.Document{Path: "a.yaml", Data: []byte(text)}).Manifests
 		shown, err := yaml.Marshal(kept[0].Root)
 		if err != nil || strings.Contains(string(shown), "MARKER") || !strings.Contains(string(shown), want) {
 			t.Errorf("got %s and %v, want %s", shown, err, want)

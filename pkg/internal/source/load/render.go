@@ -27,7 +27,7 @@ const rendersNothing = "the template renders no manifest, so it declares nothing
 type templating struct {
 	values map[string]any
 	// valuesFiles are the snapshot's documents that hold values instead of manifests.
-	valuesFiles []source.File
+	valuesFiles []source.Document
 	// valuesUnknown is set when a values file has errors. Templates are then skipped, so that the error is reported once.
 	valuesUnknown bool
 	templates     []*pulsarTemplate
@@ -117,8 +117,8 @@ func (l *loader) render(t placedTemplate, data map[string]any, suffix string) (r
 }
 
 // renderFile reads a *.tmpl file.
-func (l *loader) renderFile(file source.File) *parsedFile {
-	f := &parsedFile{File: file, keepsManifests: l.KeepManifests}
+func (l *loader) renderFile(file source.Document) *parsedFile {
+	f := &parsedFile{Document: file, keepsManifests: l.KeepManifests}
 	t, ok := l.parseTemplate(string(disk.ToUTF8(file.Data)), func(line int) diag.Place { return diag.Place{File: file.Path, Line: line} })
 	if !ok {
 		return f

@@ -54,7 +54,7 @@ func TestScope(t *testing.T) {
 		{config.Scope{}, "Topic", "name: shop/ns/t, shadowTopics: [pulsync/system/ledger]", "pulsync's own state"},
 	} {
 		text := "apiVersion: pulsync.io/v1alpha1\nkind: Pulsar" + c.kind + "\nspec: {" + c.spec + "}\n"
-		result := load.Load(&source.Snapshot{Files: []source.File{{Path: "m.yaml", Data: []byte(text)}}}, load.Options{
+		result := load.Load(&source.Snapshot{Documents: []source.Document{{Path: "m.yaml", Data: []byte(text)}}}, load.Options{
 			Config: &config.Config{Connections: []config.Connection{{Name: "east"}, {Name: "west", ClusterName: "west", AdminURL: "http://west.invalid"}}},
 			Source: config.Source{Name: "s", Connection: "east", Scope: c.scope},
 		})

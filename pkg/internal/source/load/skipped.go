@@ -17,7 +17,7 @@ func (l *loader) checkSkippedFiles() {
 		return
 	}
 	read, baseNames := map[string]bool{}, map[string]bool{}
-	for _, file := range l.snapshot.Files {
+	for _, file := range l.snapshot.Documents {
 		read[path.Join(path.Dir(file.Path), stem(file.Path))], baseNames[path.Base(file.Path)] = true, true
 	}
 	l.Gaps.Skipped = map[resource.ID]string{}

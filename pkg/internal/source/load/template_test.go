@@ -84,7 +84,7 @@ func TestTemplateFaultsMakeTheSourceUnusable(t *testing.T) {
 
 func TestValuesOfAGitSource(t *testing.T) {
 	load := func(values string) *Result {
-		snapshot := &source.Snapshot{Files: []source.File{
+		snapshot := &source.Snapshot{Documents: []source.Document{
 			{Path: "pulsar/n.yaml.tmpl", Data: []byte(doc(native, "PulsarNamespace", "name: 't/{{ .Values.n.a }}-{{ .Values.n.b }}-{{ len .Values.n }}'"))},
 			{Path: "pulsar/v.yaml", Data: []byte(values)},
 		}}

@@ -117,7 +117,7 @@ func repeatedKey(root *yaml.Node) *yaml.Node {
 }
 
 // belongsToAnotherTool recognises a Helm template, and JSON with comments.
-func belongsToAnotherTool(file source.File) bool {
+func belongsToAnotherTool(file source.Document) bool {
 	text := disk.ToUTF8(file.Data)
 	isTemplate := bytes.Contains(text, []byte("{{")) && bytes.Contains(text, []byte("}}"))
 	hasComments := strings.EqualFold(path.Ext(file.Path), ".json") && (bytes.Contains(text, []byte("// ")) || bytes.Contains(text, []byte("/*")))

@@ -18,7 +18,7 @@ import (
 )
 
 // readValues merges what templates see as .Values, and returns the snapshot's documents without the values files.
-func (l *loader) readValues() (manifests []source.File) {
+func (l *loader) readValues() (manifests []source.Document) {
 	l.values = map[string]any{}
 	var valuesPaths []string
 	for _, name := range l.Source.ValuesFiles {
@@ -39,14 +39,14 @@ func (l *loader) readValues() (manifests []source.File) {
 			l.fatal(errorAt(diag.Place{File: name}, "cannot read the values file: "+err.Error(), remedy))
 			continue
 		}
-		l.addValues(source.File{Path: name, Data: data}, credentialMasker{showsEdits: true})
+		l.addValues(source.Document{Path: name, Data: data}, credentialMasker{showsEdits: true})
 	}
-	l.addValues(source.File{Path: "the source's values", Data: l.Source.Values}, credentialMasker{})
+	l.addValues(source.Document{Path: "the source's values", Data: l.Source.Values}, credentialMasker{})
 	for _, file := range l.Values {
 		l.addValues(file, credentialMasker{})
 	}
 	l.valuesUnknown = l.stopsWrites
-	return slices.DeleteFunc(slices.Clone(l.snapshot.Files), func(file source.File) bool {
+	return slices.DeleteFunc(slices.Clone(l.snapshot.Documents), func(file source.Document) bool {
 		isValues := slices.Contains(valuesPaths, path.Clean(file.Origin()))
 		if isValues {
 			l.valuesFiles = append(l.valuesFiles, file)
@@ -67,7 +67,7 @@ func (l *loader) refuseManifestsAsValues() {
 	}
 }
 
-func (l *loader) addValues(file source.File, credentials credentialMasker) {
+func (l *loader) addValues(file source.Document, credentials credentialMasker) {
 	roots, problems := decode.Documents(file.Path, file.Data)
 	for _, root := range roots {
 		decoder := &decode.Decoder{File: file.Path}

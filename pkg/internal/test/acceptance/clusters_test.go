@@ -83,14 +83,14 @@ func TestASecretThatCannotBeReadIsRetried(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s")
 	s.Job.Source.DefinesConnections, s.Job.Source.Hosts = true, []string{"127.0.0.1"}
-	fetch := s.Job.Fetch
-	s.Job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
-		snapshot, err := fetch(ctx)
+	original := s.Job.Manifests
+	s.Job.Manifests = source.Func(func(ctx context.Context) (*source.Snapshot, error) {
+		snapshot, err := original.Fetch(ctx)
 		if err == nil {
 			snapshot.Secret = func(string, string) (secret.Text, error) { return "", retry.Transient(errors.New("timed out")) }
 		}
 		return snapshot, err
-	}
+	})
 	connection := rig.Kind("PulsarConnection", `adminServiceURL: "`+r.Proxy.URL()+`", authentication: {token: {secretRef: {name: pulsar, key: token}}}`).Named("own")
 	if run, err := push(s.Declare(connection, rig.Namespace("connectionRef: {name: own}"))); err == nil || retry.IsPermanent(err) {
 		t.Fatalf("got %v, want an error that is retried:\n%s", err, run)

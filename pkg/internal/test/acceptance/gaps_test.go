@@ -88,7 +88,7 @@ func TestAPanicWhileReadingASourceIsThatSourcesFailure(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"))
 	s.Push()
-	s.Job.Fetch = func(context.Context) (*source.Snapshot, error) { panic("unforeseen") }
+	s.Job.Manifests = source.Func(func(context.Context) (*source.Snapshot, error) { panic("unforeseen") })
 	s.TryPush().Fails("unforeseen").Wrote()
 	s.Sweep().Fails("unforeseen").Wrote()
 }

@@ -102,12 +102,12 @@ func TestAStrayGrantThatWasWithheldIsRevokedNext(t *testing.T) {
 func TestAContinuationDoesNotHideAnEarlierFailure(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace("messageTTL: 1h"), rig.Topic("t", ""))
-	fetch := s.Job.Fetch
-	s.Job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
-		snapshot, err := fetch(ctx)
+	original := s.Job.Manifests
+	s.Job.Manifests = source.Func(func(ctx context.Context) (*source.Snapshot, error) {
+		snapshot, err := original.Fetch(ctx)
 		snapshot.Revision = "abc"
 		return snapshot, err
-	}
+	})
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/messageTTL", Status: http.StatusPreconditionFailed})
 	s.TryPush().Fails()
 	_, _, err := s.Trigger(context.Background(), trigger.Hint{Trigger: trigger.Push, From: &resource.ID{Kind: resource.Topic}})

@@ -68,7 +68,7 @@ func readThroughGit(t *testing.T, s *rig.Source) (commit func() *rig.Source) {
 	must.NoError(t, err)
 	remote, err := git.New(config.Git{URL: repo.URL(), Branch: "main"})
 	must.NoError(t, err)
-	s.Dir, s.Job.Fetch = repo.Dir, remote.Fetch
+	s.Dir, s.Job.Manifests = repo.Dir, remote
 	return func() *rig.Source {
 		if _, err := repo.Commit("Change", nil); err != nil {
 			t.Fatal(err)

@@ -15,8 +15,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
-	"github.com/pulsync/pulsync/pkg/internal/source/load"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
@@ -63,7 +63,7 @@ func (g repository) served(name, folder string) *rig.Source {
 		g.rig.T.Fatal(err)
 	}
 	s := g.rig.Source(name)
-	s.Job = reconcile.Job{Source: settings, Fetch: remote.Fetch}
+	s.Job = reconcile.Job{Source: settings, Manifests: remote}
 	return s
 }
 
@@ -83,7 +83,7 @@ func onDisk(r *rig.Rig, name string, paths ...string) *rig.Source {
 	if s.Job.Place, err = place.OfPaths(paths, git.OpenCheckout); err != nil {
 		r.T.Fatal(err)
 	}
-	s.Job.Fetch = func(context.Context) (*source.Snapshot, error) { return load.Paths(paths) }
+	s.Job.Manifests = folder.Paths(paths)
 	return s
 }
 
@@ -215,9 +215,9 @@ func TestASourceThatCannotBeReadHoldsTheDeletionsInItsScope(t *testing.T) {
 	repo.commitText(map[string]string{"b/broken.yaml": "apiVersion: pulsync.io/v1alpha1\nkind: ["})
 
 	// With nothing gone, the other source is not read.
-	fetch := a.Job.Fetch
-	a.Job.Fetch = func(ctx context.Context) (*source.Snapshot, error) {
-		snapshot, err := fetch(ctx)
+	original := a.Job.Manifests
+	a.Job.Manifests = source.Func(func(ctx context.Context) (*source.Snapshot, error) {
+		snapshot, err := original.Fetch(ctx)
 		if err == nil {
 			snapshot.Folder = func(context.Context, string) (*source.Snapshot, error) {
 				t.Error("another source was read")
@@ -225,9 +225,9 @@ func TestASourceThatCannotBeReadHoldsTheDeletionsInItsScope(t *testing.T) {
 			}
 		}
 		return snapshot, err
-	}
+	})
 	a.Push()
-	a.Job.Fetch = fetch
+	a.Job.Manifests = original
 
 	repo.commit(files{"a/paid.yaml": nil})
 	a.TryPush().Wrote().Fails(`may have moved to source "b", which cannot be read`, "b/broken.yaml")

@@ -98,7 +98,7 @@ func TestUnreadableValuesRemoveNothingThatATemplateAdded(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := m.Source("team")
-	s.Job = reconcile.Job{Source: m.Config.Sources[0], Fetch: (&kube.Source{Client: clients["team"]}).Fetch, Values: []source.File{{Path: "v.yaml", Data: []byte("a: [")}}}
+	s.Job = reconcile.Job{Source: m.Config.Sources[0], Manifests: &kube.Source{Client: clients["team"]}, Values: []source.Document{{Path: "v.yaml", Data: []byte("a: [")}}}
 	s.TryApply().Fails("m.PulsarTemplate", "not rendered").Wrote()
 }
 
@@ -139,7 +139,7 @@ func TestAnEditDuringAJobIsNotReportedAsApplied(t *testing.T) {
 		t.Fatal(err)
 	}
 	objects := &kube.Source{Client: clients["team"]}
-	outcome := m.App.Apply(t.Context(), reconcile.Job{Source: m.Config.Sources[0], Fetch: objects.Fetch})
+	outcome := m.App.Apply(t.Context(), reconcile.Job{Source: m.Config.Sources[0], Manifests: objects})
 	m.apply(rig.Namespace("messageTTL: 1h"), topic("late", ""))
 	// The run of a second cluster lists the objects again.
 	if _, err := objects.Fetch(t.Context()); err != nil {

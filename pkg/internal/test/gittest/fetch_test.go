@@ -72,7 +72,7 @@ func expectFiles(t *testing.T, repository *git.Repository, want ...string) *sour
 	snapshot, err := repository.Fetch(t.Context())
 	must.NoError(t, err)
 	var got []string
-	for _, file := range snapshot.Files {
+	for _, file := range snapshot.Documents {
 		got = append(got, file.Path+"="+string(file.Data))
 	}
 	if !slices.Equal(got, want) {
@@ -110,7 +110,7 @@ func TestEveryTransport(t *testing.T) {
 			if first.Revision != sha {
 				t.Errorf("revision is %s, want %s", first.Revision, sha)
 			}
-			if again := expectFiles(t, repository, "a.yaml=1"); &again.Files[0].Data[0] != &first.Files[0].Data[0] {
+			if again := expectFiles(t, repository, "a.yaml=1"); &again.Documents[0].Data[0] != &first.Documents[0].Data[0] {
 				t.Error("an unchanged head was fetched again")
 			}
 
@@ -131,13 +131,13 @@ func TestConcurrentFetches(t *testing.T) {
 	repo := newRepo(t)
 	commit(t, repo, files{"a.yaml": "1", ".lib/f.jar": "jar"})
 	repository := open(t, config.Git{URL: repo.URL()})
-	expectFiles(t, repository, "a.yaml=1").Files[0].Path = "changed by a caller"
+	expectFiles(t, repository, "a.yaml=1").Documents[0].Path = "changed by a caller"
 
 	var fetching sync.WaitGroup
 	for range 8 {
 		fetching.Go(func() {
 			snapshot, err := repository.Fetch(t.Context())
-			if err != nil || snapshot.Files[0].Path != "a.yaml" {
+			if err != nil || snapshot.Documents[0].Path != "a.yaml" {
 				t.Errorf("got %+v, %v", snapshot, err)
 			} else if data, err := snapshot.Open(".lib/f.jar", 1<<20); string(data) != "jar" {
 				t.Errorf("opened %q, %v", data, err)

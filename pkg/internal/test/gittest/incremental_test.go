@@ -41,7 +41,7 @@ func expectSameAsCold(t *testing.T, warm *git.Repository, settings config.Git, p
 	got := must.Value(warm.Fetch(t.Context()))(t)
 	received := len(must.ReadFile(t, packFile))
 	want := must.Value(open(t, settings).Fetch(t.Context()))(t)
-	if diff := cmp.Diff(want.Files, got.Files, cmp.Comparer(bytes.Equal)); diff != "" || got.Revision != want.Revision {
+	if diff := cmp.Diff(want.Documents, got.Documents, cmp.Comparer(bytes.Equal)); diff != "" || got.Revision != want.Revision {
 		t.Fatalf("at %s, want %s (-cold +warm):\n%s", got.Revision, want.Revision, diff)
 	}
 	return received

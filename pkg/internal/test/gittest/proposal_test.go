@@ -30,7 +30,7 @@ func openPull(t *testing.T, repo *gitrepo.Repo, content files) string {
 func expectContent(t *testing.T, snapshot *source.Snapshot, want files) {
 	t.Helper()
 	got := files{}
-	for _, file := range snapshot.Files {
+	for _, file := range snapshot.Documents {
 		got[file.Path] = string(file.Data)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -70,7 +70,7 @@ func TestProposalBehindItsBase(t *testing.T) {
 			if want := []string{"p/clash.yaml", "p/edited-and-gone.yaml"}; !slices.Equal(proposal.Conflicts, want) {
 				t.Errorf("conflicts are %q, want %q", proposal.Conflicts, want)
 			}
-			if proposal.Head != head || proposal.Merged.Revision != head || proposal.Base.Revision != base || len(proposal.Base.Files) != 6 {
+			if proposal.Head != head || proposal.Merged.Revision != head || proposal.Base.Revision != base || len(proposal.Base.Documents) != 6 {
 				t.Errorf("got %+v on %+v, want %s on %s", proposal.Merged, proposal.Base, head, base)
 			}
 			if jar, err := proposal.Merged.Open("p/code.jar", 1<<20); string(jar) != "base" {
@@ -103,7 +103,7 @@ func TestProposalThatAddsTheSource(t *testing.T) {
 	proposal, err := open(t, config.Git{URL: repo.URL(), Path: "p"}).FetchProposal(t.Context(), pullRef)
 	must.NoError(t, err)
 	expectContent(t, proposal.Merged, files{"p/a.yaml": "pull"})
-	if !proposal.Base.Partial || len(proposal.Base.Files) != 0 {
+	if !proposal.Base.Partial || len(proposal.Base.Documents) != 0 {
 		t.Errorf("the base is %+v, want it partial and empty", proposal.Base)
 	}
 }

@@ -100,7 +100,7 @@ func (f *fixture) commit(file, text string) string {
 }
 
 func (f *fixture) run(cause string) error {
-	return f.reviewer.Apply(f.T.Context(), reconcile.Job{Source: f.source, Fetch: f.repository.Fetch}, trigger.Hint{Source: "prod", Trigger: cause}, nil)
+	return f.reviewer.Apply(f.T.Context(), reconcile.Job{Source: f.source, Manifests: f.repository}, trigger.Hint{Source: "prod", Trigger: cause}, nil)
 }
 
 // propose makes the pull request one commit on top of the branch.

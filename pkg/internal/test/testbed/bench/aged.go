@@ -92,7 +92,7 @@ func (s *fixture) age(ctx context.Context) error {
 	a := reconcile.New(rig.NewConfig(s.broker, testbed.Superuser, s.system), slog.New(slog.DiscardHandler))
 	defer a.Close()
 	job := reconcile.Job{
-		Source: config.Source{Name: sourceName, Connection: config.DefaultName}, Fetch: s.snapshot,
+		Source: config.Source{Name: sourceName, Connection: config.DefaultName}, Manifests: source.Func(s.snapshot),
 		Request: engine.Request{Trigger: trigger.Push, SkipUnchanged: true},
 	}
 	for i := 1; i <= s.pushes; i++ {
@@ -110,7 +110,7 @@ func (s *fixture) age(ctx context.Context) error {
 func (s *fixture) snapshot(context.Context) (*source.Snapshot, error) {
 	snapshot, files := &source.Snapshot{Revision: fmt.Sprintf("%040x", s.edits)}, s.Files()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		snapshot.Files = append(snapshot.Files, source.File{Path: name, Data: []byte(files[name])})
+		snapshot.Documents = append(snapshot.Documents, source.Document{Path: name, Data: []byte(files[name])})
 	}
 	return snapshot, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
 	"github.com/pulsync/pulsync/pkg/internal/source"
-	"github.com/pulsync/pulsync/pkg/internal/source/load"
+	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
 )
@@ -32,7 +32,8 @@ func (r *Rig) Source(name string) *Source {
 	s := &Source{rig: r, Dir: r.T.TempDir(), applyContext: context.Background()}
 	s.Job = reconcile.Job{
 		Source: config.Source{Name: name, Connection: config.DefaultName}, Local: true, Request: engine.Request{Trigger: "cli"},
-		Fetch: func(context.Context) (*source.Snapshot, error) { return load.Paths([]string{s.Dir}) },
+		// A test may change Dir later.
+		Manifests: source.Func(func(ctx context.Context) (*source.Snapshot, error) { return folder.Paths{s.Dir}.Fetch(ctx) }),
 	}
 	return s
 }
@@ -58,9 +59,7 @@ func (s *Source) Declare(manifests ...Manifest) *Source {
 // Only returns the same source, for runs that are given only one of its files.
 func (s *Source) Only(name string) *Source {
 	partial := *s
-	partial.Job.Fetch = func(context.Context) (*source.Snapshot, error) {
-		return load.Paths([]string{filepath.Join(s.Dir, name)})
-	}
+	partial.Job.Manifests = folder.Paths{filepath.Join(s.Dir, name)}
 	return &partial
 }
 
