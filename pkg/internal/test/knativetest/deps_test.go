@@ -17,14 +17,16 @@ func TestBinariesLinkOnlyTheLibrariesThatTheyNeed(t *testing.T) {
 		git        = "github.com/go-git/"
 		pulsar     = "github.com/apache/pulsar-client-go/"
 	)
-	for function, libraries := range map[string]struct{ needed, barred []string }{
-		"webhook": {barred: []string{kubernetes, git, pulsar}},
-		"sweep":   {barred: []string{kubernetes, git, pulsar}},
+	for path, libraries := range map[string]struct{ needed, barred []string }{
+		"functions/webhook": {barred: []string{kubernetes, git, pulsar}},
+		"functions/sweep":   {barred: []string{kubernetes, git, pulsar}},
 		// Quantities and label selectors come from Kubernetes' libraries, so only its client is barred.
-		"gitpush":  {needed: []string{git, pulsar}, barred: []string{dynamic, rest}},
-		"crchange": {needed: []string{dynamic, pulsar}, barred: []string{git}},
+		"functions/gitpush":  {needed: []string{git, pulsar}, barred: []string{dynamic, rest}},
+		"functions/crchange": {needed: []string{dynamic, pulsar}, barred: []string{git}},
+		// The planner is no binary, but must stay free of every client.
+		"pkg/internal/core/...": {barred: []string{pulsar, git, rest, "github.com/cloudevents/", "github.com/prometheus/"}},
 	} {
-		output, err := exec.Command("go", "list", "-deps", "github.com/pulsync/pulsync/functions/"+function).Output()
+		output, err := exec.Command("go", "list", "-deps", "github.com/pulsync/pulsync/"+path).Output()
 		must.NoError(t, err)
 		packages := strings.Fields(string(output))
 		find := func(library string) int {
@@ -32,12 +34,12 @@ func TestBinariesLinkOnlyTheLibrariesThatTheyNeed(t *testing.T) {
 		}
 		for _, library := range libraries.needed {
 			if find(library) < 0 {
-				t.Errorf("%s does not link %s; if that has a new name, rename it here", function, library)
+				t.Errorf("%s does not link %s; if that has a new name, rename it here", path, library)
 			}
 		}
 		for _, library := range libraries.barred {
 			if i := find(library); i >= 0 {
-				t.Errorf("%s links %s", function, packages[i])
+				t.Errorf("%s links %s", path, packages[i])
 			}
 		}
 	}
