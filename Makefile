@@ -74,7 +74,7 @@ demo: build launcher ## Show pulsync at work on a throwaway broker
 	@$(LAUNCH) run -- .cache/bin/demo
 
 lint: export PATH := $(LINT_HOME)/bin:$(PATH)
-lint: linter fresh-crds lint-template ## Check formatting, then run go vet and golangci-lint
+lint: linter lint-template ## Check formatting, then run go vet and golangci-lint
 	@unformatted=$$(find . -name '.?*' -prune -o -name testdata -prune -o -name '*.go' -exec gofmt -l {} +) || exit; \
 	test -z "$$unformatted" || { echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; } >&2
 	go vet -tags soak,pin $(PKGS)

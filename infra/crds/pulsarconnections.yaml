@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarconnections.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarConnection
-    listKind: PulsarConnectionList
-    plural: pulsarconnections
-    singular: pulsarconnection
+  names: {categories: [pulsync], kind: PulsarConnection, listKind: PulsarConnectionList, plural: pulsarconnections, singular: pulsarconnection}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.clusterName
       name: Pulsar name
       type: string
@@ -29,36 +25,23 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarConnection describes a Pulsar cluster. Other manifests
-          refer to it by its metadata.name.
+        description: PulsarConnection describes a Pulsar cluster. Other manifests refer
+          to it by its metadata.name.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
-            description: ConnectionSpec describes a Pulsar cluster. Other manifests
-              refer to it by its metadata.name.
+            description: ConnectionSpec describes a Pulsar cluster. Other manifests refer
+              to it by its metadata.name.
             properties:
               adminServiceSecureURL:
-                description: The admin API's https address. It wins when both are
-                  given.
+                description: The admin API's https address. It wins when both are given.
                 type: string
               adminServiceURL:
                 description: The admin API's address.
@@ -75,20 +58,19 @@ spec:
                         description: Defaults to the one in the key.
                         type: string
                       issuerEndpoint:
-                        description: The issuer, whose OpenID configuration names
-                          the token endpoint.
+                        description: The issuer, whose OpenID configuration names the
+                          token endpoint.
                         minLength: 1
                         type: string
                       key:
                         description: The JSON key file, with client_id and client_secret.
                         properties:
                           file:
-                            description: A file, which is read again whenever the
-                              secret is needed.
+                            description: A file, which is read again whenever the secret
+                              is needed.
                             type: string
                           secretRef:
-                            description: A key of a Kubernetes Secret in the same
-                              source.
+                            description: A key of a Kubernetes Secret in the same source.
                             properties:
                               key:
                                 minLength: 1
@@ -132,8 +114,8 @@ spec:
                     description: A bearer token.
                     properties:
                       file:
-                        description: A file, which is read again whenever the secret
-                          is needed.
+                        description: A file, which is read again whenever the secret is
+                          needed.
                         type: string
                       secretRef:
                         description: A key of a Kubernetes Secret in the same source.
@@ -170,8 +152,8 @@ spec:
                 description: The cluster's name in Pulsar. Geo-replication needs it.
                 type: string
               systemNamespace:
-                description: The namespace that holds pulsync's ledger and outcomes.
-                  Defaults to pulsync/system.
+                description: The namespace that holds pulsync's ledger and outcomes. Defaults
+                  to pulsync/system.
                 type: string
               tlsAllowInsecureConnection:
                 description: Switches certificate checks off.
@@ -191,36 +173,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -261,9 +242,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -275,7 +256,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarfunctions.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarFunction
-    listKind: PulsarFunctionList
-    plural: pulsarfunctions
-    singular: pulsarfunction
+  names: {categories: [pulsync], kind: PulsarFunction, listKind: PulsarFunctionList, plural: pulsarfunctions, singular: pulsarfunction}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.tenant
       name: Tenant
       type: string
@@ -35,25 +31,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarFunction declares a Pulsar function.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -71,12 +55,12 @@ spec:
                 description: The class to run. A NAR archive can name its own.
                 type: string
               cleanupSubscription:
-                description: Whether the subscription is deleted with it. Defaults
-                  to true, and in the operator's group to false.
+                description: Whether the subscription is deleted with it. Defaults to
+                  true, and in the operator's group to false.
                 type: boolean
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -86,20 +70,20 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               customRuntimeOptions:
-                description: Options for the worker's runtime customizer, sent as
-                  JSON text. Plans and events do not show them.
+                description: Options for the worker's runtime customizer, sent as JSON
+                  text. Plans and events do not show them.
                 x-kubernetes-preserve-unknown-fields: true
               customSchemaInputs:
                 additionalProperties:
                   type: string
-                description: Topics to read, each with its schema type, or with its
-                  consumer's settings as JSON text.
+                description: Topics to read, each with its schema type, or with its consumer's
+                  settings as JSON text.
                 type: object
               customSchemaOutputs:
                 additionalProperties:
                   type: string
-                description: The output's schema properties as JSON text, by topic.
-                  Sent at creation only.
+                description: The output's schema properties as JSON text, by topic. Sent
+                  at creation only.
                 type: object
               customSerdeInputs:
                 additionalProperties:
@@ -111,12 +95,12 @@ spec:
                   cannot change.
                 type: string
               exposePulsarAdminClientEnabled:
-                description: Whether the code gets an admin client, if the worker
-                  allows it. Sent at creation only.
+                description: Whether the code gets an admin client, if the worker allows
+                  it. Sent at creation only.
                 type: boolean
               forwardSourceMessageProperty:
-                description: Whether a result gets its input's properties. Defaults
-                  to true. The worker forgets it at the first update.
+                description: Whether a result gets its input's properties. Defaults to
+                  true. The worker forgets it at the first update.
                 type: boolean
               go:
                 description: Go code.
@@ -125,13 +109,13 @@ spec:
                     description: A file to upload, relative to the manifest.
                     type: string
                   revision:
-                    description: Any text. Change it to redeploy code that changed
-                      behind the same URL.
+                    description: Any text. Change it to redeploy code that changed behind
+                      the same URL.
                     type: string
                   url:
                     description: A package (function://tenant/namespace/name@version),
-                      a builtin:// name, or a file://, http:// or https:// URL that
-                      the worker fetches.
+                      a builtin:// name, or a file://, http:// or https:// URL that the
+                      worker fetches.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -148,8 +132,8 @@ spec:
                       description: How messages are decrypted.
                       properties:
                         consumerCryptoFailureAction:
-                          description: What a consumer does when it cannot decrypt.
-                            Defaults to FAIL.
+                          description: What a consumer does when it cannot decrypt. Defaults
+                            to FAIL.
                           enum:
                           - FAIL
                           - DISCARD
@@ -160,8 +144,8 @@ spec:
                           minLength: 1
                           type: string
                         cryptoKeyReaderConfig:
-                          description: Its settings. Plans and events do not show
-                            the values.
+                          description: Its settings. Plans and events do not show the
+                            values.
                           x-kubernetes-preserve-unknown-fields: true
                         encryptionKeys:
                           description: The names of the keys that a producer encrypts
@@ -170,8 +154,8 @@ spec:
                             type: string
                           type: array
                         producerCryptoFailureAction:
-                          description: What a producer does when it cannot encrypt.
-                            Defaults to FAIL.
+                          description: What a producer does when it cannot encrypt. Defaults
+                            to FAIL.
                           enum:
                           - FAIL
                           - SEND
@@ -208,30 +192,30 @@ spec:
                 description: Topics to read, each with its consumer's settings.
                 type: object
               inputTypeClassName:
-                description: The input's class, if it cannot be inferred from the
-                  code. Sent at creation only.
+                description: The input's class, if it cannot be inferred from the code.
+                  Sent at creation only.
                 type: string
               inputs:
-                description: The topics to read. A bare name is in public/default.
-                  The set of topics cannot change.
+                description: The topics to read. A bare name is in public/default. The
+                  set of topics cannot change.
                 items:
                   type: string
                 type: array
               jar:
-                description: Java code. One of jar, py and go is needed to create
-                  the function.
+                description: Java code. One of jar, py and go is needed to create the
+                  function.
                 properties:
                   path:
                     description: A file to upload, relative to the manifest.
                     type: string
                   revision:
-                    description: Any text. Change it to redeploy code that changed
-                      behind the same URL.
+                    description: Any text. Change it to redeploy code that changed behind
+                      the same URL.
                     type: string
                   url:
                     description: A package (function://tenant/namespace/name@version),
-                      a builtin:// name, or a file://, http:// or https:// URL that
-                      the worker fetches.
+                      a builtin:// name, or a file://, http:// or https:// URL that the
+                      worker fetches.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -252,8 +236,7 @@ spec:
                 minimum: -1
                 type: integer
               maxPendingAsyncRequests:
-                description: The most asynchronous calls in flight. Sent at creation
-                  only.
+                description: The most asynchronous calls in flight. Sent at creation only.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -276,8 +259,8 @@ spec:
                 description: The output's SerDe class. It cannot change.
                 type: string
               outputTypeClassName:
-                description: The output's class, if it cannot be inferred from the
-                  code. Sent at creation only.
+                description: The output's class, if it cannot be inferred from the code.
+                  Sent at creation only.
                 type: string
               parallelism:
                 description: The number of instances. Defaults to 1.
@@ -313,8 +296,8 @@ spec:
                     description: How messages are encrypted.
                     properties:
                       consumerCryptoFailureAction:
-                        description: What a consumer does when it cannot decrypt.
-                          Defaults to FAIL.
+                        description: What a consumer does when it cannot decrypt. Defaults
+                          to FAIL.
                         enum:
                         - FAIL
                         - DISCARD
@@ -325,18 +308,16 @@ spec:
                         minLength: 1
                         type: string
                       cryptoKeyReaderConfig:
-                        description: Its settings. Plans and events do not show the
-                          values.
+                        description: Its settings. Plans and events do not show the values.
                         x-kubernetes-preserve-unknown-fields: true
                       encryptionKeys:
-                        description: The names of the keys that a producer encrypts
-                          with.
+                        description: The names of the keys that a producer encrypts with.
                         items:
                           type: string
                         type: array
                       producerCryptoFailureAction:
-                        description: What a producer does when it cannot encrypt.
-                          Defaults to FAIL.
+                        description: What a producer does when it cannot encrypt. Defaults
+                          to FAIL.
                         enum:
                         - FAIL
                         - SEND
@@ -369,13 +350,13 @@ spec:
                     description: A file to upload, relative to the manifest.
                     type: string
                   revision:
-                    description: Any text. Change it to redeploy code that changed
-                      behind the same URL.
+                    description: Any text. Change it to redeploy code that changed behind
+                      the same URL.
                     type: string
                   url:
                     description: A package (function://tenant/namespace/name@version),
-                      a builtin:// name, or a file://, http:// or https:// URL that
-                      the worker fetches.
+                      a builtin:// name, or a file://, http:// or https:// URL that the
+                      worker fetches.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -421,20 +402,20 @@ spec:
                   - key
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
-                description: Where the worker's secrets provider finds each secret,
-                  by the name that the code asks for.
+                description: Where the worker's secrets provider finds each secret, by
+                  the name that the code asks for.
                 type: object
               skipToLatest:
-                description: Whether an instance skips the backlog when it starts.
-                  The worker forgets it at the first update.
+                description: Whether an instance skips the backlog when it starts. The
+                  worker forgets it at the first update.
                 type: boolean
               subName:
                 description: The subscription's name. Defaults to tenant/namespace/name,
                   and cannot change.
                 type: string
               subscriptionPosition:
-                description: Where a new subscription starts. Defaults to Latest,
-                  and cannot change.
+                description: Where a new subscription starts. Defaults to Latest, and
+                  cannot change.
                 enum:
                 - Latest
                 - Earliest
@@ -444,8 +425,8 @@ spec:
                 minLength: 1
                 type: string
               timeoutMs:
-                description: Milliseconds after which an unacknowledged message is
-                  delivered again.
+                description: Milliseconds after which an unacknowledged message is delivered
+                  again.
                 format: int64
                 minimum: 0
                 type: integer
@@ -454,8 +435,8 @@ spec:
                   It cannot change.
                 type: string
               userConfig:
-                description: Settings that the code can read. Plans and events do
-                  not show the values.
+                description: Settings that the code can read. Plans and events do not
+                  show the values.
                 x-kubernetes-preserve-unknown-fields: true
               windowConfig:
                 description: Makes the function process windows of messages.
@@ -472,12 +453,12 @@ spec:
                     minimum: 0
                     type: integer
                   processingGuarantees:
-                    description: 'Has no effect: the worker puts the function''s own
-                      guarantee here.'
+                    description: 'Has no effect: the worker puts the function''s own guarantee
+                      here.'
                     type: string
                   slidingIntervalCount:
-                    description: The messages between two windows' starts. Defaults
-                      to the length.
+                    description: The messages between two windows' starts. Defaults to
+                      the length.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -492,8 +473,7 @@ spec:
                     description: The class that extracts a message's event time.
                     type: string
                   watermarkEmitIntervalMs:
-                    description: The milliseconds between watermarks. Defaults to
-                      1000.
+                    description: The milliseconds between watermarks. Defaults to 1000.
                     format: int64
                     minimum: 0
                     type: integer
@@ -522,36 +502,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -592,9 +571,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -606,7 +585,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

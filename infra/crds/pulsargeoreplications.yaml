@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsargeoreplications.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarGeoReplication
-    listKind: PulsarGeoReplicationList
-    plural: pulsargeoreplications
-    singular: pulsargeoreplication
+  names: {categories: [pulsync], kind: PulsarGeoReplication, listKind: PulsarGeoReplicationList, plural: pulsargeoreplications, singular: pulsargeoreplication}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.clusterName
       name: Pulsar name
       type: string
@@ -32,42 +28,30 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarGeoReplication tells one cluster how to reach another,
-          so that it can replicate to it.
+        description: PulsarGeoReplication tells one cluster how to reach another, so that
+          it can replicate to it.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
-            description: GeoReplicationSpec tells one cluster how to reach another,
-              so that it can replicate to it.
+            description: GeoReplicationSpec tells one cluster how to reach another, so
+              that it can replicate to it.
             properties:
               clusterName:
-                description: The destination's name in Pulsar. Required unless the
-                  destination's connection has it.
+                description: The destination's name in Pulsar. Required unless the destination's
+                  connection has it.
                 minLength: 1
                 pattern: \S
                 type: string
               clusterParamsOverride:
-                description: Fields of the cluster record. They win over those of
-                  the destination's connection.
+                description: Fields of the cluster record. They win over those of the
+                  destination's connection.
                 properties:
                   authentication:
                     description: How brokers authenticate to the destination. It replaces
@@ -102,8 +86,7 @@ spec:
                     pattern: \S
                     type: string
                   brokerClientSslFactoryPluginParams:
-                    description: That class's parameters. They are never shown or
-                      exported.
+                    description: That class's parameters. They are never shown or exported.
                     minLength: 1
                     pattern: \S
                     type: string
@@ -112,8 +95,7 @@ spec:
                       it is on if both are known.
                     type: boolean
                   brokerClientTlsEnabledWithKeyStore:
-                    description: Whether brokers use Java key stores in place of PEM
-                      files.
+                    description: Whether brokers use Java key stores in place of PEM files.
                     type: boolean
                   brokerClientTlsKeyStore:
                     description: The key store's path.
@@ -136,8 +118,7 @@ spec:
                     pattern: \S
                     type: string
                   brokerClientTlsTrustStorePassword:
-                    description: The trust store's password. It is never shown or
-                      exported.
+                    description: The trust store's password. It is never shown or exported.
                     minLength: 1
                     pattern: \S
                     type: string
@@ -167,8 +148,8 @@ spec:
                     pattern: \S
                     type: string
                   peerClusterNames:
-                    description: Clusters that a client is redirected to when this
-                      one lacks its namespace.
+                    description: Clusters that a client is redirected to when this one
+                      lacks its namespace.
                     items:
                       type: string
                     type: array
@@ -199,8 +180,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -210,8 +191,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               destinationConnectionRef:
-                description: The connection that gives the destination's name, URLs
-                  and credentials.
+                description: The connection that gives the destination's name, URLs and
+                  credentials.
                 properties:
                   name:
                     minLength: 1
@@ -234,36 +215,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -304,9 +284,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -318,7 +298,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarnamespaces.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarNamespace
-    listKind: PulsarNamespaceList
-    plural: pulsarnamespaces
-    singular: pulsarnamespace
+  names: {categories: [pulsync], kind: PulsarNamespace, listKind: PulsarNamespaceList, plural: pulsarnamespaces, singular: pulsarnamespace}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.name
       name: Pulsar name
       type: string
@@ -29,25 +25,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarNamespace declares a Pulsar namespace and its policies.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -55,14 +39,14 @@ spec:
             description: NamespaceSpec declares a Pulsar namespace and its policies.
             properties:
               allowedClusters:
-                description: Narrows the tenant's clusters for this namespace. It
-                  must include every replication cluster.
+                description: Narrows the tenant's clusters for this namespace. It must
+                  include every replication cluster.
                 items:
                   type: string
                 type: array
               allowedTopicPropertyKeysForMetrics:
-                description: The topic properties that become labels of metrics. It
-                  needs Pulsar 4.2.
+                description: The topic properties that become labels of metrics. It needs
+                  Pulsar 4.2.
                 items:
                   type: string
                 type: array
@@ -116,8 +100,7 @@ spec:
                     pattern: \S
                     type: string
                   bookkeeperAffinityGroupSecondary:
-                    description: The group that is used when the primary has too few
-                      bookies.
+                    description: The group that is used when the primary has too few bookies.
                     minLength: 1
                     pattern: \S
                     type: string
@@ -126,22 +109,21 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               bundles:
-                description: The number of bundles to create the namespace with. The
-                  broker may split them later. An edit fails unless the namespace
-                  has that many.
+                description: The number of bundles to create the namespace with. The broker
+                  may split them later. An edit fails unless the namespace has that many.
                 format: int32
                 maximum: 2147483647
                 minimum: 1
                 type: integer
               compactionThreshold:
-                description: The backlog, in bytes, at which a topic is compacted.
-                  0 is never.
+                description: The backlog, in bytes, at which a topic is compacted. 0 is
+                  never.
                 format: int64
                 minimum: 0
                 type: integer
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -151,8 +133,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               deduplication:
-                description: Whether the broker drops messages that a producer sends
-                  twice.
+                description: Whether the broker drops messages that a producer sends twice.
                 type: boolean
               deduplicationSnapshotInterval:
                 description: The seconds between snapshots of the deduplication state.
@@ -161,8 +142,8 @@ spec:
                 minimum: 0
                 type: integer
               delayedDelivery:
-                description: Whether messages can be delivered later. On a namespace
-                  it needs a superuser.
+                description: Whether messages can be delivered later. On a namespace it
+                  needs a superuser.
                 properties:
                   active:
                     description: Whether delays are honoured. It must be given.
@@ -174,8 +155,8 @@ spec:
                     minimum: 0
                     type: integer
                   tickTimeMillis:
-                    description: The precision of delays, in milliseconds. Defaults
-                      to 1000.
+                    description: The precision of delays, in milliseconds. Defaults to
+                      1000.
                     format: int64
                     minimum: 0
                     type: integer
@@ -221,11 +202,11 @@ spec:
                   type: string
                 type: array
               geoReplicationRefs:
-                description: 'In place of replicationClusters: the local cluster,
-                  and the destinations of these PulsarGeoReplications.'
+                description: 'In place of replicationClusters: the local cluster, and
+                  the destinations of these PulsarGeoReplications.'
                 items:
-                  description: Reference names another manifest, or a connection in
-                    pulsync's configuration.
+                  description: Reference names another manifest, or a connection in pulsync's
+                    configuration.
                   properties:
                     name:
                       minLength: 1
@@ -291,8 +272,7 @@ spec:
                 minimum: 0
                 type: integer
               maxTopicsPerNamespace:
-                description: The most topics, where each partition counts. 0 is no
-                  limit.
+                description: The most topics, where each partition counts. 0 is no limit.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -312,8 +292,7 @@ spec:
                 minimum: 0
                 type: integer
               messageTTL:
-                description: How long a message may stay unacknowledged. 0 is for
-                  ever.
+                description: How long a message may stay unacknowledged. 0 is for ever.
                 x-kubernetes-int-or-string: true
               name:
                 description: 'The namespace''s name in Pulsar: tenant/namespace.'
@@ -370,9 +349,9 @@ spec:
                     minimum: -1
                     type: integer
                   managedLedgerOffloadDriver:
-                    description: The driver, such as aws-s3, google-cloud-storage,
-                      azureblob or filesystem. Only a namespace's thresholds and lag
-                      can do without it.
+                    description: The driver, such as aws-s3, google-cloud-storage, azureblob
+                      or filesystem. Only a namespace's thresholds and lag can do without
+                      it.
                     type: string
                   managedLedgerOffloadDriverMetadata:
                     additionalProperties:
@@ -438,12 +417,12 @@ spec:
                     description: The S3 bucket.
                     type: string
                   s3ManagedLedgerOffloadCredentialId:
-                    description: The id of the access key. "[redacted]" keeps the
-                      one that the broker holds.
+                    description: The id of the access key. "[redacted]" keeps the one
+                      that the broker holds.
                     type: string
                   s3ManagedLedgerOffloadCredentialSecret:
-                    description: The secret of the access key. "[redacted]" keeps
-                      the one that the broker holds.
+                    description: The secret of the access key. "[redacted]" keeps the
+                      one that the broker holds.
                     type: string
                   s3ManagedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of a block uploaded to S3.
@@ -472,12 +451,12 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               offloadThresholdSize:
-                description: The size of a topic above which its data is offloaded.
-                  0 is at once, and -1 never.
+                description: The size of a topic above which its data is offloaded. 0
+                  is at once, and -1 never.
                 x-kubernetes-int-or-string: true
               offloadThresholdTime:
-                description: The age above which data is offloaded. 0 is at once,
-                  and -1 never.
+                description: The age above which data is offloaded. 0 is at once, and
+                  -1 never.
                 x-kubernetes-int-or-string: true
               persistencePolicies:
                 description: How many bookies store each entry.
@@ -502,8 +481,8 @@ spec:
                     minimum: 1
                     type: integer
                   managedLedgerMaxMarkDeleteRate:
-                    description: The most cursor updates a second, as a decimal such
-                      as "1.5". Defaults to 0, no limit.
+                    description: The most cursor updates a second, as a decimal such as
+                      "1.5". Defaults to 0, no limit.
                     x-kubernetes-preserve-unknown-fields: true
                   managedLedgerStorageClassName:
                     description: One of the brokers' storage classes.
@@ -513,8 +492,8 @@ spec:
               properties:
                 additionalProperties:
                   type: string
-                description: Free text by key. Each key is managed on its own, and
-                  other keys are left alone.
+                description: Free text by key. Each key is managed on its own, and other
+                  keys are left alone.
                 type: object
               publishRate:
                 description: The most that one topic takes from producers.
@@ -533,9 +512,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               replicationClusters:
-                description: Clusters that hold the namespace's messages. A cluster
-                  that is removed from the list deletes its copy of the namespace's
-                  topics.
+                description: Clusters that hold the namespace's messages. A cluster that
+                  is removed from the list deletes its copy of the namespace's topics.
                 items:
                   type: string
                 type: array
@@ -580,8 +558,8 @@ spec:
                   which is also the default if only retentionSize is given.
                 x-kubernetes-int-or-string: true
               schemaAutoUpdateCompatibilityStrategy:
-                description: The older form of schemaCompatibilityStrategy, which
-                  overrides it.
+                description: The older form of schemaCompatibilityStrategy, which overrides
+                  it.
                 enum:
                 - AutoUpdateDisabled
                 - Backward
@@ -593,8 +571,7 @@ spec:
                 - FullTransitive
                 type: string
               schemaCompatibilityStrategy:
-                description: Which changes of schema the broker accepts. UNDEFINED
-                  inherits.
+                description: Which changes of schema the broker accepts. UNDEFINED inherits.
                 enum:
                 - UNDEFINED
                 - ALWAYS_INCOMPATIBLE
@@ -628,8 +605,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               subscriptionAuthMode:
-                description: With Prefix, a subscription's name must start with its
-                  consumer's role.
+                description: With Prefix, a subscription's name must start with its consumer's
+                  role.
                 enum:
                 - None
                 - Prefix
@@ -661,9 +638,9 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               subscriptionExpirationTime:
-                description: How long a subscription may be without consumers before
-                  it is deleted, with its backlog. 0 is for ever. On a topic it needs
-                  Pulsar 4.2.
+                description: How long a subscription may be without consumers before it
+                  is deleted, with its backlog. 0 is for ever. On a topic it needs Pulsar
+                  4.2.
                 x-kubernetes-int-or-string: true
               subscriptionTypesEnabled:
                 description: The types of subscription that consumers may use.
@@ -708,36 +685,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -778,9 +754,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -792,7 +768,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

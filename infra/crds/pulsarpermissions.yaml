@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarpermissions.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarPermission
-    listKind: PulsarPermissionList
-    plural: pulsarpermissions
-    singular: pulsarpermission
+  names: {categories: [pulsync], kind: PulsarPermission, listKind: PulsarPermissionList, plural: pulsarpermissions, singular: pulsarpermission}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.resourceName
       name: Pulsar name
       type: string
@@ -29,32 +25,18 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: PulsarPermission grants roles access to a namespace, topic or
-          subscription.
+        description: PulsarPermission grants roles access to a namespace, topic or subscription.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
-            description: PermissionSpec grants roles access to a namespace, topic
-              or subscription.
+            description: PermissionSpec grants roles access to a namespace, topic or subscription.
             properties:
               actions:
                 description: What each role may do on the namespace or topic.
@@ -69,8 +51,8 @@ spec:
                   type: string
                 type: array
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -86,8 +68,8 @@ spec:
                 - KeepAfterDeletion
                 type: string
               resourceName:
-                description: The namespace or the topic. For a subscription it is
-                  the namespace, since the grant covers all its topics.
+                description: The namespace or the topic. For a subscription it is the
+                  namespace, since the grant covers all its topics.
                 minLength: 1
                 type: string
               resourceType:
@@ -99,8 +81,8 @@ spec:
                 minLength: 1
                 type: string
               roles:
-                description: The roles. A role that is removed from the list loses
-                  the grant. Grants that others made are left alone.
+                description: The roles. A role that is removed from the list loses the
+                  grant. Grants that others made are left alone.
                 items:
                   type: string
                 type: array
@@ -122,36 +104,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -192,9 +173,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -206,7 +187,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarsinks.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarSink
-    listKind: PulsarSinkList
-    plural: pulsarsinks
-    singular: pulsarsink
+  names: {categories: [pulsync], kind: PulsarSink, listKind: PulsarSinkList, plural: pulsarsinks, singular: pulsarsink}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.tenant
       name: Tenant
       type: string
@@ -35,25 +31,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarSink declares a Pulsar IO sink.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -67,13 +51,13 @@ spec:
                     description: A file to upload, relative to the manifest.
                     type: string
                   revision:
-                    description: Any text. Change it to redeploy code that changed
-                      behind the same URL.
+                    description: Any text. Change it to redeploy code that changed behind
+                      the same URL.
                     type: string
                   url:
                     description: A package (function://tenant/namespace/name@version),
-                      a builtin:// name, or a file://, http:// or https:// URL that
-                      the worker fetches.
+                      a builtin:// name, or a file://, http:// or https:// URL that the
+                      worker fetches.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -85,16 +69,16 @@ spec:
                 description: The class to run. A NAR archive can name its own.
                 type: string
               cleanupSubscription:
-                description: Whether the subscription is deleted with it. Defaults
-                  to true, and in the operator's group to false.
+                description: Whether the subscription is deleted with it. Defaults to
+                  true, and in the operator's group to false.
                 type: boolean
               configs:
-                description: The connector's own settings. Plans and events do not
-                  show the values.
+                description: The connector's own settings. Plans and events do not show
+                  the values.
                 x-kubernetes-preserve-unknown-fields: true
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -104,8 +88,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               customRuntimeOptions:
-                description: Options for the worker's runtime customizer, sent as
-                  JSON text. Plans and events do not show them.
+                description: Options for the worker's runtime customizer, sent as JSON
+                  text. Plans and events do not show them.
                 x-kubernetes-preserve-unknown-fields: true
               deadLetterTopic:
                 description: The topic for messages that ran out of retries. A sink's
@@ -124,8 +108,8 @@ spec:
                       description: How messages are decrypted.
                       properties:
                         consumerCryptoFailureAction:
-                          description: What a consumer does when it cannot decrypt.
-                            Defaults to FAIL.
+                          description: What a consumer does when it cannot decrypt. Defaults
+                            to FAIL.
                           enum:
                           - FAIL
                           - DISCARD
@@ -136,8 +120,8 @@ spec:
                           minLength: 1
                           type: string
                         cryptoKeyReaderConfig:
-                          description: Its settings. Plans and events do not show
-                            the values.
+                          description: Its settings. Plans and events do not show the
+                            values.
                           x-kubernetes-preserve-unknown-fields: true
                         encryptionKeys:
                           description: The names of the keys that a producer encrypts
@@ -146,8 +130,8 @@ spec:
                             type: string
                           type: array
                         producerCryptoFailureAction:
-                          description: What a producer does when it cannot encrypt.
-                            Defaults to FAIL.
+                          description: What a producer does when it cannot encrypt. Defaults
+                            to FAIL.
                           enum:
                           - FAIL
                           - SEND
@@ -184,8 +168,8 @@ spec:
                 description: Topics to read, each with its consumer's settings.
                 type: object
               inputs:
-                description: The topics to read. A bare name is in public/default.
-                  The set of topics cannot change.
+                description: The topics to read. A bare name is in public/default. The
+                  set of topics cannot change.
                 items:
                   type: string
                 type: array
@@ -276,12 +260,11 @@ spec:
                   - key
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
-                description: Where the worker's secrets provider finds each secret,
-                  by the name that the code asks for.
+                description: Where the worker's secrets provider finds each secret, by
+                  the name that the code asks for.
                 type: object
               sinkType:
-                description: The name of a built-in connector, used if archive is
-                  omitted.
+                description: The name of a built-in connector, used if archive is omitted.
                 type: string
               sourceSubscriptionName:
                 description: The subscription's name. Defaults to tenant/namespace/name,
@@ -298,8 +281,8 @@ spec:
                 minLength: 1
                 type: string
               timeoutMs:
-                description: Milliseconds after which an unacknowledged message is
-                  delivered again.
+                description: Milliseconds after which an unacknowledged message is delivered
+                  again.
                 format: int64
                 minimum: 0
                 type: integer
@@ -323,8 +306,7 @@ spec:
                   It cannot change.
                 type: string
               transformFunction:
-                description: The URL of a function that each message passes through
-                  first.
+                description: The URL of a function that each message passes through first.
                 type: string
               transformFunctionClassName:
                 description: That function's class.
@@ -345,36 +327,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -415,9 +396,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -429,7 +410,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

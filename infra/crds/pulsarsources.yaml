@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarsources.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarSource
-    listKind: PulsarSourceList
-    plural: pulsarsources
-    singular: pulsarsource
+  names: {categories: [pulsync], kind: PulsarSource, listKind: PulsarSourceList, plural: pulsarsources, singular: pulsarsource}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.tenant
       name: Tenant
       type: string
@@ -35,25 +31,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarSource declares a Pulsar IO source.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -67,13 +51,13 @@ spec:
                     description: A file to upload, relative to the manifest.
                     type: string
                   revision:
-                    description: Any text. Change it to redeploy code that changed
-                      behind the same URL.
+                    description: Any text. Change it to redeploy code that changed behind
+                      the same URL.
                     type: string
                   url:
                     description: A package (function://tenant/namespace/name@version),
-                      a builtin:// name, or a file://, http:// or https:// URL that
-                      the worker fetches.
+                      a builtin:// name, or a file://, http:// or https:// URL that the
+                      worker fetches.
                     type: string
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -98,12 +82,12 @@ spec:
                 description: The class to run. A NAR archive can name its own.
                 type: string
               configs:
-                description: The connector's own settings. Plans and events do not
-                  show the values.
+                description: The connector's own settings. Plans and events do not show
+                  the values.
                 x-kubernetes-preserve-unknown-fields: true
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -113,8 +97,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               customRuntimeOptions:
-                description: Options for the worker's runtime customizer, sent as
-                  JSON text. Plans and events do not show them.
+                description: Options for the worker's runtime customizer, sent as JSON
+                  text. Plans and events do not show them.
                 x-kubernetes-preserve-unknown-fields: true
               lifecyclePolicy:
                 description: What happens to the resource when its manifest is removed.
@@ -167,8 +151,8 @@ spec:
                     description: How messages are encrypted.
                     properties:
                       consumerCryptoFailureAction:
-                        description: What a consumer does when it cannot decrypt.
-                          Defaults to FAIL.
+                        description: What a consumer does when it cannot decrypt. Defaults
+                          to FAIL.
                         enum:
                         - FAIL
                         - DISCARD
@@ -179,18 +163,16 @@ spec:
                         minLength: 1
                         type: string
                       cryptoKeyReaderConfig:
-                        description: Its settings. Plans and events do not show the
-                          values.
+                        description: Its settings. Plans and events do not show the values.
                         x-kubernetes-preserve-unknown-fields: true
                       encryptionKeys:
-                        description: The names of the keys that a producer encrypts
-                          with.
+                        description: The names of the keys that a producer encrypts with.
                         items:
                           type: string
                         type: array
                       producerCryptoFailureAction:
-                        description: What a producer does when it cannot encrypt.
-                          Defaults to FAIL.
+                        description: What a producer does when it cannot encrypt. Defaults
+                          to FAIL.
                         enum:
                         - FAIL
                         - SEND
@@ -254,8 +236,8 @@ spec:
                   - key
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
-                description: Where the worker's secrets provider finds each secret,
-                  by the name that the code asks for.
+                description: Where the worker's secrets provider finds each secret, by
+                  the name that the code asks for.
                 type: object
               serdeClassName:
                 description: The output's SerDe class.
@@ -279,36 +261,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -349,9 +330,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -363,7 +344,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

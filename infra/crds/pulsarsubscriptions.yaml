@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsarsubscriptions.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarSubscription
-    listKind: PulsarSubscriptionList
-    plural: pulsarsubscriptions
-    singular: pulsarsubscription
+  names: {categories: [pulsync], kind: PulsarSubscription, listKind: PulsarSubscriptionList, plural: pulsarsubscriptions, singular: pulsarsubscription}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.topic
       name: Topic
       type: string
@@ -32,25 +28,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarSubscription declares a subscription to a topic.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -58,8 +42,8 @@ spec:
             description: SubscriptionSpec declares a subscription to a topic.
             properties:
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -69,8 +53,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               initialPosition:
-                description: Where a new subscription starts. Defaults to Latest.
-                  An existing cursor is never moved, so a later edit fails.
+                description: Where a new subscription starts. Defaults to Latest. An existing
+                  cursor is never moved, so a later edit fails.
                 enum:
                 - Earliest
                 - Latest
@@ -91,12 +75,12 @@ spec:
                 description: Free-form metadata. Each key is managed on its own.
                 type: object
               replicated:
-                description: Whether the cursor is kept in step across the topic's
-                  replication clusters.
+                description: Whether the cursor is kept in step across the topic's replication
+                  clusters.
                 type: boolean
               topic:
-                description: 'The persistent topic: tenant/namespace/topic, with or
-                  without persistent://.'
+                description: 'The persistent topic: tenant/namespace/topic, with or without
+                  persistent://.'
                 minLength: 1
                 type: string
             required:
@@ -110,36 +94,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -180,9 +163,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -194,7 +177,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsartemplates.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarTemplate
-    listKind: PulsarTemplateList
-    plural: pulsartemplates
-    singular: pulsartemplate
+  names: {categories: [pulsync], kind: PulsarTemplate, listKind: PulsarTemplateList, plural: pulsartemplates, singular: pulsartemplate}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
@@ -26,32 +22,20 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarTemplate renders manifests for each declared tenant, namespace
           or topic that matches.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
           spec:
-            description: TemplateSpec renders manifests for each declared tenant,
-              namespace or topic that matches.
+            description: TemplateSpec renders manifests for each declared tenant, namespace
+              or topic that matches.
             properties:
               annotationSelector:
                 description: What its annotations must satisfy as well.
@@ -74,8 +58,7 @@ spec:
                           minLength: 1
                           type: string
                         values:
-                          description: Required for In and NotIn, and not allowed
-                            otherwise.
+                          description: Required for In and NotIn, and not allowed otherwise.
                           items:
                             type: string
                           type: array
@@ -93,9 +76,9 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               kinds:
-                description: 'The kinds to match: PulsarTenant, PulsarNamespace or
-                  PulsarTopic, by default all three. Namespace is Kubernetes'' own,
-                  where configuration allows it.'
+                description: 'The kinds to match: PulsarTenant, PulsarNamespace or PulsarTopic,
+                  by default all three. Namespace is Kubernetes'' own, where configuration
+                  allows it.'
                 items:
                   enum:
                   - PulsarTenant
@@ -126,8 +109,7 @@ spec:
                           minLength: 1
                           type: string
                         values:
-                          description: Required for In and NotIn, and not allowed
-                            otherwise.
+                          description: Required for In and NotIn, and not allowed otherwise.
                           items:
                             type: string
                           type: array
@@ -150,8 +132,8 @@ spec:
                   description: ObjectTemplate is one template of a PulsarTemplate.
                   properties:
                     excludedPaths:
-                      description: Fields of those manifests that are set once and
-                        then left alone.
+                      description: Fields of those manifests that are set once and then
+                        left alone.
                       items:
                         type: string
                       type: array
@@ -174,36 +156,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -244,9 +225,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -258,7 +239,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

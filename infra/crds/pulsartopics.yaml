@@ -2,21 +2,17 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  annotations:
-    controller-gen.kubebuilder.io/version: v0.23.0
   name: pulsartopics.pulsync.io
 spec:
   group: pulsync.io
-  names:
-    categories:
-    - pulsync
-    kind: PulsarTopic
-    listKind: PulsarTopicList
-    plural: pulsartopics
-    singular: pulsartopic
+  names: {categories: [pulsync], kind: PulsarTopic, listKind: PulsarTopicList, plural: pulsartopics, singular: pulsartopic}
   scope: Namespaced
   versions:
-  - additionalPrinterColumns:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
     - jsonPath: .spec.name
       name: Pulsar name
       type: string
@@ -29,25 +25,13 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    name: v1alpha1
     schema:
       openAPIV3Schema:
         description: PulsarTopic declares a Pulsar topic and its policies.
         properties:
           apiVersion:
-            description: |-
-              APIVersion defines the versioned schema of this representation of an object.
-              Servers should convert recognized schemas to the latest internal value, and
-              may reject unrecognized values.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
             type: string
           kind:
-            description: |-
-              Kind is a string value representing the REST resource this object represents.
-              Servers may infer this from the endpoint the client submits requests to.
-              Cannot be updated.
-              In CamelCase.
-              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
             type: string
           metadata:
             type: object
@@ -91,14 +75,14 @@ spec:
                 - message_age
                 type: string
               compactionThreshold:
-                description: The backlog, in bytes, at which a topic is compacted.
-                  0 is never.
+                description: The backlog, in bytes, at which a topic is compacted. 0 is
+                  never.
                 format: int64
                 minimum: 0
                 type: integer
               connectionRef:
-                description: The cluster that holds the resource. It defaults to the
-                  source's connection.
+                description: The cluster that holds the resource. It defaults to the source's
+                  connection.
                 properties:
                   name:
                     minLength: 1
@@ -108,8 +92,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               deduplication:
-                description: Whether the broker drops messages that a producer sends
-                  twice.
+                description: Whether the broker drops messages that a producer sends twice.
                 type: boolean
               deduplicationSnapshotInterval:
                 description: The seconds between snapshots of the deduplication state.
@@ -118,8 +101,8 @@ spec:
                 minimum: 0
                 type: integer
               delayedDelivery:
-                description: Whether messages can be delivered later. On a namespace
-                  it needs a superuser.
+                description: Whether messages can be delivered later. On a namespace it
+                  needs a superuser.
                 properties:
                   active:
                     description: Whether delays are honoured. It must be given.
@@ -131,8 +114,8 @@ spec:
                     minimum: 0
                     type: integer
                   tickTimeMillis:
-                    description: The precision of delays, in milliseconds. Defaults
-                      to 1000.
+                    description: The precision of delays, in milliseconds. Defaults to
+                      1000.
                     format: int64
                     minimum: 0
                     type: integer
@@ -175,11 +158,11 @@ spec:
                   type: string
                 type: array
               geoReplicationRefs:
-                description: 'In place of replicationClusters: the local cluster,
-                  and the destinations of these PulsarGeoReplications.'
+                description: 'In place of replicationClusters: the local cluster, and
+                  the destinations of these PulsarGeoReplications.'
                 items:
-                  description: Reference names another manifest, or a connection in
-                    pulsync's configuration.
+                  description: Reference names another manifest, or a connection in pulsync's
+                    configuration.
                   properties:
                     name:
                       minLength: 1
@@ -190,12 +173,11 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
               global:
-                description: Policies for every cluster that the topic is replicated
-                  to. A cluster's local ones override them.
+                description: Policies for every cluster that the topic is replicated to.
+                  A cluster's local ones override them.
                 properties:
                   autoSubscriptionCreation:
-                    description: Whether clients may create subscriptions by using
-                      them.
+                    description: Whether clients may create subscriptions by using them.
                     properties:
                       allowAutoSubscriptionCreation:
                         description: Defaults to false.
@@ -206,8 +188,8 @@ spec:
                     description: The most unacknowledged data. It must be below retentionSize.
                     x-kubernetes-int-or-string: true
                   backlogQuotaLimitTime:
-                    description: The greatest age of unacknowledged data. It must
-                      be below retentionTime.
+                    description: The greatest age of unacknowledged data. It must be below
+                      retentionTime.
                     x-kubernetes-int-or-string: true
                   backlogQuotaRetentionPolicy:
                     description: What the broker does when a backlog quota is exceeded.
@@ -217,8 +199,8 @@ spec:
                     - consumer_backlog_eviction
                     type: string
                   backlogQuotaTimeRetentionPolicy:
-                    description: The same for the time quota alone, where it differs
-                      from the size quota's.
+                    description: The same for the time quota alone, where it differs from
+                      the size quota's.
                     enum:
                     - producer_request_hold
                     - producer_exception
@@ -237,12 +219,11 @@ spec:
                     minimum: 0
                     type: integer
                   deduplication:
-                    description: Whether the broker drops messages that a producer
-                      sends twice.
+                    description: Whether the broker drops messages that a producer sends
+                      twice.
                     type: boolean
                   deduplicationSnapshotInterval:
-                    description: The seconds between snapshots of the deduplication
-                      state.
+                    description: The seconds between snapshots of the deduplication state.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -255,8 +236,8 @@ spec:
                         description: Whether delays are honoured. It must be given.
                         type: boolean
                       maxDeliveryDelayInMillis:
-                        description: The longest delay that a producer may ask for.
-                          Defaults to 0, no limit.
+                        description: The longest delay that a producer may ask for. Defaults
+                          to 0, no limit.
                         format: int64
                         minimum: 0
                         type: integer
@@ -289,8 +270,8 @@ spec:
                         minimum: 1
                         type: integer
                       relativeToPublishRate:
-                        description: Whether the limits are on top of the rate of
-                          publishing. Defaults to false.
+                        description: Whether the limits are on top of the rate of publishing.
+                          Defaults to false.
                         type: boolean
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -299,8 +280,8 @@ spec:
                       holes than the broker can store.
                     type: boolean
                   entryFilters:
-                    description: The entry filters to run, in order. They must be
-                      installed on the brokers.
+                    description: The entry filters to run, in order. They must be installed
+                      on the brokers.
                     items:
                       type: string
                     type: array
@@ -308,8 +289,8 @@ spec:
                     description: 'In place of replicationClusters: the local cluster,
                       and the destinations of these PulsarGeoReplications.'
                     items:
-                      description: Reference names another manifest, or a connection
-                        in pulsync's configuration.
+                      description: Reference names another manifest, or a connection in
+                        pulsync's configuration.
                       properties:
                         name:
                           minLength: 1
@@ -354,8 +335,8 @@ spec:
                     minimum: 0
                     type: integer
                   maxMessageSize:
-                    description: The largest message, in bytes. It cannot exceed the
-                      broker's own limit. 0 means that limit.
+                    description: The largest message, in bytes. It cannot exceed the broker's
+                      own limit. 0 means that limit.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
@@ -380,15 +361,15 @@ spec:
                     minimum: 0
                     type: integer
                   maxUnAckedMessagesPerSubscription:
-                    description: The most messages that one subscription may leave
-                      unacknowledged. 0 is no limit.
+                    description: The most messages that one subscription may leave unacknowledged.
+                      0 is no limit.
                     format: int32
                     maximum: 2147483647
                     minimum: 0
                     type: integer
                   messageTTL:
-                    description: How long a message may stay unacknowledged. 0 is
-                      for ever.
+                    description: How long a message may stay unacknowledged. 0 is for
+                      ever.
                     x-kubernetes-int-or-string: true
                   offloadPolicies:
                     description: When and where data moves to tiered storage.
@@ -409,8 +390,7 @@ spec:
                         minimum: 0
                         type: integer
                       gcsManagedLedgerOffloadReadBufferSizeInBytes:
-                        description: The size of the buffer for reading from Cloud
-                          Storage.
+                        description: The size of the buffer for reading from Cloud Storage.
                         format: int32
                         maximum: 2147483647
                         minimum: 0
@@ -419,8 +399,7 @@ spec:
                         description: The Cloud Storage region.
                         type: string
                       gcsManagedLedgerOffloadServiceAccountKeyFile:
-                        description: The path of the service account's key on the
-                          brokers.
+                        description: The path of the service account's key on the brokers.
                         type: string
                       managedLedgerExtraConfigurations:
                         additionalProperties:
@@ -435,15 +414,14 @@ spec:
                         description: The bucket, for any driver.
                         type: string
                       managedLedgerOffloadDeletionLagInMillis:
-                        description: How long offloaded data stays on the bookies
-                          too.
+                        description: How long offloaded data stays on the bookies too.
                         format: int64
                         minimum: -1
                         type: integer
                       managedLedgerOffloadDriver:
                         description: The driver, such as aws-s3, google-cloud-storage,
-                          azureblob or filesystem. Only a namespace's thresholds and
-                          lag can do without it.
+                          azureblob or filesystem. Only a namespace's thresholds and lag
+                          can do without it.
                         type: string
                       managedLedgerOffloadDriverMetadata:
                         additionalProperties:
@@ -493,8 +471,8 @@ spec:
                         minimum: -1
                         type: integer
                       managedLedgerOffloadThresholdInSeconds:
-                        description: The age above which data is offloaded. 0 is at
-                          once, and -1 never.
+                        description: The age above which data is offloaded. 0 is at once,
+                          and -1 never.
                         format: int64
                         minimum: -1
                         type: integer
@@ -509,8 +487,8 @@ spec:
                         description: The S3 bucket.
                         type: string
                       s3ManagedLedgerOffloadCredentialId:
-                        description: The id of the access key. "[redacted]" keeps
-                          the one that the broker holds.
+                        description: The id of the access key. "[redacted]" keeps the
+                          one that the broker holds.
                         type: string
                       s3ManagedLedgerOffloadCredentialSecret:
                         description: The secret of the access key. "[redacted]" keeps
@@ -546,8 +524,8 @@ spec:
                     description: How many bookies store each entry.
                     properties:
                       bookkeeperAckQuorum:
-                        description: The copies that a write waits for. At most the
-                          write quorum.
+                        description: The copies that a write waits for. At most the write
+                          quorum.
                         format: int32
                         maximum: 2147483647
                         minimum: 1
@@ -565,8 +543,8 @@ spec:
                         minimum: 1
                         type: integer
                       managedLedgerMaxMarkDeleteRate:
-                        description: The most cursor updates a second, as a decimal
-                          such as "1.5". Defaults to 0, no limit.
+                        description: The most cursor updates a second, as a decimal such
+                          as "1.5". Defaults to 0, no limit.
                         x-kubernetes-preserve-unknown-fields: true
                       managedLedgerStorageClassName:
                         description: One of the brokers' storage classes.
@@ -590,8 +568,8 @@ spec:
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   replicationClusters:
-                    description: Clusters that hold the topic's messages, in place
-                      of the namespace's.
+                    description: Clusters that hold the topic's messages, in place of
+                      the namespace's.
                     items:
                       type: string
                     type: array
@@ -616,18 +594,18 @@ spec:
                         minimum: 1
                         type: integer
                       relativeToPublishRate:
-                        description: Whether the limits are on top of the rate of
-                          publishing. Defaults to false.
+                        description: Whether the limits are on top of the rate of publishing.
+                          Defaults to false.
                         type: boolean
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   retentionSize:
-                    description: How much acknowledged data is kept. -1 is no limit,
-                      which is also the default if only retentionTime is given.
+                    description: How much acknowledged data is kept. -1 is no limit, which
+                      is also the default if only retentionTime is given.
                     x-kubernetes-int-or-string: true
                   retentionTime:
-                    description: How long acknowledged messages are kept. -1 is no
-                      limit, which is also the default if only retentionSize is given.
+                    description: How long acknowledged messages are kept. -1 is no limit,
+                      which is also the default if only retentionSize is given.
                     x-kubernetes-int-or-string: true
                   subscribeRate:
                     description: How often one consumer may subscribe.
@@ -667,8 +645,8 @@ spec:
                         minimum: 1
                         type: integer
                       relativeToPublishRate:
-                        description: Whether the limits are on top of the rate of
-                          publishing. Defaults to false.
+                        description: Whether the limits are on top of the rate of publishing.
+                          Defaults to false.
                         type: boolean
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
@@ -682,8 +660,7 @@ spec:
                           minimum: -1
                           type: integer
                         dispatchThrottlingRateInMsg:
-                          description: Messages in each period. Defaults to -1, no
-                            limit.
+                          description: Messages in each period. Defaults to -1, no limit.
                           format: int32
                           maximum: 2147483647
                           minimum: -1
@@ -695,18 +672,18 @@ spec:
                           minimum: 1
                           type: integer
                         relativeToPublishRate:
-                          description: Whether the limits are on top of the rate of
-                            publishing. Defaults to false.
+                          description: Whether the limits are on top of the rate of publishing.
+                            Defaults to false.
                           type: boolean
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
-                    description: Dispatch rates by the name of a subscription, which
-                      need not exist yet. Each overrides subscriptionDispatchRate.
+                    description: Dispatch rates by the name of a subscription, which need
+                      not exist yet. Each overrides subscriptionDispatchRate.
                     type: object
                   subscriptionExpirationTime:
-                    description: How long a subscription may be without consumers
-                      before it is deleted, with its backlog. 0 is for ever. On a
-                      topic it needs Pulsar 4.2.
+                    description: How long a subscription may be without consumers before
+                      it is deleted, with its backlog. 0 is for ever. On a topic it needs
+                      Pulsar 4.2.
                     x-kubernetes-int-or-string: true
                   subscriptionTypesEnabled:
                     description: The types of subscription that consumers may use.
@@ -794,12 +771,11 @@ spec:
                 minimum: 0
                 type: integer
               messageTTL:
-                description: How long a message may stay unacknowledged. 0 is for
-                  ever.
+                description: How long a message may stay unacknowledged. 0 is for ever.
                 x-kubernetes-int-or-string: true
               name:
-                description: 'The topic''s name in Pulsar: tenant/namespace/topic,
-                  with or without persistent:// or non-persistent://.'
+                description: 'The topic''s name in Pulsar: tenant/namespace/topic, with
+                  or without persistent:// or non-persistent://.'
                 minLength: 1
                 type: string
               offloadPolicies:
@@ -850,9 +826,9 @@ spec:
                     minimum: -1
                     type: integer
                   managedLedgerOffloadDriver:
-                    description: The driver, such as aws-s3, google-cloud-storage,
-                      azureblob or filesystem. Only a namespace's thresholds and lag
-                      can do without it.
+                    description: The driver, such as aws-s3, google-cloud-storage, azureblob
+                      or filesystem. Only a namespace's thresholds and lag can do without
+                      it.
                     type: string
                   managedLedgerOffloadDriverMetadata:
                     additionalProperties:
@@ -918,12 +894,12 @@ spec:
                     description: The S3 bucket.
                     type: string
                   s3ManagedLedgerOffloadCredentialId:
-                    description: The id of the access key. "[redacted]" keeps the
-                      one that the broker holds.
+                    description: The id of the access key. "[redacted]" keeps the one
+                      that the broker holds.
                     type: string
                   s3ManagedLedgerOffloadCredentialSecret:
-                    description: The secret of the access key. "[redacted]" keeps
-                      the one that the broker holds.
+                    description: The secret of the access key. "[redacted]" keeps the
+                      one that the broker holds.
                     type: string
                   s3ManagedLedgerOffloadMaxBlockSizeInBytes:
                     description: The size of a block uploaded to S3.
@@ -981,8 +957,8 @@ spec:
                     minimum: 1
                     type: integer
                   managedLedgerMaxMarkDeleteRate:
-                    description: The most cursor updates a second, as a decimal such
-                      as "1.5". Defaults to 0, no limit.
+                    description: The most cursor updates a second, as a decimal such as
+                      "1.5". Defaults to 0, no limit.
                     x-kubernetes-preserve-unknown-fields: true
                   managedLedgerStorageClassName:
                     description: One of the brokers' storage classes.
@@ -990,14 +966,13 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               persistent:
-                description: Picks the prefix of a name that has none. Defaults to
-                  true.
+                description: Picks the prefix of a name that has none. Defaults to true.
                 type: boolean
               properties:
                 additionalProperties:
                   type: string
-                description: Free text by key. Each key is managed on its own, and
-                  other keys are left alone.
+                description: Free text by key. Each key is managed on its own, and other
+                  keys are left alone.
                 type: object
               publishRate:
                 description: The most that one topic takes from producers.
@@ -1016,8 +991,8 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               replicationClusters:
-                description: Clusters that hold the topic's messages, in place of
-                  the namespace's.
+                description: Clusters that hold the topic's messages, in place of the
+                  namespace's.
                 items:
                   type: string
                 type: array
@@ -1056,8 +1031,7 @@ spec:
                   which is also the default if only retentionSize is given.
                 x-kubernetes-int-or-string: true
               schemaCompatibilityStrategy:
-                description: Which changes of schema the broker accepts. UNDEFINED
-                  inherits.
+                description: Which changes of schema the broker accepts. UNDEFINED inherits.
                 enum:
                 - UNDEFINED
                 - ALWAYS_INCOMPATIBLE
@@ -1075,13 +1049,12 @@ spec:
                   properties:
                     additionalProperties:
                       type: string
-                    description: Stored with a new definition only. KEY_VALUE needs
-                      key.schema.type, value.schema.type and kv.encoding.type.
+                    description: Stored with a new definition only. KEY_VALUE needs key.schema.type,
+                      value.schema.type and kv.encoding.type.
                     type: object
                   schema:
-                    description: 'The definition, as JSON text. A primitive type has
-                      none. That of KEY_VALUE is {"key": …, "value": …}, with "" for
-                      a primitive.'
+                    description: 'The definition, as JSON text. A primitive type has none.
+                      That of KEY_VALUE is {"key": …, "value": …}, with "" for a primitive.'
                     type: string
                   type:
                     description: The kind of schema.
@@ -1114,12 +1087,11 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               schemaValidationEnforced:
-                description: Whether producers without a schema are refused if the
-                  topic has one.
+                description: Whether producers without a schema are refused if the topic
+                  has one.
                 type: boolean
               shadowTopics:
-                description: Existing topics that serve this one's messages from its
-                  storage.
+                description: Existing topics that serve this one's messages from its storage.
                 items:
                   type: string
                 type: array
@@ -1197,9 +1169,9 @@ spec:
                   not exist yet. Each overrides subscriptionDispatchRate.
                 type: object
               subscriptionExpirationTime:
-                description: How long a subscription may be without consumers before
-                  it is deleted, with its backlog. 0 is for ever. On a topic it needs
-                  Pulsar 4.2.
+                description: How long a subscription may be without consumers before it
+                  is deleted, with its backlog. 0 is for ever. On a topic it needs Pulsar
+                  4.2.
                 x-kubernetes-int-or-string: true
               subscriptionTypesEnabled:
                 description: The types of subscription that consumers may use.
@@ -1221,36 +1193,35 @@ spec:
               conditions:
                 description: Ready, and ValueMayBeRetained.
                 items:
-                  description: Condition contains details for one aspect of the current
-                    state of this API Resource.
                   properties:
                     lastTransitionTime:
-                      description: |-
-                        lastTransitionTime is the last time the condition transitioned from one status to another.
-                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      description: lastTransitionTime is the last time the condition transitioned
+                        from one status to another. This should be when the underlying
+                        condition changed.  If that is not known, then using the time
+                        when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
-                      description: |-
-                        message is a human readable message indicating details about the transition.
-                        This may be an empty string.
+                      description: message is a human readable message indicating details
+                        about the transition. This may be an empty string.
                       maxLength: 32768
                       type: string
                     observedGeneration:
-                      description: |-
-                        observedGeneration represents the .metadata.generation that the condition was set based upon.
-                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
-                        with respect to the current state of the instance.
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
                       format: int64
                       minimum: 0
                       type: integer
                     reason:
-                      description: |-
-                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
-                        Producers of specific condition types may define expected values and meanings for this field,
-                        and whether the values are considered a guaranteed API.
-                        The value should be a CamelCase string.
-                        This field may not be empty.
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers of specific
+                        condition types may define expected values and meanings for this
+                        field, and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string. This field may not be
+                        empty.
                       maxLength: 1024
                       minLength: 1
                       pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
@@ -1291,9 +1262,9 @@ spec:
                       description: The Pulsar name of its resource.
                       type: string
                   required:
-                  - message
-                  - policy
                   - resource
+                  - policy
+                  - message
                   type: object
                 type: array
               observedGeneration:
@@ -1305,7 +1276,3 @@ spec:
         - spec
         type: object
         x-kubernetes-preserve-unknown-fields: true
-    served: true
-    storage: true
-    subresources:
-      status: {}

@@ -24,9 +24,6 @@ type Workload struct {
 	Secrets map[string]WorkloadSecret `json:"secrets,omitempty"`
 	// Flags for the process of each instance.
 	RuntimeFlags *string `json:"runtimeFlags,omitempty"`
-
-	// +kubebuilder:validation:Schemaless
-
 	// Options for the worker's runtime customizer, sent as JSON text. Plans and events do not show them.
 	CustomRuntimeOptions json.RawMessage `json:"customRuntimeOptions,omitempty"`
 	// The topic that gets its log.
@@ -45,10 +42,8 @@ type Code struct {
 
 // InstanceResources are the limits of one instance.
 type InstanceResources struct {
-	// +kubebuilder:validation:Schemaless
-
 	// Cores, as a decimal such as "0.5". Defaults to 1.
-	CPU *string `json:"cpu,omitempty"`
+	CPU *string `json:"cpu,omitempty" decimal:"true"`
 	// Memory. Defaults to 1Gi.
 	RAM *Quantity `json:"ram,omitempty"`
 	// Disk space. Defaults to 10Gi.
@@ -135,9 +130,6 @@ type ProducerConfig struct {
 type CryptoConfig struct {
 	// The class that reads keys.
 	CryptoKeyReaderClassName string `json:"cryptoKeyReaderClassName" required:"true"`
-
-	// +kubebuilder:validation:Schemaless
-
 	// Its settings. Plans and events do not show the values.
 	CryptoKeyReaderConfig json.RawMessage `json:"cryptoKeyReaderConfig,omitempty"`
 	// The names of the keys that a producer encrypts with.

@@ -6,9 +6,6 @@ import "encoding/json"
 type Connector struct {
 	// The connector's code. It is needed to create the connector.
 	Archive *Code `json:"archive,omitempty"`
-
-	// +kubebuilder:validation:Schemaless
-
 	// The connector's own settings. Plans and events do not show the values.
 	Configs json.RawMessage `json:"configs,omitempty"`
 }
@@ -62,9 +59,6 @@ type SourceSpec struct {
 type BatchSourceConfig struct {
 	// The class that triggers discovery. It cannot change.
 	DiscoveryTriggererClassName string `json:"discoveryTriggererClassName" required:"true"`
-
-	// +kubebuilder:validation:Schemaless
-
 	// Its settings. Plans and events do not show the values.
 	DiscoveryTriggererConfig json.RawMessage `json:"discoveryTriggererConfig,omitempty"`
 }

@@ -12,9 +12,6 @@ type FunctionSpec struct {
 	Py *Code `json:"py,omitempty"`
 	// Go code.
 	Go *Code `json:"go,omitempty"`
-
-	// +kubebuilder:validation:Schemaless
-
 	// Settings that the code can read. Plans and events do not show the values.
 	UserConfig json.RawMessage `json:"userConfig,omitempty"`
 

@@ -4,6 +4,7 @@
 // The comments here are user documentation, which `make generate` copies into those and into docs/reference.md.
 //
 // One set of types serves both API groups. A nil field is omitted, which is not the same as zero or false.
+// The struct tags required, enum, min and minLength validate a field. The tag decimal lets a CRD take a string field as a number too.
 package manifest
 
 // The API versions that pulsync reads.

@@ -100,11 +100,8 @@ type PersistencePolicies struct {
 	BookkeeperWriteQuorum *int32 `json:"bookkeeperWriteQuorum,omitempty" min:"1"`
 	// The copies that a write waits for. At most the write quorum.
 	BookkeeperAckQuorum *int32 `json:"bookkeeperAckQuorum,omitempty" min:"1"`
-
-	// +kubebuilder:validation:Schemaless
-
 	// The most cursor updates a second, as a decimal such as "1.5". Defaults to 0, no limit.
-	ManagedLedgerMaxMarkDeleteRate *string `json:"managedLedgerMaxMarkDeleteRate,omitempty"`
+	ManagedLedgerMaxMarkDeleteRate *string `json:"managedLedgerMaxMarkDeleteRate,omitempty" decimal:"true"`
 	// One of the brokers' storage classes.
 	ManagedLedgerStorageClassName *string `json:"managedLedgerStorageClassName,omitempty"`
 }

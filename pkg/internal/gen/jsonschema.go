@@ -19,7 +19,7 @@ const schemaFile = "schema/manifest.schema.json"
 // manifestSchema is the JSON Schema of one manifest of any kind. It reads the Go comments, so the working directory must be the module's root.
 func manifestSchema() (*jsonschema.Schema, error) {
 	reflector := &jsonschema.Reflector{Anonymous: true, RequiredFromJSONSchemaTags: true, Mapper: looseSchema}
-	if err := reflector.AddGoComments("github.com/pulsync/pulsync", "pkg/manifest"); err != nil {
+	if err := reflector.AddGoComments(module, "pkg/manifest"); err != nil {
 		return nil, err
 	}
 	kindName := &jsonschema.Schema{Type: "string"}

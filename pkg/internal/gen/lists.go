@@ -11,8 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 )
 
-// kindList matches a comment that asks for a list of kinds, and the items below it. The comment ends
-// with the form of an item, in which KIND stands for PulsarTopic and PLURAL for pulsartopics.
+// kindList matches a comment that asks for a list of kinds, and the items below it. The comment ends with an item for fillIn.
 var kindList = regexp.MustCompile("(?m)^(( *)# `make generate` lists each (operator )?kind as (.+)\n)(?: *- .*\n)*")
 
 // addKindLists rewrites the lists of kinds in the YAML below infra, such as those of the roles. The rest of each file is written by hand.
@@ -23,21 +22,31 @@ func (f files) addKindLists() error {
 		}
 		text, err := os.ReadFile(name)
 		if kindList.Match(text) {
-			f[name] = []byte(kindList.ReplaceAllStringFunc(string(text), listKinds))
+			f[name] = []byte(kindList.ReplaceAllStringFunc(string(text), rewriteList))
 		}
 		return err
 	})
 }
 
-func listKinds(old string) string {
+func rewriteList(old string) string {
 	match := kindList.FindStringSubmatch(old)
-	comment, indent, onlyOperator, form := match[1], match[2], match[3] != "", match[4]
-	var items []string
+	comment, indent, onlyOperator, item := match[1], match[2], match[3] != "", match[4]
+	return comment + listKinds(indent+"- "+item+"\n", onlyOperator)
+}
+
+// listKinds fills in a line for each kind of manifest, and sorts the lines.
+func listKinds(line string, onlyOperator bool) string {
+	var lines []string
 	for _, kind := range policy.Manifests() {
 		if !onlyOperator || policy.OperatorHas(kind.Manifest) {
-			items = append(items, indent+"- "+strings.NewReplacer("KIND", kind.Manifest, "PLURAL", policy.Plural(kind.Manifest)).Replace(form)+"\n")
+			lines = append(lines, fillIn(line, kind))
 		}
 	}
-	slices.Sort(items)
-	return comment + strings.Join(items, "")
+	slices.Sort(lines)
+	return strings.Join(lines, "")
+}
+
+// fillIn replaces KIND, SINGULAR and PLURAL with a kind's names, such as PulsarTopic, pulsartopic and pulsartopics.
+func fillIn(text string, kind *policy.Kind) string {
+	return strings.NewReplacer("KIND", kind.Manifest, "SINGULAR", strings.ToLower(kind.Manifest), "PLURAL", policy.Plural(kind.Manifest)).Replace(text)
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"os"
 	"strings"
 	"testing"
 
@@ -11,12 +13,16 @@ import (
 
 func TestGeneratedFilesAreFresh(t *testing.T) {
 	t.Chdir(must.RepoPath("."))
-	must.NoError(t, must.Value(withoutTools())(t).update(true))
+	for path, want := range must.Value(generate())(t) {
+		if got, _ := os.ReadFile(path); !bytes.Equal(got, want) {
+			t.Errorf("%s is stale; run make generate", path)
+		}
+	}
 }
 
 func TestAListOfKindsIsRewrittenWhole(t *testing.T) {
 	const comment = "  # `make generate` lists each operator kind as {KIND: PLURAL}\n"
-	got := kindList.ReplaceAllStringFunc("list:\n"+comment+"  - stale\nnext: [kept]\n", listKinds)
+	got := kindList.ReplaceAllStringFunc("list:\n"+comment+"  - stale\nnext: [kept]\n", rewriteList)
 	for text, want := range map[string]bool{
 		"list:\n" + comment + "  - {PulsarConnection: pulsarconnections}\n": true,
 		"  - {PulsarNSIsolationPolicy: pulsarnsisolationpolicies}\n":        true,

@@ -8,8 +8,6 @@ type Status struct {
 	// The generation that the rest of the status is about.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Ready, and ValueMayBeRetained.
-	// +listType=map
-	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 	// The policies that could not be applied.
 	FailedPolicies []FailedPolicy `json:"failedPolicies,omitempty"`
