@@ -41,13 +41,13 @@ func segments(path string) []string {
 	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
 }
 
-// split treats the last two path segments as the repository, and the rest as the path prefix under which the forge is served.
-func (r remote) split() (base string, repository []string) {
+// apiAt treats the last two path segments as the repository. Over HTTP, the rest is the prefix under which the forge serves apiPath.
+func (r remote) apiAt(apiPath string) address {
 	cut := max(len(r.path)-2, 0)
-	if r.ssh || cut == 0 {
-		return r.site, r.path[cut:]
+	if !r.ssh && cut > 0 {
+		apiPath = "/" + escapePath(r.path[:cut]) + apiPath
 	}
-	return r.site + "/" + escapePath(r.path[:cut]), r.path[cut:]
+	return address{r.site + apiPath, r.path[cut:]}
 }
 
 func escapePath(path []string) string {
@@ -59,7 +59,7 @@ func escapePath(path []string) string {
 }
 
 // findAddress combines the configured forge settings with the Git URL's defaults. Its errors quote no URL, which may hold a password.
-func findAddress(git config.Git, forge apiForge) (address, error) {
+func findAddress(git config.Git, forge *Forge) (address, error) {
 	remote := parseRemote(git.URL)
 	at := forge.defaultAddress(remote, strings.TrimRight(git.ForgeURL, "/"))
 	if git.ForgeURL != "" {
@@ -74,8 +74,7 @@ func findAddress(git config.Git, forge apiForge) (address, error) {
 	if git.ForgeRepository != "" {
 		at.repository = segments(git.ForgeRepository)
 	}
-	_, nests := forge.(gitlab)
-	if len(at.repository) < 2 || len(at.repository) > 2 && !nests || slices.Contains(at.repository, "..") || slices.Contains(at.repository, ".") {
+	if len(at.repository) < 2 || len(at.repository) > 2 && forge != gitlab || slices.Contains(at.repository, "..") || slices.Contains(at.repository, ".") {
 		return address{}, errors.New("cannot tell the repository: set PULSYNC_FORGE_REPOSITORY to its path, such as owner/name")
 	}
 	return at, nil

@@ -33,26 +33,19 @@ var errRedirect = errors.New("the forge redirects to another host or method, or 
 
 // api is a JSON client for a forge's API. It does not retry, and sends requests only to the host of its root.
 type api struct {
-	root      *url.URL
-	http      *http.Client
-	token     secret.Text
-	tokenFile string
-	// scopes describes the permissions that the token needs, for error messages.
-	scopes string
-	// allowsBasic means that a token of the form user:password is sent with basic authentication.
-	allowsBasic bool
+	root  *url.URL
+	http  *http.Client
+	git   config.Git
+	forge *Forge
 }
 
-func newAPI(git config.Git, root string) (*api, error) {
-	parsed, err := url.Parse(root)
-	if err != nil {
-		return nil, err
-	}
+func newAPI(git config.Git, forge *Forge, root string) (*api, error) {
 	roots, err := config.GitRoots(git.CAFile)
 	if err != nil {
 		return nil, err
 	}
-	a := &api{root: parsed, token: git.ForgeToken, tokenFile: git.ForgeTokenFile}
+	a := &api{git: git, forge: forge}
+	a.root, _ = url.Parse(root) // findAddress has checked it
 	a.http = &http.Client{
 		Timeout: requestTimeout,
 		Transport: &http.Transport{
@@ -94,7 +87,7 @@ func (a *api) get(ctx context.Context, path string, out any) error {
 }
 
 func (a *api) callURL(ctx context.Context, method, target string, in, out any) (http.Header, error) {
-	token, err := secret.Resolve(a.token, a.tokenFile)
+	token, err := secret.Resolve(a.git.ForgeToken, a.git.ForgeTokenFile)
 	if err != nil {
 		return nil, fmt.Errorf("%w: check PULSYNC_FORGE_TOKEN_FILE", err)
 	}
@@ -113,7 +106,7 @@ func (a *api) callURL(ctx context.Context, method, target string, in, out any) (
 	}
 	scheme, credential := "Bearer ", token
 	secrets := []string{token, url.QueryEscape(token)}
-	if _, password, found := strings.Cut(token, ":"); found && a.allowsBasic {
+	if _, password, found := strings.Cut(token, ":"); found && a.forge.allowsBasic {
 		scheme, credential = "Basic ", base64.StdEncoding.EncodeToString([]byte(token))
 		secrets = append(secrets, credential, password)
 	}
@@ -145,7 +138,7 @@ func (a *api) exchange(request *http.Request, out any) (http.Header, *requestErr
 	case err != nil && !tooLarge:
 		return nil, transportError(err)
 	case response.StatusCode/100 != 2:
-		return nil, statusError(response, reply, a.scopes)
+		return nil, statusError(response, reply, a.forge.scopes)
 	case tooLarge:
 		return nil, &requestError{cause: "the reply is larger than 32 MiB", remedy: checkAddress}
 	case out == nil && (len(reply) == 0 || json.Valid(reply)), out != nil && json.Unmarshal(reply, out) == nil:

@@ -2,8 +2,11 @@ package forge
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 )
 
@@ -21,35 +24,24 @@ type Client interface {
 	CommentLimit() int
 }
 
-// apiForge is a Forge that also has an API.
-type apiForge interface {
-	// defaultAddress derives the address from the Git URL. Root is the configured API root, or empty.
-	defaultAddress(r remote, root string) address
-	open(a *api, at address) repository
-}
-
 // NewClient makes no request. It returns nil if git has no forge token, or its forge has no API.
 func NewClient(git config.Git) (Client, error) {
 	if git.ForgeToken.Reveal() == "" && git.ForgeTokenFile == "" {
 		return nil, nil
 	}
 	forge, err := Named(git.Forge)
+	if err != nil || forge.open == nil {
+		return nil, err
+	}
+	at, err := findAddress(git, forge)
 	if err != nil {
 		return nil, err
 	}
-	withAPI, hasAPI := forge.(apiForge)
-	if !hasAPI {
-		return nil, nil
-	}
-	at, err := findAddress(git, withAPI)
+	a, err := newAPI(git, forge, at.root)
 	if err != nil {
 		return nil, err
 	}
-	a, err := newAPI(git, at.root)
-	if err != nil {
-		return nil, err
-	}
-	return &client{repository: withAPI.open(a, at)}, nil
+	return &client{repository: forge.open(a, at), commentLimit: forge.commentLimit}, nil
 }
 
 // State is the state of a commit status. Each client translates it for its forge.
@@ -95,4 +87,26 @@ type PullRequest struct {
 func isFork[ID comparable](source, target ID) bool {
 	var unknown ID
 	return source == unknown || source != target
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "?")), " ")
+}
+
+// shorten cuts text to limit bytes, ellipsis included. Counting bytes is safe however a forge counts characters.
+func shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return diag.Clip(text, limit-len("…"))
+}
+
+// shortenKey cuts a name to limit bytes. It ends a cut name with a hash, so that different names stay different.
+func shortenKey(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	suffix := fmt.Sprintf("-%x", sum[:4])
+	return strings.ToValidUTF8(name[:limit-len(suffix)], "") + suffix
 }

@@ -88,8 +88,7 @@ func TestLocate(t *testing.T) {
 		{"github", "https://u:pw@git.test/r", "", "", "PULSYNC_FORGE_REPOSITORY"},
 		{"github", "https://git.test/o/r", "", "../r", "PULSYNC_FORGE_REPOSITORY"},
 	} {
-		forge, _ := forges[c.forge].(apiForge)
-		at, err := findAddress(config.Git{URL: c.url, ForgeURL: c.root, ForgeRepository: c.repository}, forge)
+		at, err := findAddress(config.Git{URL: c.url, ForgeURL: c.root, ForgeRepository: c.repository}, forges[c.forge])
 		got := at.root + " " + strings.Join(at.repository, "/")
 		if err == nil && got != c.want || err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "pw")) {
 			t.Errorf("%+v: got %q, %v", c, got, err)

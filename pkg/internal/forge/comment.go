@@ -21,7 +21,6 @@ type comment struct {
 type repository interface {
 	SetStatus(ctx context.Context, commit string, status Status) error
 	PullRequest(ctx context.Context, number int) (PullRequest, error)
-	CommentLimit() int
 
 	// user returns the token's user, in the form of comment.author.
 	user(ctx context.Context) (string, error)
@@ -34,16 +33,19 @@ type repository interface {
 
 type client struct {
 	repository
+	commentLimit int
 	// lastAuthor is the author of the last comment that this client added. It is used when the token may not read its own user.
 	lastAuthor atomic.Pointer[string]
 }
+
+func (c *client) CommentLimit() int { return c.commentLimit }
 
 func (c *client) Comment(ctx context.Context, number int, marker, body string) error {
 	if marker == "" || !strings.Contains(body, marker) {
 		return errors.New("the comment lacks its marker")
 	}
-	if len(body) > c.CommentLimit() {
-		return fmt.Errorf("the comment has %d bytes, and the forge takes %d", len(body), c.CommentLimit())
+	if len(body) > c.commentLimit {
+		return fmt.Errorf("the comment has %d bytes, and the forge takes %d", len(body), c.commentLimit)
 	}
 	marked, err := c.withMarker(ctx, number, marker)
 	if err != nil {

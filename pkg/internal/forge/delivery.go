@@ -2,6 +2,7 @@ package forge
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -11,6 +12,18 @@ import (
 	"net/url"
 	"strings"
 )
+
+// Parse reads a verified delivery. For an irrelevant event, the Notice has only an ID.
+func (f *Forge) Parse(delivery Delivery) (notice Notice, err error) {
+	notice.ID = delivery.firstHeader(f.idHeaders...)
+	event := delivery.firstHeader(f.eventHeaders...)
+	if read, relevant := f.events[event]; relevant {
+		err = read(delivery, &notice)
+	} else if event == "" {
+		err = fmt.Errorf("the %s header is missing", f.eventHeaders[len(f.eventHeaders)-1])
+	}
+	return notice, err
+}
 
 func mac(key, message []byte) []byte {
 	h := hmac.New(sha256.New, key)
@@ -23,10 +36,19 @@ func validHMAC(hexDigits, secret string, body []byte) bool {
 	return err == nil && secret != "" && hmac.Equal(signature, mac([]byte(secret), body))
 }
 
-// hasSignature checks a header of the form sha256=<hex> against the raw body.
-func (d Delivery) hasSignature(header, secret string) bool {
-	digits, found := strings.CutPrefix(d.Header.Get(header), "sha256=")
-	return found && validHMAC(digits, secret, d.Body)
+// signedIn returns a Verify function that checks a header of the form sha256=<hex> against the raw body.
+func signedIn(header string) func(Delivery, string) bool {
+	return func(d Delivery, secret string) bool {
+		digits, found := strings.CutPrefix(d.Header.Get(header), "sha256=")
+		return found && validHMAC(digits, secret, d.Body)
+	}
+}
+
+func (d Delivery) firstHeader(names ...string) (value string) {
+	for _, name := range names {
+		value = cmp.Or(value, d.Header.Get(name))
+	}
+	return value
 }
 
 // payload returns the event's JSON, from the body or from its form field. It ignores Content-Type, because curl and some relays label JSON as a form.
@@ -41,27 +63,27 @@ func (d Delivery) payload() ([]byte, error) {
 	return []byte(form.Get("payload")), nil
 }
 
-func (d Delivery) decode(event any) error {
-	payload, err := d.payload()
+type eventReaders = map[string]func(Delivery, *Notice) error
+
+// read decodes a delivery as an Event, and adds what that says to the notice.
+func read[Event interface{ addTo(*Notice) error }](delivery Delivery, notice *Notice) error {
+	payload, err := delivery.payload()
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(payload, event); err != nil {
+	var event Event
+	if err := json.Unmarshal(payload, &event); err != nil {
 		return fmt.Errorf("read the event: %w", err)
 	}
-	return nil
+	return event.addTo(notice)
 }
 
-// readPush reads a push of one ref, whose new hash is zeros if it was deleted.
-func readPush(delivery Delivery, notice *Notice) error {
-	var push struct{ Ref, After string }
-	if err := delivery.decode(&push); err != nil {
-		return err
-	}
-	return notice.addRef(push.Ref, isZeroHash(push.After))
-}
+// refPush is Gitea's and GitLab's push event. After is all zeros if the ref was deleted.
+type refPush struct{ Ref, After string }
 
-func missingHeader(name string) error { return fmt.Errorf("the %s header is missing", name) }
+func (p refPush) addTo(notice *Notice) error {
+	return notice.addRef(p.Ref, p.After != "" && strings.Trim(p.After, "0") == "")
+}
 
 // addRef records a pushed ref, unless it is not a branch or was deleted.
 func (n *Notice) addRef(ref string, deleted bool) error {
@@ -81,6 +103,3 @@ func (n *Notice) setPullRequest(number int, target string) error {
 	n.PullRequest = &PullRequestNotice{Number: number, Target: target}
 	return nil
 }
-
-// isZeroHash recognises the all-zero id that Git uses for no commit, in SHA-1 or SHA-256 length.
-func isZeroHash(hash string) bool { return hash != "" && strings.Trim(hash, "0") == "" }

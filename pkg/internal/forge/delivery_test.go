@@ -102,10 +102,10 @@ func TestGiteaParsesTheFieldThatItVerified(t *testing.T) {
 	const signed, other = `{"ref":"refs/heads/signed"}`, `{"ref":"refs/heads/other"}`
 	header := http.Header{"X-Forgejo-Event": {"push"}, "X-Forgejo-Signature": {signature("s", signed)}}
 	first := Delivery{header, []byte(url.Values{"payload": {signed, other}}.Encode())}
-	if got := summary(gitea{}.Parse(first)); !(gitea{}).Verify(first, "s") || got != "signed" {
+	if got := summary(gitea.Parse(first)); !gitea.Verify(first, "s") || got != "signed" {
 		t.Errorf("refused, or read as %q", got)
 	}
-	if (gitea{}).Verify(Delivery{header, []byte(url.Values{"payload": {other, signed}}.Encode())}, "s") {
+	if gitea.Verify(Delivery{header, []byte(url.Values{"payload": {other, signed}}.Encode())}, "s") {
 		t.Error("an unsigned first field was accepted")
 	}
 }
@@ -127,7 +127,7 @@ func TestGitLabSigningToken(t *testing.T) {
 		{`1700000000.{"ref":"refs/heads/v1`, `2"}`, "v1," + good, false},
 	} {
 		header := http.Header{"Webhook-Id": {"id"}, "Webhook-Timestamp": {c.timestamp}, "Webhook-Signature": {c.signature}}
-		if got := (gitlab{}).Verify(Delivery{header, []byte(c.body)}, token); got != c.want {
+		if got := gitlab.Verify(Delivery{header, []byte(c.body)}, token); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

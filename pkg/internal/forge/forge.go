@@ -11,12 +11,25 @@ import (
 	"strings"
 )
 
-// Forge reads the webhook deliveries of one kind of Git host.
-type Forge interface {
+// Forge describes one kind of Git host. Each has a file of its own.
+type Forge struct {
 	// Verify reports whether the delivery proves that its sender knows secret.
-	Verify(delivery Delivery, secret string) bool
-	// Parse reads a verified delivery. For an irrelevant event, the Notice has only an ID.
-	Parse(delivery Delivery) (Notice, error)
+	Verify func(delivery Delivery, secret string) bool
+	// idHeaders give a delivery's id, and eventHeaders the name of its event. In each list, the first header that is set counts.
+	idHeaders, eventHeaders []string
+	// events has a reader for each relevant event, by name.
+	events eventReaders
+
+	// defaultAddress derives the API's address from the Git URL. Root is the configured API root, or empty.
+	defaultAddress func(r remote, root string) address
+	// open is nil for a forge without an API.
+	open func(a *api, at address) repository
+	// scopes describes the permissions that the token needs, for error messages.
+	scopes string
+	// allowsBasic means that a token of the form user:password is sent with basic authentication.
+	allowsBasic bool
+	// commentLimit is the maximum size of a comment in bytes.
+	commentLimit int
 }
 
 // Delivery is one webhook request, with its body exactly as it was sent.
@@ -41,17 +54,17 @@ type PullRequestNotice struct {
 	Target string
 }
 
-var forges = map[string]Forge{
-	"github":               github{},
-	"gitea":                gitea{},
-	"gitlab":               gitlab{},
-	"bitbucket-cloud":      bitbucketCloud{},
-	"bitbucket-datacenter": bitbucketDataCenter{},
-	"generic":              generic{},
+var forges = map[string]*Forge{
+	"github":               github,
+	"gitea":                gitea,
+	"gitlab":               gitlab,
+	"bitbucket-cloud":      bitbucketCloud,
+	"bitbucket-datacenter": bitbucketDataCenter,
+	"generic":              generic,
 }
 
 // Named returns the forge with a configured name. The default is GitHub.
-func Named(name string) (Forge, error) {
+func Named(name string) (*Forge, error) {
 	forge, known := forges[cmp.Or(name, "github")]
 	if !known {
 		return nil, fmt.Errorf("unknown forge %q: set PULSYNC_FORGE to one of: %s",

@@ -5,22 +5,18 @@ import (
 	"strings"
 )
 
-// generic is a signed push notification that any system can send.
-type generic struct{}
-
-func (generic) Verify(delivery Delivery, secret string) bool {
-	return delivery.hasSignature("X-Pulsync-Signature", secret)
+// generic is a signed push notification that any system can send. Its only event has no name.
+var generic = &Forge{
+	Verify:    signedIn("X-Pulsync-Signature"),
+	idHeaders: []string{"X-Pulsync-Delivery"},
+	events:    eventReaders{"": read[genericPush]},
 }
 
-func (generic) Parse(delivery Delivery) (notice Notice, err error) {
-	notice.ID = delivery.Header.Get("X-Pulsync-Delivery")
-	var push struct{ Ref string }
-	if err := delivery.decode(&push); err != nil {
-		return notice, err
+type genericPush struct{ Ref string }
+
+func (p genericPush) addTo(notice *Notice) error {
+	if !strings.HasPrefix(p.Ref, "refs/") {
+		return errors.New(`the body must name a ref in full, as in {"ref":"refs/heads/main"}`)
 	}
-	if !strings.HasPrefix(push.Ref, "refs/") {
-		return notice, errors.New(`the body must name a ref in full, as in {"ref":"refs/heads/main"}`)
-	}
-	err = notice.addRef(push.Ref, false)
-	return notice, err
+	return notice.addRef(p.Ref, false)
 }

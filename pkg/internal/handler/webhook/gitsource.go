@@ -16,7 +16,7 @@ import (
 type gitSource struct {
 	name  string
 	git   config.Git
-	forge forge.Forge
+	forge *forge.Forge
 }
 
 func newGitSource(name string, git config.Git) (gitSource, error) {

@@ -3,23 +3,76 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 )
 
-// defaultAddress chooses api.bitbucket.org only for a repository on bitbucket.org, so that the token goes to no other host.
-func (bitbucketCloud) defaultAddress(r remote, _ string) address {
-	base, repository := r.split()
-	if r.host == "bitbucket.org" || r.host == "altssh.bitbucket.org" {
-		base = "https://api.bitbucket.org"
-	}
-	return address{base + "/2.0", repository}
+var bitbucketCloud = &Forge{
+	Verify:       signedIn("X-Hub-Signature"),
+	idHeaders:    []string{"X-Request-UUID"},
+	eventHeaders: []string{"X-Event-Key"},
+	events: eventReaders{
+		"repo:push":           read[cloudPush],
+		"pullrequest:created": read[cloudPullRequestEvent],
+		"pullrequest:updated": read[cloudPullRequestEvent],
+	},
+	scopes:         "the scopes repository and pullrequest (an API token: read:repository:bitbucket, read:pullrequest:bitbucket and read:user:bitbucket)",
+	allowsBasic:    true,
+	commentLimit:   bitbucketDataCenter.commentLimit, // Cloud documents none
+	defaultAddress: cloudAddress,
+	open:           openCloud,
 }
 
-func (bitbucketCloud) open(a *api, at address) repository {
-	a.scopes = "the scopes repository and pullrequest (an API token: read:repository:bitbucket, read:pullrequest:bitbucket and read:user:bitbucket)"
-	a.allowsBasic = true
+// cloudPullRequest is the same in deliveries and in the API.
+type cloudPullRequest struct {
+	ID                  int
+	State               string
+	Source, Destination struct {
+		Branch     struct{ Name string }
+		Repository struct{ UUID string }
+	}
+}
+
+type cloudPullRequestEvent struct{ PullRequest cloudPullRequest }
+
+func (event cloudPullRequestEvent) addTo(notice *Notice) error {
+	if event.PullRequest.State != "OPEN" {
+		return nil
+	}
+	return notice.setPullRequest(event.PullRequest.ID, event.PullRequest.Destination.Branch.Name)
+}
+
+type cloudPush struct {
+	Push struct {
+		// New is null for a deleted ref.
+		Changes []struct{ New struct{ Type, Name string } }
+	}
+}
+
+func (event cloudPush) addTo(notice *Notice) error {
+	if event.Push.Changes == nil {
+		return errors.New("the push event has no changes")
+	}
+	for _, change := range event.Push.Changes {
+		if change.New.Type == "branch" && change.New.Name != "" {
+			notice.Branches = append(notice.Branches, change.New.Name)
+		}
+	}
+	return nil
+}
+
+// cloudAddress chooses api.bitbucket.org only for a repository on bitbucket.org, so that the token goes to no other host.
+func cloudAddress(r remote, _ string) address {
+	at := r.apiAt("/2.0")
+	if r.host == "bitbucket.org" || r.host == "altssh.bitbucket.org" {
+		at.root = "https://api.bitbucket.org/2.0"
+	}
+	return at
+}
+
+func openCloud(a *api, at address) repository {
 	name := escapePath(at.repository)
 	return cloudRepository{api: a, path: "/repositories/" + name, webURL: "https://bitbucket.org/" + name}
 }
@@ -84,9 +137,6 @@ func (r cloudRepository) PullRequest(ctx context.Context, number int) (PullReque
 	}
 	return request, nil
 }
-
-// CommentLimit uses Data Center's limit, because Cloud documents none.
-func (cloudRepository) CommentLimit() int { return dataCenterCommentLimit }
 
 func (r cloudRepository) user(ctx context.Context) (string, error) {
 	var user struct{ UUID string }

@@ -3,27 +3,68 @@ package forge
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 )
 
-func (github) defaultAddress(r remote, _ string) address {
-	base, repository := r.split()
-	switch {
-	case r.host == "github.com", r.host == "ssh.github.com", r.host == "www.github.com":
-		return address{"https://api.github.com", repository}
-	case strings.HasSuffix(r.host, ".ghe.com"):
-		return address{"https://api." + r.host, repository}
-	default:
-		return address{base + "/api/v3", repository}
-	}
+var github = &Forge{
+	Verify:         signedIn("X-Hub-Signature-256"),
+	idHeaders:      []string{"X-GitHub-Delivery"},
+	eventHeaders:   []string{"X-GitHub-Event"},
+	events:         eventReaders{"push": read[GitHubPush], "pull_request": read[githubPullRequestEvent]},
+	scopes:         `write access to "Commit statuses" and "Pull requests" (a classic token: the scope repo)`,
+	commentLimit:   65536,
+	defaultAddress: githubAddress,
+	open:           openGitHub(140),
 }
 
-func (github) open(a *api, at address) repository {
-	a.scopes = `write access to "Commit statuses" and "Pull requests" (a classic token: the scope repo)`
-	return githubRepository{api: a, path: "/repos/" + escapePath(at.repository), descriptionLimit: 140}
+// GitHubPush has the fields of GitHub's push event that are read. The types of the others vary.
+type GitHubPush struct {
+	Ref     string `json:"ref"`
+	Deleted bool   `json:"deleted,omitempty"`
+}
+
+func (p GitHubPush) addTo(notice *Notice) error { return notice.addRef(p.Ref, p.Deleted) }
+
+// githubPullRequestEvent is also Gitea's event, which uses "synchronized" and "changes.ref".
+type githubPullRequestEvent struct {
+	Action      string
+	Number      int
+	Changes     struct{ Base, Ref *json.RawMessage }
+	PullRequest struct {
+		State string
+		Base  struct{ Ref string }
+	} `json:"pull_request"`
+}
+
+func (e githubPullRequestEvent) addTo(notice *Notice) error {
+	newHead := slices.Contains([]string{"opened", "reopened", "synchronize", "synchronized"}, e.Action)
+	newTarget := e.Action == "edited" && (e.Changes.Base != nil || e.Changes.Ref != nil)
+	if (newHead || newTarget) && e.PullRequest.State != "closed" {
+		return notice.setPullRequest(e.Number, e.PullRequest.Base.Ref)
+	}
+	return nil
+}
+
+func githubAddress(r remote, _ string) address {
+	at := r.apiAt("/api/v3")
+	if r.host == "github.com" || r.host == "ssh.github.com" || r.host == "www.github.com" {
+		at.root = "https://api.github.com"
+	} else if strings.HasSuffix(r.host, ".ghe.com") {
+		at.root = "https://api." + r.host
+	}
+	return at
+}
+
+func openGitHub(descriptionLimit int) func(*api, address) repository {
+	return func(a *api, at address) repository {
+		return githubRepository{api: a, path: "/repos/" + escapePath(at.repository), descriptionLimit: descriptionLimit}
+	}
 }
 
 // githubRepository is also used for Gitea, whose API follows GitHub's.
@@ -47,19 +88,12 @@ func (r githubRepository) SetStatus(ctx context.Context, commit string, status S
 	return r.send(ctx, http.MethodPost, r.path+"/statuses/"+url.PathEscape(commit), map[string]string{
 		"state":       string(status.State),
 		"context":     shortenKey(status.Context, 255),
-		"description": shorten(withoutFourByteRunes(oneLine(status.Description)), r.descriptionLimit),
+		"description": shorten(fourByteRune.ReplaceAllString(oneLine(status.Description), "?"), r.descriptionLimit),
 	})
 }
 
-// withoutFourByteRunes replaces the characters that GitHub refuses in a description.
-func withoutFourByteRunes(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r > 0xFFFF {
-			return '?'
-		}
-		return r
-	}, text)
-}
+// fourByteRune matches the characters that GitHub refuses in a description.
+var fourByteRune = regexp.MustCompile(`[\x{10000}-\x{10FFFF}]`)
 
 func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequest, error) {
 	var reply struct {
@@ -85,8 +119,6 @@ func (r githubRepository) PullRequest(ctx context.Context, number int) (PullRequ
 		Target: reply.Base.Ref, Ref: fmt.Sprintf("refs/pull/%d/head", number), Head: reply.Head.SHA,
 	}, nil
 }
-
-func (githubRepository) CommentLimit() int { return 65536 }
 
 func (r githubRepository) comments(ctx context.Context, number int, cursor string) ([]comment, string, error) {
 	var reply []githubComment

@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,16 +11,83 @@ import (
 	"strings"
 )
 
-func (bitbucketDataCenter) defaultAddress(r remote, _ string) address {
-	base, repository := r.split()
-	if !r.ssh && len(r.path) > 2 {
-		base = strings.TrimSuffix(base, "/scm")
-	}
-	return address{base + "/rest/api/latest", repository}
+var bitbucketDataCenter = &Forge{
+	Verify:       signedIn("X-Hub-Signature"),
+	idHeaders:    []string{"X-Request-Id"},
+	eventHeaders: []string{"X-Event-Key"},
+	events: eventReaders{
+		"repo:refs_changed":   read[dataCenterPush],
+		"pr:opened":           read[dataCenterPullRequestEvent],
+		"pr:from_ref_updated": read[dataCenterPullRequestEvent],
+		"pr:modified":         read[dataCenterPullRequestEvent],
+	},
+	scopes:         "the permission Repository read, as an HTTP access token",
+	commentLimit:   32767, // the server's error message asks for "less than 32768 characters"
+	defaultAddress: dataCenterAddress,
+	open:           openDataCenter,
 }
 
-func (bitbucketDataCenter) open(a *api, at address) repository {
-	a.scopes = "the permission Repository read, as an HTTP access token"
+// dataCenterPullRequest is the same in deliveries and in the API.
+type dataCenterPullRequest struct {
+	ID             int
+	State          string
+	FromRef, ToRef struct {
+		ID         string
+		Repository numericID
+	}
+}
+
+func (r dataCenterPullRequest) target() string { return strings.TrimPrefix(r.ToRef.ID, "refs/heads/") }
+
+// IsUnsignedPing reports whether the delivery is Bitbucket Data Center's connection test, which is never signed.
+func IsUnsignedPing(forge *Forge, delivery Delivery) bool {
+	return forge == bitbucketDataCenter && delivery.Header.Get("X-Event-Key") == "diagnostics:ping" &&
+		delivery.Header.Get("X-Hub-Signature") == ""
+}
+
+type dataCenterPush struct {
+	Changes []struct {
+		Ref         struct{ ID string }
+		RefID, Type string
+	}
+}
+
+func (event dataCenterPush) addTo(notice *Notice) error {
+	if event.Changes == nil {
+		return errors.New("the push event has no changes")
+	}
+	for _, change := range event.Changes {
+		if err := notice.addRef(cmp.Or(change.Ref.ID, change.RefID), change.Type == "DELETE"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type dataCenterPullRequestEvent struct {
+	PullRequest dataCenterPullRequest
+	// PreviousTarget comes with every pr:modified, also when only the title changed.
+	PreviousTarget struct{ ID string }
+}
+
+func (event dataCenterPullRequestEvent) addTo(notice *Notice) error {
+	request := event.PullRequest
+	if request.State != "OPEN" || event.PreviousTarget.ID == request.ToRef.ID {
+		return nil
+	}
+	return notice.setPullRequest(request.ID, request.target())
+}
+
+// dataCenterAddress drops the segment "scm", which only Git URLs have.
+func dataCenterAddress(r remote, _ string) address {
+	at := r.apiAt("")
+	if !r.ssh && len(r.path) > 2 {
+		at.root = strings.TrimSuffix(at.root, "/scm")
+	}
+	return address{at.root + "/rest/api/latest", at.repository}
+}
+
+func openDataCenter(a *api, at address) repository {
 	site, _, _ := strings.Cut(at.root, "/rest/api/")
 	path := "/projects/" + url.PathEscape(at.repository[0]) + "/repos/" + url.PathEscape(at.repository[1])
 	return dataCenterRepository{api: a, path: path, webURL: site + path}
@@ -73,11 +141,6 @@ func (r dataCenterRepository) PullRequest(ctx context.Context, number int) (Pull
 	}
 	return request, nil
 }
-
-// dataCenterCommentLimit comes from the server's error message, which asks for "less than 32768 characters".
-const dataCenterCommentLimit = 32767
-
-func (dataCenterRepository) CommentLimit() int { return dataCenterCommentLimit }
 
 // user reads a header that every authenticated reply has, because no endpoint returns the token's user.
 func (r dataCenterRepository) user(ctx context.Context) (string, error) {
