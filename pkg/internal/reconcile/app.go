@@ -1,4 +1,5 @@
-// Package reconcile runs a source against every cluster that it addresses. Each connection is a run of its own.
+// Package reconcile plans or applies one source on all of its clusters. That is a job, and its part on one cluster is a run.
+// This package chooses the clusters and compiles the source's selectors and rules. Package engine does each run.
 package reconcile
 
 import (
@@ -27,7 +28,7 @@ type App struct {
 	Config  *config.Config
 	Log     *slog.Logger
 	Metrics *metrics.Metrics
-	// FetchGit is gitsource.FetchHead, and must be set by a program that runs Git sources or folders.
+	// FetchGit is git.FetchHead. A program that runs Git sources or folders must set it, so that a job can read its neighbours.
 	// The function for custom resources leaves it out, and so links no Git library.
 	FetchGit func(context.Context, config.Git) (*source.Snapshot, error)
 

@@ -17,16 +17,16 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
-// guardrails are what narrows and bounds one job.
+// guardrails are the compiled scope, selectors and rules of one job.
 type guardrails struct {
 	source    config.Source
 	selectors []func(resource.Subject) bool
 	rules     rules.Rules
-	// assigns is selects by the source's configured selectors alone, without those that narrow a single run.
-	assigns func(resource.Subject) bool
+	// selectsByConfig is selects with only the source's configured selectors, and not those of a single run.
+	selectsByConfig func(resource.Subject) bool
 }
 
-// CheckGuardrails compiles every configured selector and rule, so that a fault shows at start-up.
+// CheckGuardrails compiles every configured selector and rule, so that an error shows at start-up.
 func (a *App) CheckGuardrails() error {
 	var problems diag.List
 	for _, settings := range append([]config.Source{{}}, a.Config.Sources...) {
@@ -60,8 +60,8 @@ func (a *App) compile(job Job) (*guardrails, diag.List) {
 	narrow := func(texts []string, match string, at func(index int) diag.Place) {
 		parsed, err := selector.Parse(texts, match)
 		if err != nil {
-			fault, _ := errors.AsType[selector.Error](err)
-			problems.Add(diag.Error, at(fault.Index), err.Error(), "")
+			invalid, _ := errors.AsType[selector.Error](err)
+			problems.Add(diag.Error, at(invalid.Index), err.Error(), "")
 			return
 		}
 		g.selectors = append(g.selectors, parsed.Selects)
@@ -72,7 +72,7 @@ func (a *App) compile(job Job) (*guardrails, diag.List) {
 		}
 		return place(fmt.Sprintf("selectors[%d]", index))
 	})
-	g.assigns = (&guardrails{selectors: g.selectors}).selects
+	g.selectsByConfig = (&guardrails{selectors: g.selectors}).selects
 	if a.Config.Selector != "" {
 		narrow([]string{a.Config.Selector}, "", func(int) diag.Place { return diag.Place{Field: "PULSYNC_SELECTOR"} })
 	}
@@ -97,7 +97,7 @@ func compileRules(configured []config.Rule, place func(field string) diag.Place)
 	return rules.Compile(definitions, place)
 }
 
-func (a *App) guardrails(job Job) (*guardrails, error) {
+func (a *App) guardrailsOf(job Job) (*guardrails, error) {
 	g, problems := a.compile(job)
 	return g, asError(problems)
 }
@@ -106,13 +106,13 @@ func (g *guardrails) selects(subject resource.Subject) bool {
 	return !slices.ContainsFunc(g.selectors, func(selects func(resource.Subject) bool) bool { return !selects(subject) })
 }
 
-// touches also keeps a run away from claims that date from a wider scope.
-func (g *guardrails) touches(subject resource.Subject) bool {
+// selectsInScope adds the scope to selects, which keeps a run away from claims that were made when the scope was wider.
+func (g *guardrails) selectsInScope(subject resource.Subject) bool {
 	return g.source.Scope.Has(subject.Kind, subject.ID.Tenant()) && g.selects(subject)
 }
 
-// statesScopeOf reports whether configuration gives the source a resource in so many words: by its tenant, or a cluster-wide one by its kind.
-func (g *guardrails) statesScopeOf(subject resource.Subject) bool {
+// isExplicitlyInScope reports whether the source's scope lists a resource's tenant or, for a cluster-wide resource, its kind.
+func (g *guardrails) isExplicitlyInScope(subject resource.Subject) bool {
 	scope, tenant := g.source.Scope, subject.ID.Tenant()
 	return scope.Lists(subject.Kind, tenant) && scope.Has(subject.Kind, tenant)
 }
@@ -123,7 +123,7 @@ func (g *guardrails) load(snapshot *source.Snapshot, options load.Options) *load
 	return load.Load(snapshot, options)
 }
 
-// guard puts the rules before whatever else the job guards with.
+// guard returns a plan.Options.Guard that applies the rules, and then next if that is set.
 func (g *guardrails) guard(connection string, next func(*plan.Resource)) func(*plan.Resource) {
 	return func(r *plan.Resource) {
 		g.rules.Guard(g.source.Name, connection, r)
@@ -131,9 +131,4 @@ func (g *guardrails) guard(connection string, next func(*plan.Resource)) func(*p
 			next(r)
 		}
 	}
-}
-
-// inScope drops the configured connections that the source may not contact.
-func (r *running) inScope(connections []config.Connection) []config.Connection {
-	return slices.DeleteFunc(slices.Clone(connections), func(c config.Connection) bool { return !r.job.Source.Scope.HasConnection(c.Name) })
 }

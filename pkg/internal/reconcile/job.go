@@ -20,11 +20,11 @@ type Job struct {
 	Place *place.Current
 	// Local means that a person runs the CLI on files of their own.
 	Local bool
-	// Proposed means that the files are a pull request's, and are trusted with less.
+	// Proposed means that the files are a pull request's, and so are trusted less. See load.Options.
 	Proposed bool
 	// Values are values files from outside the source.
 	Values []source.Document
-	// Request has the options of each run. Its Source and Load are filled in.
+	// Request has the options of each run. Whatever follows from the source's configuration is filled in.
 	Request engine.Request
 	// Report, if set, tells the source how an apply ended.
 	Report func(context.Context, *result.Job) error
@@ -34,27 +34,22 @@ type Job struct {
 
 // Plan says what Apply would do.
 func (a *App) Plan(ctx context.Context, job Job) *result.Job {
-	job.Request.Scope = job.Source.Scope
-	return a.run(ctx, job, engine.Plan)
+	return a.run(ctx, job, engine.Plan, &result.Job{})
 }
 
 // Apply makes each cluster match the source.
 func (a *App) Apply(ctx context.Context, job Job) *result.Job {
-	applied := a.run(ctx, job, engine.Apply)
-	applied.Applied = true
-	return applied
+	return a.run(ctx, job, engine.Apply, &result.Job{Applied: true})
 }
 
-// Sweep is Apply with a first look that takes no lock, and usually finds nothing to do.
+// Sweep is Apply after a check that takes no lock. The check usually finds nothing to do.
 func (a *App) Sweep(ctx context.Context, job Job) *result.Job {
-	applied := a.run(ctx, job, engine.Sweep)
-	applied.Applied = true
-	return applied
+	return a.run(ctx, job, engine.Sweep, &result.Job{Applied: true})
 }
 
 // Validate reads a source without a cluster.
 func (a *App) Validate(ctx context.Context, job Job) (*load.Result, error) {
-	guardrails, err := a.guardrails(job)
+	guardrails, err := a.guardrailsOf(job)
 	if err != nil {
 		return nil, err
 	}

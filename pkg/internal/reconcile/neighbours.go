@@ -21,17 +21,17 @@ import (
 )
 
 // neighbours lists the other configured sources of the job's repository that may use a connection. Nothing is read until a run asks.
-func (r *running) neighbours(connection string) []moves.Neighbour {
+func (r *jobRun) neighbours(connection string) []moves.Neighbour {
 	var found []moves.Neighbour
 	for _, settings := range r.Config.Sources {
 		if settings.Name == r.job.Source.Name || settings.Git == nil || !r.sharesRepository(settings) {
 			continue
 		}
-		bounds, _ := r.compile(Job{Source: settings})
+		guardrails, _ := r.compile(Job{Source: settings})
 		own := r.job.Source.Git
 		sameCommit := (own == nil || own.Branch == settings.Git.Branch) && (!r.job.Local || r.job.Place.Checkout != "")
 		found = append(found, moves.Neighbour{
-			Name: settings.Name, Place: place.OfSource(settings), SameCommit: sameCommit, Selects: bounds.touches, Assigned: bounds.assigns,
+			Name: settings.Name, Place: place.OfSource(settings), SameCommit: sameCommit, Selects: guardrails.selectsInScope, Assigned: guardrails.selectsByConfig,
 			UsesCluster: settings.Connection == connection || settings.DefinesConnections || slices.Contains(settings.Scope.Connections, connection),
 			InScope: func(id resource.ID) bool {
 				return settings.Scope.Has(policy.KindOf(id.Kind).Manifest, id.Tenant())
@@ -43,7 +43,7 @@ func (r *running) neighbours(connection string) []moves.Neighbour {
 				}
 				options := r.loadOptions(ctx, Job{Source: settings, Proposed: r.job.Proposed})
 				options.Offline, options.Cache = true, r.cache(settings.Name)
-				loaded := bounds.load(snapshot, options)
+				loaded := guardrails.load(snapshot, options)
 				loaded.Resources = slices.DeleteFunc(loaded.Resources, func(d *resource.Declared) bool { return !r.isOn(connection, loaded, d) })
 				return loaded, nil
 			},
@@ -52,14 +52,14 @@ func (r *running) neighbours(connection string) []moves.Neighbour {
 	return found
 }
 
-// sharesRepository goes by the job's configuration as well as by its files, which may be a copy without Git.
-func (r *running) sharesRepository(other config.Source) bool {
-	theirs := place.OfSource(other).Place
-	return r.job.Place != nil && (r.job.Place.SharesRepository(theirs) || r.job.Source.Git != nil && place.OfSource(r.job.Source).SharesRepository(theirs))
+// sharesRepository reports whether another source is in the job's repository. It also asks the job's configuration, because the files may be a copy without Git.
+func (r *jobRun) sharesRepository(other config.Source) bool {
+	otherPlace := place.OfSource(other).Place
+	return r.job.Place != nil && (r.job.Place.SharesRepository(otherPlace) || r.job.Source.Git != nil && place.OfSource(r.job.Source).SharesRepository(otherPlace))
 }
 
 // fetchNeighbour reads another source of the repository: from the job's own commit or checkout, or else from the head of its branch.
-func (r *running) fetchNeighbour(ctx context.Context, git config.Git, sameCommit bool) (*source.Snapshot, error) {
+func (r *jobRun) fetchNeighbour(ctx context.Context, git config.Git, sameCommit bool) (*source.Snapshot, error) {
 	switch {
 	case sameCommit && r.job.Local:
 		return readInCheckout(ctx, r.job.Place.Checkout, git.Path)
@@ -90,18 +90,18 @@ func readInCheckout(ctx context.Context, root, dir string) (*source.Snapshot, er
 }
 
 // isOn reports whether a neighbour's resource is on the cluster of one of the job's connections. The two may have different names for it.
-func (r *running) isOn(connection string, neighbour *load.Result, d *resource.Declared) bool {
+func (r *jobRun) isOn(connection string, neighbour *load.Result, d *resource.Declared) bool {
 	find := func(name string, loaded *load.Result) (config.Connection, bool) {
 		if i := slices.IndexFunc(loaded.Connections, func(c config.Connection) bool { return c.Name == name }); i >= 0 {
 			return loaded.Connections[i], true
 		}
 		return r.Config.Connection(name)
 	}
-	ours, _ := find(connection, r.loaded)
-	theirs, known := find(d.Connection, neighbour)
+	own, _ := find(connection, r.loaded)
+	other, known := find(d.Connection, neighbour)
 	if !known {
-		// A manifest whose connection cannot be told may be about any cluster.
+		// A manifest whose connection is unknown may be about any cluster.
 		return d.Connection == connection || d.Connection == ""
 	}
-	return ours.AdminURL == theirs.AdminURL && r.Config.SystemNamespaceOf(ours) == r.Config.SystemNamespaceOf(theirs)
+	return own.AdminURL == other.AdminURL && r.Config.SystemNamespaceOf(own) == r.Config.SystemNamespaceOf(other)
 }

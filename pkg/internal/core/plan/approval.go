@@ -12,12 +12,12 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// maxReasons bounds the reasons about single resources that an approval spells out. The plan shows every step that waits.
+// maxReasons bounds how many reasons about single resources an approval lists. The plan still shows every step that waits.
 const maxReasons = 5
 
-// Approval is the part of a plan that needs a person's word.
+// Approval describes the steps of a plan that a person must approve.
 type Approval struct {
-	// ID covers exactly the steps that need approval, so it outlives other edits and no change to these.
+	// ID is a digest of exactly the steps that need approval. It changes when they do, and not with other edits.
 	ID      string   `json:"id"`
 	Reasons []string `json:"reasons"`
 	Command string   `json:"command"`
@@ -30,31 +30,31 @@ var errNeedsApproval = errors.New("needs approval")
 // NeedsApproval reports whether a failure is a wait for approval.
 func NeedsApproval(err error) bool { return errors.Is(err, errNeedsApproval) }
 
-// step is something that may need approval: one change, or without one all that the plan does to a resource.
+// step is something that may need approval: one change or, if change is nil, everything that the plan does to a resource.
 type step struct {
 	*Resource
 	change *Change
 }
 
-// waiting collects the steps that need approval, and why.
-type waiting struct {
+// approvalList collects the steps that need approval, and why.
+type approvalList struct {
 	steps []step
-	// reasons are about the run as a whole, and ofOne each about one resource.
-	reasons, ofOne []string
+	// reasons are about the run as a whole, and resourceReasons each about one resource.
+	reasons, resourceReasons []string
 }
 
-func (w *waiting) addOne(reason string, steps ...step) {
-	w.ofOne, w.steps = append(w.ofOne, reason), append(w.steps, steps...)
+func (w *approvalList) addForResource(reason string, steps ...step) {
+	w.resourceReasons, w.steps = append(w.resourceReasons, reason), append(w.steps, steps...)
 }
 
-func (w *waiting) add(reason string, steps ...step) {
+func (w *approvalList) add(reason string, steps ...step) {
 	if len(steps) > 0 && !slices.Contains(w.reasons, reason) {
 		w.reasons = append(w.reasons, reason)
 	}
 	w.steps = append(w.steps, steps...)
 }
 
-// steps lists what the plan does to a resource. The policies of one that is created or gone go with it.
+// steps lists what the plan does to a resource. A resource that is created or removed is one step, together with its policies.
 func (r *Resource) steps() []step {
 	if r.Proceeds() && (r.Action != "" || r.Declared == nil && r.Writes()) {
 		return []step{{Resource: r}}
@@ -74,43 +74,43 @@ func (s step) removes() bool {
 	return s.Declared == nil
 }
 
-// requireApproval holds back what is too much to do unasked.
-func (d *Draft) requireApproval(withholds func(resource.ID) string) {
-	var w waiting
+// requireApproval finds the steps that are too risky to take unattended, and fails them unless they are approved.
+func (d *Draft) requireApproval(reasonToWithhold func(resource.ID) string) {
+	var w approvalList
 	var budgeted, gone []step
-	struck := map[resource.ID]bool{}
+	isDropped := map[resource.ID]bool{}
 	for _, removal := range d.removals {
-		struck[removal.Record.ID] = removal.struck
+		isDropped[removal.Record.ID] = removal.droppedFromList
 	}
 	for _, r := range d.Resources {
 		whole := step{Resource: r}
 		if r.Declared == nil && (r.Action != "" || len(r.Changes) > 0) {
 			gone = append(gone, whole)
 		}
-		if r.Action == state.Delete || r.revokes() && !struck[r.ID] {
+		if r.Action == state.Delete || r.revokes() && !isDropped[r.ID] {
 			budgeted = append(budgeted, whole)
 		}
 		if r.Action == state.Delete && r.Live.Blockers.Risk != "" {
-			w.addOne(r.ID.String()+d.at(r)+" is deleted although "+r.Live.Blockers.Risk, whole)
+			w.addForResource(r.ID.String()+d.inFiles(r)+" is deleted although "+r.Live.Blockers.Risk, whole)
 		}
-		// What a suspension or a closed window puts off is no failure. It asks for approval when its time has come.
-		if withholds(r.ID) == "" {
-			d.holdSteps(&w, r)
+		// A withheld step must not fail the run, so it asks for approval only once it could be written.
+		if reasonToWithhold(r.ID) == "" {
+			d.findStepsToApprove(&w, r)
 		}
 	}
-	d.holdRunTogether(&w)
-	if pending := len(budgeted) + d.outOfReach; d.in.Empty && len(gone) > 0 {
+	d.findJoinedRoles(&w)
+	if pending := len(budgeted) + d.uncountedRemovals; d.in.Empty && len(gone) > 0 {
 		w.add("the source has become empty", gone...)
 	} else if pending > d.in.Budget {
-		w.add(fmt.Sprintf("%d %s are pending, and the budget is %d", pending, removalsIn(budgeted), d.in.Budget), budgeted...)
+		w.add(fmt.Sprintf("%d %s are pending, and the budget is %d", pending, describeRemovals(budgeted), d.in.Budget), budgeted...)
 	}
 	if len(w.steps) > 0 {
-		d.hold(w)
+		d.awaitApproval(w)
 	}
 }
 
-// holdSteps finds the steps on one resource that need approval whatever else the plan does.
-func (d *Draft) holdSteps(w *waiting, r *Resource) {
+// findStepsToApprove finds the steps on one resource that need approval whatever else the plan does.
+func (d *Draft) findStepsToApprove(w *approvalList, r *Resource) {
 	for _, s := range r.steps() {
 		if reason := d.in.WritesNeedApproval; reason != "" {
 			w.add(reason, s)
@@ -119,27 +119,27 @@ func (d *Draft) holdSteps(w *waiting, r *Resource) {
 			w.add(reason, s)
 		}
 		if s.change != nil && discardsNow(s.change.Impacts) {
-			w.addOne(d.whyItDiscards(s), s)
+			w.addForResource(d.whyItDiscards(s), s)
 		}
 	}
-	if owner, steps := d.onOthers(r); len(steps) > 0 {
-		w.addOne(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, d.at(r), owner), steps...)
+	if owner, steps := d.stepsOnOtherOwner(r); len(steps) > 0 {
+		w.addForResource(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, d.inFiles(r), owner), steps...)
 	}
 }
 
-// whyItDiscards has no figures, so that it stays the same while it stays true.
+// whyItDiscards leaves out the measured figures, so that the text does not change from one run to the next.
 func (d *Draft) whyItDiscards(s step) string {
 	switch {
 	case s.Kind().Policy(s.change.Key).ListsClusters():
-		return s.ID.String() + d.at(s.Resource) + " drops a replication cluster, which may delete its copy of the data"
+		return s.ID.String() + d.inFiles(s.Resource) + " drops a replication cluster, which may delete its copy of the data"
 	case s.change.Impacts[0].When == Now:
-		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, d.at(s.Resource))
+		return fmt.Sprintf("%s of %s%s discards stored messages", s.change.Key, s.ID, d.inFiles(s.Resource))
 	}
-	return fmt.Sprintf("%s of %s%s may discard stored messages, which could not be measured", s.change.Key, s.ID, d.at(s.Resource))
+	return fmt.Sprintf("%s of %s%s may discard stored messages, which could not be measured", s.change.Key, s.ID, d.inFiles(s.Resource))
 }
 
-// at names the files that declare a resource, or that did.
-func (d *Draft) at(r *Resource) string {
+// inFiles names the files that declare a resource, or that did.
+func (d *Draft) inFiles(r *Resource) string {
 	if r.Declared != nil && len(r.Declared.Files) > 0 {
 		return " (in " + strings.Join(r.Declared.Files, ", ") + ")"
 	}
@@ -149,7 +149,7 @@ func (d *Draft) at(r *Resource) string {
 	return ""
 }
 
-func removalsIn(steps []step) string {
+func describeRemovals(steps []step) string {
 	switch revocation := func(s step) bool { return s.revokes() }; {
 	case !slices.ContainsFunc(steps, revocation):
 		return "deletions"
@@ -159,11 +159,11 @@ func removalsIn(steps []step) string {
 	return "deletions and revocations"
 }
 
-// hold gives the waiting steps their id, and fails them unless a person has approved it.
-func (d *Draft) hold(w waiting) {
+// awaitApproval gives the waiting steps their id, and fails them unless a person has approved it.
+func (d *Draft) awaitApproval(w approvalList) {
 	var identities []string
 	for _, s := range w.steps {
-		// The id of the run that created it tells a resource from a later one of the same name.
+		// Since is the id of the run that created the resource. It keeps an approval from covering a later resource of the same name.
 		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).CreatedByRun)
 		for _, change := range s.Changes {
 			if s.change == nil || s.change == change {
@@ -178,10 +178,10 @@ func (d *Draft) hold(w waiting) {
 	id := idOn(d.in.Ledger.Cluster.ID)
 	// A plan that is made before the ledger exists cannot know the id that the apply gives it.
 	given := slices.Contains(d.in.Approved, id) || slices.Contains(d.in.Approved, idOn(""))
-	if more := len(w.ofOne) - maxReasons; more > 1 {
-		w.ofOne = append(w.ofOne[:maxReasons], fmt.Sprintf("the same holds for %d more steps, which the plan shows", more))
+	if more := len(w.resourceReasons) - maxReasons; more > 1 {
+		w.resourceReasons = append(w.resourceReasons[:maxReasons], fmt.Sprintf("the same holds for %d more steps, which the plan shows", more))
 	}
-	d.Approval = &Approval{ID: id, Reasons: append(w.reasons, w.ofOne...), Command: d.in.ApproveCommand + id, Given: given}
+	d.Approval = &Approval{ID: id, Reasons: append(w.reasons, w.resourceReasons...), Command: d.in.ApproveCommand + id, Given: given}
 	if d.Approval.Given {
 		return
 	}
@@ -191,11 +191,11 @@ func (d *Draft) hold(w waiting) {
 		case s.change == nil:
 			s.Failure = cmp.Or(s.Failure, failure)
 			if s.Next != nil {
-				// An adoption waits with the rest.
+				// The resource is not adopted until the step is approved.
 				s.Next.Owns = d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Owns
 			}
 		case retry.IsTransient(s.change.unmeasured):
-			// The cause makes the host try again, and a run that can measure may need no approval.
+			// Wrapping the transient cause makes the host retry, and a run that can measure may need no approval.
 			s.change.Failure = fmt.Errorf("%w: %w", failure, s.change.unmeasured)
 		default:
 			s.change.Failure = failure

@@ -93,7 +93,7 @@ func (s *Steps) unmetPrerequisite(declared *resource.Declared, suffix string) pr
 	return prerequisite{}
 }
 
-// blockChange fails a change whose prerequisite has failed, and withholds one whose prerequisite is withheld.
+// blockChange fails a change whose prerequisite has failed, and reasonToWithhold one whose prerequisite is withheld.
 func (s *Steps) blockChange(change *Change, p prerequisite) {
 	switch {
 	case p.failure != nil:

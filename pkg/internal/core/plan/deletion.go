@@ -15,7 +15,7 @@ func (r *Resource) InUse(use resource.DeletionBlockers) error {
 	return fmt.Errorf("not deleted: %s; %s. To delete it regardless, %s", use.Busy, use.Remedy, r.Live.Blockers.HowToForce)
 }
 
-// howToForce says how a resource whose manifest has gone gets the annotation that forces its deletion.
+// howToForce tells a person how to add the annotation that forces a deletion, now that the manifest is gone.
 func (in Input) howToForce(id resource.ID) string {
 	const annotation = "the annotation " + manifest.AnnotationForceDelete + `: "true"`
 	record := in.Ledger.RecordOrEmpty(in.Source, id)
@@ -26,9 +26,9 @@ func (in Input) howToForce(id resource.ID) string {
 	return fmt.Sprintf("restore its manifest in %s with %s, apply, and remove it again", files, annotation)
 }
 
-// guardDeletions fails the deletions that something on the broker stands in the way of.
+// guardDeletions fails the deletions of resources that have unread messages or connected clients.
 func (d *Draft) guardDeletions() {
-	// A function that this plan deletes first may be the client. The apply looks again when it has.
+	// The connected client may be a function that this plan deletes first. The apply checks again after that.
 	deletesClients := slices.ContainsFunc(d.Resources, func(r *Resource) bool { return r.Action == state.Delete && r.ID.Kind.IsWorkload() })
 	for _, r := range d.Resources {
 		if r.Action != state.Delete {
@@ -40,14 +40,14 @@ func (d *Draft) guardDeletions() {
 		if r.Failure == nil && use.Busy != "" && !r.Force && !mayLeave {
 			r.Failure = r.InUse(use)
 		}
-		// Without its subscriptions a topic's messages would count as unread, which no approval overrides.
+		// The subscription waits for its topic's approval. If it went first, the topic's messages would count as unread, which no approval overrides.
 		if topic := d.byID[resource.ID{Kind: resource.Topic, Name: r.ID.Name}]; r.ID.Kind == resource.Subscription && topic != nil && topic.Live.Blockers.Risk != "" {
 			r.Live.Blockers.Risk = "it goes with its topic, where " + topic.Live.Blockers.Risk
 		}
 	}
 }
 
-// blockDeletion fails the deletion of a resource that will not be empty by its turn.
+// blockDeletion stops the deletion of a resource that will still have children when its turn comes.
 func (s *Steps) blockDeletion(stepsOf StepsOf) {
 	for _, id := range s.Live.Blockers.Children {
 		switch child := stepsOf(id); {

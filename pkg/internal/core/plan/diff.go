@@ -39,11 +39,11 @@ const missingPartitions = "some of its partitions are missing"
 const adoptedToDelete = "it is adopted, so removing its manifest will delete it; to keep it then, set lifecyclePolicy: KeepAfterDeletion"
 
 func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
-	r := &Resource{Steps: Steps{ID: d.ID, Live: live, Next: in.own(d.ID)}, Declared: d, Subject: SubjectOf(d)}
+	r := &Resource{Steps: Steps{ID: d.ID, Live: live, Next: in.ownRecord(d.ID)}, Declared: d, Subject: SubjectOf(d)}
 	if d.Refused != "" {
 		r.Failure = errors.New(d.Refused)
-		// A refused manifest can ask to be kept, but not to be deleted.
-		meta := in.meta(d, r.Next)
+		// A refused manifest may make its resource harder to delete, but not easier.
+		meta := in.metaToRecord(d, r.Next)
 		r.Next.CleanUp, r.Next.ForceDelete = r.Next.CleanUp && meta.CleanUp, r.Next.ForceDelete && meta.ForceDelete
 		return r
 	}
@@ -51,7 +51,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 	x.hold = cmp.Or(d.Hold, in.Gaps.ReasonToKeep(r.Next.Files, d.Files))
 	x.releaseOnly = in.Gaps.Any(r.Next.Files, resource.Vanished)
 	if live.Err == nil || !x.releaseOnly {
-		r.Next.Meta = in.meta(d, r.Next)
+		r.Next.Meta = in.metaToRecord(d, r.Next)
 	}
 	switch {
 	case policy.IsIncomplete(live.Err):
@@ -73,7 +73,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		}
 		r.Next.Owns = true
 	}
-	x.noteInitial()
+	x.recordInitialValues()
 	clear(r.Next.ContestedValues)
 	r.Next.Seeded = slices.DeleteFunc(r.Next.Seeded, func(key resource.Key) bool { return !live.Exists || !d.Excluded.Whole(key) })
 	for _, key := range x.keys() {
@@ -113,7 +113,7 @@ func (x differ) keys() []resource.Key {
 			}
 		}
 	}
-	// A later release's claims are kept, and left to it.
+	// A key that the table lacks was claimed by a later release. Its claim stays, and is not planned.
 	keys = slices.DeleteFunc(keys, func(key resource.Key) bool { return kind.Policy(key) == nil })
 	slices.SortFunc(keys, func(a, b resource.Key) int {
 		return cmp.Or(slices.Index(kind.Policies, kind.Policy(a))-slices.Index(kind.Policies, kind.Policy(b)), cmp.Compare(a, b))
@@ -131,27 +131,27 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 		}
 	}
 	if p.WriteOnly && x.Live.Exists {
-		live = x.assumed(key, want)
+		live = x.assumedLiveValue(key, want)
 	}
-	for _, rival := range x.conflictingSources(key, claim) {
+	for _, other := range x.conflictingSources(key, claim) {
 		if !x.TakeOver {
 			x.Next.ContestedValues[key] = claim
-			x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", rival))
+			x.fail(key, live, fmt.Errorf("source %q manages it with another value; declare the same value in both, or apply with --take-over", other))
 			return
 		}
 		if x.TakenOver == nil {
 			x.TakenOver = map[string][]resource.Key{}
 		}
-		x.TakenOver[rival] = append(x.TakenOver[rival], key)
-		x.warn(key, fmt.Sprintf("is taken over from source %q, whose runs fail until it stops declaring it", rival))
+		x.TakenOver[other] = append(x.TakenOver[other], key)
+		x.warn(key, fmt.Sprintf("is taken over from source %q, whose runs fail until it stops declaring it", other))
 	}
 	if live.Err != nil && !errors.Is(live.Err, errNotReturned) {
-		x.fail(key, live, Unread(live.Err))
+		x.fail(key, live, UnreadFailure(live.Err))
 		return
 	}
 	if p.Satisfied(want, live) && key == policy.PartitionsKey && x.Live.LacksPartitions {
 		if x.Next.Owns {
-			// Writing the same count again makes the broker create them.
+			// Writing the same count again makes the broker create the missing partitions.
 			x.Changes = append(x.Changes, &Change{
 				Edit: policy.Edit{Key: key, After: want}, Claim: claim, Drift: x.Next.Claims[key] == claim, Reason: missingPartitions + ", and are made again",
 			})
@@ -174,28 +174,28 @@ func (x differ) declaredValue(p *policy.Policy, key resource.Key) {
 		change.Drift = x.Next.Claims[key] == claim
 		change.Failure = p.Allows(live, want)
 	}
-	if x.hold != "" && x.ID.Kind == resource.Permission && len(dropped(live, want)) > 0 {
+	if x.hold != "" && x.ID.Kind.IsAttached() && len(dropped(live, want)) > 0 {
 		change.Failure = errors.New("no action is taken from the role, because " + x.hold)
 	}
 	x.Changes = append(x.Changes, change)
 }
 
-// isEdit reports whether the source has applied the resource before, and with another value of the policy or none.
+// isEdit reports whether the source has applied the resource before, without the policy or with another value.
 func (x differ) isEdit(key resource.Key, claim string) bool {
 	recorded := x.Ledger.RecordOrEmpty(x.Source, x.ID)
 	return (recorded.Digest != "" || len(recorded.Claims) > 0) && recorded.Claims[key] != claim
 }
 
-// Unread is the failure of a write whose policy's live value is unknown.
-func Unread(cause error) error {
+// UnreadFailure is the failure of a write whose policy's live value is unknown.
+func UnreadFailure(cause error) error {
 	return fmt.Errorf("not written, because it could not be read: %w", cause)
 }
 
 // errNotReturned stands for the live value of a policy that the broker never returns.
 var errNotReturned = errors.New("the broker does not return it")
 
-// assumed is the live value of a write-only policy: what was last written, or on adoption what is declared.
-func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
+// assumedLiveValue is the live value of a write-only policy: what was last written, or on adoption what is declared.
+func (x differ) assumedLiveValue(key resource.Key, want resource.Value) resource.Value {
 	claim, claimed := x.Next.Claims[key]
 	shared := slices.ContainsFunc(x.others, func(other *state.Record) bool { return other.Claims[key] == want.Digest() })
 	if claim == want.Digest() || !claimed && (shared || x.Adopt || x.declared.Adopt) {
@@ -204,11 +204,11 @@ func (x differ) assumed(key resource.Key, want resource.Value) resource.Value {
 	return resource.Value{Err: errNotReturned}
 }
 
-// conflictingSources are the sources that claim another value, and have not asked for ours.
+// conflictingSources lists the other sources that claim another value, and are not waiting to change to this one.
 func (x differ) conflictingSources(key resource.Key, claim string) []string {
 	var sources []string
 	for _, other := range x.others {
-		if theirs := other.Claim(key); theirs != "" && theirs != state.ImpliedClaim && theirs != claim && other.ContestedValues[key] != claim {
+		if claimed := other.Claim(key); claimed != "" && claimed != state.ImpliedClaim && claimed != claim && other.ContestedValues[key] != claim {
 			sources = append(sources, other.Source)
 		}
 	}
@@ -220,7 +220,7 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	_, claimed := x.Next.Claims[key]
 	switch {
 	case !claimed && !p.OperatorClears && adminapi.IsUnserved(live.Err):
-		// What the broker does not have needs no removal.
+		// This broker's version lacks the policy, so there is nothing to remove.
 	case x.releaseOnly:
 		delete(x.Next.Claims, key)
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
@@ -244,7 +244,7 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	}
 }
 
-// claimedElsewhere reports whether the policy is another source's too, so that it goes with the last claim.
+// claimedElsewhere reports whether another source claims the policy too. It is removed only with its last claim.
 func (x differ) claimedElsewhere(key resource.Key) bool {
 	return slices.ContainsFunc(x.others, func(other *state.Record) bool {
 		return other.Claim(key) != "" && other.Claim(key) != state.ImpliedClaim

@@ -14,9 +14,9 @@ func (in Input) Unchanged(d *resource.Declared) bool {
 	return record != nil && record.Digest == Digest(d)
 }
 
-// Digest covers all that decides a declaration's result.
+// Digest is a hash of everything in a declaration that can change its plan.
 func Digest(d *resource.Declared) string {
-	// A refusal can come from outside the manifest.
+	// A refusal can come from outside the manifest, so the cached digest does not cover it.
 	if d.DigestMemo == nil || d.Refused != "" || len(d.Invalid) > 0 {
 		return digest(d)
 	}
@@ -27,7 +27,7 @@ func Digest(d *resource.Declared) string {
 }
 
 func digest(d *resource.Declared) string {
-	// These sizes keep the usual one off the heap.
+	// These capacities keep the slices of a typical declaration off the heap.
 	parts, keys := make([]string, 0, 32), make([]resource.Key, 0, 12)
 	parts = append(parts, policy.TableVersion, string(d.Mode), strconv.FormatBool(d.Adopt), strconv.FormatBool(d.Suspended), d.Refused, strconv.Itoa(len(d.Invalid)))
 	for key := range d.Values {

@@ -14,9 +14,9 @@ type Effective struct {
 	From Setting
 }
 
-func (e Effective) isOpen() bool { return errors.Is(e.Err, errOpen) }
+func (e Effective) isUnread() bool { return errors.Is(e.Err, errUnread) }
 
-// examiner judges a draft by the facts.
+// examiner works out effective values and impacts from a draft and the facts.
 type examiner struct {
 	*Draft
 	facts *Facts
@@ -34,7 +34,7 @@ func levels(id resource.ID, key resource.Key) []Setting {
 	return []Setting{{id, key}, {id, policy.GlobalKey(key)}, {namespace, key}, {Key: key}}
 }
 
-// effective is the value that applies once the planned changes of the written settings are made.
+// effective is the value that applies once the planned changes to the settings in written have been made.
 func (x examiner) effective(id resource.ID, key resource.Key, written ...Setting) Effective {
 	return x.firstOf(levels(id, key), written)
 }
@@ -59,7 +59,7 @@ func (x examiner) value(s Setting, written bool) resource.Value {
 	}
 	if !known && !x.missing[s.ID] {
 		if value, known = x.facts.Values.get(s); !known {
-			return resource.Value{Err: errOpen}
+			return resource.Value{Err: errUnread}
 		}
 	}
 	if kind := policy.KindOf(s.ID.Kind); kind != nil {
@@ -78,7 +78,7 @@ func (x examiner) planned(s Setting) *Change {
 	return nil
 }
 
-// changed keeps the settings that the draft changes.
+// changed returns those of the settings that the draft changes.
 func (x examiner) changed(settings ...Setting) []Setting {
 	return slices.DeleteFunc(slices.Clone(settings), func(s Setting) bool { return x.planned(s) == nil })
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Facts are what a plan needs to know of the cluster beyond the resources that it changes. The planner
-// does no I/O, so it notes each fact that it lacks as an open question, and the engine reads only those.
+// does no I/O, so it notes each fact that it lacks as an open question, and package observe reads only those.
 type Facts struct {
 	// Refusals say why the broker would refuse a write, or are nil.
 	Refusals Answers[Write, error]
@@ -20,7 +20,7 @@ type Facts struct {
 	Losses Answers[LossQuestion, policy.Loss]
 	// HadGlobal is by topic, and says whether the broker keeps a record of global policies for it, even an empty one.
 	HadGlobal Answers[resource.ID, Presence]
-	// IdleDeletion is asked for once, with the topic through which a tenant admin can see it.
+	// IdleDeletion is the broker's default for idle topics. Its key is an existing topic, through which a tenant admin can read that default.
 	IdleDeletion Answers[resource.ID, policy.IdleDeletion]
 }
 
@@ -48,7 +48,7 @@ type Presence struct {
 	Err    error
 }
 
-// LossQuestion asks what a topic loses by a cut.
+// LossQuestion asks which stored messages a topic loses if a limit is tightened.
 type LossQuestion struct {
 	Topic      resource.ID
 	Tightening policy.Tightening
@@ -56,14 +56,14 @@ type LossQuestion struct {
 	Replayed bool
 }
 
-// Answers hold the facts of one sort, by question.
+// Answers hold the facts of one type, by question.
 type Answers[Q comparable, A any] struct {
 	known map[Q]A
 	open  map[Q]bool
 }
 
-// errOpen is the error of a value that has not been read yet.
-var errOpen = errors.New("it has not been read yet")
+// errUnread is the error of a value that has not been read yet.
+var errUnread = errors.New("it has not been read yet")
 
 // Open lists the questions that have no answer.
 func (a *Answers[Q, A]) Open() []Q { return slices.Collect(maps.Keys(a.open)) }
@@ -88,6 +88,6 @@ func (a *Answers[Q, A]) get(question Q) (A, bool) {
 	return answer, known
 }
 
-func (f *Facts) isOpen() bool {
+func (f *Facts) hasOpenQuestions() bool {
 	return len(f.Refusals.open)+len(f.Values.open)+len(f.Topics.open)+len(f.Losses.open)+len(f.HadGlobal.open)+len(f.IdleDeletion.open) > 0
 }

@@ -158,7 +158,7 @@ func (w *world) apply(t *rapid.T, us, them *team, takeOver bool, unreadable reso
 	w.carryOut(r)
 	for _, source := range []*team{us, them} {
 		for _, key := range historyKeys {
-			got, want := Input{Source: source.name, Ledger: w.ledger}.own(orders).Claims[key], source.claims[key]
+			got, want := Input{Source: source.name, Ledger: w.ledger}.ownRecord(orders).Claims[key], source.claims[key]
 			if (got != "") != want.IsSet() || want.IsSet() && got != want.Digest() {
 				t.Fatalf("%s claims %s as %q, want the digest of %v", source.name, key, got, want)
 			}

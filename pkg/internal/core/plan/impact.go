@@ -67,12 +67,12 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []Impact {
 	}
 	var impacts []Impact
 	if len(losing) > 0 {
-		impact := newImpact(r, change.Key, Now, losing, "discards "+amount(total)+" now"+from(r, losing))
+		impact := newImpact(r, change.Key, Now, losing, "discards "+describeLoss(total)+" now"+fromTopics(r, losing))
 		impact.Messages, impact.Bytes = total.Messages, total.Bytes
 		impacts = append(impacts, impact)
 	}
 	if change.unmeasured != nil {
-		impacts = append(impacts, newImpact(r, change.Key, Unmeasured, unknown, "may discard messages"+from(r, unknown)+": "+change.unmeasured.Error()))
+		impacts = append(impacts, newImpact(r, change.Key, Unmeasured, unknown, "may discard messages"+fromTopics(r, unknown)+": "+change.unmeasured.Error()))
 	}
 	if len(impacts) == 0 && len(spared) > 0 {
 		impacts = append(impacts, newImpact(r, change.Key, Possible, spared, "discards nothing now; messages go once they pass the new limit"))
@@ -83,7 +83,7 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []Impact {
 	return impacts
 }
 
-// dropsCluster is the impact of a change that takes a cluster from a list. That cluster's copy cannot be measured from here.
+// dropsCluster is the impact of removing a replication cluster. That cluster's copy of the data cannot be measured from here.
 func dropsCluster(r *Resource, change *Change) []Impact {
 	var topics []string
 	if r.ID.Kind == resource.Topic {
@@ -103,13 +103,13 @@ func deletionImpacts(r *Resource) []Impact {
 		topics = []string{r.ID.Name}
 	}
 	loss := policy.Loss{Messages: use.Messages, Bytes: use.Bytes, Unread: use.Busy != "" && !use.Connected}
-	impact := newImpact(r, "", Now, topics, "discards "+amount(loss)+" now")
+	impact := newImpact(r, "", Now, topics, "discards "+describeLoss(loss)+" now")
 	impact.Messages, impact.Bytes = use.Messages, use.Bytes
 	return []Impact{impact}
 }
 
-// amount spells an estimate, such as "about 200 unread messages (5Ki)".
-func amount(loss policy.Loss) string {
+// describeLoss formats an estimate, such as "about 200 unread messages (5Ki)".
+func describeLoss(loss policy.Loss) string {
 	noun := "stored message"
 	if loss.Unread {
 		noun = "unread message"
@@ -128,15 +128,15 @@ func amount(loss policy.Loss) string {
 	return text + " (" + units.FormatBytes((loss.Bytes+unit/2)/unit*unit) + ")"
 }
 
-// from names the topics, unless the step is on the only one.
-func from(r *Resource, topics []string) string {
+// fromTopics names the topics that lose messages, unless the step is on a topic itself.
+func fromTopics(r *Resource, topics []string) string {
 	if len(topics) == 0 || r.ID.Kind == resource.Topic {
 		return ""
 	}
 	return " from " + NameSome(topics)
 }
 
-// NameSome spells the first few of a list of names, and counts the others.
+// NameSome joins the first few of a list of names, and counts the others.
 func NameSome(names []string) string {
 	text := strings.Join(names[:min(len(names), maxNamedTopics)], ", ")
 	if more := len(names) - maxNamedTopics; more > 0 {

@@ -11,18 +11,19 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// implied is a value that a topic needs so that an omitted policy means what its manifest's author expects.
+// implied is a value that no manifest declares, and that a topic needs so that an omitted policy means what its author expects.
+// There are two: a topic must not be deleted for being idle, and a flag that cannot be unset must follow the namespace.
 type implied struct {
 	topic  *Resource
 	key    resource.Key
 	live   resource.Value
 	want   resource.Value
 	reason string
-	// warning replaces the write on a topic that this source neither owns nor changes.
+	// warning is given instead of the write, on a topic that this source neither owns nor changes.
 	warning string
 }
 
-// impliedValues looks at the policies that the declared topics omit.
+// impliedValues finds the implied values of the declared topics.
 func (x examiner) impliedValues() []implied {
 	var topics []*Resource
 	for _, r := range x.Resources {
@@ -30,15 +31,15 @@ func (x examiner) impliedValues() []implied {
 			topics = append(topics, r)
 		}
 	}
-	values := x.keptWhileIdle(topics)
+	values := x.preventIdleDeletion(topics)
 	for _, r := range topics {
-		values = append(values, x.followedFlags(r)...)
+		values = append(values, x.inheritedFlags(r)...)
 	}
 	return values
 }
 
 // Affected lists the declared topics that were skipped as unchanged, although the draft changes what
-// their implied values rest on: a policy of their namespace, or a subscription that kept them.
+// their implied values depend on: a policy of their namespace, or a subscription that kept them from being idle.
 func (d *Draft) Affected() map[resource.ID]bool {
 	changed := map[resource.ID]bool{}
 	for _, r := range d.Resources {
@@ -73,8 +74,8 @@ func omits(r *Resource, key resource.Key) bool {
 	})
 }
 
-// keptWhileIdle switches the deletion of idle topics off for each topic that the broker's default would delete with its policies and grants.
-func (x examiner) keptWhileIdle(topics []*Resource) []implied {
+// preventIdleDeletion switches the deletion of idle topics off for each topic that the broker's default would delete with its policies and grants.
+func (x examiner) preventIdleDeletion(topics []*Resource) []implied {
 	const key = policy.InactiveTopicsKey
 	topics = slices.DeleteFunc(slices.Clone(topics), func(r *Resource) bool { return !omits(r, key) })
 	wasImplied := func(r *Resource) bool {
@@ -91,7 +92,7 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 		}
 	}
 	for _, r := range x.Resources {
-		if r.ID.Kind == resource.Permission && r.Writes() {
+		if r.ID.Kind.IsAttached() && r.Writes() {
 			granted[r.ID.Name] = true
 		}
 	}
@@ -100,10 +101,10 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 		value := implied{topic: r, key: key, want: policy.KeepIdle, reason: "the broker would delete this topic, with its policies and grants, once it is idle"}
 		if !wasImplied(r) {
 			deletion, known := x.facts.IdleDeletion.get(probe)
-			// Partitions that are made again must be kept too, or the broker and the sweeps would undo each other for ever.
-			partitioned := (policy.IsPartitioned(r.Declared.Values) || policy.IsPartitioned(r.Live.Values)) && remadePartitions(r) == nil
+			// A topic whose partitions are repaired must be kept too, or the broker and the sweeps would undo each other for ever.
+			partitioned := (policy.IsPartitioned(r.Declared.Values) || policy.IsPartitioned(r.Live.Values)) && partitionRepair(r) == nil
 			if deletion.Err != nil {
-				// Only Pulsar's own default is worth a failure.
+				// If the setting cannot be read, fail only the topics that Pulsar's stock default would delete.
 				deletion.Plain, value.live.Err = true, fmt.Errorf("the broker's default: %w", deletion.Err)
 			}
 			if !known || !deletion.Deletes(partitioned, subscribed[r.ID.Name]) {
@@ -115,16 +116,16 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 		}
 		all := levels(r.ID, key)
 		namespace := x.value(all[2], true)
-		if namespace.IsSet() || errors.Is(namespace.Err, errOpen) {
+		if namespace.IsSet() || errors.Is(namespace.Err, errUnread) {
 			continue
 		}
 		own, after := x.value(all[0], false), x.value(all[0], true)
 		if wasImplied(r) && own.IsSet() && own.JSON != value.want.JSON && r.Declared.Mode != resource.Authoritative {
-			// Someone has given the topic a setting since.
+			// Someone has since given the topic a policy of its own, so the implied claim is dropped.
 			values = append(values, implied{topic: r, key: key})
 			continue
 		}
-		if after.IsSet() && !wasImplied(r) || errors.Is(own.Err, errOpen) {
+		if after.IsSet() && !wasImplied(r) || errors.Is(own.Err, errUnread) {
 			continue
 		}
 		var global resource.Value
@@ -142,30 +143,30 @@ func (x examiner) keptWhileIdle(topics []*Resource) []implied {
 	return values
 }
 
-// remadePartitions is the change that makes a topic's missing partitions again, or nil.
-func remadePartitions(r *Resource) *Change {
+// partitionRepair returns the change that creates a topic's missing partitions again, or nil.
+func partitionRepair(r *Resource) *Change {
 	if change := r.Change(policy.PartitionsKey); change != nil && r.Live.LacksPartitions && change.Before.IsUnset() {
 		return change
 	}
 	return nil
 }
 
-// leaveIdlePartitions does not make partitions again where a setting asks the broker to delete idle ones.
-func (x examiner) leaveIdlePartitions() {
+// skipIdlePartitions drops the repair of partitions where a policy asks the broker to delete idle ones.
+func (x examiner) skipIdlePartitions() {
 	for _, r := range x.Resources {
-		if remade := remadePartitions(r); remade != nil {
+		if repair := partitionRepair(r); repair != nil {
 			all := levels(r.ID, policy.InactiveTopicsKey)
 			if policy.DeletesIdle(x.firstOf(all, x.changed(all...)).Value) {
-				r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c == remade })
-				r.Next.Claims[remade.Key] = remade.Claim
+				r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c == repair })
+				r.Next.Claims[repair.Key] = repair.Claim
 			}
 		}
 	}
 }
 
-// followedFlags keeps a flag that a topic no longer declares at its namespace's value. The
+// inheritedFlags copies the namespace's value to a flag that a topic no longer declares. The
 // broker cannot unset such a flag, and the value that stands for unset would override the namespace.
-func (x examiner) followedFlags(r *Resource) []implied {
+func (x examiner) inheritedFlags(r *Resource) []implied {
 	var values []implied
 	claims := x.in.Ledger.RecordOrEmpty(x.in.Source, r.ID).Claims
 	for _, p := range r.Kind().Policies {
@@ -183,8 +184,8 @@ func (x examiner) followedFlags(r *Resource) []implied {
 	return values
 }
 
-// imply puts an implied value in the place of whatever the diff made of the omitted policy. One without a value only gives up the claim.
-func (x examiner) imply(v implied) {
+// applyImplied replaces the diff's change of the omitted policy with the implied value. An unset one only drops the claim.
+func (x examiner) applyImplied(v implied) {
 	r := v.topic
 	if v.warning != "" {
 		if v.live.Err == nil {
@@ -197,7 +198,7 @@ func (x examiner) imply(v implied) {
 	change := &Change{Edit: policy.Edit{Key: v.key, Before: v.live, After: v.want}, Claim: state.ImpliedClaim, Reason: v.reason, Drift: isDrift && r.Action != state.Create}
 	switch {
 	case v.live.Err != nil:
-		change.Failure = Unread(v.live.Err)
+		change.Failure = UnreadFailure(v.live.Err)
 		r.Changes = append(r.Changes, change)
 	case v.want.IsUnset():
 		delete(r.Next.Claims, v.key)

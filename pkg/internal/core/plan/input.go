@@ -44,14 +44,14 @@ func (in Input) Adopts(r *Resource) bool {
 	return r.Next != nil && r.Next.Owns && !in.Ledger.RecordOrEmpty(in.Source, r.ID).Owns
 }
 
-// own is a changeable copy of the source's record of a resource.
-func (in Input) own(id resource.ID) *state.Record {
+// ownRecord returns a copy of the source's record of a resource.
+func (in Input) ownRecord(id resource.ID) *state.Record {
 	return in.Ledger.RecordOrEmpty(in.Source, id).Clone()
 }
 
-// meta is what to record about a resource's manifests. What cannot be seen or
-// understood of them may say to keep it, so a gap never makes it easier to delete.
-func (in Input) meta(d *resource.Declared, record *state.Record) resource.Meta {
+// metaToRecord is what to record about a resource's manifests. A manifest that could not be read may
+// say to keep the resource, so in that case the record never becomes easier to delete.
+func (in Input) metaToRecord(d *resource.Declared, record *state.Record) resource.Meta {
 	meta := d.Meta
 	if in.Gaps.ReasonToKeep(record.Files, d.Files) != "" && len(record.Files) > 0 {
 		meta.Files = slices.Sorted(slices.Values(slices.Concat(d.Files, resource.Without(record.Files, d.Files))))

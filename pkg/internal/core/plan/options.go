@@ -8,16 +8,16 @@ import (
 
 // Options are what a person or trusted configuration asks of a plan.
 type Options struct {
-	// Adopt claims the existence of declared resources that exist already.
+	// Adopt makes the source the owner of declared resources that exist already.
 	Adopt bool
-	// TakeOver moves the claims that conflict with ours.
+	// TakeOver takes the claims of other sources that conflict with this one's.
 	TakeOver bool
-	// ReportDrift announces drift and leaves it.
+	// ReportDrift announces drift, and does not repair it.
 	ReportDrift bool
 
 	// Selects narrows the run. Nil selects everything.
 	Selects func(resource.Subject) bool
-	// Guard may fail a resource's plan or parts of it, or add warnings.
+	// Guard applies the configured rules to a resource of the draft. It may fail steps or add warnings.
 	Guard func(*Resource)
 
 	// Budget is how many deletions may be pending without approval.
@@ -31,7 +31,7 @@ type Options struct {
 	MayChangeOthers func(resource.Subject) bool
 	// Approved are the ids of plans that a person has approved.
 	Approved []string
-	// ApproveCommand is how a person approves: the plan's id is put at its end.
+	// ApproveCommand is the command by which a person approves. The approval's id is appended to it.
 	ApproveCommand string
 }
 

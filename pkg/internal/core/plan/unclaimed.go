@@ -36,7 +36,7 @@ func (in Input) InventoryRoots() []resource.ID {
 }
 
 // Unclaimed returns what is live and neither claimed, declared nor changed by the plan.
-// It judges by the whole source, so that a selector makes nothing look unmanaged.
+// It goes by the whole source, so that a selector makes nothing look unmanaged.
 func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Unclaimed {
 	declared := make(map[resource.ID]*resource.Declared, len(in.Declared))
 	for _, d := range in.Declared {
@@ -58,7 +58,7 @@ func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Uncla
 			entry := kind.Policy(key)
 			return entry.CreateOnly || entry.WriteOnly || entry.Satisfied(resource.Value{}, value) ||
 				kind.Name.IsAttached() && string(key) != id.Part || declares(d, entry, key) ||
-				slices.ContainsFunc(records, func(record *state.Record) bool { return accountsFor(record, key) })
+				slices.ContainsFunc(records, func(record *state.Record) bool { return isRecorded(record, key) })
 		})
 		if u.Whole || len(u.Values) > 0 {
 			found = append(found, u)
@@ -71,7 +71,7 @@ func declares(d *resource.Declared, p *policy.Policy, key resource.Key) bool {
 	return d != nil && (d.Values[key].IsSet() || d.Invalid[key] != "" || d.Excluded.Whole(key) || claimedByOmission(d.Mode, p))
 }
 
-func accountsFor(record *state.Record, key resource.Key) bool {
+func isRecorded(record *state.Record, key resource.Key) bool {
 	return record.Claim(key) != "" || slices.Contains(record.Seeded, key) ||
 		slices.ContainsFunc(record.Pending, func(intent state.Intent) bool { return intent.Key == key })
 }

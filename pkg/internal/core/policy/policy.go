@@ -213,10 +213,10 @@ func (p *Policy) CannotRemove() error {
 	return fmt.Errorf("%s cannot be removed: %s; %s, or leave it as it is with the annotation %s: %[1]s", field, p.NotRemovableReason, remedy, manifest.AnnotationExclude)
 }
 
+// HasPrecheck reports whether Precheck may be called.
+func (p *Policy) HasPrecheck() bool { return p.precheck != nil }
+
 // Precheck asks the broker whether it would accept a value, so that a plan can predict a refusal. It changes nothing.
 func (p *Policy) Precheck(ctx context.Context, t Target, declared resource.Value) error {
-	if p.precheck == nil {
-		return nil
-	}
 	return p.precheck(ctx, t, declared)
 }

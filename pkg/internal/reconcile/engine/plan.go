@@ -102,7 +102,7 @@ func (r *run) prepareInput(ctx context.Context, source *load.Result, ledger *sta
 	request, coverage := r.request, r.request.coverage()
 	input := planInput(request, r.client.Name, source, ledger, time.Now())
 	r.result.Declared = input.Declared
-	input = withSiblings(ctx, input, r.client.Name, source.Resources, request.LedgerOf)
+	input = withSiblings(ctx, input, r.client.Name, source.Resources, request.ReadLedger)
 
 	coverage.IsNarrowed = request.Narrowed || source.Gaps.Partial
 	coverage.Place = place.Check(request.Place, request.MoveHere, source.Revision, input)

@@ -7,6 +7,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/core/window"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/journal"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/moves"
@@ -51,8 +52,8 @@ type Request struct {
 	Neighbours []moves.Neighbour
 	Assigned   func(resource.Subject) bool
 
-	// LedgerOf returns the id of another connection's ledger.
-	LedgerOf func(ctx context.Context, connection string) (string, error)
+	// ReadLedger reads another connection's ledger.
+	ReadLedger func(ctx context.Context, connection string) (*state.Ledger, error)
 	// InUse says, of each connection that is known, whether the source has manifests or claims there.
 	InUse map[string]bool
 

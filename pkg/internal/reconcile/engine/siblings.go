@@ -6,12 +6,13 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
 // withSiblings completes the input of a source that reaches one cluster through two connections, whose runs share its ledger records.
 // What is declared under the other connection is not gone. What is declared under both is refused, because each run would undo the other.
-// All is the whole source, and ledgerOf is Request.LedgerOf.
-func withSiblings(ctx context.Context, input plan.Input, connection string, all []*resource.Declared, ledgerOf func(context.Context, string) (string, error)) plan.Input {
+// All is the whole source, and readLedger is Request.ReadLedger.
+func withSiblings(ctx context.Context, input plan.Input, connection string, all []*resource.Declared, readLedger func(context.Context, string) (*state.Ledger, error)) plan.Input {
 	input.Siblings = map[resource.ID]bool{}
 	if len(input.Declared) == len(all) {
 		return input
@@ -30,8 +31,8 @@ func withSiblings(ctx context.Context, input plan.Input, connection string, all 
 			continue
 		}
 		if _, asked := sameLedger[d.Connection]; !asked {
-			id, err := ledgerOf(ctx, d.Connection)
-			sameLedger[d.Connection], unreachable[d.Connection] = id != "" && id == input.Ledger.Cluster.ID, err != nil
+			other, err := readLedger(ctx, d.Connection)
+			sameLedger[d.Connection], unreachable[d.Connection] = err == nil && other.Cluster.ID != "" && other.Cluster.ID == input.Ledger.Cluster.ID, err != nil
 		}
 		switch {
 		case !isHereToo && unreachable[d.Connection]:

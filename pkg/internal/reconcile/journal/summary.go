@@ -95,13 +95,11 @@ func (j Journal) SourceRecord(summary *outcome.Run, c Coverage) state.Source {
 
 // WouldChange reports whether applying the run's plan would write, announce or record anything. A sweep takes the lock only then.
 func (j Journal) WouldChange(runErr error, c Coverage) bool {
-	if slices.ContainsFunc(j.Run.Resources, func(r *result.Resource) bool {
-		return r.Writes() || len(j.Ledger.RecordOrEmpty(j.Run.Source, r.ID).Pending) > 0
-	}) {
-		return true
-	}
-	if completion := j.Complete(j.Run.Resources, nil, c.Place.IsElsewhere); len(completion.Events)+len(completion.Entries) > 0 {
-		return true
+	for i, r := range j.Run.Resources {
+		completion := j.Complete(j.Run.Resources[i:i+1], nil, c.Place.IsElsewhere)
+		if r.Writes() || len(completion.Events)+len(completion.Entries)+len(j.Ledger.RecordOrEmpty(j.Run.Source, r.ID).Pending) > 0 {
+			return true
+		}
 	}
 	before, after := j.Ledger.Sources[j.Run.Source], j.SourceRecord(j.Summary(runErr).Run, c)
 	return before.Name == "" || before.Revision != after.Revision || before.Announced != after.Announced ||

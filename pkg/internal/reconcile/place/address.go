@@ -12,7 +12,7 @@ import (
 
 var defaultPorts = map[string]string{"http": ":80", "https": ":443", "git": ":9418", "ssh": ":22"}
 
-// addresses spells Git URLs without their credentials, and those of a disk as absolute paths. A relative path starts at root.
+// addresses returns Git URLs without their credentials, and local ones as absolute paths. A relative path starts at root.
 func addresses(root string, urls ...string) []string {
 	var spelt []string
 	for _, text := range urls {
@@ -69,7 +69,7 @@ func withoutGitSuffix(name string) string {
 
 func (a address) isLocal() bool { return a.host == "" }
 
-// isAmong ignores the ports of different protocols, which one server has several of.
+// isAmong reports whether one of the URLs is the same repository. Ports count only within a protocol, because one server has several.
 func (a address) isAmong(others []string) bool {
 	return slices.ContainsFunc(others, func(text string) bool {
 		b := parse(text)

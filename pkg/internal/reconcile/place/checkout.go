@@ -7,7 +7,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// CheckoutOpener is gitsource.OpenCheckout. Callers pass it in, so that the function for custom resources links no Git library.
+// CheckoutOpener is git.OpenCheckout. Callers pass it in, so that the function for custom resources links no Git library.
 type CheckoutOpener func(root string) (*source.Checkout, error)
 
 // findCheckout makes the place one in a repository, if a single work tree has all its paths.

@@ -1,4 +1,5 @@
-// Package place tells where a run reads its source from, and whether that is where the ledger says that the source lives.
+// Package place tells where a run reads its source from, and whether the ledger has the same place for that source.
+// A place is a folder of a Git repository, a Kubernetes namespace, or a folder on a disk.
 package place
 
 import (
@@ -30,7 +31,7 @@ func OfSource(settings config.Source) *Current {
 		folder := path.Clean(strings.TrimLeft(settings.Git.Path, "/"))
 		return &Current{Place: state.Place{Repository: addresses("", settings.Git.URL), Paths: []string{folder}}}
 	case settings.Kubernetes != nil:
-		// The API server has one address inside its cluster and another outside, so that tells nothing.
+		// The API server's address is left out, because it differs inside and outside the Kubernetes cluster.
 		return &Current{Place: state.Place{Kubernetes: settings.Kubernetes.Namespace}}
 	}
 	return nil
@@ -90,7 +91,7 @@ func (c *Current) SharesRepository(other state.Place) bool {
 	if ours.isAmong(other.Repository) || theirs.isAmong(c.Repository) {
 		return true
 	}
-	// A path on a disk, or an alias for a host, says nothing about the URL of the same repository. A commit in common does.
+	// A local path or a host alias cannot be compared with a URL, so a commit in common decides.
 	switch {
 	case other.Commit == "":
 		return false
@@ -100,7 +101,7 @@ func (c *Current) SharesRepository(other state.Place) bool {
 	return ours.isLocal() != theirs.isLocal() && c.Commit == other.Commit
 }
 
-// Improves reports whether the current place, which is the recorded one, is the easier for other runs to recognise.
+// Improves reports whether the current place should replace the same recorded one, because other runs can recognise it more easily.
 func (c *Current) Improves(recorded state.Place) bool {
 	if c.onDisk == nil || len(recorded.Repository) == 0 {
 		return true

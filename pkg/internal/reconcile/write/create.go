@@ -64,7 +64,7 @@ func (w *resourceWriter) joinExisting(live resource.Live) {
 		case p.CreateOnly:
 			return true
 		case change.Before.Err != nil:
-			change.Failure = plan.Unread(change.Before.Err)
+			change.Failure = plan.UnreadFailure(change.Before.Err)
 		case p.Satisfied(change.After, change.Before), change.Seeds && change.Before.IsSet():
 			w.Next = w.Next.Clone()
 			w.Next.Complete(w.Intent(change))

@@ -25,13 +25,13 @@ type Object struct {
 	Spec              json.RawMessage `json:"spec,omitempty"`
 	Status            crstatus.Status `json:"status,omitzero"`
 
-	// item is the object as it was listed.
-	item *unstructured.Unstructured
+	// fields are the top-level fields as they were listed, without status and metadata. The spec is kept as bytes, which saves memory.
+	fields map[string]any
 }
 
 func objectOf(item *unstructured.Unstructured) (*Object, error) {
 	item.SetManagedFields(nil)
-	object := &Object{item: item}
+	object := &Object{fields: maps.Clone(item.Object)}
 	data, err := item.MarshalJSON()
 	if err == nil {
 		err = json.Unmarshal(data, object)
@@ -41,6 +41,11 @@ func objectOf(item *unstructured.Unstructured) (*Object, error) {
 		delete(item.Object, "status")
 		return objectOf(item)
 	}
+	if _, hasSpec := object.fields["spec"]; hasSpec {
+		object.fields["spec"] = object.Spec
+	}
+	delete(object.fields, "status")
+	delete(object.fields, "metadata")
 	return object, err
 }
 
@@ -66,8 +71,7 @@ func kindOf(t metav1.TypeMeta) resource.ObjectKind {
 // document returns the object as a manifest, without its status and the metadata that Kubernetes maintains.
 // Unknown top-level fields stay, so that the loader can refuse the resource.
 func (o *Object) document() (source.Document, error) {
-	fields, annotations := maps.Clone(o.item.Object), maps.Clone(o.Annotations)
-	delete(fields, "status")
+	fields, annotations := maps.Clone(o.fields), maps.Clone(o.Annotations)
 	delete(annotations, lastApplied)
 	fields["metadata"] = metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace, Labels: o.Labels, Annotations: annotations}
 	data, err := json.Marshal(fields)

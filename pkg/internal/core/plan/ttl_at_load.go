@@ -9,16 +9,17 @@ import (
 
 const expiresAtLoad = "; the broker applies the inherited TTL for a moment when it loads a topic that has had a global policy, so declare global.messageTTL too"
 
-// shiftAtLoad compares a topic's effective TTL with the one that it has without its own, after the written settings.
-func (x examiner) shiftAtLoad(topic resource.ID, written []Setting) shift {
+// transitionAtLoad compares a topic's effective TTL with the one that it would inherit after the written settings.
+// While Pulsar loads a topic that has ever had a global policy, it expires messages by that inherited TTL.
+func (x examiner) transitionAtLoad(topic resource.ID, written []Setting) transition {
 	const key = policy.TimeToLiveKey
-	return shift{topic: topic, before: x.effective(topic, key, written...), after: x.firstOf(levels(topic, key)[1:], written), atLoad: true}
+	return transition{topic: topic, before: x.effective(topic, key, written...), after: x.firstOf(levels(topic, key)[1:], written), atLoad: true}
 }
 
 // inheritedAtLoad gives what a namespace's TTL does to a topic that overrides it, if the topic has had a global policy.
-func (x examiner) inheritedAtLoad(topic resource.ID, written []Setting) []shift {
-	s := x.shiftAtLoad(topic, written)
-	if s.after.From.ID == topic || !cutOf(policy.KindOf(topic.Kind).Policy(policy.TimeToLiveKey), s).Discards() {
+func (x examiner) inheritedAtLoad(topic resource.ID, written []Setting) []transition {
+	s := x.transitionAtLoad(topic, written)
+	if s.after.From.ID == topic || !tighteningOf(policy.KindOf(topic.Kind).Policy(policy.TimeToLiveKey), s).Discards() {
 		return nil
 	}
 	had, known := x.facts.HadGlobal.get(topic)
@@ -28,11 +29,11 @@ func (x examiner) inheritedAtLoad(topic resource.ID, written []Setting) []shift 
 	if had.Err != nil {
 		s.after.Value = resource.Value{Err: had.Err}
 	}
-	return []shift{s}
+	return []transition{s}
 }
 
-// judgeGlobal finds a change that gives a topic a global policy, or another global TTL, while its own TTL is longer than the one that it inherits.
-func (x examiner) judgeGlobal(r *Resource) {
+// forecastGlobalPolicy finds a change that gives a topic a global policy, or another global TTL, while its own TTL is longer than the one that it inherits.
+func (x examiner) forecastGlobalPolicy(r *Resource) {
 	const key = policy.TimeToLiveKey
 	change := r.Change(policy.GlobalKey(key))
 	if i := slices.IndexFunc(r.Writable(), func(c *Change) bool { return c.Key != policy.LocalKey(c.Key) && c.Before.IsUnset() }); change == nil && i >= 0 {
@@ -42,12 +43,12 @@ func (x examiner) judgeGlobal(r *Resource) {
 	if change == nil || change.Failure != nil || discardsNow(change.Impacts) && r.Kind().Policy(change.Key).CanDiscard() || !x.value(all[0], true).IsSet() {
 		return
 	}
-	p, s := r.Kind().Policy(key), x.shiftAtLoad(r.ID, x.changed(all...))
+	p, s := r.Kind().Policy(key), x.transitionAtLoad(r.ID, x.changed(all...))
 	switch {
-	case !cutOf(p, s).Discards():
+	case !tighteningOf(p, s).Discards():
 	case r.Live.Exists:
 		change.unmeasured = nil
-		x.measure(r, change, p, []shift{s}, nil)
+		x.measure(r, change, p, []transition{s}, nil)
 	default:
 		change.Impacts = impactsOf(r, change, []topicLoss{{topic: r.ID.Name, atLoad: true}})
 	}

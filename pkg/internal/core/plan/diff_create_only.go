@@ -9,11 +9,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// noteInitial records the create-only values of a resource that is created, or that the ledger has none of yet.
-// The broker does not return them, so the record is all that a later edit can be told by.
-func (x differ) noteInitial() {
+// recordInitialValues records the create-only values of a resource that is created, or that the ledger has none of yet.
+// The broker does not return them, so only the record can show that a later manifest has edited one.
+func (x differ) recordInitialValues() {
 	cleanup := x.declared.Values[policy.CleanupKey]
-	// cleanupSubscription counts among them for as long as it has never been true, because a stopped workload keeps an earlier value.
+	// cleanupSubscription is recorded too, for as long as it has never been true, because a stopped workload keeps an earlier value.
 	neverCleansUp := cleanup.JSON == "false" && (!x.Live.Exists || x.Live.Get(policy.CleanupKey) == cleanup)
 	if x.Live.Exists && x.Next.Initial != nil {
 		if x.Next.Initial[policy.CleanupKey] != "" && !neverCleansUp {
@@ -33,7 +33,7 @@ func (x differ) noteInitial() {
 	}
 }
 
-// initialDigest leaves out a value's secrets, so that a URL which is signed anew is no edit.
+// initialDigest leaves out a value's secrets, so that a URL with a new signature does not count as an edit.
 func (x differ) initialDigest(key resource.Key, value resource.Value) string {
 	return x.Kind().Redact(key, value).Digest()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// dropped lists the names that one list has and the next lacks.
+// dropped lists the names that are in the JSON list before and not in after.
 func dropped(before, after resource.Value) []string {
 	var had, has []string
 	if json.Unmarshal([]byte(before.JSON), &had) != nil || json.Unmarshal([]byte(cmp.Or(after.JSON, "[]")), &has) != nil {
@@ -20,8 +20,8 @@ func dropped(before, after resource.Value) []string {
 	return resource.Without(had, has)
 }
 
-// runTogether finds a new role that is made of the names of roles which lose their access, as when a comma is missing or a list is indented wrongly.
-func runTogether(added, removed []string) string {
+// joinedRole finds an added role that consists of the names of removed ones, as when a comma is missing or a list is indented wrongly.
+func joinedRole(added, removed []string) string {
 	for _, role := range added {
 		parts := strings.FieldsFunc(role, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 		if len(parts) > 1 && slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(removed, part) }) {
@@ -31,10 +31,10 @@ func runTogether(added, removed []string) string {
 	return ""
 }
 
-// holdRunTogether makes the steps wait that replace roles with one whose name runs theirs together.
-func (d *Draft) holdRunTogether(w *waiting) {
+// findJoinedRoles asks for approval of the steps that replace several roles with one that joins their names.
+func (d *Draft) findJoinedRoles(w *approvalList) {
 	reason := func(r *Resource, role string) string {
-		return fmt.Sprintf("%s%s gets the role %q in place of those that it seems to list, so check the commas and the indentation", r.ID, d.at(r), role)
+		return fmt.Sprintf("%s%s gets the role %q in place of those that it seems to list, so check the commas and the indentation", r.ID, d.inFiles(r), role)
 	}
 	revocations := map[string][]*Resource{}
 	for _, r := range d.Resources {
@@ -45,22 +45,22 @@ func (d *Draft) holdRunTogether(w *waiting) {
 	for _, r := range d.Resources {
 		for _, change := range r.Writable() {
 			if r.ID.Kind == resource.Tenant {
-				if role := runTogether(dropped(change.After, change.Before), dropped(change.Before, change.After)); role != "" {
-					w.addOne(reason(r, role), step{r, change})
+				if role := joinedRole(dropped(change.After, change.Before), dropped(change.Before, change.After)); role != "" {
+					w.addForResource(reason(r, role), step{r, change})
 				}
 			}
-			if r.ID.Kind != resource.Permission || !change.Before.IsUnset() {
+			if !r.ID.Kind.IsAttached() || !change.Before.IsUnset() {
 				continue
 			}
 			role := change.Key.Item()
 			steps := []step{{r, change}}
 			for _, old := range revocations[r.ID.Name] {
-				if runTogether([]string{role}, []string{resource.Key(old.ID.Part).Item()}) != "" {
+				if joinedRole([]string{role}, []string{resource.Key(old.ID.Part).Item()}) != "" {
 					steps = append(steps, step{Resource: old})
 				}
 			}
 			if len(steps) > 1 {
-				w.addOne(reason(r, role), steps...)
+				w.addForResource(reason(r, role), steps...)
 			}
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// onOthers lists the steps on a resource that change what another source created or adopted, and names that source.
-func (d *Draft) onOthers(r *Resource) (string, []step) {
+// stepsOnOtherOwner lists the steps on a resource that change what another source created or adopted, and names that source.
+func (d *Draft) stepsOnOtherOwner(r *Resource) (string, []step) {
 	adopts := d.in.Adopts(r)
 	if d.in.MayChangeOthers == nil || !r.Writes() && !adopts || d.in.MayChangeOthers(r.Subject) {
 		return "", nil
@@ -18,18 +18,18 @@ func (d *Draft) onOthers(r *Resource) (string, []step) {
 	case owner == "":
 		return "", nil
 	case adopts:
-		// An adoption would make the resource this source's own, and so lift the guard.
+		// An adoption needs approval too, because it would make this source an owner and so end the check.
 		return owner, []step{{Resource: r}}
 	}
-	theirs := d.in.Ledger.RecordOrEmpty(owner, r.ID)
+	ownersRecord := d.in.Ledger.RecordOrEmpty(owner, r.ID)
 	return owner, slices.DeleteFunc(r.steps(), func(s step) bool {
 		// The owner has asked for that value itself.
-		return s.change != nil && s.change.Claim != "" && (theirs.Claims[s.change.Key] == s.change.Claim || theirs.ContestedValues[s.change.Key] == s.change.Claim)
+		return s.change != nil && s.change.Claim != "" && (ownersRecord.Claims[s.change.Key] == s.change.Claim || ownersRecord.ContestedValues[s.change.Key] == s.change.Claim)
 	})
 }
 
-// otherOwner names the source that owns a resource, unless this one does. What nobody owns, such as a grant
-// or a topic that a client made, belongs with the topic or namespace that it is in.
+// otherOwner names the source that owns a resource, unless this one does. A resource without an owner, such as a grant
+// or a topic that a client made, counts as belonging to the owner of its topic or namespace.
 func (d *Draft) otherOwner(r *Resource) string {
 	for _, id := range append([]resource.ID{r.ID}, r.ID.Ancestors()...) {
 		if id != r.ID && id.Kind != resource.Topic && id.Kind != resource.Namespace || d.in.Ledger.RecordOrEmpty(d.in.Source, id).Owns {

@@ -8,7 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// excludedValue writes a policy once, if it is unset, and then leaves it alone. It holds no claim.
+// excludedValue plans a policy that is excluded from management. It is seeded: written once if it is unset, and never claimed.
 func (x differ) excludedValue(p *policy.Policy, key resource.Key) {
 	want, live := x.declared.Values[key], x.Live.Get(key)
 	_, claimed := x.Next.Claims[key]
@@ -20,7 +20,7 @@ func (x differ) excludedValue(p *policy.Policy, key resource.Key) {
 	case claimed || p.WriteOnly || x.claimedElsewhere(key):
 		x.Next.Seed(key)
 	case live.Err != nil:
-		x.fail(key, live, Unread(live.Err))
+		x.fail(key, live, UnreadFailure(live.Err))
 	case p.Satisfied(resource.Value{}, live) && !p.Satisfied(want, live):
 		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Seeds: true})
 	default:
@@ -28,7 +28,7 @@ func (x differ) excludedValue(p *policy.Policy, key resource.Key) {
 	}
 }
 
-// seededElsewhere reports whether another source excludes the policy. Exclusion beats every mode.
+// seededElsewhere reports whether another source excludes the policy. No mode removes such a policy.
 func (x differ) seededElsewhere(key resource.Key) bool {
 	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return slices.Contains(other.Seeded, key) })
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
@@ -9,20 +8,20 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// Draft is a plan whose steps are known, but not yet what they do to the topics that they reach.
+// Draft is a plan that is still being made. Its steps are known, but not yet their impacts or which of them go ahead.
 type Draft struct {
 	*Plan
 	in       Input
 	removals []Removal
-	// outOfReach counts the removals that are pending outside this plan.
-	outOfReach int
+	// uncountedRemovals is the number of pending deletions and revocations that are not among the steps. They count toward the budget.
+	uncountedRemovals int
 	// isPrechecked means that the changes which the broker would refuse have been failed.
 	isPrechecked bool
 	// hasImplied means that the values which no manifest declares have been added.
 	hasImplied bool
 }
 
-// Diff drafts every selected resource that is declared and was observed, or has one of the removals, which are in.Fates or none.
+// Diff compares the selected resources that were observed, and plans the removals, which are those of Input.Removals or none.
 func Diff(in Input, removals []Removal, live map[resource.ID]resource.Live) *Draft {
 	p := &Plan{byID: map[resource.ID]*Resource{}, missing: map[resource.ID]bool{}}
 	declared := make(map[resource.ID]bool, len(live))
@@ -33,24 +32,24 @@ func Diff(in Input, removals []Removal, live map[resource.ID]resource.Live) *Dra
 		}
 		if (ok || d.Refused != "") && in.Selected(d) {
 			p.add(in.diff(d, observed))
-		} else if r := in.relabel(d); r != nil {
+		} else if r := in.updateMetadata(d); r != nil {
 			p.add(r)
 		}
 	}
 	for id, observed := range live {
-		if parent, _ := id.Parent(); !declared[id] && id.Kind == resource.Permission && p.byID[parent] != nil {
-			p.addStray(in, id, observed, p.byID[parent])
+		if parent, _ := id.Parent(); !declared[id] && id.Kind.IsAttached() && p.byID[parent] != nil {
+			p.addUndeclaredAttached(in, id, observed, p.byID[parent])
 		}
 	}
-	// Deletions that this run cannot reach count too, or narrow runs and failed reads would drain the budget.
-	outOfReach := 0
+	// Deletions that this run does not get to also count. Otherwise several narrow runs could together exceed the budget.
+	uncounted := 0
 	for _, removal := range removals {
 		id := removal.Record.ID
 		if removal.Selected && p.byID[id] == nil {
-			p.add(in.absent(removal, live[id]))
+			p.add(in.planRemoval(removal, live[id]))
 		}
 		if removal.Released == "" && (removal.Record.Owns || removal.revokes()) && (!removal.Selected || removal.Held != "" || live[id].Err != nil) {
-			outOfReach++
+			uncounted++
 		}
 	}
 	for id, observed := range live {
@@ -59,11 +58,11 @@ func Diff(in Input, removals []Removal, live map[resource.ID]resource.Live) *Dra
 		}
 	}
 	p.sort()
-	return &Draft{Plan: p, in: in, removals: removals, outOfReach: outOfReach}
+	return &Draft{Plan: p, in: in, removals: removals, uncountedRemovals: uncounted}
 }
 
-// Examine completes the draft from what the facts say of the cluster around it. It reports false if it
-// lacks some: the caller then answers the facts' open questions and calls it again.
+// Examine prechecks the changes, adds implied values and forecasts impacts. It reports false if it lacks
+// facts for that: the caller then answers the open questions and calls it again.
 func (d *Draft) Examine(facts *Facts) (done bool) {
 	x := examiner{Draft: d, facts: facts, replayed: map[string]bool{}}
 	if d.isPrechecked = d.isPrechecked || x.precheck(); !d.isPrechecked {
@@ -76,17 +75,17 @@ func (d *Draft) Examine(facts *Facts) (done bool) {
 	}
 	if !d.hasImplied {
 		implied := x.impliedValues()
-		if facts.isOpen() {
+		if facts.hasOpenQuestions() {
 			return false
 		}
 		for _, value := range implied {
-			x.imply(value)
+			x.applyImplied(value)
 		}
 		d.hasImplied = true
 	}
-	x.leaveIdlePartitions()
+	x.skipIdlePartitions()
 	x.forecast()
-	return !facts.isOpen()
+	return !facts.hasOpenQuestions()
 }
 
 // Finish decides which of the draft's steps go ahead.
@@ -104,10 +103,10 @@ func (d *Draft) Finish() *Plan {
 		r.BlockOnPrerequisite(r.Declared)
 	}
 	d.guardDeletions()
-	withholds := in.withholding()
-	d.requireApproval(withholds)
+	reasonToWithhold := in.reasonToWithhold()
+	d.requireApproval(reasonToWithhold)
 	for _, r := range p.Resources {
-		if reason := withholds(r.ID); reason != "" {
+		if reason := reasonToWithhold(r.ID); reason != "" {
 			r.Withhold(reason)
 		}
 		r.BlockOnPrerequisite(r.Declared)
@@ -138,41 +137,13 @@ func (d *Draft) stepsOf(id resource.ID) *Steps {
 	return nil
 }
 
-// ClaimsAttached reports whether a resource claims the grants on it that nobody declares.
-func ClaimsAttached(d *resource.Declared) bool {
-	return d != nil && d.Mode == resource.Authoritative && d.Refused == "" && (d.ID.Kind == resource.Namespace || d.ID.Kind == resource.Topic)
-}
-
-// addStray revokes a grant that no source claims, on a resource in mode authoritative.
-func (p *Plan) addStray(in Input, id resource.ID, live resource.Live, parent *Resource) {
-	if !ClaimsAttached(parent.Declared) || in.Siblings[id] || in.own(id).Declares() {
-		return
-	}
-	stray := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}
-	if in.Gaps.Partial {
-		stray.Hold = "only some files were named"
-	}
-	r := in.diff(stray, live)
-	if r.IsQuiet() {
-		return
-	}
-	isDrift := in.Unchanged(parent.Declared)
-	for _, change := range r.Changes {
-		change.Drift = isDrift
-	}
-	// The parent is recorded before the revocation has its turn, so only a run that finds no stray grant completes it.
-	parent.Deferred = parent.Deferred || !isDrift
-	r.Declared, r.Next, r.Subject.Labels = nil, nil, parent.Subject.Labels
-	p.add(r)
-}
-
-// relabel notes the labels and files of a resource that the run skips, so that a selector does not judge it by old ones once it is gone.
-func (in Input) relabel(d *resource.Declared) *Resource {
+// updateMetadata records the new labels and files of a resource that the run skips. Once its manifest is gone, selectors go by the record.
+func (in Input) updateMetadata(d *resource.Declared) *Resource {
 	recorded := in.Ledger.Record(in.Source, d.ID)
 	if recorded == nil || d.Refused != "" || in.Gaps.Any(recorded.Files, resource.Vanished) {
 		return nil
 	}
-	meta := in.meta(d, recorded)
+	meta := in.metaToRecord(d, recorded)
 	if meta.Same(recorded.Meta) {
 		return nil
 	}

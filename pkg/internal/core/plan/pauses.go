@@ -39,7 +39,7 @@ func (p Pauses) reason(source string, id resource.ID) string {
 
 const onlyReported = "this source only reports drift"
 
-// withholdDrift leaves drift as it is. What the source has newly declared is still applied.
+// withholdDrift reasonToWithhold the repair of drift. What the source has newly declared is still applied.
 func (r *Resource) withholdDrift() {
 	if r.Drift && r.Action == state.Create {
 		r.Withheld = onlyReported
@@ -51,29 +51,29 @@ func (r *Resource) withholdDrift() {
 	}
 }
 
-// mark is the annotation or label that suspends a manifest.
-type mark struct {
+// suspendMark is the annotation or label that suspends a manifest.
+type suspendMark struct {
 	text string
 	// source is empty for a manifest of the run's own source.
 	source string
 }
 
 // where names the source if it is another.
-func (m mark) where() string {
+func (m suspendMark) where() string {
 	if m.source == "" {
 		return ""
 	}
 	return fmt.Sprintf(" in source %q", m.source)
 }
 
-// marks finds the suspended manifests: those that the run has read, and in the ledger those that it has not.
-func (in Input) marks() map[resource.ID]mark {
-	marks := map[resource.ID]mark{}
+// suspendedManifests finds the suspended manifests among those that the run has read, and in the ledger's records of all others.
+func (in Input) suspendedManifests() map[resource.ID]suspendMark {
+	marks := map[resource.ID]suspendMark{}
 	recorded := in.Ledger.Where("", func(record *state.Record) bool { return record.Suspends(in.Source) })
 	declared := map[resource.ID]*resource.Declared{}
 	for _, d := range in.Declared {
 		if d.Suspended {
-			marks[d.ID] = mark{text: cmp.Or(d.SuspendedBy, manifest.AnnotationSuspend)}
+			marks[d.ID] = suspendMark{text: cmp.Or(d.SuspendedBy, manifest.AnnotationSuspend)}
 		} else if len(recorded) > 0 {
 			declared[d.ID] = d
 		}
@@ -83,28 +83,28 @@ func (in Input) marks() map[resource.ID]mark {
 		switch {
 		case marks[record.ID].text != "":
 		case record.Source != in.Source:
-			// A suspended manifest that has gone is released, or two sources that drop the same one would wait for each other.
+			// Another source's suspension does not stop the release of a suspended manifest, or two sources that both drop it would wait for each other.
 			if own := in.Ledger.RecordOrEmpty(in.Source, record.ID); d != nil || own.SuspendedBy == "" {
-				marks[record.ID] = mark{record.SuspendedBy, record.Source}
+				marks[record.ID] = suspendMark{record.SuspendedBy, record.Source}
 			}
 		case in.mayBeUnread(record, d):
-			marks[record.ID] = mark{text: record.SuspendedBy}
+			marks[record.ID] = suspendMark{text: record.SuspendedBy}
 		}
 	}
 	return marks
 }
 
-// mayBeUnread reports whether a record's resource may have a manifest that the run has not read or understood. D is nil if it has found none.
+// mayBeUnread reports whether a record's resource may have a manifest that the run could not read. D is its declaration, if it has one.
 func (in Input) mayBeUnread(record *state.Record, d *resource.Declared) bool {
 	if d == nil {
-		return in.Gaps.Partial || in.Siblings[record.ID] || in.held(record, nil) != ""
+		return in.Gaps.Partial || in.Siblings[record.ID] || in.reasonToHold(record, nil) != ""
 	}
 	return d.Refused != "" || in.Gaps.ReasonToKeep(record.Files, d.Files) != ""
 }
 
-// withholding gives the reason, if any, to put off a resource's writes. A suspended manifest covers what its resource holds.
-func (in Input) withholding() func(resource.ID) string {
-	marks := in.marks()
+// reasonToWithhold returns a function that says why a resource may not be written now, if so. A suspended manifest also covers its resource's children.
+func (in Input) reasonToWithhold() func(resource.ID) string {
+	marks := in.suspendedManifests()
 	return func(id resource.ID) string {
 		if mark, found := marks[id]; found {
 			return "its manifest" + mark.where() + " has " + mark.text

@@ -16,29 +16,29 @@ import (
 type Removal struct {
 	Record   *state.Record
 	Selected bool
-	// Held is why nothing happens yet. Released is why it is left on the broker. Without either, it ends.
+	// Held is why nothing happens to the resource yet. Released is why it is left on the broker. Without either, it is deleted.
 	Held, Released string
-	// ReadErr is why it cannot be told whether the resource may end.
+	// ReadErr is a failed read that was needed to tell whether the resource may be deleted.
 	ReadErr error
-	// struck means that it is a role that was taken from the list of a manifest that stays.
-	struck bool
+	// droppedFromList marks an attached resource whose manifest stays, such as a role that was taken from a permission's list.
+	droppedFromList bool
 }
 
 const (
-	namesAnother = "its manifest now names another"
-	unsettled    = "an earlier run's writes to it cannot be read back yet"
+	reasonRenamed        = "its manifest now names another"
+	reasonPendingIntents = "an earlier run's writes to it cannot be read back yet"
 )
 
-// revokes reports whether the removal is that of a grant whose manifest went.
-func (f Removal) revokes() bool {
-	return f.Record.Kind == resource.Permission && !f.struck && len(f.Record.Claims) > 0
+// revokes reports whether the removal is that of an attached resource whose whole manifest is gone.
+func (r Removal) revokes() bool {
+	return r.Record.Kind.IsAttached() && !r.droppedFromList && len(r.Record.Claims) > 0
 }
 
-// Proceeds reports whether the resource is to be taken off the broker.
-func (f Removal) Proceeds() bool { return f.Held == "" && f.Released == "" }
+// Proceeds reports whether the resource is to be deleted from the broker.
+func (r Removal) Proceeds() bool { return r.Held == "" && r.Released == "" }
 
 // Gone lists the source's records of resources that it no longer declares, selected or not.
-// Of a run on named files, these are only the roles that were struck from a manifest in them.
+// In a run on named files, these are only the attached resources that were dropped from a manifest in those files.
 func (in Input) Gone() []*state.Record {
 	if in.Source == "" {
 		return nil
@@ -56,57 +56,14 @@ func (in Input) Gone() []*state.Record {
 	for _, d := range in.Declared {
 		declared[d.ID] = true
 	}
-	lists := in.grantLists()
+	lists := in.attachedLists()
 	return in.Ledger.Where(in.Source, func(record *state.Record) bool {
 		if declared[record.ID] || in.Siblings[record.ID] || policy.KindOf(record.Kind) == nil {
 			return false
 		}
-		files, struck := lists.of(record)
-		return !in.Gaps.Partial || struck && len(record.Files) > 0 && len(resource.Without(record.Files, files)) == 0
+		files, isDropped := lists.of(record)
+		return !in.Gaps.Partial || isDropped && len(record.Files) > 0 && len(resource.Without(record.Files, files)) == 0
 	})
-}
-
-// grantLists has the permission manifests, by their name and their target.
-type grantLists map[[2]string]*grantList
-
-type grantList struct {
-	files []string
-	// hasMoved means that one of the files did not have such a manifest before.
-	hasMoved bool
-}
-
-func (in Input) grantLists() grantLists {
-	lists := grantLists{}
-	for _, d := range in.Declared {
-		if d.ID.Kind == resource.Permission && d.ManifestName != "" {
-			key := [2]string{d.ManifestName, d.ID.Name}
-			lists[key] = cmp.Or(lists[key], &grantList{})
-			lists[key].files = append(lists[key].files, resource.Without(d.Files, lists[key].files)...)
-		}
-	}
-	unrecorded := map[*grantList][]string{}
-	for _, list := range lists {
-		unrecorded[list] = list.files
-	}
-	for _, record := range in.Ledger.Records(in.Source) {
-		if list := lists[[2]string{record.ManifestName, record.Name}]; list != nil && record.Kind == resource.Permission {
-			unrecorded[list] = resource.Without(unrecorded[list], record.Files)
-		}
-	}
-	for list, files := range unrecorded {
-		list.hasMoved = len(files) > 0
-	}
-	return lists
-}
-
-// of reports whether a gone record is a role that was struck from a manifest that is still there, and in which files that is.
-// A manifest that only shares the name and the target, in a file where it was before, is another one.
-func (l grantLists) of(record *state.Record) (files []string, struck bool) {
-	list := l[[2]string{record.ManifestName, record.Name}]
-	if record.Kind != resource.Permission || list == nil || !list.hasMoved && len(resource.Without(record.Files, list.files)) == len(record.Files) {
-		return nil, false
-	}
-	return list.files, true
 }
 
 // Removals decides what becomes of each gone resource, as far as the ledger can tell.
@@ -115,7 +72,7 @@ func (in Input) Removals() []Removal {
 	if len(gone) == 0 {
 		return nil
 	}
-	// needed says why a resource must stay, and waiting why it must for now.
+	// needed says why a resource must be kept, and waiting why its deletion must wait for a later run.
 	needed, waiting := map[resource.ID]string{}, map[resource.ID]string{}
 	mark := func(reasons map[resource.ID]string, ids []resource.ID, reason string) {
 		for _, id := range ids {
@@ -135,7 +92,7 @@ func (in Input) Removals() []Removal {
 		mark(needed, d.ID.Ancestors(), d.ID.String()+" is still declared")
 	}
 
-	// suspended are being deleted as custom resources, with a mark that covers what they hold.
+	// suspended are the custom resources that are being deleted while suspended. Their children are kept.
 	suspended := map[resource.ID]bool{}
 	for i, record := range gone {
 		suspended[record.ID] = in.Gaps.Suspends(record.Meta)
@@ -146,22 +103,22 @@ func (in Input) Removals() []Removal {
 	}
 	// Children are decided first.
 	slices.SortStableFunc(gone, func(a, b *state.Record) int { return policy.Stage(b.Kind) - policy.Stage(a.Kind) })
-	removals, lists, isRenamed := make([]Removal, len(gone)), in.grantLists(), in.renaming(gone)
+	removals, lists, isRenamed := make([]Removal, len(gone)), in.attachedLists(), in.findRenames(gone)
 	for i, record := range gone {
-		// A manifest that keeps its grants when it goes does not keep a role that was struck from its list.
-		files, struck := lists.of(record)
-		removal := Removal{Record: record, Selected: in.selectedGone(record), Held: in.held(record, files), struck: struck}
+		// A role that is dropped from a list is revoked, even if the manifest's lifecycle says to keep its grants.
+		files, isDropped := lists.of(record)
+		removal := Removal{Record: record, Selected: in.selectedGone(record), Held: in.reasonToHold(record, files), droppedFromList: isDropped}
 		switch {
 		case in.Gaps.Any(record.Files, resource.Vanished):
 			removal.Released = "its custom resource vanished without our finalizer"
-		case in.Gaps.CustomResources && !in.Gaps.Any(record.Files, resource.Deleting) && !record.Generated && record.Kind != resource.Permission:
+		case in.Gaps.CustomResources && !in.Gaps.Any(record.Files, resource.Deleting) && !record.Generated && !record.Kind.IsAttached():
 			removal.Released = "its custom resource now names another"
-		case !record.CleanUp && !struck:
+		case !record.CleanUp && !isDropped:
 			removal.Released = "its lifecycle says to keep it"
 		case slices.ContainsFunc(record.Ancestors(), func(id resource.ID) bool { return suspended[id] }):
 			removal.Released = "what holds it was suspended when it was deleted"
 		case isRenamed(record):
-			removal.Released = namesAnother
+			removal.Released = reasonRenamed
 		case !record.Owns && !record.Kind.IsAttached():
 			removal.Released = "this source neither created nor adopted it"
 		case needed[record.ID] != "":
@@ -170,22 +127,21 @@ func (in Input) Removals() []Removal {
 			removal.Held = cmp.Or(removal.Held, waiting[record.ID])
 		}
 		removals[i] = removal
-		// Grants and subscriptions go with what they are on, unless they are out of this run's reach.
-		goesWithParent := record.Kind == resource.Permission || record.Kind == resource.Subscription
+		// A released grant or subscription does not keep its parent. One that this run cannot decide does.
 		switch {
 		case removal.Held != "" || !removal.Selected:
 			mark(waiting, record.Ancestors(), "this run does not settle "+record.String())
-		case removal.Released != "" && !goesWithParent && record.Holds():
+		case removal.Released != "" && !record.Kind.EndsWithParent() && record.Holds():
 			mark(needed, record.Ancestors(), record.String()+" is kept")
 		}
 	}
 	return removals
 }
 
-// renaming reports of a gone record whether its manifest is still in its file, and names a resource that it did not before.
-// Only kinds that hold data are kept then: a function that is given a new name must not run twice.
-// A name that several manifests of a file share, before or after, tells none of them apart.
-func (in Input) renaming(gone []*state.Record) func(*state.Record) bool {
+// findRenames returns a function that reports whether a gone record's manifest is still in its file, and now names another resource.
+// That keeps the old resource only if its kind holds data, because a function that is given a new name must not run twice.
+// If several manifests of a file share a metadata.name, before or after, no rename can be recognised.
+func (in Input) findRenames(gone []*state.Record) func(*state.Record) bool {
 	type manifestID struct {
 		kind       resource.Kind
 		file, name string
@@ -216,10 +172,10 @@ func (in Input) renaming(gone []*state.Record) func(*state.Record) bool {
 	}
 }
 
-// held is why a record's resource may not be taken for gone. Seen are the files that it is known to have left.
-func (in Input) held(record *state.Record, seen []string) string {
+// reasonToHold is why a record's resource may not be treated as gone. Seen are the files that are known not to declare it any more.
+func (in Input) reasonToHold(record *state.Record, seen []string) string {
 	if len(record.Pending) > 0 {
-		return unsettled
+		return reasonPendingIntents
 	}
 	reason := cmp.Or(in.Gaps.ReasonToKeep(record.Files, seen), in.Gaps.HoldAbsent)
 	if reason == "" && len(seen) == 0 {
@@ -228,13 +184,13 @@ func (in Input) held(record *state.Record, seen []string) string {
 	return cmp.Or(reason, in.Moves.Held[record.ID])
 }
 
-func (in Input) absent(removal Removal, live resource.Live) *Resource {
+func (in Input) planRemoval(removal Removal, live resource.Live) *Resource {
 	record := removal.Record
 	live.Err = cmp.Or(live.Err, removal.ReadErr)
-	r := &Resource{Steps: Steps{ID: record.ID, Live: live}, Subject: subjectOfGone(record), Force: record.ForceDelete, Renamed: removal.Released == namesAnother}
+	r := &Resource{Steps: Steps{ID: record.ID, Live: live}, Subject: subjectOfGone(record), Force: record.ForceDelete, Renamed: removal.Released == reasonRenamed}
 	switch {
 	case len(record.Pending) > 0:
-		r.Next, r.Failure = record.Clone(), errors.New(unsettled+"; run again when the broker answers for it")
+		r.Next, r.Failure = record.Clone(), errors.New(reasonPendingIntents+"; run again when the broker answers for it")
 	case removal.Held != "":
 		r.Next, r.Deferred = record.Clone(), true
 		r.Warn("no manifest was found, but it stays managed because " + removal.Held)
