@@ -108,9 +108,9 @@ func (p *Plan) addUndeclaredAttached(in Input, id resource.ID, live resource.Liv
 	if !ClaimsAttached(parent.Declared) || in.Siblings[id] || in.ownRecord(id).Declares() {
 		return
 	}
-	undeclared := &resource.Declared{ID: id, Mode: resource.Authoritative, Hold: cmp.Or(parent.Declared.Hold, in.Gaps.HoldAbsent)}
+	undeclared := &resource.Declared{ID: id, Mode: resource.Authoritative, RemovalHold: cmp.Or(parent.Declared.RemovalHold, in.Gaps.HoldAbsent)}
 	if in.Gaps.Partial {
-		undeclared.Hold = "only some files were named"
+		undeclared.RemovalHold = "only some files were named"
 	}
 	r := in.diff(undeclared, live)
 	if r.IsQuiet() {

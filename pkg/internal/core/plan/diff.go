@@ -48,7 +48,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		return r
 	}
 	x := differ{Input: in, Resource: r, declared: d, others: in.Ledger.Others(in.Source, d.ID)}
-	x.hold = cmp.Or(d.Hold, in.Gaps.ReasonToKeep(r.Next.Files, d.Files))
+	x.hold = cmp.Or(d.RemovalHold, in.Gaps.ReasonToKeep(r.Next.Files, d.Files))
 	x.releaseOnly = in.Gaps.Any(r.Next.Files, resource.Vanished)
 	if live.Err == nil || !x.releaseOnly {
 		r.Next.Meta = in.metaToRecord(d, r.Next)
@@ -62,7 +62,7 @@ func (in Input) diff(d *resource.Declared, live resource.Live) *Resource {
 		return r
 	case r.ID.Kind.IsAttached():
 	case !live.Exists:
-		r.Action, r.Drift = state.Create, r.Next.Holds()
+		r.Action, r.Drift = state.Create, r.Next.HasClaims()
 		if d.CreationRefused != "" {
 			r.Failure = errors.New(d.CreationRefused)
 			return r

@@ -61,7 +61,7 @@ func (in Input) metaToRecord(d *resource.Declared, record *state.Record) resourc
 		maps.Copy(meta.Labels, record.Labels)
 		maps.Copy(meta.Labels, d.Labels)
 	}
-	meta.CleanUp = meta.CleanUp && d.Hold == "" && !d.Suspended
+	meta.CleanUp = meta.CleanUp && d.RemovalHold == "" && !d.Suspended
 	return meta
 }
 

@@ -131,7 +131,7 @@ func (in Input) Removals() []Removal {
 		switch {
 		case removal.Held != "" || !removal.Selected:
 			mark(waiting, record.Ancestors(), "this run does not settle "+record.String())
-		case removal.Released != "" && !record.Kind.EndsWithParent() && record.Holds():
+		case removal.Released != "" && !record.Kind.EndsWithParent() && record.HasClaims():
 			mark(needed, record.Ancestors(), record.String()+" is kept")
 		}
 	}
@@ -194,7 +194,7 @@ func (in Input) planRemoval(removal Removal, live resource.Live) *Resource {
 	case removal.Held != "":
 		r.Next, r.Deferred = record.Clone(), true
 		r.Warn("no manifest was found, but it stays managed because " + removal.Held)
-	case !record.Holds():
+	case !record.HasClaims():
 	case removal.Released != "":
 		r.Action, r.Reason = state.Release, removal.Released
 	case live.Err != nil:

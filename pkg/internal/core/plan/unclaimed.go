@@ -53,7 +53,7 @@ func (in Input) Unclaimed(p *Plan, live map[resource.ID]resource.Values) []Uncla
 			continue
 		}
 		records := in.Ledger.Others("", id)
-		u := Unclaimed{ID: id, Whole: d == nil && !slices.ContainsFunc(records, (*state.Record).Holds), Values: maps.Clone(live[id])}
+		u := Unclaimed{ID: id, Whole: d == nil && !slices.ContainsFunc(records, (*state.Record).HasClaims), Values: maps.Clone(live[id])}
 		maps.DeleteFunc(u.Values, func(key resource.Key, value resource.Value) bool {
 			entry := kind.Policy(key)
 			return entry.CreateOnly || entry.WriteOnly || entry.Satisfied(resource.Value{}, value) ||

@@ -73,6 +73,6 @@ type Declared struct {
 	CreationRefused string
 	// Invalid gives the error of each policy that fails while the rest of the resource is applied.
 	Invalid map[Key]string
-	// Hold is why no policy may be removed from the resource.
-	Hold string
+	// RemovalHold is why no policy may be removed from the resource.
+	RemovalHold string
 }

@@ -27,7 +27,7 @@ func WholeDeparture(record *Record) Departure {
 // its manifest omits. A source that has declared the resource before gets only what it declares, and the rest is released.
 func (d Departure) To(ledger *Ledger, source string, declared *resource.Declared) (step Step, moves bool) {
 	existing := ledger.Record(source, d.Record.ID)
-	isNew := existing == nil || !existing.Holds()
+	isNew := existing == nil || !existing.HasClaims()
 	step = Step{From: d.Record, Keys: slices.DeleteFunc(slices.Clone(d.Keys), func(key resource.Key) bool {
 		return !isNew && existing.Claims[key] != "" && existing.Claims[key] != d.Record.Claims[key] ||
 			!declared.Values[key].IsSet() && (!isNew || !d.Whole)
@@ -40,7 +40,7 @@ func (d Departure) To(ledger *Ledger, source string, declared *resource.Declared
 	}
 	// Merging fails only for a policy that both claim with different values, and those were left out.
 	step.Given, _ = step.merge(ledger, source)
-	if existing != nil && existing.Holds() && step.Given.Owns == existing.Owns && maps.Equal(step.Given.Claims, existing.Claims) && slices.Equal(step.Given.Seeded, existing.Seeded) {
+	if existing != nil && existing.HasClaims() && step.Given.Owns == existing.Owns && maps.Equal(step.Given.Claims, existing.Claims) && slices.Equal(step.Given.Seeded, existing.Seeded) {
 		step.Given = nil
 	}
 	return step, true

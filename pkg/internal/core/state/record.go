@@ -164,13 +164,13 @@ func (r *Record) Same(other *Record) bool {
 	return reflect.DeepEqual(normalized(r), normalized(other))
 }
 
-// Holds reports whether the record claims anything, or may be about to.
-func (r *Record) Holds() bool {
+// HasClaims reports whether the record claims anything, or may be about to.
+func (r *Record) HasClaims() bool {
 	return r.Owns || len(r.Claims)+len(r.Recovered) > 0 || r.Digest != "" || len(r.Pending) > 0
 }
 
 // Declares reports whether the source has a manifest for the resource, even if nothing of it is applied yet.
-func (r *Record) Declares() bool { return r.Holds() || len(r.Files) > 0 }
+func (r *Record) Declares() bool { return r.HasClaims() || len(r.Files) > 0 }
 
 // Claim returns the digest of the value that the source has written or may have written. It is "" if there is none.
 func (r *Record) Claim(key resource.Key) string {

@@ -71,7 +71,7 @@ func (r *Record) without(keys []resource.Key) *Record {
 		delete(left.Recovered, key)
 	}
 	left.Seeded = slices.DeleteFunc(left.Seeded, func(key resource.Key) bool { return slices.Contains(keys, key) })
-	left.forceRecheck(r.Holds())
+	left.forceRecheck(r.HasClaims())
 	return left
 }
 
@@ -81,7 +81,7 @@ func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
 	// A source that has never declared the resource would otherwise delete it on its next run.
 	fresh.CleanUp, fresh.ForceDelete = false, false
 	given := cmp.Or(ledger.Record(to, s.From.ID), fresh).Clone()
-	held := given.Holds() || s.From.Holds()
+	held := given.HasClaims() || s.From.HasClaims()
 	if s.Kept == nil && s.From.Owns {
 		given.Owns, given.CreatedByRun = true, cmp.Or(s.From.CreatedByRun, given.CreatedByRun)
 	}
@@ -107,7 +107,7 @@ func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
 
 // forceRecheck clears the digest, so that the next push does not skip the resource. Held says whether the record had claims before.
 func (r *Record) forceRecheck(held bool) {
-	if r.Digest = ""; held && !r.Holds() {
+	if r.Digest = ""; held && !r.HasClaims() {
 		r.Digest = staleDigest
 	}
 }

@@ -69,7 +69,7 @@ func (j Journal) Transfer(steps []state.Step, reason string) Edit {
 			continue
 		}
 		taken = append(taken, step.From.Tombstone())
-		if reason != "" && step.From.Holds() {
+		if reason != "" && step.From.HasClaims() {
 			event := j.event(outcome.ResourceReleased, step.From.ID, policy.Edit{}, nil)
 			event.ID = repeatableID(cmp.Or(step.From.Nonce, uuid.NewString()), reason)
 			event.Change.Source, event.Change.Reason = step.From.Source, reason

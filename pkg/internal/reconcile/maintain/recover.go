@@ -48,18 +48,18 @@ func replayEvents(ctx context.Context, client *broker.Client, ledger *state.Ledg
 	if ledger.Lost() == nil {
 		return nil, errNotLost
 	}
-	var deeds []state.ClaimEvent
+	var actions []state.ClaimEvent
 	err := outcomes.Read(ctx, client, true, false, func(payload []byte) error {
 		// A message that this release cannot parse says nothing about claims.
 		if event, err := outcome.Parse(payload); err == nil && journal.ActionOf(event.Type) != "" {
-			deeds = append(deeds, deedOf(event))
+			actions = append(actions, actionOf(event))
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	recovery := &result.Recovery{Loss: ledger.Lost(), Suspensions: ledger.Suspensions(time.Now()), Changed: ledger.Restore(deeds)}
+	recovery := &result.Recovery{Loss: ledger.Lost(), Suspensions: ledger.Suspensions(time.Now()), Changed: ledger.Restore(actions)}
 	for _, record := range recovery.Changed {
 		if record.Owns && !ledger.RecordOrEmpty(record.Source, record.ID).Owns {
 			recovery.Owned = append(recovery.Owned, record)
@@ -68,19 +68,19 @@ func replayEvents(ctx context.Context, client *broker.Client, ledger *state.Ledg
 	return recovery, nil
 }
 
-// deedOf returns what the event of an action says about ownership or a claim.
-func deedOf(event outcome.Event) state.ClaimEvent {
+// actionOf returns what the event of an action says about ownership or a claim.
+func actionOf(event outcome.Event) state.ClaimEvent {
 	change := event.Change
-	deed := state.ClaimEvent{Action: journal.ActionOf(event.Type), Source: change.Source, Run: change.RunID, Key: resource.Key(change.Policy)}
-	deed.ID = resource.FromSubject(resource.Kind(change.Kind), change.Resource, deed.Key)
-	if deed.Action == state.Set {
+	action := state.ClaimEvent{Action: journal.ActionOf(event.Type), Source: change.Source, Run: change.RunID, Key: resource.Key(change.Policy)}
+	action.ID = resource.FromSubject(resource.Kind(change.Kind), change.Resource, action.Key)
+	if action.Action == state.Set {
 		// If the event has redacted or left out the value, the claim matches no declared value. It still protects the policy from other sources.
-		deed.Claim = resource.Digest("unknown")
+		action.Claim = resource.Digest("unknown")
 		if change.After != nil && len(change.After.Value) > 0 {
-			deed.Claim = resource.Value{JSON: string(change.After.Value)}.Digest()
+			action.Claim = resource.Value{JSON: string(change.After.Value)}.Digest()
 		}
 	}
 	// To stays empty unless the reason is that of a move.
-	_, _ = fmt.Sscanf(change.Reason, plan.MovedTo, &deed.To)
-	return deed
+	_, _ = fmt.Sscanf(change.Reason, plan.MovedTo, &action.To)
+	return action
 }

@@ -66,7 +66,7 @@ func (f *finder) giveTo(ctx context.Context, neighbour Neighbour, leaving []stat
 		}
 		if ledger.Record(neighbour.Name, d.ID) == nil {
 			step.Given.Meta = d.Meta
-			step.Given.CleanUp = d.CleanUp && d.Hold == "" && !d.Suspended
+			step.Given.CleanUp = d.CleanUp && d.RemovalHold == "" && !d.Suspended
 		}
 		f.transfer(state.Step{Given: step.Given})
 	}
@@ -119,7 +119,7 @@ func (f *finder) holdPossibleMoves(leaving []state.Departure, mayHaveMoved func(
 		i := slices.IndexFunc(input.Declared, func(d *resource.Declared) bool { return d.ID == departure.Record.ID })
 		if left := resource.Without(departure.Record.Files, input.Declared[i].Files); len(left) > 0 {
 			kept := *input.Declared[i]
-			kept.Hold, kept.Files = err.Error(), slices.Sorted(slices.Values(slices.Concat(kept.Files, left)))
+			kept.RemovalHold, kept.Files = err.Error(), slices.Sorted(slices.Values(slices.Concat(kept.Files, left)))
 			input.Declared[i] = &kept
 		}
 	}

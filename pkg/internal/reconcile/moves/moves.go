@@ -72,13 +72,13 @@ func Find(ctx context.Context, input plan.Input, options Options) Found {
 func departures(input plan.Input) []state.Departure {
 	var found []state.Departure
 	for _, removal := range input.Removals() {
-		if removal.Selected && removal.Held == "" && removal.Record.Holds() {
+		if removal.Selected && removal.Held == "" && removal.Record.HasClaims() {
 			found = append(found, state.WholeDeparture(removal.Record))
 		}
 	}
 	for _, d := range input.Declared {
 		record := input.Ledger.Record(input.Source, d.ID)
-		if record == nil || input.Unchanged(d) || len(record.Pending) > 0 || cmp.Or(d.Refused, d.Hold, input.Gaps.ReasonToKeep(record.Files, d.Files)) != "" || !input.Selected(d) {
+		if record == nil || input.Unchanged(d) || len(record.Pending) > 0 || cmp.Or(d.Refused, d.RemovalHold, input.Gaps.ReasonToKeep(record.Files, d.Files)) != "" || !input.Selected(d) {
 			continue
 		}
 		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(record.Claims)), func(key resource.Key) bool {

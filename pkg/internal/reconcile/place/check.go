@@ -41,7 +41,7 @@ func Check(current *Current, moveHere bool, revision string, input plan.Input) V
 	switch isHome := isUnrecorded || current.Is(*recorded.Place, namesFiles); {
 	case isUnrecorded && !moveHere && input.Ledger.Lost() != nil:
 		// Until the claims are recovered, nothing tells the source's place from a wrong one.
-	case isUnrecorded && !moveHere && !namesFiles && input.Ledger.Cluster.Loss != nil && slices.ContainsFunc(input.Gone(), (*state.Record).Holds):
+	case isUnrecorded && !moveHere && !namesFiles && input.Ledger.Cluster.Loss != nil && slices.ContainsFunc(input.Gone(), (*state.Record).HasClaims):
 		// The place was lost with the ledger. Only a run that declares everything that the source has claimed counts as being there.
 		v.IsElsewhere = true
 	case isHome && !namesFiles && (isUnrecorded || current.Improves(*recorded.Place)):

@@ -173,10 +173,10 @@ func (m *merged) combineManifests() {
 		}
 		specs = append(specs, part.spec)
 		if part.incomplete {
-			m.Hold = "a pull request's plan leaves out a part of its manifest"
+			m.RemovalHold = "a pull request's plan leaves out a part of its manifest"
 		}
 		if part.SawUnknown {
-			m.Hold = part.Place("").FileLine() + " has an unknown field"
+			m.RemovalHold = part.Place("").FileLine() + " has an unknown field"
 		}
 		if part.Misspelt != "" && m.CreationRefused == "" {
 			m.CreationRefused = fmt.Sprintf("not created, because %s has the unknown field %s, which looks like a slip; correct or remove it", part.Place(part.Misspelt).FileLine(), part.Misspelt)
