@@ -16,7 +16,7 @@ release: ## Write archives, Lambda zips and checksums to dist/release (PLATFORMS
 		echo "Building pulsync $(VERSION) for $$platform"; \
 		GOOS=$$os GOARCH=$$arch go build -trimpath \
 			-ldflags '-s -w $(SET_VERSION)' -o "$$folder/" ./functions/pulsync; \
-		cp -R LICENSE README.md CHANGELOG.md docs events examples schema "$$folder/"; \
+		cp -R LICENSE README.md CHANGELOG.md CONTRIBUTING.md docs events examples schema "$$folder/"; \
 	done
 	@echo "Building the functions for Lambda on $(LAMBDA_ARCH)"
 	@$(MAKE) --silent build-Webhook build-GitPush build-CRChange build-Sweep VERSION='$(VERSION)' \

@@ -53,7 +53,7 @@ func pages(t *testing.T) []page {
 		t.Fatalf("docs has no pages: %v", err)
 	}
 	var all []page
-	for _, path := range append(paths, "README.md", "events/README.md") {
+	for _, path := range append(paths, "README.md", "CONTRIBUTING.md", "events/README.md") {
 		all = append(all, parsePage(t, path))
 	}
 	return all
