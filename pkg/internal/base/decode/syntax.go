@@ -23,8 +23,10 @@ var pasteArtifacts = []struct {
 }
 
 func syntaxProblem(file string, text []byte, err error) diag.Problem {
-	if problem, found := unrenderedTemplate(file, text); found {
-		return problem
+	lineAt := func(offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+	// A template action is the likely cause, except after a PulsarTemplate's objectTemplate, where actions belong.
+	if at := unquotedAction.FindIndex(text); at != nil && !bytes.Contains(text[:at[0]], []byte("objectTemplate")) {
+		return diag.Problem{Severity: diag.Error, Place: diag.Place{File: file, Line: lineAt(at[0])}, Message: unrenderedMessage, Remedy: unrenderedRemedy}
 	}
 	problem := diag.Problem{
 		Severity: diag.Error,
@@ -41,7 +43,7 @@ func syntaxProblem(file string, text []byte, err error) diag.Problem {
 	for _, cause := range pasteArtifacts {
 		if at := cause.pattern.FindIndex(text); at != nil {
 			// The parser reports that line or one next to it.
-			if line := 1 + bytes.Count(text[:at[0]], []byte("\n")); line <= problem.Line+1 && line >= problem.Line-1 {
+			if line := lineAt(at[0]); line <= problem.Line+1 && line >= problem.Line-1 {
 				problem.Line, problem.Remedy = line, cause.remedy
 				break
 			}
@@ -57,16 +59,6 @@ const (
 
 // unquotedAction matches a template's action where it breaks YAML: at the start of a line, a key's value or an item.
 var unquotedAction = regexp.MustCompile(`(?m)^[ \t]*(- +)?([\w./-]+: +)?\{[{%]`)
-
-// unrenderedTemplate explains a syntax error that a template action probably caused. Actions after a PulsarTemplate's objectTemplate are legitimate.
-func unrenderedTemplate(file string, text []byte) (diag.Problem, bool) {
-	at := unquotedAction.FindIndex(text)
-	if at == nil || bytes.Contains(text[:at[0]], []byte("objectTemplate")) {
-		return diag.Problem{}, false
-	}
-	place := diag.Place{File: file, Line: 1 + bytes.Count(text[:at[0]], []byte("\n"))}
-	return diag.Problem{Severity: diag.Error, Place: place, Message: unrenderedMessage, Remedy: unrenderedRemedy}, true
-}
 
 // isTemplateAction recognises {{ x }}, which is valid YAML: a mapping whose key is a mapping.
 func isTemplateAction(node *yaml.Node) bool {

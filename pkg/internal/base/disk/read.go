@@ -29,22 +29,17 @@ func ReadUpTo(name string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info.Size() > limit {
-		return nil, tooLarge(name, limit)
+	size, data := info.Size(), &bytes.Buffer{}
+	if size <= limit {
+		data.Grow(int(size) + bytes.MinRead)
+		if size, err = data.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+			return nil, err
+		}
 	}
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	size, err := data.ReadFrom(io.LimitReader(file, limit+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case size > limit:
-		return nil, tooLarge(name, limit)
+	if size > limit {
+		return nil, fmt.Errorf("%s is larger than %d MiB; make it smaller, or leave it out", name, limit>>20)
 	}
 	return data.Bytes(), nil
-}
-
-func tooLarge(name string, limit int64) error {
-	return fmt.Errorf("%s is larger than %d MiB; make it smaller, or leave it out", name, limit>>20)
 }
 
 // ToUTF8 removes a file's byte-order mark, and converts the text if the mark says that it is UTF-16.

@@ -2,6 +2,7 @@
 package gitpush
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,15 +35,12 @@ func Handler(a *reconcile.App, queue trigger.Queue) (trigger.Handler, error) {
 		if source.Git == nil {
 			continue
 		}
-		repository, err := git.New(*source.Git)
-		if err != nil {
+		repository, gitErr := git.New(*source.Git)
+		client, forgeErr := forge.NewClient(*source.Git)
+		if err := cmp.Or(gitErr, forgeErr); err != nil {
 			return nil, fmt.Errorf("source %s: %w", source.Name, err)
 		}
 		repositories[source.Name] = repository
-		client, err := forge.NewClient(*source.Git)
-		if err != nil {
-			return nil, fmt.Errorf("source %s: %w", source.Name, err)
-		}
 		if client != nil {
 			reviewers[source.Name] = review.New(a, source, repository, client)
 		}

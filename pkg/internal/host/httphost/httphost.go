@@ -25,9 +25,10 @@ func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *s
 	if err != nil {
 		return err
 	}
-	timeout, err := readTimeout()
-	if err != nil {
-		return err
+	text := cmp.Or(os.Getenv("PULSYNC_TIMEOUT"), defaultTimeout.String())
+	timeout, err := str2duration.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		return fmt.Errorf("PULSYNC_TIMEOUT: %q is not a duration above zero; write it like 280s, a little under the Service's timeoutSeconds", text)
 	}
 	queue, err := newSink(settings)
 	if err != nil {
@@ -47,13 +48,4 @@ func Run(ctx context.Context, name string, build trigger.FunctionBuilder, log *s
 	}
 	log.Info("draining")
 	return server.Drain(timeout + 2*sendTimeout)
-}
-
-func readTimeout() (time.Duration, error) {
-	text := cmp.Or(os.Getenv("PULSYNC_TIMEOUT"), defaultTimeout.String())
-	timeout, err := str2duration.ParseDuration(text)
-	if err != nil || timeout <= 0 {
-		return 0, fmt.Errorf("PULSYNC_TIMEOUT: %q is not a duration above zero; write it like 280s, a little under the Service's timeoutSeconds", text)
-	}
-	return timeout, nil
 }

@@ -1,11 +1,13 @@
 package httphost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -25,57 +27,28 @@ type sourceQueue struct {
 	stopping   <-chan struct{}
 	// running holds a token during a run.
 	running chan struct{}
-
-	mu      sync.Mutex
-	waiting map[runKey]*sharedRun
-}
-
-// runKey is equal for hints that ask for the same run.
-type runKey struct {
-	trigger.Key
-	trigger string
-	from    resource.ID
-}
-
-type sharedRun struct {
-	// done is closed once err is set.
-	done chan struct{}
-	err  error
+	// waiting joins the equal hints whose run has not started.
+	waiting singleflight.Group
 }
 
 func newSourceQueue(handle trigger.Handler, minRunTime time.Duration, stopping <-chan struct{}) *sourceQueue {
-	return &sourceQueue{handle: handle, minRunTime: minRunTime, stopping: stopping, running: make(chan struct{}, 1), waiting: map[runKey]*sharedRun{}}
+	return &sourceQueue{handle: handle, minRunTime: minRunTime, stopping: stopping, running: make(chan struct{}, 1)}
 }
 
 // run returns the result of a run that started after the call. Equal hints that wait at the same time share one run.
 func (q *sourceQueue) run(ctx context.Context, h trigger.Hint) error {
-	key := runKey{Key: h.Key(), trigger: h.Trigger}
-	if h.From != nil {
-		key.from = *h.From
-	}
-	q.mu.Lock()
-	shared, duplicate := q.waiting[key]
-	if !duplicate {
-		shared = &sharedRun{done: make(chan struct{})}
-		q.waiting[key] = shared
-	}
-	q.mu.Unlock()
-	if duplicate {
-		<-shared.done
-		return shared.err
-	}
-
-	defer close(shared.done)
-	shared.err = q.acquire(ctx)
-	// From here on the run may have read its source, so a later hint needs a run of its own.
-	q.mu.Lock()
-	delete(q.waiting, key)
-	q.mu.Unlock()
-	if shared.err == nil {
-		shared.err = q.handle.CallWithRecover(ctx, h)
-		<-q.running
-	}
-	return shared.err
+	key := fmt.Sprintf("%s %d %#v", h.Trigger, h.PullRequest, *cmp.Or(h.From, &resource.ID{}))
+	_, err, _ := q.waiting.Do(key, func() (any, error) {
+		err := q.acquire(ctx)
+		// From here on the run may have read its source, so a later hint needs a run of its own.
+		q.waiting.Forget(key)
+		if err == nil {
+			err = q.handle.CallWithRecover(ctx, h)
+			<-q.running
+		}
+		return nil, err
+	})
+	return err
 }
 
 // acquire waits until no other run is in progress. It fails if the host stops or too little time is left.

@@ -31,9 +31,6 @@ type host struct {
 	log      *slog.Logger
 }
 
-// eventHandler is what a function does about an event.
-type eventHandler func(context.Context, event.Event) error
-
 func (h *host) routes() http.Handler {
 	mux := httpserver.NewMux()
 	if h.function.Metrics != nil {
@@ -54,7 +51,7 @@ func (h *host) routes() http.Handler {
 
 // receive answers after the work is done, with a status that makes a Knative Broker retry only what may still succeed.
 // Success is always 202, which a Broker never takes for a reply event. A failure's cause is only logged, since it may name internal hosts.
-func (h *host) receive(handle eventHandler) http.HandlerFunc {
+func (h *host) receive(handle func(context.Context, event.Event) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// A sender that hangs up must not stop a run half-way.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), h.timeout)
@@ -100,7 +97,7 @@ func (h *host) logDeadLetter(_ context.Context, ce event.Event) error {
 }
 
 // hintHandler translates an event into hints, and runs those of the sources that this function serves.
-func (h *host) hintHandler() eventHandler {
+func (h *host) hintHandler() func(context.Context, event.Event) error {
 	served := slices.DeleteFunc(slices.Clone(h.sources), func(s config.Source) bool { return s.Function() != h.name })
 	translator := trigger.NewTranslator(served)
 	// Plans of pull requests have their own queues, so that no apply waits for one.

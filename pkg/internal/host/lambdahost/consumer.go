@@ -1,12 +1,17 @@
 package lambdahost
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
+	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/trigger"
@@ -39,7 +44,10 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 	if len(batch.Records) == 0 {
 		return reply, errors.New("the event has no SQS message; send hints to this function's queue")
 	}
-	running, hasTimeForRun, cancel := splitDeadline(ctx)
+	// Every invocation has a deadline. The margins before it shrink under a short timeout.
+	deadline, _ := ctx.Deadline()
+	total := time.Until(deadline)
+	running, cancel := context.WithDeadline(ctx, deadline.Add(-min(reportTime, total/10)))
 	defer cancel()
 
 	blockedGroups := map[string]bool{}
@@ -52,7 +60,7 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 		case j.hint.Trigger == trigger.PullRequest && jobs[0].hint.Trigger != trigger.PullRequest:
 			// SQS holds back a source's next hint until this invocation ends, so leave the plan to another invocation.
 			kept = c.postpone(ctx, j, 0)
-		case !hasTimeForRun():
+		case time.Until(deadline) < min(minRunTime, total/2):
 			c.log.Info("no time is left; the hint goes back", "source", j.hint.Source)
 			kept = c.postpone(ctx, j, 0)
 		default:
@@ -66,17 +74,6 @@ func (c consumer) consume(ctx context.Context, batch events.SQSEvent) (events.SQ
 		}
 	}
 	return reply, nil
-}
-
-// splitDeadline divides the invocation's time between the runs and the report to SQS. The margins shrink under a short timeout.
-func splitDeadline(ctx context.Context) (running context.Context, hasTimeForRun func() bool, cancel func()) {
-	deadline, bounded := ctx.Deadline()
-	if !bounded {
-		return ctx, func() bool { return true }, func() {}
-	}
-	total := time.Until(deadline)
-	running, cancel = context.WithDeadline(ctx, deadline.Add(-min(reportTime, total/10)))
-	return running, func() bool { return time.Until(deadline) >= min(minRunTime, total/2) }, cancel
 }
 
 // finish acts on a run's result, and reports whether the job's messages stay on the queue.
@@ -123,4 +120,52 @@ func (c consumer) keep(ctx context.Context, j *job, delay time.Duration) (kept b
 
 func backoff(receives int) time.Duration {
 	return min(firstBackoff<<min(receives-1, 10), maxBackoff)
+}
+
+// job is one run, and the messages that asked for it.
+type job struct {
+	hint     trigger.Hint
+	group    string
+	messages []events.SQSMessage
+	// receives is the highest receive count among the messages.
+	receives int
+	// hasChange is set if some hint is not a sweep. Such a hint may be about any resource, so the run cannot skip ahead.
+	hasChange bool
+}
+
+// jobsOf merges a batch into one job for each trigger.Key, with applies before pull requests' plans.
+// It drops messages that are not hints, because they would only block their message group.
+func jobsOf(batch events.SQSEvent, log *slog.Logger) []*job {
+	var jobs []*job
+	for _, message := range batch.Records {
+		h, err := hintOf(message)
+		if err != nil {
+			log.Error("message dropped: it is not a hint", "message", message.MessageId, "error", err)
+			continue
+		}
+		group := message.Attributes["MessageGroupId"]
+		at := slices.IndexFunc(jobs, func(j *job) bool { return j.group == group && j.hint.Key() == h.Key() })
+		if at < 0 {
+			at, jobs = len(jobs), append(jobs, &job{hint: h, group: group})
+		}
+		receives, _ := strconv.Atoi(message.Attributes["ApproximateReceiveCount"])
+		j := jobs[at]
+		resumeFrom := cmp.Or(j.hint.From, h.From)
+		j.hasChange = j.hasChange || h.Trigger != trigger.Sweep
+		j.hint, j.messages, j.receives = trigger.Merge(j.hint, h), append(j.messages, message), max(j.receives, receives, 1)
+		if !j.hasChange {
+			// Keep a sweep's position. One that takes longer than the sweep interval would otherwise start over each time, and never finish.
+			j.hint.From = resumeFrom
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b *job) int { return min(a.hint.PullRequest, 1) - min(b.hint.PullRequest, 1) })
+	return jobs
+}
+
+func hintOf(message events.SQSMessage) (trigger.Hint, error) {
+	var ce event.Event
+	if err := json.Unmarshal([]byte(message.Body), &ce); err != nil {
+		return trigger.Hint{}, err
+	}
+	return trigger.HintFromCloudEvent(ce)
 }

@@ -74,7 +74,7 @@ func (h *host) prepare(ctx context.Context) error {
 		return err
 	}
 	if h.function.Handle != nil {
-		if _, err := queueURL(h.name); err != nil {
+		if h.queues.ownURL, err = queueURL(h.name); err != nil {
 			return err
 		}
 	}
@@ -92,10 +92,7 @@ func (h *host) invoke(ctx context.Context, payload json.RawMessage) (json.RawMes
 			return serveURL(ctx, h.function.HTTP, request)
 		})
 	case h.function.Handle != nil:
-		c := consumer{handle: h.function.Handle, queue: h.queues, log: h.log,
-			setVisibility: func(ctx context.Context, receipt string, delay time.Duration) error {
-				return h.queues.setVisibility(ctx, h.name, receipt, delay)
-			}}
+		c := consumer{handle: h.function.Handle, queue: h.queues, setVisibility: h.queues.setVisibility, log: h.log}
 		return handleJSON(payload, func(batch events.SQSEvent) (events.SQSEventResponse, error) { return c.consume(ctx, batch) })
 	default:
 		return nil, h.function.Tick(ctx)

@@ -22,11 +22,13 @@ func TestPullRequestsShareNoRunGroupOrInvocationWithAnApply(t *testing.T) {
 			body, _ := json.Marshal(ce)
 			batch.Records = append(batch.Records, events.SQSMessage{MessageId: fmt.Sprint(i), Body: string(body), Attributes: map[string]string{"MessageGroupId": groupOfHint(h)}})
 		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
 		reply, err := consumer{
 			handle:        func(_ context.Context, h trigger.Hint) error { ran = append(ran, h.PullRequest); return nil },
 			setVisibility: func(context.Context, string, time.Duration) error { return nil },
 			log:           slog.New(slog.DiscardHandler),
-		}.consume(t.Context(), batch)
+		}.consume(ctx, batch)
 		if err != nil {
 			t.Fatal(err)
 		}

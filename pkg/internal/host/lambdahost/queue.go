@@ -23,6 +23,8 @@ var validGroup = regexp.MustCompile(`^[!-~]{1,128}$`)
 type queues struct {
 	client *sqs.Client
 	config *config.Config
+	// ownURL is the queue that feeds this function, if it takes hints.
+	ownURL string
 }
 
 // Send puts a hint on the queue of the function that serves its source.
@@ -51,13 +53,9 @@ func (q *queues) Send(ctx context.Context, h trigger.Hint) error {
 }
 
 // setVisibility makes a received message visible again after the delay, whatever was left of its visibility timeout.
-func (q *queues) setVisibility(ctx context.Context, function, receipt string, delay time.Duration) error {
-	url, err := queueURL(function)
-	if err != nil {
-		return err
-	}
-	_, err = q.client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
-		QueueUrl: &url, ReceiptHandle: &receipt, VisibilityTimeout: int32(delay / time.Second),
+func (q *queues) setVisibility(ctx context.Context, receipt string, delay time.Duration) error {
+	_, err := q.client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
+		QueueUrl: &q.ownURL, ReceiptHandle: &receipt, VisibilityTimeout: int32(delay / time.Second),
 	})
 	return err
 }

@@ -57,12 +57,9 @@ func (r *httpRemote) credentials() (transport.AuthMethod, error) {
 }
 
 func (r *httpRemote) connect(_ context.Context, meter *meter) (session, error) {
-	credentials, err := r.credentials()
-	if err != nil {
-		return nil, err
-	}
-	roots, err := config.GitRoots(r.git.CAFile)
-	if err != nil {
+	credentials, credentialsErr := r.credentials()
+	roots, rootsErr := config.GitRoots(r.git.CAFile)
+	if err := cmp.Or(credentialsErr, rootsErr); err != nil {
 		return nil, err
 	}
 	connections := &http.Transport{
@@ -76,10 +73,7 @@ func (r *httpRemote) connect(_ context.Context, meter *meter) (session, error) {
 	// A redirect rewrites the session's endpoint.
 	endpoint := r.endpoint
 	upload, err := client.NewUploadPackSession(&endpoint, credentials)
-	if err != nil {
-		return nil, err
-	}
-	return httpSession{upload, connections}, nil
+	return httpSession{upload, connections}, err
 }
 
 type meteredTransport struct {
@@ -111,18 +105,12 @@ type httpSession struct {
 
 func (s httpSession) listRefs(ctx context.Context) (*packp.AdvRefs, error) {
 	refs, err := s.upload.AdvertisedReferencesContext(ctx)
-	if err != nil {
-		return nil, explainHTTP(err)
-	}
-	return refs, nil
+	return refs, explainHTTP(err)
 }
 
 func (s httpSession) requestPack(ctx context.Context, request *packp.UploadPackRequest) (io.ReadCloser, error) {
 	response, err := s.upload.UploadPack(ctx, request)
-	if err != nil {
-		return nil, explainHTTP(err)
-	}
-	return response, nil
+	return response, explainHTTP(err)
 }
 
 func (s httpSession) close() { s.connections.CloseIdleConnections() }
@@ -130,6 +118,8 @@ func (s httpSession) close() { s.connections.CloseIdleConnections() }
 // explainHTTP classifies an error and adds advice. It drops the body of a refusal, which may be a whole page or repeat the credentials.
 func explainHTTP(err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
 		return unusablef("the server refused access: set PULSYNC_GIT_TOKEN to a token that may read the repository, " +
 			"and PULSYNC_GIT_USERNAME if the forge needs one")

@@ -147,9 +147,7 @@ func (m *merger) mergeFiles(name string, ancestor, base, head version) (merged v
 	}
 	blob := &plumbing.MemoryObject{}
 	blob.SetType(plumbing.BlobObject)
-	if _, err := blob.Write([]byte(text)); err != nil {
-		return merged, false, err
-	}
+	_, _ = blob.Write([]byte(text)) // it only appends to a slice
 	merged.hash, err = m.tree.objects.SetEncodedObject(blob)
 	return merged, true, err
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -36,12 +37,9 @@ func readHistory(objects storer.EncodedObjectStorer, tip plumbing.Hash) (history
 // findMergeBase returns the nearest common ancestor, or zero. The answer is certain
 // if more history could not change it. go-git's own search fails on a shallow history.
 func findMergeBase(objects storer.EncodedObjectStorer, base, head plumbing.Hash) (ancestor plumbing.Hash, certain bool, err error) {
-	ofBase, err := readHistory(objects, base)
-	if err != nil {
-		return ancestor, false, err
-	}
-	ofHead, err := readHistory(objects, head)
-	if err != nil {
+	ofBase, baseErr := readHistory(objects, base)
+	ofHead, headErr := readHistory(objects, head)
+	if err := cmp.Or(baseErr, headErr); err != nil {
 		return ancestor, false, err
 	}
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/go-git/go-git/v5/storage/memory"
 
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
@@ -53,7 +54,7 @@ func (r *Repository) FetchProposal(ctx context.Context, ref string) (*Proposal, 
 	})
 }
 
-func (r *Repository) downloadSides(ctx context.Context, meter *meter, ref string, depth int) (objects storer.EncodedObjectStorer, base, head plumbing.Hash, err error) {
+func (r *Repository) downloadSides(ctx context.Context, meter *meter, ref string, depth int) (objects *memory.Storage, base, head plumbing.Hash, err error) {
 	session, err := r.remote.connect(ctx, meter)
 	if err != nil {
 		return nil, base, head, err
@@ -69,8 +70,8 @@ func (r *Repository) downloadSides(ctx context.Context, meter *meter, ref string
 		// This is worth a retry, because a forge can announce a pull request before it writes the ref.
 		return nil, base, head, fmt.Errorf("there is no ref %q: if this lasts, check that PULSYNC_GIT_URL is the pull request's repository", ref)
 	}
-	objects, err = r.download(ctx, session, refs, depth, slices.Compact([]plumbing.Hash{base, head})...)
-	return objects, base, head, err
+	objects, request := memory.NewStorage(), newRequest(refs, depth, slices.Compact([]plumbing.Hash{base, head})...)
+	return objects, base, head, r.download(ctx, session, request, objects)
 }
 
 func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectStorer, ancestorID, baseID, headID plumbing.Hash) (*Proposal, error) {

@@ -113,12 +113,12 @@ func (r *Repository) fetchSince(ctx context.Context, meter *meter, last *fetched
 	}
 
 	// The commit is requested by its id, so the reported revision is right even if the branch moves meanwhile.
-	var objects *memory.Storage
+	objects := memory.NewStorage()
 	if last != nil && refs.Capabilities.Supports(capability.Shallow) {
 		if objects, err = r.downloadIncrement(ctx, session, refs, last, head); err != nil {
 			return nil, errNeedsFullFetch
 		}
-	} else if objects, err = r.download(ctx, session, refs, 1, head); err != nil {
+	} else if err := r.download(ctx, session, newRequest(refs, 1, head), objects); err != nil {
 		return nil, err
 	}
 	raw, err := objects.EncodedObject(plumbing.CommitObject, head)

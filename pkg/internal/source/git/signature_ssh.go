@@ -61,16 +61,16 @@ func parseSSHSigner(line string) (sshSigner, error) {
 
 var errNoCertificates = errors.New("SSH certificates are not supported, so list the signers' own keys")
 
-func allowsGitNamespace(patterns string) (admitted bool) {
+func allowsGitNamespace(patterns string) (allowed bool) {
 	for pattern := range strings.SplitSeq(patterns, ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
 		matches, _ := path.Match(pattern, gitNamespace) // a malformed pattern matches nothing
 		if matches && negated {
 			return false
 		}
-		admitted = admitted || matches
+		allowed = allowed || matches
 	}
-	return admitted
+	return allowed
 }
 
 func parseSSHTime(text string) (time.Time, error) {

@@ -133,6 +133,7 @@ func (c *collector) searchSkipped(entry node, name string, depth int) {
 	}
 }
 
+// opener returns a snapshot's Open function, which reads only inside the source's folder.
 func opener(tree *tree, ceiling int64) func(string, int64) ([]byte, error) {
 	return func(name string, limit int64) ([]byte, error) {
 		// Checking the name first keeps a manifest from learning what exists outside its source.

@@ -102,12 +102,9 @@ func (r sshRemote) startUploadPack(client *ssh.Client, meter *meter) (*pipeSessi
 	}
 	stderr := &prefixBuffer{}
 	command.Stderr = stderr
-	stdin, err := command.StdinPipe()
-	if err != nil {
-		return nil, err
-	}
-	stdout, err := command.StdoutPipe()
-	if err != nil {
+	stdin, stdinErr := command.StdinPipe()
+	stdout, stdoutErr := command.StdoutPipe()
+	if err := cmp.Or(stdinErr, stdoutErr); err != nil {
 		return nil, err
 	}
 	if err := command.Start("git-upload-pack '" + strings.ReplaceAll(r.path, "'", `'\''`) + "'"); err != nil {

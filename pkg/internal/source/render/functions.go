@@ -51,11 +51,8 @@ func newLibrary() template.FuncMap {
 	}
 	// Each function is replaced by its "must" form. The other form returns an empty result for bad input, which would look like "not declared".
 	for name, function := range functions {
-		if baseName := withoutMust(name); functions[baseName] != nil {
+		if baseName := withoutMust(name); baseName != name && functions[baseName] != nil {
 			functions[baseName] = function
-			if strict := functions["must"+strings.ToUpper(baseName[:1])+baseName[1:]]; strict != nil {
-				functions[baseName] = strict
-			}
 		}
 	}
 	return functions
