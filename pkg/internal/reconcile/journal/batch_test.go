@@ -217,6 +217,27 @@ func TestCompleteAnnouncesAndRecordsOnlyWhatHappened(t *testing.T) {
 	}
 }
 
+func TestAnEventHasTheValueThatTheWriteReplaced(t *testing.T) {
+	j := planned(ledgerOf(), declared, missing, plan.Options{})
+	intents, r := recordIntents(t, j), j.Run.Resources[0]
+	// Another writer has created the topic since the plan was made.
+	r.Action, r.Changes[0].Before = "", three
+	if before := j.Complete(j.Run.Resources, intents, false).Events[0].Change.Before; string(before.Value) != three.JSON {
+		t.Errorf("got %+v", before)
+	}
+}
+
+func TestOnlyARunFromTheSourcesPlaceEndsRecoveredClaims(t *testing.T) {
+	for _, isElsewhere := range []bool{false, true} {
+		recovered := &state.Record{Source: "us", ID: topic, Recovered: map[resource.Key]string{"maxConsumers": three.Digest()}}
+		j := planned(ledgerOf(recovered), declared, holding(limit, five), plan.Options{})
+		store(t, j.Ledger, j.Complete(j.Run.Resources, nil, isElsewhere).Entries)
+		if got := j.Ledger.Record("us", topic).Recovered; (len(got) > 0) != isElsewhere {
+			t.Errorf("elsewhere is %v, and the recovered claims are %v", isElsewhere, got)
+		}
+	}
+}
+
 func TestAFindingIsAnnouncedOnceWithARepeatableID(t *testing.T) {
 	ledger := ledgerOf(claiming("us", five))
 	complete := func(value resource.Value) Completion {

@@ -56,6 +56,8 @@ type scenario struct {
 	replies        canned.Replies
 	// stopsEarly ends the stop context once the first resource has been written.
 	stopsEarly bool
+	// erasesQuickWrites is true of a broker before 4.0.7.
+	erasesQuickWrites bool
 
 	// writes are the requests that change something, without their bodies.
 	writes []string
@@ -95,7 +97,7 @@ func (s scenario) run(t *testing.T) *result.Run {
 	synctest.Test(t, func(t *testing.T) {
 		stop, endStop := context.WithCancel(t.Context())
 		defer endStop()
-		writer := Writer{Client: client, Workers: func() int { return 1 }, ErasesQuickWrites: func(context.Context) bool { return false }}
+		writer := Writer{Client: client, Workers: func() int { return 1 }, ErasesQuickWrites: func(context.Context) bool { return s.erasesQuickWrites }}
 		writer.WriteBatch(stop, t.Context(), Batch{Resources: run.Resources, Block: run.Blocker(), OnWritten: func() {
 			if s.stopsEarly {
 				endStop()
@@ -174,6 +176,19 @@ func TestAValueThatTheBrokerAltersIsClaimedAsItIsHeld(t *testing.T) {
 	}.run(t)
 	if claim := run.Resources[0].Next.Claims["maxProducers"]; claim != resource.ValueOf(4).Digest() {
 		t.Errorf("the claim is %q, so the source could never remove what it wrote", claim)
+	}
+}
+
+func TestOnAnOlderBrokerAWriteMustShowBeforeTheNextIsSent(t *testing.T) {
+	const getConsumers, setConsumers = "GET persistent/t/n/x/maxConsumers", "POST persistent/t/n/x/maxConsumers"
+	// The first write shows only at the third read. A writer that does not wait for that takes it for lost, and repeats it.
+	for erases, writes := range map[bool][]string{true: {setLimit, setConsumers}, false: {setLimit, setConsumers, setLimit}} {
+		scenario{
+			reason: fmt.Sprint("the broker erases quick writes: ", erases), erasesQuickWrites: erases,
+			update:  map[resource.ID]resource.Values{topic: {"maxProducers": resource.ValueOf(5), "maxConsumers": resource.ValueOf(5)}},
+			replies: canned.Replies{getLimit: canned.InTurn("", "", "5"), getConsumers: "5"},
+			writes:  writes, outcomes: []string{"maxProducers done", "maxConsumers done"},
+		}.run(t)
 	}
 }
 
