@@ -1,8 +1,14 @@
 package outcome
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -56,4 +62,104 @@ func (p position) missedBefore(next position) uint64 {
 // isBefore reports whether next is further on than p. A repeated message is not, and neither is one without a number.
 func (p position) isBefore(next position) bool {
 	return next.Stream != "" && (next.Stream != p.Stream || next.Sequence > p.Sequence)
+}
+
+// checkpoint is the furthest position that a subscriber has reached. It is kept in a file, because the broker's cursor moves in the same
+// way for an evicted message as for an acknowledged one, and so cannot show a gap.
+type checkpoint struct {
+	path string
+
+	mu      sync.Mutex
+	reached position
+	// isStandby means that another process is the active consumer. That process keeps reading, so a position kept here would go stale.
+	isStandby bool
+	warned    bool
+}
+
+// openCheckpoint reads a subscription's checkpoint. A file that is missing or damaged gives no position.
+// It fails only if a file that the caller chose cannot be written.
+func openCheckpoint(s Subscription) (*checkpoint, error) {
+	c := &checkpoint{path: s.CheckpointFile}
+	if c.path == "" {
+		dir, err := os.UserCacheDir()
+		if err != nil {
+			dir = os.TempDir()
+		}
+		c.path = filepath.Join(dir, "pulsync", "subscriptions", fmt.Sprintf("%x.json", sha256.Sum256([]byte(s.Topic+" "+s.Name))))
+	}
+	if stored, err := os.ReadFile(c.path); err == nil && json.Unmarshal(stored, &c.reached) != nil {
+		c.reached = position{}
+	}
+	if s.CheckpointFile == "" {
+		return c, nil
+	}
+	return c, c.write()
+}
+
+// position returns the position that was reached, or zero if none is known.
+func (c *checkpoint) position() position {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.reached
+}
+
+// advance records that every message up to next has been handled.
+func (c *checkpoint) advance(next position) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.isStandby && c.reached.isBefore(next) {
+		c.reached = next
+		c.save()
+	}
+}
+
+// close saves the position once more, in case a standby process has cleared a file that the two share.
+func (c *checkpoint) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.reached != (position{}) {
+		c.save()
+	}
+}
+
+// BecameInactive implements pulsar.ConsumerEventListener.
+func (c *checkpoint) BecameInactive(pulsar.Consumer, string, int32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.isStandby = true; c.reached != (position{}) {
+		c.reached = position{}
+		c.save()
+	}
+}
+
+// BecameActive implements pulsar.ConsumerEventListener.
+func (c *checkpoint) BecameActive(pulsar.Consumer, string, int32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.isStandby = false
+}
+
+// save writes the file. A failure is only logged, so that a read-only or full disk does not stop the events.
+func (c *checkpoint) save() {
+	err := c.write()
+	if err == nil {
+		return
+	}
+	// An outdated position would look like a gap at the next start.
+	_ = os.Remove(c.path)
+	if !c.warned {
+		c.warned = true
+		slog.Warn("events that the broker drops while this subscriber is stopped will go unnoticed; set Subscription.CheckpointFile to a writable path", "error", err)
+	}
+}
+
+func (c *checkpoint) write() error {
+	content, err := json.Marshal(c.reached)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(c.path, content, 0o600)
 }

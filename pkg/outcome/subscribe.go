@@ -35,7 +35,7 @@ type Subscription struct {
 	// OnGap is called when the broker has dropped events that the subscription had not read, ahead of the
 	// next event. After an error it is called again, as a handler is. Without it, Subscribe returns the gap.
 	OnGap func(context.Context, *GapError) error
-	// CheckpointFile keeps the number of the last event that was handled, by which a gap is noticed after a
+	// CheckpointFile keeps the number of the last event that was handled, so that a gap is noticed after a
 	// restart. The default is a file in the user's cache directory. In a container, put it on a volume.
 	CheckpointFile string
 }
@@ -45,7 +45,7 @@ type eventKey struct{ source, id string }
 
 // Subscribe calls handle for each event, one at a time and in order, until ctx
 // ends. It then returns nil. It returns an error if it cannot subscribe or
-// the subscription breaks for good. The client stays the caller's to close.
+// the subscription fails permanently. The caller must still close the client.
 //
 // If the broker has dropped unread events and there is no OnGap, it returns
 // a *GapError. The next call goes on with the first event after the gap.
@@ -54,15 +54,12 @@ type eventKey struct{ source, id string }
 // the same event again, with a growing delay, and later events wait for it.
 //
 // Messages that Parse refuses are skipped, and so are repeats of recently handled
-// events. That memory ends with the call, so handle should tolerate a rare repeat.
+// events. Those are remembered only during the call, so handle should tolerate a rare repeat.
 func Subscribe(ctx context.Context, client pulsar.Client, subscription Subscription, handle func(context.Context, Event) error) error {
 	if subscription.Topic == "" || subscription.Name == "" {
 		return errors.New("a subscription needs a topic and a name")
 	}
-	handled, err := lru.New[eventKey, struct{}](rememberedEvents)
-	if err != nil {
-		return err
-	}
+	handled, _ := lru.New[eventKey, struct{}](rememberedEvents) // New fails only for a size below 1.
 	saved, err := openCheckpoint(subscription)
 	if err != nil {
 		return fmt.Errorf("keep the checkpoint: %w", err)

@@ -1,4 +1,5 @@
 // Package crchange is the entry point of the function that reconciles the custom resources of a Kubernetes namespace.
+// It exists only because functions/ cannot import pkg/internal. It is not meant for import, and may change in any release.
 package crchange
 
 import (

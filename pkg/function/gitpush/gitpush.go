@@ -1,4 +1,5 @@
 // Package gitpush is the entry point of the function that reconciles a Git source.
+// It exists only because functions/ cannot import pkg/internal. It is not meant for import, and may change in any release.
 package gitpush
 
 import (

@@ -1,4 +1,5 @@
 // Package sweep is the entry point of the function that asks for a drift check of every source.
+// It exists only because functions/ cannot import pkg/internal. It is not meant for import, and may change in any release.
 package sweep
 
 import (

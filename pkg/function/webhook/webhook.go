@@ -1,4 +1,5 @@
 // Package webhook is the entry point of the function that turns a forge's deliveries into hints.
+// It exists only because functions/ cannot import pkg/internal. It is not meant for import, and may change in any release.
 package webhook
 
 import (

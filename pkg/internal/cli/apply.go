@@ -63,6 +63,7 @@ func newApply() *cobra.Command {
 		}
 		planWasShown := job.Confirmed != nil && job.Confirmed.Counts().Changes() > 0
 		if planWasShown && flags.output.value == "text" && !jobResult.Failed() && jobResult.Counts().Withheld == 0 && !flags.exitCode {
+			// The user has just seen every step, so only the summary is new.
 			fmt.Println(report.Of(jobResult).Summary())
 			return nil
 		}

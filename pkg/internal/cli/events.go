@@ -45,15 +45,13 @@ func newEvents() *cobra.Command {
 		for _, warning := range filter.unknownPolicyWarnings() {
 			a.Log.Warn(warning)
 		}
+		// A filter searches all stored events. With --follow, only --since does.
 		*fromStart = *fromStart || filter.isSet() && !*follow || !filter.since.IsZero()
 		client, err := clientOf(a)
 		if err != nil {
 			return err
 		}
-		seen, err := lru.New[string, struct{}](rememberedEvents)
-		if err != nil {
-			return err
-		}
+		seen, _ := lru.New[string, struct{}](rememberedEvents) // New fails only for a size below 1.
 		var recent []string
 		err = outcomes.Read(ctx, client, *fromStart || !*follow, *follow, func(payload []byte) error {
 			event, err := outcome.Parse(payload)

@@ -136,22 +136,22 @@ func matchesName(subject, name string) bool {
 // timeFlag is a flag that takes a time, or a duration before now.
 type timeFlag struct{ time.Time }
 
-func (m *timeFlag) Type() string { return "time" }
+func (f *timeFlag) Type() string { return "time" }
 
-func (m *timeFlag) String() string {
-	if m.IsZero() {
+func (f *timeFlag) String() string {
+	if f.IsZero() {
 		return ""
 	}
-	return m.Format(time.RFC3339)
+	return f.Format(time.RFC3339)
 }
 
-func (m *timeFlag) Set(text string) (err error) {
+func (f *timeFlag) Set(text string) (err error) {
 	if ago, invalid := units.ParseDuration(text); invalid == nil && ago >= 0 {
-		m.Time = time.Now().Add(-ago)
+		f.Time = time.Now().Add(-ago)
 		return nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if m.Time, err = time.Parse(layout, text); err == nil {
+		if f.Time, err = time.Parse(layout, text); err == nil {
 			return nil
 		}
 	}

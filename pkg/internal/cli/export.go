@@ -11,6 +11,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/report/export"
 )
@@ -50,27 +51,22 @@ func newExport() *cobra.Command {
 }
 
 func readExport(ctx context.Context, a *reconcile.App, names []string) (*export.Export, error) {
-	connection, known := a.Config.Connection(a.Config.DefaultConnection)
-	scope := inventory.Scope{SystemNamespace: connection.SystemNamespace, Concurrency: connection.Concurrency}
+	var roots []resource.ID
 	for _, name := range names {
 		root, err := export.Root(name)
 		if err != nil {
 			return nil, usage(err)
 		}
-		scope.Roots = append(scope.Roots, root)
+		roots = append(roots, root)
 	}
-	switch {
-	case len(a.Config.Connections) == 0:
-		return nil, reconcile.ErrNoConnection
-	case !known:
-		return nil, usage(errors.New("no connection is chosen; set PULSYNC_CONNECTION to the name of a configured one"))
-	}
-	client, err := a.Client(connection.Name)
-	if err != nil {
+	client, err := a.Client(a.Config.DefaultConnection)
+	if _, known := a.Config.Connection(a.Config.DefaultConnection); !known {
+		return nil, usage(err)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := client.Verify(ctx); err != nil {
 		return nil, err
 	}
-	return export.Read(ctx, client.Admin, scope)
+	return export.Read(ctx, client.Admin, inventory.Scope{Roots: roots, SystemNamespace: client.SystemNamespace, Concurrency: client.Concurrency})
 }

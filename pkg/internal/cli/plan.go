@@ -96,16 +96,6 @@ func (f *planFlags) approveCommand(source string, paths []string) string {
 	return commandLine(words, runtime.GOOS) + " --approve "
 }
 
-// runWithProgress runs a job while it shows a progress bar.
-func runWithProgress(ctx context.Context, planOrApply func(context.Context, reconcile.Job) *result.Job, job reconcile.Job) *result.Job {
-	update, erase := showProgress()
-	defer erase()
-	job.Request.Progress = update
-	jobResult := planOrApply(ctx, job)
-	addRemovalNotes(jobResult)
-	return jobResult
-}
-
 // printResult prints a plan or a result in the chosen format, and returns the error that decides the exit code.
 func (f *planFlags) printResult(jobResult *result.Job) error {
 	if errors.Is(jobResult.Err, reconcile.ErrNoConnection) {

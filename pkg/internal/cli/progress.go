@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 )
 
 // progressDelay is how long a run must take before a progress bar appears.
@@ -17,43 +22,36 @@ type progress struct {
 	done, total int
 }
 
-// showProgress draws a progress bar on standard error, if that is a terminal, until erase is called.
-func showProgress() (update func(stage string, done, total int), erase func()) {
+// runWithProgress runs a job, and meanwhile draws a progress bar on standard error if that is a terminal.
+func runWithProgress(ctx context.Context, planOrApply func(context.Context, reconcile.Job) *result.Job, job reconcile.Job) *result.Job {
 	var latest atomic.Pointer[progress]
 	latest.Store(&progress{stage: "connecting"})
-	stop := make(chan struct{})
+	job.Request.Progress = func(stage string, done, total int) { latest.Store(&progress{stage, done, total}) }
 	var drawing sync.WaitGroup
+	defer drawing.Wait()
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
 	if isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" {
-		drawing.Go(func() { drawProgress(latest.Load, stop) })
+		drawing.Go(func() { drawProgress(running, latest.Load) })
 	}
-	return func(stage string, done, total int) { latest.Store(&progress{stage, done, total}) }, func() {
-		close(stop)
-		drawing.Wait()
-	}
+	jobResult := planOrApply(ctx, job)
+	addRemovalNotes(jobResult)
+	return jobResult
 }
 
-func drawProgress(latest func() *progress, stop <-chan struct{}) {
-	select {
-	case <-stop:
+// drawProgress redraws the bar until ctx ends, and then erases it.
+func drawProgress(ctx context.Context, latest func() *progress) {
+	if retry.Sleep(ctx, progressDelay) != nil {
 		return
-	case <-time.After(progressDelay):
 	}
-	shown := latest()
-	bar := newBar(shown.stage, shown.total)
-	for {
-		_ = bar.Set(shown.done)
-		select {
-		case <-stop:
-			_ = bar.Clear()
-			return
-		case <-time.After(100 * time.Millisecond):
+	for ctx.Err() == nil {
+		first := latest()
+		bar := newBar(first.stage, first.total)
+		for now := first; ctx.Err() == nil && now.stage == first.stage && now.total == first.total; now = latest() {
+			_ = bar.Set(now.done)
+			_ = retry.Sleep(ctx, 100*time.Millisecond)
 		}
-		next := latest()
-		if next.stage != shown.stage || next.total != shown.total {
-			_ = bar.Clear()
-			bar = newBar(next.stage, next.total)
-		}
-		shown = next
+		_ = bar.Clear()
 	}
 }
 

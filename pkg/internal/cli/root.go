@@ -45,8 +45,7 @@ func usage(err error) error { return exit{exitUsage, err} }
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	// The first signal stops a run cleanly. It also restores the default handler, so that a second one kills the process, which is safe
-	// too.
+	// The first signal stops a run cleanly, and restores the default handler. A second one kills the process, which is safe too.
 	context.AfterFunc(ctx, stop)
 
 	cmd, err := newRoot().ExecuteContextC(ctx)

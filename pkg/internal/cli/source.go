@@ -5,13 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/disk"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/handler/crchange"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/engine"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/folder"
 	"github.com/pulsync/pulsync/pkg/internal/source/git"
 	"github.com/pulsync/pulsync/pkg/internal/source/kube"
@@ -33,7 +38,8 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.values, "values", nil, "a YAML `file` of values for templates; repeat it to merge several, the last one winning")
 }
 
-// job reads the files at paths. If the source is configured, its settings apply to them.
+// job reads the files at paths. If the source is configured, its settings apply to them. Without paths, the job reads the source's
+// configured Git repository or Kubernetes cluster, whose manifests get no more trust than when a push triggers the run.
 func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string) (reconcile.Job, error) {
 	name := cmp.Or(f.name, a.Config.DefaultSource)
 	if err := config.CheckSourceName(name); name != "" && err != nil {
@@ -52,33 +58,19 @@ func (f *sourceFlags) job(ctx context.Context, a *reconcile.App, paths []string)
 	if err != nil {
 		return reconcile.Job{}, err
 	}
-	if len(paths) == 0 {
-		job, err := f.configuredJob(settings)
-		job.Values = values
-		return job, err
-	}
-	settings.ValuesFiles = resolveValuesFiles(paths[0], settings.ValuesFiles)
-	snapshot, err := folder.Paths(paths).Fetch(ctx)
-	if err == nil {
-		snapshot.Documents = withoutFiles(snapshot.Documents, f.values)
-	}
-	return reconcile.Job{
-		Source: settings, Local: true, Values: values, Request: engine.Request{Trigger: "cli"},
-		Manifests: snapshot,
-	}, err
-}
-
-// configuredJob returns a job that reads a source from its configured Git repository or Kubernetes cluster. Its manifests get no more trust
-// than when a push triggers the run.
-func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, error) {
-	job := reconcile.Job{Source: settings, Request: engine.Request{Trigger: "cli"}}
+	job := reconcile.Job{Source: settings, Local: len(paths) > 0, Values: values, Request: engine.Request{Trigger: "cli"}}
 	switch {
-	case settings.Git != nil:
-		repository, err := git.New(*settings.Git)
+	case job.Local:
+		snapshot, err := folder.Paths(paths).Fetch(ctx)
 		if err != nil {
+			return job, err
+		}
+		snapshot.Documents = withoutFiles(snapshot.Documents, f.values)
+		job.Manifests, job.Source.ValuesFiles = snapshot, resolveValuesFiles(paths[0], settings.ValuesFiles)
+	case settings.Git != nil:
+		if job.Manifests, err = git.New(*settings.Git); err != nil {
 			return job, usage(err)
 		}
-		job.Manifests = repository
 	case settings.Kubernetes != nil:
 		client, err := kube.New(*settings.Kubernetes)
 		if err != nil {
@@ -90,4 +82,44 @@ func (f *sourceFlags) configuredJob(settings config.Source) (reconcile.Job, erro
 		return job, usage(errors.New("name at least one PATH: a folder or file of manifests; without one, --source must name a configured Git or Kubernetes source"))
 	}
 	return job, nil
+}
+
+func readValuesFiles(names []string) ([]source.Document, error) {
+	var files []source.Document
+	for _, name := range names {
+		data, err := disk.Read(name)
+		if err != nil {
+			return nil, usage(fmt.Errorf("--values: %w", err))
+		}
+		files = append(files, source.Document{Path: filepath.ToSlash(name), Data: data})
+	}
+	return files, nil
+}
+
+// resolveValuesFiles makes a source's configured values files relative to the local folder that replaces its repository.
+func resolveValuesFiles(path string, names []string) []string {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		path = filepath.Dir(path)
+	}
+	var located []string
+	for _, name := range names {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(path, name)
+		}
+		located = append(located, filepath.ToSlash(name))
+	}
+	return located
+}
+
+// withoutFiles drops the named files. It compares files and not paths, because one file can have several paths.
+func withoutFiles(files []source.Document, names []string) []source.Document {
+	for _, name := range names {
+		if named, err := os.Stat(name); err == nil {
+			files = slices.DeleteFunc(files, func(file source.Document) bool {
+				info, err := os.Stat(file.Path)
+				return err == nil && os.SameFile(named, info)
+			})
+		}
+	}
+	return files
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile"
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/maintain"
-	"github.com/pulsync/pulsync/pkg/internal/report"
 )
 
 // suspensionFlags say what is suspended or resumed.
@@ -66,7 +65,7 @@ func newSuspend() *cobra.Command {
 		_, isConfigured := a.Config.Source(flags.Source)
 		stored, err := maintain.Suspend(ctx, client, flags.Suspension, isConfigured, a.Config.LockWait)
 		if err == nil {
-			fmt.Println(diag.Printable(fmt.Sprintf("On connection %s, %s is %s", client.Name, report.Suspended(stored), stored)))
+			fmt.Println(diag.Printable(fmt.Sprintf("On connection %s, %s is %s", client.Name, stored.Target(), stored)))
 		}
 		return err
 	})
@@ -86,7 +85,7 @@ func newResume() *cobra.Command {
 		if len(ended.Remaining) > 0 {
 			next = "The next sweep or apply writes only what these do not cover:"
 		}
-		fmt.Println(diag.Printable("Resumed " + report.Suspended(ended.Suspension) + ". " + next))
+		fmt.Println(diag.Printable("Resumed " + ended.Target() + ". " + next))
 		for _, remaining := range ended.Remaining {
 			fmt.Println("  " + diag.Printable(remaining))
 		}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"regexp"
 	"strings"
 
 	"github.com/fatih/color"
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/term"
 )
 
@@ -56,4 +58,21 @@ func confirm(ctx context.Context, question string) error {
 	case <-ctx.Done():
 	}
 	return errors.New("not confirmed, so nothing was written")
+}
+
+var plainInPowerShell = regexp.MustCompile(`^[\w./\\:=+-]+$`)
+
+// commandLine quotes words for the shell of the operating system goos: PowerShell on Windows, and a POSIX shell elsewhere.
+func commandLine(words []string, goos string) string {
+	if goos != "windows" {
+		return shellquote.Join(words...)
+	}
+	var quoted []string
+	for _, word := range words {
+		if !plainInPowerShell.MatchString(word) {
+			word = "'" + strings.ReplaceAll(word, "'", "''") + "'"
+		}
+		quoted = append(quoted, word)
+	}
+	return strings.Join(quoted, " ")
 }

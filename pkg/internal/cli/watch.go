@@ -5,11 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"net/url"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"github.com/kelseyhightower/envconfig"
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
@@ -35,13 +35,8 @@ func newWatch() *cobra.Command {
 }
 
 func watch(ctx context.Context, a *reconcile.App, _ []string) error {
-	var env struct {
-		URL string `envconfig:"PULSYNC_WEBHOOK_URL"`
-	}
-	if err := envconfig.Process("", &env); err != nil {
-		return usage(err)
-	}
-	if address, err := url.Parse(env.URL); err != nil || address.Host == "" {
+	address := os.Getenv("PULSYNC_WEBHOOK_URL")
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" {
 		return usage(errors.New("set PULSYNC_WEBHOOK_URL to the webhook function's URL"))
 	}
 	clients, err := kube.Clients(a.Config.Sources)
@@ -63,7 +58,7 @@ func watch(ctx context.Context, a *reconcile.App, _ []string) error {
 		queue := hintqueue.New(hintqueue.Options{Debounce: watchDebounce, OnHint: hintqueue.KeepWaiting})
 		// Start with a hint, because what was deleted while no watcher ran causes no event.
 		queue.Add(hint)
-		running.Go(func() { forwardHints(ctx, queue, env.URL, settings, log) })
+		running.Go(func() { forwardHints(ctx, queue, address, settings, log) })
 		running.Go(func() { client.Watch(ctx, log, func() { queue.Add(hint) }) })
 	}
 	running.Wait()

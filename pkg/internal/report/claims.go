@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
@@ -92,9 +93,20 @@ func keyLine(label string, keys []resource.Key) []string {
 	if len(keys) == 0 {
 		return nil
 	}
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = string(key)
+	return []string{"    " + label + ": " + resource.JoinKeys(keys)}
+}
+
+// Recovery describes, for a terminal, what the recovery of a lost ledger restores.
+func Recovery(recovery *result.Recovery) string {
+	lines := []string{"The ledger was found lost at " + timestamp(recovery.Loss.Noticed) + ": " + recovery.Loss.Evidence + "."}
+	for _, record := range recovery.Owned {
+		lines = append(lines, "  source "+record.Source+" owns "+record.String())
 	}
-	return []string{"    " + label + ": " + strings.Join(names, ", ")}
+	for _, suspension := range recovery.Suspensions {
+		lines = append(lines, "  "+suspension.Target()+" stays "+suspension.String())
+	}
+	if len(recovery.Suspensions) == 0 {
+		lines = append(lines, "  nothing is suspended")
+	}
+	return joinPrintable(lines)
 }

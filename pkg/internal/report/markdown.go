@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"math"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,9 +60,7 @@ func (r *Report) destructiveLines() []string {
 	lines := withPrefix("! ", r.approvalLines())
 	for _, resource := range r.Resources {
 		if resource.Action == state.Delete {
-			head := r.lines(resource)[0]
-			lines = append(lines, head.mark+" "+head.text)
-			lines = append(lines, inDiffFence(impactLines(resource.impacts, changeIndent))...)
+			lines = append(lines, inDiffFence(r.lines(resource)[:1+len(resource.impacts)])...)
 		}
 		for _, change := range resource.Changes {
 			if change.DiscardsMessages || change.Irreversible || len(change.impacts) > 0 {
@@ -96,3 +95,43 @@ func (r *Report) combinedLines() []string {
 	warnings := slices.Concat(r.Problems.Of(diag.Warning).Strings(), r.Warnings)
 	return slices.Concat(withPrefix("! ", errs), r.diffLines(), withPrefix("? ", warnings))
 }
+
+// markerStart opens a Markdown link definition, which stays hidden even on forges that display HTML comments.
+const markerStart = "[//]: # (pulsync"
+
+// Comment is the pull request comment that shows one source's plan.
+type Comment struct {
+	Source, Head string
+	// Summary is the first line. It is not escaped, so it must not hold text from a manifest or a broker.
+	Summary string
+	// Own has the changes and problems that the pull request causes. Existing has those that the target branch has anyway,
+	// and Resolved those that the merge makes go away.
+	Own, Existing, Resolved *Report
+	// NoHTML is for a forge that shows tags as text.
+	NoHTML bool
+}
+
+// Marker identifies the source's comment among the others on a pull request.
+func (c Comment) Marker() string { return markerStart + " plan " + url.QueryEscape(c.Source) + ")" }
+
+// Markdown returns the comment in at most limit bytes.
+func (c Comment) Markdown(limit int) string {
+	head := c.Marker() + "\n\n**" + c.Summary + "**\n\npulsync, source `" + strings.ReplaceAll(diag.Printable(c.Source), "`", "'") + "`"
+	if c.Head != "" {
+		head += ", commit " + c.Head
+	}
+	return layOut(head+"\n", append(c.Own.sections(),
+		section{title: "No longer needed or failing after the merge", language: "diff", lines: c.Resolved.combinedLines(), rank: rankNotes},
+		section{title: "Already there without this pull request" + c.Existing.countsSuffix(), language: "diff", lines: c.Existing.combinedLines(), rank: rankExisting, folded: !c.NoHTML},
+	), limit)
+}
+
+func (r *Report) countsSuffix() string {
+	if counts, found := strings.CutPrefix(r.Summary(), "Plan: "); found {
+		return ": " + strings.TrimSuffix(counts, ".")
+	}
+	return ""
+}
+
+// Empty reports whether there is nothing to show.
+func (r *Report) Empty() bool { return r.Error == "" && len(r.combinedLines()) == 0 }

@@ -22,7 +22,7 @@ type Report struct {
 	Succeeded bool          `json:"succeeded"`
 	Counts    result.Counts `json:"counts"`
 	Resources []Resource    `json:"resources"`
-	// Impacts are those of all the resources' steps.
+	// Impacts lists the impacts of all the resources' steps.
 	Impacts  []plan.Impact `json:"impacts"`
 	Problems diag.List     `json:"problems"`
 	Warnings []string      `json:"warnings,omitempty"`

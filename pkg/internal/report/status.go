@@ -110,7 +110,7 @@ func (s *Status) Text(out io.Writer) error {
 		lines = append(lines, "  failing: "+s.LedgerLost.String())
 	}
 	for _, suspension := range s.Suspensions {
-		lines = append(lines, "  "+Suspended(suspension)+" "+suspension.String())
+		lines = append(lines, "  "+suspension.Target()+" "+suspension.String())
 	}
 	if len(s.Sources) == 0 && s.LedgerLost == nil {
 		lines = append(lines, "  no source has been applied")
@@ -120,17 +120,6 @@ func (s *Status) Text(out io.Writer) error {
 	}
 	_, err := io.WriteString(out, joinPrintable(lines))
 	return err
-}
-
-// Suspended names what a suspension covers.
-func Suspended(s state.Suspension) string {
-	switch {
-	case s.Resource == "":
-		return "source " + s.Source
-	case s.Source == "":
-		return s.Resource
-	}
-	return s.Resource + " of source " + s.Source
 }
 
 func (s SourceStatus) lines() []string {

@@ -28,6 +28,7 @@ var colours = map[string]color.Attribute{
 	"+": color.FgGreen, "~": color.FgYellow, "-": color.FgRed, "!": color.FgHiRed, "=": color.FgCyan, "?": color.FgMagenta,
 }
 
+// lines returns a resource's own line, the impacts of its deletion, its changes and its warnings, in that order.
 func (r *Report) lines(resource Resource) []line {
 	head := line{mark: "~", text: r.title(resource)}
 	switch {

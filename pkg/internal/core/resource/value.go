@@ -16,6 +16,15 @@ type Key string
 // KeyOf names one item of a family of policies.
 func KeyOf(policy, item string) Key { return Key(policy + "[" + item + "]") }
 
+// JoinKeys lists keys for a message.
+func JoinKeys(keys []Key) string {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = string(key)
+	}
+	return strings.Join(names, ", ")
+}
+
 // Policy is the name of the key's table entry.
 func (k Key) Policy() string {
 	policy, _, _ := strings.Cut(string(k), "[")

@@ -53,6 +53,17 @@ func (s Suspension) Replacing(active []Suspension) (Suspension, error) {
 	return s, nil
 }
 
+// Target names what the suspension covers.
+func (s Suspension) Target() string {
+	switch {
+	case s.Resource == "":
+		return "source " + s.Source
+	case s.Source == "":
+		return s.Resource
+	}
+	return s.Resource + " of source " + s.Source
+}
+
 // Covers reports whether the suspension is about a source's resource, or about something that holds it.
 func (s Suspension) Covers(source string, id resource.ID) bool {
 	return s.appliesTo(source) && (s.Resource == "" || s.names(id) || slices.ContainsFunc(id.Ancestors(), s.names))

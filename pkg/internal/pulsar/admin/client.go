@@ -36,7 +36,7 @@ type Client struct {
 	rest    *rest.Client
 	limiter *limiter
 	fence   func(context.Context) error
-	// Observe, if set, is called after every attempt. The status is 0 if no reply came.
+	// Observe is called after every attempt. The status is 0 if no reply came.
 	Observe func(method string, status int, took time.Duration)
 }
 
@@ -48,7 +48,8 @@ func New(address string, creds *credentials.Credentials, limits Limits) (*Client
 	}
 	limiter := newLimiter(limits)
 	client := &http.Client{Transport: newTransport(base, creds, limiter.maxLimit), CheckRedirect: checkRedirect}
-	return &Client{rest: &rest.Client{ServiceURL: address, HTTPClient: client, VersionInfo: "pulsync/" + version.Version}, limiter: limiter}, nil
+	restClient := &rest.Client{ServiceURL: address, HTTPClient: client, VersionInfo: "pulsync/" + version.Version}
+	return &Client{rest: restClient, limiter: limiter, Observe: func(string, int, time.Duration) {}}, nil
 }
 
 // Fenced returns a client that calls fence before every attempt to write, and does not send the request if fence fails. Both clients share
@@ -127,9 +128,7 @@ func (c *Client) attemptOnce(ctx context.Context, heldSlot slot, x *exchange) (b
 	}
 	load, pause := x.brokerLoad(failure, took)
 	c.limiter.release(heldSlot, load, pause)
-	if c.Observe != nil {
-		c.Observe(x.request.Method, x.status, took)
-	}
+	c.Observe(x.request.Method, x.status, took)
 	return body, failure
 }
 

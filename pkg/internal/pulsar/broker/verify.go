@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 )
 
-// verifyEvery is how long a checked cluster name is trusted, because an address can come to lead elsewhere.
+// verifyEvery is how long a checked cluster name is trusted. The check is repeated because an address can be pointed at another cluster.
 const verifyEvery = time.Minute
 
 type misconfiguredError struct{ error }
@@ -35,7 +35,7 @@ func (c *Client) Verify(ctx context.Context) error {
 	return c.verifyCluster(ctx)
 }
 
-// explainConnection names the setting behind a failure that any request would meet.
+// explainConnection adds the setting to correct to a failure that every request would have: wrong credentials or a wrong URL.
 func explainConnection(err error) error {
 	switch {
 	case adminapi.IsUnauthenticated(err):
@@ -58,7 +58,7 @@ func (c *Client) verifyCluster(ctx context.Context) error {
 	if name != c.ClusterName {
 		return Misconfigured("the admin URL leads to cluster %q, and this connection is for %q; correct PULSYNC_ADMIN_URL or PULSYNC_CLUSTER_NAME", name, c.ClusterName)
 	}
-	// Round drops the monotonic reading, which may stand still while a host is frozen.
+	// Round(0) drops the monotonic clock's reading, because that clock may stop while a host is frozen.
 	c.verifiedAt.Store(new(time.Now().Round(0)))
 	return nil
 }

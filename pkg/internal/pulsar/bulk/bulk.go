@@ -1,7 +1,7 @@
 // Package bulk reads all the topics of a namespace at once. It takes their names from two listings, and their policies from a scan of the
 // system topic in which the broker stores them.
 //
-// That topic is not a published interface. So callers may use the result only to confirm an expected value, and whatever is uncertain is
+// That topic is not a published interface, so callers may use the result only to confirm an expected value. Anything uncertain is
 // left out of the result instead of causing an error.
 package bulk
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
-	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
 
 // globalPrefix starts the key of a topic's global policies. Before Pulsar 4, both scopes shared one key.
@@ -37,9 +36,9 @@ type keyPolicies struct {
 }
 
 // lookup returns a topic's policies in both scopes. It returns nothing, not even the fields, if they are ambiguous.
-func (l *scannedPolicies) lookup(topic string) (fields map[string]bool, local, global policy.StoredPolicies) {
+func (s *scannedPolicies) lookup(topic string) (fields map[string]bool, local, global policy.StoredPolicies) {
 	for _, key := range []string{topic, globalPrefix + topic} {
-		switch found := l.byKey[key]; {
+		switch found := s.byKey[key]; {
 		case found == nil:
 		case found.ambiguous, found.global != nil && global != nil:
 			return nil, nil, nil
@@ -49,7 +48,7 @@ func (l *scannedPolicies) lookup(topic string) (fields map[string]bool, local, g
 			global = found.global
 		}
 	}
-	return l.fields, local, global
+	return s.fields, local, global
 }
 
 func (r *Reader) scan(ctx context.Context, namespace string, partitions []string) (*scannedPolicies, error) {
@@ -64,7 +63,7 @@ func (r *Reader) scan(ctx context.Context, namespace string, partitions []string
 	defer prefetch.Wait()
 	prefetch.Go(func() { _, _ = latest() })
 
-	if _, err := adminapi.Memo(r.cache, "connect", func() (*bus.Bus, error) { return r.bus, r.bus.Connect(ctx, partitions[0]) }); err != nil {
+	if _, err := adminapi.Memo(r.cache, "connect", func() (pulsar.Client, error) { return r.bus.Connect(ctx, partitions[0]) }); err != nil {
 		return nil, err
 	}
 	read, seen := &scannedPolicies{byKey: map[string]*keyPolicies{}}, 0
@@ -100,12 +99,12 @@ type event struct {
 	} `json:"topicPoliciesEvent"`
 }
 
-func (l *scannedPolicies) add(ctx context.Context, partition string, message pulsar.Message, schemas *schemas) error {
+func (s *scannedPolicies) add(ctx context.Context, partition string, message pulsar.Message, schemas *schemas) error {
 	key := message.Key()
-	found := l.byKey[key]
+	found := s.byKey[key]
 	if found == nil {
 		found = &keyPolicies{partition: partition}
-		l.byKey[key] = found
+		s.byKey[key] = found
 	}
 	found.ambiguous = found.ambiguous || found.partition != partition
 	if len(message.Payload()) == 0 {

@@ -91,26 +91,20 @@ func (b *Bus) Close() {
 	}
 }
 
-// Connect fails if the cluster's binary port cannot be reached. The topic can be any topic; it is used to look up a broker's address.
-func (b *Bus) Connect(ctx context.Context, topic string) error {
-	if _, err := b.dial(ctx, topic); err != nil {
-		return withRemedy(err)
-	}
-	return nil
-}
-
-func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
+// Connect returns the client, and creates it if there is none. It fails if the cluster's binary port cannot be reached.
+// The topic can be any topic; it is used to look up a broker's address.
+func (b *Bus) Connect(ctx context.Context, topic string) (pulsar.Client, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.client != nil {
 		return b.client, nil
 	}
 	address, err := b.address(ctx, topic)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = probePort(ctx, address)
 	}
-	if err := probePort(ctx, address); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, withRemedy(err)
 	}
 	options := pulsar.ClientOptions{
 		URL: address, ConnectionTimeout: connectTimeout, OperationTimeout: operationTimeout,
@@ -122,8 +116,10 @@ func (b *Bus) dial(ctx context.Context, topic string) (pulsar.Client, error) {
 		options.Authentication = pulsar.NewAuthenticationFromTLSCertSupplier(b.creds.Certificate)
 	}
 	b.token, b.stale = b.currentToken(), false
-	b.client, err = pulsar.NewClient(options)
-	return b.client, err
+	if b.client, err = pulsar.NewClient(options); err != nil {
+		return nil, withRemedy(err)
+	}
+	return b.client, nil
 }
 
 // probePort fails at once if the port is closed. The Pulsar client would retry until its timeout instead.
@@ -164,9 +160,9 @@ func (b *Bus) address(ctx context.Context, topic string) (string, error) {
 
 // open creates a producer or a reader, and retries while the topic is being loaded or unloaded.
 func open[T interface{ Close() }](ctx context.Context, b *Bus, topic string, create func(pulsar.Client) (T, error)) (T, error) {
-	client, err := b.dial(ctx, topic)
+	client, err := b.Connect(ctx, topic)
 	if err != nil {
-		return *new(T), withRemedy(err)
+		return *new(T), err
 	}
 	opened, err := backoff.Retry(ctx, func() (T, error) {
 		opened, err := parallel.Await(ctx, func() (T, error) { return create(client) }, T.Close)

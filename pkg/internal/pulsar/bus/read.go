@@ -3,12 +3,16 @@ package bus
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 )
+
+// ErrStop is what a visitor returns to end a read early, without a failure.
+var ErrStop = errors.New("no further message is needed")
 
 // Reader opens a reader.
 func (b *Bus) Reader(ctx context.Context, options pulsar.ReaderOptions) (pulsar.Reader, error) {
@@ -59,7 +63,9 @@ func ReadTo(ctx context.Context, reader pulsar.Reader, last pulsar.MessageID, vi
 		if err != nil {
 			return fmt.Errorf("stopped before message %s: %w", last, err)
 		}
-		if err := visit(message); err != nil || Compare(message.ID(), last) >= 0 {
+		if err := visit(message); errors.Is(err, ErrStop) {
+			return nil
+		} else if err != nil || Compare(message.ID(), last) >= 0 {
 			return err
 		}
 	}

@@ -2,12 +2,12 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/bus"
 )
 
 // segmentOf returns the BookKeeper ledger that stores a message. It counts from 1, so that 0 can mean none.
@@ -19,15 +19,13 @@ func (l *Ledger) oldestSegment(ctx context.Context) (segment int64, err error) {
 	options := pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReceiverQueueSize: 1}
 	err = l.bus.Read(ctx, options, func(message pulsar.Message) error {
 		segment = segmentOf(message.ID())
-		return errStopReading
+		return bus.ErrStop
 	})
-	if errors.Is(err, errStopReading) {
-		return segment, nil
-	}
-	return 0, err
+	return segment, err
 }
 
-// history holds the last ledger that this process read from the topic, and the one with another id that it read before that.
+// history lets this process notice that the topic was deleted and created again, which gives the ledger a new id.
+// latest is the ledger that it read last, and previous the last one that it read with a different id.
 type history struct {
 	mu               sync.Mutex
 	latest, previous *state.Ledger
@@ -45,8 +43,7 @@ func (h *history) record(contents *state.Ledger) {
 	h.latest = contents
 }
 
-// Predecessor returns the last ledger that this process read from the topic whose id differs from that of contents, or nil. There is one if
-// the topic was deleted and created again. The caller must not change it.
+// Predecessor returns the ledger that contents has replaced, if this process has read it, or else nil. The caller must not change it.
 func (l *Ledger) Predecessor(contents *state.Ledger) *state.Ledger {
 	l.history.mu.Lock()
 	defer l.history.mu.Unlock()

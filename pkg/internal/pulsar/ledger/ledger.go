@@ -35,10 +35,7 @@ type snapshot struct {
 // receiverQueueSize is how many messages the broker may send ahead. With the default, a large ledger takes many round trips.
 const receiverQueueSize = 20_000
 
-var (
-	errTopicReplaced = errors.New("the topic no longer has the message that was read last")
-	errStopReading   = errors.New("no further message is needed")
-)
+var errTopicReplaced = errors.New("the topic no longer has the message that was read last")
 
 // New returns the ledger in a topic.
 func New(b *bus.Bus, topic string) *Ledger {
@@ -47,14 +44,14 @@ func New(b *bus.Bus, topic string) *Ledger {
 
 // Read returns everything written so far, or fails. It takes no lock.
 func (l *Ledger) Read(ctx context.Context) (*state.Ledger, error) {
-	current, err := l.finishRead(ctx, l.startRead(ctx))
+	current, err := l.finishRead(ctx, l.startRead(ctx, l.cached.Load()))
 	if err != nil {
 		return nil, err
 	}
 	return current.contents, nil
 }
 
-// pendingRead is a read whose reader is connecting, and whose last message is not determined yet.
+// pendingRead is a read whose reader is still connecting. It has not asked yet which message is the topic's last.
 type pendingRead struct {
 	// from is nil for a read from the start.
 	from   *snapshot
@@ -64,11 +61,7 @@ type pendingRead struct {
 }
 
 // startRead connects a reader in the background. Finish or close the read soon, because compaction may overtake an idle reader.
-func (l *Ledger) startRead(ctx context.Context) pendingRead {
-	return l.startReadAt(ctx, l.cached.Load())
-}
-
-func (l *Ledger) startReadAt(ctx context.Context, from *snapshot) pendingRead {
+func (l *Ledger) startRead(ctx context.Context, from *snapshot) pendingRead {
 	options := pulsar.ReaderOptions{Topic: l.topic, StartMessageID: pulsar.EarliestMessageID(), ReadCompacted: true, ReceiverQueueSize: receiverQueueSize}
 	if from != nil {
 		// The newer messages are read uncompacted, because compaction would hide deletions.
@@ -103,7 +96,7 @@ func (l *Ledger) finishRead(ctx context.Context, r pendingRead) (*snapshot, erro
 	current, err := r.read(ctx)
 	l.cache(current)
 	if errors.Is(err, errTopicReplaced) {
-		current, err = l.startRead(ctx).read(ctx)
+		current, err = l.startRead(ctx, l.cached.Load()).read(ctx)
 		l.cache(current)
 	}
 	if err != nil {
@@ -114,7 +107,7 @@ func (l *Ledger) finishRead(ctx context.Context, r pendingRead) (*snapshot, erro
 
 // hasLostMessage reports whether a stored message is known to be gone, because the topic was deleted and created again.
 func (l *Ledger) hasLostMessage(ctx context.Context, id pulsar.MessageID) bool {
-	_, err := l.startReadAt(ctx, &snapshot{last: id}).each(ctx, func(pulsar.Message) error { return errStopReading })
+	_, err := l.startRead(ctx, &snapshot{last: id}).each(ctx, func(pulsar.Message) error { return bus.ErrStop })
 	return errors.Is(err, errTopicReplaced)
 }
 

@@ -63,15 +63,15 @@ var holderName = regexp.MustCompile(`pulsync [^\s\]'",]+ [^\s\]'",]+ [^\s\]'",]+
 func (l *Ledger) Lock(ctx context.Context, holder string, maxWait time.Duration, onAcquired func()) (*Lock, error) {
 	options := pulsar.ProducerOptions{Topic: l.topic, Name: HolderPrefix + holder, ProducerAccessMode: pulsar.ProducerAccessModeExclusive}
 	// The lock is nearly always free, so the reader connects in parallel with the first attempt.
-	early := new(l.startRead(ctx))
-	for deadline := time.Now().Add(maxWait); ; early = nil {
+	earlyRead := new(l.startRead(ctx, l.cached.Load()))
+	for deadline := time.Now().Add(maxWait); ; earlyRead = nil {
 		producer, err := l.bus.Producer(ctx, options)
 		if err == nil {
 			onAcquired()
-			if early == nil {
-				early = new(l.startRead(ctx))
+			if earlyRead == nil {
+				earlyRead = new(l.startRead(ctx, l.cached.Load()))
 			}
-			current, err := l.finishRead(ctx, *early)
+			current, err := l.finishRead(ctx, *earlyRead)
 			if err != nil {
 				producer.Close()
 				return nil, err
@@ -82,8 +82,8 @@ func (l *Ledger) Lock(ctx context.Context, holder string, maxWait time.Duration,
 			}
 			return &Lock{Contents: current.contents, last: current.last, ledger: l, producer: producer}, nil
 		}
-		if early != nil {
-			early.close()
+		if earlyRead != nil {
+			earlyRead.close()
 		}
 		if !bus.IsBusy(err) {
 			return nil, fmt.Errorf("take the lock: %w", err)

@@ -17,9 +17,9 @@ import (
 // ErrNotAnEvent means that the outcomes topic begins with another program's message.
 var ErrNotAnEvent = errors.New("the message is no outcome event")
 
-// Read visits the payloads on the outcomes topic, and leaves no subscription. With stored it starts
+// Read visits the payloads on the outcomes topic, and leaves no subscription. With fromStart it begins
 // at the oldest, and with follow it waits for new ones until ctx ends.
-func Read(ctx context.Context, client *broker.Client, stored, follow bool, visit func(payload []byte) error) error {
+func Read(ctx context.Context, client *broker.Client, fromStart, follow bool, visit func(payload []byte) error) error {
 	// Opening a reader would create the topic, so wait until it exists.
 	for {
 		missing, err := client.MissingSystemTopics(ctx)
@@ -32,14 +32,14 @@ func Read(ctx context.Context, client *broker.Client, stored, follow bool, visit
 		if !follow {
 			return nil
 		}
-		stored = true
+		fromStart = true
 		if err := retry.Sleep(ctx, time.Second); err != nil {
 			return err
 		}
 	}
 	defer client.Bus.MarkInUse()()
 	start := pulsar.LatestMessageID()
-	if stored {
+	if fromStart {
 		start = pulsar.EarliestMessageID()
 	}
 	reader, err := client.Bus.Reader(ctx, pulsar.ReaderOptions{Topic: client.OutcomesTopic.Name, StartMessageID: start})
@@ -78,15 +78,11 @@ func HasHadEvents(ctx context.Context, client *broker.Client) (bool, error) {
 		// Every message has expired, but the last one's id shows that there were some.
 		return true, nil
 	}
-	errFound := errors.New("the first message is an event")
 	err = bus.ReadTo(ctx, reader, last, func(message pulsar.Message) error {
 		if _, err := outcome.Parse(message.Payload()); err != nil {
 			return ErrNotAnEvent
 		}
-		return errFound
+		return bus.ErrStop
 	})
-	if errors.Is(err, errFound) {
-		return true, nil
-	}
-	return false, err
+	return err == nil, err
 }

@@ -69,16 +69,9 @@ func stillCovering(ledger *state.Ledger, ended state.Suspension, others []state.
 	covered := ledger.Where("", func(record *state.Record) bool { return ended.Covers(record.Source, record.ID) })
 	var found []string
 	for _, s := range others {
-		if !slices.ContainsFunc(covered, func(record *state.Record) bool { return s.Covers(record.Source, record.ID) }) {
-			continue
+		if slices.ContainsFunc(covered, func(record *state.Record) bool { return s.Covers(record.Source, record.ID) }) {
+			found = append(found, s.Target()+" is "+s.String())
 		}
-		what := s.Resource + " of source " + s.Source
-		if s.Source == "" {
-			what = s.Resource
-		} else if s.Resource == "" {
-			what = "source " + s.Source
-		}
-		found = append(found, what+" is "+s.String())
 	}
 	for _, marked := range ledger.Where("", func(record *state.Record) bool { return record.SuspendedBy != "" }) {
 		if slices.ContainsFunc(covered, func(record *state.Record) bool {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -59,7 +58,7 @@ func (f *finder) giveTo(ctx context.Context, neighbour Neighbour, leaving []stat
 		if isMove && departure.Whole {
 			f.Input.Moves.To[d.ID] = neighbour.Name
 		} else if isMove {
-			f.note(d, fmt.Sprintf("the claims on %s of %s move to source %q", joinKeys(step.Keys), d.ID, neighbour.Name))
+			f.note(d, fmt.Sprintf("the claims on %s of %s move to source %q", resource.JoinKeys(step.Keys), d.ID, neighbour.Name))
 		}
 		if step.Given == nil {
 			continue
@@ -123,12 +122,4 @@ func (f *finder) holdPossibleMoves(leaving []state.Departure, mayHaveMoved func(
 			input.Declared[i] = &kept
 		}
 	}
-}
-
-func joinKeys(keys []resource.Key) string {
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i] = string(key)
-	}
-	return strings.Join(names, ", ")
 }

@@ -15,11 +15,11 @@ import (
 
 // Export holds the manifests of a scope.
 type Export struct {
-	// Files has one for each tenant and namespace, and one for what is cluster-wide.
+	// Files has a file for each tenant and namespace, and one for the cluster-wide resources.
 	Files []File
 	// Warnings name what was left out.
 	Warnings []string
-	// Note counts what no export includes, such as system topics. It may be empty.
+	// Note says how many objects were skipped that are never exported, such as system topics. It may be empty.
 	Note string
 }
 

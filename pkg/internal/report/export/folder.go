@@ -62,48 +62,35 @@ func create(dir string, file File) error {
 	return errors.Join(err, out.Close())
 }
 
-type move struct{ from, to string }
-
+// moveAll merges one folder into another. It moves nothing if anything is in the way, and undoes its moves if one fails.
 func moveAll(from, to string) error {
-	moves, err := movesInto(from, to)
+	var names []string
+	err := fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		switch existing, err := os.Lstat(filepath.Join(to, name)); {
+		case errors.Is(err, fs.ErrNotExist):
+			if names = append(names, name); entry.IsDir() {
+				return fs.SkipDir
+			}
+		case err != nil:
+			return err
+		case !entry.IsDir() || !existing.IsDir():
+			return fmt.Errorf("%s exists, so nothing was written; remove it, or choose another folder", filepath.Join(to, name))
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	for i, m := range moves {
-		if err := os.Rename(m.from, m.to); err != nil {
-			for _, done := range moves[:i] {
-				err = errors.Join(err, os.Rename(done.to, done.from))
+	for i, name := range names {
+		if err := os.Rename(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+			for _, moved := range names[:i] {
+				err = errors.Join(err, os.Rename(filepath.Join(to, moved), filepath.Join(from, moved)))
 			}
 			return err
 		}
 	}
 	return nil
-}
-
-// movesInto lists the renames that merge one folder into another, and fails if anything is in the way.
-func movesInto(from, to string) ([]move, error) {
-	entries, err := os.ReadDir(from)
-	if err != nil {
-		return nil, err
-	}
-	var moves []move
-	for _, entry := range entries {
-		m := move{filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())}
-		there, err := os.Lstat(m.to)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			moves = append(moves, m)
-		case err != nil:
-			return nil, err
-		case entry.IsDir() && there.IsDir():
-			inner, err := movesInto(m.from, m.to)
-			if err != nil {
-				return nil, err
-			}
-			moves = append(moves, inner...)
-		default:
-			return nil, fmt.Errorf("%s exists, so nothing was written; remove it, or choose another folder", m.to)
-		}
-	}
-	return moves, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -105,9 +106,7 @@ func (d *document) yaml(name string) (string, error) {
 		text("apiVersion"), text(manifest.APIVersion), text("kind"), text(d.Kind.Manifest),
 		text("metadata"), mapping(text("name"), text(name)), text("spec"), specNode,
 	))
-	if err == nil {
-		err = encoder.Close()
-	}
+	err = errors.Join(err, encoder.Close())
 	return out.String(), err
 }
 
