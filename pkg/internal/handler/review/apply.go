@@ -67,9 +67,12 @@ func (r *Reviewer) Apply(ctx context.Context, job reconcile.Job, h trigger.Hint,
 	}
 	limited, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
-	r.statuses.flush(limited)
+	r.Flush(limited)
 	return err
 }
+
+// Flush waits until the statuses of applied commits are sent, or ctx ends.
+func (r *Reviewer) Flush(ctx context.Context) { r.statuses.flush(ctx) }
 
 // shouldPost reports whether a status would say something new about a commit.
 // It relies on the ledger where it can, because this process may not be the one that posted the last status.

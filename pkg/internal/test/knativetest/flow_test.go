@@ -9,11 +9,15 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
+	"github.com/google/go-cmp/cmp"
 
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/deadline"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/process"
@@ -172,16 +176,48 @@ func TestAPingRepairsDrift(t *testing.T) {
 	in.WantNewEvents("policy.drifted $T/ns messageTTL", ttlSet, summary)
 }
 
+// The function's timeout runs on a real clock. If the machine is too slow for it, the test starts again with a longer one.
 func TestALongRunQueuesItsRest(t *testing.T) {
 	in := installAndApply(t)
-	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT=16s")...)
-	// With so short a timeout, a run starts no new write in the second half of it.
-	in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Delay: 8 * time.Second})
-	in.push(withTTL("2m"), rig.Topic("late", ""))
-	in.wantAttempts(done, done)
+	for timeout := 16 * time.Second; ; timeout *= 2 {
+		topic := fmt.Sprint("late", timeout.Seconds())
+		attempts, working := in.pushAndHoldTheTTL(timeout, withTTL("2m"), rig.Topic(topic, ""))
+		diff := cmp.Diff([]string{done, done}, attempts) +
+			cmp.Diff([]string{ttlSet, summary, "resource.created persistent://$T/ns/" + topic, summary}, in.NewEvents())
+		if diff == "" {
+			break
+		}
+		// The shortest of a run's limits are its time for reading, a sixth of the timeout or more, and its grace.
+		if working < min(timeout/8, deadline.Grace/2) || timeout > must.HangTimeout/4 {
+			t.Fatalf("with a timeout of %s, of which the work took %s (-want +got):\n%s", timeout, working, diff)
+		}
+		t.Logf("the work took %s, too long for a timeout of %s", working, timeout)
+		in.start("gitpush", in.Env()...)
+		in.push(withTTL("1m"))
+		in.takeAttempts()
+		in.NewEvents()
+	}
 	in.awaitLog("gitpush", "the rest is queued")
 	in.WantReply(ttlPath, "120")
-	in.WantNewEvents(ttlSet, summary, "resource.created persistent://$T/ns/late", summary)
+}
+
+// pushAndHoldTheTTL restarts gitpush with a timeout and pushes. It holds the write of the TTL until the run may begin no other write.
+// It returns the delivery attempts, and the time that they took apart from the hold.
+func (in *installation) pushAndHoldTheTTL(timeout time.Duration, manifests ...rig.Manifest) (attempts []string, working time.Duration) {
+	in.t.Helper()
+	in.start("gitpush", append(in.Env(), "PULSYNC_TIMEOUT="+timeout.String())...)
+	// A run begins no write in the last 12 s of its time, or in the second half if that is shorter. Its clock starts before its first request.
+	stopsAt := sync.OnceValue(func() time.Time { return time.Now().Add(max(timeout-12*time.Second, timeout/2)) })
+	var held atomic.Int64
+	defer in.Inject(proxy.Fault{Method: "GET", Times: 1, Before: func(proxy.Request) { stopsAt() }})()
+	defer in.Inject(proxy.Fault{Method: "POST", Path: ttlPath, Times: 1, Before: func(proxy.Request) {
+		held.Store(int64(max(time.Until(stopsAt()), 0)))
+		time.Sleep(time.Until(stopsAt()))
+	}})()
+	began := time.Now()
+	in.push(manifests...)
+	attempts = in.takeAttempts()
+	return attempts, time.Since(began) - time.Duration(held.Load())
 }
 
 func TestATransientFailureIsRetried(t *testing.T) {

@@ -116,14 +116,19 @@ func (r *relay) post(to destination, ce event.Event) (status int) {
 	return status
 }
 
-// wantAttempts waits until no delivery is in flight, and checks the attempts since the last call, in any order.
-func (r *relay) wantAttempts(want ...string) {
-	r.t.Helper()
+// takeAttempts waits until no delivery is in flight, and returns the attempts since the last call.
+func (r *relay) takeAttempts() (attempts []string) {
 	r.inFlight.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if diff := cmp.Diff(want, r.attempts, cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
+	attempts, r.attempts = r.attempts, nil
+	return attempts
+}
+
+// wantAttempts checks the result of takeAttempts, in any order.
+func (r *relay) wantAttempts(want ...string) {
+	r.t.Helper()
+	if diff := cmp.Diff(want, r.takeAttempts(), cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
 		r.t.Fatalf("deliveries (-want +got):\n%s", diff)
 	}
-	r.attempts = nil
 }

@@ -40,7 +40,7 @@ func (s *stack) deploy(name string, env ...string) *lambda {
 		"AWS_ENDPOINT_URL_SQS=" + motoURL, "AWS_ENDPOINT_URL_SECRETS_MANAGER=" + motoURL,
 		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_SESSION_TOKEN=test",
 		"AWS_PROFILE=", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-		"AWS_LAMBDA_FUNCTION_TIMEOUT=60", "TMPDIR=" + l.dir,
+		"AWS_LAMBDA_FUNCTION_TIMEOUT=900", "TMPDIR=" + l.dir,
 	}, s.env...), env...)
 	l.Process = must.Value(process.Start(env, emulator,
 		"--runtime-interface-emulator-address", address, "--runtime-api-address", runtimeAPI, bootstrap))(s.T)
@@ -57,8 +57,14 @@ func (s *stack) deploy(name string, env ...string) *lambda {
 	return l
 }
 
-// invoke calls a function, which must succeed. The emulator answers 200 for an error or a timeout too, so the body is checked.
-func invoke[Reply, Event any](l *lambda, event Event) (reply Reply) {
+// invoke calls a function, which must succeed.
+func invoke[Reply, Event any](l *lambda, event Event) Reply {
+	l.stack.T.Helper()
+	return must.Value(tryInvoke[Reply](l, event))(l.stack.T)
+}
+
+// tryInvoke calls a function. The emulator answers 200 for an error or a timeout too, so the body is checked.
+func tryInvoke[Reply, Event any](l *lambda, event Event) (reply Reply, err error) {
 	s := l.stack
 	s.T.Helper()
 	response, err := http.Post(l.url, "application/json", bytes.NewReader(must.Value(json.Marshal(event))(s.T)))
@@ -67,10 +73,10 @@ func invoke[Reply, Event any](l *lambda, event Event) (reply Reply) {
 	body := must.Value(io.ReadAll(response.Body))(s.T)
 	var failure messages.InvokeResponse_Error
 	if response.StatusCode != 200 || json.Unmarshal(body, &failure) != nil || failure.Message != "" {
-		s.T.Fatalf("the invocation failed: %d %s", response.StatusCode, body)
+		return reply, fmt.Errorf("the invocation failed: %d %s", response.StatusCode, body)
 	}
 	must.NoError(s.T, json.Unmarshal(body, &reply))
-	return reply
+	return reply, nil
 }
 
 // pid returns the id of the function's own process, which exists once it has been invoked.

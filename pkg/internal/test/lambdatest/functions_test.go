@@ -2,6 +2,7 @@ package lambdatest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -115,11 +116,27 @@ func TestABusyLockIsRetriedInSecondsAndNeverRunsOutOfReceives(t *testing.T) {
 	s.WantReply(ttlPath, "120")
 }
 
+// The function's timeout runs on a real clock. If the machine is too slow for it, the test starts again with twice the time and twice the work.
 func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
-	const namespaces = 70
+	for timeout, namespaces := 12*time.Second, 70; ; timeout, namespaces = 2*timeout, 2*namespaces {
+		err := applyInParts(t, timeout, namespaces)
+		if err == nil {
+			return
+		}
+		if timeout > must.HangTimeout/4 {
+			t.Fatalf("even with a timeout of %s: %v", timeout, err)
+		}
+		t.Logf("a timeout of %s is too short here: %v", timeout, err)
+	}
+}
+
+// applyInParts checks that several invocations create each namespace once. It returns an error only if an invocation
+// used up its time for new work and then failed or had made no progress. Any other failure ends the test.
+func applyInParts(t *testing.T, timeout time.Duration, namespaces int) error {
+	t.Helper()
 	s := newStack(t)
 	s.deployAndApply()
-	gitpush := s.gitpush("AWS_LAMBDA_FUNCTION_TIMEOUT=12")
+	gitpush := s.gitpush(fmt.Sprint("AWS_LAMBDA_FUNCTION_TIMEOUT=", timeout.Seconds()))
 	manifests := []rig.Manifest{rig.Namespace("messageTTL: 1m")}
 	var writes, news []string
 	for i := range namespaces {
@@ -132,18 +149,33 @@ func TestASourceTooLargeForOneInvocationIsFinishedByTheNext(t *testing.T) {
 	// This is slow enough to lower the number of requests in flight, too.
 	s.Proxy.SetLatency(500 * time.Millisecond)
 
+	var announced []string
 	invocations := 0
 	for s.hint(source); s.queued() > 0; invocations++ {
-		if invocations == namespaces {
-			t.Fatal("the runs make no progress")
+		batch, began := s.receive(s.queue), time.Now()
+		reply, err := tryInvoke[events.SQSEventResponse](gitpush, events.SQSEvent{Records: batch})
+		// A run may begin new work for 45% of the timeout or more.
+		usedUpItsTime := time.Since(began) > timeout*2/5
+		if usedUpItsTime && (err != nil || len(reply.BatchItemFailures) > 0) {
+			return errors.Join(fmt.Errorf("invocation %d did not finish its work", invocations+1), err)
 		}
-		s.feed(gitpush, s.receive(s.queue), 0)
+		must.NoError(t, err)
+		s.acknowledge(batch, reply, 0)
+
+		fresh := slices.DeleteFunc(s.NewEvents(), func(line string) bool { return line == summary })
+		if announced = append(announced, fresh...); len(fresh) == 0 && s.queued() > 0 {
+			if !usedUpItsTime {
+				t.Fatal("the runs make no progress")
+			}
+			return fmt.Errorf("invocation %d made no progress", invocations+1)
+		}
 	}
 	if t.Logf("%d invocations", invocations); invocations < 2 {
 		t.Error("the source fitted into one")
 	}
 	s.wantWrites(writes...)
-	s.wantSet("events", news, slices.DeleteFunc(s.NewEvents(), func(line string) bool { return line == summary }))
+	s.wantSet("events", news, announced)
+	return nil
 }
 
 func TestASweepFansOutToEachSourcesOwnQueueAndRepairsDrift(t *testing.T) {

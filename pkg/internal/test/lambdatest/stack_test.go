@@ -146,10 +146,15 @@ func (s *stack) receive(queue string) (batch []events.SQSMessage) {
 	return batch
 }
 
-// feed invokes a function, deletes the messages that it did not list as failed, and returns the others.
+// feed invokes a function with a batch, and acknowledges it.
 func (s *stack) feed(l *lambda, batch []events.SQSMessage, wantKept int) (kept []events.SQSMessage) {
 	s.T.Helper()
-	reply := invoke[events.SQSEventResponse](l, events.SQSEvent{Records: batch})
+	return s.acknowledge(batch, invoke[events.SQSEventResponse](l, events.SQSEvent{Records: batch}), wantKept)
+}
+
+// acknowledge deletes the messages that the reply does not list as failed, and returns the others.
+func (s *stack) acknowledge(batch []events.SQSMessage, reply events.SQSEventResponse, wantKept int) (kept []events.SQSMessage) {
+	s.T.Helper()
 	for _, m := range batch {
 		if slices.Contains(reply.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.MessageId}) {
 			kept = append(kept, m)

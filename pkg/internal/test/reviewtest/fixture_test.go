@@ -99,7 +99,13 @@ func (f *fixture) commit(file, text string) string {
 	return sha
 }
 
+// run applies the branch, and waits for its statuses however long they take.
 func (f *fixture) run(cause string) error {
+	defer f.reviewer.Flush(f.T.Context())
+	return f.apply(cause)
+}
+
+func (f *fixture) apply(cause string) error {
 	return f.reviewer.Apply(f.T.Context(), reconcile.Job{Source: f.source, Manifests: f.repository}, trigger.Hint{Source: "prod", Trigger: cause}, nil)
 }
 

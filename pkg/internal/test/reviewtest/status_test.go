@@ -73,7 +73,7 @@ func TestAForgeInTroubleStopsNoApply(t *testing.T) {
 
 	f.forge.hang = make(chan struct{})
 	f.commit("a.yaml", rig.YAML(rig.Namespace("messageTTL: 2h")))
-	must.NoError(t, f.run(trigger.Push))
+	must.NoError(t, f.apply(trigger.Push))
 	f.WantReply("namespaces/$T/ns/messageTTL", "7200")
 	f.wantStatuses()
 	close(f.forge.hang)
