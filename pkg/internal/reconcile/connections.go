@@ -66,7 +66,7 @@ func (r *jobRun) connectionsToRun(ctx context.Context) ([]string, error) {
 	case !usable && (r.job.Local || settings.Connection == ""):
 		return nil, err
 	case !usable:
-		// The run meets the same error, and announces it.
+		// The run gets the same error, and publishes it as an event.
 		return []string{settings.Connection}, nil
 	}
 	var names []string
@@ -82,7 +82,7 @@ func (r *jobRun) connectionsToRun(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// hasClaims reports whether the source has claims on a cluster. It may, although its last manifest for that cluster has gone.
+// hasClaims reports whether the source has claims on a cluster. Claims can outlast the source's last manifest for that cluster.
 func (r *jobRun) hasClaims(ctx context.Context, connection string) bool {
 	if r.job.Source.Name == "" {
 		return false
@@ -107,7 +107,7 @@ func (r *jobRun) reportUnchecked() {
 		r.result.Unchecked = append(r.result.Unchecked, fmt.Errorf("connection %s was not looked at, and the source may have claims there: %w", connection, cause))
 	}
 	for _, name := range r.loaded.Unresolved {
-		// A person's folder often has a connection that nothing uses, without its Secret. Loading has warned of it.
+		// A local folder often has an unused PulsarConnection whose Secret is missing. The loader has already warned of that.
 		if !r.job.Local || r.wasUsed(name) {
 			fail(name, errUnresolved)
 		}

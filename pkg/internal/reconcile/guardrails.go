@@ -106,7 +106,7 @@ func (g *guardrails) selects(subject resource.Subject) bool {
 	return !slices.ContainsFunc(g.selectors, func(selects func(resource.Subject) bool) bool { return !selects(subject) })
 }
 
-// selectsInScope adds the scope to selects, which keeps a run away from claims that were made when the scope was wider.
+// selectsInScope is selects within the source's scope. It keeps a run away from claims that were made when the scope was wider.
 func (g *guardrails) selectsInScope(subject resource.Subject) bool {
 	return g.source.Scope.Has(subject.Kind, subject.ID.Tenant()) && g.selects(subject)
 }

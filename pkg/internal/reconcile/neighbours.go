@@ -52,7 +52,8 @@ func (r *jobRun) neighbours(connection string) []moves.Neighbour {
 	return found
 }
 
-// sharesRepository reports whether another source is in the job's repository. It also asks the job's configuration, because the files may be a copy without Git.
+// sharesRepository reports whether another source is in the job's repository. It also compares the configured Git URLs,
+// because the job's files may be a copy outside Git.
 func (r *jobRun) sharesRepository(other config.Source) bool {
 	otherPlace := place.OfSource(other).Place
 	return r.job.Place != nil && (r.job.Place.SharesRepository(otherPlace) || r.job.Source.Git != nil && place.OfSource(r.job.Source).SharesRepository(otherPlace))

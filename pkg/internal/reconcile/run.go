@@ -109,7 +109,7 @@ func (r *jobRun) load(ctx context.Context) (*load.Result, error) {
 	return r.loaded, nil
 }
 
-// fingerprint is that of a confirmed plan on one connection, or empty if no plan was confirmed.
+// fingerprint returns the confirmed plan's fingerprint on one connection, or "" if no plan was confirmed.
 func fingerprint(confirmed *result.Job, connection string) string {
 	if confirmed == nil {
 		return ""

@@ -12,7 +12,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// maxReasons bounds how many reasons about single resources an approval lists. The plan still shows every step that waits.
+// maxReasons limits how many per-resource reasons an approval lists. The plan still shows every step that waits.
 const maxReasons = 5
 
 // Approval describes the steps of a plan that a person must approve.
@@ -43,15 +43,15 @@ type approvalList struct {
 	reasons, resourceReasons []string
 }
 
-func (w *approvalList) addForResource(reason string, steps ...step) {
-	w.resourceReasons, w.steps = append(w.resourceReasons, reason), append(w.steps, steps...)
+func (list *approvalList) addForResource(reason string, steps ...step) {
+	list.resourceReasons, list.steps = append(list.resourceReasons, reason), append(list.steps, steps...)
 }
 
-func (w *approvalList) add(reason string, steps ...step) {
-	if len(steps) > 0 && !slices.Contains(w.reasons, reason) {
-		w.reasons = append(w.reasons, reason)
+func (list *approvalList) add(reason string, steps ...step) {
+	if len(steps) > 0 && !slices.Contains(list.reasons, reason) {
+		list.reasons = append(list.reasons, reason)
 	}
-	w.steps = append(w.steps, steps...)
+	list.steps = append(list.steps, steps...)
 }
 
 // steps lists what the plan does to a resource. A resource that is created or removed is one step, together with its policies.
@@ -76,7 +76,7 @@ func (s step) removes() bool {
 
 // requireApproval finds the steps that are too risky to take unattended, and fails them unless they are approved.
 func (d *Draft) requireApproval(reasonToWithhold func(resource.ID) string) {
-	var w approvalList
+	var list approvalList
 	var budgeted, gone []step
 	isDropped := map[resource.ID]bool{}
 	for _, removal := range d.removals {
@@ -91,39 +91,39 @@ func (d *Draft) requireApproval(reasonToWithhold func(resource.ID) string) {
 			budgeted = append(budgeted, whole)
 		}
 		if r.Action == state.Delete && r.Live.Blockers.Risk != "" {
-			w.addForResource(r.ID.String()+d.inFiles(r)+" is deleted although "+r.Live.Blockers.Risk, whole)
+			list.addForResource(r.ID.String()+d.inFiles(r)+" is deleted although "+r.Live.Blockers.Risk, whole)
 		}
 		// A withheld step must not fail the run, so it asks for approval only once it could be written.
 		if reasonToWithhold(r.ID) == "" {
-			d.findStepsToApprove(&w, r)
+			d.findStepsToApprove(&list, r)
 		}
 	}
-	d.findJoinedRoles(&w)
+	d.findJoinedRoles(&list)
 	if pending := len(budgeted) + d.uncountedRemovals; d.in.Empty && len(gone) > 0 {
-		w.add("the source has become empty", gone...)
+		list.add("the source has become empty", gone...)
 	} else if pending > d.in.Budget {
-		w.add(fmt.Sprintf("%d %s are pending, and the budget is %d", pending, describeRemovals(budgeted), d.in.Budget), budgeted...)
+		list.add(fmt.Sprintf("%d %s are pending, and the budget is %d", pending, describeRemovals(budgeted), d.in.Budget), budgeted...)
 	}
-	if len(w.steps) > 0 {
-		d.awaitApproval(w)
+	if len(list.steps) > 0 {
+		d.awaitApproval(list)
 	}
 }
 
 // findStepsToApprove finds the steps on one resource that need approval whatever else the plan does.
-func (d *Draft) findStepsToApprove(w *approvalList, r *Resource) {
+func (d *Draft) findStepsToApprove(list *approvalList, r *Resource) {
 	for _, s := range r.steps() {
 		if reason := d.in.WritesNeedApproval; reason != "" {
-			w.add(reason, s)
+			list.add(reason, s)
 		}
 		if reason := d.in.RemovalsNeedApproval; reason != "" && s.removes() {
-			w.add(reason, s)
+			list.add(reason, s)
 		}
 		if s.change != nil && discardsNow(s.change.Impacts) {
-			w.addForResource(d.whyItDiscards(s), s)
+			list.addForResource(d.whyItDiscards(s), s)
 		}
 	}
 	if owner, steps := d.stepsOnOtherOwner(r); len(steps) > 0 {
-		w.addForResource(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, d.inFiles(r), owner), steps...)
+		list.addForResource(fmt.Sprintf("%s%s changes what source %q created or adopted, and no stated scope allows that", r.ID, d.inFiles(r), owner), steps...)
 	}
 }
 
@@ -159,11 +159,11 @@ func describeRemovals(steps []step) string {
 	return "deletions and revocations"
 }
 
-// awaitApproval gives the waiting steps their id, and fails them unless a person has approved it.
-func (d *Draft) awaitApproval(w approvalList) {
+// awaitApproval computes the approval's id from the steps, and fails them unless a person has approved that id.
+func (d *Draft) awaitApproval(list approvalList) {
 	var identities []string
-	for _, s := range w.steps {
-		// Since is the id of the run that created the resource. It keeps an approval from covering a later resource of the same name.
+	for _, s := range list.steps {
+		// CreatedByRun keeps an approval from covering a later resource of the same name.
 		identity := fmt.Sprint(s.Action, s.ID, s.ID.Part, d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).CreatedByRun)
 		for _, change := range s.Changes {
 			if s.change == nil || s.change == change {
@@ -176,17 +176,17 @@ func (d *Draft) awaitApproval(w approvalList) {
 	steps := resource.Digest(slices.Compact(identities)...)
 	idOn := func(ledger string) string { return resource.Digest(d.in.Source, ledger, steps)[:12] }
 	id := idOn(d.in.Ledger.Cluster.ID)
-	// A plan that is made before the ledger exists cannot know the id that the apply gives it.
+	// A plan that was made before the ledger existed had no ledger id, so its approval id is accepted too.
 	given := slices.Contains(d.in.Approved, id) || slices.Contains(d.in.Approved, idOn(""))
-	if more := len(w.resourceReasons) - maxReasons; more > 1 {
-		w.resourceReasons = append(w.resourceReasons[:maxReasons], fmt.Sprintf("the same holds for %d more steps, which the plan shows", more))
+	if more := len(list.resourceReasons) - maxReasons; more > 1 {
+		list.resourceReasons = append(list.resourceReasons[:maxReasons], fmt.Sprintf("the same holds for %d more steps, which the plan shows", more))
 	}
-	d.Approval = &Approval{ID: id, Reasons: append(w.reasons, w.resourceReasons...), Command: d.in.ApproveCommand + id, Given: given}
+	d.Approval = &Approval{ID: id, Reasons: append(list.reasons, list.resourceReasons...), Command: d.in.ApproveCommand + id, Given: given}
 	if d.Approval.Given {
 		return
 	}
 	failure := fmt.Errorf("%w of plan %s", errNeedsApproval, id)
-	for _, s := range w.steps {
+	for _, s := range list.steps {
 		switch {
 		case s.change == nil:
 			s.Failure = cmp.Or(s.Failure, failure)

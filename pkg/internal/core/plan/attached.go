@@ -1,6 +1,6 @@
 package plan
 
-// This file has the rules for attached resources, which are one policy of their parent. The only such kind is a role's grant.
+// This file has the rules for attached resources, which the broker stores as a policy of their parent. The only such kind is a role's grant.
 
 import (
 	"cmp"
@@ -60,8 +60,8 @@ type attachedLists map[[2]string]*attachedList
 
 type attachedList struct {
 	files []string
-	// hasMoved means that one of the files did not have such a manifest before.
-	hasMoved bool
+	// newFiles are those of the files that did not have such a manifest before. If there are any, the manifest has moved.
+	newFiles []string
 }
 
 func (in Input) attachedLists() attachedLists {
@@ -71,28 +71,22 @@ func (in Input) attachedLists() attachedLists {
 			key := [2]string{d.ManifestName, d.ID.Name}
 			lists[key] = cmp.Or(lists[key], &attachedList{})
 			lists[key].files = append(lists[key].files, resource.Without(d.Files, lists[key].files)...)
+			lists[key].newFiles = lists[key].files
 		}
-	}
-	unrecorded := map[*attachedList][]string{}
-	for _, list := range lists {
-		unrecorded[list] = list.files
 	}
 	for _, record := range in.Ledger.Records(in.Source) {
 		if list := lists[[2]string{record.ManifestName, record.Name}]; list != nil && record.Kind.IsAttached() {
-			unrecorded[list] = resource.Without(unrecorded[list], record.Files)
+			list.newFiles = resource.Without(list.newFiles, record.Files)
 		}
-	}
-	for list, files := range unrecorded {
-		list.hasMoved = len(files) > 0
 	}
 	return lists
 }
 
-// of reports whether a gone record was dropped from a manifest that is still there, and which files have that manifest.
-// A manifest with the same name and parent, in a file that had it before, is a different one.
+// of reports whether a record that is no longer declared was dropped from a manifest that still exists, and which files have that manifest.
+// A manifest with the same name and parent does not count if it has always been in other files than the record's.
 func (l attachedLists) of(record *state.Record) (files []string, isDropped bool) {
 	list := l[[2]string{record.ManifestName, record.Name}]
-	if !record.Kind.IsAttached() || list == nil || !list.hasMoved && len(resource.Without(record.Files, list.files)) == len(record.Files) {
+	if !record.Kind.IsAttached() || list == nil || len(list.newFiles) == 0 && len(resource.Without(record.Files, list.files)) == len(record.Files) {
 		return nil, false
 	}
 	return list.files, true

@@ -8,7 +8,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// blockedError is a failure that only follows from another.
+// blockedError is the failure of a step that depends on another step which failed.
 type blockedError struct {
 	text  string
 	cause error
@@ -19,7 +19,7 @@ func (e blockedError) Error() string { return "blocked: " + e.text }
 // Unwrap gives the cause, so that a step which is blocked by a transient failure is retried too.
 func (e blockedError) Unwrap() error { return e.cause }
 
-// StepsOf gives a resource's steps as they stand now, or nil if the plan does not have the resource.
+// StepsOf returns a resource's current steps, or nil if the plan does not have the resource.
 type StepsOf func(resource.ID) *Steps
 
 // Block stops the steps of one resource that depend on a step which is not taken: a creation depends on its parent,
@@ -93,7 +93,7 @@ func (s *Steps) unmetPrerequisite(declared *resource.Declared, suffix string) pr
 	return prerequisite{}
 }
 
-// blockChange fails a change whose prerequisite has failed, and reasonToWithhold one whose prerequisite is withheld.
+// blockChange fails a change whose prerequisite has failed, and withholds one whose prerequisite is withheld.
 func (s *Steps) blockChange(change *Change, p prerequisite) {
 	switch {
 	case p.failure != nil:
@@ -103,7 +103,7 @@ func (s *Steps) blockChange(change *Change, p prerequisite) {
 	}
 }
 
-// prerequisite is a policy that another step depends on, with what stops it. The zero value is met.
+// prerequisite is a policy that another step depends on, with the reason why it is not written. The zero value blocks nothing.
 type prerequisite struct {
 	name     string
 	failure  error

@@ -11,8 +11,8 @@ import (
 )
 
 // InUse is the failure of a deletion that would lose messages or cut off a client.
-func (r *Resource) InUse(use resource.DeletionBlockers) error {
-	return fmt.Errorf("not deleted: %s; %s. To delete it regardless, %s", use.Busy, use.Remedy, r.Live.Blockers.HowToForce)
+func (r *Resource) InUse(blockers resource.DeletionBlockers) error {
+	return fmt.Errorf("not deleted: %s; %s. To delete it regardless, %s", blockers.Busy, blockers.Remedy, r.Live.Blockers.HowToForce)
 }
 
 // howToForce tells a person how to add the annotation that forces a deletion, now that the manifest is gone.
@@ -35,10 +35,10 @@ func (d *Draft) guardDeletions() {
 			continue
 		}
 		r.Live.Blockers.HowToForce = d.in.howToForce(r.ID)
-		use := r.Live.Blockers
-		mayLeave := deletesClients && use.Connected
-		if r.Failure == nil && use.Busy != "" && !r.Force && !mayLeave {
-			r.Failure = r.InUse(use)
+		blockers := r.Live.Blockers
+		mayDisconnect := deletesClients && blockers.Connected
+		if r.Failure == nil && blockers.Busy != "" && !r.Force && !mayDisconnect {
+			r.Failure = r.InUse(blockers)
 		}
 		// The subscription waits for its topic's approval. If it went first, the topic's messages would count as unread, which no approval overrides.
 		if topic := d.byID[resource.ID{Kind: resource.Topic, Name: r.ID.Name}]; r.ID.Kind == resource.Subscription && topic != nil && topic.Live.Blockers.Risk != "" {

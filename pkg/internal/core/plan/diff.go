@@ -28,7 +28,7 @@ type differ struct {
 	*Resource
 	declared *resource.Declared
 	others   []*state.Record
-	// hold is why nothing may be removed.
+	// hold, if set, is why no policy of the resource may be removed.
 	hold string
 	// releaseOnly means that a custom resource vanished, so that what it declared is released rather than removed.
 	releaseOnly bool

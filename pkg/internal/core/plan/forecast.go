@@ -26,7 +26,7 @@ type transition struct {
 func (s transition) isUnread() bool { return s.before.isUnread() || s.after.isUnread() }
 
 // forecast finds the changes that lower an effective limit, and what that drops from each topic that they reach.
-// It starts afresh at each call, since an earlier one may have lacked facts.
+// It starts over at each call, since an earlier one may have lacked facts.
 func (x examiner) forecast() {
 	var limited []*Resource
 	for _, r := range x.Resources {
@@ -35,11 +35,11 @@ func (x examiner) forecast() {
 		}
 	}
 	x.orderNamespaces(limited)
-	room := maxMeasured
+	topicsLeft := maxMeasured
 	for _, r := range limited {
 		for _, change := range limitChanges(r) {
 			change.Discards, change.needs, change.Impacts, change.unmeasured = false, nil, nil, nil
-			x.forecastChange(r, change, &room)
+			x.forecastChange(r, change, &topicsLeft)
 		}
 	}
 	for _, r := range x.Resources {
@@ -86,7 +86,7 @@ func (x examiner) dependsOn(topic resource.ID, p *policy.Policy, first, others [
 	return alone.Discards() && alone != tighteningOf(p, x.transitionOf(topic, p, slices.Concat(first, others)...))
 }
 
-// orderNamespaces has a namespace written after its topics if it lowers a limit for which they get their own value.
+// orderNamespaces moves a namespace's writes after those of its topics, if it lowers a limit that they are about to override.
 // The broker enforces some limits at the write, so a moment in between would be enough to lose messages.
 // A namespace stays first if one of its topics depends on its change, or if it changes a prerequisite.
 func (x examiner) orderNamespaces(limited []*Resource) {
@@ -110,40 +110,40 @@ func (x examiner) orderNamespaces(limited []*Resource) {
 	}
 }
 
-// forecastChange sets a change's Discards, inherited values and impacts. Room is how many more topics may be measured for namespaces.
-func (x examiner) forecastChange(r *Resource, change *Change, room *int) {
+// forecastChange sets a change's Discards, inherited values and impacts. topicsLeft is how many more topics may be measured for namespaces.
+func (x examiner) forecastChange(r *Resource, change *Change, topicsLeft *int) {
 	p, own, all := r.Kind().Policy(change.Key), Setting{r.ID, change.Key}, levels(r.ID, change.Key)
 	if x.isOverridden(own) {
 		return
 	}
 	whole := x.transitionOf(r.ID, p, x.changed(all...)...)
-	cut := tighteningOf(p, whole)
-	change.Discards = cut.Discards()
+	tightening := tighteningOf(p, whole)
+	change.Discards = tightening.Discards()
 	change.InheritedBefore, change.InheritedAfter = inheritedBy(own, change.Before, whole.before), inheritedBy(own, p.InheritAsUnset(change.After), whole.after)
 	var reached []transition
 	var unlisted error
 	switch {
-	case cut.DropsCluster:
+	case tightening.DropsCluster:
 		change.Impacts = dropsCluster(r, change)
 		return
 	case r.ID.Kind == resource.Topic:
 		reached = x.topicTransitions(r, change)
-	case cut.Discards():
-		reached, unlisted = x.namespaceTransitions(r, change, room)
+	case tightening.Discards():
+		reached, unlisted = x.namespaceTransitions(r, change, topicsLeft)
 	}
 	x.measure(r, change, p, reached, unlisted)
 }
 
-// measure sets a change's impacts from the transitions that it causes. Unlisted, if set, is why the list of those is incomplete.
+// measure sets a change's impacts from the transitions that it causes. unlisted, if set, is why the list of those is incomplete.
 func (x examiner) measure(r *Resource, change *Change, p *policy.Policy, reached []transition, unlisted error) {
 	var losses []topicLoss
 	for _, s := range reached {
-		switch cut := tighteningOf(p, s); {
-		case cut.DropsCluster:
+		switch tightening := tighteningOf(p, s); {
+		case tightening.DropsCluster:
 			change.Impacts = dropsCluster(r, change)
 			return
-		case cut.Discards():
-			losses = append(losses, x.lossOf(s, cut))
+		case tightening.Discards():
+			losses = append(losses, x.lossOf(s, tightening))
 		}
 	}
 	if unlisted != nil {
@@ -190,11 +190,11 @@ func (x examiner) topicTransitions(r *Resource, change *Change) []transition {
 }
 
 // namespaceTransitions returns what a namespace's change does to each topic, declared or not, that inherits the policy when it is written.
-func (x examiner) namespaceTransitions(r *Resource, change *Change, room *int) ([]transition, error) {
+func (x examiner) namespaceTransitions(r *Resource, change *Change, topicsLeft *int) ([]transition, error) {
 	p, own := r.Kind().Policy(change.Key), []Setting{{r.ID, change.Key}}
 	listing, _ := x.facts.Topics.get(r.ID)
-	if *room -= len(listing.Topics); *room < 0 {
-		*room += len(listing.Topics)
+	if *topicsLeft -= len(listing.Topics); *topicsLeft < 0 {
+		*topicsLeft += len(listing.Topics)
 		return nil, errTooMany
 	}
 	var reached []transition
@@ -223,8 +223,8 @@ type topicLoss struct {
 	policy.Loss
 }
 
-func (x examiner) lossOf(s transition, cut policy.Tightening) topicLoss {
-	loss, _ := x.facts.Losses.get(LossQuestion{s.topic, cut, x.replayed[s.topic.Name]})
+func (x examiner) lossOf(s transition, tightening policy.Tightening) topicLoss {
+	loss, _ := x.facts.Losses.get(LossQuestion{s.topic, tightening, x.replayed[s.topic.Name]})
 	if loss.Err == nil && loss.Messages > 0 && s.after.Err != nil {
 		// The unknown value was measured as the tightest possible, so only a loss of nothing is certain.
 		loss.Err = fmt.Errorf("the value that would apply cannot be read: %w", s.after.Err)

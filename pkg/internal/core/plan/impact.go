@@ -52,7 +52,7 @@ func newImpact(r *Resource, key resource.Key, when string, topics []string, text
 
 // impactsOf sums up what a change drops from the topics that it reaches.
 func impactsOf(r *Resource, change *Change, losses []topicLoss) []Impact {
-	var losing, unknown, spared []string
+	var losing, unknown, unaffected []string
 	var total policy.Loss
 	for _, loss := range losses {
 		switch {
@@ -62,7 +62,7 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []Impact {
 		case loss.Messages > 0:
 			losing, total = append(losing, loss.topic), total.Add(loss.Loss)
 		default:
-			spared = append(spared, loss.topic)
+			unaffected = append(unaffected, loss.topic)
 		}
 	}
 	var impacts []Impact
@@ -74,8 +74,8 @@ func impactsOf(r *Resource, change *Change, losses []topicLoss) []Impact {
 	if change.unmeasured != nil {
 		impacts = append(impacts, newImpact(r, change.Key, Unmeasured, unknown, "may discard messages"+fromTopics(r, unknown)+": "+change.unmeasured.Error()))
 	}
-	if len(impacts) == 0 && len(spared) > 0 {
-		impacts = append(impacts, newImpact(r, change.Key, Possible, spared, "discards nothing now; messages go once they pass the new limit"))
+	if len(impacts) == 0 && len(unaffected) > 0 {
+		impacts = append(impacts, newImpact(r, change.Key, Possible, unaffected, "discards nothing now; messages go once they pass the new limit"))
 	}
 	if slices.ContainsFunc(losses, func(loss topicLoss) bool { return loss.atLoad }) {
 		impacts[0].Text += expiresAtLoad
@@ -94,17 +94,17 @@ func dropsCluster(r *Resource, change *Change) []Impact {
 
 // deletionImpacts is what a deletion discards, as far as that was read.
 func deletionImpacts(r *Resource) []Impact {
-	use := r.Live.Blockers
-	if use.Messages == 0 {
+	blockers := r.Live.Blockers
+	if blockers.Messages == 0 {
 		return nil
 	}
 	var topics []string
 	if r.ID.Kind == resource.Topic || r.ID.Kind == resource.Subscription {
 		topics = []string{r.ID.Name}
 	}
-	loss := policy.Loss{Messages: use.Messages, Bytes: use.Bytes, Unread: use.Busy != "" && !use.Connected}
+	loss := policy.Loss{Messages: blockers.Messages, Bytes: blockers.Bytes, Unread: blockers.Busy != "" && !blockers.Connected}
 	impact := newImpact(r, "", Now, topics, "discards "+describeLoss(loss)+" now")
-	impact.Messages, impact.Bytes = use.Messages, use.Bytes
+	impact.Messages, impact.Bytes = blockers.Messages, blockers.Bytes
 	return []Impact{impact}
 }
 

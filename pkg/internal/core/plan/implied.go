@@ -11,7 +11,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
-// implied is a value that no manifest declares, and that a topic needs so that an omitted policy means what its author expects.
+// implied is a value that pulsync sets on a topic although no manifest declares it, because leaving the policy unset would surprise the author.
 // There are two: a topic must not be deleted for being idle, and a flag that cannot be unset must follow the namespace.
 type implied struct {
 	topic  *Resource

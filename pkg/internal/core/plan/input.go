@@ -15,7 +15,7 @@ type Input struct {
 	Source string
 	// Declared is the whole source, as far as it is about this cluster.
 	Declared []*resource.Declared
-	// Siblings are declared under another connection to the same ledger, so they are not gone.
+	// Siblings are the resources that the source declares under another connection to the same cluster. They must not be removed.
 	Siblings map[resource.ID]bool
 	Gaps     resource.Gaps
 	Ledger   *state.Ledger
@@ -35,7 +35,7 @@ type Moves struct {
 	To map[resource.ID]string
 	// Held is why the manifest may have moved to a source that cannot take it yet. The resource then stays managed.
 	Held map[resource.ID]string
-	// Blocked has the same as an error, for those that would otherwise be deleted or revoked.
+	// Blocked has the reason from Held as an error, for the resources that would otherwise be deleted or revoked.
 	Blocked map[resource.ID]error
 }
 
@@ -91,4 +91,51 @@ func claimedByOmission(mode resource.Mode, p *policy.Policy) bool {
 		return false
 	}
 	return mode == resource.Authoritative || mode == resource.Operator && p.OperatorClears
+}
+
+// Options are what a person or trusted configuration asks of a plan.
+type Options struct {
+	// Adopt makes the source the owner of declared resources that exist already.
+	Adopt bool
+	// TakeOver takes the claims of other sources that conflict with this one's.
+	TakeOver bool
+	// ReportDrift announces drift, and does not repair it.
+	ReportDrift bool
+
+	// Selects narrows the run. Nil selects everything.
+	Selects func(resource.Subject) bool
+	// Guard applies the configured rules to a resource of the draft. It may fail steps or add warnings.
+	Guard func(*Resource)
+
+	// Budget is how many deletions may be pending without approval.
+	Budget int
+	// RemovalsNeedApproval, if set, is why nothing may be deleted, released, revoked or removed without approval.
+	RemovalsNeedApproval string
+	// WritesNeedApproval, if set, is why nothing may be written without approval.
+	WritesNeedApproval string
+	// MayChangeOthers reports whether the source may write, without approval, to a resource
+	// that another source created or adopted. Nil allows it everywhere.
+	MayChangeOthers func(resource.Subject) bool
+	// Approved are the ids of plans that a person has approved.
+	Approved []string
+	// ApproveCommand is the command by which a person approves. The approval's id is appended to it.
+	ApproveCommand string
+}
+
+// SubjectOf is a declared resource as selectors and rules see it.
+func SubjectOf(d *resource.Declared) resource.Subject {
+	return resource.Subject{
+		ID: d.ID, Kind: policy.KindOf(d.ID.Kind).Manifest, ManifestName: d.ManifestName, Labels: d.Labels,
+		APIVersion: d.APIVersion, Annotations: d.Annotations, Spec: d.Spec,
+	}
+}
+
+// subjectOfGone is the same for a resource whose manifest is gone, by what the ledger recorded.
+func subjectOfGone(record *state.Record) resource.Subject {
+	return resource.Subject{ID: record.ID, Kind: policy.KindOf(record.Kind).Manifest, ManifestName: record.ManifestName, Labels: record.Labels, Gone: true}
+}
+
+// Selected reports whether the run's selectors select a declared resource.
+func (o Options) Selected(d *resource.Declared) bool {
+	return o.Selects == nil || o.Selects(SubjectOf(d))
 }

@@ -32,7 +32,7 @@ func joinedRole(added, removed []string) string {
 }
 
 // findJoinedRoles asks for approval of the steps that replace several roles with one that joins their names.
-func (d *Draft) findJoinedRoles(w *approvalList) {
+func (d *Draft) findJoinedRoles(list *approvalList) {
 	reason := func(r *Resource, role string) string {
 		return fmt.Sprintf("%s%s gets the role %q in place of those that it seems to list, so check the commas and the indentation", r.ID, d.inFiles(r), role)
 	}
@@ -46,7 +46,7 @@ func (d *Draft) findJoinedRoles(w *approvalList) {
 		for _, change := range r.Writable() {
 			if r.ID.Kind == resource.Tenant {
 				if role := joinedRole(dropped(change.After, change.Before), dropped(change.Before, change.After)); role != "" {
-					w.addForResource(reason(r, role), step{r, change})
+					list.addForResource(reason(r, role), step{r, change})
 				}
 			}
 			if !r.ID.Kind.IsAttached() || !change.Before.IsUnset() {
@@ -60,7 +60,7 @@ func (d *Draft) findJoinedRoles(w *approvalList) {
 				}
 			}
 			if len(steps) > 1 {
-				w.addForResource(reason(r, role), steps...)
+				list.addForResource(reason(r, role), steps...)
 			}
 		}
 	}

@@ -10,11 +10,11 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// Pauses are the reasons to withhold writes that do not come from a resource's manifest.
+// Pauses are the reasons to withhold writes, apart from a suspended manifest.
 type Pauses struct {
 	// Suspensions are those in the ledger that are in force.
 	Suspensions []state.Suspension
-	// Declared is what the source's files declare on the cluster.
+	// Declared is what the source's files declare on the cluster. Any other resource in the plan is being removed.
 	Declared []*resource.Declared
 	// Everything, if set, is why nothing may be written, such as a closed change window.
 	Everything string
@@ -39,7 +39,7 @@ func (p Pauses) reason(source string, id resource.ID) string {
 
 const onlyReported = "this source only reports drift"
 
-// withholdDrift reasonToWithhold the repair of drift. What the source has newly declared is still applied.
+// withholdDrift withholds the repair of drift. What the source has newly declared is still applied.
 func (r *Resource) withholdDrift() {
 	if r.Drift && r.Action == state.Create {
 		r.Withheld = onlyReported
@@ -54,16 +54,8 @@ func (r *Resource) withholdDrift() {
 // suspendMark is the annotation or label that suspends a manifest.
 type suspendMark struct {
 	text string
-	// source is empty for a manifest of the run's own source.
-	source string
-}
-
-// where names the source if it is another.
-func (m suspendMark) where() string {
-	if m.source == "" {
-		return ""
-	}
-	return fmt.Sprintf(" in source %q", m.source)
+	// inSource names the manifest's source for a message. It is empty for the run's own source.
+	inSource string
 }
 
 // suspendedManifests finds the suspended manifests among those that the run has read, and in the ledger's records of all others.
@@ -85,7 +77,7 @@ func (in Input) suspendedManifests() map[resource.ID]suspendMark {
 		case record.Source != in.Source:
 			// Another source's suspension does not stop the release of a suspended manifest, or two sources that both drop it would wait for each other.
 			if own := in.Ledger.RecordOrEmpty(in.Source, record.ID); d != nil || own.SuspendedBy == "" {
-				marks[record.ID] = suspendMark{record.SuspendedBy, record.Source}
+				marks[record.ID] = suspendMark{record.SuspendedBy, fmt.Sprintf(" in source %q", record.Source)}
 			}
 		case in.mayBeUnread(record, d):
 			marks[record.ID] = suspendMark{text: record.SuspendedBy}
@@ -107,12 +99,12 @@ func (in Input) reasonToWithhold() func(resource.ID) string {
 	marks := in.suspendedManifests()
 	return func(id resource.ID) string {
 		if mark, found := marks[id]; found {
-			return "its manifest" + mark.where() + " has " + mark.text
+			return "its manifest" + mark.inSource + " has " + mark.text
 		}
 		if len(marks) > 0 {
-			for _, holder := range id.Ancestors() {
-				if mark, found := marks[holder]; found {
-					return "the manifest of " + holder.String() + mark.where() + " has " + mark.text
+			for _, ancestor := range id.Ancestors() {
+				if mark, found := marks[ancestor]; found {
+					return "the manifest of " + ancestor.String() + mark.inSource + " has " + mark.text
 				}
 			}
 		}

@@ -55,7 +55,7 @@ type Resource struct {
 	afterDeletions []resource.ID
 }
 
-// Warning tells of something about a resource that is no failure.
+// Warning is a problem with a resource that does not fail the run.
 type Warning struct {
 	Text string
 	// MayBeRetained means that an omitted policy may still be set, because the role is not allowed to read it.

@@ -16,7 +16,8 @@ import (
 type Removal struct {
 	Record   *state.Record
 	Selected bool
-	// Held is why nothing happens to the resource yet. Released is why it is left on the broker. Without either, it is deleted.
+	// Held is why the removal is postponed. Released is why the source drops its claims and leaves the resource on the broker.
+	// Without either, the resource is deleted.
 	Held, Released string
 	// ReadErr is a failed read that was needed to tell whether the resource may be deleted.
 	ReadErr error
@@ -107,7 +108,7 @@ func (in Input) Removals() []Removal {
 	for i, record := range gone {
 		// A role that is dropped from a list is revoked, even if the manifest's lifecycle says to keep its grants.
 		files, isDropped := lists.of(record)
-		removal := Removal{Record: record, Selected: in.selectedGone(record), Held: in.reasonToHold(record, files), droppedFromList: isDropped}
+		removal := Removal{Record: record, Selected: in.Selects == nil || in.Selects(subjectOfGone(record)), Held: in.reasonToHold(record, files), droppedFromList: isDropped}
 		switch {
 		case in.Gaps.Any(record.Files, resource.Vanished):
 			removal.Released = "its custom resource vanished without our finalizer"
@@ -172,13 +173,13 @@ func (in Input) findRenames(gone []*state.Record) func(*state.Record) bool {
 	}
 }
 
-// reasonToHold is why a record's resource may not be treated as gone. Seen are the files that are known not to declare it any more.
-func (in Input) reasonToHold(record *state.Record, seen []string) string {
+// reasonToHold is why a record's resource may not be treated as gone. checkedFiles are known not to declare it any more.
+func (in Input) reasonToHold(record *state.Record, checkedFiles []string) string {
 	if len(record.Pending) > 0 {
 		return reasonPendingIntents
 	}
-	reason := cmp.Or(in.Gaps.ReasonToKeep(record.Files, seen), in.Gaps.HoldAbsent)
-	if reason == "" && len(seen) == 0 {
+	reason := cmp.Or(in.Gaps.ReasonToKeep(record.Files, checkedFiles), in.Gaps.HoldAbsent)
+	if reason == "" && len(checkedFiles) == 0 {
 		reason = in.Gaps.Skipped[record.ID]
 	}
 	return cmp.Or(reason, in.Moves.Held[record.ID])

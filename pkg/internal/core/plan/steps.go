@@ -57,7 +57,7 @@ type Change struct {
 	// Withheld is why the write is not sent, although nothing failed.
 	Withheld string
 
-	// needs are the changes to other resources that must be written first, or this one would lower a limit further than planned.
+	// needs are the changes to other resources that must be written first. Otherwise this one would lower a limit further than planned.
 	needs []Setting
 	// unmeasured is why a topic that the change reaches could not be measured.
 	unmeasured error

@@ -1,4 +1,4 @@
-// Package result holds what a plan or an apply came to: for one resource, for one cluster (Run), and for one source (Job).
+// Package result holds the results of a plan or an apply: for one resource, for one cluster (Run), and for one source (Job).
 // Reports, statuses, metrics and events are all made from these types.
 package result
 
@@ -9,10 +9,10 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// notReached is the reason in Withheld of a resource that the run stopped before.
+// notReached is the Withheld reason of a resource that the run did not get to.
 const notReached = "the run was stopped"
 
-// Resource is what became of one resource's plan.
+// Resource is the result of one resource's plan.
 type Resource struct {
 	// Plan must not be changed.
 	Plan *plan.Resource

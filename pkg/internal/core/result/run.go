@@ -29,7 +29,7 @@ type Run struct {
 	Warnings []string
 	// Alerts are those of the Warnings that cause a summary event whenever they change.
 	Alerts []string
-	// Notes tell of the claims that move between sources.
+	// Notes describe the claims that move between sources.
 	Notes diag.List
 	// Lost is set if the ledger has lost records, until a person has recovered it.
 	Lost *state.Loss
@@ -60,7 +60,7 @@ type Run struct {
 // Unmanaged is what is live and claimed by no source.
 type Unmanaged struct {
 	Resources []plan.Unclaimed
-	// Unread describes what could not be read, and so may hold more.
+	// Unread describes what could not be read, and so may hide more unmanaged resources.
 	Unread []string
 }
 
@@ -88,7 +88,7 @@ func (r *Run) Blocker() func(*Resource) {
 	}
 }
 
-// Abandon marks resources that the run will not get to, and resumes no later than the first.
+// Abandon marks resources that the run will not get to, and makes the next run resume no later than the first of them.
 func (r *Run) Abandon(resources []*Resource) {
 	for _, resource := range resources {
 		resource.MarkNotReached()
@@ -125,7 +125,7 @@ func (r *Run) Failures() iter.Seq[Obstacle] {
 // Failed reports whether a file has an error, or a step failed.
 func (r *Run) Failed() bool { return r.Problems.HasErrors() || r.Counts().Failed > 0 }
 
-// HasTransientFailure reports whether a step failed that a retry may get through.
+// HasTransientFailure reports whether a step failed that may succeed on a retry.
 func (r *Run) HasTransientFailure() bool {
 	for obstacle := range r.Failures() {
 		if retry.IsTransient(obstacle.Failure) {
@@ -135,7 +135,7 @@ func (r *Run) HasTransientFailure() bool {
 	return false
 }
 
-// NothingDeferred reports whether the run left nothing for later that the source has newly declared.
+// NothingDeferred reports whether none of the source's new declarations was left for a later run.
 func (r *Run) NothingDeferred() bool {
 	isDeferred := func(resource *Resource) bool { return resource.Withheld != "" && resource.Deferred }
 	return r.ResumeFrom == nil && !r.SkippedChanges && !slices.ContainsFunc(r.Resources, isDeferred)

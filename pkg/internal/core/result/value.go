@@ -23,7 +23,7 @@ type Value struct {
 	Text  string          `json:"text"`
 }
 
-// RedactedValue makes a policy's value fit to be shown.
+// RedactedValue returns a policy's value without its secrets, and shortened if it is large.
 func RedactedValue(kind *policy.Kind, key resource.Key, v resource.Value) *Value {
 	shown := &Value{State: "set", Text: Clip(kind.Show(key, v))}
 	switch redacted := kind.Redact(key, v); {

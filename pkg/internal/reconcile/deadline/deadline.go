@@ -1,7 +1,7 @@
 // Package deadline divides the time that a host gives a run, so that the run stops cleanly ahead of the host's deadline.
 //
-// Reads get a third of the time. No write is begun in the last seconds, which are left for finishing and announcing those
-// under way. The run reports where it stopped in result.Run.ResumeFrom, and the next run starts there.
+// Reads get a third of the time. No write is started in the last seconds, which are left for finishing those under way and
+// publishing their events. The run reports where it stopped in result.Run.ResumeFrom, and the next run starts there.
 package deadline
 
 import (
@@ -15,7 +15,7 @@ const Grace = 10 * time.Second
 
 var errTimeUp = errors.New("the host's deadline is near")
 
-// Split derives a run's two contexts. Stop ends when nothing new may be begun, and work when what was begun must be given up.
+// Split derives a run's two contexts. When stop ends, the run starts nothing new. When work ends, it abandons what is under way.
 // Both end before ctx's deadline. If ctx is cancelled, stop ends at once and work after the grace.
 func Split(ctx context.Context) (stop, work context.Context, cancel func()) {
 	work, endWork := context.WithCancel(context.WithoutCancel(ctx))

@@ -28,7 +28,7 @@ func Apply(ctx context.Context, client *broker.Client, request Request) *result.
 	return perform(ctx, client, request, func(ctx context.Context, r *run) error { return r.apply(ctx, drift{}) })
 }
 
-// apply lists the steps of an apply. Nothing new is begun once stop has ended, and work lasts a little longer.
+// apply lists the steps of an apply. See deadline.Split for the contexts stop and work.
 func (r *run) apply(ctx context.Context, found drift) error {
 	stop, work, cancel := deadline.Split(ctx)
 	defer cancel()
@@ -51,7 +51,7 @@ func (r *run) apply(ctx context.Context, found drift) error {
 		return err
 	}
 
-	// 3 to 7. An error of these steps is announced, unless the lock was lost.
+	// Steps 3 to 7. Their error is published in the summary event, unless the lock was lost.
 	coverage, err := r.applyLocked(stop, work, locked, created, found)
 	r.result.Records = locked.Contents.Records(r.request.Source)
 	if lost := locked.LostError(); lost != nil {
@@ -94,7 +94,7 @@ func (r *run) applyLocked(stop, work context.Context, locked *store.Locked, crea
 		return coverage, ErrPlanChanged
 	}
 
-	// 6. Record what the plan counts on: the source's place, and the claims that move between sources.
+	// 6. Record what the plan depends on: the source's place, and the claims that move between sources.
 	before, source := j.Ledger.Sources[r.request.Source], coverage.Place.BeforeWriting(j.Ledger, r.request.Source)
 	if source.OtherPlace != before.OtherPlace || before.Place == nil && source.Place != nil {
 		err = locked.AppendLater(source.Entry())

@@ -47,17 +47,17 @@ func Plan(ctx context.Context, client *broker.Client, request Request) *result.R
 	})
 }
 
-// planning is what the later steps of a run need to know of how its plan came about.
+// planning is what the later steps of a run need from the planning step, besides the plan.
 type planning struct {
 	// input has no Ledger if the source could not be used.
 	input    plan.Input
 	coverage journal.Coverage
-	// transfers are the claims that move between sources. The plan counts on them, so they are stored first.
+	// transfers are the claims that move between sources. The plan depends on them, so they are stored first.
 	transfers []state.Step
 }
 
 // plan loads the source, observes the cluster, and gives the run's result its plan. Plans, applies and sweeps all come
-// through here, so they agree on what is written. Recheck and notWritten are those of observe.Options.
+// through here, so they agree on what is written. See observe.Options for recheck and notWritten.
 func (r *run) plan(ctx context.Context, ledger *state.Ledger, recheck, notWritten map[resource.ID]bool) (planning, error) {
 	run, request := r.result, r.request
 	run.Claimants, run.OtherConnections = ledger.Claimants(), ledger.Sources[request.Source].Connections
@@ -139,7 +139,7 @@ func planInput(request Request, connection string, source *load.Result, ledger *
 }
 
 // observeAndPlan reads what the planner needs, and makes the plan. If the time for reading runs out, it also returns
-// where to resume, and leaves all removals to the run that gets through the rest. The plan is not valid if ctx has ended.
+// where to resume, and leaves all removals to the run that finishes reading. The plan is not valid if ctx has ended.
 func observeAndPlan(ctx context.Context, observer *observe.Observer, input plan.Input, options observe.Options) (*plan.Plan, *resource.ID) {
 	removals := input.Removals()
 	observed := observer.Observe(ctx, input, removals, options)

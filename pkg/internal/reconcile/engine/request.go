@@ -48,7 +48,7 @@ type Request struct {
 	Place *place.Current
 	// MoveHere records that the source now lives at Place.
 	MoveHere bool
-	// Neighbours and Assigned are those of moves.Options.
+	// Neighbours and Assigned are passed on in moves.Options.
 	Neighbours []moves.Neighbour
 	Assigned   func(resource.Subject) bool
 
@@ -64,7 +64,7 @@ type Request struct {
 	Progress func(stage string, done, total int)
 }
 
-// coverage is what is known of the run's coverage before its source is loaded.
+// coverage returns the part of the run's journal.Coverage that is known before its source is loaded.
 func (r Request) coverage() journal.Coverage {
 	return journal.Coverage{IsResumed: r.From != nil, InUse: r.InUse}
 }

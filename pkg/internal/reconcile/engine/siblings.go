@@ -10,8 +10,8 @@ import (
 )
 
 // withSiblings completes the input of a source that reaches one cluster through two connections, whose runs share its ledger records.
-// What is declared under the other connection is not gone. What is declared under both is refused, because each run would undo the other.
-// All is the whole source, and readLedger is Request.ReadLedger.
+// What is declared under the other connection is not removed. What is declared under both is refused, because each run would undo the other.
+// The parameter all has the resources of every connection.
 func withSiblings(ctx context.Context, input plan.Input, connection string, all []*resource.Declared, readLedger func(context.Context, string) (*state.Ledger, error)) plan.Input {
 	input.Siblings = map[resource.ID]bool{}
 	if len(input.Declared) == len(all) {

@@ -58,7 +58,7 @@ func (r *run) findDrift(ctx context.Context) (*drift, error) {
 	found := &drift{inResources: map[resource.ID]bool{}}
 	var systemCheck sync.WaitGroup
 	systemCheck.Go(func() { found.inSystemTopics = store.NeedsProtection(ctx, r.client) })
-	// If the source cannot be loaded, the apply meets the same error and announces it.
+	// If the source cannot be loaded, the apply gets the same error and publishes it.
 	planned, err := r.plan(ctx, ledger, nil, nil)
 	systemCheck.Wait()
 	if ctx.Err() != nil {

@@ -64,11 +64,11 @@ type Completion struct {
 	// Events must be published before Entries are stored.
 	Events  []outcome.Event
 	Entries []state.Entry
-	// HasNewNotice means that a warning, or a reason to wait, has not been announced yet. Only the run's summary event tells of those.
+	// HasNewNotice means that a warning, or a reason to wait, has not been announced yet. Only the run's summary event reports those.
 	HasNewNotice bool
 }
 
-// Complete returns the events and entries of a batch that has been written. IsElsewhere is that of the run's place.Verdict.
+// Complete returns the events and entries of a batch that has been written. See place.Verdict for isElsewhere.
 func (j Journal) Complete(batch []*result.Resource, intents Intents, isElsewhere bool) Completion {
 	var c Completion
 	for _, r := range batch {

@@ -28,7 +28,7 @@ type Coverage struct {
 	InUse map[string]bool
 }
 
-// Summary is the event that ends a run. RunErr is what stopped the run, if anything did.
+// Summary is the event that ends a run. runErr is what stopped the run, if anything did.
 func (j Journal) Summary(runErr error) outcome.Event {
 	errs := j.Run.Problems.Of(diag.Error).Strings()
 	if runErr != nil {

@@ -4,7 +4,6 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
-	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
 // Unfinished is a record with the intents of an earlier run, and what the cluster now has for them.
@@ -27,7 +26,6 @@ type Resolved struct {
 
 // Resolve completes the intents that took effect, and drops those that did not. An intent whose policy cannot be read stays.
 func (j Journal) Resolve(unfinished []Unfinished) Resolved {
-	var events []outcome.Event
 	resolved := Resolved{NotWritten: map[resource.ID]bool{}}
 	for _, u := range unfinished {
 		next := u.Record.Clone()
@@ -38,7 +36,7 @@ func (j Journal) Resolve(unfinished []Unfinished) Resolved {
 				next.Pending = append(next.Pending, intent)
 			case tookEffect && !u.CreatedByAnother:
 				next.Complete(intent)
-				events = append(events, j.eventOf(next.ID, intent, nil))
+				resolved.Events = append(resolved.Events, j.eventOf(next.ID, intent, nil))
 			default:
 				resolved.NotWritten[next.ID] = true
 			}
@@ -47,8 +45,7 @@ func (j Journal) Resolve(unfinished []Unfinished) Resolved {
 			resolved.Records = append(resolved.Records, next)
 		}
 	}
-	resolved.Edit = Store(resolved.Records)
-	resolved.Events = events
+	resolved.Stages = Store(resolved.Records).Stages
 	return resolved
 }
 

@@ -19,7 +19,7 @@ import (
 var errNoLedger = errors.New("pulsync's own topics are missing; check PULSYNC_SYSTEM_NAMESPACE, or apply a source first")
 
 // editLedger takes the lock, and stores the edit that decide returns. If decide fails, nothing is changed.
-// Decide gets a copy of the ledger in which the unfinished intents of the source, if one is named, are resolved.
+// decide gets a copy of the ledger in which the unfinished intents of the source, if one is named, are resolved.
 // No admin write is sent, except to restore the system topics.
 func editLedger(ctx context.Context, client *broker.Client, source string, lockWait time.Duration, decide func(journal.Journal) (journal.Edit, error)) error {
 	missing, err := client.MissingSystemTopics(ctx)

@@ -37,7 +37,7 @@ func (f *finder) giveTo(ctx context.Context, neighbour Neighbour, leaving []stat
 	if err != nil {
 		loaded = &load.Result{}
 	}
-	// While the neighbour still has claims, its folder may only have been renamed.
+	// A missing folder counts as empty only if the neighbour has no claims. Otherwise it may just have been renamed.
 	if neighbour.isEmptied(ledger, err) && len(ledger.Records(neighbour.Name)) == 0 {
 		err = nil
 	}
@@ -76,7 +76,7 @@ func (f *finder) giveTo(ctx context.Context, neighbour Neighbour, leaving []stat
 	mayUseCluster := neighbour.UsesCluster || len(loaded.Resources)+len(ledger.Records(neighbour.Name)) > 0
 	return func(record *state.Record) error {
 		d := declared[record.ID]
-		switch hidden := cmp.Or(loaded.Gaps.ReasonToKeep(record.Files, nil), loaded.Gaps.HoldAbsent, loaded.Gaps.Skipped[record.ID]); {
+		switch mayBeHidden := cmp.Or(loaded.Gaps.ReasonToKeep(record.Files, nil), loaded.Gaps.HoldAbsent, loaded.Gaps.Skipped[record.ID]); {
 		case canTake(d):
 			return nil
 		case d != nil && f.IsElsewhere:
@@ -85,8 +85,8 @@ func (f *finder) giveTo(ctx context.Context, neighbour Neighbour, leaving []stat
 			return fmt.Errorf("source %q declares it at %s, but its scope or selectors leave it out; change those, or remove that manifest", neighbour.Name, d.At.FileLine())
 		case err != nil && (d != nil || mayUseCluster && neighbour.InScope(record.ID)):
 			return fmt.Errorf("its manifest may have moved to source %q, which cannot be read; repair that source, or give it a scope that leaves this out: %w", neighbour.Name, err)
-		case hidden != "" && mayUseCluster && neighbour.InScope(record.ID):
-			return fmt.Errorf("its manifest may have moved to source %q, where %s", neighbour.Name, hidden)
+		case mayBeHidden != "" && mayUseCluster && neighbour.InScope(record.ID):
+			return fmt.Errorf("its manifest may have moved to source %q, where %s", neighbour.Name, mayBeHidden)
 		}
 		if child, found := childIn[record.ID]; found && ledger.Record(neighbour.Name, child) == nil {
 			return fmt.Errorf("source %q declares %s in it, and has not applied that yet", neighbour.Name, child)

@@ -7,6 +7,7 @@ package moves
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -15,6 +16,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/place"
+	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/load"
 )
 
@@ -23,9 +26,9 @@ type Options struct {
 	Neighbours []Neighbour
 	// Assigned reports whether the source's configured selectors select a resource. Nil selects all.
 	Assigned func(resource.Subject) bool
-	// Includes reports whether the run deals with a declared resource, and has not left it to an earlier run.
+	// Includes is observe.Options.Includes: it leaves out what is invalid, and what a resumed run skips.
 	Includes func(*resource.Declared) bool
-	// IsNarrowed and IsElsewhere are those of journal.Coverage and place.Verdict.
+	// See journal.Coverage for IsNarrowed, and place.Verdict for IsElsewhere.
 	IsNarrowed, IsElsewhere bool
 	DespiteSuspension       bool
 }
@@ -36,7 +39,7 @@ type Found struct {
 	Input plan.Input
 	// Transfers must be stored before the plan is written.
 	Transfers []state.Step
-	// Notes tell a person of the moves.
+	// Notes describe the moves to the user.
 	Notes diag.List
 }
 
@@ -91,7 +94,7 @@ func departures(input plan.Input) []state.Departure {
 	return found
 }
 
-// transfer notes a step, and makes it in the input's copy of the ledger. A step without From takes nothing away.
+// transfer records a step, and applies it to the input's copy of the ledger. A step without From takes nothing away.
 func (f *finder) transfer(step state.Step) {
 	f.Transfers = append(f.Transfers, step)
 	if step.Given != nil {
@@ -106,4 +109,33 @@ func (f *finder) transfer(step state.Step) {
 
 func (f *finder) note(d *resource.Declared, text string) {
 	f.Notes.Add(diag.Note, diag.Place{File: d.At.File, Line: d.At.Line}, text, "")
+}
+
+// Neighbour is another configured source of the same repository. A manifest may move between the two.
+type Neighbour struct {
+	Name  string
+	Place *place.Current
+	// Load reads the source. Its result has only the resources on the run's cluster.
+	Load func(context.Context) (*load.Result, error)
+	// SameCommit means that Load reads the commit that the run has, and fetches nothing.
+	SameCommit bool
+	// UsesCluster means that configuration points it at the run's cluster.
+	UsesCluster bool
+	// InScope reports whether its scope includes a resource, and Selects whether its selectors do too.
+	InScope func(resource.ID) bool
+	Selects func(resource.Subject) bool
+	// Assigned is Selects with only the configured selectors, and not those of a single run.
+	Assigned func(resource.Subject) bool
+}
+
+// wouldApply reports whether the neighbour's run would apply one of the resources that it declares.
+func (n Neighbour) wouldApply(loaded *load.Result, d *resource.Declared) bool {
+	return d != nil && d.Refused == "" && n.Selects(plan.SubjectOf(d)) && !loaded.Unusable
+}
+
+// isEmptied reports whether Load failed because Git has dropped the neighbour's folder with its last file.
+// A missing folder that the ledger has not recorded for the source does not count, because its name may be misspelt.
+func (n Neighbour) isEmptied(ledger *state.Ledger, err error) bool {
+	recorded := ledger.Sources[n.Name].Place
+	return errors.Is(err, source.ErrNoFolder) && recorded != nil && n.Place.Is(*recorded, false)
 }

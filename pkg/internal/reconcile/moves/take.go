@@ -18,7 +18,7 @@ import (
 func (f *finder) takeFrom(ctx context.Context, neighbour Neighbour) {
 	input := f.Input
 	ledger, arriving := input.Ledger, map[resource.ID]*resource.Declared{}
-	if home := ledger.Sources[neighbour.Name].Place; !neighbour.SameCommit || f.IsElsewhere || home != nil && !neighbour.Place.Is(*home, false) {
+	if recorded := ledger.Sources[neighbour.Name].Place; !neighbour.SameCommit || f.IsElsewhere || recorded != nil && !neighbour.Place.Is(*recorded, false) {
 		return
 	}
 	suspensions := ledger.Suspensions(time.Now())
@@ -59,7 +59,7 @@ func (f *finder) takeFrom(ctx context.Context, neighbour Neighbour) {
 		}
 		step, isMove := departure.To(ledger, f.Input.Source, d)
 		if i := suspensionOf(d.ID); isMove && i >= 0 && !f.DespiteSuspension {
-			// A manifest does not leave its suspension behind by moving.
+			// Moving a manifest must not end its suspension.
 			f.Input.Pauses.ByResource[d.ID] = fmt.Sprintf("it comes from source %q, where it is %s", neighbour.Name, suspensions[i])
 		} else if isMove {
 			f.transfer(step)

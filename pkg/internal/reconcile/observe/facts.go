@@ -15,7 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
 )
 
-// anySize is a number of saved reads for which a bulk read is worth it in any namespace.
+// anySize is a readsSaved so large that bulk.Reader scans a namespace of any size.
 const anySize = 1 << 24
 
 // AnswerQuestions reads the facts that a draft asks for, until it has been examined in full.

@@ -96,7 +96,7 @@ func (r *reading) readInOrder(ctx context.Context, ids []resource.ID, hasTime fu
 		}
 		limit := len(ids)
 		if deadline.Applies(ctx) {
-			// Small batches let the run look at the clock often enough.
+			// Small batches let the run check the time often enough.
 			limit = 4 * r.Workers()
 		}
 		batch := parallel.FirstGroup(ids, limit, func(id resource.ID) resource.Kind { return id.Kind })
@@ -156,7 +156,8 @@ func (r *reading) readOne(ctx context.Context, id resource.ID) resource.Live {
 func (r *reading) readDeclared(ctx context.Context, d *resource.Declared) resource.Live {
 	target := r.target(d.ID)
 	target.Declared = d
-	// The bulk read is later than the cached one. A write that has landed in between would look like no change, and never be announced.
+	// Skip the bulk read if the cache showed an earlier run's write as missing. If that write has landed since, the bulk read
+	// would show no change, and the write would never get its event.
 	if !r.NotWritten[d.ID] {
 		target.Bulk = r.inBulk.Read(ctx, r.Bulk, d.ID)
 	}

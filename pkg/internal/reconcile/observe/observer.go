@@ -2,13 +2,17 @@
 package observe
 
 import (
+	"context"
 	"log/slog"
+	"sync"
 	"time"
 
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
 )
@@ -36,7 +40,7 @@ func New(client *broker.Client, log *slog.Logger) *Observer {
 
 // Options say which of a source's selected resources to read. The zero value reads them all.
 type Options struct {
-	// From skips the declared resources before it, which an earlier run has dealt with.
+	// From skips the declared resources before it, which an earlier run has handled.
 	From *resource.ID
 	// SkipUnchanged skips the resources that were applied in full as they are declared now.
 	SkipUnchanged bool
@@ -48,7 +52,7 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// Includes reports whether a resource is valid, and was not left to an earlier run.
+// Includes reports whether a resource is valid, and is not skipped because of From.
 func (o Options) Includes(d *resource.Declared) bool {
 	return d.Refused == "" && (o.From == nil || plan.CompareIDs(d.ID, *o.From) >= 0)
 }
@@ -66,4 +70,31 @@ func (o *Observer) estimateBulk(input plan.Input, declared []*resource.Declared)
 
 func (o *Observer) target(id resource.ID) policy.Target {
 	return policy.Target{Client: o.Cache, ID: id}
+}
+
+// Prefetch starts the bulk reads that a full check needs whatever the ledger says. A run calls it while it waits for the ledger.
+func (o *Observer) Prefetch(ctx context.Context, declared []*resource.Declared) {
+	estimate := o.estimateBulk(plan.Input{Ledger: state.NewLedger()}, declared)
+	parents := map[resource.ID]*resource.Declared{}
+	for _, d := range declared {
+		if d.ID.Kind == resource.Tenant || d.ID.Kind == resource.Namespace {
+			parents[d.ID] = d
+		}
+	}
+	mayExist := func(id resource.ID) bool {
+		if parents[id] == nil {
+			return true
+		}
+		exists, _ := policy.KindOf(id.Kind).Exists(ctx, policy.Target{Client: o.Cache, ID: id, Declared: parents[id]})
+		return exists
+	}
+	var namespaceReads sync.WaitGroup
+	defer namespaceReads.Wait()
+	parallel.Each(o.Workers(), estimate.Namespaces(), func(_ int, name string) {
+		namespace := resource.ID{Kind: resource.Namespace, Name: name}
+		if tenant, _ := namespace.Parent(); ctx.Err() == nil && mayExist(tenant) {
+			namespaceReads.Go(func() { mayExist(namespace) })
+			o.Bulk.Namespace(ctx, name, estimate[name])
+		}
+	})
 }

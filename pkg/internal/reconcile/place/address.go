@@ -14,16 +14,16 @@ var defaultPorts = map[string]string{"http": ":80", "https": ":443", "git": ":94
 
 // addresses returns Git URLs without their credentials, and local ones as absolute paths. A relative path starts at root.
 func addresses(root string, urls ...string) []string {
-	var spelt []string
+	var found []string
 	for _, text := range urls {
-		if one, ok := spell(root, text); ok {
-			spelt = append(spelt, one)
+		if normalised, ok := normalise(root, text); ok {
+			found = append(found, normalised)
 		}
 	}
-	return spelt
+	return found
 }
 
-func spell(root, text string) (string, bool) {
+func normalise(root, text string) (string, bool) {
 	if filepath.IsAbs(text) {
 		return resolve(path.Clean(filepath.ToSlash(text))), true
 	}
@@ -37,13 +37,13 @@ func spell(root, text string) (string, bool) {
 	case parsed.Scheme == "file":
 		return resolve(path.Clean(parsed.Path)), true
 	case parsed.RawQuery != "" || parsed.Fragment != "" || strings.ContainsAny(parsed.Path, "@?#"):
-		// Only a token that is misplaced, or not escaped, makes such a URL.
+		// Such a URL has a misplaced or unescaped token in it, which must not be recorded.
 		return "", false
 	}
 	return parsed.Scheme + "://" + strings.TrimSuffix(parsed.Host, defaultPorts[parsed.Scheme]) + parsed.Path, true
 }
 
-// address is a repository's URL without what differs between its spellings.
+// address is the part of a repository's URL that is the same over HTTP and SSH, with the scheme and port kept apart.
 type address struct {
 	scheme, host, port, path string
 }

@@ -13,7 +13,7 @@ import (
 // Verdict is how a run's place compares with the one that the ledger has for its source. The zero value checks and records nothing.
 //
 // It keeps two deployments that share a source name from undoing each other. A run from another place removes nothing without approval.
-// Once such a run has claimed something, the ledger names it as the source's visitor, and the source's own runs need approval for removals too.
+// Once such a run has claimed something, the ledger records it as the source's OtherPlace, and the source's own runs need approval for removals too.
 type Verdict struct {
 	// IsElsewhere means that the source lives in another place than the run reads from.
 	IsElsewhere bool
@@ -24,12 +24,12 @@ type Verdict struct {
 
 	// here is where the run reads from.
 	here *state.Place
-	// home and visitor are what the source's record must say before the run writes.
-	home    *state.Place
-	visitor string
+	// home is the source's own place. It and otherPlace must be in the source's record before the run writes.
+	home       *state.Place
+	otherPlace string
 }
 
-// Check compares the current place, which may be nil, with the recorded one. MoveHere means that a person has asked to record the current one.
+// Check compares the current place, which may be nil, with the recorded one. moveHere means that a person has asked to record the current one.
 func Check(current *Current, moveHere bool, revision string, input plan.Input) Verdict {
 	if current == nil || input.Source == "" {
 		return Verdict{}
@@ -37,10 +37,10 @@ func Check(current *Current, moveHere bool, revision string, input plan.Input) V
 	current = current.At(revision)
 	recorded, namesFiles := input.Ledger.Sources[input.Source], input.Gaps.Partial
 	hasClaims, isUnrecorded := len(input.Ledger.Records(input.Source)) > 0, recorded.Place == nil
-	v := Verdict{here: &current.Place, home: recorded.Place, visitor: recorded.OtherPlace}
+	v := Verdict{here: &current.Place, home: recorded.Place, otherPlace: recorded.OtherPlace}
 	switch isHome := isUnrecorded || current.Is(*recorded.Place, namesFiles); {
 	case isUnrecorded && !moveHere && input.Ledger.Lost() != nil:
-		// Until the claims are recovered, nothing tells the source's place from a wrong one.
+		// Until the claims are recovered, the source's real place cannot be told from a wrong one.
 	case isUnrecorded && !moveHere && !namesFiles && input.Ledger.Cluster.Loss != nil && slices.ContainsFunc(input.Gone(), (*state.Record).HasClaims):
 		// The place was lost with the ledger. Only a run that declares everything that the source has claimed counts as being there.
 		v.IsElsewhere = true
@@ -48,24 +48,24 @@ func Check(current *Current, moveHere bool, revision string, input plan.Input) V
 		v.home = v.here
 	case isHome:
 	case !namesFiles && (moveHere || !hasClaims):
-		v.home, v.visitor = v.here, recorded.Place.String()
+		v.home, v.otherPlace = v.here, recorded.Place.String()
 	default:
 		v.IsElsewhere = true
 	}
 	if !hasClaims {
-		v.visitor = ""
+		v.otherPlace = ""
 	}
 	if v.IsElsewhere {
-		v.restrictVisitor(current, input)
-	} else if v.visitor != "" {
+		v.restrictOtherPlace(current, input)
+	} else if v.otherPlace != "" {
 		v.RemovalsNeedApproval = fmt.Sprintf("a run that read %s has claims under the name %q too "+
-			"(if that is another deployment, rename it, and give it its claims with `pulsync state move`)", v.visitor, input.Source)
+			"(if that is another deployment, rename it, and give it its claims with `pulsync state move`)", v.otherPlace, input.Source)
 	}
 	return v
 }
 
-// restrictVisitor sets what a run from another place may not do.
-func (v *Verdict) restrictVisitor(current *Current, input plan.Input) {
+// restrictOtherPlace sets what a run from another place may not do.
+func (v *Verdict) restrictOtherPlace(current *Current, input plan.Input) {
 	reason := fmt.Sprintf("source %q lives at %s, and this run reads %s", input.Source, v.home, v.here)
 	remedy := "if the source has moved, record that with `pulsync apply --move-here`, or by approving its plan; if these are other manifests, give them a source name of their own"
 	if v.home == nil {
@@ -81,7 +81,7 @@ func (v *Verdict) restrictVisitor(current *Current, input plan.Input) {
 		v.WritesNeedApproval = reason
 	}
 	if slices.ContainsFunc(input.Declared, func(d *resource.Declared) bool { return claimsMore(input, d) }) {
-		v.visitor = v.here.String()
+		v.otherPlace = v.here.String()
 	}
 }
 
@@ -109,13 +109,13 @@ func claimsMore(input plan.Input, d *resource.Declared) bool {
 func (v Verdict) BeforeWriting(ledger *state.Ledger, name string) state.Source {
 	source := ledger.Sources[name]
 	if source.Name = name; v.here != nil {
-		source.Place, source.OtherPlace = v.home, v.visitor
+		source.Place, source.OtherPlace = v.home, v.otherPlace
 	}
 	return source
 }
 
 // AfterRun updates that record after a run of the whole source. A person's approval of the plan moves the source to the run's place.
-// IsComplete means that the run applied everything.
+// isComplete means that the run applied everything.
 func (v Verdict) AfterRun(source state.Source, isApproved, isComplete bool) state.Source {
 	if v.here == nil || v.IsElsewhere && !isApproved {
 		return source

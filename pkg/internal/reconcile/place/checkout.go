@@ -10,7 +10,7 @@ import (
 // CheckoutOpener is git.OpenCheckout. Callers pass it in, so that the function for custom resources links no Git library.
 type CheckoutOpener func(root string) (*source.Checkout, error)
 
-// findCheckout makes the place one in a repository, if a single work tree has all its paths.
+// findCheckout adds the repository to the place, and makes its paths relative, if they are all in one Git work tree.
 func (c *Current) findCheckout(open CheckoutOpener) error {
 	var root string
 	var paths []string

@@ -66,19 +66,19 @@ func (c *Current) At(revision string) *Current {
 
 // Is reports whether the run reads from the recorded place. Named files need only lie within it.
 func (c *Current) Is(recorded state.Place, namesFiles bool) bool {
-	ours, theirs := c.Paths, recorded.Paths
+	paths, recordedPaths := c.Paths, recorded.Paths
 	switch {
 	case c.Kubernetes != "" || recorded.Kubernetes != "":
 		return c.Kubernetes == recorded.Kubernetes
 	case len(recorded.Repository) == 0:
-		ours, theirs = resolved(c.onDisk), resolved(theirs)
+		paths, recordedPaths = resolved(c.onDisk), resolved(recordedPaths)
 	case !c.SharesRepository(recorded):
 		return false
 	}
 	if namesFiles {
-		return !slices.ContainsFunc(ours, func(name string) bool { return !isInAny(name, theirs) })
+		return !slices.ContainsFunc(paths, func(name string) bool { return !isInAny(name, recordedPaths) })
 	}
-	return slices.Equal(ours, theirs)
+	return slices.Equal(paths, recordedPaths)
 }
 
 // SharesRepository reports whether the run reads from the same Git repository as another place.
@@ -87,8 +87,8 @@ func (c *Current) SharesRepository(other state.Place) bool {
 	if len(c.Repository) == 0 || len(other.Repository) == 0 {
 		return false
 	}
-	ours, theirs := parse(c.Repository[0]), parse(other.Repository[0])
-	if ours.isAmong(other.Repository) || theirs.isAmong(c.Repository) {
+	first, otherFirst := parse(c.Repository[0]), parse(other.Repository[0])
+	if first.isAmong(other.Repository) || otherFirst.isAmong(c.Repository) {
 		return true
 	}
 	// A local path or a host alias cannot be compared with a URL, so a commit in common decides.
@@ -96,12 +96,12 @@ func (c *Current) SharesRepository(other state.Place) bool {
 	case other.Commit == "":
 		return false
 	case c.hasCommit != nil:
-		return (ours.isLocal() || theirs.isLocal() || ours.path == theirs.path) && c.hasCommit(other.Commit)
+		return (first.isLocal() || otherFirst.isLocal() || first.path == otherFirst.path) && c.hasCommit(other.Commit)
 	}
-	return ours.isLocal() != theirs.isLocal() && c.Commit == other.Commit
+	return first.isLocal() != otherFirst.isLocal() && c.Commit == other.Commit
 }
 
-// Improves reports whether the current place should replace the same recorded one, because other runs can recognise it more easily.
+// Improves reports whether the current place should replace an equal one in the ledger, because other runs can recognise it more easily.
 func (c *Current) Improves(recorded state.Place) bool {
 	if c.onDisk == nil || len(recorded.Repository) == 0 {
 		return true

@@ -21,7 +21,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/outcome"
 )
 
-// Locked is the system topics for the run that holds the lock.
+// Locked gives the run that holds the lock access to the ledger and the outcomes topic.
 type Locked struct {
 	*ledger.Lock
 	// NeedsSummary means that the run has found something new, so it must end with a summary event. Announce sets it.
@@ -43,8 +43,8 @@ func Lock(ctx context.Context, client *broker.Client, run *result.Run, wait time
 	return &Locked{Lock: lock, Publisher: publisher, client: client, log: client.Log.With("source", run.Source, "run", run.ID), runID: run.ID}, nil
 }
 
-// Prepare checks the ledger, and waits for the last writes of a run that did not finish. Nothing may be added to the ledger before,
-// or a new one would look as if it had lost its first record. Missing are the system topics that did not exist when the run began.
+// Prepare checks the ledger, and waits for the last writes of a run that did not finish. Add nothing to the ledger before this,
+// or a new one would look as if it had lost its first record. missing lists the system topics that did not exist when the run began.
 func (l *Locked) Prepare(stop, work context.Context, missing []resource.ID) error {
 	if err := l.checkLedger(work, missing); err != nil || l.Contents.Cluster.Writer == "" {
 		return err
@@ -84,7 +84,7 @@ func (l *Locked) NewWriter(observer *observe.Observer) *write.Writer {
 		Client: l.client.Admin.Fenced(l.Confirm), Workers: observer.Workers,
 		ErasesQuickWrites: func(ctx context.Context) bool { return l.client.ErasesQuickWrites(ctx, observer.Cache) },
 	}
-	// If a bulk read-back fails, the single reads must still fit into the grace of a stopped run. Under a rate limit they would not.
+	// If a bulk read-back fails, the single reads must still fit into the grace period of a stopped run. Under a rate limit they would not.
 	if l.client.RequestsPerSecond <= 0 {
 		w.Bulk = observer.Bulk
 	}

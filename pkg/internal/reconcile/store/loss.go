@@ -20,7 +20,7 @@ import (
 const rebuildProbes = 20
 
 // findLoss returns the entries that record a loss of ledger records, if there is one that is not recorded yet.
-// Missing are the system topics that did not exist when the run began.
+// missing lists the system topics that did not exist when the run began.
 func findLoss(ctx context.Context, client *broker.Client, contents *state.Ledger, missing []resource.ID) ([]state.Entry, error) {
 	predecessor := client.Ledger.Predecessor(contents)
 	evidence, err := evidenceOfLoss(ctx, client, contents, predecessor, missing)
@@ -44,7 +44,7 @@ func findLoss(ctx context.Context, client *broker.Client, contents *state.Ledger
 
 // evidenceOfLoss sends no request for an intact ledger. A first run stores the ledger's id before it stores anything else,
 // sets a policy or publishes an event, so a first run that was killed does not look like a loss.
-// Predecessor is the ledger that this process read earlier from the same topic, if that had another id.
+// predecessor is the ledger that this process read earlier from the same topic, if that had another id.
 func evidenceOfLoss(ctx context.Context, client *broker.Client, contents, predecessor *state.Ledger, missing []resource.ID) (string, error) {
 	isNew := contents.Cluster.ID == ""
 	switch {

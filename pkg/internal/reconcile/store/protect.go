@@ -40,7 +40,7 @@ func NeedsProtection(ctx context.Context, client *broker.Client) bool {
 // StartProtecting writes the system topics' policies in the background. The function that it returns waits for that, and records the outcome.
 // A failure is only a warning of the run if the topics have been protected before.
 //
-// The writes are given up when stop ends, so that the grace is left for announcing. The next run repeats them.
+// The writes are given up when stop ends, so that the grace period is left for publishing events. The next run repeats them.
 func (l *Locked) StartProtecting(stop, work context.Context, writer *write.Writer, run *result.Run) (wait func() error) {
 	var topics []*result.Resource
 	var writing sync.WaitGroup

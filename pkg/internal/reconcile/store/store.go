@@ -1,4 +1,4 @@
-// Package store is how a run uses the two system topics. It reads the ledger and notices if records have been lost,
+// Package store manages the two system topics for a run. It reads the ledger and notices if records have been lost,
 // takes the lock, protects the topics from expiry, and stores and publishes what package journal has worked out.
 package store
 

@@ -15,7 +15,7 @@ import (
 // Batch is a part of a plan, in the plan's order.
 type Batch struct {
 	Resources []*result.Resource
-	// Block stops a resource's steps that depend on a step which was not taken. It is called when the resource's turn has come.
+	// Block stops a resource's steps that depend on a step which was not taken. It is called just before the resource is written.
 	Block func(*result.Resource)
 	// OnWritten is called, from several goroutines, for each resource whose writes have been sent.
 	OnWritten func()

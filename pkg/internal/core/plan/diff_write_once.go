@@ -1,5 +1,7 @@
 package plan
 
+// This file plans the values that are written only once: create-only policies, and those excluded from management.
+
 import (
 	"fmt"
 	"maps"
@@ -7,6 +9,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 )
 
 // recordInitialValues records the create-only values of a resource that is created, or that the ledger has none of yet.
@@ -77,4 +80,29 @@ func (x differ) refuseLossyUpdate() {
 			change.Failure = fmt.Errorf("not written, because any update makes the worker forget spec.%s; remove that line to accept this, or use a new name", p.Name)
 		}
 	}
+}
+
+// excludedValue plans a policy that is excluded from management. It is seeded: written once if it is unset, and never claimed.
+func (x differ) excludedValue(p *policy.Policy, key resource.Key) {
+	want, live := x.declared.Values[key], x.Live.Get(key)
+	_, claimed := x.Next.Claims[key]
+	delete(x.Next.Claims, key)
+	switch {
+	case !want.IsSet() || slices.Contains(x.Next.Seeded, key):
+	case !x.Live.Exists:
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, After: want}, Seeds: true})
+	case claimed || p.WriteOnly || x.claimedElsewhere(key):
+		x.Next.Seed(key)
+	case live.Err != nil:
+		x.fail(key, live, UnreadFailure(live.Err))
+	case p.Satisfied(resource.Value{}, live) && !p.Satisfied(want, live):
+		x.Changes = append(x.Changes, &Change{Edit: policy.Edit{Key: key, Before: live, After: want}, Seeds: true})
+	default:
+		x.Next.Seed(key)
+	}
+}
+
+// seededElsewhere reports whether another source excludes the policy. No mode removes such a policy.
+func (x differ) seededElsewhere(key resource.Key) bool {
+	return slices.ContainsFunc(x.others, func(other *state.Record) bool { return slices.Contains(other.Seeded, key) })
 }
