@@ -148,7 +148,7 @@ func (w *walk) read(ctx context.Context, kind *policy.Kind, id resource.ID) erro
 		return nil
 	}
 	r := &Resource{ID: id, Kind: kind, Values: live.Values, Exported: resource.Values{}}
-	if kind.HasCode() {
+	if kind.HasCode {
 		w.omissions.addPolicy(r, "code", "add its location before applying this to another cluster")
 	}
 	for _, p := range kind.Policies {

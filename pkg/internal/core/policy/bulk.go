@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
@@ -23,15 +24,18 @@ type StoredPolicies = record
 
 // bulkField is where a policy's value is in StoredPolicies.
 type bulkField struct {
-	path []string
-	// convert builds the reply of the policy's endpoint, if that differs from the value at path.
-	convert func(StoredPolicies) (json.RawMessage, error)
+	// key is the field that the broker's records must have.
+	key string
+	// read builds the reply that the policy's own endpoint would give.
+	read func(StoredPolicies) (json.RawMessage, error)
 }
 
-func bulkAt(path ...string) bulkField { return bulkField{path: path} }
+func bulkAt(path ...string) bulkField {
+	return bulkField{path[0], func(policies StoredPolicies) (json.RawMessage, error) { return policies.at(path...) }}
+}
 
 // InBulk reports whether a bulk read can show the policy.
-func (p *Policy) InBulk() bool { return p.bulk.path != nil || p.Name == PartitionsKey }
+func (p *Policy) InBulk() bool { return p.bulk.read != nil || p.Name == PartitionsKey }
 
 // FromBulk returns the policy's values according to a bulk read, and whether the bulk read covers the policy.
 func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
@@ -42,24 +46,17 @@ func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 		return nil, false
 	case p.Name == PartitionsKey && s.Partitions != nil:
 		raw = strconv.AppendInt(nil, int64(*s.Partitions), 10)
-	case p.bulk.path == nil || !s.Fields[p.bulk.path[0]]:
+	case p.bulk.read == nil || !s.Fields[p.bulk.key]:
 		return nil, false
 	case p.scope == globalScope:
-		raw, err = p.bulk.in(s.Global)
+		raw, err = p.bulk.read(s.Global)
 	default:
-		raw, err = p.bulk.in(s.Local)
+		raw, err = p.bulk.read(s.Local)
 	}
 	if err == nil {
 		values, err = p.parse(raw)
 	}
 	return values, err == nil
-}
-
-func (at bulkField) in(policies StoredPolicies) (json.RawMessage, error) {
-	if at.convert != nil {
-		return at.convert(policies)
-	}
-	return policies.at(at.path...)
 }
 
 // confirmedByBulk returns the policy's values if the bulk read shows exactly what is declared, and no claimed key is left to remove.
@@ -85,7 +82,7 @@ func (p *Policy) confirmedByBulk(t Target) (resource.Values, bool) {
 	return values, true
 }
 
-var bulkDelay = bulkField{path: keyPath("delayedDeliveryEnabled"), convert: func(policies StoredPolicies) (json.RawMessage, error) {
+var bulkDelay = bulkField{key: "delayedDeliveryEnabled", read: func(policies StoredPolicies) (json.RawMessage, error) {
 	active, tick := policies["delayedDeliveryEnabled"], policies["delayedDeliveryTickTimeMillis"]
 	if active == nil || tick == nil {
 		return nil, nil
@@ -94,12 +91,10 @@ var bulkDelay = bulkField{path: keyPath("delayedDeliveryEnabled"), convert: func
 	return json.Marshal(record{"active": active, "tickTime": tick, "maxDeliveryDelayInMillis": longest})
 }}
 
-var bulkSubscriptionRates = bulkField{path: keyPath("subscriptionPolicies"), convert: func(policies StoredPolicies) (json.RawMessage, error) {
+var bulkSubscriptionRates = bulkField{key: "subscriptionPolicies", read: func(policies StoredPolicies) (json.RawMessage, error) {
 	var bySubscription map[string]record
-	if raw := policies["subscriptionPolicies"]; raw == nil {
-		return nil, nil
-	} else if err := json.Unmarshal(raw, &bySubscription); err != nil {
-		return nil, err
+	if raw := policies["subscriptionPolicies"]; raw != nil && json.Unmarshal(raw, &bySubscription) != nil {
+		return nil, adminapi.ErrBadReply
 	}
 	rates := record{}
 	for subscription, own := range bySubscription {

@@ -79,11 +79,11 @@ func (p *Policy) exclude(field, path []string, into resource.Exclusions) bool {
 
 // WithPartsFrom returns the declared value with the named parts copied from another value.
 func (p *Policy) WithPartsFrom(declared resource.Value, parts []string, from resource.Value) resource.Value {
-	merged, other := or(resource.Wire[record](declared), record{}), or(resource.Wire[record](from), nil)
+	merged, other := or(resource.Wire[record](declared), record{}), decoded[record](from)
 	for _, part := range parts {
-		merged.put(resource.Value{JSON: string(other[part])}, part)
+		merged.put(rawValue(other[part]), part)
 	}
-	value, err := p.Form.canonical([]byte(resource.ValueOf(merged).JSON))
+	value, err := p.Form.canonical(encode(merged))
 	if err != nil || !value.IsSet() {
 		return resource.ValueOf(merged)
 	}

@@ -36,11 +36,7 @@ func (p *Policy) Export(spec reflect.Value, live resource.Values) {
 		whole = resource.ValueOf(items)
 	}
 	if p.scope != "" {
-		object := fieldOf(spec, p.scope, true)
-		if object.IsNil() {
-			object.Set(reflect.New(object.Type().Elem()))
-		}
-		spec = object.Elem()
+		spec = fieldOf(spec, p.scope, true)
 	}
 	p.Form.export(spec, p.fieldName(), whole)
 }
@@ -88,6 +84,3 @@ func (k *Kind) ObserveForExport(ctx context.Context, t Target) resource.Live {
 	}
 	return live
 }
-
-// HasCode reports whether the kind's resources hold code, which an export cannot get back.
-func (k *Kind) HasCode() bool { return k.hasCode }

@@ -61,19 +61,16 @@ func unlistedTopics(ctx context.Context, client adminapi.Client, namespace resou
 
 // unlistedGrants finds the grants on topics that listTopics omits. The namespace's record has the grants of all topics.
 func unlistedGrants(ctx context.Context, client adminapi.Client, namespace resource.ID) (found []Unlisted, _ error) {
-	topics, err := listTopics(ctx, client, namespace)
+	listing, err := listNamespace(ctx, client, namespace)
 	if err != nil {
 		return nil, err
 	}
-	listed := map[string]bool{}
-	for _, topic := range topics {
-		listed[topic.Name] = true
-	}
+	listed := setOf(listing.topics)
 	grants, err := readGrants(ctx, client, namespace)
 	for name, roles := range grants.Topics {
 		whole, _ := resource.CutPartition(name)
 		for role, actions := range roles {
-			grant := Describe(resource.ID{Kind: resource.Permission, Name: name, Part: string(resource.KeyOf(grantName, role))})
+			grant := Describe(grantID(name, grantName, role))
 			onWhole, isCopy := grants.Topics[whole][role]
 			switch {
 			case listed[name]:
@@ -104,7 +101,7 @@ func unlistedSubscriptions(ctx context.Context, client adminapi.Client, topic re
 		for name, subscription := range partition.Subscriptions {
 			if isBrokerCursor(name) {
 				categories[name] = "the broker's own subscriptions"
-			} else if !subscription.Durable || strings.HasPrefix(topic.Name, nonPersistent) {
+			} else if !subscription.durable() || strings.HasPrefix(topic.Name, nonPersistent) {
 				categories[name] = "non-durable subscriptions"
 			}
 		}
@@ -120,6 +117,6 @@ func earlierSchemas(ctx context.Context, client adminapi.Client, topic resource.
 	if _, err := adminapi.Present(err); err != nil {
 		return nil, err
 	}
-	latest := or(resource.Wire[schemaWire](resource.Value{JSON: string(raw)}), schemaWire{})
+	latest := decoded[schemaWire](rawValue(raw))
 	return slices.Repeat([]Unlisted{{Category: "earlier versions of schemas"}}, len(latest.Earlier)), nil
 }

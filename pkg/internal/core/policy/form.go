@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -76,7 +77,7 @@ func (p *Policy) Caveat(declared, live resource.Value) (text, remedy string) {
 func family[F, W any](item typedForm[W], declare func(in *Input, field, key string, value F) *W, export func(W) F) Form {
 	form := item.form()
 	form.declare = func(in *Input, field string) resource.Value {
-		declared, items := or(get[map[string]F](in, field), nil), map[string]*W{}
+		declared, items := getOrZero[map[string]F](in, field), map[string]*W{}
 		for _, key := range slices.Sorted(maps.Keys(declared)) {
 			items[key] = declare(in, decode.Join(field, key), key, declared[key])
 		}
@@ -161,13 +162,42 @@ func hasOnlyUnknownKeys(raw []byte, t reflect.Type) bool {
 	return !slices.ContainsFunc(decode.Fields(t), func(field decode.Field) bool { return object[field.Name] != nil })
 }
 
-// sameNames builds the parts of a form whose fields have the same names in manifests and in the admin API.
-func sameNames(fields ...string) map[string]string {
+// sameNames builds the parts of a struct F whose fields have the same names in manifests and in the admin API.
+func sameNames[F any]() map[string]string {
 	parts := map[string]string{}
-	for _, field := range fields {
+	for _, field := range decode.FieldNames(reflect.TypeFor[F]()) {
 		parts[field] = field
 	}
 	return parts
+}
+
+// sameFields completes the form of a struct that has type F in a manifest and the same JSON keys in the admin API.
+// An omitted field gets its value from defaults, which may be nil for all zeros. An export omits a field that has its default, unless it is listed in keep.
+func sameFields[F, W any](w typedForm[W], defaults func(Dialect) W, keep ...string) Form {
+	if defaults == nil {
+		defaults = func(Dialect) (zero W) { return zero }
+	}
+	w.parts = sameNames[F]()
+	w.declare = converted(func(in *Input, _ string, given F) *W { return withDefaults(given, defaults(in.Dialect)) })
+	w.export = func(spec reflect.Value, field string, value W) {
+		put(spec, field, withoutDefaults[F](value, defaults(Native), keep...))
+	}
+	return w.form()
+}
+
+// withDefaults returns the defaults, overwritten by the fields that a manifest gives.
+func withDefaults[F, W any](given F, defaults W) *W {
+	_ = json.Unmarshal(encode(given), &defaults)
+	return &defaults
+}
+
+// withoutDefaults is the reverse of withDefaults.
+func withoutDefaults[F, W any](value, defaults W, keep ...string) F {
+	fields, omitted := recast[record](value), recast[record](defaults)
+	maps.DeleteFunc(fields, func(key string, raw json.RawMessage) bool {
+		return bytes.Equal(raw, omitted[key]) && !slices.Contains(keep, key)
+	})
+	return recast[F](fields)
 }
 
 // verbatim describes a field that is sent to the broker unchanged.
@@ -206,7 +236,7 @@ func showJSON(v resource.Value) string {
 	var shown []string
 	if items := resource.Wire[[]json.RawMessage](v); items != nil {
 		for _, item := range *items {
-			shown = append(shown, showJSON(resource.Value{JSON: string(item)}))
+			shown = append(shown, showJSON(rawValue(item)))
 		}
 		return "[" + strings.Join(shown, ", ") + "]"
 	}
@@ -236,6 +266,17 @@ func nilIfEqual[F comparable](value, other F) *F {
 }
 
 func nilIfZero[F comparable](value F) *F { return nilIfEqual(value, *new(F)) }
+
+// decoded returns a value as type W. It returns the zero W if the value is unset, unknown or of another type.
+func decoded[W any](v resource.Value) W { return or(resource.Wire[W](v), *new(W)) }
+
+// encode returns the JSON of a value.
+func encode[W any](w W) json.RawMessage { return json.RawMessage(resource.ValueOf(w).JSON) }
+
+func rawValue(raw []byte) resource.Value { return resource.Value{JSON: string(raw)} }
+
+// recast converts between two types that have the same JSON.
+func recast[To, From any](from From) To { return decoded[To](resource.ValueOf(from)) }
 
 func valueOrUnset[W any](w *W) resource.Value {
 	if w == nil {

@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -17,9 +16,7 @@ var (
 // names describes a list of names that compares as a set.
 func names(unit string, samples Samples) typedForm[[]string] {
 	w := verbatim[[]string](unit, samples)
-	w.normalize = func(list []string) *[]string {
-		return new(append([]string{}, slices.Compact(slices.Sorted(slices.Values(list)))...))
-	}
+	w.normalize = func(list []string) *[]string { return new(append([]string{}, sortedSet(list)...)) }
 	return w.checked(eachName(func(in *Input, field, name string) {
 		if name == "" || name != strings.TrimSpace(name) {
 			in.fail(field, fmt.Sprintf("%q is empty or has spaces around it", name), "remove them")
@@ -30,12 +27,11 @@ func names(unit string, samples Samples) typedForm[[]string] {
 // nonEmptyNames is like names, for a list that the broker refuses or treats as unset when it is empty.
 func nonEmptyNames(unit string, samples Samples) typedForm[[]string] {
 	w := names(unit, samples)
-	normalize := w.normalize
 	w.normalize = func(list []string) *[]string {
 		if len(list) == 0 {
 			return nil
 		}
-		return normalize(list)
+		return new(sortedSet(list))
 	}
 	return w.checked(func(in *Input, field string, list []string) {
 		if len(list) == 0 {

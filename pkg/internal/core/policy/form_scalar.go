@@ -17,6 +17,9 @@ var (
 	byteCount   = number[int64]("bytes", Samples{Set: "1048576", Zero: "0", Changed: "2097152"}, units.FormatBytes)
 	messageSize = number[int32]("bytes", byteCount.Samples, units.FormatBytes)
 	secondCount = number[int32]("seconds", Samples{Set: "60", Zero: "0", Changed: "120"}, units.FormatSeconds)
+
+	timeToLive         = maxAge("duration, in whole seconds", time.Second, false)
+	subscriptionExpiry = maxAge("duration, in whole minutes", time.Minute, true)
 )
 
 // number is the form of an integer that is sent as written and shown with its unit.
@@ -33,41 +36,28 @@ func nonEmptyText(unit, set, changed string) typedForm[string] {
 	return w
 }
 
-var timeToLive = typedForm[int64]{
-	unit:    "duration, in whole seconds",
-	samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
-	declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
-		seconds := wholeUnits(in, field, text, time.Second)
-		if seconds != nil && *seconds == units.Unlimited {
-			// The broker uses 0 for "never".
-			*seconds = 0
-		}
-		return seconds
-	}),
-	export: func(spec reflect.Value, field string, seconds int64) {
-		put(spec, field, manifest.Duration(units.FormatSeconds(seconds)))
-	},
-	show: units.FormatSeconds,
-}.form()
-
-var subscriptionExpiry = typedForm[int64]{
-	unit:    "duration, in whole minutes",
-	samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
-	inherit: "-1",
-	declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
-		minutes := wholeUnits(in, field, text, time.Minute)
-		if minutes != nil && *minutes == units.Unlimited && !in.Dialect.expiryInherits {
-			*minutes = 0
-		}
-		return minutes
-	}),
-	export: func(spec reflect.Value, field string, minutes int64) {
-		put(spec, field, manifest.Duration(showMinutes(minutes)))
-	},
-	show: showMinutes,
-}.form()
-
-func showMinutes(minutes int64) string { return units.FormatSeconds(minutes * 60) }
+// maxAge is the form of a duration that the broker counts in steps, and for which it uses 0 as "never".
+// If operatorInherits is set, a -1 in the operator's dialect removes the policy instead.
+func maxAge(unit string, step time.Duration, operatorInherits bool) Form {
+	show := func(steps int64) string { return units.FormatSeconds(steps * int64(step/time.Second)) }
+	w := typedForm[int64]{
+		unit:    unit,
+		samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
+		declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
+			steps := wholeUnits(in, field, text, step)
+			if or(steps, 0) == units.Unlimited && (!operatorInherits || !in.Dialect.isOperator()) {
+				*steps = 0
+			}
+			return steps
+		}),
+		export: func(spec reflect.Value, field string, steps int64) { put(spec, field, manifest.Duration(show(steps))) },
+		show:   show,
+	}
+	if operatorInherits {
+		w.inherit = "-1"
+	}
+	return w.form()
+}
 
 // wholeUnits converts a duration to a count of the broker's unit, which must fit in 32 bits. It returns nil after reporting an error.
 func wholeUnits(in *Input, field string, text manifest.Duration, unit time.Duration) *int64 {

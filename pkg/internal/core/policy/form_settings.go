@@ -33,11 +33,11 @@ type secretRefs = map[string]manifest.WorkloadSecret
 var secretReferences = withSecrets(typedForm[json.RawMessage]{
 	unit: "path and key, by name", samples: Samples{Set: "{db: {path: vault, key: a}}", Zero: "{}", Changed: "{api: {path: vault, key: b}}"},
 	declare: converted(func(_ *Input, _ string, all secretRefs) *json.RawMessage {
-		return new(json.RawMessage(resource.ValueOf(all).JSON))
+		return new(encode(all))
 	}),
 	normalize: func(raw json.RawMessage) *json.RawMessage { return new(normalizeSettings(raw)) },
 	export: func(spec reflect.Value, field string, raw json.RawMessage) {
-		put(spec, field, or(resource.Wire[secretRefs](resource.Value{JSON: string(raw)}), nil))
+		put(spec, field, decoded[secretRefs](rawValue(raw)))
 	},
 }.form(), func(v resource.Value) resource.Value {
 	if known := resource.Wire[secretRefs](v); known != nil && sameSettings(resource.ValueOf(*known), v) {
@@ -100,7 +100,7 @@ func dropNullFields(tree any) {
 }
 
 func normalizeSettings(raw []byte) json.RawMessage {
-	return json.RawMessage(resource.ValueOf(settingsTree(raw)).JSON)
+	return encode(settingsTree(raw))
 }
 
 // normalizeInnerSettings is like normalizeSettings, but returns nil for an empty mapping.

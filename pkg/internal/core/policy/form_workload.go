@@ -44,17 +44,20 @@ func validated(form Form, accept func(in *Input, field string, value resource.Va
 	return form
 }
 
-// notZero rejects a 0, which the worker would refuse. In the operator's dialect a 0 counts as omitted, with a warning.
-func notZero(in *Input, field string, value resource.Value) bool {
-	if value.JSON == "0" {
-		in.failUnlessLenient(field, "cannot be 0", "write more, or remove the line")
-	}
-	return value.JSON != "0"
+// nonZero rejects a 0 with the given message. In the operator's dialect a 0 counts as omitted, with a warning.
+func nonZero(form Form, message, remedy string) Form {
+	return validated(form, func(in *Input, field string, value resource.Value) bool {
+		if value.JSON == "0" {
+			in.failUnlessLenient(field, message, remedy)
+		}
+		return value.JSON != "0"
+	})
 }
 
-func aboveZero[W int32 | int64](unit, set, changed string) Form {
-	return validated(verbatim[W](unit, Samples{Set: set, Changed: changed}).form(), notZero)
-}
+// aboveZero rejects a 0, which the worker would refuse.
+func aboveZero(form Form) Form { return nonZero(form, "cannot be 0", "write more, or remove the line") }
+
+func milliseconds(samples Samples) Form { return verbatim[int64]("milliseconds", samples).form() }
 
 var instanceCores = typedForm[float64]{
 	unit: "cores", samples: Samples{Set: `"0.5"`, Changed: "2"},
@@ -71,7 +74,7 @@ var instanceCores = typedForm[float64]{
 	},
 }.form()
 
-var instanceBytes = validated(typedForm[int64]{
+var instanceBytes = aboveZero(typedForm[int64]{
 	unit: "size", samples: Samples{Set: "512Mi", Changed: "2147483648"},
 	declare: converted(func(in *Input, field string, text manifest.Quantity) *int64 {
 		size := sizeInBytes(in, field, text)
@@ -85,7 +88,7 @@ var instanceBytes = validated(typedForm[int64]{
 		put(spec, field, manifest.Quantity(units.FormatBytes(size)))
 	},
 	show: units.FormatBytes,
-}.form(), notZero)
+}.form())
 
 // deadLetterTopic requires maxMessageRetries to be at least minRetries. Otherwise the worker refuses or drops the topic.
 func deadLetterTopic(minRetries int32) Form {
@@ -98,15 +101,10 @@ func deadLetterTopic(minRetries int32) Form {
 	})
 }
 
-var sinkRetries = validated(count.withSamples(Samples{Set: "5", Changed: "7"}), func(in *Input, field string, value resource.Value) bool {
-	if value.JSON == "0" {
-		in.failUnlessLenient(field, "the worker takes a sink's 0 for no limit", "write 1 or more, or -1")
-	}
-	return value.JSON != "0"
-})
+var sinkRetries = nonZero(count.withSamples(Samples{Set: "5", Changed: "7"}), "the worker takes a sink's 0 for no limit", "write 1 or more, or -1")
 
 var sinkOrdering = validated(flag.withSamples(Samples{Set: "true", Changed: "false"}), func(in *Input, field string, value resource.Value) bool {
-	overruled := value.JSON == "false" && or(get[string](in, "processingGuarantees"), "") == "EFFECTIVELY_ONCE"
+	overruled := value.JSON == "false" && in.text("processingGuarantees") == "EFFECTIVELY_ONCE"
 	if overruled {
 		in.warn(field, "has no effect, because EFFECTIVELY_ONCE always keeps the order", "remove it")
 	}
@@ -125,7 +123,7 @@ var producerSettings = withSecrets(typedForm[manifest.ProducerConfig]{
 		Changed: "{batchBuilder: KEY_BASED}",
 	},
 	declare: func(in *Input, field string) *manifest.ProducerConfig {
-		given, builder := get[manifest.ProducerConfig](in, field), or(get[string](in, "batchBuilder"), "")
+		given, builder := get[manifest.ProducerConfig](in, field), in.text("batchBuilder")
 		if given == nil && builder == "" {
 			return nil
 		}
@@ -202,10 +200,8 @@ func batchSourcePolicy() *Policy {
 	form.equal = sameSettings
 	p := workerField(batchSourceName, form).unclearable()
 	p.checkChange = func(live, declared resource.Value) error {
-		triggerer := func(v resource.Value) string {
-			return or(resource.Wire[manifest.BatchSourceConfig](v), manifest.BatchSourceConfig{}).DiscoveryTriggererClassName
-		}
-		if triggerer(live) != triggerer(declared) {
+		has, wants := decoded[manifest.BatchSourceConfig](live), decoded[manifest.BatchSourceConfig](declared)
+		if has.DiscoveryTriggererClassName != wants.DiscoveryTriggererClassName {
 			return needsReplacement("spec.batchSourceConfig.discoveryTriggererClassName")
 		}
 		return nil

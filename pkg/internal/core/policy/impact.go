@@ -106,7 +106,7 @@ const TimeToLiveKey resource.Key = "messageTTL"
 
 // limitsOf adapts a function that takes the policy's wire type W.
 func limitsOf[W any](of func(W) limits) func(resource.Value) limits {
-	return func(v resource.Value) limits { return of(or(resource.Wire[W](v), *new(W))) }
+	return func(v resource.Value) limits { return of(decoded[W](v)) }
 }
 
 // maxAgeImpact builds the impact of a policy whose value is an age in steps of unit seconds, where 0 means unlimited.

@@ -71,7 +71,7 @@ func (r *partitionReader) contents() partitionContents {
 	for _, name := range stats.subscriptionNames("") {
 		s := stats.Subscriptions[name]
 		idleFor := func() int64 { return r.idleFor(cursorNames[name], max(s.LastFlow, s.LastAcked, s.LastConsumed)) }
-		contents.cursors = append(contents.cursors, cursor{acknowledged: acknowledged[name], backlog: s.Backlog, durable: s.Durable, connected: len(s.Consumers) > 0, idleFor: idleFor})
+		contents.cursors = append(contents.cursors, cursor{acknowledged: acknowledged[name], backlog: s.Backlog, durable: s.durable(), connected: len(s.Consumers) > 0, idleFor: idleFor})
 	}
 	for _, replicator := range stats.Replication {
 		contents.cursors = append(contents.cursors, cursor{acknowledged: max(contents.entries-replicator.Backlog, 0), backlog: replicator.Backlog, durable: true, connected: replicator.Connected})

@@ -11,7 +11,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
-// Dialect holds every difference between pulsync's API group and that of pulsar-resources-operator ("the operator").
+// Dialect is the API group of a manifest: pulsync's own, or that of pulsar-resources-operator ("the operator").
+// The forms that convert a field as the operator does test isOperator.
 type Dialect struct {
 	APIVersion  string
 	DefaultMode resource.Mode
@@ -22,14 +23,6 @@ type Dialect struct {
 
 	// retentionUnit is how many bytes of retentionSize make one of Pulsar's MB.
 	retentionUnit int64
-	// oneQuota means that a manifest gives one backlog quota at most.
-	oneQuota bool
-	// zeroTopicRates means that an omitted limit of a topic's rate is sent as 0 instead of -1. Both mean unlimited.
-	zeroTopicRates bool
-	// expiryInherits means that a subscriptionExpirationTime of -1 removes the policy.
-	expiryInherits bool
-	// ticksInSeconds means that the operator sends a thousandth of tickTimeMillis, and 0 if it is omitted.
-	ticksInSeconds bool
 }
 
 // Native is the dialect of pulsync's own API group, and Operator that of the operator's.
@@ -37,10 +30,11 @@ var (
 	Native   = Dialect{APIVersion: manifest.APIVersion, DefaultMode: resource.Owned, retentionUnit: units.MiB}
 	Operator = Dialect{
 		APIVersion: manifest.OperatorAPIVersion, DefaultMode: resource.Operator,
-		Lenient: true, CleansUpData: true, retentionUnit: 1_000_000, oneQuota: true,
-		zeroTopicRates: true, expiryInherits: true, ticksInSeconds: true,
+		Lenient: true, CleansUpData: true, retentionUnit: 1_000_000,
 	}
 )
+
+func (d Dialect) isOperator() bool { return d.APIVersion == manifest.OperatorAPIVersion }
 
 // Input is one manifest's spec, with all that is needed to convert it to policy values.
 type Input struct {
@@ -116,6 +110,11 @@ func get[F any](in *Input, path string) *F {
 	}
 	return field.Addr().Interface().(*F)
 }
+
+// getOrZero returns a spec field, or the zero value if it is omitted.
+func getOrZero[F any](in *Input, path string) F { return or(get[F](in, path), *new(F)) }
+
+func (in *Input) text(path string) string { return getOrZero[string](in, path) }
 
 // put sets a spec field.
 func put[F any](spec reflect.Value, path string, value F) {

@@ -27,6 +27,23 @@ func init() {
 		if kind.Name.IsAttached() {
 			attachedKinds = append(attachedKinds, kind)
 		}
+		kind.setDefaults()
+	}
+}
+
+// setDefaults fills in the optional functions that other packages call.
+func (k *Kind) setDefaults() {
+	if k.Check == nil {
+		k.Check = func(resource.ID, resource.Values) []Conflict { return nil }
+	}
+	if k.WriteLockKey == nil {
+		k.WriteLockKey = resource.ID.String
+	}
+	if k.DeletionBlockers == nil {
+		k.DeletionBlockers = func(context.Context, Target) (none resource.DeletionBlockers, _ error) { return none, nil }
+	}
+	if k.CheckGone == nil {
+		k.CheckGone = func(context.Context, Target) error { return nil }
 	}
 }
 
@@ -52,8 +69,8 @@ type Kind struct {
 	Identify func(in *Input) []resource.ID
 	// nameSpec is the reverse of Identify, for exports. The default sets spec.name.
 	nameSpec func(spec reflect.Value, id resource.ID)
-	// check finds declared values that conflict with each other.
-	check func(id resource.ID, values resource.Values) []Conflict
+	// Check finds declared values that conflict with each other.
+	Check func(id resource.ID, values resource.Values) []Conflict
 
 	// path returns the resource's address in the admin API. By default GET reads its record there, and DELETE deletes it.
 	path func(id resource.ID) string
@@ -75,23 +92,24 @@ type Kind struct {
 	matchesCreation func(ctx context.Context, t Target, values resource.Values) (bool, error)
 	// update writes the changed inRecord policies in one request. An unset value is a removal.
 	update func(ctx context.Context, t Target, values resource.Values) error
-	// writeLockKey names the broker's record that a write changes, if several resources share that record.
-	writeLockKey func(id resource.ID) string
+	// WriteLockKey names the broker's record that a write changes. Set it if several resources share that record.
+	// Writes with the same key must be serial, because the broker can silently lose concurrent ones.
+	WriteLockKey func(id resource.ID) string
 
-	// blockers implements DeletionBlockers: it finds children, unread messages and clients.
-	blockers func(ctx context.Context, t Target) (resource.DeletionBlockers, error)
+	// DeletionBlockers reads what prevents the deletion of an existing resource, or makes it need approval: children, unread messages and clients.
+	DeletionBlockers func(ctx context.Context, t Target) (resource.DeletionBlockers, error)
 	// deletePath replaces path as the address of the DELETE, and forcible means that the DELETE takes force=true.
 	deletePath func(ctx context.Context, t Target) (string, error)
 	forcible   bool
-	// checkGone implements CheckGone.
-	checkGone func(ctx context.Context, t Target) error
+	// CheckGone fails for a resource that the broker reports as missing although a part of it is still stored.
+	CheckGone func(ctx context.Context, t Target) error
 
 	// adjustExport adds or removes observed values before they are exported.
 	adjustExport func(ctx context.Context, t Target, live resource.Live)
 	// unlisted finds the objects in the resource that an export omits.
 	unlisted []unlistedFinder
-	// hasCode means that the resource holds code, which an export cannot get back.
-	hasCode bool
+	// HasCode means that the resource holds code, which an export cannot get back.
+	HasCode bool
 }
 
 // Conflict is a violation of a rule that spans several policies.
@@ -131,21 +149,4 @@ func (k *Kind) Policy(key resource.Key) *Policy {
 		}
 	}
 	return nil
-}
-
-// Check finds declared values that conflict with each other.
-func (k *Kind) Check(id resource.ID, values resource.Values) []Conflict {
-	if k.check == nil {
-		return nil
-	}
-	return k.check(id, values)
-}
-
-// WriteLockKey names the broker's record that the resource's writes change. Writes with
-// the same key must be serial, because the broker can silently lose concurrent ones.
-func (k *Kind) WriteLockKey(id resource.ID) string {
-	if k.writeLockKey == nil {
-		return id.String()
-	}
-	return k.writeLockKey(id)
 }

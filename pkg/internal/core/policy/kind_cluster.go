@@ -29,13 +29,13 @@ func clusterKind() *Kind {
 	storeType, password := clusterText("word", "JKS", "PKCS12"), clusterText("secret", "changeit", "changed-it")
 	return singleRecordKind(&Kind{
 		Name: resource.Cluster, Manifest: "PulsarGeoReplication", Spec: reflect.TypeFor[manifest.GeoReplicationSpec](),
-		Identify:    identifyCluster,
-		nameSpec:    func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
-		List:        listClusterWide(resource.Cluster, "clusters"),
-		path:        func(id resource.ID) string { return clusterPath(id.Name) },
-		requiredKey: clusterTLSName,
-		check:       checkPeers,
-		blockers:    clusterBlockers,
+		Identify:         identifyCluster,
+		nameSpec:         func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
+		List:             listClusterWide(resource.Cluster, "clusters"),
+		path:             func(id resource.ID) string { return clusterPath(id.Name) },
+		requiredKey:      clusterTLSName,
+		Check:            checkPeers,
+		DeletionBlockers: clusterBlockers,
 		Policies: []*Policy{
 			clusterField("serviceURL", clusterURL("8080", "http")).withRecordKey("serviceUrl"),
 			clusterField("serviceSecureURL", clusterURL("8443", "https")).withRecordKey("serviceUrlTls"),
@@ -113,7 +113,7 @@ func clusterURL(port string, schemes ...string) typedForm[string] {
 
 // checkPeers refuses a cluster that is its own peer. The broker does not check that when it is sent a whole record.
 func checkPeers(id resource.ID, values resource.Values) []Conflict {
-	if !slices.Contains(or(resource.Wire[[]string](values[peersName]), nil), id.Name) {
+	if !slices.Contains(decoded[[]string](values[peersName]), id.Name) {
 		return nil
 	}
 	return []Conflict{{

@@ -79,7 +79,7 @@ func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) ma
 	service := cmp.Or(params.ServiceSecureURL, nilIfZero(peer.ServiceURLTLS))
 	broker := cmp.Or(params.BrokerServiceSecureURL, nilIfZero(peer.BrokerURLTLS))
 	// The operator drops plain overrides if it uses TLS, and secure ones if not. Migrating from it must change nothing.
-	dropsOthers := dialect.APIVersion == manifest.OperatorAPIVersion
+	dropsOthers := dialect.isOperator()
 	if or(params.BrokerClientTLSEnabled, service != nil && broker != nil) {
 		params.BrokerClientTLSEnabled, params.ServiceSecureURL, params.BrokerServiceSecureURL = new(true), service, broker
 		params.BrokerClientTrustCertsFilePath = cmp.Or(params.BrokerClientTrustCertsFilePath, nilIfZero(peer.TrustCertsPath))

@@ -23,11 +23,7 @@ func isolationKind() *Kind {
 	return singleRecordKind(&Kind{
 		Name: resource.IsolationPolicy, Manifest: "PulsarNSIsolationPolicy", Spec: reflect.TypeFor[manifest.NSIsolationPolicySpec](),
 		Identify: func(in *Input) []resource.ID {
-			cluster, name := simpleNameField(in, "cluster"), simpleNameField(in, "name")
-			if cluster == "" || name == "" {
-				return nil
-			}
-			return singleID(resource.IsolationPolicy, cluster+"/"+name)
+			return singleID(resource.IsolationPolicy, simpleNameField(in, "cluster"), simpleNameField(in, "name"))
 		},
 		nameSpec: func(spec reflect.Value, id resource.ID) {
 			cluster, name, _ := strings.Cut(id.Name, "/")
@@ -41,7 +37,7 @@ func isolationKind() *Kind {
 		},
 		requiredKey: "auto_failover_policy",
 		// The broker keeps all of a cluster's isolation policies in one record.
-		writeLockKey: func(id resource.ID) string {
+		WriteLockKey: func(id resource.ID) string {
 			cluster, _ := id.Parent()
 			return isolationPoliciesPath(cluster.Name)
 		},

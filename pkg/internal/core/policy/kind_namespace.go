@@ -23,20 +23,20 @@ const (
 func namespaceKind() *Kind {
 	return &Kind{
 		Name: resource.Namespace, Manifest: "PulsarNamespace", Spec: reflect.TypeFor[manifest.NamespaceSpec](),
-		HoldsData:       true,
-		Identify:        identifyNamespace,
-		List:            listNamespaces,
-		path:            namespacePath,
-		requiredKey:     "auth_policies",
-		exists:          namespaceExists,
-		create:          createNamespace,
-		matchesCreation: hasBundles,
-		check:           checkQuotas,
-		writeLockKey:    resource.ID.Namespace,
-		blockers:        namespaceBlockers,
-		adjustExport:    exportBundles,
-		unlisted:        []unlistedFinder{unlistedTopics, unlistedGrants, unlistedPackages},
-		Policies:        namespacePolicies(),
+		HoldsData:        true,
+		Identify:         identifyNamespace,
+		List:             listNamespaces,
+		path:             namespacePath,
+		requiredKey:      "auth_policies",
+		exists:           namespaceExists,
+		create:           createNamespace,
+		matchesCreation:  hasBundles,
+		Check:            checkQuotas,
+		WriteLockKey:     resource.ID.Namespace,
+		DeletionBlockers: namespaceBlockers,
+		adjustExport:     exportBundles,
+		unlisted:         []unlistedFinder{unlistedTopics, unlistedGrants, unlistedPackages},
+		Policies:         namespacePolicies(),
 	}
 }
 
@@ -73,7 +73,7 @@ func checkBundles(d *resource.Declared, live resource.Live, edit InitialEdit) er
 	if err := live.Get(bundlesName).Err; err != nil {
 		return fmt.Errorf("it could not be read: %w", err)
 	}
-	has, wants := or(resource.Wire[int32](live.Get(bundlesName)), 0), or(resource.Wire[int32](d.Values[bundlesName]), 0)
+	has, wants := decoded[int32](live.Get(bundlesName)), decoded[int32](d.Values[bundlesName])
 	if has == wants || has > wants && edit == Unedited {
 		return nil
 	}
@@ -93,7 +93,7 @@ func hasBundles(ctx context.Context, t Target, values resource.Values) (bool, er
 func exportBundles(ctx context.Context, t Target, live resource.Live) {
 	raw, err := t.kind().Policy(bundlesName).readFromRecord(ctx, t)
 	if live.Read[bundlesName] = err; !isEmpty(raw) && string(raw) != defaultBundles {
-		live.Values[bundlesName] = resource.Value{JSON: string(raw)}
+		live.Values[bundlesName] = rawValue(raw)
 	}
 }
 

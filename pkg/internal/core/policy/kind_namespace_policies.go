@@ -48,7 +48,7 @@ func namespacePolicies() []*Policy {
 		},
 		{Name: "dispatcherPauseOnAckStatePersistent", Form: flag, recordPath: keyPath(pauseField), Reset: "false", set: setByMethod},
 		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence", recordPath: keyPath("persistence")},
-		{Name: "offload", Form: namespaceOffload, read: readNamespaceOffload, set: setNamespaceOffload, remove: removeNamespaceOffload},
+		{Name: "offload", Form: namespaceOffload, read: readNamespaceOffload, set: setNamespaceOffload, remove: removeBySet},
 
 		// Rates are read from their own endpoints, because the namespace's record keys them by the cluster's name.
 		{Name: "dispatchRate", Form: dispatchRate(noLimit)},

@@ -32,29 +32,31 @@ var packageTypes = []string{"function", "sink", "source"}
 
 func packageKind() *Kind {
 	note := verbatim[string]("text", Samples{Set: "first", Zero: `""`, Changed: "second"}).form()
-	k := &Kind{
+	return &Kind{
 		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
-		hasCode: true,
+		HasCode: true,
 		Identify: func(in *Input) []resource.ID {
-			return singleID(resource.Package, packageName(in, "packageURL", or(get[string](in, "packageURL"), "")))
+			return singleID(resource.Package, packageName(in, "packageURL", in.text("packageURL")))
 		},
-		nameSpec: func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
-		List:     listPackages,
-		path:     packagePath,
-		exists:   packageExists,
+		nameSpec:    func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
+		List:        listPackages,
+		path:        packageMetadataPath,
+		requiredKey: "createTime",
+		exists:      packageExists,
+		create:      createPackage,
+		update:      updatePackage,
+		deletePath:  func(_ context.Context, t Target) (string, error) { return packagePath(t.ID), nil },
 		Policies: []*Policy{
 			{Name: packageFileName, Form: packageFile, CreateOnly: true, checkInitial: checkPackageFile},
 			{
 				Name: packageContentName, Form: packageContent, recordPath: []string{propertiesName, checksumProperty},
-				read: readPackageField, inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
+				inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
 			},
-			{Name: "description", Form: note, recordPath: []string{"description"}, read: readPackageField, inRecord: true, Reset: `""`},
-			{Name: "contact", Form: note, recordPath: []string{"contact"}, read: readPackageField, inRecord: true, Reset: `""`},
+			{Name: "description", Form: note, recordPath: []string{"description"}, inRecord: true, Reset: `""`},
+			{Name: "contact", Form: note, recordPath: []string{"contact"}, inRecord: true, Reset: `""`},
 			{Name: propertiesName, Form: packageProperty, Family: true, recordPath: []string{propertiesName}, read: readPackageProperties, inRecord: true},
 		},
 	}
-	k.create, k.update = k.createPackage, k.updatePackage
-	return k
 }
 
 func isPackageURL(location string) bool {
@@ -91,13 +93,9 @@ func packagePath(id resource.ID) string {
 
 func packageMetadataPath(id resource.ID) string { return packagePath(id) + "/metadata" }
 
-func packageMetadata(ctx context.Context, client adminapi.Client, id resource.ID) (record, error) {
-	return getValid(ctx, client, packageMetadataPath(id), nil, func(r record) bool { return r["createTime"] != nil })
-}
-
 // packageExists also asks for the content, because the broker stores the metadata first and keeps it if the upload then fails.
 func packageExists(ctx context.Context, t Target) (bool, error) {
-	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+	metadata, err := t.kind().readRecord(ctx, t)
 	if checksum, _ := metadata.at(propertiesName, checksumProperty); err != nil || t.LastRunSucceeded && checksum != nil {
 		return adminapi.Present(err)
 	}
@@ -109,16 +107,8 @@ func packageExists(ctx context.Context, t Target) (bool, error) {
 	return adminapi.Present(err)
 }
 
-func readPackageField(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	metadata, err := packageMetadata(ctx, t.Client, t.ID)
-	if err != nil {
-		return nil, err
-	}
-	return metadata.at(p.recordPath...)
-}
-
 func readPackageProperties(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	raw, err := readPackageField(ctx, t, p)
+	raw, err := p.readFromRecord(ctx, t)
 	var properties record
 	if err != nil || json.Unmarshal(raw, &properties) != nil {
 		return raw, err
@@ -147,7 +137,7 @@ func packagesIn(ctx context.Context, client adminapi.Client, parent resource.ID)
 			}
 			for _, version := range versions {
 				id := resource.ID{Kind: resource.Package, Name: scheme + "://" + parent.Name + "/" + local + "@" + version}
-				switch metadata, err := packageMetadata(ctx, client, id); {
+				switch metadata, err := KindOf(id.Kind).readRecord(ctx, Target{Client: client, ID: id}); {
 				case adminapi.IsAbsent(err):
 					// The broker keeps listing a deleted package.
 				case err != nil:
@@ -170,7 +160,7 @@ func isWorkersPackage(version string, metadata record) bool {
 }
 
 func syncPolicy(in *Input) string {
-	if strings.HasSuffix(or(get[string](in, "packageURL"), ""), "@latest") {
+	if strings.HasSuffix(in.text("packageURL"), "@latest") {
 		return or(get[string](in, "syncPolicy"), "Always")
 	}
 	return or(get[string](in, "syncPolicy"), "IfNotPresent")
@@ -181,10 +171,10 @@ var packageFile = withSecrets(typedForm[string]{
 	unit: "path or URL", fields: []string{"fileURL"}, samples: Samples{Set: "{fileURL: first.jar}", Changed: "{fileURL: second.jar}"},
 	declare: func(in *Input, _ string) *string {
 		const field = "fileURL"
-		location := or(get[string](in, field), "")
+		location := in.text(field)
 		scheme, _, isURL := strings.Cut(location, "://")
 		switch {
-		case location == "" && or(get[string](in, "syncPolicy"), "") == "Always":
+		case location == "" && in.text("syncPolicy") == "Always":
 			in.fail("syncPolicy", "Always needs a file to compare the package with", "add fileURL")
 			return nil
 		case location == "", syncPolicy(in) == "Never":
@@ -234,7 +224,7 @@ var packageProperty = textByKey(Samples{Set: "{team: a}", Zero: `{team: ""}`, Ch
 	}
 })
 
-func (k *Kind) createPackage(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
+func createPackage(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 	if !values[packageFileName].IsSet() {
 		return nil, errors.New("it does not exist, and the manifest has nothing to upload; give a fileURL, and a syncPolicy other than Never")
 	}
@@ -244,16 +234,16 @@ func (k *Kind) createPackage(ctx context.Context, t Target, values resource.Valu
 	}
 	metadata, fields := record{}, maps.Clone(values)
 	delete(fields, packageFileName)
-	k.store(metadata, fields)
+	t.kind().store(metadata, fields)
 	return slices.Collect(maps.Keys(values)), uploadPackage(ctx, t, metadata, content)
 }
 
-func (k *Kind) updatePackage(ctx context.Context, t Target, values resource.Values) error {
-	metadata, err := packageMetadata(ctx, t.Client, t.ID)
+func updatePackage(ctx context.Context, t Target, values resource.Values) error {
+	metadata, err := t.kind().readRecord(ctx, t)
 	if err != nil {
 		return err
 	}
-	k.store(metadata, values)
+	t.kind().store(metadata, values)
 	checksum := resource.Wire[string](values[packageContentName])
 	if checksum == nil {
 		return adminapi.Send(ctx, t.Client, http.MethodPut, packageMetadataPath(t.ID), metadata)

@@ -34,7 +34,7 @@ func permissionKind() *Kind {
 			return KindOf(target.Kind).Exists(ctx, Target{Client: t.Client, ID: target, Declared: t.Declared})
 		},
 		// The namespace's record holds all grants, including those on topics.
-		writeLockKey: resource.ID.Namespace,
+		WriteLockKey: resource.ID.Namespace,
 		Policies: []*Policy{
 			{Name: grantName, field: "actions", Form: grantForm(), Family: true, read: readGrant, set: setGrant, remove: revokeGrant},
 			{
@@ -47,6 +47,10 @@ func permissionKind() *Kind {
 
 func permissionOf(spec reflect.Value) *manifest.PermissionSpec {
 	return spec.Addr().Interface().(*manifest.PermissionSpec)
+}
+
+func grantID(target, policy, item string) resource.ID {
+	return resource.ID{Kind: resource.Permission, Name: target, Part: string(resource.KeyOf(policy, item))}
 }
 
 func identifyGrants(in *Input) []resource.ID {
@@ -62,11 +66,11 @@ func identifyGrants(in *Input) []resource.ID {
 			// The intended role is unknown, so the whole manifest identifies nothing.
 			target = ""
 		}
-		key := resource.KeyOf(grantName, role)
+		id := grantID(target, grantName, role)
 		if spec.ResourceType == onSubscription {
-			key = resource.KeyOf(subscriptionGrantName, subscriptionRole{or(spec.Subscription, ""), role}.item())
+			id = grantID(target, subscriptionGrantName, subscriptionRole{or(spec.Subscription, ""), role}.item())
 		}
-		ids = append(ids, resource.ID{Kind: resource.Permission, Name: target, Part: string(key)})
+		ids = append(ids, id)
 	}
 	if target == "" {
 		return nil
@@ -90,7 +94,7 @@ func grantTarget(in *Input, spec *manifest.PermissionSpec) string {
 		return ""
 	case spec.ResourceType != onTopic:
 		return namespaceField(in, "resourceName")
-	case in.Dialect.Lenient && spec.ResourceName != "" && !strings.Contains(spec.ResourceName, "/"):
+	case in.Dialect.isOperator() && spec.ResourceName != "" && !strings.Contains(spec.ResourceName, "/"):
 		// The operator expands a bare name to public/default, as Pulsar's clients do.
 		return topicName(in, "resourceName", resource.FullTopic(spec.ResourceName), persistent)
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -41,16 +42,13 @@ func (g namespaceGrants) on(id resource.ID) map[string][]string {
 func listGrants(ctx context.Context, client adminapi.Client, target resource.ID) ([]resource.ID, error) {
 	grants, err := readGrants(ctx, client, target)
 	var ids []resource.ID
-	add := func(key resource.Key) {
-		ids = append(ids, resource.ID{Kind: resource.Permission, Name: target.Name, Part: string(key)})
-	}
 	for role := range grants.on(target) {
-		add(resource.KeyOf(grantName, role))
+		ids = append(ids, grantID(target.Name, grantName, role))
 	}
 	if !isOnTopic(target) {
 		for subscription, roles := range grants.Subscriptions {
 			for role := range roles {
-				add(resource.KeyOf(subscriptionGrantName, subscriptionRole{subscription, role}.item()))
+				ids = append(ids, grantID(target.Name, subscriptionGrantName, subscriptionRole{subscription, role}.item()))
 			}
 		}
 	}
@@ -123,12 +121,8 @@ func setSubscriptionGrant(ctx context.Context, t Target, _ *Policy, item string,
 		return err
 	}
 	s := parseSubscriptionRole(item)
-	roles := []string{s.role}
-	for role := range grants.Subscriptions[s.subscription] {
-		roles = append(roles, role)
-	}
-	slices.Sort(roles)
-	return adminapi.Send(ctx, t.Client, http.MethodPost, grantsPath(t.ID)+"/subscription/"+adminapi.Escape(s.subscription), slices.Compact(roles))
+	roles := slices.AppendSeq([]string{s.role}, maps.Keys(grants.Subscriptions[s.subscription]))
+	return adminapi.Send(ctx, t.Client, http.MethodPost, grantsPath(t.ID)+"/subscription/"+adminapi.Escape(s.subscription), sortedSet(roles))
 }
 
 func revokeSubscriptionGrant(ctx context.Context, t Target, p *Policy, item string) error {

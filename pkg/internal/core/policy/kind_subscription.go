@@ -35,30 +35,25 @@ func subscriptionKind() *Kind {
 			put(spec, "topic", id.Name)
 			put(spec, "name", id.Part)
 		},
-		List:     listSubscriptions,
-		path:     subscriptionPath,
-		exists:   subscriptionExists,
-		create:   createSubscription,
-		blockers: subscriptionBlockers,
-		forcible: true,
+		List:             listSubscriptions,
+		path:             subscriptionPath,
+		exists:           subscriptionExists,
+		create:           createSubscription,
+		DeletionBlockers: subscriptionBlockers,
+		forcible:         true,
 		Policies: []*Policy{
 			{
 				Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(),
 				CreateOnly: true, Reset: `"Latest"`, checkInitial: checkInitialPosition,
 			},
 			{Name: "replicated", Form: flag, path: replicatedStatus, Reset: "false", read: readReplicated},
-			{
-				Name: propertiesName, Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty,
-				remove: func(ctx context.Context, t Target, p *Policy, key string) error {
-					return setCursorProperty(ctx, t, p, key, resource.Value{})
-				},
-			},
+			{Name: propertiesName, Form: cursorProperties, Family: true, read: readCursorProperties, set: setCursorProperty, remove: removeBySet},
 		},
 	}
 }
 
 func identifySubscription(in *Input) []resource.ID {
-	topic, name := topicName(in, "topic", or(get[string](in, "topic"), ""), persistent), subscriptionField(in, "name")
+	topic, name := topicName(in, "topic", in.text("topic"), persistent), subscriptionField(in, "name")
 	switch {
 	case strings.HasPrefix(topic, nonPersistent):
 		in.fail("topic", "a non-persistent topic keeps no subscriptions", "name a persistent topic, or remove the manifest")
@@ -72,16 +67,6 @@ func identifySubscription(in *Input) []resource.ID {
 
 func isBrokerCursor(name string) bool {
 	return name == compactionSubscription || name == "pulsar.dedup" || strings.HasPrefix(name, "pulsar.repl.")
-}
-
-// subscriptionField reads a field that holds a subscription's name. It returns "" after reporting an error.
-func subscriptionField(in *Input, field string) string {
-	name := or(get[string](in, field), "")
-	if !isPrintableName(name) {
-		in.fail(field, fmt.Sprintf("%q cannot be a subscription's name", name), "remove control characters and spaces around it")
-		return ""
-	}
-	return name
 }
 
 // subscriptionPath escapes the name twice, because the broker decodes it twice.
@@ -106,7 +91,7 @@ func subscriptionExists(ctx context.Context, t Target) (bool, error) {
 // createSubscription also completes a subscription that some partitions lack. The existing cursors do not move.
 func createSubscription(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error) {
 	position := int64(math.MaxInt64)
-	if or(resource.Wire[string](values[initialPositionName]), "") == "Earliest" {
+	if StartsAtEarliest(values) {
 		position = -1
 	}
 	start := map[string]int64{"ledgerId": position, "entryId": position}
@@ -138,7 +123,7 @@ func readReplicated(ctx context.Context, t Target, p *Policy) (json.RawMessage, 
 	replicated := slices.Contains(flags, true)
 	if replicated && slices.Contains(flags, false) && t.Declared != nil {
 		// If the partitions disagree, report the opposite of the declared value, so that it is written again.
-		replicated = !or(resource.Wire[bool](t.Declared.Values[resource.Key(p.Name)]), false)
+		replicated = !decoded[bool](t.Declared.Values[resource.Key(p.Name)])
 	}
 	return json.Marshal(replicated)
 }
@@ -169,10 +154,7 @@ func setCursorProperty(ctx context.Context, t Target, p *Policy, key string, val
 	if err != nil {
 		return err
 	}
-	var properties record
-	if err := json.Unmarshal(raw, &properties); err != nil {
-		return err
-	}
+	properties := decoded[record](rawValue(raw))
 	properties.put(value, key)
 	return adminapi.Send(ctx, t.Client, http.MethodPut, p.request(http.MethodPut, t).Path, properties)
 }
@@ -187,7 +169,7 @@ func listSubscriptions(ctx context.Context, client adminapi.Client, topic resour
 	for _, partition := range partitions {
 		for _, name := range partition.subscriptionNames("") {
 			id := resource.ID{Kind: resource.Subscription, Name: topic.Name, Part: name}
-			if partition.Subscriptions[name].Durable && !slices.Contains(ids, id) {
+			if partition.Subscriptions[name].durable() && !slices.Contains(ids, id) {
 				ids = append(ids, id)
 			}
 		}
@@ -197,9 +179,5 @@ func listSubscriptions(ctx context.Context, client adminapi.Client, topic resour
 
 func subscriptionBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, error) {
 	partitions, err := readPartitionStats(ctx, t.Client, t.ID.Name)
-	blockers := backlogOf(partitions, t.ID.Part)
-	if blockers.Busy == "" {
-		addConnectedClient(&blockers, partitions, t.ID.Part)
-	}
-	return blockers, err
+	return withConnectedClient(backlogOf(partitions, t.ID.Part), partitions, t.ID.Part), err
 }

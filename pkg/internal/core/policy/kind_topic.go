@@ -22,26 +22,26 @@ const PartitionsKey = "partitions"
 func topicKind() *Kind {
 	return &Kind{
 		Name: resource.Topic, Manifest: "PulsarTopic", Spec: reflect.TypeFor[manifest.TopicSpec](),
-		HoldsData:       true,
-		Identify:        identifyTopic,
-		List:            listTopics,
-		path:            topicPath,
-		exists:          topicExists,
-		explainAbsent:   explainAbsentTopic,
-		create:          createTopic,
-		matchesCreation: hasPartitionCount,
-		check:           checkQuotas,
-		blockers:        topicBlockers,
-		deletePath:      topicDeletePath,
-		forcible:        true,
-		checkGone:       checkTopicGone,
+		HoldsData:        true,
+		Identify:         identifyTopic,
+		List:             listTopics,
+		path:             topicPath,
+		exists:           topicExists,
+		explainAbsent:    explainAbsentTopic,
+		create:           createTopic,
+		matchesCreation:  hasPartitionCount,
+		Check:            checkQuotas,
+		DeletionBlockers: topicBlockers,
+		deletePath:       topicDeletePath,
+		forcible:         true,
+		CheckGone:        checkTopicGone,
 		adjustExport: func(_ context.Context, _ Target, live resource.Live) {
 			if !IsPartitioned(live.Values) {
 				delete(live.Values, PartitionsKey)
 			}
 		},
 		unlisted: []unlistedFinder{unlistedSubscriptions, earlierSchemas},
-		Policies: slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globalPolicies(scopedTopicPolicies())),
+		Policies: slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globalPolicies()),
 	}
 }
 
@@ -50,14 +50,14 @@ func identifyTopic(in *Input) []resource.ID {
 	if !or(get[bool](in, "persistent"), true) {
 		scheme = nonPersistent
 	}
-	name := topicName(in, "name", or(get[string](in, "name"), ""), scheme)
+	name := topicName(in, "name", in.text("name"), scheme)
 	if name != "" && get[bool](in, "persistent") != nil && !strings.HasPrefix(name, scheme) {
 		in.failUnlessLenient("persistent", "contradicts the name's prefix, which decides", "remove it")
 	}
-	if strings.Contains(name, resource.PartitionInfix) && or(get[int32](in, PartitionsKey), 0) > 0 {
+	if strings.Contains(name, resource.PartitionInfix) && getOrZero[int32](in, PartitionsKey) > 0 {
 		in.fail("name", "a partitioned topic's name cannot contain -partition-", "choose another name")
 	}
-	if strings.HasPrefix(name, nonPersistent) && len(or(get[map[string]string](in, propertiesName), nil)) > 0 {
+	if strings.HasPrefix(name, nonPersistent) && len(getOrZero[map[string]string](in, propertiesName)) > 0 {
 		in.fail(propertiesName, "a non-persistent topic cannot hold properties", "remove them")
 	}
 	return singleID(resource.Topic, name)
@@ -95,7 +95,7 @@ func topicExists(ctx context.Context, t Target) (bool, error) {
 
 // IsPartitioned reports whether a topic's values give it partitions.
 func IsPartitioned(values resource.Values) bool {
-	return or(resource.Wire[int32](values[PartitionsKey]), 0) > 0
+	return decoded[int32](values[PartitionsKey]) > 0
 }
 
 // createTopic sends the properties with the request, because some take effect only at creation, such as a shadow topic's source.
@@ -108,20 +108,15 @@ func createTopic(ctx context.Context, t Target, values resource.Values) ([]resou
 		}
 	}
 	request := adminapi.Request{Method: http.MethodPut, Path: topicPath(t.ID)}
-	body := resource.Value{}
-	if len(properties) > 0 {
-		body = resource.ValueOf(properties)
+	switch partitions := []byte(values[PartitionsKey].JSON); {
+	case IsPartitioned(values) && len(properties) > 0:
+		request.Path, request.ContentType = request.Path+"/partitions", "application/vnd.partitioned-topic-metadata+json"
+		request.Body = encode(record{PartitionsKey: partitions, propertiesName: encode(properties)})
+	case IsPartitioned(values):
+		request.Path, request.Body = request.Path+"/partitions", partitions
+	case len(properties) > 0:
+		request.Body = encode(properties)
 	}
-	if IsPartitioned(values) {
-		request.Path += "/partitions"
-		if body.IsSet() {
-			request.ContentType = "application/vnd.partitioned-topic-metadata+json"
-			body = resource.ValueOf(record{PartitionsKey: []byte(values[PartitionsKey].JSON), propertiesName: []byte(body.JSON)})
-		} else {
-			body = values[PartitionsKey]
-		}
-	}
-	request.Body = []byte(body.JSON)
 	err := send(ctx, t, request)
 	if IsPartitioned(values) && adminapi.HasStatus(err, http.StatusConflict) {
 		if orphanErr := checkOrphanPartitions(ctx, t); IsIncomplete(orphanErr) {
@@ -137,7 +132,7 @@ func readPartitions(ctx context.Context, t Target, _ *Policy) (json.RawMessage, 
 }
 
 func checkPartitionsGrow(live, declared resource.Value) error {
-	has, wants := or(resource.Wire[int32](live), 0), or(resource.Wire[int32](declared), 0)
+	has, wants := decoded[int32](live), decoded[int32](declared)
 	switch {
 	case has == 0:
 		return errors.New("spec.partitions: the topic exists without partitions, and Pulsar cannot convert it; remove the line, or use a new name")
@@ -152,7 +147,7 @@ func checkPartitionsGrow(live, declared resource.Value) error {
 // hasPartitionCount compares the count even if none is declared, because such a topic is created without partitions.
 func hasPartitionCount(ctx context.Context, t Target, values resource.Values) (bool, error) {
 	count, err := partitionCount(ctx, t)
-	return count == or(resource.Wire[int32](values[PartitionsKey]), 0), err
+	return count == decoded[int32](values[PartitionsKey]), err
 }
 
 func topicDeletePath(ctx context.Context, t Target) (string, error) {

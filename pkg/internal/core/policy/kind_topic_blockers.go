@@ -23,15 +23,12 @@ func topicBlockers(ctx context.Context, t Target) (resource.DeletionBlockers, er
 	}
 	// Stored messages are reported before clients, because a client may be a function that the same run deletes.
 	blockers, err := storedMessageBlockers(ctx, t, partitions)
-	if blockers.Busy == "" {
-		addConnectedClient(&blockers, partitions, "")
-	}
-	return blockers, err
+	return withConnectedClient(blockers, partitions, ""), err
 }
 
-// backlogOf finds the unread messages, including delayed ones, of the subscription only, or if that is "" of every subscription and replicator.
+// backlogOf finds the unread messages, including delayed ones, of a subscription, or of every subscription and replicator if that is "".
 // The text has no counts, so that it does not change from run to run.
-func backlogOf(partitions []partitionStats, only string) (blockers resource.DeletionBlockers) {
+func backlogOf(partitions []partitionStats, subscription string) (blockers resource.DeletionBlockers) {
 	for _, partition := range partitions {
 		// Backlogs overlap, so only a partition's largest is counted.
 		var messages, bytes int64
@@ -43,11 +40,11 @@ func backlogOf(partitions []partitionStats, only string) (blockers resource.Dele
 				messages, bytes = backlog, max(size, 0)
 			}
 		}
-		for _, name := range partition.subscriptionNames(only) {
-			subscription := partition.Subscriptions[name]
-			note(subscription.Backlog, subscription.BacklogBytes, fmt.Sprintf("subscription %q has unread messages", name))
+		for _, name := range partition.subscriptionNames(subscription) {
+			stats := partition.Subscriptions[name]
+			note(stats.Backlog, stats.BacklogBytes, fmt.Sprintf("subscription %q has unread messages", name))
 		}
-		if only == "" {
+		if subscription == "" {
 			for _, cluster := range slices.Sorted(maps.Keys(partition.Replication)) {
 				note(partition.Replication[cluster].Backlog, 0, "it has messages that have not reached cluster "+cluster)
 			}
@@ -57,23 +54,23 @@ func backlogOf(partitions []partitionStats, only string) (blockers resource.Dele
 	return blockers
 }
 
-// addConnectedClient records the first client of the subscription only, or if that is "" of the topic.
-func addConnectedClient(blockers *resource.DeletionBlockers, partitions []partitionStats, only string) {
+// withConnectedClient reports the first client of a subscription, or of the topic if that is "", unless the blockers are busy already.
+func withConnectedClient(blockers resource.DeletionBlockers, partitions []partitionStats, subscription string) resource.DeletionBlockers {
 	for _, partition := range partitions {
-		if client := partition.connectedClient(only); client != "" {
+		if client := partition.connectedClient(subscription); client != "" && blockers.Busy == "" {
 			blockers.Busy, blockers.Remedy, blockers.Connected = client, "wait until it is idle", true
-			return
 		}
 	}
+	return blockers
 }
 
-func (s partitionStats) connectedClient(only string) string {
-	for _, name := range s.subscriptionNames(only) {
+func (s partitionStats) connectedClient(subscription string) string {
+	for _, name := range s.subscriptionNames(subscription) {
 		if len(s.Subscriptions[name].Consumers) > 0 {
 			return fmt.Sprintf("subscription %q has a connected consumer", name)
 		}
 	}
-	if only == "" && len(s.Publishers) > 0 {
+	if subscription == "" && len(s.Publishers) > 0 {
 		return "it has a connected producer"
 	}
 	return ""
@@ -105,7 +102,7 @@ func storedMessageBlockers(ctx context.Context, t Target, partitions []partition
 		}
 		blockers.Messages, blockers.Bytes = blockers.Messages+messages, blockers.Bytes+max(storage.Bytes, storage.Compacted.Bytes)
 		lastEntries = append(lastEntries, partition.id.Name, storage.LastEntry)
-		subscribed := slices.ContainsFunc(partition.subscriptionNames(""), func(name string) bool { return partition.Subscriptions[name].Durable })
+		subscribed := slices.ContainsFunc(partition.subscriptionNames(""), func(name string) bool { return partition.Subscriptions[name].durable() })
 		// If the subscription was deleted, only the counters show that messages were read. The compactor's reads raise them too.
 		delivered := !compacts && storage.AddedSinceLoad >= *storage.Entries && partition.Delivered >= max(partition.Published, 1)
 		unread, compacted = unread || !subscribed && !delivered, compacted || compacts
@@ -166,5 +163,5 @@ func namespaceHasRetention(ctx context.Context, t Target) (bool, error) {
 }
 
 func keepsMessages(retention resource.Value) bool {
-	return or(resource.Wire[retentionWire](retention), retentionWire{}) != retentionWire{}
+	return decoded[retentionWire](retention) != retentionWire{}
 }

@@ -17,11 +17,12 @@ type topicListing struct {
 	orphans []string
 }
 
-func listNamespace(ctx context.Context, client adminapi.Client, namespace resource.ID) (listing topicListing, _ error) {
+// listNamespace lists the namespace that id is, or is in.
+func listNamespace(ctx context.Context, client adminapi.Client, id resource.ID) (listing topicListing, _ error) {
 	var partitions []string
 	partitioned := map[string]bool{}
 	for _, route := range []string{"persistent/*", "persistent/*/partitioned", "non-persistent/*/partitioned"} {
-		names, err := adminapi.Get[[]string](ctx, client, adminV2+strings.Replace(route, "*", namespace.Name, 1), nil)
+		names, err := adminapi.Get[[]string](ctx, client, adminV2+strings.Replace(route, "*", id.Namespace(), 1), nil)
 		if err != nil {
 			return topicListing{}, err
 		}
@@ -50,8 +51,7 @@ func listTopics(ctx context.Context, client adminapi.Client, namespace resource.
 
 // checkOrphanPartitions returns an incompleteError if partitions of the topic exist without its metadata.
 func checkOrphanPartitions(ctx context.Context, t Target) error {
-	namespace, _ := t.ID.Parent()
-	listing, err := listNamespace(ctx, t.Client, namespace)
+	listing, err := listNamespace(ctx, t.Client, t.ID)
 	for _, name := range listing.orphans {
 		if topic, _ := resource.CutPartition(name); topic == t.ID.Name {
 			return incompleteError{
@@ -65,8 +65,7 @@ func checkOrphanPartitions(ctx context.Context, t Target) error {
 
 // checkTopicGone fails for a topic in a half-deleted namespace, and for one that has left partitions behind.
 func checkTopicGone(ctx context.Context, t Target) error {
-	namespace, _ := t.ID.Parent()
-	listing, err := listNamespace(ctx, t.Client, namespace)
+	listing, err := listNamespace(ctx, t.Client, t.ID)
 	switch {
 	case adminapi.IsAbsent(err):
 		return nil
@@ -82,7 +81,7 @@ func checkTopicGone(ctx context.Context, t Target) error {
 // LacksPartitions reports whether some partitions that a topic's metadata counts do not exist, as after the broker has deleted idle ones.
 // The argument listed is the number of consecutive partitions that a bulk read found, or nil.
 func LacksPartitions(ctx context.Context, t Target, values resource.Values, listed *int32) (bool, error) {
-	count := or(resource.Wire[int32](values[PartitionsKey]), 0)
+	count := decoded[int32](values[PartitionsKey])
 	if count == or(listed, 0) || !strings.HasPrefix(t.ID.Name, persistent) {
 		return false, nil
 	}
@@ -109,12 +108,11 @@ func IsPersistentTopic(id resource.ID) bool {
 // PersistentTopics lists the topics of a namespace that can hold users' messages, declared or not.
 func PersistentTopics(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]resource.ID, error) {
 	names, err := adminapi.Get[[]string](ctx, client, adminV2+"persistent/"+namespace.Name, nil)
-	var ids []resource.ID
+	var topics []string
 	for _, name := range names {
 		if topic, _ := resource.CutPartition(name); !isSystemTopic(name) {
-			ids = append(ids, resource.ID{Kind: resource.Topic, Name: topic})
+			topics = append(topics, topic)
 		}
 	}
-	slices.SortFunc(ids, resource.ID.Compare)
-	return slices.Compact(ids), err
+	return idsOf(resource.Topic, "", sortedSet(topics)), err
 }

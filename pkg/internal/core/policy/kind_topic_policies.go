@@ -67,19 +67,17 @@ func scopedTopicPolicies() []*Policy {
 const globalScope = "global"
 
 // globalPolicies derives the entries for spec.global, whose values reach every cluster that the topic is replicated to.
-func globalPolicies(local []*Policy) []*Policy {
-	var derived []*Policy
-	for _, p := range local {
-		global := *p
-		global.Name, global.field, global.scope = globalScope+"."+p.Name, p.fieldName(), globalScope
-		global.query = cloneQuery(p.query)
-		global.query.Set("isGlobal", "true")
+func globalPolicies() []*Policy {
+	policies := scopedTopicPolicies()
+	for _, p := range policies {
 		if p.Name == replicationName {
-			global.read, global.beforeWrite = readGlobalReplication, requireGlobalReplication
+			p.read, p.beforeWrite = readGlobalReplication, requireGlobalReplication
 		}
-		derived = append(derived, &global)
+		p.Name, p.field, p.scope = globalScope+"."+p.Name, p.fieldName(), globalScope
+		p.query = cloneQuery(p.query)
+		p.query.Set("isGlobal", "true")
 	}
-	return derived
+	return policies
 }
 
 // LocalKey returns the key of a topic's policy outside spec.global. The namespace's policy has the same key.

@@ -17,23 +17,29 @@ type partitionStats struct {
 	StorageSize  int64 `json:"storageSize"`
 	BacklogBytes int64 `json:"backlogSize"`
 	// Published and Delivered count messages since the broker loaded the partition.
-	Published     int64      `json:"msgInCounter"`
-	Delivered     int64      `json:"msgOutCounter"`
-	Publishers    []struct{} `json:"publishers"`
-	Subscriptions map[string]struct {
-		Backlog      int64      `json:"msgBacklog"`
-		BacklogBytes int64      `json:"backlogSize"`
-		Durable      bool       `json:"durable"`
-		Consumers    []struct{} `json:"consumers"`
-		LastFlow     int64      `json:"lastConsumedFlowTimestamp"`
-		LastAcked    int64      `json:"lastAckedTimestamp"`
-		LastConsumed int64      `json:"lastConsumedTimestamp"`
-	} `json:"subscriptions"`
-	Replication map[string]struct {
+	Published     int64                        `json:"msgInCounter"`
+	Delivered     int64                        `json:"msgOutCounter"`
+	Publishers    []struct{}                   `json:"publishers"`
+	Subscriptions map[string]subscriptionStats `json:"subscriptions"`
+	Replication   map[string]struct {
 		Backlog   int64 `json:"replicationBacklog"`
 		Connected bool  `json:"connected"`
 	} `json:"replication"`
 }
+
+type subscriptionStats struct {
+	Backlog      int64      `json:"msgBacklog"`
+	BacklogBytes int64      `json:"backlogSize"`
+	IsDurable    bool       `json:"isDurable"`
+	Durable      bool       `json:"durable"`
+	Consumers    []struct{} `json:"consumers"`
+	LastFlow     int64      `json:"lastConsumedFlowTimestamp"`
+	LastAcked    int64      `json:"lastAckedTimestamp"`
+	LastConsumed int64      `json:"lastConsumedTimestamp"`
+}
+
+// durable accepts either key. Pulsar documents isDurable, and sends durable only because Jackson also serializes the field's getter.
+func (s subscriptionStats) durable() bool { return s.IsDurable || s.Durable }
 
 // internalStats describe a partition's ledgers, offloaded ones included, and the cursors on them.
 type internalStats struct {
@@ -99,10 +105,10 @@ func readInternalStats(ctx context.Context, client adminapi.Client, partition re
 	return getValid(ctx, client, topicPath(partition)+"/internalStats", nil, func(s internalStats) bool { return s.Entries != nil })
 }
 
-// subscriptionNames lists the subscription only, or if that is "" all subscriptions but the broker's own.
-func (s partitionStats) subscriptionNames(only string) []string {
+// subscriptionNames lists the given subscription if it exists, or all subscriptions if that is "". It omits the broker's own.
+func (s partitionStats) subscriptionNames(subscription string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Subscriptions)), func(name string) bool {
-		return only != "" && name != only || isBrokerCursor(name)
+		return subscription != "" && name != subscription || isBrokerCursor(name)
 	})
 }
 

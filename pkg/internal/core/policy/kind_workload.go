@@ -24,19 +24,14 @@ const workerAPI = "/admin/v3/"
 // workloadKind builds the kind of functions, sinks or sources. Each such workload is one record at the functions worker, plus its code.
 func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, policies []*Policy) *Kind {
 	collection := workerAPI + string(name) + "s/"
-	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, hasCode: true, requiredKey: "parallelism", check: checkWorkload}
+	k := &Kind{Name: name, Manifest: manifestKind, Spec: spec, Policies: policies, HasCode: true, requiredKey: "parallelism", Check: checkWorkload}
 	// Deployments run one at a time. Each holds a web thread while the worker calls its own broker, and three at once can stall a small broker's admin API for minutes.
-	k.writeLockKey = func(resource.ID) string { return "functions worker" }
+	k.WriteLockKey = func(resource.ID) string { return "functions worker" }
 	k.Identify = func(in *Input) []resource.ID {
-		tenant, namespace, local := simpleNameField(in, "tenant"), simpleNameField(in, "namespace"), or(get[string](in, "name"), "")
-		if !isPrintableName(local) || strings.Contains(local, "/") {
-			in.fail("name", fmt.Sprintf("%q cannot be a %s's name", local, name), "remove slashes, control characters and spaces around it")
-			return nil
-		}
-		if tenant == "" || namespace == "" {
-			return nil
-		}
-		return singleID(name, tenant+"/"+namespace+"/"+local)
+		isLocalName := func(local string) bool { return isPrintableName(local) && !strings.Contains(local, "/") }
+		tenant, namespace := simpleNameField(in, "tenant"), simpleNameField(in, "namespace")
+		local := checkedName(in, "name", isLocalName, "cannot be a "+string(name)+"'s name", "remove slashes, control characters and spaces around it")
+		return singleID(name, tenant, namespace, local)
 	}
 	k.nameSpec = func(spec reflect.Value, id resource.ID) {
 		for field, value := range workloadName(id) {
@@ -63,7 +58,7 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 		}
 		return k.deploy(ctx, t, http.MethodPut, values, live)
 	}
-	k.blockers = k.workloadBlockers
+	k.DeletionBlockers = k.workloadBlockers
 	return k
 }
 
@@ -187,22 +182,17 @@ func WorkloadTopics(d *resource.Declared) []string {
 		return nil
 	}
 	var all []string
-	for name := range or(resource.Wire[inputSet](d.Values[inputsName]), nil) {
+	for name := range decoded[inputSet](d.Values[inputsName]) {
 		all = append(all, resource.FullTopic(name))
 	}
 	for _, key := range []resource.Key{"output", "topicName", "logTopic", "deadLetterTopic"} {
-		if name := resource.Wire[string](d.Values[key]); name != nil {
-			all = append(all, *name)
-		}
+		all = append(all, decoded[string](d.Values[key]))
 	}
-	if window := resource.Wire[manifest.WindowConfig](d.Values["windowConfig"]); window != nil && window.LateDataTopic != "" {
-		all = append(all, window.LateDataTopic)
-	}
+	all = append(all, decoded[manifest.WindowConfig](d.Values["windowConfig"]).LateDataTopic)
 	for _, key := range []resource.Key{codeName, transformName} {
-		if code := resource.Wire[codeWire](d.Values[key]); code != nil && isPackageURL(code.URL) {
+		if code := decoded[codeWire](d.Values[key]); isPackageURL(code.URL) {
 			all = append(all, code.URL)
 		}
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	return slices.DeleteFunc(sortedSet(all), func(name string) bool { return name == "" })
 }

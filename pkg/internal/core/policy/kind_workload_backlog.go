@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -48,9 +47,7 @@ func (k *Kind) workloadBlockers(ctx context.Context, t Target) (resource.Deletio
 	if err != nil {
 		return resource.DeletionBlockers{}, err
 	}
-	text := func(field string) string {
-		return strings.TrimSpace(or(resource.Wire[string](resource.Value{JSON: string(live[field])}), ""))
-	}
+	text := func(field string) string { return strings.TrimSpace(decoded[string](rawValue(live[field]))) }
 	blockers, err := backlogOn(ctx, t.Client, topics, cmp.Or(text("subName"), text("sourceSubscriptionName"), t.ID.Name))
 	if blockers.Busy != "" {
 		blockers.Remedy += remedy
@@ -78,25 +75,23 @@ func (k *Kind) isStopped(ctx context.Context, t Target) (bool, error) {
 // cleanedUpTopics lists the topics from which the worker removes a subscription.
 // For a pattern these are all in its namespace, whether they match or not.
 func cleanedUpTopics(ctx context.Context, client adminapi.Client, inputs inputSet) ([]string, error) {
-	topics := map[string]bool{}
+	var topics []string
 	for name, consumer := range inputs {
 		name = resource.FullTopic(name)
 		if !consumer.RegexPattern {
-			topics[name] = true
+			topics = append(topics, name)
 			continue
 		}
-		listed, err := listNamespace(ctx, client, resource.ID{Kind: resource.Namespace, Name: resource.ID{Name: name}.Namespace()})
+		listed, err := listNamespace(ctx, client, resource.ID{Kind: resource.Topic, Name: name})
 		if err != nil && !adminapi.IsAbsent(err) {
 			return nil, err
 		}
-		for _, topic := range slices.Concat(listed.topics, listed.orphans) {
-			topics[topic] = true
-		}
+		topics = slices.Concat(topics, listed.topics, listed.orphans)
 	}
-	return slices.Sorted(maps.Keys(topics)), nil
+	return sortedSet(topics), nil
 }
 
-// backlogOn sums the backlog of one subscription, or if that is "" of any, over the topics that exist.
+// backlogOn sums the backlog of a subscription, or of any subscription if that is "", over the topics that exist.
 func backlogOn(ctx context.Context, client adminapi.Client, topics []string, subscription string) (total resource.DeletionBlockers, _ error) {
 	for _, topic := range topics {
 		if !strings.HasPrefix(topic, persistent) {
@@ -120,7 +115,7 @@ func withOperatorDefault(form Form) Form {
 	declare := form.declare
 	form.declare = func(in *Input, field string) resource.Value {
 		value := declare(in, field)
-		if value.IsUnset() && in.Dialect.APIVersion == Operator.APIVersion {
+		if value.IsUnset() && in.Dialect.isOperator() {
 			return resource.ValueOf(false)
 		}
 		return value

@@ -43,7 +43,7 @@ func codePolicy(fields ...string) *Policy {
 		}
 		// A failed read is ignored here, because the policies that are read from the record report it.
 		live, _ := p.kind.readRecord(ctx, t)
-		return or(resource.Wire[codeWire](declared), codeWire{}).checkRuntime(live)
+		return decoded[codeWire](declared).checkRuntime(live)
 	}
 	return p
 }
@@ -144,7 +144,7 @@ func codeAtURL(in *Input, field, location string) *codeWire {
 		if code.URL = packageName(in, field, code.URL); code.URL == "" {
 			return nil
 		}
-		code.Checksum = or(resource.Wire[string](in.Declared(resource.ID{Kind: resource.Package, Name: code.URL})[packageContentName]), "")
+		code.Checksum = decoded[string](in.Declared(resource.ID{Kind: resource.Package, Name: code.URL})[packageContentName])
 	case rest == "", malformed != nil, scheme != "file" && scheme != "http" && scheme != "https" && scheme != "builtin":
 		in.fail(field, "is not a location that the worker can fetch", "write a package's name or a builtin://, file://, http:// or https:// URL; for a file beside the manifest, use path")
 		return nil

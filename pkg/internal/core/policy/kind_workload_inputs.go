@@ -107,14 +107,14 @@ func (f inputFields) merge(in *Input) inputSet {
 			set[name] = consumer
 		}
 	}
-	for i, name := range or(get[[]string](in, inputsName), nil) {
+	for i, name := range getOrZero[[]string](in, inputsName) {
 		add(fmt.Sprintf("%s[%d]", inputsName, i), name, manifest.ConsumerConfig{})
 	}
-	if pattern := or(get[string](in, "topicsPattern"), ""); pattern != "" {
+	if pattern := in.text("topicsPattern"); pattern != "" {
 		add("topicsPattern", pattern, manifest.ConsumerConfig{RegexPattern: true})
 	}
 	for _, field := range []string{f.serdes, f.schemas} {
-		texts := or(get[map[string]string](in, field), nil)
+		texts := getOrZero[map[string]string](in, field)
 		for _, name := range slices.Sorted(maps.Keys(texts)) {
 			var consumer manifest.ConsumerConfig
 			switch text := texts[name]; {
@@ -128,11 +128,11 @@ func (f inputFields) merge(in *Input) inputSet {
 			add(decode.Join(field, name), name, consumer)
 		}
 	}
-	specs := or(get[map[string]manifest.ConsumerConfig](in, inputSpecsKey), nil)
+	specs := getOrZero[map[string]manifest.ConsumerConfig](in, inputSpecsKey)
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		add(decode.Join(inputSpecsKey, name), name, specs[name])
 	}
-	if f.isSink && len(or(get[map[string]string](in, "topicToSchemaProperties"), nil)) > 0 {
+	if f.isSink && len(getOrZero[map[string]string](in, "topicToSchemaProperties")) > 0 {
 		in.warn("topicToSchemaProperties", "has no effect, because the worker drops it", "remove it")
 	}
 	return set
@@ -190,7 +190,7 @@ func exportInputs(spec reflect.Value, _ string, set inputSet) {
 // checkSameInputTopics refuses a changed set of topics. The worker rejects a new topic, and silently keeps an omitted one.
 func checkSameInputTopics(live, declared resource.Value) error {
 	sameKind := func(a, b manifest.ConsumerConfig) bool { return a.RegexPattern == b.RegexPattern }
-	if !maps.EqualFunc(or(resource.Wire[inputSet](live), nil), or(resource.Wire[inputSet](declared), nil), sameKind) {
+	if !maps.EqualFunc(decoded[inputSet](live), decoded[inputSet](declared), sameKind) {
 		return needsReplacement("spec.inputs: the set of topics")
 	}
 	return nil
@@ -202,13 +202,13 @@ func inputsToSend(changed, properties resource.Value, live record) (resource.Val
 	if !changed.IsSet() && !properties.IsSet() {
 		return resource.Value{}, nil
 	}
-	wanted, send := or(resource.Wire[inputSet](changed), nil), inputSet{}
+	wanted, send := decoded[inputSet](changed), inputSet{}
 	if live == nil {
 		maps.Copy(send, wanted)
 	} else if json.Unmarshal(live[inputSpecsKey], &send) != nil {
 		return resource.Value{}, adminapi.ErrBadReply
 	}
-	byTopic := or(resource.Wire[map[string]map[string]string](properties), nil)
+	byTopic := decoded[map[string]map[string]string](properties)
 	for name, consumer := range send {
 		key := inputKey(name, consumer)
 		if next, ok := wanted[key]; ok {

@@ -12,7 +12,7 @@ func workloadPolicies(code *Policy, className string) []*Policy {
 	return []*Policy{
 		code,
 		workerField("className", workerText(className+"$A", className+"$B")).unclearable().essential(),
-		workerField("parallelism", aboveZero[int32]("count", "2", "3")).withDefault("1"),
+		workerField("parallelism", aboveZero(count.withSamples(Samples{Set: "2", Changed: "3"}))).withDefault("1"),
 		workerField("processingGuarantees", workerText("ATMOST_ONCE", "EFFECTIVELY_ONCE")).withDefault(`"ATLEAST_ONCE"`).immutable(),
 		instanceLimit("cpu", instanceCores).withDefault("1"),
 		instanceLimit("ram", instanceBytes).withDefault("1073741824"),
@@ -45,7 +45,7 @@ func functionKind() *Kind {
 		workerField("retainOrdering", offByDefault).withDefault("false").immutable(),
 		workerField("subName", workerText("first", "second")).immutable(),
 		workerField("subscriptionPosition", workerText("Earliest", "Latest")).withDefault(`"Latest"`).immutable(),
-		workerField("timeoutMs", aboveZero[int64]("milliseconds", "5000", "7000")).unclearable(),
+		workerField("timeoutMs", aboveZero(milliseconds(Samples{Set: "5000", Changed: "7000"}))).unclearable(),
 		// The worker refuses to reset the retries while a dead letter topic is set, and that cannot be cleared.
 		workerField("maxMessageRetries", count).withDefault("-1").unclearable(),
 		workerField("deadLetterTopic", deadLetterTopic(0)).unclearable(),
@@ -73,12 +73,12 @@ func sinkKind() *Kind {
 		workerField("retainOrdering", sinkOrdering).withDefault("false").immutable(),
 		workerField("sourceSubscriptionName", workerText("first", "second")).immutable(),
 		workerField("sourceSubscriptionPosition", workerText("Earliest", "Latest")).withDefault(`"Latest"`),
-		workerField("timeoutMs", verbatim[int64]("milliseconds", Samples{Set: "5000", Zero: "0", Changed: "7000"}).form()).withDefault("0"),
+		workerField("timeoutMs", milliseconds(Samples{Set: "5000", Zero: "0", Changed: "7000"})).withDefault("0"),
 
 		// The worker accepts an update of these three, and ignores it.
 		workerField("maxMessageRetries", sinkRetries).withDefault("-1").immutable(),
 		workerField("deadLetterTopic", deadLetterTopic(1)).immutable(),
-		workerField("negativeAckRedeliveryDelayMs", verbatim[int64]("milliseconds", Samples{Set: "500", Changed: "700"}).form()).withDefault("0").immutable(),
+		workerField("negativeAckRedeliveryDelayMs", milliseconds(Samples{Set: "500", Changed: "700"})).withDefault("0").immutable(),
 
 		transformPolicy(),
 		workerField("transformFunctionClassName", workerText("Parts$Mapper", "Parts$OtherMapper")).unclearable(),

@@ -7,7 +7,6 @@ import (
 	"net/textproto"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
-	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
 type formPart struct {
@@ -16,7 +15,7 @@ type formPart struct {
 }
 
 func jsonFormPart(name string, document record) formPart {
-	return formPart{name: name, contentType: "application/json", content: []byte(resource.ValueOf(document).JSON)}
+	return formPart{name: name, contentType: "application/json", content: encode(document)}
 }
 
 func sendForm(ctx context.Context, client adminapi.Client, method, path string, parts ...formPart) error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -48,24 +49,26 @@ func isSystemTopic(name string) bool {
 	return local == ChangeEvents || strings.HasPrefix(local, "__transaction_") || strings.HasSuffix(local, "__transaction_pending_ack")
 }
 
-// simpleNameField reads a field that holds a tenant's or a cluster's name. It returns "" after reporting an error.
-func simpleNameField(in *Input, field string) string {
-	name := or(get[string](in, field), "")
-	if !isSimpleName(name) {
-		in.fail(field, fmt.Sprintf("%q is not a valid name", name), simpleNameRemedy)
+// checkedName reads a field that holds a name. If the name is not valid, it reports the quoted name with the problem, and returns "".
+func checkedName(in *Input, field string, isValid func(string) bool, problem, remedy string) string {
+	name := in.text(field)
+	if !isValid(name) {
+		in.fail(field, fmt.Sprintf("%q %s", name, problem), remedy)
 		return ""
 	}
 	return name
 }
 
-// namespaceField reads a field that holds tenant/namespace. It returns "" after reporting an error.
+func simpleNameField(in *Input, field string) string {
+	return checkedName(in, field, isSimpleName, "is not a valid name", simpleNameRemedy)
+}
+
 func namespaceField(in *Input, field string) string {
-	name := or(get[string](in, field), "")
-	if !IsNamespaceName(name) {
-		in.fail(field, fmt.Sprintf("%q is not a namespace name", name), "write tenant/namespace, and "+simpleNameRemedy)
-		return ""
-	}
-	return name
+	return checkedName(in, field, IsNamespaceName, "is not a namespace name", "write tenant/namespace, and "+simpleNameRemedy)
+}
+
+func subscriptionField(in *Input, field string) string {
+	return checkedName(in, field, isPrintableName, "cannot be a subscription's name", "remove control characters and spaces around it")
 }
 
 // topicName checks a topic's name and returns it with its scheme. It returns "" after reporting an error.
@@ -97,12 +100,13 @@ func isPrintableName(name string) bool {
 		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
-// singleID returns the ID for a manifest that declares one resource, or nothing if the name is "" after an error.
-func singleID(kind resource.Kind, name string) []resource.ID {
-	if name == "" {
+// singleID returns the ID for a manifest that declares one resource, by joining the parts of its name.
+// It returns nothing if a part is "" after an error.
+func singleID(kind resource.Kind, parts ...string) []resource.ID {
+	if slices.Contains(parts, "") {
 		return nil
 	}
-	return []resource.ID{{Kind: kind, Name: name}}
+	return []resource.ID{{Kind: kind, Name: strings.Join(parts, "/")}}
 }
 
 // idsOf returns the ID for prefix+name of each name.
@@ -129,15 +133,23 @@ var placeholder = regexp.MustCompile(`\$\{[^}]*\}?|\$\([^)]*\)|\$[A-Z][A-Z0-9_]+
 // Placeholder returns the first unfilled placeholder in a name, or "". The broker would take it as part of the name.
 func Placeholder(name string) string { return placeholder.FindString(name) }
 
+// sortedSet returns a sorted copy of the names, without duplicates.
+func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
 // nameSet decodes a JSON list of names into a set.
 type nameSet map[string]bool
+
+func setOf(names []string) nameSet {
+	set := make(nameSet, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
 
 func (s *nameSet) UnmarshalJSON(data []byte) error {
 	var names []string
 	err := json.Unmarshal(data, &names)
-	*s = make(nameSet, len(names))
-	for _, name := range names {
-		(*s)[name] = true
-	}
+	*s = setOf(names)
 	return err
 }

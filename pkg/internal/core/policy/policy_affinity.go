@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
@@ -18,18 +17,11 @@ type bookieAffinityWire struct {
 	Secondary string `json:"bookkeeperAffinityGroupSecondary,omitempty"`
 }
 
-var bookieAffinity = typedForm[bookieAffinityWire]{
+var bookieAffinity = sameFields[manifest.BookieAffinityGroup](typedForm[bookieAffinityWire]{
 	unit: "group names",
 	samples: Samples{
 		Set:     "{bookkeeperAffinityGroupPrimary: fast, bookkeeperAffinityGroupSecondary: spare}",
 		Changed: "{bookkeeperAffinityGroupPrimary: fast}",
-	},
-	parts: sameNames("bookkeeperAffinityGroupPrimary", "bookkeeperAffinityGroupSecondary"),
-	declare: converted(func(_ *Input, _ string, group manifest.BookieAffinityGroup) *bookieAffinityWire {
-		return &bookieAffinityWire{group.Primary, or(group.Secondary, "")}
-	}),
-	export: func(spec reflect.Value, field string, w bookieAffinityWire) {
-		put(spec, field, manifest.BookieAffinityGroup{Primary: w.Primary, Secondary: nilIfZero(w.Secondary)})
 	},
 	normalize: nilIfZero[bookieAffinityWire],
 	show: func(w bookieAffinityWire) string {
@@ -38,7 +30,7 @@ var bookieAffinity = typedForm[bookieAffinityWire]{
 		}
 		return w.Primary + ", then " + w.Secondary
 	},
-}.form()
+}, nil, "bookkeeperAffinityGroupPrimary")
 
 // readBookieAffinity treats a 404 as unset. The broker answers 404 until the namespace has local policies.
 func readBookieAffinity(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
@@ -58,7 +50,7 @@ func readText(ctx context.Context, t Target, p *Policy) (json.RawMessage, error)
 	if strings.HasPrefix(strings.TrimSpace(string(text)), "<") {
 		return nil, adminapi.ErrBadReply
 	}
-	return json.RawMessage(resource.ValueOf(string(text)).JSON), err
+	return encode(string(text)), err
 }
 
 // setText writes a string without JSON's quotes.

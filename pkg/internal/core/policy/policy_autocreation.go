@@ -56,17 +56,10 @@ type autoSubscriptionWire struct {
 	Allow bool `json:"allowAutoSubscriptionCreation"`
 }
 
-var autoSubscriptionCreation = typedForm[autoSubscriptionWire]{
+var autoSubscriptionCreation = sameFields[manifest.AutoSubscriptionCreation](typedForm[autoSubscriptionWire]{
 	unit: "object",
 	samples: Samples{
 		Set: "{allowAutoSubscriptionCreation: true}", Zero: "{allowAutoSubscriptionCreation: false}", Changed: "{allowAutoSubscriptionCreation: true}",
-	},
-	parts: sameNames("allowAutoSubscriptionCreation"),
-	declare: converted(func(_ *Input, _ string, creation manifest.AutoSubscriptionCreation) *autoSubscriptionWire {
-		return &autoSubscriptionWire{or(creation.AllowAutoSubscriptionCreation, false)}
-	}),
-	export: func(spec reflect.Value, field string, w autoSubscriptionWire) {
-		put(spec, field, manifest.AutoSubscriptionCreation{AllowAutoSubscriptionCreation: &w.Allow})
 	},
 	show: func(w autoSubscriptionWire) string {
 		if w.Allow {
@@ -74,4 +67,4 @@ var autoSubscriptionCreation = typedForm[autoSubscriptionWire]{
 		}
 		return "not allowed"
 	},
-}.form()
+}, nil, "allowAutoSubscriptionCreation")

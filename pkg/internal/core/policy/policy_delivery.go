@@ -36,6 +36,7 @@ var delayedDelivery = typedForm[delayWire]{
 	},
 }.form()
 
+// declareDelay handles a quirk of the operator, which sends a thousandth of tickTimeMillis, and 0 if it is omitted.
 func declareDelay(in *Input, field string, delay manifest.DelayedDelivery) *delayWire {
 	if delay.Active == nil {
 		in.fail(field+".active", "is required", "add it: true or false")
@@ -43,7 +44,7 @@ func declareDelay(in *Input, field string, delay manifest.DelayedDelivery) *dela
 	}
 	w := delayWire{*delay.Active, or(delay.TickTimeMillis, defaultTickMillis), or(delay.MaxDeliveryDelayInMillis, 0)}
 	switch {
-	case !in.Dialect.ticksInSeconds:
+	case !in.Dialect.isOperator():
 	case delay.TickTimeMillis == nil:
 		w.Tick = 0
 	case w.Tick > 0:

@@ -92,7 +92,7 @@ var KeepIdle = resource.ValueOf(inactiveWire{})
 
 // DeletesIdle reports whether a value of InactiveTopicsKey lets the broker delete idle topics.
 func DeletesIdle(v resource.Value) bool {
-	return or(resource.Wire[inactiveWire](v), inactiveWire{}).Delete
+	return decoded[inactiveWire](v).Delete
 }
 
 // IdleDeletion says which idle topics the broker deletes by default, together with their policies and grants.

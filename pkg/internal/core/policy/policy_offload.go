@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -53,7 +52,7 @@ var topicOffload = offloadForm(typedForm[offloadWire]{
 		Zero:    "{managedLedgerOffloadDriver: filesystem, managedLedgerOffloadThresholdInBytes: 0}",
 		Changed: "{managedLedgerOffloadDriver: filesystem, managedLedgerOffloadThresholdInSeconds: 3600, managedLedgerOffloadedReadPriority: bookkeeper-first}",
 	},
-	parts:   sameNames(decode.FieldNames(reflect.TypeFor[offloadWire]())...),
+	parts:   sameNames[offloadWire](),
 	declare: converted(declareTopicOffload),
 	export:  func(spec reflect.Value, field string, w offloadWire) { put(spec, field, maskOffload(w)) },
 })
@@ -81,16 +80,14 @@ func offloadForm(w typedForm[offloadWire]) Form {
 	w.unit, w.normalize = "object", normalizeOffload
 	form := w.form()
 	form.redact = func(v resource.Value) resource.Value {
-		return resource.ValueOf(maskOffload(or(resource.Wire[offloadWire](v), offloadWire{})))
+		return resource.ValueOf(maskOffload(decoded[offloadWire](v)))
 	}
 	form.equal = func(declared, live resource.Value) bool {
-		filled, _ := unmaskOffload(*resource.Wire[offloadWire](declared), or(resource.Wire[offloadWire](live), offloadWire{}))
+		filled, _ := unmaskOffload(*resource.Wire[offloadWire](declared), decoded[offloadWire](live))
 		return resource.ValueOf(filled).JSON == live.JSON
 	}
 	return form
 }
-
-func offloadKeys(w offloadWire) record { return *resource.Wire[record](resource.ValueOf(w)) }
 
 func isThreshold(key string) bool {
 	return key == offloadSecondsKey || key == offloadBytesKey || key == offloadLagKey
@@ -101,16 +98,14 @@ func normalizeOffload(w offloadWire) *offloadWire {
 		// Older brokers fill in 64 MiB as the default.
 		w.GCSManagedLedgerOffloadMaxBlockSizeInBytes = nil
 	}
-	keys := offloadKeys(w)
-	for key, raw := range keys {
-		if text := string(raw); text == offloadDefaults[key] || text == `""` {
-			delete(keys, key)
-		}
-	}
+	keys := recast[record](w)
+	maps.DeleteFunc(keys, func(key string, raw json.RawMessage) bool {
+		return string(raw) == offloadDefaults[key] || string(raw) == `""`
+	})
 	if len(keys) == 0 {
 		return nil
 	}
-	return resource.Wire[offloadWire](resource.ValueOf(keys))
+	return new(recast[offloadWire](keys))
 }
 
 func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
@@ -129,20 +124,20 @@ func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
 		case priority != "BOOKKEEPER_FIRST" && priority != tieredStorageFirst:
 			in.failUnlessLenient(at, fmt.Sprintf("%q is not a known value", written), "write BOOKKEEPER_FIRST or TIERED_STORAGE_FIRST")
 			priority = ""
-		case priority != written && in.Dialect.Lenient:
+		case priority != written && in.Dialect.isOperator():
 			in.warn(at, "is sent as "+priority+", where the broker drops the operator's spelling", "write "+priority)
 		}
 		w.ManagedLedgerOffloadedReadPriority = &priority
 	}
-	if in.Dialect.Lenient {
+	if in.Dialect.isOperator() {
 		// The operator cannot tell a zero from an omitted field, and sends neither.
-		keys := offloadKeys(w)
+		keys := recast[record](w)
 		maps.DeleteFunc(keys, func(key string, raw json.RawMessage) bool { return string(raw) == "0" && !isThreshold(key) })
-		w = *resource.Wire[offloadWire](resource.ValueOf(keys))
+		w = recast[offloadWire](keys)
 	}
 	normalized := normalizeOffload(w)
 	if normalized != nil && normalized.ManagedLedgerOffloadDriver == nil {
-		for _, key := range slices.Sorted(maps.Keys(offloadKeys(*normalized))) {
+		for _, key := range slices.Sorted(maps.Keys(recast[record](*normalized))) {
 			if !isThreshold(key) {
 				in.fail(field+".managedLedgerOffloadDriver", "is required with "+key, "add it, such as aws-s3")
 				return nil
@@ -161,7 +156,7 @@ func declareTopicOffload(in *Input, field string, w offloadWire) *offloadWire {
 }
 
 func declareNamespaceOffload(in *Input, _ string) *offloadWire {
-	w := or(declareOffload(in, offloadField, or(get[offloadWire](in, offloadField), offloadWire{})), offloadWire{})
+	w := or(declareOffload(in, offloadField, getOrZero[offloadWire](in, offloadField)), offloadWire{})
 	merge := func(field, key string, value *int64, nested **int64) {
 		switch {
 		case value == nil:
@@ -173,7 +168,7 @@ func declareNamespaceOffload(in *Input, _ string) *offloadWire {
 	}
 	if text := get[manifest.Duration](in, offloadTimeField); text != nil {
 		seconds := wholeUnits(in, offloadTimeField, *text, time.Second)
-		if or(seconds, 0) == units.Unlimited && in.Dialect.Lenient {
+		if or(seconds, 0) == units.Unlimited && in.Dialect.isOperator() {
 			in.warn(offloadTimeField, "-1 is sent as never, where the operator sends 0, which offloads at once", `write "0" if you rely on that`)
 		}
 		merge(offloadTimeField, offloadSecondsKey, seconds, &w.ManagedLedgerOffloadThresholdInSeconds)

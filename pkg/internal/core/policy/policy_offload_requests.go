@@ -46,7 +46,7 @@ func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage
 // On a recent broker someone has set those values on purpose, to override broker.conf.
 func withoutOldBrokerDefaults(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
 	value := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
-	wanted, kept := or(resource.Wire[record](value), nil), maps.Clone(keys)
+	wanted, kept := decoded[record](value), maps.Clone(keys)
 	maps.DeleteFunc(kept, func(key string, raw json.RawMessage) bool {
 		isFiller := key == offloadPriorityKey && string(raw) == `"`+tieredStorageFirst+`"` ||
 			t.ID.Kind == resource.Namespace && isThreshold(key) && string(raw) == "-1"
@@ -77,10 +77,6 @@ func offloadIn(ctx context.Context, t Target, p *Policy, document record) (json.
 	return withoutOldBrokerDefaults(ctx, t, p, keys)
 }
 
-func removeNamespaceOffload(ctx context.Context, t Target, p *Policy, item string) error {
-	return setNamespaceOffload(ctx, t, p, item, resource.ValueOf(offloadWire{}))
-}
-
 func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
 	document, err := p.kind.readRecord(ctx, t)
 	if err != nil {
@@ -100,7 +96,7 @@ func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, val
 			err = send(ctx, t, adminapi.Request{Method: method, Path: namespacePath(t.ID) + path, Body: body})
 		}
 	}
-	wanted := offloadKeys(want)
+	wanted := recast[record](want)
 	for _, threshold := range offloadThresholds {
 		// On older brokers a top-level threshold survives when the offload policies are removed or replaced.
 		if wanted[threshold.key] == nil && isSetAtTopLevel(document[threshold.topLevel]) {
@@ -108,10 +104,10 @@ func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, val
 		}
 	}
 	if want.ManagedLedgerOffloadDriver != nil {
-		sendNext(http.MethodPost, "/offloadPolicies", []byte(resource.ValueOf(want).JSON))
+		sendNext(http.MethodPost, "/offloadPolicies", encode(want))
 		return withoutOffloadSecrets(p, err, want)
 	}
-	held := offloadKeys(live)
+	held := recast[record](live)
 	for key := range held {
 		if wanted[key] == nil {
 			sendNext(http.MethodDelete, "/removeOffloadPolicies", nil)
@@ -133,7 +129,7 @@ func offloadToSend(declared resource.Value, raw json.RawMessage) (want, live off
 		return want, live, adminapi.ErrBadReply
 	}
 	live = or(normalizeOffload(live), offloadWire{})
-	want, complete := unmaskOffload(*resource.Wire[offloadWire](declared), live)
+	want, complete := unmaskOffload(decoded[offloadWire](declared), live)
 	if !complete {
 		err = errors.New(offloadField + " has " + secret.Mask + " for a credential that the broker does not hold; write the credential itself")
 	}

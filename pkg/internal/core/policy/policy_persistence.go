@@ -24,8 +24,7 @@ var persistence = typedForm[persistenceWire]{
 		Set:     "{bookkeeperEnsemble: 1, bookkeeperWriteQuorum: 1, bookkeeperAckQuorum: 1}",
 		Changed: `{bookkeeperEnsemble: 1, bookkeeperWriteQuorum: 1, bookkeeperAckQuorum: 1, managedLedgerMaxMarkDeleteRate: "1.5"}`,
 	},
-	parts: sameNames("bookkeeperEnsemble", "bookkeeperWriteQuorum", "bookkeeperAckQuorum",
-		"managedLedgerMaxMarkDeleteRate", "managedLedgerStorageClassName"),
+	parts:   sameNames[manifest.PersistencePolicies](),
 	declare: converted(declarePersistence),
 	export: func(spec reflect.Value, field string, w persistenceWire) {
 		put(spec, field, manifest.PersistencePolicies{

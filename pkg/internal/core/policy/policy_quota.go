@@ -111,12 +111,12 @@ var quotaImpacts = map[string]*impact{
 	},
 }
 
-// quotaType returns the only type of quota that the manifest may declare, or "" if it may declare both.
+// quotaType returns the only type of quota that the manifest may declare, or "" if it may declare both. The operator allows one at most.
 func quotaType(in *Input) string {
-	if in.Dialect.oneQuota {
+	if in.Dialect.isOperator() {
 		return or(get[string](in, quotaTypeField), sizeQuotaType)
 	}
-	return or(get[string](in, quotaTypeField), "")
+	return in.text(quotaTypeField)
 }
 
 func declareSizeQuota(in *Input, _ string) *quotaWire {
@@ -126,7 +126,7 @@ func declareSizeQuota(in *Input, _ string) *quotaWire {
 	case text != nil && only == timeQuotaType:
 		in.failUnlessLenient(quotaSizeField, "has no effect, because backlogQuotaType is message_age", "remove one of the two")
 	case text != nil:
-		size, action := sizeInBytes(in, quotaSizeField, *text), quotaAction(in, quotaActionField)
+		size, action := sizeInBytes(in, quotaSizeField, *text), quotaAction(in)
 		if size != nil && action != "" {
 			return &quotaWire{Bytes: *size, Action: action}
 		}
@@ -148,14 +148,14 @@ func declareTimeQuota(in *Input, _ string) *quotaWire {
 			"remove it; for both quotas, use apiVersion "+manifest.APIVersion+" without backlogQuotaType")
 	case text != nil:
 		seconds := wholeUnits(in, quotaTimeField, *text, time.Second)
-		action := or(get[string](in, quotaTimeActionField), "")
+		action := in.text(quotaTimeActionField)
 		if action == "" {
-			action = quotaAction(in, quotaActionField)
+			action = quotaAction(in)
 		}
 		if seconds == nil || action == "" {
 			return nil
 		}
-		if *seconds == units.Unlimited && in.Dialect.Lenient {
+		if *seconds == units.Unlimited && in.Dialect.isOperator() {
 			in.warn(quotaTimeField, "-1 is sent as no limit, where the operator sends 0", `write "0" if you rely on that`)
 		}
 		return &quotaWire{Seconds: *seconds, Action: action}
@@ -163,10 +163,10 @@ func declareTimeQuota(in *Input, _ string) *quotaWire {
 	return nil
 }
 
-func quotaAction(in *Input, field string) string {
-	action := or(get[string](in, field), "")
+func quotaAction(in *Input) string {
+	action := in.text(quotaActionField)
 	if action == "" {
-		in.fail(field, "is required with a backlog quota", "add it: producer_request_hold, producer_exception or "+evict)
+		in.fail(quotaActionField, "is required with a backlog quota", "add it: producer_request_hold, producer_exception or "+evict)
 	}
 	return action
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/units"
@@ -32,22 +31,13 @@ type (
 	}
 )
 
+// What is sent for a limit that a manifest in the operator's dialect omits. Both values mean unlimited.
 const (
-	dispatchPeriod  = 1
-	subscribePeriod = 30
+	noLimit      = units.Unlimited
+	noTopicLimit = 0
 )
 
-// omittedLimit returns what is sent for a limit that a manifest omits.
-type omittedLimit func(Dialect) int32
-
-func noLimit(Dialect) int32 { return units.Unlimited }
-
-func noTopicLimit(d Dialect) int32 {
-	if d.zeroTopicRates {
-		return 0
-	}
-	return units.Unlimited
-}
+var unlimitedDispatch = dispatchWire{Messages: units.Unlimited, Bytes: units.Unlimited, Period: 1}
 
 func showRate(messages int32, bytes int64, period int32) string {
 	var limits []string
@@ -63,20 +53,6 @@ func showRate(messages int32, bytes int64, period int32) string {
 	return strings.Join(limits, ", ") + " per " + units.FormatSeconds(int64(period))
 }
 
-func toDispatchWire(rate manifest.DispatchRate, omitted int32) *dispatchWire {
-	return &dispatchWire{
-		or(rate.DispatchThrottlingRateInMsg, omitted), or(rate.DispatchThrottlingRateInByte, int64(omitted)),
-		or(rate.RatePeriodInSecond, dispatchPeriod), or(rate.RelativeToPublishRate, false),
-	}
-}
-
-func (w dispatchWire) manifest() manifest.DispatchRate {
-	return manifest.DispatchRate{
-		DispatchThrottlingRateInMsg: nilIfEqual(w.Messages, units.Unlimited), DispatchThrottlingRateInByte: nilIfEqual(w.Bytes, units.Unlimited),
-		RatePeriodInSecond: nilIfEqual(w.Period, dispatchPeriod), RelativeToPublishRate: nilIfZero(w.Relative),
-	}
-}
-
 func (w dispatchWire) String() string {
 	if w.Relative {
 		return showRate(w.Messages, w.Bytes, w.Period) + " above the publish rate"
@@ -84,63 +60,50 @@ func (w dispatchWire) String() string {
 	return showRate(w.Messages, w.Bytes, w.Period)
 }
 
-func dispatchRate(omitted omittedLimit) Form {
-	return typedForm[dispatchWire]{
+func dispatchRate(operatorLimit int32) Form {
+	return sameFields[manifest.DispatchRate](typedForm[dispatchWire]{
 		unit: "messages and bytes per period",
 		samples: Samples{
 			Set:     "{dispatchThrottlingRateInMsg: 100}",
 			Zero:    "{dispatchThrottlingRateInMsg: 0, dispatchThrottlingRateInByte: 0}",
 			Changed: "{dispatchThrottlingRateInByte: 1048576, ratePeriodInSecond: 10, relativeToPublishRate: true}",
 		},
-		parts: sameNames("dispatchThrottlingRateInMsg", "dispatchThrottlingRateInByte", "ratePeriodInSecond", "relativeToPublishRate"),
-		declare: converted(func(in *Input, _ string, rate manifest.DispatchRate) *dispatchWire {
-			return toDispatchWire(rate, omitted(in.Dialect))
-		}),
-		export: func(spec reflect.Value, field string, w dispatchWire) { put(spec, field, w.manifest()) },
-		show:   dispatchWire.String,
-	}.form()
+		show: dispatchWire.String,
+	}, byDialect(unlimitedDispatch, dispatchWire{Messages: operatorLimit, Bytes: int64(operatorLimit), Period: 1}))
 }
 
-func publishRate(omitted omittedLimit) Form {
-	return typedForm[publishWire]{
+func byDialect[W any](native, operator W) func(Dialect) W {
+	return func(d Dialect) W {
+		if d.isOperator() {
+			return operator
+		}
+		return native
+	}
+}
+
+func publishRate(operatorLimit int32) Form {
+	return sameFields[manifest.PublishRate](typedForm[publishWire]{
 		unit: "messages and bytes per second",
 		samples: Samples{
 			Set:     "{publishThrottlingRateInMsg: 100}",
 			Zero:    "{publishThrottlingRateInMsg: 0, publishThrottlingRateInByte: 0}",
 			Changed: "{publishThrottlingRateInByte: 1048576}",
 		},
-		parts: sameNames("publishThrottlingRateInMsg", "publishThrottlingRateInByte"),
-		declare: converted(func(in *Input, _ string, rate manifest.PublishRate) *publishWire {
-			none := omitted(in.Dialect)
-			return &publishWire{or(rate.PublishThrottlingRateInMsg, none), or(rate.PublishThrottlingRateInByte, int64(none))}
-		}),
-		export: func(spec reflect.Value, field string, w publishWire) {
-			put(spec, field, manifest.PublishRate{
-				PublishThrottlingRateInMsg: nilIfEqual(w.Messages, units.Unlimited), PublishThrottlingRateInByte: nilIfEqual(w.Bytes, units.Unlimited),
-			})
-		},
 		show: func(w publishWire) string { return showRate(w.Messages, w.Bytes, 1) },
-	}.form()
+	}, byDialect(publishWire{units.Unlimited, units.Unlimited}, publishWire{operatorLimit, int64(operatorLimit)}))
 }
 
-var subscribeRate = typedForm[subscribeWire]{
+var subscribeRate = sameFields[manifest.SubscribeRate](typedForm[subscribeWire]{
 	unit: "attempts per period",
 	samples: Samples{
 		Set:     "{subscribeThrottlingRatePerConsumer: 10}",
 		Zero:    "{subscribeThrottlingRatePerConsumer: 0}",
 		Changed: "{subscribeThrottlingRatePerConsumer: 20, ratePeriodInSecond: 60}",
 	},
-	parts: sameNames("subscribeThrottlingRatePerConsumer", "ratePeriodInSecond"),
-	declare: converted(func(_ *Input, _ string, rate manifest.SubscribeRate) *subscribeWire {
-		return &subscribeWire{or(rate.SubscribeThrottlingRatePerConsumer, units.Unlimited), or(rate.RatePeriodInSecond, subscribePeriod)}
-	}),
-	export: func(spec reflect.Value, field string, w subscribeWire) {
-		put(spec, field, manifest.SubscribeRate{SubscribeThrottlingRatePerConsumer: &w.Attempts, RatePeriodInSecond: nilIfEqual(w.Period, subscribePeriod)})
-	},
 	show: func(w subscribeWire) string {
 		return units.FormatLimit(fmt.Sprint(w.Attempts)) + " per " + units.FormatSeconds(int64(w.Period))
 	},
-}.form()
+}, func(Dialect) subscribeWire { return subscribeWire{Attempts: units.Unlimited, Period: 30} }, "subscribeThrottlingRatePerConsumer")
 
 var subscriptionRates = family(typedForm[dispatchWire]{
 	unit: "messages and bytes per period, by subscription",
@@ -149,10 +112,12 @@ var subscriptionRates = family(typedForm[dispatchWire]{
 		Changed: "{billing: {dispatchThrottlingRateInByte: 1048576, ratePeriodInSecond: 10}}",
 	},
 	show: dispatchWire.String,
-}, declareSubscriptionRate, dispatchWire.manifest)
+}, declareSubscriptionRate, func(w dispatchWire) manifest.DispatchRate {
+	return withoutDefaults[manifest.DispatchRate](w, unlimitedDispatch)
+})
 
 func declareSubscriptionRate(in *Input, field, subscription string, rate manifest.DispatchRate) *dispatchWire {
-	w := toDispatchWire(rate, units.Unlimited)
+	w := withDefaults(rate, unlimitedDispatch)
 	switch {
 	case !isPrintableName(subscription):
 		in.fail(field, fmt.Sprintf("%q cannot be a subscription's name", subscription), "remove control characters and spaces around it")

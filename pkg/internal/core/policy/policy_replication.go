@@ -62,7 +62,7 @@ func orByReference(name string, w typedForm[[]string]) typedForm[[]string] {
 	w.samples.Set, w.samples.Changed = "{"+name+": "+w.samples.Set+"}", "{"+name+": "+w.samples.Changed+"}"
 	declare := w.declare
 	w.declare = func(in *Input, field string) *[]string {
-		listed, refs := declare(in, field), or(get[[]manifest.Reference](in, geoRefsField), nil)
+		listed, refs := declare(in, field), getOrZero[[]manifest.Reference](in, geoRefsField)
 		if len(refs) == 0 {
 			return listed
 		}
@@ -103,7 +103,7 @@ func checkAllowedClusters(in *Input, field string, list []string) {
 			in.fail(field, fmt.Sprintf("%s allowedClusters lack %s", whose, strings.Join(refused, ", ")), "add it there, or remove it here")
 		}
 	}
-	tenant, _, _ := strings.Cut(or(get[string](in, "name"), ""), "/")
+	tenant, _, _ := strings.Cut(in.text("name"), "/")
 	check(get[[]string](in, allowedClustersName), "the namespace's")
 	check(resource.Wire[[]string](in.Declared(resource.ID{Kind: resource.Tenant, Name: tenant})[allowedClustersName]), "the tenant's")
 }
@@ -111,7 +111,7 @@ func checkAllowedClusters(in *Input, field string, list []string) {
 // allowedClustersOrder widens the allowed clusters before the replication list, and narrows them after it.
 func allowedClustersOrder(edit Edit, live resource.Live) int {
 	replicated := resource.Wire[[]string](live.Get(replicationName))
-	if replicated != nil && len(missingFrom(*replicated, or(resource.Wire[[]string](edit.After), nil))) == 0 {
+	if replicated != nil && len(missingFrom(*replicated, decoded[[]string](edit.After))) == 0 {
 		return -1
 	}
 	return 1
@@ -127,7 +127,7 @@ func setNamespaceReplication(ctx context.Context, t Target, p *Policy, _ string,
 		if live.Err != nil {
 			return live.Err
 		}
-		allowed := or(resource.Wire[[]string](live), nil)
+		allowed := decoded[[]string](live)
 		declared := *resource.Wire[[]string](t.Declared.Values[allowedClustersName])
 		if added := missingFrom(clusters, allowed); live.IsSet() && len(added) > 0 && len(missingFrom(added, declared)) == 0 {
 			if err := entry.write(ctx, t, "", resource.ValueOf(slices.Concat(allowed, added))); err != nil {

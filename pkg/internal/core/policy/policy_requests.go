@@ -46,6 +46,11 @@ func removeByEmptyWrite(ctx context.Context, t Target, p *Policy, _ string) erro
 	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t))
 }
 
+// removeBySet removes a policy by passing an unset value to its set function.
+func removeBySet(ctx context.Context, t Target, p *Policy, item string) error {
+	return p.set(ctx, t, p, item, resource.Value{})
+}
+
 // readIfServed reads an endpoint that older brokers lack. A missing endpoint counts as unset unless the policy is declared or claimed.
 func readIfServed(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	raw, err := p.readEndpoint(ctx, t)

@@ -102,7 +102,7 @@ func declareSchema(in *Input, field string, info manifest.SchemaInfo) *schemaWir
 }
 
 func isKeyValue(in *Input, field string, w schemaWire) bool {
-	halves := or(resource.Wire[record](resource.Value{JSON: w.Definition}), nil)
+	halves := decoded[record](resource.Value{JSON: w.Definition})
 	if len(halves) != 2 || halves["key"] == nil || halves["value"] == nil {
 		in.fail(field+".schema", "is not a KEY_VALUE definition", `write {"key": …, "value": …}, with "" for a primitive`)
 		return false

@@ -37,9 +37,7 @@ func (r record) put(value resource.Value, path ...string) {
 	switch {
 	case len(path) > 1:
 		inner := record{}
-		if json.Unmarshal(r[path[0]], &inner) != nil || inner == nil {
-			inner = record{}
-		}
+		maps.Copy(inner, decoded[record](rawValue(r[path[0]])))
 		inner.put(value, path[1:]...)
 		r.put(resource.ValueOf(inner), path[0])
 	case value.IsSet():

@@ -149,12 +149,12 @@ func withSecrets(form Form, redact func(resource.Value) resource.Value) Form {
 // masking builds a redact function from one that masks a decoded copy of the value.
 func masking[W any](mask func(*W)) func(resource.Value) resource.Value {
 	return func(v resource.Value) resource.Value {
-		decoded := resource.Wire[W](v)
-		if decoded == nil {
+		w := resource.Wire[W](v)
+		if w == nil {
 			return maskWhole(v)
 		}
-		mask(decoded)
-		return resource.ValueOf(*decoded)
+		mask(w)
+		return resource.ValueOf(*w)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
@@ -143,4 +144,18 @@ func ignoreNotFound(err error) error {
 		return nil
 	}
 	return err
+}
+
+// Delete removes a resource. Force disconnects the clients of a topic or subscription. It has no effect on other kinds, so a namespace or tenant must be empty.
+func (k *Kind) Delete(ctx context.Context, t Target, force bool) (err error) {
+	request := adminapi.Request{Method: http.MethodDelete, Path: k.path(t.ID)}
+	if force && k.forcible {
+		request.Query = url.Values{"force": {"true"}}
+	}
+	if k.deletePath != nil {
+		if request.Path, err = k.deletePath(ctx, t); err != nil {
+			return ignoreNotFound(err)
+		}
+	}
+	return explainRefusal(ignoreNotFound(send(ctx, t, request)), k.Superuser)
 }

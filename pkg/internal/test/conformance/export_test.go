@@ -19,7 +19,7 @@ import (
 
 func TestExportRebuildsEveryEntry(t *testing.T) {
 	for _, kind := range policy.Kinds() {
-		if kind.HasCode() {
+		if kind.HasCode {
 			continue
 		}
 		t.Run(string(kind.Name), func(t *testing.T) {
@@ -76,7 +76,7 @@ func TestExportRoundTripsEveryEntryOfKindsWithCode(t *testing.T) {
 	r := rig.New(t)
 	r.ByHand("PUT", "namespaces/$T/ns", "")
 	s := r.Source("s").File("base.jar", "base").File("first.jar", "first")
-	for _, kind := range slices.DeleteFunc(slices.Clone(policy.Kinds()), func(k *policy.Kind) bool { return !k.HasCode() }) {
+	for _, kind := range slices.DeleteFunc(slices.Clone(policy.Kinds()), func(k *policy.Kind) bool { return !k.HasCode }) {
 		declared := declarations(s.Declare(everySample(r, kind)...).Plan())
 		var manifests []rig.Manifest
 		for id, d := range declared {
