@@ -15,7 +15,7 @@ func (x examiner) precheck() (done bool) {
 		}
 		for _, change := range r.Writable() {
 			// The check goes by the live values, so it does not hold if the plan changes one that it depends on.
-			if p := r.Kind().Policy(change.Key); !p.HasPrecheck() || !change.After.IsSet() || x.changesAny(r.ID, p.PrecheckDependsOn) {
+			if p := r.Kind().Policy(change.Key); p.Precheck == nil || !change.After.IsSet() || x.changesAny(r.ID, p.PrecheckDependsOn) {
 				continue
 			}
 			if err, _ := x.facts.Refusals.get(Write{Setting{r.ID, change.Key}, change.After}); err != nil {

@@ -38,7 +38,7 @@ func bulkAt(path ...string) bulkField {
 func (p *Policy) InBulk() bool { return p.bulk.read != nil || p.Name == PartitionsKey }
 
 // FromBulk returns the policy's values according to a bulk read, and whether the bulk read covers the policy.
-func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
+func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, covered bool) {
 	var raw json.RawMessage
 	var err error
 	switch {
@@ -61,8 +61,8 @@ func (p *Policy) FromBulk(s *BulkTopic) (values resource.Values, shown bool) {
 
 // confirmedByBulk returns the policy's values if the bulk read shows exactly what is declared, and no claimed key is left to remove.
 func (p *Policy) confirmedByBulk(t Target) (resource.Values, bool) {
-	values, shown := p.FromBulk(t.Bulk)
-	if !shown || t.Declared == nil {
+	values, covered := p.FromBulk(t.Bulk)
+	if !covered || t.Declared == nil {
 		return nil, false
 	}
 	if p.Name == InactiveTopicsKey && t.Declared.Values[InactiveTopicsKey].IsUnset() && len(t.keysOf(p)) > 0 && values[InactiveTopicsKey] == KeepIdle {

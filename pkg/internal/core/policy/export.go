@@ -12,11 +12,7 @@ import (
 // NewSpec returns an addressable spec that names a resource and declares nothing else.
 func (k *Kind) NewSpec(id resource.ID) reflect.Value {
 	spec := reflect.New(k.Spec).Elem()
-	if k.nameSpec == nil {
-		put(spec, "name", id.Name)
-	} else {
-		k.nameSpec(spec, id)
-	}
+	k.putName(spec, id)
 	return spec
 }
 

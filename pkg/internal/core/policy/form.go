@@ -27,7 +27,6 @@ type Form struct {
 	export  func(spec reflect.Value, field string, v resource.Value)
 	show    func(v resource.Value) string
 	equal   func(declared, live resource.Value) bool
-	caveat  func(declared, live resource.Value) (text, remedy string)
 	// canonical re-encodes JSON so that equal values have equal text. It returns unset for JSON that means unset.
 	canonical func(raw []byte) (resource.Value, error)
 	// redact hides the value's secrets; see withSecrets. For a manifest's own text, see IsSecretField.
@@ -43,11 +42,12 @@ type Samples struct {
 
 // Snippet turns one of the policy's samples into a YAML flow mapping of spec fields.
 func (p *Policy) Snippet(sample string) string {
+	path := p.scope
 	if p.Form.fields == nil {
-		sample = "{" + p.fieldName() + ": " + sample + "}"
+		path = decode.Join(p.scope, p.fieldName())
 	}
-	if p.scope != "" {
-		sample = "{" + p.scope + ": " + sample + "}"
+	for _, name := range slices.Backward(strings.FieldsFunc(path, func(r rune) bool { return r == '.' })) {
+		sample = "{" + name + ": " + sample + "}"
 	}
 	return sample
 }
@@ -63,14 +63,6 @@ func (p *Policy) InheritAsUnset(v resource.Value) resource.Value {
 		return resource.Value{}
 	}
 	return v
-}
-
-// Caveat describes a difference between the declared and the live value that no write can remove. It is empty if there is none.
-func (p *Policy) Caveat(declared, live resource.Value) (text, remedy string) {
-	if p.Form.caveat == nil {
-		return "", ""
-	}
-	return p.Form.caveat(declared, live)
 }
 
 // family builds the form of a Family policy: a map whose items have type F in a manifest, and type W in the admin API.
@@ -114,13 +106,12 @@ type typedForm[W any] struct {
 	normalize func(w W) *W
 	// show formats a value for people. The default is showJSON.
 	show func(w W) string
-	// equal replaces the comparison of normalized JSON, and caveat implements Policy.Caveat.
-	equal  func(declared, live resource.Value) bool
-	caveat func(declared, live resource.Value) (text, remedy string)
+	// equal replaces the comparison of normalized JSON.
+	equal func(declared, live resource.Value) bool
 }
 
 func (w typedForm[W]) form() Form {
-	form := Form{Unit: w.unit, Samples: w.samples, fields: w.fields, parts: w.parts, inherit: w.inherit, equal: w.equal, caveat: w.caveat}
+	form := Form{Unit: w.unit, Samples: w.samples, fields: w.fields, parts: w.parts, inherit: w.inherit, equal: w.equal}
 	form.canonical = func(raw []byte) (resource.Value, error) {
 		value := new(W)
 		if err := json.Unmarshal(raw, value); err != nil {

@@ -199,7 +199,7 @@ func batchSourcePolicy() *Policy {
 	form := withSecrets(w.form(), masking(func(batch *manifest.BatchSourceConfig) { maskSettings(&batch.DiscoveryTriggererConfig) }))
 	form.equal = sameSettings
 	p := workerField(batchSourceName, form).unclearable()
-	p.checkChange = func(live, declared resource.Value) error {
+	p.Allows = func(live, declared resource.Value) error {
 		has, wants := decoded[manifest.BatchSourceConfig](live), decoded[manifest.BatchSourceConfig](declared)
 		if has.DiscoveryTriggererClassName != wants.DiscoveryTriggererClassName {
 			return needsReplacement("spec.batchSourceConfig.discoveryTriggererClassName")

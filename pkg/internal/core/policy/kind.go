@@ -4,10 +4,12 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
+	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
 var kinds, attachedKinds []*Kind
@@ -23,6 +25,7 @@ func init() {
 	for _, kind := range kinds {
 		for _, p := range kind.Policies {
 			p.kind = kind
+			p.setDefaults()
 		}
 		if kind.Name.IsAttached() {
 			attachedKinds = append(attachedKinds, kind)
@@ -31,8 +34,11 @@ func init() {
 	}
 }
 
-// setDefaults fills in the optional functions that other packages call.
+// setDefaults fills in optional functions, so that their callers need not test for nil.
 func (k *Kind) setDefaults() {
+	if k.putName == nil {
+		k.putName = nameFields("name")
+	}
 	if k.Check == nil {
 		k.Check = func(resource.ID, resource.Values) []Conflict { return nil }
 	}
@@ -67,8 +73,8 @@ type Kind struct {
 
 	// Identify returns the IDs that a manifest declares. It returns none after reporting an error to in.
 	Identify func(in *Input) []resource.ID
-	// nameSpec is the reverse of Identify, for exports. The default sets spec.name.
-	nameSpec func(spec reflect.Value, id resource.ID)
+	// putName is the reverse of Identify, for exports. The default is nameFields("name").
+	putName func(spec reflect.Value, id resource.ID)
 	// Check finds declared values that conflict with each other.
 	Check func(id resource.ID, values resource.Values) []Conflict
 
@@ -98,9 +104,9 @@ type Kind struct {
 
 	// DeletionBlockers reads what prevents the deletion of an existing resource, or makes it need approval: children, unread messages and clients.
 	DeletionBlockers func(ctx context.Context, t Target) (resource.DeletionBlockers, error)
-	// deletePath replaces path as the address of the DELETE, and forcible means that the DELETE takes force=true.
+	// deletePath replaces path as the address of the DELETE, and canForce means that the DELETE takes force=true.
 	deletePath func(ctx context.Context, t Target) (string, error)
-	forcible   bool
+	canForce   bool
 	// CheckGone fails for a resource that the broker reports as missing although a part of it is still stored.
 	CheckGone func(ctx context.Context, t Target) error
 
@@ -149,4 +155,44 @@ func (k *Kind) Policy(key resource.Key) *Policy {
 		}
 	}
 	return nil
+}
+
+// The kinds of manifest that declare no resource themselves.
+const (
+	ConnectionManifest = "PulsarConnection"
+	TemplateManifest   = "PulsarTemplate"
+)
+
+// ManifestKinds lists the kinds by their names in manifests.
+func ManifestKinds() (names []string) {
+	for _, kind := range kinds {
+		names = append(names, kind.Manifest)
+	}
+	return names
+}
+
+// Manifests lists every kind of manifest, and so of custom resource: the two that declare no resource, and then Kinds.
+// Those two have only a Manifest and a Spec.
+func Manifests() []*Kind {
+	return append([]*Kind{
+		{Manifest: ConnectionManifest, Spec: reflect.TypeFor[manifest.ConnectionSpec]()},
+		{Manifest: TemplateManifest, Spec: reflect.TypeFor[manifest.TemplateSpec]()},
+	}, kinds...)
+}
+
+// OperatorHas reports whether pulsar-resources-operator defines a kind of manifest too.
+// The list is a fact about the operator, so a kind that is new in pulsync does not belong in it.
+func OperatorHas(kind string) bool {
+	return slices.Contains([]string{
+		ConnectionManifest, "PulsarGeoReplication", "PulsarNSIsolationPolicy", "PulsarTenant", "PulsarNamespace", "PulsarTopic",
+		"PulsarPermission", "PulsarPackage", "PulsarFunction", "PulsarSink", "PulsarSource",
+	}, kind)
+}
+
+// Plural is the name of a kind of manifest in the paths and roles of Kubernetes, such as pulsartopics.
+func Plural(kind string) string {
+	if stem, found := strings.CutSuffix(kind, "y"); found {
+		return strings.ToLower(stem) + "ies"
+	}
+	return strings.ToLower(kind) + "s"
 }

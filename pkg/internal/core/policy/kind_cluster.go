@@ -30,7 +30,7 @@ func clusterKind() *Kind {
 	return singleRecordKind(&Kind{
 		Name: resource.Cluster, Manifest: "PulsarGeoReplication", Spec: reflect.TypeFor[manifest.GeoReplicationSpec](),
 		Identify:         identifyCluster,
-		nameSpec:         func(spec reflect.Value, id resource.ID) { put(spec, "clusterName", id.Name) },
+		putName:          nameFields("clusterName"),
 		List:             listClusterWide(resource.Cluster, "clusters"),
 		path:             func(id resource.ID) string { return clusterPath(id.Name) },
 		requiredKey:      clusterTLSName,
@@ -72,17 +72,9 @@ func clusterPath(name string) string { return adminV2 + "clusters/" + adminapi.E
 
 // clusterField builds the policy for one field below clusterParamsOverride.
 func clusterField[W any](field string, w typedForm[W]) *Policy {
-	path := clusterParams + "." + field
-	steps := strings.Split(path, ".")
-	for _, sample := range []*string{&w.samples.Set, &w.samples.Zero, &w.samples.Changed} {
-		if *sample != "" {
-			*sample = "{" + strings.Join(steps, ": {") + ": " + *sample + strings.Repeat("}", len(steps))
-		}
-	}
-	w.fields = []string{path}
 	declare := w.declare
 	w.declare = func(in *Input, path string) *W { return declare(withDestination(in, field), path) }
-	return &Policy{Name: steps[len(steps)-1], field: path, Form: w.form()}
+	return &Policy{Name: strings.TrimPrefix(field, "authentication."), field: clusterParams + "." + field, Form: w.form()}
 }
 
 // clusterText treats an empty string as unset, because other clients write that for an unset field.

@@ -25,12 +25,8 @@ func isolationKind() *Kind {
 		Identify: func(in *Input) []resource.ID {
 			return singleID(resource.IsolationPolicy, simpleNameField(in, "cluster"), simpleNameField(in, "name"))
 		},
-		nameSpec: func(spec reflect.Value, id resource.ID) {
-			cluster, name, _ := strings.Cut(id.Name, "/")
-			put(spec, "cluster", cluster)
-			put(spec, "name", name)
-		},
-		List: listIsolationPolicies,
+		putName: nameFields("cluster", "name"),
+		List:    listIsolationPolicies,
 		path: func(id resource.ID) string {
 			cluster, name, _ := strings.Cut(id.Name, "/")
 			return isolationPoliciesPath(cluster) + "/" + adminapi.Escape(name)

@@ -31,15 +31,18 @@ const (
 var packageTypes = []string{"function", "sink", "source"}
 
 func packageKind() *Kind {
-	note := verbatim[string]("text", Samples{Set: "first", Zero: `""`, Changed: "second"}).form()
+	freeText := verbatim[string]("text", Samples{Set: "first", Zero: `""`, Changed: "second"}).form()
 	return &Kind{
 		Name: resource.Package, Manifest: "PulsarPackage", Spec: reflect.TypeFor[manifest.PackageSpec](),
 		HasCode: true,
 		Identify: func(in *Input) []resource.ID {
 			return singleID(resource.Package, packageName(in, "packageURL", in.text("packageURL")))
 		},
-		nameSpec:    func(spec reflect.Value, id resource.ID) { put(spec, "packageURL", id.Name) },
-		List:        listPackages,
+		putName: nameFields("packageURL"),
+		List: func(ctx context.Context, client adminapi.Client, namespace resource.ID) ([]resource.ID, error) {
+			ids, _, err := packagesIn(ctx, client, namespace)
+			return ids, err
+		},
 		path:        packageMetadataPath,
 		requiredKey: "createTime",
 		exists:      packageExists,
@@ -52,8 +55,8 @@ func packageKind() *Kind {
 				Name: packageContentName, Form: packageContent, recordPath: []string{propertiesName, checksumProperty},
 				inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
 			},
-			{Name: "description", Form: note, recordPath: []string{"description"}, inRecord: true, Reset: `""`},
-			{Name: "contact", Form: note, recordPath: []string{"contact"}, inRecord: true, Reset: `""`},
+			{Name: "description", Form: freeText, recordPath: []string{"description"}, inRecord: true, Reset: `""`},
+			{Name: "contact", Form: freeText, recordPath: []string{"contact"}, inRecord: true, Reset: `""`},
 			{Name: propertiesName, Form: packageProperty, Family: true, recordPath: []string{propertiesName}, read: readPackageProperties, inRecord: true},
 		},
 	}
@@ -115,11 +118,6 @@ func readPackageProperties(ctx context.Context, t Target, p *Policy) (json.RawMe
 	}
 	maps.DeleteFunc(properties, func(key string, _ json.RawMessage) bool { return strings.HasPrefix(key, reservedProperty) })
 	return json.Marshal(properties)
-}
-
-func listPackages(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
-	ids, _, err := packagesIn(ctx, client, parent)
-	return ids, err
 }
 
 // packagesIn lists a namespace's packages. The versions that the worker or pulsync stored to deploy code are only counted.

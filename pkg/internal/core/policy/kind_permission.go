@@ -25,7 +25,7 @@ func permissionKind() *Kind {
 	return &Kind{
 		Name: resource.Permission, Manifest: "PulsarPermission", Spec: reflect.TypeFor[manifest.PermissionSpec](),
 		Identify: identifyGrants,
-		nameSpec: nameGrant,
+		putName:  nameGrant,
 		List:     listGrants,
 		path:     grantsPath,
 		exists: func(ctx context.Context, t Target) (bool, error) {
@@ -36,10 +36,10 @@ func permissionKind() *Kind {
 		// The namespace's record holds all grants, including those on topics.
 		WriteLockKey: resource.ID.Namespace,
 		Policies: []*Policy{
-			{Name: grantName, field: "actions", Form: grantForm(), Family: true, read: readGrant, set: setGrant, remove: revokeGrant},
+			{Name: grantName, field: "actions", Form: grantForm(), Family: true, path: "{item}", read: readGrant, remove: revokeGrant},
 			{
 				Name: subscriptionGrantName, field: "subscription", Form: subscriptionGrantForm(), Family: true,
-				read: readSubscriptionGrant, set: setSubscriptionGrant, remove: revokeSubscriptionGrant,
+				read: readGrant, set: setSubscriptionGrant, remove: revokeSubscriptionGrant,
 			},
 		},
 	}

@@ -62,25 +62,26 @@ func grantsPath(id resource.ID) string {
 	return namespacePath(id) + "/permissions"
 }
 
-// readGrant reads the actions of the one role that the resource's ID names.
+// readGrant reads the one grant that the resource's ID names: a role's actions, or true for a role on a subscription.
 func readGrant(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	key := resource.Key(t.ID.Part)
 	if key.Policy() != p.Name {
 		return nil, nil
 	}
 	grants, err := readGrants(ctx, t.Client, t.ID)
-	if err != nil {
+	switch s := parseSubscriptionRole(key.Item()); {
+	case err != nil:
 		return nil, err
+	case p.Name == grantName:
+		return json.Marshal(map[string][]string{key.Item(): grants.on(t.ID)[key.Item()]})
+	case grants.Subscriptions[s.subscription][s.role]:
+		return json.Marshal(map[string]bool{key.Item(): true})
 	}
-	return json.Marshal(map[string][]string{key.Item(): grants.on(t.ID)[key.Item()]})
+	return nil, nil
 }
 
-func setGrant(ctx context.Context, t Target, _ *Policy, role string, actions resource.Value) error {
-	return send(ctx, t, adminapi.Request{Method: http.MethodPost, Path: grantsPath(t.ID) + "/" + adminapi.Escape(role), Body: []byte(actions.JSON)})
-}
-
-func revokeGrant(ctx context.Context, t Target, _ *Policy, role string) error {
-	err := send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: grantsPath(t.ID) + "/" + adminapi.Escape(role)})
+func revokeGrant(ctx context.Context, t Target, p *Policy, role string) error {
+	err := send(ctx, t, p.request(http.MethodDelete, t, role))
 	if isOnTopic(t.ID) && adminapi.HasStatus(err, http.StatusPreconditionFailed) {
 		// Pulsar 3.0 answers 412 if the grant is already gone. That counts as success, and the read-back verifies it.
 		return nil
@@ -91,27 +92,15 @@ func revokeGrant(ctx context.Context, t Target, _ *Policy, role string) error {
 // subscriptionRole is one role's grant on a subscription.
 type subscriptionRole struct{ subscription, role string }
 
-var slashes = strings.NewReplacer("%", "%25", "/", "%2F")
+var slashEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
 
 // item returns subscription/role, with any slashes in the subscription's name escaped.
-func (s subscriptionRole) item() string { return slashes.Replace(s.subscription) + "/" + s.role }
+func (s subscriptionRole) item() string { return slashEscaper.Replace(s.subscription) + "/" + s.role }
 
 func parseSubscriptionRole(item string) subscriptionRole {
 	escaped, role, _ := strings.Cut(item, "/")
 	subscription, _ := url.PathUnescape(escaped)
 	return subscriptionRole{subscription, role}
-}
-
-func readSubscriptionGrant(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	key := resource.Key(t.ID.Part)
-	if key.Policy() != p.Name {
-		return nil, nil
-	}
-	grants, err := readGrants(ctx, t.Client, t.ID)
-	if s := parseSubscriptionRole(key.Item()); err != nil || !grants.Subscriptions[s.subscription][s.role] {
-		return nil, err
-	}
-	return json.Marshal(map[string]bool{key.Item(): true})
 }
 
 // setSubscriptionGrant also sends the other roles, because the request replaces the whole list.
@@ -130,7 +119,7 @@ func revokeSubscriptionGrant(ctx context.Context, t Target, p *Policy, item stri
 	err := send(ctx, t, adminapi.Request{Method: http.MethodDelete, Path: grantsPath(t.ID) + "/" + adminapi.Escape(s.subscription) + "/" + adminapi.Escape(s.role)})
 	if adminapi.HasStatus(err, http.StatusInternalServerError) {
 		// The broker answers 500 if the subscription has no grants left, as when a request is repeated after a lost reply.
-		if held, readErr := readSubscriptionGrant(ctx, t, p); readErr == nil && held == nil {
+		if held, readErr := readGrant(ctx, t, p); readErr == nil && held == nil {
 			return nil
 		}
 	}

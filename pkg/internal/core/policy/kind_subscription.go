@@ -31,7 +31,7 @@ func subscriptionKind() *Kind {
 		Name: resource.Subscription, Manifest: "PulsarSubscription", Spec: reflect.TypeFor[manifest.SubscriptionSpec](),
 		HoldsData: true,
 		Identify:  identifySubscription,
-		nameSpec: func(spec reflect.Value, id resource.ID) {
+		putName: func(spec reflect.Value, id resource.ID) {
 			put(spec, "topic", id.Name)
 			put(spec, "name", id.Part)
 		},
@@ -40,7 +40,7 @@ func subscriptionKind() *Kind {
 		exists:           subscriptionExists,
 		create:           createSubscription,
 		DeletionBlockers: subscriptionBlockers,
-		forcible:         true,
+		canForce:         true,
 		Policies: []*Policy{
 			{
 				Name: initialPositionName, Form: verbatim[string]("Earliest or Latest", Samples{Set: "Earliest", Changed: "Latest"}).form(),
@@ -156,7 +156,7 @@ func setCursorProperty(ctx context.Context, t Target, p *Policy, key string, val
 	}
 	properties := decoded[record](rawValue(raw))
 	properties.put(value, key)
-	return adminapi.Send(ctx, t.Client, http.MethodPut, p.request(http.MethodPut, t).Path, properties)
+	return adminapi.Send(ctx, t.Client, http.MethodPut, p.request(http.MethodPut, t, "").Path, properties)
 }
 
 // listSubscriptions reads the statistics, because only they distinguish a durable subscription from a temporary reader.

@@ -33,7 +33,7 @@ func topicKind() *Kind {
 		Check:            checkQuotas,
 		DeletionBlockers: topicBlockers,
 		deletePath:       topicDeletePath,
-		forcible:         true,
+		canForce:         true,
 		CheckGone:        checkTopicGone,
 		adjustExport: func(_ context.Context, _ Target, live resource.Live) {
 			if !IsPartitioned(live.Values) {

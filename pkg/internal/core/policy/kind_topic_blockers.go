@@ -32,7 +32,7 @@ func backlogOf(partitions []partitionStats, subscription string) (blockers resou
 	for _, partition := range partitions {
 		// Backlogs overlap, so only a partition's largest is counted.
 		var messages, bytes int64
-		note := func(backlog, size int64, busy string) {
+		addBacklog := func(backlog, size int64, busy string) {
 			if backlog > 0 && blockers.Busy == "" {
 				blockers.Busy, blockers.Remedy = busy, "wait until it is drained"
 			}
@@ -42,11 +42,11 @@ func backlogOf(partitions []partitionStats, subscription string) (blockers resou
 		}
 		for _, name := range partition.subscriptionNames(subscription) {
 			stats := partition.Subscriptions[name]
-			note(stats.Backlog, stats.BacklogBytes, fmt.Sprintf("subscription %q has unread messages", name))
+			addBacklog(stats.Backlog, stats.BacklogBytes, fmt.Sprintf("subscription %q has unread messages", name))
 		}
 		if subscription == "" {
 			for _, cluster := range slices.Sorted(maps.Keys(partition.Replication)) {
-				note(partition.Replication[cluster].Backlog, 0, "it has messages that have not reached cluster "+cluster)
+				addBacklog(partition.Replication[cluster].Backlog, 0, "it has messages that have not reached cluster "+cluster)
 			}
 		}
 		blockers.Messages, blockers.Bytes = blockers.Messages+messages, blockers.Bytes+bytes
@@ -133,7 +133,7 @@ func hasRetention(ctx context.Context, t Target) (bool, error) {
 	p := t.kind().Policy(retentionName)
 	// The applied value ignores a global policy, so both are read.
 	for _, scope := range []string{"applied", "isGlobal"} {
-		request := p.request(http.MethodGet, t)
+		request := p.request(http.MethodGet, t, "")
 		request.Query = url.Values{scope: {"true"}}
 		raw, err := t.Client.Do(ctx, request)
 		if adminapi.IsUnserved(err) {

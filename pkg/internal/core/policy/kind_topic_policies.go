@@ -12,13 +12,13 @@ func localTopicPolicies() []*Policy {
 	return []*Policy{
 		{
 			Name: PartitionsKey, Form: count.withSamples(Samples{Set: "2", Changed: "3"}),
-			NotRemovableReason: "partitions cannot be taken away", AppendOnly: true, read: readPartitions, checkChange: checkPartitionsGrow,
+			NotRemovableReason: "partitions cannot be taken away", AppendOnly: true, read: readPartitions, Allows: checkPartitionsGrow,
 		},
 		{Name: "schemaValidationEnforced", Form: flag, Reset: "false", read: readOverridingFlag, bulk: bulkAt("schemaValidationEnforced")},
 		{Name: strategyName, Form: schemaStrategy, method: http.MethodPut, bulk: bulkAt("schemaCompatibilityStrategy")},
 		{
 			Name: "schema", field: "schemaInfo", Form: topicSchema, NotRemovableReason: "stored messages need their schema", AppendOnly: true,
-			PrecheckDependsOn: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, precheck: precheckSchema,
+			PrecheckDependsOn: []string{strategyName, olderStrategyName}, read: readSchema, set: uploadSchema, Precheck: precheckSchema, Caveat: schemaCaveat,
 		},
 		{Name: "shadowTopics", Form: shadowTopics, method: http.MethodPut, bulk: bulkAt("shadowTopics")},
 		{Name: propertiesName, Form: properties, Family: true, alwaysAtCreation: true, method: http.MethodPut, read: readTopicProperties, set: setProperty, remove: removeTopicProperty},
@@ -51,15 +51,12 @@ func scopedTopicPolicies() []*Policy {
 		{Name: "entryFilters", Form: entryFilters, bulk: bulkAt("entryFilters")},
 		{Name: "persistence", field: "persistencePolicies", Form: persistence, path: "persistence", bulk: bulkAt("persistence")},
 		{Name: "offload", field: offloadField, Form: topicOffload, read: readTopicOffload, set: setTopicOffload, bulk: bulkAt("offloadPolicies")},
-		{Name: "dispatchRate", Form: dispatchRate(noTopicLimit), bulk: bulkAt("dispatchRate")},
-		{Name: "subscriptionDispatchRate", Form: dispatchRate(noTopicLimit), bulk: bulkAt("subscriptionDispatchRate")},
-		{Name: "replicatorDispatchRate", Form: dispatchRate(noTopicLimit), bulk: bulkAt("replicatorDispatchRate")},
-		{Name: "publishRate", Form: publishRate(noTopicLimit), bulk: bulkAt("publishRate")},
+		{Name: "dispatchRate", Form: dispatchRate(topicUnlimited), bulk: bulkAt("dispatchRate")},
+		{Name: "subscriptionDispatchRate", Form: dispatchRate(topicUnlimited), bulk: bulkAt("subscriptionDispatchRate")},
+		{Name: "replicatorDispatchRate", Form: dispatchRate(topicUnlimited), bulk: bulkAt("replicatorDispatchRate")},
+		{Name: "publishRate", Form: publishRate(topicUnlimited), bulk: bulkAt("publishRate")},
 		{Name: "subscribeRate", Form: subscribeRate, bulk: bulkAt("subscribeRate")},
-		{
-			Name: "subscriptionDispatchRates", Form: subscriptionRates, Family: true, bulk: bulkSubscriptionRates,
-			read: readSubscriptionRates, set: setSubscriptionRate, remove: removeSubscriptionRate,
-		},
+		{Name: "subscriptionDispatchRates", Form: subscriptionRates, Family: true, path: "{item}/dispatchRate", read: readSubscriptionRates, bulk: bulkSubscriptionRates},
 		{Name: replicationName, Form: replicationClusters.form(), path: "replication", impact: clustersImpact, bulk: bulkAt("replicationClusters")},
 	}
 }

@@ -33,13 +33,9 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 		local := checkedName(in, "name", isLocalName, "cannot be a "+string(name)+"'s name", "remove slashes, control characters and spaces around it")
 		return singleID(name, tenant, namespace, local)
 	}
-	k.nameSpec = func(spec reflect.Value, id resource.ID) {
-		for field, value := range workloadName(id) {
-			put(spec, field, value)
-		}
-	}
+	k.putName = nameFields(workloadNameFields...)
 	k.path = func(id resource.ID) string {
-		return collection + id.Namespace() + "/" + adminapi.Escape(workloadName(id)["name"])
+		return collection + id.Namespace() + "/" + adminapi.Escape(strings.TrimPrefix(id.Name, id.Namespace()+"/"))
 	}
 	k.List = func(ctx context.Context, client adminapi.Client, parent resource.ID) ([]resource.ID, error) {
 		locals, err := listAtWorker(ctx, client, collection+parent.Name)
@@ -62,12 +58,8 @@ func workloadKind(name resource.Kind, manifestKind string, spec reflect.Type, po
 	return k
 }
 
-// workloadName returns the three fields that name a workload. Manifests and the worker use the same field names.
-func workloadName(id resource.ID) map[string]string {
-	tenant, rest, _ := strings.Cut(id.Name, "/")
-	namespace, local, _ := strings.Cut(rest, "/")
-	return map[string]string{"tenant": tenant, "namespace": namespace, "name": local}
-}
+// workloadNameFields name a workload. Manifests and the worker use the same field names.
+var workloadNameFields = []string{"tenant", "namespace", "name"}
 
 // notEnabled is in the error of a broker that has no functions worker, or no package management.
 const notEnabled = "is not enabled"
@@ -127,7 +119,7 @@ func (p *Policy) essential() *Policy {
 // immutable marks a field that the worker returns, but that an update cannot change.
 func (p *Policy) immutable() *Policy {
 	p.NotRemovableReason, p.Optional = FixedAtCreation, true
-	p.checkChange = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
+	p.Allows = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
 	return p
 }
 

@@ -110,15 +110,13 @@ func backlogOn(ctx context.Context, client adminapi.Client, topics []string, sub
 	return total, nil
 }
 
-// withOperatorDefault makes an omitted cleanupSubscription false in the operator's dialect, as the operator does.
-func withOperatorDefault(form Form) Form {
-	declare := form.declare
-	form.declare = func(in *Input, field string) resource.Value {
-		value := declare(in, field)
-		if value.IsUnset() && in.Dialect.isOperator() {
-			return resource.ValueOf(false)
+// cleanupFlag is false if it is omitted in the operator's dialect, as the operator has it.
+var cleanupFlag = typedForm[bool]{
+	unit: "boolean", samples: Samples{Set: "false", Zero: "true", Changed: "false"}, export: put[bool],
+	declare: func(in *Input, field string) *bool {
+		if in.Dialect.isOperator() {
+			return new(getOrZero[bool](in, field))
 		}
-		return value
-	}
-	return form
-}
+		return get[bool](in, field)
+	},
+}.form()

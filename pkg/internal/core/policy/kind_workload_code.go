@@ -37,7 +37,7 @@ func codePolicy(fields ...string) *Policy {
 	)
 	form.fields = fields
 	p := &Policy{Name: codeName, Form: form, WriteOnly: true, inRecord: true}
-	p.precheck = func(ctx context.Context, t Target, declared resource.Value) error {
+	p.Precheck = func(ctx context.Context, t Target, declared resource.Value) error {
 		if t.ID.Kind != resource.Function {
 			return nil
 		}

@@ -54,8 +54,8 @@ func (k *Kind) deploy(ctx context.Context, t Target, method string, values resou
 // workerConfig builds the JSON part of a deployment, without the code.
 func (k *Kind) workerConfig(id resource.ID, values, declared resource.Values, live record) (record, error) {
 	config := record{}
-	for field, value := range workloadName(id) {
-		config.put(resource.ValueOf(value), field)
+	for i, part := range strings.SplitN(id.Name, "/", len(workloadNameFields)) {
+		config[workloadNameFields[i]] = encode(part)
 	}
 	if !isEmpty(live[batchSourceName]) {
 		// Without this field, the worker would take the update to be for a regular source.

@@ -43,10 +43,8 @@ func (f inputFields) policy() *Policy {
 			Zero:    "{inputSpecs: {acme/orders/in: {receiverQueueSize: 0}}}",
 			Changed: "{" + f.schemas + ": {acme/orders/in: STRING}}",
 		},
-		fields: []string{inputsName, "topicsPattern", inputSpecsKey, f.serdes, f.schemas},
-		declare: func(in *Input, _ string) *inputSet {
-			return new(f.merge(in))
-		},
+		fields:    []string{inputsName, "topicsPattern", inputSpecsKey, f.serdes, f.schemas},
+		declare:   func(in *Input, _ string) *inputSet { return new(f.merge(in)) },
 		normalize: f.normalize, export: exportInputs, show: inputSet.String, equal: sameSettings,
 	}
 	if f.isSink {
@@ -57,7 +55,7 @@ func (f inputFields) policy() *Policy {
 			maskCrypto(consumer.CryptoConfig)
 		}
 	}))
-	return &Policy{Name: inputsName, Form: form, recordPath: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", checkChange: checkSameInputTopics}
+	return &Policy{Name: inputsName, Form: form, recordPath: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", Allows: checkSameInputTopics}
 }
 
 // consumerProperties builds a write-only policy for the one part of a function's inputs that the worker does not return.

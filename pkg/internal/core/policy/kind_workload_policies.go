@@ -32,7 +32,7 @@ var (
 func consumingPolicies() []*Policy {
 	return []*Policy{
 		workerField("autoAck", onByDefault).withDefault("true").immutable(),
-		workerField(CleanupKey, withOperatorDefault(flag.withSamples(Samples{Set: "false", Zero: "true", Changed: "false"}))).withDefault("true"),
+		workerField(CleanupKey, cleanupFlag).withDefault("true"),
 		workerField("retainKeyOrdering", offByDefault).withDefault("false").immutable(),
 	}
 }

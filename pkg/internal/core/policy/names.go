@@ -3,6 +3,7 @@ package policy
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -107,6 +108,15 @@ func singleID(kind resource.Kind, parts ...string) []resource.ID {
 		return nil
 	}
 	return []resource.ID{{Kind: kind, Name: strings.Join(parts, "/")}}
+}
+
+// nameFields builds a putName that is the reverse of singleID. The last field gets the rest of the name.
+func nameFields(fields ...string) func(reflect.Value, resource.ID) {
+	return func(spec reflect.Value, id resource.ID) {
+		for i, part := range strings.SplitN(id.Name, "/", len(fields)) {
+			put(spec, fields[i], part)
+		}
+	}
 }
 
 // idsOf returns the ID for prefix+name of each name.

@@ -101,7 +101,7 @@ type Policy struct {
 
 	// field is the spec field, and defaults to Name. scope is the object below spec that holds the field, if any.
 	field, scope string
-	// path is the endpoint below Kind.path, and defaults to the field's name.
+	// path is the endpoint below Kind.path, and defaults to the field's name. In a Family, {item} stands for the item.
 	path string
 	// method is the HTTP method that sets the policy, and defaults to POST.
 	method string
@@ -118,7 +118,7 @@ type Policy struct {
 	// inRecord means that the policy has no endpoint of its own. Kind.update writes all such policies together.
 	inRecord bool
 
-	// read, set and remove replace the regular requests; policy_requests.go has common ones.
+	// read, set and remove replace the regular requests; requests.go has common ones.
 	// For an unset policy, read returns no bytes. The item is the key within a Family, or "".
 	read   func(ctx context.Context, t Target, p *Policy) (json.RawMessage, error)
 	set    func(ctx context.Context, t Target, p *Policy, item string, value resource.Value) error
@@ -127,13 +127,27 @@ type Policy struct {
 	beforeWrite func(ctx context.Context, t Target) error
 	// writeOrder places a write before (-1) or after (1) the resource's other writes, if the broker checks them against each other.
 	writeOrder func(edit Edit, live resource.Live) int
-	// checkChange, checkInitial and precheck implement Allows, CheckInitial and Precheck.
-	checkChange  func(live, declared resource.Value) error
+	// checkInitial replaces the default of CheckInitial.
 	checkInitial func(d *resource.Declared, live resource.Live, edit InitialEdit) error
-	precheck     func(ctx context.Context, t Target, declared resource.Value) error
+	// Allows returns an error for a change that the broker cannot make.
+	Allows func(live, declared resource.Value) error
+	// Precheck asks the broker whether it would accept a value, so that a plan can predict a refusal. It changes nothing, and is nil for most policies.
+	Precheck func(ctx context.Context, t Target, declared resource.Value) error
+	// Caveat describes a difference between the declared and the live value that no write can remove. It is empty if there is none.
+	Caveat func(declared, live resource.Value) (text, remedy string)
 
 	// kind is set when the kind is registered.
 	kind *Kind
+}
+
+// setDefaults fills in optional functions, so that their callers need not test for nil.
+func (p *Policy) setDefaults() {
+	if p.Allows == nil {
+		p.Allows = func(_, _ resource.Value) error { return nil }
+	}
+	if p.Caveat == nil {
+		p.Caveat = func(_, _ resource.Value) (text, remedy string) { return "", "" }
+	}
 }
 
 // Fields returns the policy's paths below spec.
@@ -175,14 +189,6 @@ func (p *Policy) IsIrreversible(edit Edit) bool {
 	return edit.After.IsSet() && (p.AppendOnly || p.NotRemovableReason != "" && p.Satisfied(resource.Value{}, edit.Before))
 }
 
-// Allows returns an error for a change that the broker cannot make.
-func (p *Policy) Allows(live, declared resource.Value) error {
-	if p.checkChange == nil {
-		return nil
-	}
-	return p.checkChange(live, declared)
-}
-
 // InitialEdit is how a declared create-only value differs from what was declared at creation.
 type InitialEdit int
 
@@ -207,16 +213,8 @@ func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edit Ini
 // CannotRemove returns the error for an Optional policy that the manifest now omits, but that cannot be removed.
 func (p *Policy) CannotRemove() error {
 	field, remedy := "spec."+p.Fields()[0], "restore the line"
-	if p.Reset != "" && p.checkChange == nil {
+	if p.Reset != "" && p.NotRemovableReason != FixedAtCreation {
 		remedy = "write " + p.Reset
 	}
 	return fmt.Errorf("%s cannot be removed: %s; %s, or leave it as it is with the annotation %s: %[1]s", field, p.NotRemovableReason, remedy, manifest.AnnotationExclude)
-}
-
-// HasPrecheck reports whether Precheck may be called.
-func (p *Policy) HasPrecheck() bool { return p.precheck != nil }
-
-// Precheck asks the broker whether it would accept a value, so that a plan can predict a refusal. It changes nothing.
-func (p *Policy) Precheck(ctx context.Context, t Target, declared resource.Value) error {
-	return p.precheck(ctx, t, declared)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
@@ -21,14 +22,6 @@ var offloadThresholds = []struct{ key, topLevel, path string }{
 }
 
 func isSetAtTopLevel(raw json.RawMessage) bool { return !isEmpty(raw) && string(raw) != "-1" }
-
-func readNamespaceOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
-	document, err := p.kind.readRecord(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	return offloadIn(ctx, t, p, document)
-}
 
 func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
 	raw, err := p.readEndpoint(ctx, t)
@@ -48,9 +41,9 @@ func withoutOldBrokerDefaults(ctx context.Context, t Target, p *Policy, keys rec
 	value := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
 	wanted, kept := decoded[record](value), maps.Clone(keys)
 	maps.DeleteFunc(kept, func(key string, raw json.RawMessage) bool {
-		isFiller := key == offloadPriorityKey && string(raw) == `"`+tieredStorageFirst+`"` ||
+		isOldDefault := key == offloadPriorityKey && string(raw) == `"`+tieredStorageFirst+`"` ||
 			t.ID.Kind == resource.Namespace && isThreshold(key) && string(raw) == "-1"
-		return isFiller && wanted[key] == nil
+		return isOldDefault && wanted[key] == nil
 	})
 	if len(kept) < len(keys) {
 		isOld, err := adminapi.IsOldBroker(ctx, t.Client)
@@ -64,6 +57,15 @@ func withoutOldBrokerDefaults(ctx context.Context, t Target, p *Policy, keys rec
 	return json.Marshal(keys)
 }
 
+func readNamespaceOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
+	document, err := p.kind.readRecord(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return offloadIn(ctx, t, p, document)
+}
+
+// offloadIn collects the offload policies and thresholds from a namespace's record.
 func offloadIn(ctx context.Context, t Target, p *Policy, document record) (json.RawMessage, error) {
 	keys := record{}
 	if nested := document["offload_policies"]; !isEmpty(nested) && json.Unmarshal(nested, &keys) != nil {
@@ -107,16 +109,13 @@ func setNamespaceOffload(ctx context.Context, t Target, p *Policy, _ string, val
 		sendNext(http.MethodPost, "/offloadPolicies", encode(want))
 		return withoutOffloadSecrets(p, err, want)
 	}
-	held := recast[record](live)
-	for key := range held {
-		if wanted[key] == nil {
-			sendNext(http.MethodDelete, "/removeOffloadPolicies", nil)
-			held = nil
-			break
-		}
+	current := recast[record](live)
+	if slices.ContainsFunc(slices.Collect(maps.Keys(current)), func(key string) bool { return wanted[key] == nil }) {
+		sendNext(http.MethodDelete, "/removeOffloadPolicies", nil)
+		current = nil
 	}
 	for _, threshold := range offloadThresholds {
-		if raw := wanted[threshold.key]; raw != nil && string(raw) != string(held[threshold.key]) {
+		if raw := wanted[threshold.key]; raw != nil && string(raw) != string(current[threshold.key]) {
 			sendNext(http.MethodPut, threshold.path, raw)
 		}
 	}
@@ -150,7 +149,7 @@ func setTopicOffload(ctx context.Context, t Target, p *Policy, _ string, value r
 	if err != nil {
 		return err
 	}
-	err = withoutOffloadSecrets(p, p.sendBody(ctx, t, resource.ValueOf(want).JSON), want)
+	err = withoutOffloadSecrets(p, p.sendBody(ctx, t, "", resource.ValueOf(want).JSON), want)
 	if want.ManagedLedgerOffloadDriver == nil && adminapi.HasStatus(err, http.StatusPreconditionFailed) {
 		return fmt.Errorf("this broker takes a topic's thresholds only with a driver; add managedLedgerOffloadDriver and its bucket, or declare them on the namespace (%w)", err)
 	}

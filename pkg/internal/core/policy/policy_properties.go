@@ -43,7 +43,7 @@ func readTopicProperties(ctx context.Context, t Target, p *Policy) (json.RawMess
 
 // setProperty sends a map with one entry, which the broker merges. Unlike a URL path, a body can carry any text.
 func setProperty(ctx context.Context, t Target, p *Policy, key string, value resource.Value) error {
-	return adminapi.Send(ctx, t.Client, p.method, p.request(p.method, t).Path, record{key: []byte(value.JSON)})
+	return adminapi.Send(ctx, t.Client, p.method, p.request(p.method, t, "").Path, record{key: []byte(value.JSON)})
 }
 
 func removeNamespaceProperty(ctx context.Context, t Target, _ *Policy, key string) error {
@@ -51,7 +51,7 @@ func removeNamespaceProperty(ctx context.Context, t Target, _ *Policy, key strin
 }
 
 func removeTopicProperty(ctx context.Context, t Target, p *Policy, key string) error {
-	request := p.request(http.MethodDelete, t)
+	request := p.request(http.MethodDelete, t, "")
 	request.Query.Set("key", key)
 	return send(ctx, t, request)
 }

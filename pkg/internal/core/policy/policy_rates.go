@@ -31,10 +31,10 @@ type (
 	}
 )
 
-// What is sent for a limit that a manifest in the operator's dialect omits. Both values mean unlimited.
+// The operator sends these values for an omitted limit, and so does its dialect here. Both mean unlimited.
 const (
-	noLimit      = units.Unlimited
-	noTopicLimit = 0
+	namespaceUnlimited = units.Unlimited
+	topicUnlimited     = 0
 )
 
 var unlimitedDispatch = dispatchWire{Messages: units.Unlimited, Bytes: units.Unlimited, Period: 1}
@@ -127,10 +127,6 @@ func declareSubscriptionRate(in *Input, field, subscription string, rate manifes
 	return w
 }
 
-func subscriptionRateRequest(method string, t Target, p *Policy, subscription string) adminapi.Request {
-	return adminapi.Request{Method: method, Path: topicPath(t.ID) + "/" + adminapi.Escape(subscription) + "/dispatchRate", Query: cloneQuery(p.query)}
-}
-
 // readSubscriptionRates reads the rates of the declared and recorded subscriptions, because the broker cannot list the rates.
 // For an undeclared topic, or in authoritative mode, it also tries every existing subscription.
 func readSubscriptionRates(ctx context.Context, t Target, p *Policy) (json.RawMessage, error) {
@@ -147,7 +143,7 @@ func readSubscriptionRates(ctx context.Context, t Target, p *Policy) (json.RawMe
 	}
 	rates := record{}
 	for _, subscription := range subscriptions {
-		rate, err := t.Client.Do(ctx, subscriptionRateRequest(http.MethodGet, t, p, subscription))
+		rate, err := t.Client.Do(ctx, p.request(http.MethodGet, t, subscription))
 		switch {
 		case err != nil:
 			return nil, err
@@ -159,14 +155,4 @@ func readSubscriptionRates(ctx context.Context, t Target, p *Policy) (json.RawMe
 		}
 	}
 	return json.Marshal(rates)
-}
-
-func setSubscriptionRate(ctx context.Context, t Target, p *Policy, subscription string, value resource.Value) error {
-	request := subscriptionRateRequest(http.MethodPost, t, p, subscription)
-	request.Body = []byte(value.JSON)
-	return send(ctx, t, request)
-}
-
-func removeSubscriptionRate(ctx context.Context, t Target, p *Policy, subscription string) error {
-	return send(ctx, t, subscriptionRateRequest(http.MethodDelete, t, p, subscription))
 }

@@ -135,5 +135,5 @@ func setNamespaceReplication(ctx context.Context, t Target, p *Policy, _ string,
 			}
 		}
 	}
-	return adminapi.Send(ctx, t.Client, http.MethodPost, p.request(http.MethodPost, t).Path, clusters)
+	return adminapi.Send(ctx, t.Client, http.MethodPost, p.request(http.MethodPost, t, "").Path, clusters)
 }

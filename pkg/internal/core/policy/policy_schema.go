@@ -61,27 +61,27 @@ var topicSchema = typedForm[schemaWire]{
 		want, has := resource.Wire[schemaWire](declared).fingerprint(), resource.Wire[schemaWire](live)
 		return want == has.fingerprint() || slices.Contains(has.Earlier, want)
 	},
-	caveat: func(declared, live resource.Value) (text, remedy string) {
-		const withNewDefinition = "undo the edit, or make it together with a change to the fields"
-		want, has := resource.Wire[schemaWire](declared), resource.Wire[schemaWire](live)
-		switch {
-		case want.fingerprint() != has.fingerprint():
-			return "is an earlier version, and the broker cannot make it the latest again; the latest stays " + has.summary(),
-				"declare the latest or a new version, or remove schemaInfo"
-		case len(want.Properties) > 0 && !maps.Equal(want.Properties, has.Properties):
-			return "keeps its properties, because the broker stores them only with a new definition", withNewDefinition
-		case !slices.Equal(want.unversioned(), has.unversioned()):
-			return "keeps its aliases and enum defaults, because the broker stores them only with a new definition", withNewDefinition
-		}
-		return "", ""
-	},
 }.form()
+
+func schemaCaveat(declared, live resource.Value) (text, remedy string) {
+	const withNewDefinition = "undo the edit, or make it together with a change to the fields"
+	want, has := resource.Wire[schemaWire](declared), resource.Wire[schemaWire](live)
+	switch {
+	case want.fingerprint() != has.fingerprint():
+		return "is an earlier version, and the broker cannot make it the latest again; the latest stays " + has.summary(),
+			"declare the latest or a new version, or remove schemaInfo"
+	case len(want.Properties) > 0 && !maps.Equal(want.Properties, has.Properties):
+		return "keeps its properties, because the broker stores them only with a new definition", withNewDefinition
+	case !slices.Equal(want.unversioned(), has.unversioned()):
+		return "keeps its aliases and enum defaults, because the broker stores them only with a new definition", withNewDefinition
+	}
+	return "", ""
+}
 
 func declareSchema(in *Input, field string, info manifest.SchemaInfo) *schemaWire {
 	w := schemaWire{Type: info.Type, Definition: or(info.Schema, ""), Properties: info.Properties}
 	at := field + ".schema"
-	var parsed json.RawMessage
-	malformed := json.Unmarshal([]byte(w.Definition), &parsed)
+	malformed := json.Unmarshal([]byte(w.Definition), new(json.RawMessage))
 	switch isPrimitive := !w.isAvro() && w.Type != keyValueType && w.Type != "PROTOBUF_NATIVE"; {
 	case w.Type == "":
 		// The decoder has already reported the missing type.
@@ -123,19 +123,17 @@ func schemaPath(id resource.ID, endpoint string) string {
 }
 
 func readSchema(ctx context.Context, t Target, _ *Policy) (json.RawMessage, error) {
-	reply, err := adminapi.Get[struct {
+	type history struct {
 		// Versions are oldest first.
 		Versions []struct {
 			Type       string            `json:"type"`
 			Data       string            `json:"data"`
 			Properties map[string]string `json:"properties"`
 		} `json:"getSchemaResponses"`
-	}](ctx, t.Client, schemaPath(t.ID, "schemas"), nil)
-	switch {
-	case err != nil:
+	}
+	reply, err := getValid(ctx, t.Client, schemaPath(t.ID, "schemas"), nil, func(h history) bool { return h.Versions != nil })
+	if err != nil {
 		return nil, err
-	case reply.Versions == nil:
-		return nil, adminapi.ErrBadReply
 	}
 	var latest *schemaWire
 	for _, version := range reply.Versions {

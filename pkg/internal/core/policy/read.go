@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -119,11 +120,13 @@ func (p *Policy) readFromRecord(ctx context.Context, t Target) (json.RawMessage,
 }
 
 func (p *Policy) readEndpoint(ctx context.Context, t Target) (json.RawMessage, error) {
-	return t.Client.Do(ctx, p.request(http.MethodGet, t))
+	return t.Client.Do(ctx, p.request(http.MethodGet, t, ""))
 }
 
-func (p *Policy) request(method string, t Target) adminapi.Request {
-	return adminapi.Request{Method: method, Path: p.kind.path(t.ID) + "/" + cmp.Or(p.path, p.fieldName()), Query: cloneQuery(p.query)}
+// request builds the regular request, without a body. The item is the key within a Family, or "".
+func (p *Policy) request(method string, t Target, item string) adminapi.Request {
+	path := strings.Replace(cmp.Or(p.path, p.fieldName()), "{item}", adminapi.Escape(item), 1)
+	return adminapi.Request{Method: method, Path: p.kind.path(t.ID) + "/" + path, Query: cloneQuery(p.query)}
 }
 
 // getValid reads a JSON reply, and fails with adminapi.ErrBadReply unless isValid accepts it. That catches other JSON, such as a proxy's.
@@ -202,3 +205,19 @@ func explainRefusal(err error, superuser bool) error {
 	}
 	return fmt.Errorf("not permitted: check the credentials, and that their role is an admin of the tenant (%w)", err)
 }
+
+// Settings are a broker's configuration. They include its secrets, so never print them whole.
+type Settings map[string]string
+
+// BrokerSettings reads the broker's runtime configuration, which needs a superuser.
+func BrokerSettings(ctx context.Context, client adminapi.Client) (Settings, error) {
+	return getValid(ctx, client, adminV2+"brokers/configuration/runtime", nil, func(s Settings) bool { return s["clusterName"] != "" })
+}
+
+// decimal reads a numeric setting. One that is not set reads as 0.
+func (s Settings) decimal(name string) float64 {
+	value, _ := strconv.ParseFloat(s[name], 64)
+	return value
+}
+
+func (s Settings) number(name string) int64 { return int64(s.decimal(name)) }

@@ -32,7 +32,7 @@ func checkSent(t *testing.T, reason string, client *canned.Client, want ...strin
 }
 
 func TestSteps(t *testing.T) {
-	quotaOf := func(bytes int64) resource.Value { return resource.ValueOf(quotaWire{bytes, -1, evict}) }
+	quotaOf := func(bytes int64) resource.Value { return resource.ValueOf(quotaWire{bytes, -1, evictionAction}) }
 	set := func(key resource.Key, v resource.Value) Edit { return Edit{Key: key, After: v} }
 	one, oneMiB := value("1"), resource.Values{retentionName: retentionOf(-1, 1)}
 	replicated := resource.Values{replicationName: value(`["a","b"]`)}
@@ -84,6 +84,8 @@ func TestWrites(t *testing.T) {
 		{"a removal without DELETE", namespace, "deduplicationSnapshotInterval", "", nil, []string{"POST namespaces/t/n/deduplicationSnapshotInterval"}},
 		{"a removal ignores 404", topic, "maxProducers", "", canned.Replies{"DELETE persistent/t/n/x/maxProducers": "!404"}, []string{"DELETE persistent/t/n/x/maxProducers"}},
 		{"bare text, after pinning the bundles", namespace, "antiAffinity", `"g"`, canned.Replies{bundle: "x"}, []string{bundle, "POST namespaces/t/n/antiAffinity g"}},
+		{"an item in the path", topic, "global.subscriptionDispatchRates[a/b]", "{}", nil, []string{"POST persistent/t/n/x/a%2Fb/dispatchRate?isGlobal=true {}"}},
+		{"an item's removal", topic, "subscriptionDispatchRates[a/b]", "", nil, []string{"DELETE persistent/t/n/x/a%2Fb/dispatchRate"}},
 		{"one property", topic, "properties[a b]", "", nil, []string{"DELETE persistent/t/n/x/properties?key=a+b"}},
 		{"a cursor keeps other keys", subscription, "properties[a]", `"1"`, canned.Replies{"GET " + cursor: `{"b":"2","#pulsar.internal.c":"3"}`}, []string{"GET " + cursor, "PUT " + cursor + ` {"a":"1","b":"2"}`}},
 		{"a subscription keeps other roles", subscriptionGrant, resource.Key(subscriptionGrant.Part), "true", grants, []string{getNamespace, `POST namespaces/t/n/permissions/subscription/a%2Fb ["app","other"]`}},
@@ -214,7 +216,7 @@ func TestMeasureSkipsMissingAndEmptyPartitions(t *testing.T) {
 		getPartitions:                             `{"partitions":3}`,
 		prefix + "1/internalStats":                `{"numberOfEntries":0}`,
 		prefix + "2/internalStats":                `{"numberOfEntries":10,"totalSize":100,"ledgers":[{"ledgerId":7}],"cursors":{"a+b":{"markDeletePosition":"7:3"}}}`,
-		prefix + "2/stats?getPreciseBacklog=true": `{"subscriptions":{"a b":{"durable":true,"isDurable":true,"msgBacklog":6}}}`,
+		prefix + "2/stats?getPreciseBacklog=true": `{"subscriptions":{"a b":{"isDurable":true,"msgBacklog":6}}}`,
 	}}
 	keepNothing := KindOf(resource.Topic).Policy(retentionName).Tightening(retentionOf(-1, -1), retentionOf(0, 0))
 	if got, want := Measure(t.Context(), client, topic, keepNothing, false, time.Unix(1e9, 0)), (Loss{Messages: 4, Bytes: 40}); got != want {

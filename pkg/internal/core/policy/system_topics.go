@@ -19,7 +19,7 @@ func LedgerProtection() resource.Values {
 // OutcomesProtection returns the policies that keep 30 days or 1 GiB of outcomes,
 // and that drop a subscriber's backlog before it can block an apply.
 func OutcomesProtection() resource.Values {
-	return protection(retentionWire{Minutes: 30 * 24 * 60, MiB: 1024}, quotaWire{512 * units.MiB, 29 * 24 * 3600, evict}, 0)
+	return protection(retentionWire{Minutes: 30 * 24 * 60, MiB: 1024}, quotaWire{512 * units.MiB, 29 * 24 * 3600, evictionAction}, 0)
 }
 
 func protection(retained retentionWire, backlog quotaWire, compactionThreshold int64) resource.Values {

@@ -107,7 +107,7 @@ func TestPoliciesAreComplete(t *testing.T) {
 			"inRecord needs a recordPath, unless it's WriteOnly": !p.inRecord || p.recordPath != nil || p.WriteOnly,
 			"Optional needs NotRemovableReason or WriteOnly":     !p.Optional || p.NotRemovableReason != "" || p.WriteOnly,
 			"LostByUpdate needs CreateOnly":                      !p.LostByUpdate || p.CreateOnly,
-			"a family needs inRecord, or its own set and remove": !p.Family || p.inRecord || p.set != nil && p.remove != nil,
+			"a family needs inRecord, {item}, or set and remove": !p.Family || p.inRecord || strings.Contains(p.path, "{item}") || p.set != nil && p.remove != nil,
 			"an impact needs limits, strictest and a default":    !hasLimits || p.impact.limits != nil && p.impact.strictest != nil && p.impact.brokerDefault != nil,
 		} {
 			if !holds {
@@ -191,7 +191,7 @@ func TestExportedSamplesDeclareTheSameValues(t *testing.T) {
 
 func TestRegularPoliciesUseOneEndpoint(t *testing.T) {
 	eachPolicy(t, func(t *testing.T, id resource.ID, p *Policy) {
-		if p.inRecord || p.CreateOnly || p.set != nil || p.remove != nil || p.beforeWrite != nil {
+		if p.inRecord || p.Family || p.CreateOnly || p.set != nil || p.remove != nil || p.beforeWrite != nil {
 			return
 		}
 		key, client := resource.Key(p.Name), &canned.Client{}

@@ -119,16 +119,16 @@ func (p *Policy) write(ctx context.Context, t Target, item string, value resourc
 	case value.IsSet() && p.set != nil:
 		return p.set(ctx, t, p, item, value)
 	case value.IsSet():
-		return p.sendBody(ctx, t, value.JSON)
+		return p.sendBody(ctx, t, item, value.JSON)
 	case p.remove != nil:
 		return ignoreNotFound(p.remove(ctx, t, p, item))
 	}
-	return ignoreNotFound(send(ctx, t, p.request(http.MethodDelete, t)))
+	return ignoreNotFound(send(ctx, t, p.request(http.MethodDelete, t, item)))
 }
 
 // sendBody sends the regular request that sets a policy.
-func (p *Policy) sendBody(ctx context.Context, t Target, body string) error {
-	request := p.request(cmp.Or(p.method, http.MethodPost), t)
+func (p *Policy) sendBody(ctx context.Context, t Target, item, body string) error {
+	request := p.request(cmp.Or(p.method, http.MethodPost), t, item)
 	request.Body = []byte(body)
 	return send(ctx, t, request)
 }
@@ -149,7 +149,7 @@ func ignoreNotFound(err error) error {
 // Delete removes a resource. Force disconnects the clients of a topic or subscription. It has no effect on other kinds, so a namespace or tenant must be empty.
 func (k *Kind) Delete(ctx context.Context, t Target, force bool) (err error) {
 	request := adminapi.Request{Method: http.MethodDelete, Path: k.path(t.ID)}
-	if force && k.forcible {
+	if force && k.canForce {
 		request.Query = url.Values{"force": {"true"}}
 	}
 	if k.deletePath != nil {

@@ -1,10 +1,13 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"mime/multipart"
 	"net/http"
+	"net/textproto"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
@@ -13,14 +16,14 @@ import (
 
 // setByQuery sends the value as a query parameter that has the field's name.
 func setByQuery(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
+	request := p.request(http.MethodPost, t, "")
 	request.Query.Set(p.fieldName(), value.JSON)
 	return send(ctx, t, request)
 }
 
 // setByQueryAndBody sends the value twice, because brokers differ in where they expect it.
 func setByQueryAndBody(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
+	request := p.request(http.MethodPost, t, "")
 	request.Query.Set(p.fieldName(), value.JSON)
 	request.Body = []byte(value.JSON)
 	return send(ctx, t, request)
@@ -29,21 +32,21 @@ func setByQueryAndBody(ctx context.Context, t Target, p *Policy, _ string, value
 // setByMethod writes a flag whose POST means true whatever the body, and whose DELETE stores false.
 func setByMethod(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
 	if value.JSON == "true" {
-		return send(ctx, t, p.request(http.MethodPost, t))
+		return send(ctx, t, p.request(http.MethodPost, t, ""))
 	}
-	return send(ctx, t, p.request(http.MethodDelete, t))
+	return send(ctx, t, p.request(http.MethodDelete, t, ""))
 }
 
 // setByPath sends a name as the last segment of the path.
 func setByPath(ctx context.Context, t Target, p *Policy, _ string, value resource.Value) error {
-	request := p.request(http.MethodPost, t)
+	request := p.request(http.MethodPost, t, "")
 	request.Path += "/" + adminapi.Escape(*resource.Wire[string](value))
 	return send(ctx, t, request)
 }
 
 // removeByEmptyWrite removes a policy that has no DELETE, by calling its setter with an empty body.
 func removeByEmptyWrite(ctx context.Context, t Target, p *Policy, _ string) error {
-	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t))
+	return send(ctx, t, p.request(cmp.Or(p.method, http.MethodPost), t, ""))
 }
 
 // removeBySet removes a policy by passing an unset value to its set function.
@@ -67,7 +70,7 @@ func readOverridingFlag(ctx context.Context, t Target, p *Policy) (json.RawMessa
 	if err != nil || string(own) != "false" {
 		return own, err
 	}
-	request := p.request(http.MethodGet, t)
+	request := p.request(http.MethodGet, t, "")
 	request.Query.Set("applied", "true")
 	applied, err := t.Client.Do(ctx, request)
 	if string(applied) == "true" {
@@ -102,4 +105,34 @@ func setTopicPause(ctx context.Context, t Target, p *Policy, item string, value 
 		}
 	}
 	return setByMethod(ctx, t, p, item, value)
+}
+
+type formPart struct {
+	name, file, contentType string
+	content                 []byte
+}
+
+func jsonFormPart(name string, document record) formPart {
+	return formPart{name: name, contentType: "application/json", content: encode(document)}
+}
+
+func sendForm(ctx context.Context, client adminapi.Client, method, path string, parts ...formPart) error {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for _, part := range parts {
+		header := textproto.MIMEHeader{"Content-Disposition": {`form-data; name="` + part.name + `"`}}
+		if part.file != "" {
+			header.Set("Content-Disposition", multipart.FileContentDisposition(part.name, part.file))
+			part.contentType = "application/octet-stream"
+		}
+		if part.contentType != "" {
+			header.Set("Content-Type", part.contentType)
+		}
+		// Writes to a buffer do not fail.
+		writer, _ := form.CreatePart(header)
+		_, _ = writer.Write(part.content)
+	}
+	_ = form.Close()
+	_, err := client.Do(ctx, adminapi.Request{Method: method, Path: path, Body: body.Bytes(), ContentType: form.FormDataContentType(), PermanentTexts: []string{notEnabled}})
+	return err
 }
