@@ -1,8 +1,6 @@
 package bulk
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"strings"
 	"testing"
@@ -10,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/canned"
 )
 
 func TestCountPartitions(t *testing.T) {
@@ -31,22 +30,16 @@ func TestCountPartitions(t *testing.T) {
 	}
 }
 
-// replies is an admin client with a canned body for each path. Any other request fails.
-type replies map[string]string
-
-func (r replies) Do(_ context.Context, request adminapi.Request) ([]byte, error) {
-	if body, ok := r[request.Path]; ok {
-		return []byte(body), nil
-	}
-	return nil, errors.New("unexpected request: " + request.Path)
-}
-
 // newReader returns a Reader without a bus, so that any scan panics.
-func newReader(admin replies) *Reader {
+func newReader(replies canned.Replies) *Reader {
+	admin := &canned.Client{Replies: replies, Otherwise: "!500"}
 	return New(adminapi.NewCache(admin), admin, nil, slog.New(slog.DiscardHandler))
 }
 
-const listingPath = "/admin/v2/persistent/a/b"
+const (
+	listTopics      = "GET persistent/a/b?includeSystemTopic=true"
+	listPartitioned = "GET persistent/a/b/partitioned"
+)
 
 func TestTheScanIsSkippedButTheListingsStillCount(t *testing.T) {
 	const withSystemTopic = `["persistent://a/b/c", "persistent://a/b/__change_events"]`
@@ -59,7 +52,7 @@ func TestTheScanIsSkippedButTheListingsStillCount(t *testing.T) {
 		"a scan would save nothing": {withSystemTopic, 0, false},
 		"an earlier scan failed":    {withSystemTopic, 100, true},
 	} {
-		reader := newReader(replies{listingPath: c.listing, listingPath + "/partitioned": `[]`})
+		reader := newReader(canned.Replies{listTopics: c.listing, listPartitioned: `[]`})
 		reader.scanFailed.Store(c.scanFailed)
 		topic := reader.Namespace(t.Context(), "a/b", c.readsSaved).Topic("persistent://a/b/c")
 		if topic == nil || *topic.Partitions != 0 || topic.Fields != nil {
@@ -69,13 +62,13 @@ func TestTheScanIsSkippedButTheListingsStillCount(t *testing.T) {
 }
 
 func TestAFailedListingGivesNoTopicUntilTheNextReader(t *testing.T) {
-	admin := replies{listingPath: `["persistent://a/b/c"]`}
+	admin := canned.Replies{listTopics: `["persistent://a/b/c"]`}
 	reader := newReader(admin)
 	isListed := func(r *Reader) bool { return r.Namespace(t.Context(), "a/b", 1).Topic("persistent://a/b/c") != nil }
 	if isListed(reader) {
 		t.Error("a topic is known from one listing alone")
 	}
-	admin[listingPath+"/partitioned"] = `[]`
+	admin[listPartitioned] = `[]`
 	if isListed(reader) || !isListed(reader.Fresh()) {
 		t.Error("want the first Reader to keep its result, and the next to read again")
 	}

@@ -3,6 +3,7 @@
 package canned
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -26,6 +27,8 @@ func InTurn(replies ...string) string { return strings.Join(replies, separator) 
 // Client is an adminapi.Client. A GET that has no reply gets the broker's 404, and a write that has none succeeds.
 type Client struct {
 	Replies Replies
+	// Otherwise, if set, replaces the 404.
+	Otherwise string
 	// Sent has each request as "METHOD path?query body". A multipart body is left out.
 	Sent []string
 
@@ -57,7 +60,7 @@ func (c *Client) Do(_ context.Context, r adminapi.Request) ([]byte, error) {
 func (c *Client) nextReply(method, line string) string {
 	joined, found := c.Replies[line]
 	if !found && method == http.MethodGet {
-		return "!404"
+		return cmp.Or(c.Otherwise, "!404")
 	}
 	if c.turns == nil {
 		c.turns = map[string]int{}
