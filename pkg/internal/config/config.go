@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/core/window"
 )
@@ -28,8 +28,8 @@ type Config struct {
 	// Rules apply to every source, including local folders that are not configured.
 	Rules []Rule `json:"rules"`
 
-	// Origin locates a field of the configuration file. It is nil without a file.
-	Origin func(field string) diag.Place `json:"-"`
+	// decoder has read the configuration file, if there is one, and knows the line of each field.
+	decoder decode.Decoder
 
 	// DefaultConnection and DefaultSource are used by commands that name none.
 	DefaultConnection string `json:"-"`

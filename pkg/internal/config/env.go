@@ -85,13 +85,15 @@ func Load(supplied ...string) (*Config, error) {
 	if err := envconfig.Process("", &env); err != nil {
 		return nil, err
 	}
-	c := &Config{}
+	c := &Config{
+		DefaultSource: env.Source, DefaultConnection: env.Connection, Selector: env.Selector, ValuesFiles: env.ValuesFiles,
+		Drift: env.Drift, SystemNamespace: env.SystemNamespace, Listen: cmp.Or(env.Listen, ":"+cmp.Or(env.Port, "8080")),
+	}
 	if env.Config != "" {
 		if err := c.readFile(env.Config); err != nil {
 			return nil, err
 		}
 	}
-	c.Listen = cmp.Or(env.Listen, ":"+cmp.Or(env.Port, "8080"))
 	var err error
 	if c.LockWait, err = str2duration.ParseDuration(cmp.Or(env.LockWait, "2m")); err != nil {
 		return nil, fmt.Errorf("PULSYNC_LOCK_WAIT: %q is not a duration; write it like 30s or 5m", env.LockWait)
@@ -114,9 +116,6 @@ func Load(supplied ...string) (*Config, error) {
 	if c.SingleReads, err = strconv.ParseBool(cmp.Or(env.SingleReads, "false")); err != nil {
 		return nil, fmt.Errorf("PULSYNC_SINGLE_READS: %q is not known; write true or false", env.SingleReads)
 	}
-	c.ValuesFiles, c.Drift = env.ValuesFiles, env.Drift
-	c.SystemNamespace = env.SystemNamespace
-	c.DefaultSource, c.DefaultConnection, c.Selector = env.Source, env.Connection, env.Selector
 	if err := errors.Join(env.addConnection(c), env.addSource(c)); err != nil {
 		return nil, err
 	}

@@ -29,9 +29,9 @@ func (c *Config) readFile(path string) error {
 		problems.Add(diag.Error, diag.Place{File: path, Line: documents[1].Line}, "a second document", "put all connections and sources in one")
 	}
 	if len(documents) == 1 {
-		decoder := &decode.Decoder{File: path}
+		decoder := &c.decoder
+		decoder.File = path
 		decode.Into(decoder, documents[0], "", c)
-		c.Origin = decoder.Place
 		for i, connection := range c.Connections {
 			reportAll(decoder, fmt.Sprintf("connections[%d].", i), connection.FieldErrors())
 		}
@@ -56,3 +56,6 @@ func reportAll(decoder *decode.Decoder, prefix string, fieldErrors []FieldError)
 		decoder.Report(diag.Error, prefix+invalid.Field, invalid.Message, invalid.Remedy)
 	}
 }
+
+// Place locates a field of the configuration file, as far as it is known.
+func (c *Config) Place(field string) diag.Place { return c.decoder.Place(field) }

@@ -70,24 +70,6 @@ type Rule struct {
 	Message  string `json:"message"`
 }
 
-// Place locates a field of the configuration file, as far as it is known.
-func (c *Config) Place(field string) diag.Place {
-	if c.Origin == nil {
-		return diag.Place{Field: field}
-	}
-	return c.Origin(field)
-}
-
-func (s Scope) fieldErrors() []FieldError {
-	var errs []FieldError
-	for i, pattern := range s.Tenants {
-		if _, err := path.Match(pattern, ""); err != nil || !tenantPattern.MatchString(pattern) {
-			errs = append(errs, FieldError{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
-		}
-	}
-	return errs
-}
-
 // reportBlankScope refuses a list with a null value. Otherwise, removing its last item would allow everything.
 func reportBlankScope(decoder *decode.Decoder, prefix string, s Scope) {
 	for field, list := range map[string][]string{"connections": s.Connections, "tenants": s.Tenants, "kinds": s.Kinds} {

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
@@ -43,26 +41,6 @@ func (s Source) Function() string {
 // Triggered lists the sources that a function reconciles.
 func (c *Config) Triggered() []Source {
 	return slices.DeleteFunc(slices.Clone(c.Sources), func(s Source) bool { return s.Function() == "" })
-}
-
-func (k *Kubernetes) identity() string {
-	return k.Kubeconfig + "\x00" + k.Context + "\x00" + k.Namespace
-}
-
-// dnsLabel is the form of a Kubernetes namespace's name, which also has at most 63 characters.
-var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
-
-func (s Source) kubernetesErrors() []FieldError {
-	var errs []FieldError
-	// The API server returns an empty list for an invalid namespace, which would look like a source that declares nothing.
-	if name := s.Kubernetes.Namespace; name != "" && (!dnsLabel.MatchString(name) || len(name) > 63) {
-		errs = append(errs, FieldError{"kubernetes.namespace", fmt.Sprintf("%q cannot be the name of a Kubernetes namespace", name),
-			"name one namespace in lower-case letters, digits and hyphens; a pattern or a list does not work, so give each namespace a source of its own"})
-	}
-	if len(s.ValuesFiles) > 0 {
-		errs = append(errs, FieldError{"valuesFiles", "cannot be read, because a source of custom resources has no files", "write the values under values"})
-	}
-	return errs
 }
 
 // denyByDefault limits a Kubernetes source to what its configuration names, because anyone with access to the namespace can write its resources.

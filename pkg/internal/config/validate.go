@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ var (
 	wordStart     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	hostList      = regexp.MustCompile(`^\w+://[^/@]*,[^/@]*(/|$)`)
 	tenantPattern = regexp.MustCompile(`^[-=:.\w*?^\[\]]+$`)
+	// dnsLabel is the form of a Kubernetes namespace's name, which also has at most 63 characters.
+	dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 )
 
 // CheckSourceName refuses a name that would be awkward in events, URLs and commands.
@@ -69,7 +72,12 @@ func (c Connection) FieldErrors() []FieldError {
 }
 
 func (s Source) fieldErrors() []FieldError {
-	errs := s.Scope.fieldErrors()
+	var errs []FieldError
+	for i, pattern := range s.Scope.Tenants {
+		if _, err := path.Match(pattern, ""); err != nil || !tenantPattern.MatchString(pattern) {
+			errs = append(errs, FieldError{fmt.Sprintf("scope.tenants[%d]", i), fmt.Sprintf("%q is not a tenant or a pattern of tenants", pattern), "write it like acme or team-*"})
+		}
+	}
 	for i, w := range s.Windows {
 		if err := w.Check(); err != nil {
 			errs = append(errs, FieldError{fmt.Sprintf("windows[%d].%s", i, err.Field), err.Message, err.Remedy})
@@ -78,8 +86,13 @@ func (s Source) fieldErrors() []FieldError {
 	if s.Git != nil && s.Kubernetes != nil {
 		errs = append(errs, FieldError{"kubernetes", "is given beside git", "make them two sources"})
 	}
-	if s.Kubernetes != nil {
-		errs = append(errs, s.kubernetesErrors()...)
+	// The API server returns an empty list for an invalid namespace, which would look like a source that declares nothing.
+	if k := s.Kubernetes; k != nil && k.Namespace != "" && (!dnsLabel.MatchString(k.Namespace) || len(k.Namespace) > 63) {
+		errs = append(errs, FieldError{"kubernetes.namespace", fmt.Sprintf("%q cannot be the name of a Kubernetes namespace", k.Namespace),
+			"name one namespace in lower-case letters, digits and hyphens; a pattern or a list does not work, so give each namespace a source of its own"})
+	}
+	if s.Kubernetes != nil && len(s.ValuesFiles) > 0 {
+		errs = append(errs, FieldError{"valuesFiles", "cannot be read, because a source of custom resources has no files", "write the values under values"})
 	}
 	if err := CheckSourceName(s.Name); err != nil {
 		errs = append(errs, FieldError{Field: "name", Message: err.Error()})
@@ -134,10 +147,11 @@ func (c *Config) complete() error {
 		source.Drift = cmp.Or(source.Drift, c.Drift)
 		if k := source.Kubernetes; k != nil {
 			source.denyByDefault()
-			if seen[k.identity()] {
+			identity := k.Kubeconfig + "\x00" + k.Context + "\x00" + k.Namespace
+			if seen[identity] {
 				errs = append(errs, fmt.Errorf("two sources read the Kubernetes namespace %q, and would undo each other's finalizers; keep one", k.Namespace))
 			}
-			seen[k.identity()] = true
+			seen[identity] = true
 		}
 		if source.Git != nil {
 			source.Git.Branch = cmp.Or(source.Git.Branch, defaultBranch)

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -120,7 +121,10 @@ func (a *api) callURL(ctx context.Context, method, target string, in, out any) (
 	header, failure := a.exchange(request, out)
 	if failure != nil {
 		failure.request = method + " " + a.root.Host + request.URL.EscapedPath()
-		failure.redact(secrets)
+		for _, text := range slices.DeleteFunc(secrets, func(text string) bool { return text == "" }) {
+			failure.request = strings.ReplaceAll(failure.request, text, secret.Mask)
+			failure.cause = strings.ReplaceAll(failure.cause, text, secret.Mask)
+		}
 		return nil, failure
 	}
 	return header, nil

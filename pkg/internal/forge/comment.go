@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,28 +52,37 @@ func (c *client) Comment(ctx context.Context, number int, marker, body string) e
 	if err != nil {
 		return err
 	}
-	if len(marked) == 0 {
-		_, err := c.add(ctx, number, body)
-		return err
-	}
-	user, err := c.user(ctx)
-	switch {
-	case isRefusal(err, http.StatusForbidden, ""), isRefusal(err, http.StatusUnauthorized, ""):
-		last := c.lastAuthor.Load()
-		if last == nil {
-			return c.commentAsUnknownUser(ctx, number, marked, body)
+	var user string
+	if len(marked) > 0 {
+		if user, err = c.findUser(ctx); err != nil {
+			return err
 		}
-		user = *last
-	case err != nil:
-		return err
-	case user == "":
-		return unexpectedReply("a user")
 	}
 	if own, found := firstBy(marked, user); found {
 		return c.update(ctx, number, own, body)
 	}
-	_, err = c.add(ctx, number, body)
-	return err
+	added, err := c.addComment(ctx, number, body)
+	if err != nil || added.author == "" {
+		return err
+	}
+	c.lastAuthor.Store(&added.author)
+	// The new comment reveals a user that was unknown. If that user already had a comment, keep only the older one.
+	if own, found := firstBy(marked, added.author); found && user == "" {
+		return errors.Join(c.update(ctx, number, own, body), c.deleteComment(ctx, number, added))
+	}
+	return nil
+}
+
+// findUser returns the token's user, or "" if the token may not ask for it and this client has added no comment yet.
+func (c *client) findUser(ctx context.Context) (string, error) {
+	user, err := c.user(ctx)
+	switch {
+	case isRefusal(err, http.StatusForbidden, ""), isRefusal(err, http.StatusUnauthorized, ""):
+		return *cmp.Or(c.lastAuthor.Load(), new("")), nil
+	case err == nil && user == "":
+		return "", unexpectedReply("a user")
+	}
+	return user, err
 }
 
 func (c *client) EditComment(ctx context.Context, number int, marker, body string) error {
@@ -81,19 +91,6 @@ func (c *client) EditComment(ctx context.Context, number int, marker, body strin
 		return err
 	}
 	return c.Comment(ctx, number, marker, body)
-}
-
-// commentAsUnknownUser finds the token's user by adding a comment. If that user already had one, it updates that and deletes the new one.
-func (c *client) commentAsUnknownUser(ctx context.Context, number int, marked []comment, body string) error {
-	added, err := c.add(ctx, number, body)
-	if err != nil {
-		return err
-	}
-	own, found := firstBy(marked, added.author)
-	if !found {
-		return nil
-	}
-	return errors.Join(c.update(ctx, number, own, body), c.deleteComment(ctx, number, added))
 }
 
 func (c *client) withMarker(ctx context.Context, number int, marker string) ([]comment, error) {
@@ -110,14 +107,6 @@ func (c *client) withMarker(ctx context.Context, number int, marker string) ([]c
 		}
 	}
 	return nil, fmt.Errorf("pull request %d has more than %d pages of comments", number, maxCommentPages)
-}
-
-func (c *client) add(ctx context.Context, number int, body string) (comment, error) {
-	added, err := c.addComment(ctx, number, body)
-	if err == nil && added.author != "" {
-		c.lastAuthor.Store(&added.author)
-	}
-	return added, err
 }
 
 // update edits a comment if its text differs. Leading and trailing white space is ignored, because forges trim it.

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-
-	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
 const checkAddress = "check PULSYNC_FORGE, PULSYNC_FORGE_URL and PULSYNC_FORGE_REPOSITORY"
@@ -27,15 +25,6 @@ func (e *requestError) Error() string {
 		text += ": " + e.remedy
 	}
 	return text
-}
-
-func (e *requestError) redact(secrets []string) {
-	for _, text := range secrets {
-		if text != "" {
-			e.request = strings.ReplaceAll(e.request, text, secret.Mask)
-			e.cause = strings.ReplaceAll(e.cause, text, secret.Mask)
-		}
-	}
 }
 
 // IsTransient reports whether the forge is unreachable, failing or limiting the rate.

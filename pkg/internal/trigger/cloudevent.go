@@ -22,10 +22,9 @@ import (
 
 // The CloudEvent types of hints.
 const (
-	TypeGitPushed      = "io.pulsync.git.pushed.v1"
-	TypeSweepRequested = "io.pulsync.sweep.requested.v1"
-	TypeCRChanged      = "io.pulsync.cr.changed.v1"
-
+	TypeGitPushed          = "io.pulsync.git.pushed.v1"
+	TypeSweepRequested     = "io.pulsync.sweep.requested.v1"
+	TypeCRChanged          = "io.pulsync.cr.changed.v1"
 	TypePullRequestChanged = "io.pulsync.pullrequest.changed.v1"
 )
 
@@ -38,11 +37,10 @@ var typeOfTrigger = map[string]string{Push: TypeGitPushed, Sweep: TypeSweepReque
 
 // HintData is the data of a hint's CloudEvent.
 type HintData struct {
-	Source   string       `json:"source"`
-	Delivery string       `json:"delivery,omitempty"`
-	From     *resource.ID `json:"from,omitempty"`
-
-	PullRequest int `json:"pullRequest,omitempty"`
+	Source      string       `json:"source"`
+	Delivery    string       `json:"delivery,omitempty"`
+	From        *resource.ID `json:"from,omitempty"`
+	PullRequest int          `json:"pullRequest,omitempty"`
 }
 
 // CloudEvent returns h as a CloudEvent. Its id is new each time, so that no
@@ -64,10 +62,8 @@ func (h Hint) CloudEvent() (event.Event, error) {
 	if h.TraceParent != "" {
 		ce.SetExtension(trace.Name, h.TraceParent)
 	}
-	if err := ce.SetData(event.ApplicationJSON, HintData{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest}); err != nil {
-		return event.Event{}, fmt.Errorf("encode hint: %w", err)
-	}
-	return ce, nil
+	err := ce.SetData(event.ApplicationJSON, HintData{Source: h.Source, Delivery: h.Delivery, From: h.From, PullRequest: h.PullRequest})
+	return ce, err
 }
 
 // HintFromCloudEvent reads a hint. An event of another type is an error.

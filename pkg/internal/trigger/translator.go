@@ -45,7 +45,11 @@ func (b Batch) Deliver(ctx context.Context, handle Handler) error {
 func (t *Translator) Translate(ce event.Event) (Batch, error) {
 	switch ce.Type() {
 	case TypeGitHubPush, TypeGitLabPush:
-		return t.fromPush(ce)
+		var push GitPush
+		if json.Unmarshal(ce.Data(), &push) != nil || push.Ref == "" {
+			return Batch{}, errors.New(`the data must be a push event, with a "ref"`)
+		}
+		return t.hintsFor(Push, ce, func(s config.Source) bool { return s.Git != nil && push.updates(s.Git.Branch) }), nil
 	case TypeReferenceAdded, TypeReferenceUpdated, TypeReferenceDeleted:
 		var reference KubernetesReference
 		if json.Unmarshal(ce.Data(), &reference) != nil || reference.Kind == "" {
@@ -56,21 +60,10 @@ func (t *Translator) Translate(ce event.Event) (Batch, error) {
 		return t.fromObject(ce)
 	}
 	h, err := HintFromCloudEvent(ce)
-	switch {
-	case errors.Is(err, errUnknownType):
+	if errors.Is(err, errUnknownType) {
 		return Batch{}, nil
-	case err != nil:
-		return Batch{}, err
 	}
-	return Batch{Hints: []Hint{h}}, nil
-}
-
-func (t *Translator) fromPush(ce event.Event) (Batch, error) {
-	var push GitPush
-	if json.Unmarshal(ce.Data(), &push) != nil || push.Ref == "" {
-		return Batch{}, errors.New(`the data must be a push event, with a "ref"`)
-	}
-	return t.hintsFor(Push, ce, func(s config.Source) bool { return s.Git != nil && push.updates(s.Git.Branch) }), nil
+	return Batch{Hints: []Hint{h}}, err
 }
 
 func (t *Translator) fromObject(ce event.Event) (Batch, error) {

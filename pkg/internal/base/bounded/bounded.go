@@ -12,16 +12,12 @@ var ErrTooLarge = errors.New("too large")
 
 const largestBlock = 1 << 20
 
-// ReadBody is ReadAll for an HTTP body. It fails without reading if the Content-Length is over the limit.
-func ReadBody(body io.Reader, contentLength, limit int64) ([]byte, error) {
+// ReadBody reads at most limit bytes. It fails without reading if contentLength, which is -1 if unknown, is over the limit.
+// Unlike io.ReadAll it copies nothing until it succeeds, so a failure costs little more memory than limit.
+func ReadBody(r io.Reader, contentLength, limit int64) ([]byte, error) {
 	if contentLength > limit {
 		return nil, ErrTooLarge
 	}
-	return ReadAll(body, limit)
-}
-
-// ReadAll reads at most limit bytes. Unlike io.ReadAll it copies nothing until it succeeds, so a failure costs little more memory than limit.
-func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	var full [][]byte
 	block := make([]byte, 0, 512)
 	for {

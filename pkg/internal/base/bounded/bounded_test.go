@@ -24,7 +24,7 @@ func TestTheLimitItselfIsAllowed(t *testing.T) {
 
 func TestWhatIsCutOffIsNotReturned(t *testing.T) {
 	cut := io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if got, err := bounded.ReadAll(cut, 100); got != nil || !errors.Is(err, io.ErrUnexpectedEOF) {
+	if got, err := bounded.ReadBody(cut, -1, 100); got != nil || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

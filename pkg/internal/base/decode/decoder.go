@@ -75,6 +75,7 @@ func (d *Decoder) HasErrorAt(path string) bool {
 	})
 }
 
+// fail reports an error, and returns false for the caller to pass on.
 func (d *Decoder) fail(path, message, remedy string) bool {
 	d.Report(diag.Error, path, message, remedy)
 	return false

@@ -52,13 +52,11 @@ func Documents(file string, data []byte) ([]*yaml.Node, diag.List) {
 }
 
 // EachDocument is Documents for a caller that need not hold all nodes at once.
-func EachDocument(file string, data []byte, visit func(root *yaml.Node)) diag.List {
+func EachDocument(file string, data []byte, visit func(root *yaml.Node)) (problems diag.List) {
 	text := jsonAsYAML(disk.ToUTF8(data))
 	if countSeparators(text) > maxSeparators {
-		return diag.List{{
-			Severity: diag.Error, Place: diag.Place{File: file, Line: 1},
-			Message: fmt.Sprintf("the file has more than %d keys and items", maxSeparators), Remedy: "split it, or leave it out",
-		}}
+		problems.Add(diag.Error, diag.Place{File: file, Line: 1}, fmt.Sprintf("the file has more than %d keys and items", maxSeparators), "split it, or leave it out")
+		return problems
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	leftInFile := aliasedNodesPerByte * len(data)
@@ -78,7 +76,13 @@ func EachDocument(file string, data []byte, visit func(root *yaml.Node)) diag.Li
 		allowed := min(maxAliasedNodes, leftInFile)
 		budget := allowed
 		if !withinLimits(root, 0, false, &budget) {
-			return diag.List{limitProblem(diag.Place{File: file, Line: root.Line}, budget < 0)}
+			message, remedy := fmt.Sprintf("the document nests deeper than %d levels", maxDepth), "flatten it, and check for an alias that refers to itself"
+			if budget < 0 {
+				message = fmt.Sprintf("aliases expand to more than %d values in the document, or %d for each byte of the file", maxAliasedNodes, aliasedNodesPerByte)
+				remedy = "use fewer aliases, or a template"
+			}
+			problems.Add(diag.Error, diag.Place{File: file, Line: root.Line}, message, remedy)
+			return problems
 		}
 		leftInFile -= allowed - budget
 		visit(root)
@@ -93,19 +97,7 @@ func countSeparators(text []byte) (count int) {
 	return count
 }
 
-func limitProblem(at diag.Place, byAliases bool) diag.Problem {
-	if byAliases {
-		return diag.Problem{
-			Severity: diag.Error, Place: at, Remedy: "use fewer aliases, or a template",
-			Message: fmt.Sprintf("aliases expand to more than %d values in the document, or %d for each byte of the file", maxAliasedNodes, aliasedNodesPerByte),
-		}
-	}
-	return diag.Problem{
-		Severity: diag.Error, Place: at, Remedy: "flatten it, and check for an alias that refers to itself",
-		Message: fmt.Sprintf("the document nests deeper than %d levels", maxDepth),
-	}
-}
-
+// withinLimits checks the depth of a node, and subtracts what its aliases expand to from budget.
 func withinLimits(node *yaml.Node, depth int, aliased bool, budget *int) bool {
 	if aliased {
 		*budget -= 1 + len(node.Value)/bytesPerNode

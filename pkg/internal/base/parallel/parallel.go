@@ -1,7 +1,11 @@
 // Package parallel runs work on other goroutines: a loop on a bounded number of them, or one call that may be abandoned.
 package parallel
 
-import "golang.org/x/sync/errgroup"
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
 
 // Each calls work for every item, with at most workers calls at a time, and waits for all of them.
 func Each[T any](workers int, items []T, work func(i int, item T)) {
@@ -31,4 +35,29 @@ func FirstGroup[T any, G comparable](items []T, limit int, group func(T) G) []T 
 		size++
 	}
 	return items[:size]
+}
+
+// Await makes a call that takes no context, and returns early if ctx ends. A value that comes too late is passed to discard.
+func Await[T any](ctx context.Context, call func() (T, error), discard func(T)) (T, error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome)
+	go func() {
+		value, err := call()
+		select {
+		case done <- outcome{value, err}:
+		case <-ctx.Done():
+			if err == nil {
+				discard(value)
+			}
+		}
+	}()
+	select {
+	case result := <-done:
+		return result.value, result.err
+	case <-ctx.Done():
+		return *new(T), ctx.Err()
+	}
 }

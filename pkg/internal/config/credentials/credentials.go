@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -45,13 +47,7 @@ func For(connection config.Connection) (*Credentials, error) {
 		}
 	}
 	if connection.CertFile != "" {
-		c.Certificate = func() (*tls.Certificate, error) {
-			certificate, err := readKeyPair(connection.CertFile, connection.KeyFile)
-			if err != nil {
-				return nil, fmt.Errorf("read the client certificate: %w", err)
-			}
-			return &certificate, nil
-		}
+		c.Certificate = func() (*tls.Certificate, error) { return readKeyPair(connection.CertFile, connection.KeyFile) }
 		c.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return c.Certificate() }
 		if _, err := c.Certificate(); err != nil {
 			return nil, err
@@ -69,13 +65,14 @@ func For(connection config.Connection) (*Credentials, error) {
 	return c, nil
 }
 
-func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+func readKeyPair(certFile, keyFile string) (*tls.Certificate, error) {
 	certificate, certErr := secret.ReadFile(certFile)
 	key, keyErr := secret.ReadFile(keyFile)
-	if err := cmp.Or(certErr, keyErr); err != nil {
-		return tls.Certificate{}, err
+	pair, pairErr := tls.X509KeyPair(certificate, key)
+	if err := cmp.Or(certErr, keyErr, pairErr); err != nil {
+		return nil, fmt.Errorf("read the client certificate: %w", err)
 	}
-	return tls.X509KeyPair(certificate, key)
+	return &pair, nil
 }
 
 // token reads the connection's token. It also accepts token:<JWT>, the form in Pulsar's client.conf.
@@ -88,4 +85,38 @@ func token(connection config.Connection) (string, error) {
 		return "", errors.New("the token has a line break or another control character in it; put it on one line, with nothing else")
 	}
 	return strings.TrimPrefix(text, "token:"), nil
+}
+
+const javaPlugins = "org.apache.pulsar.client.impl.auth."
+
+// ForBrokers converts a connection's credentials to the authentication plugin and parameters of a Pulsar cluster record. Other clusters' brokers use
+// those to replicate. A client certificate cannot be passed on.
+func ForBrokers(connection config.Connection) (plugin, parameters string, err error) {
+	switch settings := connection.OAuth2; {
+	case connection.Token != "" || connection.TokenFile != "":
+		text, err := token(connection)
+		return javaPlugins + "AuthenticationToken", "token:" + text, err
+	case settings != nil:
+		key, err := keyJSON(settings)
+		if err != nil {
+			return "", "", err
+		}
+		encoded, err := json.Marshal(map[string]string{
+			"issuerUrl": settings.IssuerURL, "audience": settings.Audience, "scope": settings.Scope, "clientId": settings.ClientID,
+			"privateKey": "data:application/json;base64," + base64.StdEncoding.EncodeToString(key),
+		})
+		return javaPlugins + "oauth2.AuthenticationOAuth2", string(encoded), err
+	}
+	return "", "", nil
+}
+
+func keyJSON(settings *config.OAuth2) ([]byte, error) {
+	if text, err := secret.Resolve(settings.Key, settings.KeyFile); text != "" || err != nil {
+		return []byte(text), err
+	}
+	key, err := readKey(settings)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(key)
 }

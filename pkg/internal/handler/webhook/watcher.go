@@ -41,10 +41,7 @@ func CheckHintSecret(source config.Source) error {
 func Notify(ctx context.Context, address string, source config.Source) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	body, err := json.Marshal(trigger.HintData{Source: source.Name})
-	if err != nil {
-		return err
-	}
+	body, _ := json.Marshal(trigger.HintData{Source: source.Name}) // a string always encodes
 	signature, err := sign(source, body)
 	if err != nil {
 		return err

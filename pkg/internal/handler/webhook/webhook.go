@@ -43,14 +43,10 @@ func New(sources []config.Source, q trigger.Queue, log *slog.Logger) (http.Handl
 		s, err := newGitSource(source.Name, *source.Git)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("source %s: %w", source.Name, err))
-			continue
 		}
 		h.gitSources = append(h.gitSources, s)
 	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	return h, nil
+	return h, errors.Join(errs...)
 }
 
 // ServeHTTP answers with a line that the forge shows in its log of deliveries.

@@ -98,7 +98,7 @@ func (q *Queue) put(item Item) bool {
 	return true
 }
 
-// Consume calls work for each item as it falls due, one at a time. When ctx ends, it shuts the queue down and returns.
+// Consume calls work for each item when it is due, one at a time. When ctx ends, it shuts the queue down and returns.
 func (q *Queue) Consume(ctx context.Context, work func(Item)) {
 	context.AfterFunc(ctx, q.keys.ShutDown)
 	for {

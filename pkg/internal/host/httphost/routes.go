@@ -20,6 +20,7 @@ import (
 // errIgnored is the result of an event that asks nothing of this function.
 var errIgnored = errors.New("ignored")
 
+// malformedError marks an event that cannot be translated, which the sender must not retry.
 type malformedError struct{ error }
 
 type host struct {

@@ -89,7 +89,7 @@ func (c consumer) finish(ctx context.Context, j *job, err error) (kept bool) {
 		log.Error("the run failed, and a retry would not help")
 		return false
 	default:
-		delay := backoff(j.receives)
+		delay := min(firstBackoff<<min(j.receives-1, 10), maxBackoff)
 		log.Error("the run failed, and will be retried", "attempt", j.receives, "delay", delay.String())
 		return c.keep(ctx, j, delay)
 	}
@@ -116,10 +116,6 @@ func (c consumer) keep(ctx context.Context, j *job, delay time.Duration) (kept b
 		}
 	}
 	return true
-}
-
-func backoff(receives int) time.Duration {
-	return min(firstBackoff<<min(receives-1, 10), maxBackoff)
 }
 
 // job is one run, and the messages that asked for it.

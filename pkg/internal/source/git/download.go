@@ -51,7 +51,7 @@ func (r *Repository) download(ctx context.Context, session session, request *pac
 	case request.Capabilities.Supports(capability.Sideband):
 		stream = sideband.NewDemuxer(sideband.Sideband, response)
 	}
-	pack, err := bounded.ReadAll(stream, r.Limits.Transferred)
+	pack, err := bounded.ReadBody(stream, -1, r.Limits.Transferred)
 	if err != nil {
 		return fmt.Errorf("download the commit: %w", err)
 	}

@@ -103,8 +103,6 @@ func (r *Repository) propose(ctx context.Context, objects storer.EncodedObjectSt
 	if err != nil {
 		return nil, err
 	}
-	if proposal.Merged, err = r.readFolder(ctx, objects, &merged, r.folder); err != nil {
-		return nil, err
-	}
-	return proposal, nil
+	proposal.Merged, err = r.readFolder(ctx, objects, &merged, r.folder)
+	return proposal, err
 }

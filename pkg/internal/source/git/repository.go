@@ -45,6 +45,22 @@ type fetchedHead struct {
 	snapshot *source.Snapshot
 }
 
+// UnusableError means that the source cannot be read until someone changes a setting or the repository.
+type UnusableError struct{ error }
+
+func (e UnusableError) Unwrap() error { return e.error }
+
+// IsPermanent classifies the error for package retry.
+func (UnusableError) IsPermanent() bool { return true }
+
+func unusablef(format string, args ...any) error {
+	return UnusableError{fmt.Errorf(format, args...)}
+}
+
+func isUnusable(err error) bool {
+	return errors.As(err, new(UnusableError))
+}
+
 // New checks the settings and the files that they name. It does not contact the remote.
 func New(git config.Git) (*Repository, error) {
 	branch := plumbing.NewBranchReferenceName(git.Branch)

@@ -14,10 +14,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 )
 
-var (
-	errUnsigned     = errors.New("it is unsigned: push a commit signed by a key in PULSYNC_GIT_SIGNING_KEYS_FILE")
-	errBadSignature = errors.New("it has a bad signature, which does not match its content: find out who changed it, and push a signed commit")
-)
+var errBadSignature = errors.New("it has a bad signature, which does not match its content: find out who changed it, and push a signed commit")
 
 func errUnknownKey(key string) error {
 	return fmt.Errorf("it is signed by the unknown key %s: add the key to PULSYNC_GIT_SIGNING_KEYS_FILE, or sign with a listed one", key)
@@ -25,6 +22,23 @@ func errUnknownKey(key string) error {
 
 func errUnusableKey(state, key string) error {
 	return fmt.Errorf("it is signed by the %s key %s: sign with another key, or update PULSYNC_GIT_SIGNING_KEYS_FILE", state, key)
+}
+
+// signatureError is a head commit that no trusted key has signed.
+type signatureError struct {
+	revision string
+	cause    error
+}
+
+func (e signatureError) Error() string {
+	return fmt.Sprintf("commit %s is refused: %v", e.revision, e.cause)
+}
+func (e signatureError) Unwrap() error { return UnusableError{e.cause} }
+
+// RefusedRevision returns the id of the commit, if err says that Fetch refused its signature.
+func RefusedRevision(err error) (sha string, ok bool) {
+	refused, ok := errors.AsType[signatureError](err)
+	return refused.revision, ok
 }
 
 func (r *Repository) checkSignature(commit plumbing.EncodedObject) error {
@@ -51,7 +65,7 @@ func verifyCommit(commit plumbing.EncodedObject, keysFile string, now time.Time)
 	signed, signatures := splitSignatures(raw)
 	switch {
 	case len(signatures) == 0:
-		return errUnsigned
+		return errors.New("it is unsigned: push a commit signed by a key in PULSYNC_GIT_SIGNING_KEYS_FILE")
 	case len(signatures) > 1:
 		return errBadSignature
 	case bytes.HasPrefix(signatures[0], []byte("-----BEGIN PGP SIGNATURE-----")):

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -16,6 +17,9 @@ import (
 )
 
 const maxFolderDepth = 256
+
+// maxAuthorPart limits the characters of an author's name, and of the email address.
+const maxAuthorPart = 100
 
 // collector gathers manifests. It fails on anything that might hide one, because a missing manifest looks deleted.
 type collector struct {
@@ -149,4 +153,21 @@ func opener(tree *tree, ceiling int64) func(string, int64) ([]byte, error) {
 		}
 		return tree.read(file, min(limit, ceiling))
 	}
+}
+
+// describeAuthor returns a short, printable "name <email>". The committer can write anything there, and it appears in events and on terminals.
+func describeAuthor(author object.Signature) string {
+	clean := func(part string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsGraphic(r) {
+				return r
+			}
+			return -1
+		}, fmt.Sprintf("%.*s", maxAuthorPart, part))
+	}
+	name, email := clean(author.Name), clean(author.Email)
+	if email == "" {
+		return name
+	}
+	return strings.TrimSpace(name + " <" + email + ">")
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"strings"
@@ -184,4 +185,23 @@ func errSubmodule(name string) error {
 
 func errLinkLoop(name string) error {
 	return unusablef("the symbolic link %q makes a loop: remove it", name)
+}
+
+func readCommit(objects storer.EncodedObjectStorer, id plumbing.Hash) (*object.Commit, error) {
+	commit, err := object.GetCommit(objects, id)
+	if err != nil {
+		return nil, fmt.Errorf("read commit %s: %w", id, err)
+	}
+	return commit, nil
+}
+
+func readObject(encoded plumbing.EncodedObject) ([]byte, error) {
+	reader, err := encoded.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	data := make([]byte, encoded.Size())
+	_, err = io.ReadFull(reader, data)
+	return data, err
 }
