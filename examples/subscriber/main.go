@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -25,7 +24,7 @@ const retryDelay = 500 * time.Millisecond
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Stdout, os.Stderr)
+	err := run(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "subscriber:", err)
@@ -33,7 +32,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, stdout, stderr io.Writer) error {
+func run(ctx context.Context) error {
 	client, err := connect()
 	if err != nil {
 		return err
@@ -45,12 +44,12 @@ func run(ctx context.Context, stdout, stderr io.Writer) error {
 		Name:      cmp.Or(os.Getenv("PULSYNC_SUBSCRIPTION"), "example"),
 		FromStart: true,
 		OnGap: func(_ context.Context, gap *outcome.GapError) error {
-			_, err := fmt.Fprintln(stdout, "gap:", gap)
+			_, err := fmt.Println("gap:", gap)
 			return err
 		},
 	}
 	show := func(_ context.Context, event outcome.Event) error {
-		_, err := fmt.Fprintln(stdout, describe(event))
+		_, err := fmt.Println(describe(event))
 		return err
 	}
 	// Keep trying to subscribe, because the topic does not exist until pulsync's first apply.
@@ -60,7 +59,7 @@ func run(ctx context.Context, stdout, stderr io.Writer) error {
 			return nil
 		}
 		if attempt == 0 {
-			_, _ = fmt.Fprintln(stderr, "subscriber: waiting:", printable(err.Error()))
+			fmt.Fprintln(os.Stderr, "subscriber: waiting:", printable(err.Error()))
 		}
 		select {
 		case <-ctx.Done():

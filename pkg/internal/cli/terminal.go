@@ -13,6 +13,8 @@ import (
 	"github.com/fatih/color"
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/term"
+
+	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 )
 
 // colourStderr is standard error for coloured text. It translates escape codes on Windows, where the console
@@ -45,17 +47,9 @@ func checkCanConfirm(yes bool) error {
 // confirm asks a question on the terminal, and fails unless the answer is yes.
 func confirm(ctx context.Context, question string) error {
 	fmt.Fprint(os.Stderr, question+" [y/N] ")
-	answered := make(chan string, 1)
-	go func() {
-		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		answered <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case answer := <-answered:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
+	line, _ := parallel.Await(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') }, func(string) {})
+	if answer := strings.ToLower(strings.TrimSpace(line)); answer == "y" || answer == "yes" {
+		return nil
 	}
 	return errors.New("not confirmed, so nothing was written")
 }

@@ -151,25 +151,21 @@ func errorText(err error) string {
 // Summary is the report in one line.
 func (r *Report) Summary() string {
 	var parts []string
-	for _, item := range []struct {
-		count         int
-		planned, done string
-	}{
-		{r.Counts.Created, "to create", "created"},
-		{r.Counts.Set, "to set", "set"},
-		{r.Counts.Removed, "to remove", "removed"},
-		{r.Counts.Deleted, "to delete", "deleted"},
-		{r.Counts.Released, "to release", "released"},
-		{r.Counts.Drifted, "drifted", "drifted"},
-		{r.Counts.Withheld, "withheld", "withheld"},
-		{r.Counts.Failed, "failing", "failed"},
-	} {
-		if item.count > 0 && r.Applied {
-			parts = append(parts, fmt.Sprintf("%d %s", item.count, item.done))
-		} else if item.count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", item.count, item.planned))
+	add := func(count int, planned, done string) {
+		if count > 0 && r.Applied {
+			parts = append(parts, fmt.Sprintf("%d %s", count, done))
+		} else if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, planned))
 		}
 	}
+	add(r.Counts.Created, "to create", "created")
+	add(r.Counts.Set, "to set", "set")
+	add(r.Counts.Removed, "to remove", "removed")
+	add(r.Counts.Deleted, "to delete", "deleted")
+	add(r.Counts.Released, "to release", "released")
+	add(r.Counts.Drifted, "drifted", "drifted")
+	add(r.Counts.Withheld, "withheld", "withheld")
+	add(r.Counts.Failed, "failing", "failed")
 	if errors := len(r.Problems.Of(diag.Error)); errors > 0 {
 		parts = append(parts, Plural(errors, "error")+" in the files")
 	}

@@ -70,8 +70,13 @@ func (l *limiter) acquire(ctx context.Context) (slot, error) {
 		return slot{}, err
 	}
 	defer l.queue.Release(1)
-	if err := l.waitForRate(ctx); err != nil {
-		return slot{}, err
+	if l.rate != nil {
+		// rate.Limiter.Wait is not used, because it fails early if the wait would outlast the deadline.
+		reservation := l.rate.Reserve()
+		if err := retry.Sleep(ctx, reservation.Delay()); err != nil {
+			reservation.Cancel()
+			return slot{}, err
+		}
 	}
 	for {
 		taken, pause, ok := l.tryAcquire()
@@ -89,19 +94,6 @@ func (l *limiter) acquire(ctx context.Context) (slot, error) {
 		case <-resumed:
 		}
 	}
-}
-
-// waitForRate waits for the rate limit. It avoids rate.Limiter.Wait, which fails early if the wait would outlast the deadline.
-func (l *limiter) waitForRate(ctx context.Context) error {
-	if l.rate == nil {
-		return nil
-	}
-	reservation := l.rate.Reserve()
-	err := retry.Sleep(ctx, reservation.Delay())
-	if err != nil {
-		reservation.Cancel()
-	}
-	return err
 }
 
 func (l *limiter) tryAcquire() (taken slot, pause time.Duration, ok bool) {
