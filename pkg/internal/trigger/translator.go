@@ -62,8 +62,10 @@ func (t *Translator) Translate(ce event.Event) (Batch, error) {
 	h, err := HintFromCloudEvent(ce)
 	if errors.Is(err, errUnknownType) {
 		return Batch{}, nil
+	} else if err != nil {
+		return Batch{}, err
 	}
-	return Batch{Hints: []Hint{h}}, err
+	return Batch{Hints: []Hint{h}}, nil
 }
 
 func (t *Translator) fromObject(ce event.Event) (Batch, error) {
