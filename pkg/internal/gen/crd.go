@@ -41,10 +41,8 @@ spec:
 
 // crdVersion is the part of a CRD that follows from the kind's spec.
 type crdVersion struct {
-	Columns []column `json:"additionalPrinterColumns"`
-	Schema  struct {
-		Root *crdSchema `json:"openAPIV3Schema"`
-	} `json:"schema"`
+	Columns []column                      `json:"additionalPrinterColumns"`
+	Schema  map[string]*jsonschema.Schema `json:"schema"`
 }
 
 type column struct {
@@ -95,22 +93,20 @@ func (f files) addCRDs() error {
 	return nil
 }
 
-func versionOf(kind *policy.Kind, comments map[string]string) (v crdVersion) {
-	spec := crdReflector{comments: comments, keepsUnknown: true}.schemaOf(kind.Spec, "")
-	v.Columns = slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
+func versionOf(kind *policy.Kind, comments map[string]string) crdVersion {
+	// Without strict validation the API server drops a field that it does not know. A misspelt policy would then look
+	// omitted, and be removed. So unknown fields are kept in the spec, and pulsync refuses the resource.
+	spec := crdSchemaOf(kind.Spec, comments, keepsUnknown)
+	root := object(properties{
+		{"apiVersion", &jsonschema.Schema{Type: "string"}}, {"kind", &jsonschema.Schema{Type: "string"}}, {"metadata", &jsonschema.Schema{Type: "object"}},
+		{"spec", spec}, {"status", crdSchemaOf(reflect.TypeFor[crstatus.Status](), comments, nil)},
+	}, "spec")
+	root.Description = strings.Replace(spec.Description, kind.Spec.Name(), kind.Manifest, 1)
+	// A field that is indented too little ends up beside spec, so it must be kept there too.
+	root.Extras = keepsUnknown
+	shown := slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
 		path := strings.Split(c.JSONPath, ".")
-		return path[1] == "spec" && spec.Properties[path[2]] == nil
+		return path[1] == "spec" && spec.Properties.Value(path[2]) == nil
 	})
-	v.Schema.Root = &crdSchema{
-		Description: strings.Replace(spec.Description, kind.Spec.Name(), kind.Manifest, 1),
-		Type:        "object",
-		Required:    []string{"spec"},
-		// A field that is indented too little ends up beside spec. It must be kept, so that pulsync can refuse it.
-		KeepsUnknown: true,
-		Properties: map[string]*crdSchema{
-			"apiVersion": {Type: "string"}, "kind": {Type: "string"}, "metadata": {Type: "object"},
-			"spec": spec, "status": crdReflector{comments: comments}.schemaOf(reflect.TypeFor[crstatus.Status](), ""),
-		},
-	}
-	return v
+	return crdVersion{Columns: shown, Schema: map[string]*jsonschema.Schema{"openAPIV3Schema": root}}
 }

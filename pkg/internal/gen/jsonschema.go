@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,33 +24,36 @@ func manifestSchema() (*jsonschema.Schema, error) {
 	if err := reflector.AddGoComments(module, "pkg/manifest"); err != nil {
 		return nil, err
 	}
-	kindName := &jsonschema.Schema{Type: "string"}
-	root := object(
-		property{"apiVersion", oneOfText(manifest.APIVersion, manifest.OperatorAPIVersion)}, property{"kind", kindName},
-		property{"metadata", metadataSchema()}, property{"spec", &jsonschema.Schema{Type: "object"}}, property{"status", jsonschema.TrueSchema},
-	)
+	kindName, text := &jsonschema.Schema{Type: "string"}, &jsonschema.Schema{Type: "string"}
+	texts := &jsonschema.Schema{Type: "object", AdditionalProperties: text}
+	// Metadata allows other fields too, because Kubernetes adds many.
+	metadata := object(properties{{"name", text}, {"namespace", text}, {"labels", texts}, {"annotations", texts}})
+	root := object(properties{
+		{"apiVersion", oneOfText(manifest.APIVersion, manifest.OperatorAPIVersion)}, {"kind", kindName},
+		{"metadata", metadata}, {"spec", &jsonschema.Schema{Type: "object"}}, {"status", jsonschema.TrueSchema},
+	}, "apiVersion", "kind", "spec")
 	root.Version, root.Title, root.Definitions = jsonschema.Version, "pulsync manifest", jsonschema.Definitions{}
-	root.Required, root.AdditionalProperties = []string{"apiVersion", "kind", "spec"}, jsonschema.FalseSchema
+	root.AdditionalProperties = jsonschema.FalseSchema
 	for _, kind := range policy.Manifests() {
 		spec := reflector.ReflectFromType(kind.Spec)
-		constrain(spec.Definitions, spec, kind.Spec, "")
+		walk(spec.Definitions, spec, kind.Spec, "", constrain)
 		maps.Copy(root.Definitions, spec.Definitions)
-		isKind := object(property{"kind", &jsonschema.Schema{Const: kind.Manifest}})
-		isKind.Required = []string{"kind"}
+		isKind := object(properties{{"kind", &jsonschema.Schema{Const: kind.Manifest}}}, "kind")
 		kindName.Enum = append(kindName.Enum, kind.Manifest)
-		root.AllOf = append(root.AllOf, &jsonschema.Schema{If: isKind, Then: object(property{"spec", &jsonschema.Schema{Ref: spec.Ref}})})
+		root.AllOf = append(root.AllOf, &jsonschema.Schema{If: isKind, Then: object(properties{{"spec", &jsonschema.Schema{Ref: spec.Ref}}})})
 	}
 	return root, nil
 }
 
-type property struct {
+// properties are the fields of an object, in order.
+type properties []struct {
 	name   string
 	schema *jsonschema.Schema
 }
 
-func object(properties ...property) *jsonschema.Schema {
-	schema := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties()}
-	for _, p := range properties {
+func object(fields properties, required ...string) *jsonschema.Schema {
+	schema := &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), Required: required}
+	for _, p := range fields {
 		schema.Properties.Set(p.name, p.schema)
 	}
 	return schema
@@ -60,13 +65,6 @@ func oneOfText(values ...string) *jsonschema.Schema {
 		schema.Enum = append(schema.Enum, value)
 	}
 	return schema
-}
-
-// metadataSchema allows whatever else Kubernetes adds.
-func metadataSchema() *jsonschema.Schema {
-	text := &jsonschema.Schema{Type: "string"}
-	texts := &jsonschema.Schema{Type: "object", AdditionalProperties: text}
-	return object(property{"name", text}, property{"namespace", text}, property{"labels", texts}, property{"annotations", texts})
 }
 
 // looseSchema describes the types that take more than one shape of YAML.
@@ -88,34 +86,42 @@ func resolve(definitions jsonschema.Definitions, schema *jsonschema.Schema) *jso
 	return schema
 }
 
-// constrain adds the rules that the decoder takes from struct tags.
-func constrain(definitions jsonschema.Definitions, schema *jsonschema.Schema, t reflect.Type, tag reflect.StructTag) {
+// walk calls visit for a schema and for each one below it, with the Go type that it describes and the struct tag of its field.
+func walk(definitions jsonschema.Definitions, schema *jsonschema.Schema, t reflect.Type, tag reflect.StructTag, visit func(*jsonschema.Schema, reflect.Type, reflect.StructTag)) {
 	if schema == nil {
 		return
 	}
-	schema = resolve(definitions, schema)
-	switch t.Kind() {
+	switch schema = resolve(definitions, schema); t.Kind() {
 	case reflect.Pointer:
-		constrain(definitions, schema, t.Elem(), tag)
+		walk(definitions, schema, t.Elem(), tag, visit)
 	case reflect.Slice:
-		constrain(definitions, schema.Items, t.Elem(), tag)
+		walk(definitions, schema.Items, t.Elem(), tag, visit)
 	case reflect.Map:
-		constrain(definitions, schema.AdditionalProperties, t.Elem(), "")
+		walk(definitions, schema.AdditionalProperties, t.Elem(), "", visit)
 	case reflect.Struct:
-		schema.Required = nil
 		for _, field := range decode.Fields(t) {
-			if field.Tag.Get("required") == "true" {
+			walk(definitions, schema.Properties.Value(field.Name), field.Type, field.Tag, visit)
+		}
+		visit(schema, t, "")
+	default:
+		visit(schema, t, tag)
+	}
+}
+
+// constrain adds the rules that the decoder takes from struct tags.
+func constrain(schema *jsonschema.Schema, t reflect.Type, tag reflect.StructTag) {
+	if t.Kind() == reflect.Struct {
+		for _, field := range decode.Fields(t) {
+			if field.Tag.Get("required") == "true" && !slices.Contains(schema.Required, field.Name) {
 				schema.Required = append(schema.Required, field.Name)
 			}
-			constrain(definitions, schema.Properties.Value(field.Name), field.Type, field.Tag)
 		}
-	default:
-		if enum := tag.Get("enum"); enum != "" {
-			schema.Enum = oneOfText(strings.Split(enum, ",")...).Enum
-		}
-		if length, err := strconv.ParseUint(tag.Get("minLength"), 10, 64); err == nil {
-			schema.MinLength = &length
-		}
-		schema.Minimum = json.Number(tag.Get("min"))
 	}
+	if enum := tag.Get("enum"); enum != "" {
+		schema.Enum = oneOfText(strings.Split(enum, ",")...).Enum
+	}
+	if length, err := strconv.ParseUint(tag.Get("minLength"), 10, 64); err == nil {
+		schema.MinLength = &length
+	}
+	schema.Minimum = cmp.Or(json.Number(tag.Get("min")), schema.Minimum)
 }
