@@ -18,6 +18,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 )
 
 func snapshotOf(files map[string]string) *source.Snapshot {
@@ -141,10 +142,14 @@ func digests(result *Result) (all []string) {
 
 func TestTheCacheChangesNoResult(t *testing.T) {
 	accepted, refused := 0, 0
-	for seed := range uint64(20) {
+	histories, steps := 2, 20
+	if testbed.Soak() {
+		histories, steps = 20, 30
+	}
+	for seed := range uint64(histories) {
 		h := history{rand.New(rand.NewPCG(seed, 0)), map[string]string{"values.yaml": "ttl: 1h", "code.jar": "first"}}
 		var cache Cache
-		for step := range 30 {
+		for step := range steps {
 			h.edit()
 			snapshot := snapshotOf(h.files)
 			var loads sync.WaitGroup
@@ -174,7 +179,7 @@ func TestTheCacheChangesNoResult(t *testing.T) {
 			}
 		}
 	}
-	if accepted < 500 || refused < 500 {
+	if enough := histories * steps * 5 / 6; accepted < enough || refused < enough {
 		t.Errorf("the histories gave only %d accepted and %d refused resources", accepted, refused)
 	}
 }
