@@ -17,11 +17,18 @@ const module = "github.com/pulsync/pulsync"
 
 func main() {
 	generated, err := generate()
-	if err == nil {
-		err = generated.write()
-	}
 	if err != nil {
 		log.Fatal(err)
+	}
+	for path, content := range generated {
+		if content == nil {
+			err = os.Remove(path)
+		} else {
+			err = os.WriteFile(path, content, 0o644)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 
@@ -33,15 +40,4 @@ func generate() (files, error) {
 	text, err := json.MarshalIndent(schema, "", "  ")
 	generated := files{schemaFile: append(text, '\n'), "docs/reference.md": []byte(referencePage(schema))}
 	return generated, errors.Join(err, generated.addKindLists(), generated.addCRDs())
-}
-
-func (f files) write() (err error) {
-	for path, content := range f {
-		if content == nil {
-			err = errors.Join(err, os.Remove(path))
-		} else {
-			err = errors.Join(err, os.WriteFile(path, content, 0o644))
-		}
-	}
-	return err
 }

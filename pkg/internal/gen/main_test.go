@@ -8,6 +8,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
 
@@ -39,7 +40,7 @@ func TestAListOfKindsIsRewrittenWhole(t *testing.T) {
 // These are the parts of a kind that cannot be generated.
 func TestEveryKindIsRegisteredWhole(t *testing.T) {
 	for stage, kind := range policy.Kinds() {
-		if !kind.Name.IsKnown() {
+		if kind.Name != resource.Tenant && !kind.Name.IsClusterWide() && kind.Name.Parents() == nil {
 			t.Errorf("%s has no traits; add a row to kindTraits in pkg/internal/core/resource/kind.go", kind.Name)
 		}
 		for _, parent := range kind.Name.Parents() {

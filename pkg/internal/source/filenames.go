@@ -24,9 +24,6 @@ func IsKustomization(name string) bool {
 // unread. That covers .git, editors' lock files and a mounted ConfigMap's ..data.
 func IsHidden(base string) bool { return strings.HasPrefix(base, ".") }
 
-// IsInternal reports whether a hidden folder belongs to Git or to a mounted ConfigMap, and so holds no file of the user's.
-func IsInternal(base string) bool { return base == ".git" || strings.HasPrefix(base, "..") }
-
 // otherFormats are the extensions of prose, code and archives. Manifests in such a file are examples or fixtures.
 var otherFormats = strings.Fields(`.md .mdx .rst .adoc .html .patch .diff .log .swp .swo .txtar
 	.go .java .kt .scala .py .js .ts .rs .rb .sh .ps1 .tf .hcl .cue .jsonnet .libsonnet

@@ -44,7 +44,7 @@ type Snapshot struct {
 	Skipped []Document
 	// Partial is set when the user named single files, so an absent resource may be declared elsewhere.
 	Partial bool
-	// Kubernetes is set when the documents are custom resources.
+	// Kubernetes is set when the documents are custom resources. An error in a document then stops only that one.
 	Kubernetes *Kubernetes
 
 	// Open, if set, reads another file of the source, such as a function's jar, unless it has more than
@@ -60,10 +60,6 @@ type Snapshot struct {
 
 // Fetch makes a snapshot a Source that never changes.
 func (s *Snapshot) Fetch(context.Context) (*Snapshot, error) { return s, nil }
-
-// IsolatesFaults reports whether an error in a document stops only that origin. Otherwise it can stop the whole source.
-// Files are reviewed and committed together, but custom resources are edited one by one.
-func (s *Snapshot) IsolatesFaults() bool { return s.Kubernetes != nil }
 
 // Kubernetes is what a snapshot of custom resources has besides its documents.
 type Kubernetes struct {
@@ -90,3 +86,13 @@ type Document struct {
 
 // Origin returns the name that messages show for the document.
 func (d Document) Origin() string { return cmp.Or(d.Path, d.Object) }
+
+// Checkout describes the repository of a Git work tree.
+type Checkout struct {
+	// URLs are those of the remotes, origin's first, and then the repository's own folder. They may hold credentials.
+	URLs []string
+	// Commit is the id of the commit that is checked out, if any.
+	Commit string
+	// HasCommit reports whether the repository stores a commit.
+	HasCommit func(id string) bool
+}

@@ -42,7 +42,7 @@ func (w *walk) readAll(ctx context.Context) error {
 	for _, kind := range policy.Kinds() {
 		ids, err := w.list(ctx, kind)
 		if err == nil {
-			err = w.each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.tolerate(w.read(ctx, kind, id)) })
+			err = w.each(ctx, ids, func(ctx context.Context, id resource.ID) error { return w.read(ctx, kind, id) })
 		}
 		if adminapi.IsForbidden(err) && kind.Superuser && len(w.Roots) == 0 {
 			return fmt.Errorf("only a superuser can export the whole cluster; check the credentials, or name a tenant (%w)", err)
@@ -61,7 +61,7 @@ func (w *walk) foundIDs() (ids []resource.ID) {
 	return ids
 }
 
-// each runs work on every resource, as many at a time as the connection allows, until one fails.
+// each runs work on every resource, as many at a time as the connection allows, until one fails. A survey carries on after a failure.
 func (w *walk) each(ctx context.Context, ids []resource.ID, work func(context.Context, resource.ID) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cmp.Or(w.Concurrency, adminapi.DefaultConcurrency))
@@ -70,10 +70,21 @@ func (w *walk) each(ctx context.Context, ids []resource.ID, work func(context.Co
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return work(ctx, id)
+			return w.tolerate(work(ctx, id))
 		})
 	}
 	return group.Wait()
+}
+
+// tolerate records a survey's failure and returns nil. Outside a survey it returns the failure.
+func (w *walk) tolerate(err error) error {
+	if err == nil || !w.isSurvey {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unread = append(w.unread, err.Error())
+	return nil
 }
 
 func (w *walk) isSystem(id resource.ID) bool {
@@ -94,7 +105,7 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 	}
 	ids := slices.DeleteFunc(slices.Clone(w.Roots), func(root resource.ID) bool { return root.Kind != kind.Name })
 	unserved := false
-	listIn := func(ctx context.Context, parent resource.ID) error {
+	err := w.each(ctx, parents, func(ctx context.Context, parent resource.ID) error {
 		listed, err := kind.List(ctx, w.client, parent)
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -109,8 +120,7 @@ func (w *walk) list(ctx context.Context, kind *policy.Kind) ([]resource.ID, erro
 			return fmt.Errorf("cannot list every %s in %s: %w", kind.Name, parent, err)
 		}
 		return nil
-	}
-	err := w.each(ctx, parents, func(ctx context.Context, parent resource.ID) error { return w.tolerate(listIn(ctx, parent)) })
+	})
 	if unserved {
 		w.omissions.Add("every "+kind.Manifest, lacksEndpoint)
 	}
@@ -192,19 +202,14 @@ func andContent(kind *policy.Kind) string {
 	return ""
 }
 
-// systemTenants are the tenants of pulsync's and the broker's own namespaces.
-func (w *walk) systemTenants() map[resource.ID]bool {
+// onlySystemTenants returns the tenants of pulsync's and the broker's own namespaces, unless another namespace was found in them.
+// They count as part of the system.
+func (w *walk) onlySystemTenants() map[resource.ID]bool {
 	tenants := map[resource.ID]bool{}
 	for _, namespace := range []string{w.SystemNamespace, brokerNamespace} {
 		tenant, _ := resource.ID{Kind: resource.Namespace, Name: namespace}.Parent()
 		tenants[tenant] = true
 	}
-	return tenants
-}
-
-// onlySystemTenants are the systemTenants in which no other namespace was found. They count as part of the system.
-func (w *walk) onlySystemTenants() map[resource.ID]bool {
-	tenants := w.systemTenants()
 	for _, r := range w.found {
 		if tenant, _ := r.ID.Parent(); r.ID.Kind == resource.Namespace {
 			delete(tenants, tenant)

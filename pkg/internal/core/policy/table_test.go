@@ -69,7 +69,7 @@ func TestKindsAreCompleteAndFollowTheirParents(t *testing.T) {
 			t.Errorf("%s or %s is registered twice", k.Name, k.Manifest)
 		}
 		manifests[k.Manifest] = true
-		if !k.Name.IsKnown() {
+		if k.Name != resource.Tenant && !k.Name.IsClusterWide() && k.Name.Parents() == nil {
 			t.Errorf("%s has no row in the traits of package resource", k.Name)
 		}
 		if k.Identify == nil || k.path == nil || k.List == nil || (k.create == nil) != k.Name.IsAttached() {

@@ -1,6 +1,9 @@
 package resource
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Gaps describe the parts of a source that a run could not read. The planner consults them
 // before it removes anything, because what cannot be read must not be treated as absent.
@@ -39,7 +42,7 @@ func (g Gaps) StateOf(origin string) OriginState {
 		return state | NotNamed
 	case isListed || !g.CustomResources:
 		return state
-	case slices.Contains(g.UnservedKinds, kindOfObject(origin)):
+	case slices.ContainsFunc(g.UnservedKinds, func(kind ObjectKind) bool { return strings.HasSuffix(origin, kind.ObjectName("")) }):
 		return KindNotServed
 	}
 	return Vanished

@@ -45,12 +45,6 @@ type traits struct {
 	clusterWide, holdsMessages, workload, endsWithParent, attached, takesAttached bool
 }
 
-// IsKnown reports whether the kind has a row in the table of traits.
-func (k Kind) IsKnown() bool {
-	_, known := kindTraits[k]
-	return known
-}
-
 // IsClusterWide reports whether the kind's resources belong to no tenant.
 func (k Kind) IsClusterWide() bool { return kindTraits[k].clusterWide }
 

@@ -33,7 +33,7 @@ func TestTraitsPlaceEachKindInTheHierarchy(t *testing.T) {
 		if got := FromSubject(c.id.Kind, c.subject, "grant[app]"); got != c.id {
 			t.Errorf("%s: its subject is read back as %#v", c.id, got)
 		}
-		if parent, ok := c.id.Parent(); ok && c.id.Kind.IsKnown() && !slices.Contains(c.id.Kind.Parents(), parent.Kind) {
+		if parent, ok := c.id.Parent(); ok && kindTraits[c.id.Kind] != (traits{}) && !slices.Contains(c.id.Kind.Parents(), parent.Kind) {
 			t.Errorf("%s: its parent %s is not among %v", c.id, parent, c.id.Kind.Parents())
 		}
 	}

@@ -1,7 +1,5 @@
 package resource
 
-import "strings"
-
 // OriginState is what a run knows about an origin: a file or custom resource that declares resources.
 // Meta.Files names origins, a file by its base name and a custom resource by its ObjectName.
 // The states are bits, because an origin can be Unreadable and also Deleting or NotNamed.
@@ -32,21 +30,10 @@ type ObjectKind struct {
 	Operator bool
 }
 
-const operatorSuffix = ".operator"
-
 // ObjectName returns the name that a custom resource of this kind has in messages and in the ledger.
 func (k ObjectKind) ObjectName(name string) string {
 	if k.Operator {
-		return name + "." + k.Kind + operatorSuffix
+		return name + "." + k.Kind + ".operator"
 	}
 	return name + "." + k.Kind
-}
-
-// kindOfObject reverses ObjectName. Only the ledger remembers the kind of an object that is no longer listed.
-func kindOfObject(origin string) ObjectKind {
-	origin, operator := strings.CutSuffix(origin, operatorSuffix)
-	if dot := strings.LastIndexByte(origin, '.'); dot >= 0 {
-		return ObjectKind{origin[dot+1:], operator}
-	}
-	return ObjectKind{}
 }

@@ -19,6 +19,8 @@ var language = condition.NewLanguage(map[string][]string{
 	"change":   {"action", "policies", "impacts"},
 }, "source", "connection")
 
+var severities = map[string]diag.Severity{"": diag.Error, "fail": diag.Error, "warn": diag.Warning}
+
 // Definition is a rule as the configuration states it. It has the fields of config.Rule, which converts to it.
 type Definition struct {
 	Name, Expression, When, Severity, Message string
@@ -50,7 +52,7 @@ func Compile(definitions []Definition, place func(field string) diag.Place) (Rul
 		if definition.When != "" {
 			r.when = compile("when", definition.When)
 		}
-		if !slices.Contains([]string{"", "fail", "warn"}, r.Severity) {
+		if severities[r.Severity] == "" {
 			problems.Add(diag.Error, at("severity"), fmt.Sprintf("%q is not a severity", r.Severity), "write fail or warn")
 		}
 		if slices.ContainsFunc(rules, func(earlier rule) bool { return earlier.Name == r.Name }) {
@@ -102,16 +104,12 @@ func (rules Rules) evaluate(usingChange bool, makeView func() view) diag.List {
 		if input.variables == nil {
 			input = makeView()
 		}
-		severity := diag.Error
-		if r.Severity == "warn" {
-			severity = diag.Warning
-		}
 		switch holds, err := r.holds(input.variables); {
 		case err != nil:
-			violations.Add(severity, diag.Place{}, fmt.Sprintf("cannot be checked against rule %q: %s", r.Name, input.explain(err)), "")
+			violations.Add(severities[r.Severity], diag.Place{}, fmt.Sprintf("cannot be checked against rule %q: %s", r.Name, input.explain(err)), "")
 		case !holds:
 			message := cmp.Or(r.Message, "it must meet "+r.Expression)
-			violations.Add(severity, diag.Place{}, fmt.Sprintf("breaks rule %q: %s", r.Name, strings.Join(strings.Fields(message), " ")), "")
+			violations.Add(severities[r.Severity], diag.Place{}, fmt.Sprintf("breaks rule %q: %s", r.Name, strings.Join(strings.Fields(message), " ")), "")
 		}
 	}
 	return violations

@@ -19,11 +19,8 @@ var (
 // scanner parses conditions in Jikkou's syntax. Unexpected text is an error, and is never skipped.
 type scanner struct{ rest string }
 
-func (s *scanner) skipSpace() { s.rest = strings.TrimSpace(s.rest) }
-
 func (s *scanner) take(token string) (found bool) {
-	s.skipSpace()
-	s.rest, found = strings.CutPrefix(s.rest, token)
+	s.rest, found = strings.CutPrefix(strings.TrimSpace(s.rest), token)
 	return found
 }
 
@@ -43,7 +40,7 @@ func parseConditions(text string, lookUp func(key string) (fieldReader, error)) 
 }
 
 func (s *scanner) condition(lookUp func(key string) (fieldReader, error)) (term, error) {
-	s.skipSpace()
+	s.rest = strings.TrimSpace(s.rest)
 	head := conditionHead.FindStringSubmatch(s.rest)
 	if head == nil {
 		return nil, fmt.Errorf("expected a key and an operator at %q; write conditions like kind IN (a, b), with commas between them", s.rest)

@@ -87,9 +87,7 @@ func (l *Ledger) Apply(e Entry) error {
 	err := json.Unmarshal(e.Payload, &content)
 	if err != nil {
 		// A later format may have changed the type of any other field, so decode the version alone.
-		var head struct {
-			Version int `json:"version"`
-		}
+		var head struct{ Version int }
 		_ = json.Unmarshal(e.Payload, &head)
 		content.Version = head.Version
 	}

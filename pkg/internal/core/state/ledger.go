@@ -108,7 +108,7 @@ func compareRecords(a, b *Record) int {
 // Put adds or replaces a record.
 func (l *Ledger) Put(record *Record) {
 	records := append(l.Others(record.Source, record.ID), record)
-	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Source, b.Source) })
+	slices.SortFunc(records, compareRecords)
 	l.records[record.ID] = records
 	if sorted := l.sorted.Load(); sorted != nil {
 		if i, found := slices.BinarySearchFunc(*sorted, record, compareRecords); found {

@@ -1,11 +1,117 @@
 package state
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
+
+// staleDigest matches no declaration. It keeps a record from counting as empty when it claims nothing else.
+const staleDigest = "stale"
+
+// Repair is a request of `pulsync state move` or `pulsync state forget`. It takes the selected claims away from a source.
+type Repair struct {
+	Selection
+	// To is the source that gets the claims. If it is empty, they are forgotten.
+	To string
+}
+
+// Step is the change that a Repair or a Departure makes to one record.
+type Step struct {
+	From *Record
+	// Keys are the policies whose claims are taken.
+	Keys []resource.Key
+	// Kept is what the source keeps, and Given is the other source's new record. Either may be nil.
+	Kept, Given *Record
+}
+
+// Steps returns all the steps of the repair, or an error if any is refused. It does not change the ledger.
+func (r Repair) Steps(ledger *Ledger) ([]Step, error) {
+	if r.Source == "" || r.Source == r.To {
+		return nil, errors.New("name the source that has the claims, and for a move another that gets them")
+	}
+	records, err := ledger.Select(r.Selection)
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		return nil, fmt.Errorf("source %q claims no %s; see `pulsync state list`", r.Source, r.Kind)
+	}
+	refusals := []error{r.checkUnambiguous(records)}
+	steps := make([]Step, len(records))
+	for i, record := range records {
+		if len(record.Pending) > 0 {
+			refusals = append(refusals, fmt.Errorf("an earlier run's writes to %s cannot be read back yet, and their events would be lost; try again when it can be read", record.ID))
+		}
+		step := Step{From: record, Keys: record.keys(r.Policies)}
+		// The record of an attached resource is only its one policy, so nothing of it would be left.
+		if len(r.Policies) > 0 && !record.Kind.IsAttached() {
+			step.Kept = record.without(step.Keys)
+		}
+		if r.To != "" {
+			step.Given, err = step.merge(ledger, r.To)
+			refusals = append(refusals, err)
+		}
+		steps[i] = step
+	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
+	return steps, nil
+}
+
+func (r *Record) without(keys []resource.Key) *Record {
+	left := r.Clone()
+	for _, key := range keys {
+		delete(left.Claims, key)
+		delete(left.ContestedValues, key)
+		delete(left.Recovered, key)
+	}
+	left.Seeded = slices.DeleteFunc(left.Seeded, func(key resource.Key) bool { return slices.Contains(keys, key) })
+	left.forceRecheck(r.HasClaims())
+	return left
+}
+
+// merge returns the receiving source's record with the claims added. It is idempotent, so that a move that was killed halfway can be run again.
+func (s Step) merge(ledger *Ledger, to string) (*Record, error) {
+	fresh := &Record{Source: to, ID: s.From.ID, Meta: s.From.Meta, Initial: s.From.Initial}
+	// A source that has never declared the resource would otherwise delete it on its next run.
+	fresh.CleanUp, fresh.ForceDelete = false, false
+	given := cmp.Or(ledger.Record(to, s.From.ID), fresh).Clone()
+	hadClaims := given.HasClaims() || s.From.HasClaims()
+	if s.Kept == nil {
+		maps.Copy(given.Recovered, s.From.Recovered)
+		if s.From.Owns {
+			given.Owns, given.CreatedByRun = true, cmp.Or(s.From.CreatedByRun, given.CreatedByRun)
+		}
+	}
+	for _, key := range s.Keys {
+		claim, existing := s.From.Claims[key], given.Claims[key]
+		switch {
+		case claim == ImpliedClaim && existing != "":
+		case claim != "" && existing != "" && existing != ImpliedClaim && claim != existing:
+			return nil, fmt.Errorf("source %q claims %s of %s with another value; forget one of the two claims with --policy", to, key, s.From.ID)
+		case claim != "":
+			given.Claims[key] = claim
+			delete(given.ContestedValues, key)
+		case existing == "" && slices.Contains(s.From.Seeded, key):
+			given.Seed(key)
+		}
+	}
+	given.forceRecheck(hadClaims)
+	return given, nil
+}
+
+// forceRecheck clears the digest, so that the next push does not skip the resource.
+func (r *Record) forceRecheck(hadClaims bool) {
+	if r.Digest = ""; hadClaims && !r.HasClaims() {
+		r.Digest = staleDigest
+	}
+}
 
 // Departure is the part of a resource that a source has claimed and no longer declares. Another source may take it over.
 type Departure struct {
@@ -21,10 +127,10 @@ func WholeDeparture(record *Record) Departure {
 	return Departure{Record: record, Whole: true, Keys: record.keys(nil)}
 }
 
-// To hands the claims over to another source, whose declaration of the resource is given. Step.Given is nil if that source has them all already.
+// To returns the step that moves the claims to another source, which declares the resource as given. Step.Given is nil if it has them all already.
 //
-// A source that is new to the resource takes the old one's place, so it gets every claim, and removes what
-// its manifest omits. A source that has declared the resource before gets only what it declares, and the rest is released.
+// If the whole resource moves to a source without claims on it, that source gets every claim, and so later removes the
+// policies that its manifest omits. Otherwise it gets only the policies that it declares, and the others are released.
 func (d Departure) To(ledger *Ledger, source string, declared *resource.Declared) (step Step, moves bool) {
 	existing := ledger.Record(source, d.Record.ID)
 	isNew := existing == nil || !existing.HasClaims()
@@ -40,7 +146,7 @@ func (d Departure) To(ledger *Ledger, source string, declared *resource.Declared
 	}
 	// Merging fails only for a policy that both claim with different values, and those were left out.
 	step.Given, _ = step.merge(ledger, source)
-	if existing != nil && existing.HasClaims() && step.Given.Owns == existing.Owns && maps.Equal(step.Given.Claims, existing.Claims) && slices.Equal(step.Given.Seeded, existing.Seeded) {
+	if !isNew && step.Given.Owns == existing.Owns && maps.Equal(step.Given.Claims, existing.Claims) && slices.Equal(step.Given.Seeded, existing.Seeded) {
 		step.Given = nil
 	}
 	return step, true

@@ -19,17 +19,17 @@ type Record struct {
 	resource.ID
 	resource.Meta
 
-	// Nonce changes whenever the record is written. The ids of failure and release events derive from it, so a retry repeats them.
+	// Nonce changes whenever the record is written. The ids of failure and release events derive from it, so a retry gives the same ids.
 	Nonce string `json:"nonce,omitempty"`
 	// Owns means that this source created or adopted the resource.
 	Owns bool `json:"owns,omitempty"`
 	// CreatedByRun is the id of the run that created the resource.
 	CreatedByRun string `json:"since,omitempty"`
-	// Seeded lists the excluded policies that have had their one write. They are not claimed.
+	// Seeded lists the excluded policies that have been written. Those are written only once, and are not claimed.
 	Seeded []resource.Key `json:"seeded,omitempty"`
 	// Claims holds the digest of each managed policy's declared value.
 	Claims map[resource.Key]string `json:"claims,omitempty"`
-	// Recovered holds the digests of the values that the source had set before the ledger was lost, according to the events.
+	// Recovered holds the claims from before the ledger was lost, as rebuilt from the outcome events.
 	// Other sources respect them as claims. The source itself removes nothing for them, since events can be out of date.
 	Recovered map[resource.Key]string `json:"recovered,omitempty"`
 	// Initial holds the digests of the create-only values that the resource was created or first seen with.
@@ -50,7 +50,7 @@ type Record struct {
 // ImpliedClaim replaces the digest in Claims for a value that the plan added, and that no manifest declares. Any other claim overrides it.
 const ImpliedClaim = "implied"
 
-// OpenProblem is a step that did not happen, and why.
+// OpenProblem is a planned change that failed or was withheld, and the reason.
 type OpenProblem struct {
 	Action   Action       `json:"action,omitempty"`
 	Key      resource.Key `json:"key,omitempty"`
@@ -70,7 +70,7 @@ const (
 	Remove  Action = "remove"
 )
 
-// Intent is a write, recorded before it is sent.
+// Intent is a write to the broker. It is recorded before it is sent, so that after a crash the next run can check whether it happened.
 type Intent struct {
 	EventID string       `json:"eventId"`
 	Action  Action       `json:"action"`
@@ -96,75 +96,28 @@ type Run struct {
 	Time        time.Time `json:"time"`
 }
 
-// Source is the ledger's record of a source as a whole.
-type Source struct {
-	Name string `json:"name"`
-	// Revision is the last revision that was applied in full.
-	Revision string `json:"revision,omitempty"`
-	// Announced is the digest of the errors that the last summary event reported.
-	Announced string `json:"announced,omitempty"`
-	// LastRun is the last run that took the lock, and Errors are the errors in its summary.
-	LastRun *Run     `json:"lastRun,omitempty"`
-	Errors  []string `json:"errors,omitempty"`
-	// Place is where the source lives. If it is nil, the next run on the whole source sets it.
-	Place *Place `json:"place,omitempty"`
-	// Connections are the other connections on which the source may have claims. A run that cannot reach one of them fails.
-	Connections []string `json:"connections,omitempty"`
-	// OtherPlace names a place other than Place whose runs may have left claims under this source's name.
-	OtherPlace string `json:"visitor,omitempty"`
-}
-
-// Cluster is the ledger's one record about itself and the outcomes topic.
-type Cluster struct {
-	// ID is unique to the ledger. It shows whether two connections lead to the same ledger.
-	ID string `json:"id,omitempty"`
-	// Writer is the run that may be sending admin writes. It is empty once that run has finished.
-	Writer string `json:"writer,omitempty"`
-	// Protected means that the policies which protect the ledger and outcomes topics have been set.
-	Protected bool `json:"protected,omitempty"`
-	// RunsSincePack counts the runs that wrote to the cluster since the ledger was last packed, which is when all its records are written again together.
-	RunsSincePack int `json:"unpacked,omitempty"`
-	// FirstSegment is the broker's storage segment, counted from 1, that has the ledger's oldest message. A truncation removes it first.
-	FirstSegment int64 `json:"firstSegment,omitempty"`
-	// Loss is the last time that records went missing, if they ever did.
-	Loss *Loss `json:"loss,omitempty"`
-	// Stream and Published are the stream and the number of the last event that is known to be on the outcomes topic.
-	Stream    string `json:"stream,omitempty"`
-	Published uint64 `json:"published,omitempty"`
-}
-
-// Clone returns a copy that may be changed.
+// Clone returns a copy that may be changed. Its Claims, ContestedValues and Recovered are not nil.
 func (r *Record) Clone() *Record {
 	clone := *r
-	clone.Claims, clone.ContestedValues = map[resource.Key]string{}, map[resource.Key]string{}
+	clone.Claims, clone.ContestedValues, clone.Recovered = map[resource.Key]string{}, map[resource.Key]string{}, map[resource.Key]string{}
 	maps.Copy(clone.Claims, r.Claims)
 	maps.Copy(clone.ContestedValues, r.ContestedValues)
-	clone.Recovered = maps.Clone(r.Recovered)
+	maps.Copy(clone.Recovered, r.Recovered)
 	clone.Announced, clone.Pending = slices.Clone(r.Announced), slices.Clone(r.Pending)
 	clone.Seeded, clone.OpenProblems = slices.Clone(r.Seeded), slices.Clone(r.OpenProblems)
 	return &clone
 }
 
-// Same reports whether two records have the same content, apart from Nonce.
+// Same reports whether two records have the same content, apart from Nonce. A nil map or slice equals an empty one, except in Initial.
 func (r *Record) Same(other *Record) bool {
-	normalized := func(r *Record) *Record {
-		r = r.Clone()
-		r.Nonce = ""
-		if len(r.Labels) == 0 {
-			r.Labels = nil
-		}
-		if len(r.Recovered) == 0 {
-			r.Recovered = nil
-		}
-		r.Files, r.Announced = append([]string{}, r.Files...), append([]string{}, r.Announced...)
-		r.Pending, r.Seeded = append([]Intent{}, r.Pending...), append([]resource.Key{}, r.Seeded...)
-		r.OpenProblems = append([]OpenProblem{}, r.OpenProblems...)
-		return r
-	}
-	return reflect.DeepEqual(normalized(r), normalized(other))
+	return r.Source == other.Source && r.ID == other.ID && r.Meta.Same(other.Meta) &&
+		r.Owns == other.Owns && r.CreatedByRun == other.CreatedByRun && r.Digest == other.Digest &&
+		maps.Equal(r.Claims, other.Claims) && maps.Equal(r.Recovered, other.Recovered) && maps.Equal(r.ContestedValues, other.ContestedValues) &&
+		slices.Equal(r.Seeded, other.Seeded) && slices.Equal(r.Announced, other.Announced) && slices.Equal(r.OpenProblems, other.OpenProblems) &&
+		reflect.DeepEqual(r.Initial, other.Initial) && slices.EqualFunc(r.Pending, other.Pending, func(a, b Intent) bool { return reflect.DeepEqual(a, b) })
 }
 
-// HasClaims reports whether the record claims anything, or may be about to.
+// HasClaims reports whether the source owns, claims or has applied anything of the resource, or has a write pending.
 func (r *Record) HasClaims() bool {
 	return r.Owns || len(r.Claims)+len(r.Recovered) > 0 || r.Digest != "" || len(r.Pending) > 0
 }
@@ -216,7 +169,7 @@ func (r *Record) Complete(intent Intent) {
 	}
 }
 
-// Seed records that an excluded policy has had its one write, and is left alone from now on.
+// Seed records that an excluded policy has been written, and is left alone from now on.
 func (r *Record) Seed(key resource.Key) {
 	r.Seeded = slices.Compact(slices.Sorted(slices.Values(append(r.Seeded, key))))
 }

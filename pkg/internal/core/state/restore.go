@@ -22,7 +22,7 @@ type ClaimEvent struct {
 }
 
 // Restore returns the records that change when ownership and claims are rebuilt from events, given in the order of publication.
-// It records every lifecycle as "keep" until the source next runs, because a record that outlived the loss may be out of date.
+// It clears CleanUp and ForceDelete until the source next runs, because a record that survived the loss may be out of date.
 func (l *Ledger) Restore(events []ClaimEvent) (changed []*Record) {
 	restored := l.Clone()
 	attachedTo := map[resource.ID]map[resource.ID]bool{}
@@ -47,7 +47,7 @@ func (l *Ledger) Restore(events []ClaimEvent) (changed []*Record) {
 	for _, record := range restored.Records("") {
 		record = record.Clone()
 		before := l.RecordOrEmpty(record.Source, record.ID)
-		// An adoption since the loss has no event.
+		// Adopting a resource publishes no event, so an ownership that was recorded without a creation is kept.
 		record.Owns = record.Owns || before.Owns && before.CreatedByRun == ""
 		record.CleanUp, record.ForceDelete = false, false
 		// What a run has recorded since the loss is newer than the events.
@@ -73,13 +73,14 @@ func (l *Ledger) replay(event ClaimEvent) {
 	case Create:
 		record.Owns, record.CreatedByRun = true, event.Run
 	case Set:
-		record.noteRecovered(event.Key, event.Claim)
+		record.Recovered[event.Key] = event.Claim
 	case Remove:
 		delete(record.Recovered, event.Key)
 	case Delete, Release:
 		if event.To != "" {
 			receiver := l.RecordOrEmpty(event.To, event.ID).Clone()
-			if receiver.inherit(record); record.Owns {
+			maps.Copy(receiver.Recovered, record.Recovered)
+			if record.Owns {
 				receiver.Owns, receiver.CreatedByRun = true, record.CreatedByRun
 			}
 			l.Put(receiver)
@@ -87,18 +88,4 @@ func (l *Ledger) replay(event ClaimEvent) {
 		record.Owns, record.CreatedByRun, record.Recovered = false, "", nil
 	}
 	l.Put(record)
-}
-
-func (r *Record) noteRecovered(key resource.Key, claim string) {
-	if r.Recovered == nil {
-		r.Recovered = map[resource.Key]string{}
-	}
-	r.Recovered[key] = claim
-}
-
-// inherit copies the recovered claims of another source's record.
-func (r *Record) inherit(from *Record) {
-	for key, claim := range from.Recovered {
-		r.noteRecovered(key, claim)
-	}
 }

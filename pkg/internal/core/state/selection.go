@@ -30,17 +30,18 @@ func (l *Ledger) Select(s Selection) ([]*Record, error) {
 	}
 	records = slices.DeleteFunc(records, func(r *Record) bool { return s.Kind != "" && r.Kind != s.Kind })
 	if len(s.Names) > 0 {
-		named := map[*Record]bool{}
+		var known []string
+		for _, record := range records {
+			known = append(known, namesOf(record.ID)...)
+		}
 		for _, name := range s.Names {
-			matches, err := s.named(records, name)
-			if err != nil {
-				return nil, err
-			}
-			for _, record := range matches {
-				named[record] = true
+			if !slices.Contains(known, name) {
+				return nil, noMatch(strings.TrimSpace(notClaimedBy(s.Source)+" "+string(s.Kind))+fmt.Sprintf(" %q", name), name, known)
 			}
 		}
-		records = slices.DeleteFunc(records, func(r *Record) bool { return !named[r] })
+		records = slices.DeleteFunc(records, func(r *Record) bool {
+			return !slices.ContainsFunc(namesOf(r.ID), func(name string) bool { return slices.Contains(s.Names, name) })
+		})
 	}
 	if len(s.Policies) == 0 {
 		return records, nil
@@ -57,21 +58,6 @@ func (l *Ledger) Select(s Selection) ([]*Record, error) {
 		}
 	}
 	return slices.DeleteFunc(records, func(r *Record) bool { return len(r.keys(s.Policies)) == 0 }), nil
-}
-
-func (s Selection) named(records []*Record, name string) ([]*Record, error) {
-	var matches []*Record
-	var known []string
-	for _, record := range records {
-		names := namesOf(record.ID)
-		if known = append(known, names...); slices.Contains(names, name) {
-			matches = append(matches, record)
-		}
-	}
-	if len(matches) > 0 {
-		return matches, nil
-	}
-	return nil, noMatch(strings.TrimSpace(notClaimedBy(s.Source)+" "+string(s.Kind))+fmt.Sprintf(" %q", name), name, known)
 }
 
 // checkUnambiguous fails if one name matches several kinds of resource.

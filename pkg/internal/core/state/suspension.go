@@ -15,7 +15,7 @@ import (
 type Suspension struct {
 	// Source is empty if every source is suspended.
 	Source string `json:"source,omitempty"`
-	// Resource is a Pulsar name, or empty for all resources. The grants on that resource, and all that it holds, are covered too.
+	// Resource is a Pulsar name, or empty for all resources. The resource's grants and descendants are covered too.
 	Resource string    `json:"resource,omitempty"`
 	Reason   string    `json:"reason"`
 	By       string    `json:"by,omitempty"`
@@ -64,17 +64,16 @@ func (s Suspension) Target() string {
 	return s.Resource + " of source " + s.Source
 }
 
-// Covers reports whether the suspension is about a source's resource, or about something that holds it.
+// Covers reports whether the suspension applies to a source's resource, directly or through one of its ancestors.
 func (s Suspension) Covers(source string, id resource.ID) bool {
 	return s.appliesTo(source) && (s.Resource == "" || s.names(id) || slices.ContainsFunc(id.Ancestors(), s.names))
 }
 
-// IsWithin reports whether the suspension is about something that a source's resource holds, and that would be deleted with it.
+// IsWithin reports whether the suspension names something inside a source's resource, which would be deleted along with it.
 func (s Suspension) IsWithin(source string, id resource.ID) bool {
-	path := resource.ID{Name: s.Resource}.Path()
 	switch id.Kind {
 	case resource.Tenant, resource.Namespace:
-		return s.appliesTo(source) && strings.HasPrefix(path, id.Name+"/")
+		return s.appliesTo(source) && strings.HasPrefix(resource.ID{Name: s.Resource}.Path(), id.Name+"/")
 	case resource.Topic:
 		return s.appliesTo(source) && strings.HasPrefix(s.Resource, id.Name+"#")
 	}
@@ -85,31 +84,25 @@ func (s Suspension) appliesTo(source string) bool { return s.Source == "" || s.S
 
 func (s Suspension) names(id resource.ID) bool { return s.Resource == id.Subject() }
 
-// Suspendable returns the full name of a resource that a source claims, or that holds something it claims.
-// Source may be empty, for every source. Any other name is refused: a misspelt one would stop nothing, while its user believes that it does.
+// Suspendable expands the name that a user wants to suspend. It must be a resource that the source claims, or an ancestor of one,
+// because a misspelt name would silently suspend nothing. An empty source means every source.
 func (l *Ledger) Suspendable(source, name string) (string, error) {
-	var known []string
-	var matches []resource.ID
-	seen := map[resource.ID]bool{}
+	var known, matches []string
 	for _, record := range l.Records(source) {
 		for _, id := range append(record.Ancestors(), record.ID) {
-			if seen[id] {
-				continue
-			}
-			seen[id] = true
 			names := namesOf(id)
 			if known = append(known, names...); slices.Contains(names, name) {
-				matches = append(matches, id)
+				matches = append(matches, id.Subject())
 			}
 		}
 	}
 	switch {
-	case slices.ContainsFunc(matches, func(id resource.ID) bool { return id.Subject() == name }):
+	case slices.Contains(matches, name):
 		return name, nil
 	case len(matches) > 0:
-		return matches[0].Subject(), nil
+		return matches[0], nil
 	case l.Lost() != nil:
-		// The name cannot be checked without the claims, yet after a loss suspensions must be restored.
+		// After a loss there are no claims to check the name against, but users must be able to restore their suspensions.
 		return FullName(name), nil
 	}
 	return "", noMatch(fmt.Sprintf("%s %q or anything in it", notClaimedBy(source), name), name, known)
@@ -150,8 +143,8 @@ func (l *Ledger) Suspensions(now time.Time) []Suspension {
 	return active
 }
 
-// Suspends reports whether the suspend annotation or label that was recorded from a manifest stops a source's writes.
-// Another tool's annotation only says that this manifest is not to be applied, so it does not affect other sources.
+// Suspends reports whether the record's SuspendedBy stops a source's writes to the resource. pulsync's own annotation stops
+// every source. That of another tool, such as Flux, is only about its own manifest, so it stops only the record's source.
 func (r *Record) Suspends(source string) bool {
 	return r.SuspendedBy == manifest.AnnotationSuspend || r.SuspendedBy != "" && r.Source == source
 }

@@ -15,7 +15,7 @@ import (
 
 const generatedRemedy = "a template generated that resource, so only a terminating PulsarTemplate's annotations count for it; to keep it, remove this object's finalizer"
 
-// finding is what a job learnt about the Pulsar resources of one object.
+// finding is what a job found out about the Pulsar resources of one object.
 type finding struct {
 	invalid, failed, withheld, retained []string
 	failedPolicies                      []crstatus.FailedPolicy

@@ -23,6 +23,7 @@ const (
 // statusOf returns an object's next status, for the generation that the job read, and whether it differs from the current one.
 func (s *summary) statusOf(o *kube.Object, generation int64) (next crstatus.Status, changed bool) {
 	f := s.findings.of(o)
+	previous := meta.FindStatusCondition(o.Status.Conditions, manifest.ConditionReady)
 	next = crstatus.Status{ObservedGeneration: generation, Conditions: slices.Clone(o.Status.Conditions)}
 	ready := metav1.Condition{Type: manifest.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: generation}
 	switch {
@@ -41,7 +42,7 @@ func (s *summary) statusOf(o *kube.Object, generation int64) (next crstatus.Stat
 		ready.Reason, ready.Message = "NotApplied", message(f.withheld...)
 	case o.IsDeleting():
 		ready.Reason, ready.Message = "Deleting", "waiting for what depends on it"
-	case !f.observed && o.Status.ObservedGeneration == generation && hasReadyReason(o, "NotApplied"):
+	case !f.observed && o.Status.ObservedGeneration == generation && previous != nil && previous.Reason == "NotApplied":
 		// This run did not read the resources, so drift that an earlier run reported may still be there.
 		return o.Status, false
 	default:
@@ -58,15 +59,10 @@ func (s *summary) statusOf(o *kube.Object, generation int64) (next crstatus.Stat
 		meta.RemoveStatusCondition(&next.Conditions, manifest.ConditionValueRetained)
 	}
 	// The operator's CRDs would drop the field, and every run would then patch the status again.
-	if !o.IsOperators() {
+	if !o.InOperatorGroup() {
 		next.FailedPolicies = f.failedPolicies[:min(len(f.failedPolicies), maxListed)]
 	}
 	return next, !reflect.DeepEqual(next, o.Status)
-}
-
-func hasReadyReason(o *kube.Object, reason string) bool {
-	ready := meta.FindStatusCondition(o.Status.Conditions, manifest.ConditionReady)
-	return ready != nil && ready.Reason == reason
 }
 
 func message(lines ...string) string {

@@ -110,7 +110,8 @@ func (r *reader) skip(top string) {
 	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-		case entry.IsDir() && source.IsInternal(entry.Name()):
+		case entry.IsDir() && (entry.Name() == ".git" || strings.HasPrefix(entry.Name(), "..")):
+			// The folder belongs to Git or to a mounted ConfigMap, and so holds no file of the user's.
 			return fs.SkipDir
 		case entry.Type().IsRegular() && source.MayHideManifests(entry.Name(), path != top) && r.skippedSize <= source.MaxTotalSize:
 			data, _ := disk.Read(path)

@@ -102,12 +102,12 @@ func (c *Client) endpoint(resource schema.GroupVersionResource) dynamic.Resource
 // It fails if any other list fails, because the objects that are left out would look deleted.
 func (c *Client) listObjects(ctx context.Context) (objects []*Object, unserved []resource.ObjectKind, err error) {
 	kinds := c.kinds()
-	lists, installed := make([][]unstructured.Unstructured, len(kinds)), make([]bool, len(kinds))
+	lists, isUnserved := make([][]unstructured.Unstructured, len(kinds)), make([]bool, len(kinds))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, kind := range kinds {
 		group.Go(func() (err error) {
 			lists[i], err = c.listAll(ctx, resourceOf(kind.APIVersion, kind.Kind))
-			if installed[i] = !apierrors.IsNotFound(err); !installed[i] {
+			if isUnserved[i] = apierrors.IsNotFound(err); isUnserved[i] {
 				return nil
 			}
 			return err
@@ -116,20 +116,20 @@ func (c *Client) listObjects(ctx context.Context) (objects []*Object, unserved [
 	if err := group.Wait(); err != nil {
 		return nil, nil, err
 	}
-	if !slices.Contains(installed, true) {
+	if !slices.Contains(isUnserved, false) {
 		return nil, nil, errors.New("the cluster has none of pulsync's custom resource definitions; apply infra/crds")
 	}
 	for i, kind := range kinds {
-		if !installed[i] {
+		if isUnserved[i] {
 			unserved = append(unserved, kindOf(kind))
 		}
-	}
-	for _, item := range slices.Concat(lists...) {
-		object, err := objectOf(&item)
-		if err != nil {
-			return nil, nil, err
+		for _, item := range lists[i] {
+			object, err := objectOf(&item)
+			if err != nil {
+				return nil, nil, err
+			}
+			objects = append(objects, object)
 		}
-		objects = append(objects, object)
 	}
 	return objects, unserved, nil
 }

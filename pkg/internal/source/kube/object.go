@@ -49,8 +49,8 @@ func objectOf(item *unstructured.Unstructured) (*Object, error) {
 	return object, err
 }
 
-// IsOperators reports whether the object is of pulsar-resources-operator's API group.
-func (o *Object) IsOperators() bool { return kindOf(o.TypeMeta).Operator }
+// InOperatorGroup reports whether the object is in pulsar-resources-operator's API group.
+func (o *Object) InOperatorGroup() bool { return kindOf(o.TypeMeta).Operator }
 
 // IsConnection reports whether the object is a PulsarConnection.
 func (o *Object) IsConnection() bool { return o.Kind == policy.ConnectionManifest }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
-	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
@@ -24,7 +23,7 @@ type Source struct {
 	first  map[types.UID]*Object
 }
 
-// Fetch lists the custom resources.
+// Fetch lists the custom resources. It leaves out one that is being deleted without pulsync's finalizer, so that it counts as vanished.
 func (s *Source) Fetch(ctx context.Context) (*source.Snapshot, error) {
 	objects, unserved, err := s.Client.listObjects(ctx)
 	if err != nil {
@@ -39,18 +38,8 @@ func (s *Source) Fetch(ctx context.Context) (*source.Snapshot, error) {
 		// The error can be dropped: the report after the job repeats the patch, and returns its error.
 		_ = PatchEach(objects, func(o *Object) error { return s.Client.SetFinalizer(ctx, o, !o.IsDeleting() || o.HasFinalizer()) })
 	}
-	snapshot, err := snapshotOf(objects, unserved)
-	if err != nil {
-		return nil, err
-	}
-	snapshot.Namespaces = namespaces
+	snapshot := &source.Snapshot{Kubernetes: &source.Kubernetes{UnservedKinds: unserved}, Namespaces: namespaces}
 	snapshot.Secret = func(name, key string) (secret.Text, error) { return s.Client.readSecret(ctx, name, key) }
-	return snapshot, nil
-}
-
-// snapshotOf leaves out an object that is being deleted without pulsync's finalizer, so that it counts as vanished.
-func snapshotOf(objects []*Object, unserved []resource.ObjectKind) (*source.Snapshot, error) {
-	snapshot := &source.Snapshot{Kubernetes: &source.Kubernetes{UnservedKinds: unserved}}
 	for _, o := range objects {
 		document, err := o.document()
 		switch {

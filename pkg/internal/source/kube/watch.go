@@ -19,20 +19,12 @@ import (
 // It returns when ctx has ended. Changed must not block.
 func (c *Client) Watch(ctx context.Context, log *slog.Logger, changed func()) {
 	ctx = logr.NewContextWithSlogLogger(ctx, log)
-	var resources []schema.GroupVersionResource
+	var running sync.WaitGroup
 	for _, kind := range c.kinds() {
-		resources = append(resources, resourceOf(kind.APIVersion, kind.Kind))
+		running.Go(func() { c.watch(ctx, resourceOf(kind.APIVersion, kind.Kind), log, changed) })
 	}
 	if c.settings.SelectsNamespaces {
-		resources = append(resources, namespaces)
-	}
-	var running sync.WaitGroup
-	for _, resource := range resources {
-		running.Go(func() {
-			if err := c.watch(ctx, resource, log, changed); err != nil {
-				log.Error("cannot watch", "resource", resource.GroupResource().String(), "error", err)
-			}
-		})
+		running.Go(func() { c.watch(ctx, namespaces, log, changed) })
 	}
 	running.Wait()
 }
@@ -42,22 +34,20 @@ type plainList struct{ *cache.ListWatch }
 
 func (plainList) IsWatchListSemanticsUnSupported() bool { return true }
 
-func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource, log *slog.Logger, changed func()) error {
+func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource, log *slog.Logger, changed func()) {
 	informer := cache.NewSharedInformer(plainList{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return c.endpoint(resource).List(ctx, options)
 		},
 		WatchFuncWithContext: c.endpoint(resource).Watch,
 	}}, &unstructured.Unstructured{}, 0)
-	err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
+	// These two calls can fail only on an informer that has been started.
+	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
 		if !apierrors.IsNotFound(err) && ctx.Err() == nil {
 			log.Warn("a watch failed, and is tried again", "resource", resource.GroupResource().String(), "error", err)
 		}
 	})
-	if err != nil {
-		return err
-	}
-	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(any) { changed() },
 		DeleteFunc: func(any) { changed() },
 		UpdateFunc: func(before, after any) {
@@ -66,10 +56,7 @@ func (c *Client) watch(ctx context.Context, resource schema.GroupVersionResource
 			}
 		},
 	})
-	if err == nil {
-		informer.RunWithContext(ctx)
-	}
-	return err
+	informer.RunWithContext(ctx)
 }
 
 // needsRun reports whether an update can change what is declared. pulsync's own status and finalizer patches cannot.

@@ -25,8 +25,9 @@ type settings struct {
 	mode                        resource.Mode
 	adopt, forceDelete, suspend bool
 	excluded                    resource.Exclusions
-	// mark is the strongest of other tools' marks.
-	mark foundMark
+	// mark is the strongest annotation or label that is meant for a deployment tool such as Flux, and effect is what it asks for.
+	mark   string
+	effect effect
 }
 
 func annotationField(name string) string { return "metadata.annotations." + name }
@@ -37,8 +38,9 @@ func (d *document) settings() settings {
 	if given && !slices.Contains(modes, mode) {
 		d.Report(diag.Error, annotationField(manifest.AnnotationMode), fmt.Sprintf("%q is not a mode", mode), diag.Suggest(mode, modes))
 	}
+	effect, mark := d.metadata.strongestMark()
 	return settings{
-		mode: resource.Mode(mode), excluded: d.exclusions(), mark: d.metadata.strongestMark(),
+		mode: resource.Mode(mode), excluded: d.exclusions(), mark: mark, effect: effect,
 		adopt: d.flag(manifest.AnnotationAdopt), forceDelete: d.flag(manifest.AnnotationForceDelete),
 		suspend: d.flag(manifest.AnnotationSuspend) || mayMeanSuspend,
 	}
@@ -137,8 +139,8 @@ func (l *loader) warnOfMisplacedPause(doc *document) {
 	}
 }
 
-// pauseConnections fills Result.Paused. A configured connection that overrides a paused one is paused too.
-func (l *loader) pauseConnections() {
+// findPausedConnections fills Result.Paused. A configured connection that overrides a paused one is paused too.
+func (l *loader) findPausedConnections() {
 	for _, d := range l.definitions {
 		if d.paused == "" {
 			continue
@@ -153,14 +155,12 @@ func (l *loader) pauseConnections() {
 
 // pauseReason returns why a PulsarConnection is paused, or "".
 func pauseReason(doc *document) string {
-	annotation := ""
+	pausedBy := fmt.Sprintf("the PulsarConnection %q (%s) is paused by ", doc.metadata.Name, doc.File)
 	switch requested := doc.settings(); {
 	case doc.metadata.pausesOperator():
-		annotation = operatorManaged + `: "false"`
+		return pausedBy + operatorManaged + `: "false"`
 	case requested.suspend:
-		annotation = `pulsync.io/suspend: "true"`
-	default:
-		return ""
+		return pausedBy + `pulsync.io/suspend: "true"`
 	}
-	return fmt.Sprintf("the PulsarConnection %q (%s) is paused by %s", doc.metadata.Name, doc.File, annotation)
+	return ""
 }

@@ -17,38 +17,20 @@ type Cache struct {
 	last atomic.Pointer[map[string]*parsedFile]
 }
 
-func (c *Cache) find(file source.Document) *parsedFile {
-	if c == nil {
-		return nil
-	}
-	if last := c.last.Load(); last != nil {
-		if parsed := (*last)[file.Origin()]; parsed != nil && bytes.Equal(parsed.Data, file.Data) {
-			return parsed
-		}
-	}
-	return nil
-}
-
-func (c *Cache) replace(files []*parsedFile) {
-	byOrigin := make(map[string]*parsedFile, len(files))
-	for _, parsed := range files {
-		if parsed != nil {
-			byOrigin[parsed.Origin()] = parsed
-		}
-	}
-	c.last.Store(&byOrigin)
-}
-
 // parseFiles parses, on all cores, the files that the cache lacks. The entry of a template file is nil, because it depends on values.
 func (l *loader) parseFiles(files []source.Document) []*parsedFile {
+	// KeepManifests needs the YAML nodes, which are not cached.
+	usesCache := l.Cache != nil && !l.KeepManifests
+	var cached map[string]*parsedFile
+	if usesCache && l.Cache.last.Load() != nil {
+		cached = *l.Cache.last.Load()
+	}
 	parsed := make([]*parsedFile, len(files))
 	uncached := make(chan int, len(files))
 	for i, file := range files {
-		// KeepManifests needs the YAML nodes, which are not cached.
-		if !l.KeepManifests {
-			parsed[i] = l.Cache.find(file)
-		}
-		if parsed[i] == nil && !isTemplateFile(file) {
+		if f := cached[file.Origin()]; f != nil && bytes.Equal(f.Data, file.Data) {
+			parsed[i] = f
+		} else if !isTemplateFile(file) {
 			uncached <- i
 		}
 	}
@@ -66,8 +48,12 @@ func (l *loader) parseFiles(files []source.Document) []*parsedFile {
 	if p := cmp.Or(caught...); p != nil {
 		panic(fmt.Sprintf("%v\n%s", p.Cause, p.Stack))
 	}
-	if l.Cache != nil && !l.Proposed && !l.KeepManifests {
-		l.Cache.replace(parsed)
+	if usesCache && !l.Proposed {
+		byOrigin := make(map[string]*parsedFile, len(files))
+		for i, file := range files {
+			byOrigin[file.Origin()] = parsed[i]
+		}
+		l.Cache.last.Store(&byOrigin)
 	}
 	return parsed
 }

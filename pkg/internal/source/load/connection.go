@@ -25,7 +25,6 @@ import (
 type definedConnection struct {
 	*document
 	spec manifest.ConnectionSpec
-
 	// paused, if set, is why nothing may be written through it.
 	paused string
 
@@ -33,6 +32,7 @@ type definedConnection struct {
 	err      error
 }
 
+// is reports whether c is the connection that d was resolved to.
 func (d *definedConnection) is(c config.Connection) bool {
 	return d.resolved != nil && d.resolved.Name == c.Name
 }
@@ -50,18 +50,16 @@ func (l *loader) defineConnection(doc *document) {
 	if spec.AdminServiceSecureURL == "" && strings.HasPrefix(spec.AdminServiceURL, "https:") && doc.dialect.Lenient {
 		doc.Report(diag.Warning, "spec.adminServiceURL", "its certificate is checked, which the operator does not do for this field", "set tlsTrustCertsFilePath if the CA is private")
 	}
-	for _, earlier := range l.definitions {
-		if earlier.metadata.Name != doc.metadata.Name || earlier.metadata.Namespace != doc.metadata.Namespace {
-			continue
-		}
-		if !reflect.DeepEqual(earlier.spec, spec) {
-			doc.Report(diag.Error, "spec", "disagrees with "+earlier.Place("").FileLine()+", which defines the same connection", "make them equal, or rename one")
-			earlier.err = errors.New("it is defined twice")
-		}
-		earlier.paused = cmp.Or(earlier.paused, paused)
+	earlier := l.definitionOf(doc.metadata.Name, doc)
+	if earlier == nil || earlier.metadata.Namespace != doc.metadata.Namespace {
+		l.definitions = append(l.definitions, &definedConnection{document: doc, spec: spec, paused: paused})
 		return
 	}
-	l.definitions = append(l.definitions, &definedConnection{document: doc, spec: spec, paused: paused})
+	if !reflect.DeepEqual(earlier.spec, spec) {
+		doc.Report(diag.Error, "spec", "disagrees with "+earlier.Place("").FileLine()+", which defines the same connection", "make them equal, or rename one")
+		earlier.err = errors.New("it is defined twice")
+	}
+	earlier.paused = cmp.Or(earlier.paused, paused)
 }
 
 // specFieldOf returns the manifest's field from which baseConnection took a setting.
@@ -79,7 +77,7 @@ func specFieldOf(spec manifest.ConnectionSpec, setting string) string {
 	return "spec." + setting
 }
 
-// nameOf is the name by which runs know a defined connection. It has the Kubernetes namespace if several share the plain name.
+// nameOf returns a defined connection's name for runs and the ledger. If several have the same metadata.name, it starts with the Kubernetes namespace.
 func (l *loader) nameOf(d *definedConnection) string {
 	if _, ambiguous := findByName(l.definitions, d.metadata.Name, d.document); ambiguous {
 		return d.metadata.Namespace + "/" + d.metadata.Name
@@ -87,8 +85,8 @@ func (l *loader) nameOf(d *definedConnection) string {
 	return d.metadata.Name
 }
 
-// keepUnusedConnections adds the connections that no manifest names. The source may have claims left there.
-func (l *loader) keepUnusedConnections() {
+// addUnusedConnections adds the connections that no manifest names. The source may still have claims on their clusters.
+func (l *loader) addUnusedConnections() {
 	l.HasConnections = len(l.definitions) > 0
 	deletionsWait := l.snapshot.Kubernetes != nil && len(l.snapshot.Kubernetes.Deleting) > 0
 	for _, d := range l.definitions {
@@ -226,7 +224,7 @@ func (l *loader) localFile(doc *document, field, name string) string {
 	case isRooted(name):
 		return name
 	}
-	return filepath.FromSlash(beside(doc.File, name))
+	return filepath.FromSlash(relativeTo(doc.File, name))
 }
 
 // kubeSecret is a Kubernetes Secret among the files, which connections may refer to.

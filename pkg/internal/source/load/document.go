@@ -9,6 +9,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/base/fieldpath"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/manifest"
 )
 
@@ -114,9 +115,9 @@ func (d *document) connectionName(fallback string) string {
 	return fallback
 }
 
-func (d *document) input() *policy.Input {
+func (d *document) input(r policy.Resolver) *policy.Input {
 	return &policy.Input{
-		Spec: d.spec, Dialect: d.dialect,
+		Spec: d.spec, Dialect: d.dialect, Resolver: r, Content: map[resource.Key]func() ([]byte, error){},
 		Report: func(severity diag.Severity, field, message, remedy string) {
 			d.Report(severity, "spec."+field, message, remedy)
 		},

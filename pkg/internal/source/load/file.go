@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,12 +17,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
+// kindNames are the kinds of manifest.
+var kindNames = append([]string{policy.ConnectionManifest, policy.TemplateManifest}, policy.ManifestKinds()...)
+
 var dialects = map[string]policy.Dialect{policy.Native.APIVersion: policy.Native, policy.Operator.APIVersion: policy.Operator}
 
 var commentedOut = regexp.MustCompile(`(?m)^\s*#[#\s]*apiVersion:`)
 
-// parsedFile is the part of a document's meaning that depends only on its name and bytes.
-// The cache shares it between loads, so it is never changed.
+// parsedFile is the result of parsing one file or custom resource. It depends only on the name and the bytes,
+// so the cache can share it between loads. It is never changed after parsing.
 type parsedFile struct {
 	source.Document
 	manifests []parsedManifest
@@ -103,7 +105,6 @@ func (l *loader) readFiles(files []source.Document) []*document {
 		}
 	}
 	l.checkKustomizations(parsed)
-	l.refuseManifestsAsValues()
 	l.refuseNamedNonManifests(parsed)
 	return documents
 }
@@ -117,14 +118,16 @@ func (f *parsedFile) addManifest(root *yaml.Node, dialect policy.Dialect, kind s
 		f.kept = append(f.kept, manifestOf(f.Origin(), root, ""))
 	}
 	doc := parse(f.Origin(), root, dialect, kind)
-	if f.lastSpec = doc.spec.Type(); doc.kind != nil {
-		doc.conversion = doc.convertAlone()
+	f.lastSpec = doc.spec.Type()
+	if doc.kind != nil {
+		// A conversion can be cached only if it refers to nothing outside its manifest.
+		var r nullResolver
+		if doc.conversion = doc.convert(&r); !r.asked {
+			f.manifests = append(f.manifests, parsedManifest{converted: doc})
+			return
+		}
 	}
-	if doc.conversion != nil {
-		f.manifests = append(f.manifests, parsedManifest{converted: doc})
-	} else {
-		f.manifests = append(f.manifests, parsedManifest{root: root, dialect: dialect, kind: kind})
-	}
+	f.manifests = append(f.manifests, parsedManifest{root: root, dialect: dialect, kind: kind})
 }
 
 func (f *parsedFile) hasManifests() bool { return len(f.manifests) > 0 || len(f.templates) > 0 }
@@ -151,7 +154,7 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 	root = decode.Resolve(root)
 	apiVersion, kind := decode.ChildText(root, "apiVersion"), decode.ChildText(root, "kind")
 	dialect, isKnownVersion := dialects[apiVersion]
-	isManifest := isKnownVersion && slices.Contains(kindNames(), kind)
+	isManifest := isKnownVersion && slices.Contains(kindNames, kind)
 	if !isManifest {
 		// A manifest's own repeated keys are reported when it is decoded.
 		if key := repeatedKey(root); key != nil && anyNode(root, func(node *yaml.Node) bool { return slices.Contains(apiVersions, node.Value) }) {
@@ -160,8 +163,8 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 		}
 	}
 	items := root
-	if strings.HasSuffix(kind, "List") && decode.Child(root, "items") != nil {
-		items = decode.Child(root, "items")
+	if strings.HasSuffix(kind, "List") {
+		items = cmp.Or(decode.Child(root, "items"), root)
 	}
 	if items.Kind == yaml.SequenceNode {
 		for _, item := range items.Content {
@@ -181,10 +184,3 @@ func (f *parsedFile) readDocument(root *yaml.Node) {
 		f.readUnrecognized(root, apiVersion, kind)
 	}
 }
-
-var kindNames = sync.OnceValue(func() (names []string) {
-	for _, kind := range policy.Manifests() {
-		names = append(names, kind.Manifest)
-	}
-	return names
-})

@@ -42,7 +42,7 @@ func TestTheOutputOfATemplateThatWasNotRenderedIsHeld(t *testing.T) {
 		t.Errorf("with unreadable values the gaps are %+v", result.Gaps)
 	}
 
-	l := &loader{Result: &Result{}, snapshot: snapshot, templating: templating{renderedSize: maxRendered + 1}}
+	l := &loader{Result: &Result{}, snapshot: snapshot, templateState: templateState{renderedSize: maxRendered + 1}}
 	l.readFiles(snapshot.Documents)
 	if l.findGaps(); l.Gaps.ReasonToKeep([]string{"t.PulsarTemplate"}, nil) == "" || l.Gaps.ReasonToKeep([]string{"a.PulsarTenant"}, nil) != "" {
 		t.Errorf("past the limits the gaps are %+v", l.Gaps)

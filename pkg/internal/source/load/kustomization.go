@@ -184,7 +184,7 @@ func (c kustomizationChecker) spansKubernetesNamespaces() bool {
 func (c kustomizationChecker) patchesOtherKinds(k *parsedFile, patch *yaml.Node) bool {
 	isOther := func(pattern string) bool {
 		kinds, err := regexp.Compile("^(" + pattern + ")$")
-		return pattern != "" && err == nil && !slices.ContainsFunc(kindNames(), kinds.MatchString) && !kinds.MatchString("Secret")
+		return pattern != "" && err == nil && !slices.ContainsFunc(kindNames, kinds.MatchString) && !kinds.MatchString("Secret")
 	}
 	if target := decode.Child(patch, "target"); target != nil {
 		return isOther(decode.ChildText(target, "kind"))

@@ -124,8 +124,8 @@ func TestHugeCodeIsNotRead(t *testing.T) {
 }
 
 func TestASourcesTemplatesShareOneBudget(t *testing.T) {
-	for _, spent := range []templating{{renderedSize: maxRendered - 15}, {renderTime: maxRenderTime - time.Nanosecond}} {
-		l := &loader{snapshot: &source.Snapshot{}, Result: &Result{}, templating: spent}
+	for _, spent := range []templateState{{renderedSize: maxRendered - 15}, {renderTime: maxRenderTime - time.Nanosecond}} {
+		l := &loader{snapshot: &source.Snapshot{}, Result: &Result{}, templateState: spent}
 		for range 5 {
 			l.renderFile(source.Document{Path: "a.yaml.tmpl", Data: []byte(`{{ repeat 10 "#" }}`)})
 		}

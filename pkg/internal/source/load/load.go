@@ -46,12 +46,11 @@ type Result struct {
 	Resources []*resource.Declared
 	// Connections are those that manifests define, and that can be used.
 	Connections []config.Connection
-	// HasConnections means that the source has a PulsarConnection, usable or not.
+	// HasConnections is set if the source has a PulsarConnection, usable or not.
 	HasConnections bool
 	Problems       diag.List
 	Gaps           resource.Gaps
-	// Unusable is set when a document is too broken to tell which resource
-	// it declares. It could be any resource, so none may be written.
+	// Unusable is set when a document is too broken to tell which resource it declares. It could be any resource, so none may be written.
 	Unusable bool
 	// Paused has, for each paused connection, the reason. Everything on it is suspended, including deletions.
 	Paused map[string]string
@@ -64,13 +63,7 @@ type Result struct {
 
 // On lists the resources of one connection.
 func (r *Result) On(connection string) []*resource.Declared {
-	found := slices.Grow([]*resource.Declared(nil), len(r.Resources))
-	for _, d := range r.Resources {
-		if d.Connection == connection {
-			found = append(found, d)
-		}
-	}
-	return found
+	return slices.DeleteFunc(slices.Clone(r.Resources), func(d *resource.Declared) bool { return d.Connection != connection })
 }
 
 // Load returns what a snapshot declares. Errors in the source are in Result.Problems.
@@ -81,9 +74,12 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		Options:         options,
 		Result:          &Result{Revision: snapshot.Revision, Author: snapshot.Author},
 		snapshot:        snapshot,
+		templateState:   templateState{values: map[string]any{}, pending: map[resource.Kind][]*document{}},
 		documentsByKind: map[resource.Kind][]*document{}, unknownConnections: map[string]bool{},
 	}
-	documents := l.readFiles(l.readValues())
+	files, valuesFiles := l.readValues()
+	documents := l.readFiles(files)
+	l.refuseManifestsAsValues(valuesFiles)
 	l.merged, l.order = make(map[address]*merged, len(documents)), make([]*merged, 0, len(documents))
 	for _, doc := range documents {
 		if doc.kind == nil {
@@ -92,8 +88,10 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 			l.documentsByKind[doc.kind.Name] = append(l.documentsByKind[doc.kind.Name], doc)
 		}
 	}
-	l.pauseConnections()
-	l.renderForNamespaces()
+	l.findPausedConnections()
+	for _, namespace := range snapshot.Namespaces {
+		l.renderFor(&target{kind: kubernetesNamespace, name: namespace.Name, labels: namespace.Labels, annotations: namespace.Annotations})
+	}
 	// A manifest may depend on what one of an earlier kind declares.
 	for _, kind := range policy.Kinds() {
 		for _, doc := range l.documentsByKind[kind.Name] {
@@ -102,8 +100,8 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 		documents = append(documents, l.generate(kind)...)
 	}
 	l.finishTemplates(documents)
-	l.finish()
-	l.keepUnusedConnections()
+	l.finishResources()
+	l.addUnusedConnections()
 	l.checkSkippedFiles()
 	l.checkGuardrails()
 	for _, doc := range documents {
@@ -118,7 +116,7 @@ func Load(snapshot *source.Snapshot, options Options) *Result {
 type loader struct {
 	Options
 	*Result
-	templating
+	templateState
 	uncertainty
 	// merged has the declared resources, and order lists them in the order of declaration.
 	merged map[address]*merged

@@ -33,7 +33,7 @@ type contribution struct {
 type merged struct {
 	*resource.Declared
 	parts []contribution
-	// origins declare the resource, or the target that it was generated for.
+	// origins are the files or custom resources that declare the resource, or the target that it was generated for.
 	origins []string
 }
 
@@ -70,12 +70,15 @@ func (l *loader) merge(at address, part contribution) {
 
 // restrictWrites applies the settings that stop writes to a resource.
 func (l *loader) restrictWrites(m *merged, requested settings) {
-	switch effect := l.effectOf(requested.mark); {
+	switch {
 	case requested.suspend:
 		m.Suspended, m.SuspendedBy = true, manifest.AnnotationSuspend
-	case effect == notApplied:
-		m.Suspended, m.SuspendedBy = true, cmp.Or(m.SuspendedBy, requested.mark.text)
-	case effect == notUpdated:
+	case l.snapshot.Kubernetes != nil:
+		// On a custom resource, a mark that stops updates is meant for the tool that writes the object
+		// to Kubernetes. pulsync still applies the object as it is there.
+	case requested.effect == notApplied:
+		m.Suspended, m.SuspendedBy = true, cmp.Or(m.SuspendedBy, requested.mark)
+	case requested.effect == notUpdated:
 		for _, p := range m.parts[0].kind.Policies {
 			m.exclude(resource.Key(p.Name))
 		}
@@ -100,6 +103,11 @@ func union[M ~map[K]V, K comparable, V any](into, from M) M {
 	sum := maps.Clone(from)
 	maps.Copy(sum, into)
 	return sum
+}
+
+// matchOrFirst returns the first item that matches or, if none does, the first item.
+func matchOrFirst[T any](items []T, matches func(T) bool) T {
+	return items[max(slices.IndexFunc(items, matches), 0)]
 }
 
 // reportDisagreements reports where two manifests of one resource say different things.
@@ -127,14 +135,16 @@ func reportDisagreements(earlier, later contribution) {
 	}
 }
 
-// finish completes and checks each resource, once all its manifests are known.
-func (l *loader) finish() {
+// finishResources completes and checks each resource, once all its manifests are known.
+func (l *loader) finishResources() {
 	parents := sync.OnceValue(l.parents)
 	l.Resources = slices.Grow(l.Resources, len(l.order))
 	for _, m := range l.order {
 		m.combineManifests()
 		l.checkConflicts(m, parents)
-		l.checkParent(m)
+		if l.Offline {
+			l.warnOfUndeclaredParent(m)
+		}
 		l.Resources = append(l.Resources, m.Declared)
 	}
 }
@@ -160,11 +170,11 @@ func (m *merged) combineManifests() {
 	var stated resource.Mode
 	var lifecycle *string
 	var specs []reflect.Value
-	// Where defaults differ, the one that removes less wins.
+	// Where the dialects' defaults differ, the one that removes less is used.
 	m.Mode, m.CleanUp = resource.Operator, true
 	for _, part := range m.parts {
 		stated, lifecycle = cmp.Or(stated, part.conversion.settings.mode), cmp.Or(lifecycle, part.common.LifecyclePolicy)
-		// A template that adds to a declared resource leaves its defaults alone.
+		// A generated manifest does not change the defaults of a resource that is also written by hand.
 		if part.renderedFor == nil || m.Generated {
 			m.CleanUp = m.CleanUp && (part.dialect.CleansUpData || !part.kind.HoldsData)
 			if part.dialect.DefaultMode == resource.Owned {
@@ -190,9 +200,9 @@ func (m *merged) combineManifests() {
 		m.CleanUp = *lifecycle == cleanUpAfterDeletion
 	}
 	for _, part := range m.parts {
-		m.CleanUp = m.CleanUp && part.conversion.settings.mark.effect < notDeleted
+		m.CleanUp = m.CleanUp && part.conversion.settings.effect < notDeleted
 		if m.Generated {
-			m.CleanUp, m.ForceDelete = m.CleanUp && part.templateSettings.mark.effect < notDeleted, m.ForceDelete || part.templateSettings.forceDelete
+			m.CleanUp, m.ForceDelete = m.CleanUp && part.templateSettings.effect < notDeleted, m.ForceDelete || part.templateSettings.forceDelete
 		}
 		// An invalid lifecyclePolicy may have been meant to keep the resource.
 		m.CleanUp = m.CleanUp && !slices.ContainsFunc(part.Problems.Of(diag.Error), func(p diag.Problem) bool { return p.Field == "spec.lifecyclePolicy" })
@@ -233,7 +243,7 @@ func (l *loader) checkConflicts(m *merged, parents func() map[address]bool) {
 	}
 	for _, conflict := range conflicts {
 		field := "spec." + conflict.Field
-		part := m.parts[max(slices.IndexFunc(m.parts, func(part contribution) bool { return part.Has(field) }), 0)]
+		part := matchOrFirst(m.parts, func(part contribution) bool { return part.Has(field) })
 		problem := diag.Problem{Severity: conflict.Severity, Place: part.Place(field), Message: conflict.Message, Remedy: conflict.Remedy}
 		l.Problems = append(l.Problems, problem)
 		switch {
@@ -248,10 +258,7 @@ func (l *loader) checkConflicts(m *merged, parents func() map[address]bool) {
 	}
 }
 
-func (l *loader) checkParent(m *merged) {
-	if !l.Offline {
-		return
-	}
+func (l *loader) warnOfUndeclaredParent(m *merged) {
 	if parent, hasParent := m.ID.Parent(); hasParent && parent.Kind != resource.Cluster && l.merged[address{m.Connection, parent}] == nil {
 		l.Problems.Add(diag.Warning, m.parts[0].Place("spec.name"), fmt.Sprintf("%s is not declared in these files", parent), "make sure that it exists, or declare it")
 	}

@@ -3,6 +3,7 @@ package load
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -77,15 +78,8 @@ func isUnquotedMask(node *yaml.Node) bool {
 
 // anyNode reports whether a node, or one below it, passes a test.
 func anyNode(node *yaml.Node, test func(*yaml.Node) bool) bool {
-	if node = decode.Resolve(node); node == nil {
-		return false
-	}
-	for _, child := range node.Content {
-		if anyNode(child, test) {
-			return true
-		}
-	}
-	return test(node)
+	node = decode.Resolve(node)
+	return node != nil && (test(node) || slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return anyNode(child, test) }))
 }
 
 func (d *document) refusePlaceholder(name, field string) {

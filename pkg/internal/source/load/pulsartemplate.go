@@ -59,19 +59,17 @@ func (l *loader) readPulsarTemplate(file string, root *yaml.Node) {
 	if slices.Contains(spec.Kinds, kubernetesNamespace) && l.snapshot.Namespaces == nil {
 		d.Report(l.severityOfMissing(), "spec.kinds", "this source cannot see Kubernetes namespaces", "apply it as a custom resource, in a source that has kubernetes.selectsNamespaces")
 	}
-	for name, selector := range map[string]*manifest.LabelSelector{"labelSelector": spec.LabelSelector, "annotationSelector": spec.AnnotationSelector} {
-		checkTemplateSelector(d, "spec."+name, selector, decode.Pairs(decode.Child(decode.Child(&outer.Spec, name), "matchLabels")))
-	}
+	checkTemplateSelector(d, &outer.Spec, "labelSelector", spec.LabelSelector)
+	checkTemplateSelector(d, &outer.Spec, "annotationSelector", spec.AnnotationSelector)
 	var templates []*pulsarTemplate
 	for i, entry := range spec.Templates {
 		if entry.ObjectTemplate == "" {
 			continue
 		}
 		text := decode.Child(decode.Child(&outer.Spec, "templates").Content[i], "objectTemplate")
-		t := &pulsarTemplate{spec: spec, settings: requested, excluded: readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)}
-		var ok bool
-		if t.placedTemplate, ok = l.parseTemplate(entry.ObjectTemplate, placeIn(file, text)); ok {
-			templates = append(templates, t)
+		excluded := readExcludedPaths(d, fmt.Sprintf("spec.templates[%d].excludedPaths", i), entry.ExcludedPaths)
+		if parsed, ok := l.parseTemplate(entry.ObjectTemplate, placeIn(file, text)); ok {
+			templates = append(templates, &pulsarTemplate{placedTemplate: parsed, spec: spec, settings: requested, excluded: excluded})
 		}
 	}
 	if d.Problems.HasErrors() {
@@ -107,14 +105,8 @@ func readExcludedPaths(d *decode.Decoder, field string, texts []string) []*exclu
 	return excluded
 }
 
-func (l *loader) renderForNamespaces() {
-	for _, namespace := range l.snapshot.Namespaces {
-		l.renderFor(&target{kind: kubernetesNamespace, name: namespace.Name, labels: namespace.Labels, annotations: namespace.Annotations})
-	}
-}
-
-// generate runs after the hand-written manifests of a kind are declared. It renders the templates for those resources,
-// and only then declares the output of this and earlier kinds, so that no template matches another's output.
+// generate renders the templates for the hand-written resources of a kind. Only then does it declare
+// the generated manifests of this and earlier kinds, so that no template matches another's output.
 func (l *loader) generate(kind *policy.Kind) (declared []*document) {
 	if len(l.templates) == 0 {
 		return nil
@@ -125,17 +117,12 @@ func (l *loader) generate(kind *policy.Kind) (declared []*document) {
 			l.renderFor(targetOf(m))
 		}
 	}
-	for _, next := range policy.Kinds() {
-		l.pending = slices.DeleteFunc(l.pending, func(doc *document) bool {
-			if doc.kind.Name == next.Name {
-				l.declare(doc)
-				declared = append(declared, doc)
-			}
-			return doc.kind.Name == next.Name
-		})
-		if next.Name == kind.Name {
-			break
+	for _, ready := range policy.Kinds()[:policy.Stage(kind.Name)+1] {
+		for _, doc := range l.pending[ready.Name] {
+			l.declare(doc)
+			declared = append(declared, doc)
 		}
+		delete(l.pending, ready.Name)
 	}
 	return declared
 }
@@ -172,7 +159,7 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 	}
 	file, apiVersion, kind := t.place(1).File, decode.ChildText(root, "apiVersion"), decode.ChildText(root, "kind")
 	dialect, isKnownVersion := dialects[apiVersion]
-	if !isKnownVersion || !slices.ContainsFunc(policy.Kinds(), func(k *policy.Kind) bool { return k.Manifest == kind }) {
+	if !isKnownVersion || !slices.Contains(policy.ManifestKinds(), kind) {
 		t.failed = true
 		l.fatal(errorAt(diag.Place{File: file, Line: root.Line}, fmt.Sprintf("kind %q of apiVersion %q is no Pulsar resource%s", kind, apiVersion, target.messageSuffix()),
 			"write apiVersion: "+manifest.APIVersion+" and a kind such as PulsarTopic; a template cannot give connections, Secrets or templates"))
@@ -192,7 +179,7 @@ func (l *loader) readOutput(t *pulsarTemplate, target *target, root *yaml.Node) 
 			excluded.fits, doc.excludedPaths = true, append(doc.excludedPaths, excluded.path)
 		}
 	}
-	l.pending = append(l.pending, doc)
+	l.pending[doc.kind.Name] = append(l.pending[doc.kind.Name], doc)
 	if l.KeepManifests {
 		l.Manifests = append(l.Manifests, manifestOf(file, root, target.messageSuffix()))
 	}
@@ -210,9 +197,6 @@ func (l *loader) finishTemplates(documents []*document) {
 				l.fatal(errorAt(excluded.at, excluded.err.Error(), ""))
 			}
 		}
-	}
-	if len(l.templates) == 0 {
-		return
 	}
 	for _, m := range l.order {
 		for _, part := range m.parts {

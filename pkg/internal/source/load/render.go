@@ -2,7 +2,6 @@ package load
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/base/disk"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 	"github.com/pulsync/pulsync/pkg/internal/source/render"
 )
@@ -23,32 +23,34 @@ const (
 
 const rendersNothing = "the template renders no manifest, so it declares nothing"
 
-// templating is the loader's state for templates.
-type templating struct {
+// templateState is the loader's state for templates.
+type templateState struct {
 	values map[string]any
-	// valuesFiles are the snapshot's documents that hold values instead of manifests.
-	valuesFiles []source.Document
 	// valuesUnknown is set when a values file has errors. Templates are then skipped, so that the error is reported once.
 	valuesUnknown bool
 	templates     []*pulsarTemplate
-	// pending has the generated manifests that are not declared yet, because earlier kinds come first.
-	pending []*document
+	// pending has the generated manifests that are not declared yet, by kind. They wait until all earlier kinds are declared.
+	pending map[resource.Kind][]*document
 
 	renderedSize int
 	renderTime   time.Duration
 }
 
-func (t *templating) isOverLimit() bool {
+func (t *templateState) isOverLimit() bool {
 	return t.renderedSize > maxRendered || t.renderTime > maxRenderTime
 }
 
-// addCost adds to the source's rendering time and output size, and returns an error once either is over its limit.
-func (t *templating) addCost(started time.Time, size int) *render.Error {
-	t.renderTime, t.renderedSize = t.renderTime+time.Since(started), t.renderedSize+size
-	if !t.isOverLimit() {
-		return nil
+// finishStep adds the cost of parsing or rendering a template to the source's totals. It reports a limit that is
+// now exceeded, or else the step's own error, with suffix appended. It returns true if there is neither.
+func (l *loader) finishStep(t placedTemplate, started time.Time, size int, fault *render.Error, suffix string) bool {
+	l.renderTime, l.renderedSize = l.renderTime+time.Since(started), l.renderedSize+size
+	if l.isOverLimit() {
+		fault = &render.Error{Line: 1, Remedy: "split the source", Message: fmt.Sprintf("the source's templates give more than %d MiB, or take longer than %s", maxRendered>>20, maxRenderTime)}
 	}
-	return &render.Error{Line: 1, Remedy: "split the source", Message: fmt.Sprintf("the source's templates give more than %d MiB, or take longer than %s", maxRendered>>20, maxRenderTime)}
+	if fault != nil {
+		l.fatal(errorAt(t.place(fault.Line), fault.Message+suffix, fault.Remedy))
+	}
+	return fault == nil
 }
 
 // placedTemplate is a template and its position in its file.
@@ -65,17 +67,15 @@ func (l *loader) parseTemplate(text string, place func(line int) diag.Place) (t 
 	}
 	started := time.Now()
 	parsed, fault := render.Parse(text)
-	if fault = cmp.Or(l.addCost(started, 0), fault); fault != nil {
-		l.fatal(errorAt(place(fault.Line), fault.Message, fault.Remedy))
-	}
-	return placedTemplate{parsed, place}, fault == nil
+	t = placedTemplate{parsed, place}
+	return t, l.finishStep(t, started, 0, fault, "")
 }
 
-// skipTemplate handles a template that is not rendered because of an error elsewhere. If that error does not
-// stop the whole source, the template gets an error of its own, so that what it generated earlier is kept.
+// skipTemplate handles a template that is not rendered because of an error elsewhere. Among custom resources that error
+// does not stop the whole source, so the template gets an error of its own, which keeps what it generated earlier.
 func (l *loader) skipTemplate(at diag.Place) {
 	switch {
-	case !l.snapshot.IsolatesFaults():
+	case l.snapshot.Kubernetes == nil:
 	case l.valuesUnknown:
 		l.fatal(errorAt(at, "not rendered, because the source's values cannot be read", "correct the values"))
 	default:
@@ -94,8 +94,7 @@ func (l *loader) render(t placedTemplate, data map[string]any, suffix string) (r
 	if fault == nil {
 		size = len(output.Text)
 	}
-	if fault = cmp.Or(l.addCost(started, size), fault); fault != nil {
-		l.fatal(errorAt(t.place(fault.Line), fault.Message+suffix, fault.Remedy))
+	if !l.finishStep(t, started, size, fault, suffix) {
 		return nil, false
 	}
 	roots, problems := decode.Documents("", output.Text)

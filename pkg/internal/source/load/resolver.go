@@ -78,21 +78,23 @@ func (l *loader) connectionNamed(name string, referrer *document) (config.Connec
 func (r resolver) Peer(name string) (policy.Peer, error) {
 	if name == "" {
 		name = r.doc.connectionName(r.Source.Connection)
-	} else if err := r.checkPeer(name); err != nil {
-		return policy.Peer{}, err
+	} else if scope := r.Source.Scope; !scope.HasConnection(name) {
+		// A manifest may not use the addresses or credentials of a connection outside the scope.
+		return policy.Peer{}, errors.New(r.scopeError(diag.Place{}, "connection "+name, "connections", scope.Connections).String())
 	}
 	connection, err := r.connectionNamed(name, r.doc)
+	defined := r.definitionOf(name, r.doc)
 	_, isNotPlanned := errors.AsType[notPlannedError](err)
 	if isNotPlanned {
-		connection = baseConnection(r.definitionOf(name, r.doc).spec)
+		connection = baseConnection(defined.spec)
 	} else if err != nil {
 		return policy.Peer{}, err
 	}
 	peer := policy.Peer{ClusterName: connection.ClusterName}
 	_, configured := r.Config.Connection(name)
 	peer.CredentialsFromConfig = configured && connection.LendsCredentials
-	if defined := r.definitionOf(name, r.doc); defined != nil && !peer.CredentialsFromConfig {
-		// Configuration says how pulsync reaches the cluster. The manifest still says how brokers do.
+	if defined != nil && !peer.CredentialsFromConfig {
+		// A configured connection only overrides how pulsync reaches the cluster. The addresses for other brokers still come from the manifest.
 		spec := defined.spec
 		peer.ClusterName = cmp.Or(peer.ClusterName, spec.ClusterName)
 		peer.ServiceURL, peer.ServiceURLTLS, peer.TrustCertsPath = spec.AdminServiceURL, spec.AdminServiceSecureURL, spec.BrokerClientTrustCertsFilePath
@@ -106,7 +108,7 @@ func (r resolver) Peer(name string) (policy.Peer, error) {
 		if r.Offline {
 			return "", "", nil
 		}
-		if isNotPlanned && r.definitionOf(name, r.doc).spec.Authentication != nil || r.Proposed && peer.CredentialsFromConfig {
+		if isNotPlanned && defined.spec.Authentication != nil || r.Proposed && peer.CredentialsFromConfig {
 			return "", "", r.leaveOut("resolves no secret")
 		}
 		// The peer's credentials are sent to the manifest's own cluster in an admin request.
@@ -125,13 +127,13 @@ func (r resolver) Peer(name string) (policy.Peer, error) {
 
 func (r resolver) Destination(name string) (string, error) {
 	doc, _ := findByName(r.documentsByKind[resource.Cluster], name, r.doc)
-	if doc == nil {
+	switch {
+	case doc == nil:
 		return "", r.notFound(fmt.Sprintf("no PulsarGeoReplication is named %q in these files; add it, or list the clusters by name", name))
+	case doc.cluster == "":
+		return "", r.notFound(fmt.Sprintf("the PulsarGeoReplication %q names no cluster; see %s", name, doc.Place("").FileLine()))
 	}
-	if doc.cluster != "" {
-		return doc.cluster, nil
-	}
-	return "", r.notFound(fmt.Sprintf("the PulsarGeoReplication %q names no cluster; see %s", name, doc.Place("").FileLine()))
+	return doc.cluster, nil
 }
 
 func (r resolver) Declared(id resource.ID) resource.Values {
@@ -149,7 +151,7 @@ func (r resolver) Open(location string) (func() ([]byte, error), error) {
 	}
 	switch isPath := address.Scheme == ""; {
 	case isPath && !isRooted(location) && r.snapshot.Open != nil:
-		name, open := beside(r.doc.File, location), r.snapshot.Open
+		name, open := relativeTo(r.doc.File, location), r.snapshot.Open
 		return func() ([]byte, error) { return open(name, maxCodeSize) }, nil
 	case (isPath || address.Scheme == "file") && !r.Local:
 		return nil, errors.New("names a file outside the source, which only a local folder may do; use a path relative to the manifest, or an https URL")
@@ -184,8 +186,8 @@ func (r resolver) Open(location string) (func() ([]byte, error), error) {
 // isRooted reports whether a path is not relative to its manifest. On Windows that is more than filepath.IsAbs.
 func isRooted(name string) bool { return path.IsAbs(filepath.ToSlash(name)) || filepath.IsAbs(name) }
 
-// beside resolves a path that is relative to a file. It keeps the two slashes that begin a Windows share.
-func beside(file, name string) string {
+// relativeTo resolves a path that is relative to a file. It keeps the two slashes that begin a Windows share.
+func relativeTo(file, name string) string {
 	joined := path.Join(path.Dir(file), name)
 	if strings.HasPrefix(file, "//") {
 		return "/" + joined

@@ -9,8 +9,8 @@ func TestAPathIsFoundBesideItsManifest(t *testing.T) {
 		"C:/srv/pulsar/a.yaml":         "C:/srv/lib/f.jar",
 		"//server/share/pulsar/a.yaml": "//server/share/lib/f.jar",
 	} {
-		if got := beside(file, "../lib/f.jar"); got != want {
-			t.Errorf("beside %s: got %s, want %s", file, got, want)
+		if got := relativeTo(file, "../lib/f.jar"); got != want {
+			t.Errorf("relative to %s: got %s, want %s", file, got, want)
 		}
 	}
 }

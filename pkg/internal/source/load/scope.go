@@ -2,7 +2,6 @@ package load
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -40,15 +39,14 @@ func (l *loader) checkGuardrails() {
 	if !anySelected && len(l.order) > 0 && l.snapshot.Kubernetes == nil && !l.Proposed {
 		l.Problems.Add(diag.Warning, diag.Place{}, "the selectors match no declared resource", "check their spelling against the manifests' labels and names")
 	}
-	l.Connections = slices.DeleteFunc(l.Connections, func(c config.Connection) bool { return !l.hasConnection(c.Name) })
+	l.Connections = slices.DeleteFunc(l.Connections, func(c config.Connection) bool { return !l.connectionIsInScope(c.Name) })
 }
 
-// hasConnection reports whether a connection is in the scope. One that a manifest defines is looked up by its metadata.name.
-func (l *loader) hasConnection(name string) bool {
+// connectionIsInScope reports whether a connection is in the scope. One that a manifest defines is looked up by its metadata.name.
+func (l *loader) connectionIsInScope(name string) bool {
 	for _, d := range l.definitions {
 		if d.is(config.Connection{Name: name}) {
-			name = d.metadata.Name
-			break
+			return l.Source.Scope.HasConnection(d.metadata.Name)
 		}
 	}
 	return l.Source.Scope.HasConnection(name)
@@ -63,24 +61,15 @@ func (l *loader) scopeError(at diag.Place, what, list string, allowed []string) 
 	return errorAt(at, fmt.Sprintf("%s is outside the scope of source %q", what, l.Source.Name), remedy)
 }
 
-// checkPeer keeps a manifest from using the addresses or credentials of a connection outside the scope.
-func (l *loader) checkPeer(name string) error {
-	if l.Source.Scope.HasConnection(name) {
-		return nil
-	}
-	return errors.New(l.scopeError(diag.Place{}, "connection "+name, "connections", l.Source.Scope.Connections).String())
-}
-
 func (l *loader) outOfScope(m *merged) diag.List {
 	scope, doc, tenant := l.Source.Scope, m.parts[0], m.ID.Tenant()
 	switch {
-	case m.Connection != "" && !l.hasConnection(m.Connection):
+	case m.Connection != "" && !l.connectionIsInScope(m.Connection):
 		return diag.List{l.scopeError(doc.Place("spec.connectionRef"), "connection "+m.Connection, "connections", scope.Connections)}
 	case scope.Kinds != nil && !scope.HasKind(doc.kind.Manifest, tenant == ""):
 		return diag.List{l.scopeError(doc.Place("kind"), doc.kind.Manifest, "kinds", scope.Kinds)}
 	case tenant != "" && !scope.HasTenant(tenant):
-		nameFields := []string{"spec.tenant", "spec.packageURL", "spec.resourceName", "spec.topic", "spec.name"}
-		field := nameFields[max(slices.IndexFunc(nameFields, doc.Has), 0)]
+		field := matchOrFirst([]string{"spec.tenant", "spec.packageURL", "spec.resourceName", "spec.topic", "spec.name"}, doc.Has)
 		return diag.List{l.scopeError(doc.Place(field), "tenant "+tenant, "tenants", scope.Tenants)}
 	case !scope.HasKind(doc.kind.Manifest, tenant == ""):
 		problem := l.scopeError(doc.Place("kind"), doc.kind.Manifest, "kinds", nil)
@@ -111,7 +100,7 @@ func kindsWith(scope config.Scope, extra *policy.Kind) []string {
 
 // checkReferences refuses references to tenants outside the scope, and to the system topics.
 func (l *loader) checkReferences(m *merged) diag.List {
-	if !slices.ContainsFunc(m.parts, func(part contribution) bool { return part.refers }) {
+	if !slices.ContainsFunc(m.parts, func(part contribution) bool { return part.hasReferences }) {
 		return nil
 	}
 	var problems diag.List
@@ -119,8 +108,9 @@ func (l *loader) checkReferences(m *merged) diag.List {
 	for _, key := range slices.Sorted(maps.Keys(m.Values)) {
 		names, readOnly := references(m.ID, key, m.Values[key])
 		for _, name := range names {
-			at, tenant := m.placeOf(key), resource.ID{Name: name}.Tenant()
-			switch {
+			part := matchOrFirst(m.parts, func(part contribution) bool { return part.values[key].IsSet() })
+			at, _ := part.policyPlace(part.kind.Policy(key))
+			switch tenant := (resource.ID{Name: name}).Tenant(); {
 			case m.ID.Kind == resource.IsolationPolicy && scope.Tenants != nil && !withinOneTenant.MatchString(name):
 				problems.Add(diag.Error, at, fmt.Sprintf("%q may match tenants outside the scope of source %q", name, l.Source.Name), "start it with a tenant's name and /, and use no |")
 			case !scope.HasTenant(tenant):
@@ -131,12 +121,6 @@ func (l *loader) checkReferences(m *merged) diag.List {
 		}
 	}
 	return problems
-}
-
-func (m *merged) placeOf(key resource.Key) diag.Place {
-	part := m.parts[max(slices.IndexFunc(m.parts, func(part contribution) bool { return part.values[key].IsSet() }), 0)]
-	at, _ := part.policyPlace(part.kind.Policy(key))
-	return at
 }
 
 func hasReferences(id resource.ID, values resource.Values) bool {

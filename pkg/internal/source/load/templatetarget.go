@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
@@ -38,7 +40,7 @@ func targetOf(m *merged) *target {
 
 func (t *target) messageSuffix() string { return " (rendered for " + t.name + ")" }
 
-// data returns the value that a template sees as its dot.
+// data returns the fields that a template can read, such as .Name.
 func (t *target) data(values map[string]any) map[string]any {
 	return map[string]any{
 		"Kind": t.kind, "Name": t.name, "LocalName": path.Base(t.name), "Tenant": t.tenant, "Namespace": t.namespace,
@@ -77,18 +79,18 @@ func satisfies(set map[string]string, selector *manifest.LabelSelector) bool {
 	})
 }
 
-func checkTemplateSelector(d *decode.Decoder, field string, selector *manifest.LabelSelector, written []decode.Pair) {
+func checkTemplateSelector(d *decode.Decoder, spec *yaml.Node, name string, selector *manifest.LabelSelector) {
 	if selector == nil {
 		return
 	}
-	for _, pair := range written {
+	for _, pair := range decode.Pairs(decode.Child(decode.Child(spec, name), "matchLabels")) {
 		// Decoding drops a null, which would make the selector match more.
 		if decode.IsNull(pair.Value) {
-			d.Report(diag.Error, field+".matchLabels."+pair.Key.Value, "has no value", `give one, or "" for empty text`)
+			d.Report(diag.Error, "spec."+name+".matchLabels."+pair.Key.Value, "has no value", `give one, or "" for empty text`)
 		}
 	}
 	for i, r := range selector.MatchExpressions {
-		at := fmt.Sprintf("%s.matchExpressions[%d].values", field, i)
+		at := fmt.Sprintf("spec.%s.matchExpressions[%d].values", name, i)
 		switch compares := r.Operator == "In" || r.Operator == "NotIn"; {
 		case compares && len(r.Values) == 0:
 			d.Report(diag.Error, at, "is required for "+r.Operator, "list at least one value")

@@ -9,7 +9,7 @@ import (
 type effect int
 
 const (
-	// notDeleted objects stay when their manifest goes.
+	// notDeleted objects are kept when their manifest is removed.
 	notDeleted effect = iota + 1
 	// notUpdated objects are created, and then left as they are.
 	notUpdated
@@ -60,30 +60,14 @@ func (m mark) matches(text string) bool {
 	return !slices.ContainsFunc(items, func(item string) bool { return !hasEffect(item) })
 }
 
-// foundMark is a mark on a manifest. Its zero value is no mark.
-type foundMark struct {
-	effect effect
-	// text is the mark as it is written.
-	text string
-}
-
-// strongestMark searches annotations and labels, because Flux reads its marks from both.
-func (n objectMeta) strongestMark() foundMark {
+// strongestMark returns the effect of a manifest's strongest mark, and the mark as it is written. Flux reads its marks from labels too.
+func (n objectMeta) strongestMark() (effect, string) {
 	for _, m := range marks {
 		for _, set := range []map[string]string{n.Annotations, n.Labels} {
 			if value, has := set[m.key]; has && m.matches(value) {
-				return foundMark{m.effect, m.key + ": " + value}
+				return m.effect, m.key + ": " + value
 			}
 		}
 	}
-	return foundMark{}
-}
-
-// effectOf returns a mark's effect in this source. On a custom resource, a mark that stops updates is meant
-// for the tool that writes the object to Kubernetes, so pulsync still applies the object as it is there.
-func (l *loader) effectOf(m foundMark) effect {
-	if l.snapshot.Kubernetes != nil {
-		return min(m.effect, notDeleted)
-	}
-	return m.effect
+	return 0, ""
 }

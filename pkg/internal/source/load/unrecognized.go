@@ -49,12 +49,12 @@ func (f *parsedFile) readUnrecognized(root *yaml.Node, apiVersion, kind string) 
 	case isKnownVersion && kind == "":
 		refuse("kind", "is required", "add it, such as kind: PulsarTopic")
 	case isKnownVersion:
-		refuse("kind", fmt.Sprintf("%q is not a kind of manifest", kind), diag.Suggest(kind, kindNames()))
+		refuse("kind", fmt.Sprintf("%q is not a kind of manifest", kind), diag.Suggest(kind, kindNames))
 	case isMisspeltVersion(apiVersion, kind), apiVersion == "" && containsAPIVersion(root):
 		refuse("apiVersion", fmt.Sprintf("%q is not an API version that pulsync reads", apiVersion), "write apiVersion: "+strings.Join(apiVersions, " or "))
 	case apiVersion == "" && kind == "" && f.continuesManifest(root):
 		refuse("", "this document has a manifest's fields, but no apiVersion and kind", "remove the --- above it, or give it both")
-	case diag.IsTypo(kind, kindNames()):
+	case diag.IsTypo(kind, kindNames):
 		f.problems.Add(diag.Warning, at("apiVersion"), fmt.Sprintf("skipped: this %s is of another API group, %q; nothing is removed while it is there", kind, apiVersion),
 			"write "+manifest.APIVersion+" if it is meant for pulsync, or move it out of the source")
 		f.hold = at("").FileLine() + " looks like a manifest but was skipped"
@@ -73,9 +73,9 @@ func (f *parsedFile) readUnrecognized(root *yaml.Node, apiVersion, kind string) 
 func isMisspeltVersion(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(apiVersion, "/")
 	_, isSimilarVersion := diag.Nearest(apiVersion, apiVersions)
-	_, isSimilarKind := diag.Nearest(kind, kindNames())
+	_, isSimilarKind := diag.Nearest(kind, kindNames)
 	return apiGroupPattern.MatchString(apiVersion) || diag.IsTypo(group, []string{"pulsync.io", "pulsync", "resource.streamnative.io"}) ||
-		isSimilarVersion && diag.IsTypo(kind, kindNames()) ||
+		isSimilarVersion && diag.IsTypo(kind, kindNames) ||
 		apiVersion == "" && isSimilarKind && strings.HasPrefix(strings.ToLower(kind), "pul")
 }
 
@@ -88,10 +88,7 @@ func containsAPIVersion(root *yaml.Node) bool {
 
 // continuesManifest detects the rest of a manifest that a stray --- has cut in two.
 func (f *parsedFile) continuesManifest(root *yaml.Node) bool {
-	return f.lastSpec != nil && slices.ContainsFunc(decode.Pairs(root), func(pair decode.Pair) bool {
-		_, isField := decode.FieldNamed(f.lastSpec, pair.Key.Value)
-		return isField || pair.Key.Value == "spec" || pair.Key.Value == "metadata"
-	})
+	return f.lastSpec != nil && (misplacedField(root, f.lastSpec) != "" || decode.Child(root, "spec") != nil || decode.Child(root, "metadata") != nil)
 }
 
 // wrapsManifest finds a manifest inside another object, as data or as text. A reference to a manifest does not count: it has no spec.

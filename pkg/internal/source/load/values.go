@@ -9,17 +9,19 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/decode"
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/secret"
+	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 	"github.com/pulsync/pulsync/pkg/internal/source"
 )
 
-// readValues merges what templates see as .Values, and returns the snapshot's documents without the values files.
-func (l *loader) readValues() (manifests []source.Document) {
-	l.values = map[string]any{}
+// readValues merges what templates see as .Values, and splits the snapshot's documents into manifests and values files.
+func (l *loader) readValues() (manifests, valuesFiles []source.Document) {
 	var valuesPaths []string
 	for _, name := range l.Source.ValuesFiles {
 		if git := l.Source.Git; git != nil && !l.Local {
@@ -39,25 +41,26 @@ func (l *loader) readValues() (manifests []source.Document) {
 			l.fatal(errorAt(diag.Place{File: name}, "cannot read the values file: "+err.Error(), remedy))
 			continue
 		}
-		l.addValues(source.Document{Path: name, Data: data}, credentialMasker{showsEdits: true})
+		l.addValues(source.Document{Path: name, Data: data}, true)
 	}
-	l.addValues(source.Document{Path: "the source's values", Data: l.Source.Values}, credentialMasker{})
+	l.addValues(source.Document{Path: "the source's values", Data: l.Source.Values}, false)
 	for _, file := range l.Values {
-		l.addValues(file, credentialMasker{})
+		l.addValues(file, false)
 	}
 	l.valuesUnknown = l.stopsWrites
-	return slices.DeleteFunc(slices.Clone(l.snapshot.Documents), func(file source.Document) bool {
-		isValues := slices.Contains(valuesPaths, path.Clean(file.Origin()))
-		if isValues {
-			l.valuesFiles = append(l.valuesFiles, file)
+	for _, file := range l.snapshot.Documents {
+		if slices.Contains(valuesPaths, path.Clean(file.Origin())) {
+			valuesFiles = append(valuesFiles, file)
+		} else {
+			manifests = append(manifests, file)
 		}
-		return isValues
-	})
+	}
+	return manifests, valuesFiles
 }
 
 // refuseManifestsAsValues stops the run if a values file has a manifest, whose resources would look deleted.
-func (l *loader) refuseManifestsAsValues() {
-	for _, file := range slices.Concat(l.valuesFiles, l.Values) {
+func (l *loader) refuseManifestsAsValues(valuesFiles []source.Document) {
+	for _, file := range slices.Concat(valuesFiles, l.Values) {
 		decode.EachDocument(file.Origin(), file.Data, func(root *yaml.Node) {
 			if slices.Contains(apiVersions, decode.ChildText(root, "apiVersion")) {
 				at := diag.Place{File: file.Origin(), Line: root.Line}
@@ -67,7 +70,7 @@ func (l *loader) refuseManifestsAsValues() {
 	}
 }
 
-func (l *loader) addValues(file source.Document, credentials credentialMasker) {
+func (l *loader) addValues(file source.Document, inRepository bool) {
 	roots, problems := decode.Documents(file.Path, file.Data)
 	for _, root := range roots {
 		decoder := &decode.Decoder{File: file.Path}
@@ -82,7 +85,7 @@ func (l *loader) addValues(file source.Document, credentials credentialMasker) {
 			problems.Add(diag.Error, diag.Place{File: file.Path, Line: root.Line}, "values must be a mapping", "write key: value lines")
 		}
 		if l.Proposed {
-			credentials.mask("", values, false)
+			maskCredentials("", values, false, inRepository)
 		}
 		overlay(l.values, values)
 	}
@@ -134,4 +137,43 @@ func withNumbers(value any) any {
 		}
 	}
 	return value
+}
+
+// maskedValue is what a pull request's templates see in place of a credential.
+const maskedValue = "withheld-from-plan"
+
+// maskCredentials replaces the credentials in values before any template runs, so that no template function can encode them.
+// Booleans, nulls and empty texts stay, since they hold no secret and templates branch on them.
+// InGroup means that a key above the value names credentials.
+func maskCredentials(key string, value any, inGroup, inRepository bool) any {
+	switch value := value.(type) {
+	case map[string]any:
+		// Lists of settings are often written as {name: DB_PASSWORD, value: ...}.
+		name, _ := value["name"].(string)
+		for inner, item := range value {
+			value[inner] = maskCredentials(inner, item, inGroup || secret.IsCredentialGroup(key) || inner == "value" && secret.IsCredentialKey(name), inRepository)
+		}
+		return value
+	case []any:
+		for i, item := range value {
+			value[i] = maskCredentials(key, item, inGroup, inRepository)
+		}
+		return value
+	case nil, bool:
+		return value
+	}
+	text := fmt.Sprint(value)
+	shown := secret.Redact(key, text)
+	if inGroup && text != "" {
+		shown = secret.Mask
+	}
+	if shown == text {
+		return value
+	}
+	replacement := maskedValue
+	if inRepository {
+		// A few digits of a digest make an edited value show as a change. They reveal nothing, because the plan's readers can read the file.
+		replacement += "-" + resource.Digest(text)[:4]
+	}
+	return strings.ReplaceAll(shown, secret.Mask, replacement)
 }

@@ -1,0 +1,45 @@
+package state
+
+import "strings"
+
+// Source is the ledger's record of a source as a whole.
+type Source struct {
+	Name string `json:"name"`
+	// Revision is the last revision that was applied in full.
+	Revision string `json:"revision,omitempty"`
+	// Announced is the digest of the errors that the last summary event reported.
+	Announced string `json:"announced,omitempty"`
+	// LastRun is the last run that took the lock, and Errors are the errors in its summary.
+	LastRun *Run     `json:"lastRun,omitempty"`
+	Errors  []string `json:"errors,omitempty"`
+	// Place is where the source's manifests are kept. If it is nil, the next run on the whole source sets it.
+	Place *Place `json:"place,omitempty"`
+	// Connections are the other connections on which the source may have claims. A run that cannot reach one of them fails.
+	Connections []string `json:"connections,omitempty"`
+	// OtherPlace is set if a run has used this source's name with manifests from somewhere else, and may have left claims.
+	OtherPlace string `json:"visitor,omitempty"`
+}
+
+// Place is where a source's manifests are kept: folders of a Git repository, folders of a disk, or a Kubernetes namespace.
+type Place struct {
+	// Repository has the repository's addresses, without credentials. The first is the main one.
+	Repository []string `json:"repository,omitempty"`
+	// Commit is a commit of the repository. It identifies a checkout that has none of those addresses.
+	Commit string `json:"commit,omitempty"`
+	// Paths are relative to the repository's root, and absolute without a repository. They are sorted.
+	Paths      []string `json:"paths,omitempty"`
+	Kubernetes string   `json:"kubernetes,omitempty"`
+}
+
+func (p Place) String() string {
+	paths := strings.Join(p.Paths, " and ")
+	switch {
+	case p.Kubernetes != "":
+		return "Kubernetes namespace " + p.Kubernetes
+	case len(p.Repository) == 0:
+		return paths
+	case paths == ".":
+		return "the root of " + strings.TrimSuffix(p.Repository[0], "/.git")
+	}
+	return paths + " in " + strings.TrimSuffix(p.Repository[0], "/.git")
+}
