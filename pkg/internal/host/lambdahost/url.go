@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
 	"unicode/utf8"
@@ -16,25 +15,18 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 )
 
-// serveURL answers a Function URL's request. The library's own adapter serves only streamed responses, so the reply is recorded in memory.
+// serveURL answers a Function URL's request. The library's own adapter serves only streamed responses.
 func serveURL(ctx context.Context, handler http.Handler, event events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
 	if event.RequestContext.HTTP.Method == "" {
 		return events.LambdaFunctionURLResponse{}, errors.New("the event is not an HTTP request; call this function through its Function URL")
 	}
-	w := httptest.NewRecorder()
+	w := &response{header: http.Header{}}
 	if request, err := requestOf(ctx, event); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	} else {
 		handler.ServeHTTP(w, request)
 	}
-	reply := events.LambdaFunctionURLResponse{StatusCode: w.Code, Headers: map[string]string{}, Body: w.Body.String()}
-	for name, values := range w.Header() {
-		reply.Headers[name] = strings.Join(values, ",")
-	}
-	if !utf8.ValidString(reply.Body) {
-		reply.Body, reply.IsBase64Encoded = base64.StdEncoding.EncodeToString(w.Body.Bytes()), true
-	}
-	return reply, nil
+	return w.event(), nil
 }
 
 func requestOf(ctx context.Context, event events.LambdaFunctionURLRequest) (*http.Request, error) {
@@ -58,4 +50,31 @@ func requestOf(ctx context.Context, event events.LambdaFunctionURLRequest) (*htt
 		request.Header.Set(name, value)
 	}
 	return request, nil
+}
+
+// response is an http.ResponseWriter that buffers the reply.
+type response struct {
+	header http.Header
+	status int
+	body   bytes.Buffer
+}
+
+func (r *response) Header() http.Header { return r.header }
+
+func (r *response) WriteHeader(status int) { r.status = cmp.Or(r.status, status) }
+
+func (r *response) Write(data []byte) (int, error) {
+	r.WriteHeader(http.StatusOK)
+	return r.body.Write(data)
+}
+
+func (r *response) event() events.LambdaFunctionURLResponse {
+	event := events.LambdaFunctionURLResponse{StatusCode: cmp.Or(r.status, http.StatusOK), Headers: map[string]string{}, Body: r.body.String()}
+	for name, values := range r.header {
+		event.Headers[name] = strings.Join(values, ",")
+	}
+	if !utf8.ValidString(event.Body) {
+		event.Body, event.IsBase64Encoded = base64.StdEncoding.EncodeToString(r.body.Bytes()), true
+	}
+	return event
 }
