@@ -102,6 +102,17 @@ linters:
             - github.com/pulsync/pulsync/pkg/manifest
             - github.com/pulsync/pulsync/pkg/outcome
           deny: *project
+        export:
+          files: ["**/pkg/internal/export/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/pulsync/pulsync/pkg/internal/export
+            - github.com/pulsync/pulsync/pkg/internal/base
+            - github.com/pulsync/pulsync/pkg/internal/core
+            - github.com/pulsync/pulsync/pkg/internal/config
+            - github.com/pulsync/pulsync/pkg/internal/source
+            - github.com/pulsync/pulsync/pkg/manifest
+          deny: *project
         reconcile:
           files: ["**/pkg/internal/reconcile/**", "!$test"]
           list-mode: lax
@@ -157,6 +168,7 @@ linters:
             - github.com/pulsync/pulsync/pkg/internal/trigger
             - github.com/pulsync/pulsync/pkg/internal/report
             - github.com/pulsync/pulsync/pkg/internal/reconcile
+            - github.com/pulsync/pulsync/pkg/internal/export
             - github.com/pulsync/pulsync/pkg/internal/handler
             - github.com/pulsync/pulsync/pkg/internal/host
             - github.com/pulsync/pulsync/pkg/outcome

@@ -31,7 +31,7 @@ func TestExpressions(t *testing.T) {
 		`has(r.gone.field)`:                 "evaluate: it is gone",
 		`r.name`:                            "evaluate: it gives string, not true or false",
 		`source`:                            "compile: it gives string, not true or false",
-		`has(r.nmae)`:                       `compile: r has no field "nmae"; did you mean "name"`,
+		`has(r.namme)`:                      `compile: r has no field "namme"; did you mean "name"`,
 		`r.?metadata.?lables.hasValue()`:    `compile: r.metadata has no field "lables"`,
 		`true && sauce`:                     "compile: undeclared reference to 'sauce' (did you mean 'source'?), at 1:9 of the expression",
 	} {

@@ -54,7 +54,7 @@ type Queue struct {
 
 // New returns an empty queue.
 func New(options Options) *Queue {
-	return &Queue{options: options, keys: workqueue.TypedNewDelayingQueue[trigger.Key](), waiting: map[trigger.Key]Item{}}
+	return &Queue{options: options, keys: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[trigger.Key]{}), waiting: map[trigger.Key]Item{}}
 }
 
 // Add queues a hint and returns at once. It reports false if the queue is full.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/config/credentials"
 	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
+	"github.com/pulsync/pulsync/pkg/internal/export"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/admin"
-	"github.com/pulsync/pulsync/pkg/internal/report/export"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"

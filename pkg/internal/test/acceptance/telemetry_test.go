@@ -20,7 +20,7 @@ func TestEventsCarryTheirRunAndTrace(t *testing.T) {
 	const parent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/deduplication", Status: http.StatusPreconditionFailed})
 	run, _, err := r.Source("s").Declare(rig.Namespace("messageTTL: 1h, deduplication: true")).Trigger(context.Background(), trigger.Hint{Trigger: trigger.Sweep, TraceParent: parent})
-	id, events := run.Outcome.Runs[0].Run.ID, r.Events()
+	id, events := run.Outcome.Runs[0].ID, r.Events()
 	if len(events) != 3 || events[2].ID != id || err == nil || !strings.Contains(err.Error(), id) {
 		t.Fatalf("run %s gave %v and the error %v", id, events, err)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/inventory"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
-	"github.com/pulsync/pulsync/pkg/internal/report/export"
+	"github.com/pulsync/pulsync/pkg/internal/export"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
