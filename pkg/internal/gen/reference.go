@@ -115,11 +115,11 @@ func removal(kind *policy.Kind, entry *policy.Policy) string {
 		how = "revoked with its role or manifest"
 	case entry.CreateOnly:
 		how = "none: it applies at creation only"
-	case entry.NotRemovableReason != "" && entry.Optional:
+	case entry.NotRemovableReason != "" && entry.OmissionRemoves:
 		how = "fails: " + entry.NotRemovableReason
 	case entry.NotRemovableReason != "":
 		how = "stays: " + entry.NotRemovableReason
-	case entry.WriteOnly && !entry.Optional:
+	case entry.WriteOnly && !entry.OmissionRemoves:
 		how = "stays"
 	case entry.Reset != "":
 		how = "reset to `" + entry.Reset + "`"

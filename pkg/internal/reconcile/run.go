@@ -36,44 +36,44 @@ type jobRun struct {
 	unreachable map[string]error
 }
 
-// run does a job on each of its clusters in turn, and fills in done. An error on one cluster does not stop the others.
-func (a *App) run(ctx context.Context, job Job, run runFunc, done *result.Job) *result.Job {
-	if done.Source = job.Source.Name; !job.Local {
+// run does a job on each of its clusters in turn, and fills in jobResult. An error on one cluster does not stop the others.
+func (a *App) run(ctx context.Context, job Job, runOn runFunc, jobResult *result.Job) *result.Job {
+	if jobResult.Source = job.Source.Name; !job.Local {
 		job.Place = place.OfSource(job.Source)
 	}
-	r := &jobRun{App: a, job: job, result: done, manifestClients: map[string]*broker.Client{}, inUse: map[string]bool{}, unreachable: map[string]error{}}
+	r := &jobRun{App: a, job: job, result: jobResult, manifestClients: map[string]*broker.Client{}, inUse: map[string]bool{}, unreachable: map[string]error{}}
 	defer func() {
 		for _, client := range r.manifestClients {
 			client.Close()
 		}
 	}()
-	if r.guardrails, done.Err = a.guardrailsOf(job); done.Err != nil {
-		done.RunErrors = []error{done.Err}
-		return done
+	if r.guardrails, jobResult.Err = a.guardrailsOf(job); jobResult.Err != nil {
+		jobResult.RunErrors = []error{jobResult.Err}
+		return jobResult
 	}
 	r.options = a.loadOptions(ctx, job)
 	r.options.Cache = a.cache(job.Source.Name)
 
 	connections, err := r.connectionsToRun(ctx)
-	done.RunErrors = []error{err}
+	jobResult.RunErrors = []error{err}
 	for _, name := range connections {
 		client, err := r.client(name)
 		if err == nil {
-			ran := run(ctx, client, r.request(name))
+			run := runOn(ctx, client, r.request(name))
 			// A lost ledger cannot tell what is left to clean up.
-			done.Runs, done.Incomplete, err = append(done.Runs, ran), done.Incomplete || ran.Lost != nil, ran.Err
+			jobResult.Runs, jobResult.Incomplete, err = append(jobResult.Runs, run), jobResult.Incomplete || run.Lost != nil, run.Err
 		}
 		if err != nil && len(connections) > 1 {
 			err = fmt.Errorf("connection %s: %w", name, err)
 		}
-		done.RunErrors = append(done.RunErrors, err)
+		jobResult.RunErrors = append(jobResult.RunErrors, err)
 	}
 	r.reportUnchecked()
-	for _, ran := range done.Runs {
-		done.Problems = slices.Concat(done.Problems, ran.Notes)
+	for _, run := range jobResult.Runs {
+		jobResult.Problems = slices.Concat(jobResult.Problems, run.Notes)
 	}
-	done.Err = errors.Join(slices.Concat(done.RunErrors, done.Unchecked)...)
-	return done
+	jobResult.Err = errors.Join(slices.Concat(jobResult.RunErrors, jobResult.Unchecked)...)
+	return jobResult
 }
 
 // request completes the job's request for its run on one connection.

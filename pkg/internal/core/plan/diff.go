@@ -226,9 +226,9 @@ func (x differ) omittedValue(p *policy.Policy, key resource.Key) {
 	case x.hold != "" && (claimed || !p.Satisfied(resource.Value{}, live)):
 		x.Deferred = true
 		x.warn(key, "is not removed, because "+x.hold)
-	case p.Satisfied(resource.Value{}, live), p.WriteOnly && !p.Optional, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
+	case p.Satisfied(resource.Value{}, live), p.WriteOnly && !p.OmissionRemoves, x.claimedElsewhere(key), !claimed && x.seededElsewhere(key):
 		delete(x.Next.Claims, key)
-	case p.NotRemovableReason != "" && p.Optional:
+	case p.NotRemovableReason != "" && p.OmissionRemoves:
 		x.fail(key, live, p.CannotRemove())
 	case p.NotRemovableReason != "":
 		delete(x.Next.Claims, key)

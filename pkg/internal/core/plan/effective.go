@@ -24,6 +24,13 @@ type examiner struct {
 	replayed map[string]bool
 }
 
+// These are the positions in a topic's levels. The broker's default comes last.
+const (
+	localLevel = iota
+	globalLevel
+	namespaceLevel
+)
+
 // levels lists where a policy of a topic or namespace can be set. The first that has a value decides.
 func levels(id resource.ID, key resource.Key) []Setting {
 	key = policy.LocalKey(key)

@@ -99,7 +99,7 @@ func (x examiner) orderNamespaces(limited []*Resource) {
 		}
 		for _, change := range limitChanges(topic) {
 			p, all := topic.Kind().Policy(change.Key), levels(topic.ID, change.Key)
-			own, inherited := x.changed(all[:2]...), x.changed(all[2])
+			own, inherited := x.changed(all[:namespaceLevel]...), x.changed(all[namespaceLevel])
 			namespace.afterTopics = namespace.afterTopics || x.dependsOn(topic.ID, p, inherited, own)
 			staysFirst[namespace] = staysFirst[namespace] || x.dependsOn(topic.ID, p, own, inherited)
 		}
@@ -173,8 +173,8 @@ func inheritedBy(s Setting, own resource.Value, effective Effective) Effective {
 // A topic has a local and a global value. The other one's write may come later or fail, so both cases are considered.
 func (x examiner) topicTransitions(r *Resource, change *Change) []transition {
 	p, own, all := r.Kind().Policy(change.Key), Setting{r.ID, change.Key}, levels(r.ID, change.Key)
-	both, earlier := x.changed(all[:2]...), x.changed(all[2])
-	if len(earlier) > 0 && x.byID[all[2].ID].afterTopics {
+	both, earlier := x.changed(all[:namespaceLevel]...), x.changed(all[namespaceLevel])
+	if len(earlier) > 0 && x.byID[all[namespaceLevel].ID].afterTopics {
 		earlier = nil
 	}
 	if x.dependsOn(r.ID, p, both, earlier) || x.dependsOn(r.ID, p, []Setting{own}, earlier) {
@@ -201,7 +201,7 @@ func (x examiner) namespaceTransitions(r *Resource, change *Change, topicsLeft *
 	for _, topic := range listing.Topics {
 		var earlier []Setting
 		if r.afterTopics {
-			earlier = x.changed(levels(topic, change.Key)[:2]...)
+			earlier = x.changed(levels(topic, change.Key)[:namespaceLevel]...)
 		}
 		if x.dependsOn(topic, p, own, earlier) {
 			change.needs = append(change.needs, earlier...)

@@ -115,11 +115,11 @@ func (x examiner) preventIdleDeletion(topics []*Resource) []implied {
 			}
 		}
 		all := levels(r.ID, key)
-		namespace := x.value(all[2], true)
+		namespace := x.value(all[namespaceLevel], true)
 		if namespace.IsSet() || errors.Is(namespace.Err, errUnread) {
 			continue
 		}
-		own, after := x.value(all[0], false), x.value(all[0], true)
+		own, after := x.value(all[localLevel], false), x.value(all[localLevel], true)
 		if wasImplied(r) && own.IsSet() && own.JSON != value.want.JSON && r.Declared.Mode != resource.Authoritative {
 			// Someone has since given the topic a policy of its own, so the implied claim is dropped.
 			values = append(values, implied{topic: r, key: key})
@@ -130,7 +130,7 @@ func (x examiner) preventIdleDeletion(topics []*Resource) []implied {
 		}
 		var global resource.Value
 		if own.JSON != value.want.JSON {
-			if global = x.value(all[1], true); global.IsSet() {
+			if global = x.value(all[globalLevel], true); global.IsSet() {
 				continue
 			}
 		}
@@ -174,7 +174,7 @@ func (x examiner) inheritedFlags(r *Resource) []implied {
 		if p.Reset == "" || key != policy.LocalKey(key) || !omits(r, key) || claims[key] == "" && r.Change(key) == nil {
 			continue
 		}
-		namespace := levels(r.ID, key)[2]
+		namespace := levels(r.ID, key)[namespaceLevel]
 		if want := x.value(namespace, true); want.Err != nil || want.IsSet() && want.JSON != p.Reset {
 			live := r.Live.Get(key)
 			live.Err = cmp.Or(live.Err, want.Err)

@@ -87,8 +87,12 @@ func (p *Plan) Fingerprint() string {
 
 // Phase orders the writes. Resources of one phase can be written in parallel. Parents are created first and deleted last.
 func (r *Resource) Phase() int {
-	// Deletions take the even numbers, which leaves the odd ones for the revocations that wait for them.
-	deletionOf := func(kind resource.Kind) int { return 2 * (2*len(policy.Kinds()) - policy.Stage(kind)) }
+	// Creations and changes have their kind's stage as their phase. Deletions follow all of those, in the reverse order of stages.
+	// Doubling leaves a free phase after each kind's deletions, for the revocations that wait for them.
+	deletionOf := func(kind resource.Kind) int {
+		reversed := 2*len(policy.Kinds()) - policy.Stage(kind)
+		return 2 * reversed
+	}
 	switch {
 	case r.Renamed:
 		return -1

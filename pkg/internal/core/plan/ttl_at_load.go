@@ -13,7 +13,7 @@ const expiresAtLoad = "; the broker applies the inherited TTL for a moment when 
 // While Pulsar loads a topic that has ever had a global policy, it expires messages by that inherited TTL.
 func (x examiner) transitionAtLoad(topic resource.ID, written []Setting) transition {
 	const key = policy.TimeToLiveKey
-	return transition{topic: topic, before: x.effective(topic, key, written...), after: x.firstOf(levels(topic, key)[1:], written), atLoad: true}
+	return transition{topic: topic, before: x.effective(topic, key, written...), after: x.firstOf(levels(topic, key)[globalLevel:], written), atLoad: true}
 }
 
 // inheritedAtLoad gives what a namespace's TTL does to a topic that overrides it, if the topic has had a global policy.
@@ -40,7 +40,7 @@ func (x examiner) forecastGlobalPolicy(r *Resource) {
 		change = r.Writable()[i]
 	}
 	all := levels(r.ID, key)
-	if change == nil || change.Failure != nil || discardsNow(change.Impacts) && r.Kind().Policy(change.Key).CanDiscard() || !x.value(all[0], true).IsSet() {
+	if change == nil || change.Failure != nil || discardsNow(change.Impacts) && r.Kind().Policy(change.Key).CanDiscard() || !x.value(all[localLevel], true).IsSet() {
 		return
 	}
 	p, s := r.Kind().Policy(key), x.transitionAtLoad(r.ID, x.changed(all...))

@@ -79,7 +79,7 @@ func (p *Policy) exclude(field, path []string, into resource.Exclusions) bool {
 
 // WithPartsFrom returns the declared value with the named parts copied from another value.
 func (p *Policy) WithPartsFrom(declared resource.Value, parts []string, from resource.Value) resource.Value {
-	merged, other := or(resource.Wire[record](declared), record{}), decoded[record](from)
+	merged, other := valueOr(resource.Wire[record](declared), record{}), decoded[record](from)
 	for _, part := range parts {
 		merged.put(rawValue(other[part]), part)
 	}

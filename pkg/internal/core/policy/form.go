@@ -240,8 +240,8 @@ func showJSON(v resource.Value) string {
 	return v.JSON
 }
 
-// or returns the value of an optional field, or fallback if it is nil.
-func or[F any](field *F, fallback F) F {
+// valueOr returns the value of an optional field, or fallback if it is nil.
+func valueOr[F any](field *F, fallback F) F {
 	if field == nil {
 		return fallback
 	}
@@ -259,7 +259,7 @@ func nilIfEqual[F comparable](value, other F) *F {
 func nilIfZero[F comparable](value F) *F { return nilIfEqual(value, *new(F)) }
 
 // decoded returns a value as type W. It returns the zero W if the value is unset, unknown or of another type.
-func decoded[W any](v resource.Value) W { return or(resource.Wire[W](v), *new(W)) }
+func decoded[W any](v resource.Value) W { return valueOr(resource.Wire[W](v), *new(W)) }
 
 // encode returns the JSON of a value.
 func encode[W any](w W) json.RawMessage { return json.RawMessage(resource.ValueOf(w).JSON) }

@@ -54,7 +54,7 @@ var shadowTopics = func() Form {
 	declare := w.declare
 	w.declare = func(in *Input, field string) *[]string {
 		var topics []string
-		for i, name := range or(declare(in, field), nil) {
+		for i, name := range valueOr(declare(in, field), nil) {
 			topics = append(topics, topicName(in, fmt.Sprintf("%s[%d]", field, i), name, persistent))
 		}
 		return &topics

@@ -45,7 +45,7 @@ func maxAge(unit string, step time.Duration, operatorInherits bool) Form {
 		samples: Samples{Set: "1h", Zero: `"0"`, Changed: "2d"},
 		declare: converted(func(in *Input, field string, text manifest.Duration) *int64 {
 			steps := wholeUnits(in, field, text, step)
-			if or(steps, 0) == units.Unlimited && (!operatorInherits || !in.Dialect.isOperator()) {
+			if valueOr(steps, 0) == units.Unlimited && (!operatorInherits || !in.Dialect.isOperator()) {
 				*steps = 0
 			}
 			return steps

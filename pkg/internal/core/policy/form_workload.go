@@ -78,7 +78,7 @@ var instanceBytes = aboveZero(typedForm[int64]{
 	unit: "size", samples: Samples{Set: "512Mi", Changed: "2147483648"},
 	declare: converted(func(in *Input, field string, text manifest.Quantity) *int64 {
 		size := sizeInBytes(in, field, text)
-		if or(size, 0) < 0 {
+		if valueOr(size, 0) < 0 {
 			in.fail(field, "an instance needs a limit", "write a size such as 1Gi")
 			return nil
 		}
@@ -93,7 +93,7 @@ var instanceBytes = aboveZero(typedForm[int64]{
 // deadLetterTopic requires maxMessageRetries to be at least minRetries. Otherwise the worker refuses or drops the topic.
 func deadLetterTopic(minRetries int32) Form {
 	return validated(workerTopic, func(in *Input, field string, _ resource.Value) bool {
-		hasRetries := or(get[int32](in, "maxMessageRetries"), -1) >= minRetries
+		hasRetries := valueOr(get[int32](in, "maxMessageRetries"), -1) >= minRetries
 		if !hasRetries {
 			in.failUnlessLenient(field, "has no effect while messages are retried for ever", fmt.Sprintf("set maxMessageRetries to %d or more", minRetries))
 		}
@@ -127,7 +127,7 @@ var producerSettings = withSecrets(typedForm[manifest.ProducerConfig]{
 		if given == nil && builder == "" {
 			return nil
 		}
-		producer := or(given, manifest.ProducerConfig{})
+		producer := valueOr(given, manifest.ProducerConfig{})
 		producer.BatchBuilder = cmp.Or(builder, producer.BatchBuilder)
 		return &producer
 	},

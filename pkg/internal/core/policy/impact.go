@@ -62,7 +62,7 @@ func (p *Policy) CanDiscard() bool { return p.impact != nil }
 func (p *Policy) Tightening(before, after resource.Value) (change Tightening) {
 	if p.impact.listsClusters {
 		had, has := resource.Wire[[]string](before), resource.Wire[[]string](after)
-		return Tightening{DropsCluster: before.Err != nil || after.Err != nil || len(missingFrom(or(had, nil), or(has, nil))) > 0}
+		return Tightening{DropsCluster: before.Err != nil || after.Err != nil || len(missingFrom(valueOr(had, nil), valueOr(has, nil))) > 0}
 	}
 	old, next := limits{}, p.impact.strictest
 	if before.IsSet() {

@@ -113,7 +113,7 @@ func get[F any](in *Input, path string) *F {
 }
 
 // getOrZero returns a spec field, or the zero value if it is omitted.
-func getOrZero[F any](in *Input, path string) F { return or(get[F](in, path), *new(F)) }
+func getOrZero[F any](in *Input, path string) F { return valueOr(get[F](in, path), *new(F)) }
 
 func (in *Input) text(path string) string { return getOrZero[string](in, path) }
 

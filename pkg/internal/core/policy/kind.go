@@ -73,7 +73,7 @@ type Kind struct {
 
 	// Identify returns the IDs that a manifest declares. It returns none after reporting an error to in.
 	Identify func(in *Input) []resource.ID
-	// putName is the reverse of Identify, for exports. The default is nameFields("name").
+	// putName is the reverse of Identify, for exports. The default is nameFields("name"), so set it if the name is spread over several fields.
 	putName func(spec reflect.Value, id resource.ID)
 	// Check finds declared values that conflict with each other.
 	Check func(id resource.ID, values resource.Values) []Conflict
@@ -94,9 +94,9 @@ type Kind struct {
 	// create creates the resource, and returns the keys of the values that it included. The rest are written afterwards.
 	// An attached kind has none, because its resources are only set and removed.
 	create func(ctx context.Context, t Target, values resource.Values) ([]resource.Key, error)
-	// matchesCreation extends IsAsCreated to what create sends besides the policies that are inRecord or alwaysAtCreation.
+	// matchesCreation extends IsAsCreated to what create sends besides the policies that are writtenWithRecord or alwaysAtCreation.
 	matchesCreation func(ctx context.Context, t Target, values resource.Values) (bool, error)
-	// update writes the changed inRecord policies in one request. An unset value is a removal.
+	// update writes the changed writtenWithRecord policies in one request. An unset value is a removal.
 	update func(ctx context.Context, t Target, values resource.Values) error
 	// WriteLockKey names the broker's record that a write changes. Set it if several resources share that record.
 	// Writes with the same key must be serial, because the broker can silently lose concurrent ones.

@@ -29,6 +29,7 @@ func clusterKind() *Kind {
 	storeType, password := clusterText("word", "JKS", "PKCS12"), clusterText("secret", "changeit", "changed-it")
 	return singleRecordKind(&Kind{
 		Name: resource.Cluster, Manifest: "PulsarGeoReplication", Spec: reflect.TypeFor[manifest.GeoReplicationSpec](),
+		Superuser:        true,
 		Identify:         identifyCluster,
 		putName:          nameFields("clusterName"),
 		List:             listClusterWide(resource.Cluster, "clusters"),

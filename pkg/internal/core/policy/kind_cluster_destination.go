@@ -59,9 +59,9 @@ func checkDestination(in *Input, spec manifest.GeoReplicationSpec, peer Peer) {
 	case spec.ClusterName != nil && peer.ClusterName != "" && *spec.ClusterName != peer.ClusterName:
 		in.fail("clusterName", fmt.Sprintf("connection %q calls its cluster %q", connection, peer.ClusterName), "remove the line")
 	}
-	params := inheritParams(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), peer, in.Dialect)
+	params := inheritParams(valueOr(spec.ClusterParamsOverride, manifest.ClusterParams{}), peer, in.Dialect)
 	service, broker := params.ServiceURL, params.BrokerServiceURL
-	if or(params.BrokerClientTLSEnabled, false) {
+	if valueOr(params.BrokerClientTLSEnabled, false) {
 		service, broker = params.ServiceSecureURL, params.BrokerServiceSecureURL
 	}
 	if service == nil || broker == nil {
@@ -80,7 +80,7 @@ func inheritParams(params manifest.ClusterParams, peer Peer, dialect Dialect) ma
 	broker := cmp.Or(params.BrokerServiceSecureURL, nilIfZero(peer.BrokerURLTLS))
 	// The operator drops plain overrides if it uses TLS, and secure ones if not. Migrating from it must change nothing.
 	dropsOthers := dialect.isOperator()
-	if or(params.BrokerClientTLSEnabled, service != nil && broker != nil) {
+	if valueOr(params.BrokerClientTLSEnabled, service != nil && broker != nil) {
 		params.BrokerClientTLSEnabled, params.ServiceSecureURL, params.BrokerServiceSecureURL = new(true), service, broker
 		params.BrokerClientTrustCertsFilePath = cmp.Or(params.BrokerClientTrustCertsFilePath, nilIfZero(peer.TrustCertsPath))
 		if dropsOthers {
@@ -104,7 +104,7 @@ func checkCopiedCredentials(given, filled manifest.ClusterParams, peer Peer) err
 	switch {
 	case peer.CredentialsFromConfig && cmp.Or(given.ServiceURL, given.ServiceSecureURL, given.BrokerServiceURL, given.BrokerServiceSecureURL, given.ProxyServiceURL) != nil:
 		return errors.New("configured credentials go only to the connection's own URLs; remove the overriding URLs" + orOwn)
-	case peer.CredentialsFromConfig && or(given.TLSAllowInsecureConnection, false):
+	case peer.CredentialsFromConfig && valueOr(given.TLSAllowInsecureConnection, false):
 		return errors.New("configured credentials go only to a server whose certificate is checked; remove tlsAllowInsecureConnection" + orOwn)
 	case usesTLS && filled.BrokerClientTLSEnabled == nil:
 		return errors.New("the connection's admin URL has TLS, but brokers would send its credentials without; give it a brokerServiceSecureURL" + orOwn)
@@ -122,11 +122,11 @@ func withDestination(in *Input, field string) *Input {
 	if err != nil {
 		return in
 	}
-	params := inheritParams(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), peer, in.Dialect)
+	params := inheritParams(valueOr(spec.ClusterParamsOverride, manifest.ClusterParams{}), peer, in.Dialect)
 	if params.Authentication == nil && peer.Authentication != nil && (field == authPluginField || field == authParametersField) {
 		plugin, parameters, err := peer.Authentication()
 		if err == nil && plugin != "" {
-			err = checkCopiedCredentials(or(spec.ClusterParamsOverride, manifest.ClusterParams{}), params, peer)
+			err = checkCopiedCredentials(valueOr(spec.ClusterParamsOverride, manifest.ClusterParams{}), params, peer)
 		}
 		if err == nil {
 			params.Authentication = &manifest.ClusterAuthentication{AuthPlugin: nilIfZero(plugin), AuthParameters: nilIfZero(parameters)}

@@ -22,6 +22,7 @@ func isolationKind() *Kind {
 	const needed = "an isolation policy cannot be without it"
 	return singleRecordKind(&Kind{
 		Name: resource.IsolationPolicy, Manifest: "PulsarNSIsolationPolicy", Spec: reflect.TypeFor[manifest.NSIsolationPolicySpec](),
+		Superuser: true,
 		Identify: func(in *Input) []resource.ID {
 			return singleID(resource.IsolationPolicy, simpleNameField(in, "cluster"), simpleNameField(in, "name"))
 		},
@@ -120,7 +121,7 @@ var autoFailover = typedForm[autoFailoverWire]{
 		}
 		check("min_limit", params.MinLimit, math.MaxInt32, `write a number of brokers, such as "1"`)
 		check("usage_threshold", params.UsageThreshold, 100, `write a percentage without the sign, such as "80"`)
-		return &autoFailoverWire{or(get[string](in, failoverTypeField), "min_available"), *params}
+		return &autoFailoverWire{valueOr(get[string](in, failoverTypeField), "min_available"), *params}
 	},
 	export: func(spec reflect.Value, _ string, w autoFailoverWire) {
 		put(spec, failoverTypeField, w.Type)

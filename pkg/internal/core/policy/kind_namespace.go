@@ -196,7 +196,7 @@ func namespacePolicies() []*Policy {
 		{Name: olderStrategyName, Form: olderSchemaStrategy, method: http.MethodPut, recordPath: keyPath("schema_auto_update_compatibility_strategy"), remove: removeByEmptyWrite},
 		{
 			Name: "isAllowAutoUpdateSchema", Form: flag.withSamples(Samples{Set: "false", Zero: "true", Changed: "false"}), recordPath: keyPath("is_allow_auto_update_schema"),
-			Reset: "true", Optional: true, NotRemovableReason: "a namespace cannot go back to the broker's own setting",
+			Reset: "true", OmissionRemoves: true, NotRemovableReason: "a namespace cannot go back to the broker's own setting",
 		},
 		{Name: propertiesName, Form: properties, Family: true, method: http.MethodPut, recordPath: keyPath("properties"), set: setProperty, remove: removeNamespaceProperty},
 

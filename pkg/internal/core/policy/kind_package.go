@@ -53,11 +53,11 @@ func packageKind() *Kind {
 			{Name: packageFileName, Form: packageFile, CreateOnly: true, checkInitial: checkPackageFile},
 			{
 				Name: packageContentName, Form: packageContent, recordPath: []string{propertiesName, checksumProperty},
-				inRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
+				writtenWithRecord: true, NotRemovableReason: "only syncPolicy Always replaces a package's content",
 			},
-			{Name: "description", Form: freeText, recordPath: []string{"description"}, inRecord: true, Reset: `""`},
-			{Name: "contact", Form: freeText, recordPath: []string{"contact"}, inRecord: true, Reset: `""`},
-			{Name: propertiesName, Form: packageProperty, Family: true, recordPath: []string{propertiesName}, read: readPackageProperties, inRecord: true},
+			{Name: "description", Form: freeText, recordPath: []string{"description"}, writtenWithRecord: true, Reset: `""`},
+			{Name: "contact", Form: freeText, recordPath: []string{"contact"}, writtenWithRecord: true, Reset: `""`},
+			{Name: propertiesName, Form: packageProperty, Family: true, recordPath: []string{propertiesName}, read: readPackageProperties, writtenWithRecord: true},
 		},
 	}
 }
@@ -159,9 +159,9 @@ func isWorkersPackage(version string, metadata record) bool {
 
 func syncPolicy(in *Input) string {
 	if strings.HasSuffix(in.text("packageURL"), "@latest") {
-		return or(get[string](in, "syncPolicy"), "Always")
+		return valueOr(get[string](in, "syncPolicy"), "Always")
 	}
-	return or(get[string](in, "syncPolicy"), "IfNotPresent")
+	return valueOr(get[string](in, "syncPolicy"), "IfNotPresent")
 }
 
 // packageFile is the location from which a missing package is uploaded. The file is read only when it is needed.

@@ -68,7 +68,7 @@ func identifyGrants(in *Input) []resource.ID {
 		}
 		id := grantID(target, grantName, role)
 		if spec.ResourceType == onSubscription {
-			id = grantID(target, subscriptionGrantName, subscriptionRole{or(spec.Subscription, ""), role}.item())
+			id = grantID(target, subscriptionGrantName, subscriptionRole{valueOr(spec.Subscription, ""), role}.item())
 		}
 		ids = append(ids, id)
 	}
@@ -130,7 +130,7 @@ func grantForm() Form {
 		}
 		grants := map[string][]string{}
 		for _, role := range spec.Roles {
-			grants[role] = or(spec.Actions, []string{})
+			grants[role] = valueOr(spec.Actions, []string{})
 		}
 		return resource.ValueOf(grants)
 	}

@@ -28,7 +28,7 @@ func readGrants(ctx context.Context, client adminapi.Client, id resource.ID) (na
 	if err == nil && (document.Grants == nil || document.Grants.Namespace == nil) {
 		err = adminapi.ErrBadReply
 	}
-	return or(document.Grants, namespaceGrants{}), err
+	return valueOr(document.Grants, namespaceGrants{}), err
 }
 
 // on returns each role's actions on a namespace or a topic.

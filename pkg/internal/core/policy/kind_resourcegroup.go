@@ -14,6 +14,7 @@ func resourceGroupKind() *Kind {
 	messages.Unit, bytes.Unit = "messages a second", "bytes a second"
 	return singleRecordKind(&Kind{
 		Name: resource.ResourceGroup, Manifest: "PulsarResourceGroup", Spec: reflect.TypeFor[manifest.ResourceGroupSpec](),
+		Superuser:   true,
 		Identify:    func(in *Input) []resource.ID { return singleID(resource.ResourceGroup, simpleNameField(in, "name")) },
 		List:        listClusterWide(resource.ResourceGroup, "resourcegroups"),
 		path:        func(id resource.ID) string { return adminV2 + "resourcegroups/" + adminapi.Escape(id.Name) },

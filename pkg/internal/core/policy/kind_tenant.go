@@ -35,10 +35,10 @@ func tenantKind() *Kind {
 			return resource.DeletionBlockers{Children: namespaces}, err
 		},
 		Policies: []*Policy{
-			{Name: "adminRoles", Form: names("set of names", Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(), recordPath: keyPath("adminRoles"), inRecord: true, Reset: "[]"},
+			{Name: "adminRoles", Form: names("set of names", Samples{Set: "[ops, dev]", Zero: "[]", Changed: "[ops]"}).form(), recordPath: keyPath("adminRoles"), writtenWithRecord: true, Reset: "[]"},
 			{
 				Name: allowedClustersName, Form: orByReference(allowedClustersName, clusterNames("[standalone]", "[west, standalone]")).form(),
-				recordPath: keyPath(allowedClustersName), inRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
+				recordPath: keyPath(allowedClustersName), writtenWithRecord: true, impact: clustersImpact, NotRemovableReason: "a tenant needs at least one cluster",
 			},
 		},
 	}

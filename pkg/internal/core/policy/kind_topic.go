@@ -41,13 +41,13 @@ func topicKind() *Kind {
 			}
 		},
 		unlisted: []unlistedFinder{unlistedSubscriptions, earlierSchemas},
-		Policies: slices.Concat(localTopicPolicies(), scopedTopicPolicies(), globalPolicies()),
+		Policies: slices.Concat(localTopicPolicies(), localAndGlobalTopicPolicies(), globalPolicies()),
 	}
 }
 
 func identifyTopic(in *Input) []resource.ID {
 	scheme := persistent
-	if !or(get[bool](in, "persistent"), true) {
+	if !valueOr(get[bool](in, "persistent"), true) {
 		scheme = nonPersistent
 	}
 	name := topicName(in, "name", in.text("name"), scheme)
@@ -82,7 +82,7 @@ func readPartitionMetadata(ctx context.Context, t Target) (partitionMetadata, er
 
 func partitionCount(ctx context.Context, t Target) (int32, error) {
 	metadata, err := readPartitionMetadata(ctx, t)
-	return or(metadata.Partitions, 0), err
+	return valueOr(metadata.Partitions, 0), err
 }
 
 func topicExists(ctx context.Context, t Target) (bool, error) {

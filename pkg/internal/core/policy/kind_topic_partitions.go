@@ -82,7 +82,7 @@ func checkTopicGone(ctx context.Context, t Target) error {
 // The argument listed is the number of consecutive partitions that a bulk read found, or nil.
 func LacksPartitions(ctx context.Context, t Target, values resource.Values, listed *int32) (bool, error) {
 	count := decoded[int32](values[PartitionsKey])
-	if count == or(listed, 0) || !strings.HasPrefix(t.ID.Name, persistent) {
+	if count == valueOr(listed, 0) || !strings.HasPrefix(t.ID.Name, persistent) {
 		return false, nil
 	}
 	// The listing only saves requests, so its error is ignored. Each partition that it omits is checked directly.

@@ -7,7 +7,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/core/resource"
 )
 
-// localTopicPolicies are those that the broker has no global scope for.
+// localTopicPolicies can only be set for one cluster.
 func localTopicPolicies() []*Policy {
 	return []*Policy{
 		{
@@ -25,8 +25,8 @@ func localTopicPolicies() []*Policy {
 	}
 }
 
-// scopedTopicPolicies exist in local and in global scope.
-func scopedTopicPolicies() []*Policy {
+// localAndGlobalTopicPolicies can also be set for all clusters. Each entry here gives two policies: spec.NAME and spec.global.NAME.
+func localAndGlobalTopicPolicies() []*Policy {
 	return []*Policy{
 		{Name: retentionName, Form: retention, impact: retentionImpact, bulk: bulkAt("retentionPolicies")},
 		quota(sizeQuotaName, sizeQuota, sizeQuotaType),
@@ -65,7 +65,7 @@ const globalScope = "global"
 
 // globalPolicies derives the entries for spec.global, whose values reach every cluster that the topic is replicated to.
 func globalPolicies() []*Policy {
-	policies := scopedTopicPolicies()
+	policies := localAndGlobalTopicPolicies()
 	for _, p := range policies {
 		if p.Name == replicationName {
 			p.read, p.beforeWrite = readGlobalReplication, requireGlobalReplication

@@ -84,11 +84,11 @@ func listAtWorker(ctx context.Context, client adminapi.Client, path string) ([]s
 
 // workerField builds the policy for one field of a workload's record.
 func workerField(name string, form Form) *Policy {
-	return &Policy{Name: name, Form: form, recordPath: []string{name}, inRecord: true}
+	return &Policy{Name: name, Form: form, recordPath: []string{name}, writtenWithRecord: true}
 }
 
 func instanceLimit(name string, form Form) *Policy {
-	return &Policy{Name: "resources." + name, Form: form, scope: "resources", field: name, recordPath: []string{"resources", name}, inRecord: true}
+	return &Policy{Name: "resources." + name, Form: form, scope: "resources", field: name, recordPath: []string{"resources", name}, writtenWithRecord: true}
 }
 
 // withDefault sets the worker's default, which is assumed if the record omits the field.
@@ -106,19 +106,19 @@ func (p *Policy) withDefault(value string) *Policy {
 
 // unclearable marks a field that can be changed but not removed, because the worker ignores an empty value in an update.
 func (p *Policy) unclearable() *Policy {
-	p.NotRemovableReason, p.Optional = "an update cannot clear it", true
+	p.NotRemovableReason, p.OmissionRemoves = "an update cannot clear it", true
 	return p
 }
 
 // essential marks a field that a workload must have. Omitting it from the manifest only releases the claim, and is not an error.
 func (p *Policy) essential() *Policy {
-	p.Optional = false
+	p.OmissionRemoves = false
 	return p
 }
 
 // immutable marks a field that the worker returns, but that an update cannot change.
 func (p *Policy) immutable() *Policy {
-	p.NotRemovableReason, p.Optional = FixedAtCreation, true
+	p.NotRemovableReason, p.OmissionRemoves = FixedAtCreation, true
 	p.Allows = func(_, _ resource.Value) error { return needsReplacement("spec." + p.Name) }
 	return p
 }

@@ -36,7 +36,7 @@ func codePolicy(fields ...string) *Policy {
 		func(in *Input, _ string) *codeWire { return declareCode(in, fields) },
 	)
 	form.fields = fields
-	p := &Policy{Name: codeName, Form: form, WriteOnly: true, inRecord: true}
+	p := &Policy{Name: codeName, Form: form, WriteOnly: true, writtenWithRecord: true}
 	p.Precheck = func(ctx context.Context, t Target, declared resource.Value) error {
 		if t.ID.Kind != resource.Function {
 			return nil
@@ -50,7 +50,7 @@ func codePolicy(fields ...string) *Policy {
 
 func transformPolicy() *Policy {
 	samples := Samples{Set: "function://acme/orders/transform@1", Changed: "function://acme/orders/transform@2"}
-	p := &Policy{Name: transformName, Form: codeForm(samples, converted(codeAtURL)), WriteOnly: true, inRecord: true}
+	p := &Policy{Name: transformName, Form: codeForm(samples, converted(codeAtURL)), WriteOnly: true, writtenWithRecord: true}
 	return p.unclearable()
 }
 
@@ -104,7 +104,7 @@ func declareCode(in *Input, fields []string) *codeWire {
 }
 
 func locateCode(in *Input, field string, spec manifest.Code) (code *codeWire) {
-	location, path := or(spec.URL, ""), or(spec.Path, "")
+	location, path := valueOr(spec.URL, ""), valueOr(spec.Path, "")
 	switch {
 	case (location == "") == (path == ""):
 		in.fail(field, "needs either url or path", "give one of them")
@@ -116,7 +116,7 @@ func locateCode(in *Input, field string, spec manifest.Code) (code *codeWire) {
 		code = codeAtURL(in, field+".url", location)
 	}
 	if code != nil {
-		code.Revision = or(spec.Revision, "")
+		code.Revision = valueOr(spec.Revision, "")
 	}
 	return code
 }

@@ -15,7 +15,7 @@ import (
 
 // deploy creates a workload, or updates it if live, its current record, is not nil. The worker merges an update into the record, so only changes are sent.
 func (k *Kind) deploy(ctx context.Context, t Target, method string, values resource.Values, live record) error {
-	declared := or(t.Declared, resource.Declared{}).Values
+	declared := valueOr(t.Declared, resource.Declared{}).Values
 	config, err := k.workerConfig(t.ID, values, declared, live)
 	if err != nil {
 		return err
@@ -140,7 +140,7 @@ func (c codeWire) checkPackageUploaded(ctx context.Context, client adminapi.Clie
 
 // declaredContent reads the file that a value refers to. If checksum is not empty, the file must still have it, as it did when the plan was made.
 func declaredContent(t Target, key resource.Key, checksum string) ([]byte, error) {
-	read := or(t.Declared, resource.Declared{}).Content[key]
+	read := valueOr(t.Declared, resource.Declared{}).Content[key]
 	if read == nil {
 		return nil, errors.New("the manifest names no file to upload")
 	}

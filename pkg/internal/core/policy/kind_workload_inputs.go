@@ -55,7 +55,7 @@ func (f inputFields) policy() *Policy {
 			maskCrypto(consumer.CryptoConfig)
 		}
 	}))
-	return &Policy{Name: inputsName, Form: form, recordPath: []string{inputSpecsKey}, inRecord: true, NotRemovableReason: "a function or sink needs its inputs", Allows: checkSameInputTopics}
+	return &Policy{Name: inputsName, Form: form, recordPath: []string{inputSpecsKey}, writtenWithRecord: true, NotRemovableReason: "a function or sink needs its inputs", Allows: checkSameInputTopics}
 }
 
 // consumerProperties builds a write-only policy for the one part of a function's inputs that the worker does not return.
@@ -83,7 +83,7 @@ func (f inputFields) consumerProperties() *Policy {
 			return &properties
 		},
 	}
-	return &Policy{Name: consumerPropertiesName, Form: w.form(), WriteOnly: true, Optional: true, inRecord: true}
+	return &Policy{Name: consumerPropertiesName, Form: w.form(), WriteOnly: true, OmissionRemoves: true, writtenWithRecord: true}
 }
 
 // merge combines the input fields as the worker does: for the same topic, a later field replaces the settings of an earlier one.

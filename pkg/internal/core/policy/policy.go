@@ -62,7 +62,7 @@ func (t Target) keysOf(p *Policy) []resource.Key {
 //
 //	{Name: "maxProducers", Form: count}
 //
-// Add recordPath for a namespace or bulk for a topic, to save requests, and impact if it can drop messages. Run make generate afterwards.
+// A namespace's entry also needs recordPath and a topic's bulk, if the broker's record has the value. Add impact if it can drop messages. Run make generate afterwards.
 type Policy struct {
 	// Name is the policy's name in plans, events and the ledger. It must never change.
 	Name string
@@ -73,11 +73,11 @@ type Policy struct {
 
 	// Reset is the JSON that a removal writes, for a policy without a DELETE. A live value that equals it counts as unset.
 	Reset string
-	// NotRemovableReason says why the policy cannot be removed. Omitting it then releases the claim with a warning, unless it is Optional.
+	// NotRemovableReason says why the policy cannot be removed. Omitting it then releases the claim with a warning, unless OmissionRemoves is set.
 	NotRemovableReason string
-	// Optional marks an unremovable or WriteOnly policy that the resource could do without.
-	// Omitting it is taken as a request to remove it, which must either succeed or fail the run.
-	Optional bool
+	// OmissionRemoves is for an unremovable or WriteOnly policy that the resource could do without.
+	// Omitting it is then a request to remove it, so the run fails if that cannot be done.
+	OmissionRemoves bool
 	// AppendOnly means that an earlier value cannot be written again, as with partitions and schemas.
 	AppendOnly bool
 	// Superuser means that only a superuser may write the policy. A refusal then says so.
@@ -108,15 +108,16 @@ type Policy struct {
 	// query is added to every request.
 	query url.Values
 	// recordPath is the path of the value in the resource's record. The policy is then read from there, and a new namespace is created with it.
+	// It is still written to its own endpoint, unless writtenWithRecord is set.
 	recordPath []string
 	// bulk is where the value is in the broker's stored policies of a topic, so that a bulk read can confirm it. See bulkAt.
 	bulk bulkField
 	// notAtCreation keeps the policy out of a namespace's create request, which the broker barely validates.
 	notAtCreation bool
-	// alwaysAtCreation means that Kind.create always sends the policy although it is not inRecord.
+	// alwaysAtCreation means that Kind.create always sends the policy although it is not writtenWithRecord.
 	alwaysAtCreation bool
-	// inRecord means that the policy has no endpoint of its own. Kind.update writes all such policies together.
-	inRecord bool
+	// writtenWithRecord means that the policy has no endpoint of its own. Kind.update writes all such policies together.
+	writtenWithRecord bool
 
 	// read, set and remove replace the regular requests; requests.go has common ones.
 	// For an unset policy, read returns no bytes. The item is the key within a Family, or "".
@@ -210,7 +211,7 @@ func (p *Policy) CheckInitial(d *resource.Declared, live resource.Live, edit Ini
 	return nil
 }
 
-// CannotRemove returns the error for an Optional policy that the manifest now omits, but that cannot be removed.
+// CannotRemove returns the error for a policy with OmissionRemoves that the manifest now omits, but that cannot be removed.
 func (p *Policy) CannotRemove() error {
 	field, remedy := "spec."+p.Fields()[0], "restore the line"
 	if p.Reset != "" && p.NotRemovableReason != FixedAtCreation {

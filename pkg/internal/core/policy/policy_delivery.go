@@ -42,7 +42,7 @@ func declareDelay(in *Input, field string, delay manifest.DelayedDelivery) *dela
 		in.fail(field+".active", "is required", "add it: true or false")
 		return nil
 	}
-	w := delayWire{*delay.Active, or(delay.TickTimeMillis, defaultTickMillis), or(delay.MaxDeliveryDelayInMillis, 0)}
+	w := delayWire{*delay.Active, valueOr(delay.TickTimeMillis, defaultTickMillis), valueOr(delay.MaxDeliveryDelayInMillis, 0)}
 	switch {
 	case !in.Dialect.isOperator():
 	case delay.TickTimeMillis == nil:

@@ -35,7 +35,7 @@ var inactiveTopics = typedForm[inactiveWire]{
 		"maxInactiveDurationInSeconds": "maxInactiveDurationSeconds",
 	},
 	declare: converted(func(in *Input, field string, p manifest.InactiveTopicPolicies) *inactiveWire {
-		w := inactiveWire{or(p.DeleteWhileInactive, false), or(p.InactiveTopicDeleteMode, ""), or(p.MaxInactiveDurationInSeconds, 0)}
+		w := inactiveWire{valueOr(p.DeleteWhileInactive, false), valueOr(p.InactiveTopicDeleteMode, ""), valueOr(p.MaxInactiveDurationInSeconds, 0)}
 		if w.Delete && w.Mode == "" {
 			in.failUnlessLenient(field+".inactiveTopicDeleteMode", "is required when deleteWhileInactive is true", "add it, such as delete_when_no_subscriptions")
 		}
@@ -180,7 +180,7 @@ var topicAutoCreation = typedForm[autoCreationWire]{
 }.form()
 
 func declareAutoCreation(in *Input, field string, config manifest.TopicAutoCreation) *autoCreationWire {
-	w := autoCreationWire{or(config.Allow, false), or(config.Type, ""), or(config.Partitions, 0)}
+	w := autoCreationWire{valueOr(config.Allow, false), valueOr(config.Type, ""), valueOr(config.Partitions, 0)}
 	switch {
 	case !w.Allow:
 	case w.Type == "":

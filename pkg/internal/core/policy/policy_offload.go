@@ -94,7 +94,7 @@ func isThreshold(key string) bool {
 }
 
 func normalizeOffload(w offloadWire) *offloadWire {
-	if or(w.ManagedLedgerOffloadDriver, "") != "google-cloud-storage" && or(w.GCSManagedLedgerOffloadMaxBlockSizeInBytes, 0) == 64*units.MiB {
+	if valueOr(w.ManagedLedgerOffloadDriver, "") != "google-cloud-storage" && valueOr(w.GCSManagedLedgerOffloadMaxBlockSizeInBytes, 0) == 64*units.MiB {
 		// Older brokers fill in 64 MiB as the default.
 		w.GCSManagedLedgerOffloadMaxBlockSizeInBytes = nil
 	}
@@ -117,7 +117,7 @@ func declareOffload(in *Input, field string, w offloadWire) *offloadWire {
 	}
 	w.ManagedLedgerOffloadAutoTriggerSizeThresholdBytes, w.ManagedLedgerOffloadDriverMetadata = nil, nil
 
-	if written := or(w.ManagedLedgerOffloadedReadPriority, ""); written != "" {
+	if written := valueOr(w.ManagedLedgerOffloadedReadPriority, ""); written != "" {
 		// broker.conf uses bookkeeper-first, but the admin API silently drops that spelling.
 		priority, at := strings.ToUpper(strings.ReplaceAll(written, "-", "_")), field+"."+offloadPriorityKey
 		switch {
@@ -156,7 +156,7 @@ func declareTopicOffload(in *Input, field string, w offloadWire) *offloadWire {
 }
 
 func declareNamespaceOffload(in *Input, _ string) *offloadWire {
-	w := or(declareOffload(in, offloadField, getOrZero[offloadWire](in, offloadField)), offloadWire{})
+	w := valueOr(declareOffload(in, offloadField, getOrZero[offloadWire](in, offloadField)), offloadWire{})
 	merge := func(field, key string, value *int64, nested **int64) {
 		switch {
 		case value == nil:
@@ -168,7 +168,7 @@ func declareNamespaceOffload(in *Input, _ string) *offloadWire {
 	}
 	if text := get[manifest.Duration](in, offloadTimeField); text != nil {
 		seconds := wholeUnits(in, offloadTimeField, *text, time.Second)
-		if or(seconds, 0) == units.Unlimited && in.Dialect.isOperator() {
+		if valueOr(seconds, 0) == units.Unlimited && in.Dialect.isOperator() {
 			in.warn(offloadTimeField, "-1 is sent as never, where the operator sends 0, which offloads at once", `write "0" if you rely on that`)
 		}
 		merge(offloadTimeField, offloadSecondsKey, seconds, &w.ManagedLedgerOffloadThresholdInSeconds)
@@ -178,7 +178,7 @@ func declareNamespaceOffload(in *Input, _ string) *offloadWire {
 	}
 	if text := get[manifest.Duration](in, offloadLagField); text != nil {
 		lag := wholeUnits(in, offloadLagField, *text, time.Second)
-		if or(lag, 0) > 0 {
+		if valueOr(lag, 0) > 0 {
 			*lag *= 1000
 		}
 		merge(offloadLagField, offloadLagKey, lag, &w.ManagedLedgerOffloadDeletionLagInMillis)
@@ -226,7 +226,7 @@ func unmaskOffload(w, live offloadWire) (filled offloadWire, complete bool) {
 	complete = true
 	fill := func(declared, stored *string) *string {
 		switch {
-		case or(declared, "") != secret.Mask:
+		case valueOr(declared, "") != secret.Mask:
 			return declared
 		case stored == nil:
 			complete = false

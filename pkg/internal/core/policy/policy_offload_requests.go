@@ -38,7 +38,7 @@ func readTopicOffload(ctx context.Context, t Target, p *Policy) (json.RawMessage
 // withoutOldBrokerDefaults drops the undeclared values that an old broker fills in: a read priority, and -1 for a namespace's thresholds.
 // On a recent broker someone has set those values on purpose, to override broker.conf.
 func withoutOldBrokerDefaults(ctx context.Context, t Target, p *Policy, keys record) (json.RawMessage, error) {
-	value := or(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
+	value := valueOr(t.Declared, resource.Declared{Values: t.Intended}).Values[resource.Key(p.Name)]
 	wanted, kept := decoded[record](value), maps.Clone(keys)
 	maps.DeleteFunc(kept, func(key string, raw json.RawMessage) bool {
 		isOldDefault := key == offloadPriorityKey && string(raw) == `"`+tieredStorageFirst+`"` ||
@@ -127,7 +127,7 @@ func offloadToSend(declared resource.Value, raw json.RawMessage) (want, live off
 	if !isEmpty(raw) && json.Unmarshal(raw, &live) != nil {
 		return want, live, adminapi.ErrBadReply
 	}
-	live = or(normalizeOffload(live), offloadWire{})
+	live = valueOr(normalizeOffload(live), offloadWire{})
 	want, complete := unmaskOffload(decoded[offloadWire](declared), live)
 	if !complete {
 		err = errors.New(offloadField + " has " + secret.Mask + " for a credential that the broker does not hold; write the credential itself")

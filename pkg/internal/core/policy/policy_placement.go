@@ -114,15 +114,15 @@ func declarePersistence(in *Input, field string, p manifest.PersistencePolicies)
 		if count == nil {
 			in.fail(field+"."+name, "is required, because the broker takes the ensemble and both quorums together", "add it, with 1 or more")
 		}
-		return or(count, 0)
+		return valueOr(count, 0)
 	}
 	w := persistenceWire{
 		Ensemble:     required("bookkeeperEnsemble", p.BookkeeperEnsemble),
 		WriteQuorum:  required("bookkeeperWriteQuorum", p.BookkeeperWriteQuorum),
 		AckQuorum:    required("bookkeeperAckQuorum", p.BookkeeperAckQuorum),
-		StorageClass: or(p.ManagedLedgerStorageClassName, ""),
+		StorageClass: valueOr(p.ManagedLedgerStorageClassName, ""),
 	}
-	text := cmp.Or(or(p.ManagedLedgerMaxMarkDeleteRate, ""), "0")
+	text := cmp.Or(valueOr(p.ManagedLedgerMaxMarkDeleteRate, ""), "0")
 	rate, err := strconv.ParseFloat(text, 64)
 	const order = "keep ensemble ≥ write quorum ≥ ack quorum"
 	switch {

@@ -66,12 +66,12 @@ func orByReference(name string, w typedForm[[]string]) typedForm[[]string] {
 		if len(refs) == 0 {
 			return listed
 		}
-		if name == replicationName && len(or(listed, nil)) > 0 {
+		if name == replicationName && len(valueOr(listed, nil)) > 0 {
 			in.fail(geoRefsField, "cannot be combined with "+replicationName, "keep one of them")
 			return nil
 		}
 		if referenced, resolved := referencedClusters(in, refs); resolved {
-			return new(slices.Concat(or(listed, nil), referenced))
+			return new(slices.Concat(valueOr(listed, nil), referenced))
 		}
 		// Writing a partial list would drop the unresolved clusters.
 		return nil
@@ -99,7 +99,7 @@ func referencedClusters(in *Input, refs []manifest.Reference) (clusters []string
 // checkAllowedClusters refuses clusters that the allowedClusters of the namespace's manifest, or of its tenant's, lack.
 func checkAllowedClusters(in *Input, field string, list []string) {
 	check := func(allowed *[]string, whose string) {
-		if refused := missingFrom(list, or(allowed, nil)); len(or(allowed, nil)) > 0 && len(refused) > 0 {
+		if refused := missingFrom(list, valueOr(allowed, nil)); len(valueOr(allowed, nil)) > 0 && len(refused) > 0 {
 			in.fail(field, fmt.Sprintf("%s allowedClusters lack %s", whose, strings.Join(refused, ", ")), "add it there, or remove it here")
 		}
 	}

@@ -69,7 +69,7 @@ var timeQuota = typedForm[quotaWire]{
 	declare: declareTimeQuota,
 	export: func(spec reflect.Value, _ string, q quotaWire) {
 		put(spec, quotaTimeField, manifest.Duration(units.FormatSeconds(q.Seconds)))
-		if or(get[string](&Input{Spec: spec}, quotaActionField), q.Action) == q.Action {
+		if valueOr(get[string](&Input{Spec: spec}, quotaActionField), q.Action) == q.Action {
 			put(spec, quotaActionField, q.Action)
 		} else {
 			put(spec, quotaTimeActionField, q.Action)
@@ -114,7 +114,7 @@ var quotaImpacts = map[string]*impact{
 // quotaType returns the only type of quota that the manifest may declare, or "" if it may declare both. The operator allows one at most.
 func quotaType(in *Input) string {
 	if in.Dialect.isOperator() {
-		return or(get[string](in, quotaTypeField), sizeQuotaType)
+		return valueOr(get[string](in, quotaTypeField), sizeQuotaType)
 	}
 	return in.text(quotaTypeField)
 }
@@ -303,8 +303,8 @@ func declareRetention(in *Input, _ string) *retentionWire {
 	if timeText == nil && sizeText == nil {
 		return nil
 	}
-	minutes := wholeUnits(in, "retentionTime", or(timeText, "-1"), time.Minute)
-	size := sizeInBytes(in, "retentionSize", or(sizeText, "-1"))
+	minutes := wholeUnits(in, "retentionTime", valueOr(timeText, "-1"), time.Minute)
+	size := sizeInBytes(in, "retentionSize", valueOr(sizeText, "-1"))
 	if minutes == nil || size == nil {
 		return nil
 	}

@@ -79,7 +79,7 @@ func schemaCaveat(declared, live resource.Value) (text, remedy string) {
 }
 
 func declareSchema(in *Input, field string, info manifest.SchemaInfo) *schemaWire {
-	w := schemaWire{Type: info.Type, Definition: or(info.Schema, ""), Properties: info.Properties}
+	w := schemaWire{Type: info.Type, Definition: valueOr(info.Schema, ""), Properties: info.Properties}
 	at := field + ".schema"
 	malformed := json.Unmarshal([]byte(w.Definition), new(json.RawMessage))
 	switch isPrimitive := !w.isAvro() && w.Type != keyValueType && w.Type != "PROTOBUF_NATIVE"; {

@@ -72,12 +72,11 @@ func (k *Kind) rewriteRecord(ctx context.Context, t Target, method string, value
 	return adminapi.Send(ctx, t.Client, method, k.path(t.ID), document)
 }
 
-// singleRecordKind completes a kind whose policies are all fields of the record at its path, which only a superuser can access.
+// singleRecordKind completes a kind whose policies are all fields of the record at its path.
 // It supplies create and update, and defaults each policy's recordPath to its name.
 func singleRecordKind(k *Kind, createMethod, updateMethod string) *Kind {
-	k.Superuser = true
 	for _, p := range k.Policies {
-		p.inRecord, p.Superuser = true, true
+		p.writtenWithRecord, p.Superuser = true, k.Superuser
 		if p.recordPath == nil {
 			p.recordPath = keyPath(p.Name)
 		}

@@ -100,15 +100,15 @@ func TestPoliciesAreComplete(t *testing.T) {
 	eachPolicy(t, func(t *testing.T, _ resource.ID, p *Policy) {
 		hasLimits := p.CanDiscard() && !p.ListsClusters()
 		for rule, holds := range map[string]bool{
-			"its name must be unique, and without brackets":      p.kind.Policy(resource.Key(p.Name)) == p,
-			"it needs a unit for the reference page":             p.Form.Unit != "",
-			"it needs samples that change its value":             p.Form.Samples.Set != "" && p.Form.Samples.Changed != "" && (p.Form.Samples.Set != p.Form.Samples.Changed || p.Form.Samples.Zero != ""),
-			"inRecord needs the kind's update":                   !p.inRecord || p.kind.update != nil,
-			"inRecord needs a recordPath, unless it's WriteOnly": !p.inRecord || p.recordPath != nil || p.WriteOnly,
-			"Optional needs NotRemovableReason or WriteOnly":     !p.Optional || p.NotRemovableReason != "" || p.WriteOnly,
-			"LostByUpdate needs CreateOnly":                      !p.LostByUpdate || p.CreateOnly,
-			"a family needs inRecord, {item}, or set and remove": !p.Family || p.inRecord || strings.Contains(p.path, "{item}") || p.set != nil && p.remove != nil,
-			"an impact needs limits, strictest and a default":    !hasLimits || p.impact.limits != nil && p.impact.strictest != nil && p.impact.brokerDefault != nil,
+			"its name must be unique, and without brackets":               p.kind.Policy(resource.Key(p.Name)) == p,
+			"it needs a unit for the reference page":                      p.Form.Unit != "",
+			"it needs samples that change its value":                      p.Form.Samples.Set != "" && p.Form.Samples.Changed != "" && (p.Form.Samples.Set != p.Form.Samples.Changed || p.Form.Samples.Zero != ""),
+			"writtenWithRecord needs the kind's update":                   !p.writtenWithRecord || p.kind.update != nil,
+			"writtenWithRecord needs a recordPath, unless it's WriteOnly": !p.writtenWithRecord || p.recordPath != nil || p.WriteOnly,
+			"OmissionRemoves needs NotRemovableReason or WriteOnly":       !p.OmissionRemoves || p.NotRemovableReason != "" || p.WriteOnly,
+			"LostByUpdate needs CreateOnly":                               !p.LostByUpdate || p.CreateOnly,
+			"a family needs writtenWithRecord, {item}, or set and remove": !p.Family || p.writtenWithRecord || strings.Contains(p.path, "{item}") || p.set != nil && p.remove != nil,
+			"an impact needs limits, strictest and a default":             !hasLimits || p.impact.limits != nil && p.impact.strictest != nil && p.impact.brokerDefault != nil,
 		} {
 			if !holds {
 				t.Error(rule)
@@ -191,7 +191,7 @@ func TestExportedSamplesDeclareTheSameValues(t *testing.T) {
 
 func TestRegularPoliciesUseOneEndpoint(t *testing.T) {
 	eachPolicy(t, func(t *testing.T, id resource.ID, p *Policy) {
-		if p.inRecord || p.Family || p.CreateOnly || p.set != nil || p.remove != nil || p.beforeWrite != nil {
+		if p.writtenWithRecord || p.Family || p.CreateOnly || p.set != nil || p.remove != nil || p.beforeWrite != nil {
 			return
 		}
 		key, client := resource.Key(p.Name), &canned.Client{}

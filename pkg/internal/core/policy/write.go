@@ -33,7 +33,7 @@ func (k *Kind) IsAsCreated(ctx context.Context, t Target, values resource.Values
 	}
 	for key, value := range values {
 		switch p, has := k.Policy(key), live.Get(key); {
-		case p == nil || p.CreateOnly || p.WriteOnly || !p.inRecord && !p.alwaysAtCreation:
+		case p == nil || p.CreateOnly || p.WriteOnly || !p.writtenWithRecord && !p.alwaysAtCreation:
 		case has.Err != nil:
 			return false, has.Err
 		case !p.Satisfied(k.Redact(key, value), k.Redact(key, has)):
@@ -68,7 +68,7 @@ func (k *Kind) Steps(edits []Edit, live resource.Live) [][]Edit {
 	var steps [][]Edit
 	var together []Edit
 	for _, edit := range edits {
-		if k.Policy(edit.Key).inRecord {
+		if k.Policy(edit.Key).writtenWithRecord {
 			together = append(together, edit)
 		} else {
 			steps = append(steps, []Edit{edit})
@@ -100,7 +100,7 @@ func (k *Kind) Write(ctx context.Context, t Target, step []Edit) error {
 		values[edit.Key], replaced[edit.Key] = edit.After, edit.Before
 	}
 	p := k.Policy(step[0].Key)
-	if p.inRecord {
+	if p.writtenWithRecord {
 		return k.withoutSecrets(explainRefusal(k.update(ctx, t, values), k.Superuser), values, replaced)
 	}
 	return k.withoutSecrets(p.explain(t, p.write(ctx, t, step[0].Key.Item(), step[0].After)), values, replaced)

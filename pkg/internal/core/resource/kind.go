@@ -27,10 +27,10 @@ var kindTraits = map[Kind]traits{
 	ResourceGroup:   {clusterWide: true},
 	Tenant:          {},
 	Namespace:       {parent: Tenant, takesAttached: true},
-	Topic:           {parent: Namespace, takesAttached: true, holdsMessages: true},
+	Topic:           {parent: Namespace, takesAttached: true, holdsMessages: true, hasScheme: true},
 	Subscription:    {parent: Topic, endsWithParent: true, holdsMessages: true},
-	Permission:      {parent: Namespace, endsWithParent: true, attached: true},
-	Package:         {parent: Namespace},
+	Permission:      {parent: Namespace, endsWithParent: true, attached: true, hasScheme: true},
+	Package:         {parent: Namespace, hasScheme: true},
 	Function:        {parent: Namespace, workload: true, holdsMessages: true},
 	Sink:            {parent: Namespace, workload: true, holdsMessages: true},
 	Source:          {parent: Namespace, workload: true, holdsMessages: true},
@@ -42,11 +42,16 @@ type traits struct {
 	// "tenant/namespace/name" with or without a scheme in a namespace, and in a topic the topic's name, with the own name in ID.Part.
 	parent Kind
 
-	clusterWide, holdsMessages, workload, endsWithParent, attached, takesAttached bool
+	clusterWide, holdsMessages, workload, endsWithParent, attached, takesAttached, hasScheme bool
 }
 
 // IsClusterWide reports whether the kind's resources belong to no tenant.
 func (k Kind) IsClusterWide() bool { return kindTraits[k].clusterWide }
+
+// IsNamedByPath reports whether such a resource's name is "tenant/namespace/name", without a scheme such as "persistent://".
+func (k Kind) IsNamedByPath() bool {
+	return kindTraits[k].parent == Namespace && !kindTraits[k].hasScheme
+}
 
 // HoldsMessages reports whether deleting such a resource can lose unread messages.
 // That is true of a workload, because its subscriptions are deleted with it.

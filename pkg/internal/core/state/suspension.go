@@ -114,8 +114,8 @@ func FullName(name string) string {
 	if hasKind = hasKind && !strings.Contains(kind, "/") && !strings.HasPrefix(rest, "//"); hasKind {
 		name = rest
 	}
-	isWorkload := hasKind && resource.Kind(kind).IsWorkload()
-	if strings.Count(name, "/") >= 2 && !strings.Contains(name, "://") && !isWorkload {
+	isNamedByPath := hasKind && resource.Kind(kind).IsNamedByPath()
+	if strings.Count(name, "/") >= 2 && !strings.Contains(name, "://") && !isNamedByPath {
 		return "persistent://" + name
 	}
 	return name

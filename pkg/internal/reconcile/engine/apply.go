@@ -25,11 +25,13 @@ var ErrPlanChanged = errors.New("the cluster or the files changed since the plan
 
 // Apply makes the cluster match the source. When ctx ends, it still finishes and announces the writes that it has begun.
 func Apply(ctx context.Context, client *broker.Client, request Request) *result.Run {
-	return perform(ctx, client, request, func(ctx context.Context, r *run) error { return r.apply(ctx, drift{}) })
+	return perform(ctx, client, request, func(ctx context.Context, r *run) error { return r.apply(ctx, sweepFindings{}) })
 }
 
-// apply lists the steps of an apply. See deadline.Split for the contexts stop and work.
-func (r *run) apply(ctx context.Context, found drift) error {
+// apply lists the steps of an apply. Found is empty unless a sweep has called for it.
+//
+// It has two contexts. When stop ends, no further write is begun. Work lasts a little longer, to finish and announce those under way.
+func (r *run) apply(ctx context.Context, found sweepFindings) error {
 	stop, work, cancel := deadline.Split(ctx)
 	defer cancel()
 	r.loadSource = r.loadOnce(stop)
@@ -62,7 +64,7 @@ func (r *run) apply(ctx context.Context, found drift) error {
 	return errors.Join(err, r.finish(stop, work, locked, coverage, err))
 }
 
-func (r *run) applyLocked(stop, work context.Context, locked *store.Locked, created broker.Created, found drift) (coverage journal.Coverage, err error) {
+func (r *run) applyLocked(stop, work context.Context, locked *store.Locked, created broker.Created, found sweepFindings) (coverage journal.Coverage, err error) {
 	j, writer := journal.Journal{Run: r.result, Ledger: locked.Contents}, locked.NewWriter(r.observer)
 	coverage = r.request.coverage()
 

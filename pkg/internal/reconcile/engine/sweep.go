@@ -12,8 +12,8 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 )
 
-// drift is what a sweep's check found to differ.
-type drift struct {
+// sweepFindings is what a sweep's check found to differ.
+type sweepFindings struct {
 	inResources    map[resource.ID]bool
 	inSystemTopics bool
 	// inLedger means that the ledger is new or lost, so nothing was checked.
@@ -23,7 +23,7 @@ type drift struct {
 // Sweep checks everything without the lock. Only if there is something to write or to announce
 // does it take the lock, and then it observes again just what differed.
 func Sweep(ctx context.Context, client *broker.Client, request Request) *result.Run {
-	var found *drift
+	var found *sweepFindings
 	request.SkipUnchanged = false
 	check := perform(ctx, client, request, func(ctx context.Context, r *run) (err error) {
 		found, err = r.findDrift(ctx)
@@ -43,7 +43,7 @@ func Sweep(ctx context.Context, client *broker.Client, request Request) *result.
 }
 
 // findDrift returns nil if no apply is needed.
-func (r *run) findDrift(ctx context.Context) (*drift, error) {
+func (r *run) findDrift(ctx context.Context) (*sweepFindings, error) {
 	r.loadSource = r.loadOnce(ctx)
 	ledger, err := r.readLedger(ctx)
 	if err != nil {
@@ -51,11 +51,11 @@ func (r *run) findDrift(ctx context.Context) (*drift, error) {
 	}
 	// A ledger that is unprotected, or has not recorded its first segment, needs a run with the lock.
 	if !ledger.Cluster.Protected || ledger.Cluster.FirstSegment == 0 && ledger.Oldest != 0 {
-		return &drift{inLedger: true}, nil
+		return &sweepFindings{inLedger: true}, nil
 	}
 	r.result.Records = ledger.Records(r.request.Source)
 
-	found := &drift{inResources: map[resource.ID]bool{}}
+	found := &sweepFindings{inResources: map[resource.ID]bool{}}
 	var systemCheck sync.WaitGroup
 	systemCheck.Go(func() { found.inSystemTopics = store.NeedsProtection(ctx, r.client) })
 	// If the source cannot be loaded, the apply gets the same error and publishes it.

@@ -15,7 +15,7 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
 )
 
-// anySize is a readsSaved so large that bulk.Reader scans a namespace of any size.
+// bulk.Reader skips a namespace that is large compared with the requests that it would save. Passing anySize for those makes it skip none.
 const anySize = 1 << 24
 
 // AnswerQuestions reads the facts that a draft asks for, until it has been examined in full.

@@ -28,6 +28,7 @@ func TestScope(t *testing.T) {
 		{shop, "Topic", "name: shopping/ns/t", `m.yaml:3: spec.name: tenant shopping is outside the scope of source "s"; keep to shop, shop-*`},
 		{shop, "Topic", "name: shop/ns/t, connectionRef: {name: west}", "connection west is outside"},
 		{config.Scope{Tenants: []string{}}, "Tenant", "name: shop", "tenant shop is outside"},
+		// These are the kinds that a team gets by default. Add a new kind here only if it cannot reach beyond its tenant; otherwise add it to crossTenantKinds in package config.
 		{shop, "Tenant", "name: shop", "scope.kinds: [PulsarTenant, PulsarNamespace, PulsarTopic, PulsarPermission, PulsarSubscription, PulsarPackage]"},
 		{compute, "Tenant", "name: shop", ""},
 		{shop, "Function", function + "inputs: [shop/ns/in]", "m.yaml:2: kind: PulsarFunction is outside"},

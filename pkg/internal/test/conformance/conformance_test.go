@@ -229,7 +229,7 @@ func (l *lifecycleTest) editByHand(first, last *resource.Declared) {
 }
 
 func (l *lifecycleTest) remove(last *resource.Declared) {
-	if l.policy.NotRemovableReason != "" && l.policy.Optional && l.checkNotRemovable() {
+	if l.policy.NotRemovableReason != "" && l.policy.OmissionRemoves && l.checkNotRemovable() {
 		return
 	}
 	run := l.declare("").Push()
