@@ -50,8 +50,8 @@ build: ## Build bin/pulsync
 	go build -ldflags '$(SET_VERSION)' -o bin/pulsync ./functions/pulsync
 
 unit: ## Run the tests that need only Go
-	@$(GO_TEST) $(TESTFLAGS) $(UNIT_SUITE)
-	@$(GO_TEST) -run '^TestTable' ./pkg/internal/test/conformance
+	@go test -vet=off $(TESTFLAGS) $(UNIT_SUITE)
+	@go test -vet=off -run '^TestTable' ./pkg/internal/test/conformance
 
 test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar broker (RACE=1 PKGS=./pkg/... TESTFLAGS='-run Name -v')
 	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
