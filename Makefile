@@ -57,7 +57,7 @@ test: launcher kubernetes lambda-tools gitea ## Test against a fresh Pulsar brok
 	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -timeout $(TIMEOUT) $(TESTFLAGS) $(PKGS)
 
 soak: launcher ## Run the tests of crashes, faults and random histories at their full size
-	$(LAUNCH) run -- $(GO_TEST) -tags soak -timeout 2h $(TESTFLAGS) $(SOAK_SUITE)
+	$(LAUNCH) run $(BROKERFLAGS) -- $(GO_TEST) -tags soak -timeout 2h $(TESTFLAGS) $(SOAK_SUITE)
 
 test-versions: launcher ## Run the broker suite on other versions of Pulsar (VERSIONS='3.0.7 5.0.1')
 	@for version in $(VERSIONS); do \
