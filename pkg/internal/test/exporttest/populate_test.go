@@ -1,6 +1,7 @@
 package exporttest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -182,10 +183,17 @@ func (o *otherClients) deploy() []resource.ID {
 
 	name := pick(o, []string{"no", "1e3", "Shout.v1"})
 	input := utils.ConsumerConfig{ConsumerProperties: pick(o, []map[string]string{nil, {"password": "hunter2"}})}
+	subscription := pick(o, []string{"", "yes", "${SUB}"})
+	// The function's instance may connect at any moment, even after it has been told to stop. Its topic and
+	// subscription are created first, so that it adds nothing between the export and the audit.
+	o.ByHand("PUT", "persistent/$T/jobs/in", "")
+	if !o.try("persistent/"+namespace+"/in", "PUT subscription/"+escape(escape(cmp.Or(subscription, namespace+"/"+name))), "") {
+		t.Fatal("the function's subscription was refused")
+	}
 	must.NoError(t, admin.Functions().CreateFunc(&utils.FunctionConfig{
 		Tenant: o.Tenant, Namespace: "jobs", Name: name, ClassName: "Shout", Jar: &jar, Runtime: "JAVA", Parallelism: 1,
 		InputSpecs: map[string]utils.ConsumerConfig{"persistent://" + namespace + "/in": input}, UserConfig: map[string]any{"key": "hunter2"},
-		Resources: &utils.Resources{CPU: 0.1, RAM: 1000003, Disk: 1000003}, SubName: pick(o, []string{"", "yes", "${SUB}"}),
+		Resources: &utils.Resources{CPU: 0.1, RAM: 1000003, Disk: 1000003}, SubName: subscription,
 	}, jar))
 	t.Cleanup(func() { _ = admin.Functions().DeleteFunction(o.Tenant, "jobs", name) })
 	// An instance that starts would change the broker during the export.
