@@ -1,7 +1,11 @@
 // Package panics turns a panic into a value, so that a bug in one run does not end a process that serves others.
 package panics
 
-import "runtime/debug"
+import (
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+)
 
 type Panic struct {
 	Cause any
@@ -16,5 +20,15 @@ func Catch(work func()) (caught *Panic) {
 		}
 	}()
 	work()
+	return nil
+}
+
+// Logged calls work, and returns its panic as an error that a user can be shown. The stack goes to the log.
+// It is for a goroutine that no host has started, and on which none can therefore recover.
+func Logged(log *slog.Logger, work func()) error {
+	if caught := Catch(work); caught != nil {
+		log.Error("panic", "cause", caught.Cause, "stack", caught.Stack)
+		return fmt.Errorf("a fault in pulsync; please report it: %v", caught.Cause)
+	}
 	return nil
 }

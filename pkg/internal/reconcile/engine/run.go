@@ -5,7 +5,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -60,10 +59,8 @@ func (r *run) log() *slog.Logger {
 // loadOnce returns the function for run.loadSource.
 func (r *run) loadOnce(ctx context.Context, read func(context.Context) (*load.Result, error)) func() (*load.Result, error) {
 	return sync.OnceValues(func() (loaded *load.Result, err error) {
-		// This may run in the background, where no host can recover from a panic.
-		if caught := panics.Catch(func() { loaded, err = read(ctx) }); caught != nil {
-			r.log().Error("panic", "cause", caught.Cause, "stack", caught.Stack)
-			return nil, fmt.Errorf("a fault in pulsync while reading the source; please report it: %v", caught.Cause)
+		if fault := panics.Logged(r.log(), func() { loaded, err = read(ctx) }); fault != nil {
+			return nil, fault
 		}
 		return loaded, err
 	})

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -88,13 +87,7 @@ func (l *Locked) meet(ctx context.Context, needs []*need) {
 	var working sync.WaitGroup
 	for _, n := range needs {
 		if n.work != nil {
-			working.Go(func() {
-				// No host can recover from a panic on this goroutine.
-				if caught := panics.Catch(n.work); caught != nil {
-					l.log.Error("panic", "cause", caught.Cause, "stack", caught.Stack)
-					n.err = fmt.Errorf("a fault in pulsync; please report it: %v", caught.Cause)
-				}
-			})
+			working.Go(func() { n.err = panics.Logged(l.log, n.work) })
 		}
 	}
 	working.Wait()
