@@ -124,7 +124,7 @@ func (c *clusterCheck) checkBrokers(ctx context.Context) []Check {
 		return []Check{listed}
 	}
 	slices.Sort(names)
-	failed := slices.DeleteFunc(parallel.Map(len(names)+1, names, func(name string) Check {
+	failed := slices.DeleteFunc(parallel.Map(len(names), names, func(name string) Check {
 		return link{"broker " + name, "point PULSYNC_ADMIN_URL at the Pulsar proxy if this machine cannot reach the brokers' own addresses", func(ctx context.Context) Check {
 			request := adminapi.Request{Method: http.MethodGet, Path: list + "/" + adminapi.Escape(name) + "/ownedNamespaces", FirstByte: true, SkipsQueue: true}
 			_, err := c.Admin.Do(ctx, request)

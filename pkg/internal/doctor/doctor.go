@@ -88,7 +88,7 @@ func Run(ctx context.Context, load func() (*reconcile.App, error), limit time.Du
 
 	sources := sync.OnceValue(func() []sourceResult { return checkSources(first, a) })
 	go sources()
-	clusters := parallel.Map(len(a.Config.Connections)+1, a.Config.Connections, func(connection config.Connection) []Check {
+	clusters := parallel.Map(len(a.Config.Connections), a.Config.Connections, func(connection config.Connection) []Check {
 		return checkCluster(first, ctx, a, connection, func() needs { return needsOf(sources(), connection.Name) })
 	})
 	checks := append(checkConfiguration(a.Config), checkReceivers(a.Config.Notifications)...)
@@ -132,5 +132,5 @@ func (l link) run(ctx context.Context) Check {
 }
 
 func runAll(ctx context.Context, links ...link) []Check {
-	return parallel.Map(len(links)+1, links, func(l link) Check { return l.run(ctx) })
+	return parallel.Map(len(links), links, func(l link) Check { return l.run(ctx) })
 }

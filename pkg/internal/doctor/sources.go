@@ -35,7 +35,7 @@ type sourceCheck struct {
 
 func checkSources(ctx context.Context, a *reconcile.App) []sourceResult {
 	opener, sources := new(remotes.Opener), a.Config.Triggered()
-	return parallel.Map(len(sources)+1, sources, func(settings config.Source) sourceResult {
+	return parallel.Map(len(sources), sources, func(settings config.Source) sourceResult {
 		s := &sourceCheck{App: a, settings: settings, opener: opener}
 		checks := runAll(ctx, s.links()...)
 		if s.snapshot.Load() != nil {

@@ -90,7 +90,7 @@ func (a *App) Client(name string) (*broker.Client, error) {
 
 // ReadLedgers reads the ledgers of these sources' connections, so that their first runs need read only what is new. It ignores errors, which those runs report.
 func (a *App) ReadLedgers(ctx context.Context, sources []config.Source) {
-	parallel.Each(len(a.Config.Connections)+1, a.Config.Connections, func(_ int, connection config.Connection) {
+	parallel.Each(len(a.Config.Connections), a.Config.Connections, func(_ int, connection config.Connection) {
 		if !slices.ContainsFunc(sources, func(s config.Source) bool { return s.Connection == connection.Name }) {
 			return
 		}

@@ -3,21 +3,23 @@ package parallel
 
 import (
 	"context"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
+	"sync/atomic"
 )
 
-// Each calls work for every item, with at most workers calls at a time, and waits for all of them.
+// Each calls work for every item, with at most workers calls at a time, and waits for all of them. The items are begun in order.
 func Each[T any](workers int, items []T, work func(i int, item T)) {
-	var group errgroup.Group
-	group.SetLimit(workers)
-	for i, item := range items {
-		group.Go(func() error {
-			work(i, item)
-			return nil
+	var taken atomic.Int64
+	var group sync.WaitGroup
+	// Each goroutine takes many items, because a new one would have to grow its stack again.
+	for range min(max(workers, 1), len(items)) {
+		group.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(items); i = int(taken.Add(1)) - 1 {
+				work(i, items[i])
+			}
 		})
 	}
-	_ = group.Wait()
+	group.Wait()
 }
 
 // Map is Each for work that has a result. The results are in the order of the items.

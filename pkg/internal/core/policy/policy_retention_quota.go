@@ -180,8 +180,11 @@ func checkQuotas(id resource.ID, values resource.Values) []Conflict {
 	var conflicts []Conflict
 	for key, value := range values {
 		retentionKey, isQuota := retentionFor(key)
+		if !isQuota {
+			continue
+		}
 		q, r := resource.Wire[quotaWire](value), resource.Wire[retentionWire](values[retentionKey])
-		if !isQuota || q == nil || r == nil || q.fits(*r) {
+		if q == nil || r == nil || q.fits(*r) {
 			continue
 		}
 		conflict := Conflict{

@@ -159,10 +159,12 @@ func cloneQuery(query url.Values) url.Values {
 func (p *Policy) parse(raw []byte) (resource.Values, error) {
 	items := record{"": raw}
 	if p.Family && !isEmpty(raw) {
-		items = nil
-		if json.Unmarshal(raw, &items) != nil {
+		// Decoding into items itself would put that map on the heap for every policy.
+		var family record
+		if json.Unmarshal(raw, &family) != nil {
 			return nil, adminapi.ErrBadReply
 		}
+		items = family
 	}
 	values := resource.Values{}
 	for item, raw := range items {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/atype"
@@ -43,8 +43,11 @@ const (
 	maxVersions    = 32
 )
 
-// lastParsed avoids parsing the same schema again for every namespace.
-var lastParsed atomic.Pointer[writerSchema]
+// lastParsed avoids parsing the same schema again for every namespace. Its lock is held during a parse, because the first scans all begin at once.
+var lastParsed struct {
+	sync.Mutex
+	schema *writerSchema
+}
 
 func (s *schemas) withVersion(ctx context.Context, encodedVersion []byte) (*writerSchema, error) {
 	if len(encodedVersion) != 8 {
@@ -69,15 +72,15 @@ func (s *schemas) fetch(ctx context.Context, suffix string) (*writerSchema, erro
 	if err != nil {
 		return nil, err
 	}
-	schema := lastParsed.Load()
-	if schema == nil || schema.text != stored.Text {
-		if schema, err = parseSchema(stored.Text); err != nil {
+	lastParsed.Lock()
+	defer lastParsed.Unlock()
+	if lastParsed.schema == nil || lastParsed.schema.text != stored.Text {
+		if lastParsed.schema, err = parseSchema(stored.Text); err != nil {
 			return nil, err
 		}
-		lastParsed.Store(schema)
 	}
-	s.byVersion[stored.Version] = schema
-	return schema, nil
+	s.byVersion[stored.Version] = lastParsed.schema
+	return lastParsed.schema, nil
 }
 
 func parseSchema(text string) (*writerSchema, error) {

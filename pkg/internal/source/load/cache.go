@@ -26,23 +26,13 @@ func (l *loader) parseFiles(files []source.Document) []*parsedFile {
 		cached = *l.Cache.last.Load()
 	}
 	parsed := make([]*parsedFile, len(files))
-	uncached := make(chan int, len(files))
-	for i, file := range files {
+	caught := make([]*panics.Panic, len(files))
+	parallel.Each(runtime.GOMAXPROCS(0), files, func(i int, file source.Document) {
 		if f := cached[file.Origin()]; f != nil && bytes.Equal(f.Data, file.Data) {
 			parsed[i] = f
 		} else if !isTemplateFile(file) {
-			uncached <- i
+			caught[i] = panics.Catch(func() { parsed[i] = parseFile(file, l.KeepManifests) })
 		}
-	}
-	close(uncached)
-	// Each worker takes many files, because a new goroutine would have to grow its stack for the parser again.
-	caught := make([]*panics.Panic, min(len(uncached), runtime.GOMAXPROCS(0)))
-	parallel.Each(len(caught), caught, func(worker int, _ *panics.Panic) {
-		caught[worker] = panics.Catch(func() {
-			for i := range uncached {
-				parsed[i] = parseFile(files[i], l.KeepManifests)
-			}
-		})
 	})
 	// A host can recover from a panic only in the goroutine that it started, so the panic is raised again there.
 	if p := cmp.Or(caught...); p != nil {
