@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/diag"
+	"github.com/pulsync/pulsync/pkg/internal/base/heap"
 	"github.com/pulsync/pulsync/pkg/internal/base/logging"
 	"github.com/pulsync/pulsync/pkg/internal/base/version"
 	"github.com/pulsync/pulsync/pkg/internal/config"
@@ -45,6 +46,7 @@ func usage(err error) error { return exit{exitUsage, err} }
 
 // Main runs the command line and returns the exit code.
 func Main() int {
+	heap.LimitGrowth()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal stops a run cleanly, and restores the default handler. A second one kills the process, which is safe too.

@@ -290,7 +290,7 @@ func (d *Draft) awaitApproval(list approvalList) {
 		}
 		if s.Failure = cmp.Or(s.Failure, failure); s.Next != nil {
 			// The resource is not adopted until the step is approved.
-			s.Next.Owns = d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Owns
+			s.EditNext().Owns = d.in.Ledger.RecordOrEmpty(d.in.Source, s.ID).Owns
 		}
 	}
 }

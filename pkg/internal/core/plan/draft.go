@@ -34,7 +34,12 @@ func Diff(in Input, removals []Removal, live map[resource.ID]resource.Live) *Dra
 			declared[d.ID] = true
 		}
 		if (ok || d.Refused != "") && in.Selected(d) {
-			p.add(in.diff(d, observed))
+			r := in.diff(d, observed)
+			if recorded := in.Ledger.Record(in.Source, d.ID); recorded != nil && recorded.Same(r.Next) {
+				// Nearly all records are unchanged, and their copies would take a tenth of a large plan's memory.
+				r.Next = recorded
+			}
+			p.add(r)
 		} else if r := in.updateMetadata(d); r != nil {
 			p.add(r)
 		}

@@ -106,7 +106,7 @@ func (w *world) plan(us *team, takeOver bool, unreadable resource.Key) *Resource
 func (w *world) carryOut(r *Resource) {
 	for _, change := range r.Writable() {
 		w.values[change.Key] = change.After
-		r.Next.Complete(state.Intent{Action: change.Action(), Key: change.Key, Claim: change.Claim, Seeds: change.Seeds})
+		r.EditNext().Complete(state.Intent{Action: change.Action(), Key: change.Key, Claim: change.Claim, Seeds: change.Seeds})
 	}
 	w.ledger.Put(r.Next)
 	for source, keys := range r.TakenOver {

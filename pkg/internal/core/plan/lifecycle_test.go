@@ -122,7 +122,7 @@ func (e *estate) apply(t *rapid.T, us, them *owner, c circumstances) {
 		}
 		next := &state.Record{Source: us.name, ID: r.ID}
 		if r.Next != nil {
-			next = r.Next
+			next = r.EditNext()
 			next.Complete(state.Intent{Action: r.Action})
 			next.Digest = "applied"
 		}

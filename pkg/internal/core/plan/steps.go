@@ -30,6 +30,7 @@ type Steps struct {
 	Impacts []impact.Impact
 
 	// Next is the source's ledger record without the effect of any write. It is nil if the record is to be deleted.
+	// It may be shared with the ledger or a plan, so change it through EditNext.
 	Next *state.Record
 	// Deferred means that something the source has newly declared was left for later, so the next push must not skip the resource.
 	Deferred bool
@@ -82,7 +83,13 @@ func (c *Change) losesMessages() bool {
 	return slices.ContainsFunc(c.Impacts, impact.Impact.LosesMessages)
 }
 
-// Clone returns steps with changes of their own. Next is shared, so clone that before changing it.
+// EditNext replaces Next with a copy, and returns that for the caller to change.
+func (s *Steps) EditNext() *state.Record {
+	s.Next = s.Next.Clone()
+	return s.Next
+}
+
+// Clone returns steps with changes of their own.
 func (s *Steps) Clone() Steps {
 	clone := *s
 	clone.Changes = nil

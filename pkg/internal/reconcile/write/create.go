@@ -86,8 +86,7 @@ func (w *resourceWriter) joinExisting(ctx context.Context, live resource.Live) {
 		case change.Before.Err != nil:
 			change.Failure = plan.UnreadFailure(change.Before.Err)
 		case p.Satisfied(change.After, change.Before), change.Seeds && change.Before.IsSet():
-			w.Next = w.Next.Clone()
-			w.Next.Complete(w.Intent(change))
+			w.EditNext().Complete(w.Intent(change))
 			return true
 		case p.CanDiscard() && w.mayDiscard(ctx, p, change):
 			change.Failure = errUnjudged

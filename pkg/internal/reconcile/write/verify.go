@@ -98,8 +98,7 @@ func (w *resourceWriter) verify(change *plan.Change, live resource.Live, sendErr
 		change.Failure = fmt.Errorf("%w: the broker accepted the write, but holds %s; its version may lack the policy or silently drop a field of it", errNotConverged, w.Kind().Show(change.Key, value))
 		if change.Claim != "" && value.JSON != change.Before.JSON && w.Next != nil {
 			// Part of the write took effect. The source claims that value, so that it can remove it later.
-			w.Next = w.Next.Clone()
-			w.Next.Claims[change.Key] = w.Kind().ForDigest(w.ID, change.Key, value).Digest()
+			w.EditNext().Claims[change.Key] = w.Kind().ForDigest(w.ID, change.Key, value).Digest()
 		}
 	default:
 		w.accepted[change.Key] = false
