@@ -24,7 +24,7 @@ type ScanCache struct {
 type cachedScan struct {
 	policies *scannedPolicies
 	// ends has a position for each partition of the system topic. The scan has all messages up to those.
-	ends map[string]bus.Position
+	ends map[string]bus.End
 	at   time.Time
 }
 
@@ -36,14 +36,15 @@ func NewScanCache() *ScanCache {
 
 // scanIfChanged returns an earlier run's scan if the system topic has had no message since, and otherwise scans it.
 func (r *Reader) scanIfChanged(ctx context.Context, namespace string, partitions []string, waitsForOutage bool) (*scannedPolicies, error) {
-	ends := map[string]bus.Position{}
+	ends := map[string]bus.End{}
 	if cached, found := r.earlier.byNamespace.Get(namespace); found && time.Since(cached.at) < maxScanAge && r.usesSystemTopics(ctx, namespace) {
 		for _, partition := range partitions {
-			if end := r.bus.End(ctx, partition); end != "" {
+			if end := r.bus.End(ctx, partition, cached.ends[partition]); end != (bus.End{}) {
 				ends[partition] = end
 			}
 		}
-		if len(ends) == len(partitions) && maps.Equal(ends, cached.ends) {
+		if len(ends) == len(partitions) && maps.EqualFunc(ends, cached.ends, bus.End.Is) {
+			r.earlier.byNamespace.Add(namespace, cachedScan{cached.policies, ends, cached.at})
 			return cached.policies, nil
 		}
 	}

@@ -31,7 +31,7 @@ type scannedPolicies struct {
 	fields map[string]bool
 	byKey  map[string]*keyPolicies
 	// lastRead has the position of the last message in each partition that has any.
-	lastRead map[string]bus.Position
+	lastRead map[string]bus.End
 	// parsed has each distinct set of policies by its text. Most topics of a namespace share theirs with others.
 	parsed map[string]policy.StoredPolicies
 	// size counts toward maxScanBytes.
@@ -81,7 +81,7 @@ func (r *Reader) scan(ctx context.Context, namespace string, partitions []string
 	if !waitsForOutage {
 		readCtx = failover.Without(ctx)
 	}
-	read, seen := &scannedPolicies{byKey: map[string]*keyPolicies{}, lastRead: map[string]bus.Position{}}, 0
+	read, seen := &scannedPolicies{byKey: map[string]*keyPolicies{}, lastRead: map[string]bus.End{}}, 0
 	for _, partition := range partitions {
 		var last pulsar.MessageID
 		err := r.bus.ReadAll(readCtx, partition, func(message pulsar.Message) error {
@@ -99,7 +99,7 @@ func (r *Reader) scan(ctx context.Context, namespace string, partitions []string
 			return nil, err
 		}
 		if last != nil {
-			read.lastRead[partition] = bus.PositionOf(last)
+			read.lastRead[partition] = bus.EndAt(last)
 		}
 	}
 	schema, err := latest()

@@ -30,7 +30,7 @@ func (l *Ledger) LastKnown() (known *Known, done func()) {
 
 // IsCurrent asks the broker whether the ledger is still the same. It takes no lock.
 func (k *Known) IsCurrent(ctx context.Context) bool {
-	return k.ledger.bus.End(ctx, k.ledger.topic) == bus.PositionOf(k.last)
+	return k.ledger.bus.End(ctx, k.ledger.topic, bus.End{}).Is(bus.EndAt(k.last))
 }
 
 // Found reports whether the broker gave the lock at the first request, and the ledger was still the same. No run has then sent an admin write since it became known,

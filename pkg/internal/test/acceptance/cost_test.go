@@ -3,8 +3,10 @@ package acceptance
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/workload"
@@ -73,4 +75,30 @@ func TestWhatTheWorkloadCosts(t *testing.T) {
 	if wantRequests(t, "a repeated delivery", repeated, 1, 0); len(repeated.Managed) > 0 {
 		t.Errorf("a repeated delivery read %v", repeated.Managed.Strings())
 	}
+}
+
+func TestASweepAsksOnceWhereATrimmedSystemTopicEnds(t *testing.T) {
+	t.Parallel()
+	r := rig.With(t, rig.Options{NoTenant: true})
+	w := workload.W(r.Tenant, 1)
+	s := declareWorkload(r.Source("s"), w)
+	s.Apply()
+	changes := "persistent/" + w.Namespace(0) + "/__change_events"
+	// The broker refuses this if it has just begun a compaction itself.
+	r.Broker.Call(t, http.MethodPut, "/admin/v2/"+changes+"/compaction", "")
+	must.Eventually(t, "the compaction", func() bool { return strings.Contains(r.ByHand(http.MethodGet, changes+"/compaction", ""), "SUCCESS") })
+	r.ByHand(http.MethodPut, changes+"/unload", "")
+	must.Eventually(t, "the broker to trim the topic", func() bool {
+		r.ByHand(http.MethodPost, changes+"/trim", "")
+		return strings.Contains(r.ByHand(http.MethodGet, changes+"/internalStats", ""), `"numberOfEntries":0,`)
+	})
+	// The first sweep scans, and the second learns that the topic is trimmed.
+	s.Sweep()
+	s.Sweep()
+	if asked := s.Sweep().Says("No changes.").Managed.Under("/__change_events"); len(asked) != 1 {
+		t.Errorf("a sweep sent %v, want one request", asked.Strings())
+	}
+	r.ByHand(http.MethodPost, "persistent/"+w.Topic(0, 5)+"/maxProducers", "3")
+	r.AwaitTopicPolicies()
+	s.Sweep().Wrote("POST " + r.Abbreviate("persistent/"+w.Topic(0, 5)) + "/maxProducers")
 }
