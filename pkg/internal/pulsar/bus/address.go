@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
@@ -20,10 +21,15 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/base/secret"
 	"github.com/pulsync/pulsync/pkg/internal/config"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
+	"github.com/pulsync/pulsync/pkg/internal/pulsar/failover"
 )
 
 // ownership is the binary address of the broker that owned a topic when it was looked up.
-type ownership struct{ topic, owner string }
+type ownership struct {
+	topic, owner string
+	// movedAt is when a look-up last gave another broker than the one before.
+	movedAt time.Time
+}
 
 // unqueued sends admin requests ahead of all others. The writes that fill the queue may be waiting for the lock, which waits for these.
 type unqueued struct{ adminapi.Client }
@@ -135,6 +141,22 @@ func (b *Bus) findProxy(ctx context.Context, topic string, failure *dialError) (
 		failure.adminAPI = adminAnswers
 	}
 	return "", failure
+}
+
+// hasLostOwner reports whether an attempt that began at since used a looked-up address, and the broker there has gone silent or lost the topic.
+// A paused broker takes connections and never answers, which only its admin API can tell from a port that is not Pulsar's.
+func (b *Bus) hasLostOwner(ctx context.Context, since time.Time) bool {
+	b.mu.Lock()
+	lookedUp := b.lookedUp
+	b.mu.Unlock()
+	if b.connection.BrokerURL != "" || lookedUp.owner == "" {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(failover.Without(ctx), connectTimeout)
+	defer cancel()
+	_, silence := b.subscriptions(ctx, lookedUp.topic)
+	owner, err := b.address(ctx, lookedUp.topic)
+	return lookedUp.movedAt.After(since) || ctx.Err() != nil || retry.IsTransient(silence) || retry.IsTransient(err) || err == nil && owner != lookedUp.owner
 }
 
 func (b *Bus) subscriptions(ctx context.Context, topic string) ([]string, error) {

@@ -129,7 +129,10 @@ func (b *Bus) connect(ctx context.Context, topic string) (pulsar.Client, error) 
 	if err != nil {
 		return nil, err
 	}
-	b.lookedUp = ownership{topic, address}
+	if b.lookedUp.owner != "" && b.lookedUp.owner != address {
+		b.lookedUp.movedAt = time.Now()
+	}
+	b.lookedUp.topic, b.lookedUp.owner = topic, address
 	err = b.probePort(ctx, address)
 	if failure, ok := errors.AsType[*dialError](err); ok && b.connection.BrokerURL == "" && b.creds.ExplainTLS(err, "brokerURL") == "" {
 		address, err = b.findProxy(ctx, topic, failure)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/base/retry"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/failover"
 )
 
@@ -28,19 +29,31 @@ func (p *pauses) Next() time.Duration {
 func (p *pauses) IsMaxBackoffReached() bool { return p.last == longestPause }
 func (p *pauses) Reset()                    { p.last = 0 }
 
+// maxSilentAttempts is how often an address that has never answered is tried before it counts as wrong.
+// A load balancer may pass a connection to a paused broker, and the client waits for that one for the whole attempt.
+const maxSilentAttempts = 4
+
 // Retry repeats a use of the bus that meets an outage, for as long as the context's failover.Wait allows. Each attempt must start afresh.
 // An error that has nothing to do with the connection is returned as it is.
 func Retry[T any](ctx context.Context, b *Bus, attempt func() (T, error)) (T, error) {
 	wait, since, delays := failover.Of(ctx), time.Now(), newPauses()
-	for {
+	for attempts := 1; ; attempts++ {
 		began := time.Now()
 		result, err := attempt()
 		if err == nil || ctx.Err() != nil || errors.As(err, new(explainedError)) || retry.IsPermanent(err) && !isNotFound(err) {
 			return result, err
 		}
 		outage := b.outageBehind(err, began)
+		if outage == nil && wait.IsOpen() && lostConnection.MatchString(err.Error()) && b.hasLostOwner(ctx, began) {
+			// The address is right, so from here on silence counts as an outage.
+			b.hasAnswered.Store(true)
+			outage = &adminapi.Outage{}
+		}
 		// A topic that is merely being loaded is waited for a little in any case.
 		isBrief := (isNotReady(err) || wait != nil && isNotFound(err)) && time.Since(since) < operationTimeout
+		if outage == nil && errors.Is(err, context.DeadlineExceeded) && wait.Left(since) > 0 {
+			isBrief = attempts < maxSilentAttempts
+		}
 		if outage == nil && !isBrief {
 			return result, err
 		}

@@ -36,6 +36,23 @@ func TestEveryRouteRidesOutEveryEndOfABroker(t *testing.T) {
 	}
 }
 
+// Another broker answers the look-up, and names the paused one, which takes connections and never answers.
+func TestANewProcessWaitsForAPausedBrokerWhoseAddressItHasLookedUp(t *testing.T) {
+	r, owner := onOneBroker(t, testbed.ViaBroker)
+	t.Cleanup(func() { must.NoError(t, owner.Kill()) })
+	r.Config.Connections[0].BrokerURL = ""
+	log := restartWaiting(r)
+	r.Inject(proxy.Fault{Method: http.MethodGet, Path: "/lookup/.*/ledger", Times: 1, Forward: true, Before: func(proxy.Request) {
+		if err := owner.Pause(); err != nil {
+			t.Error(err)
+		}
+	}})
+	r.Source("s").Declare(limitedTopics(1)[:failoverTopics/2]...).Plan().Succeeds().Says("No changes.")
+	if !strings.Contains(log.String(), "waiting, because") {
+		t.Error("the plan did not say that it waits")
+	}
+}
+
 func TestRunsRideOutARollingRestart(t *testing.T) {
 	r, _ := onOneBroker(t, testbed.ViaBalancer)
 	restarted := make(chan error, 1)

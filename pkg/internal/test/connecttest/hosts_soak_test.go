@@ -3,6 +3,8 @@
 package connecttest
 
 import (
+	"context"
+	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -38,5 +40,32 @@ func TestAFirstHostThatNeverAnswersIsLeft(t *testing.T) {
 	r.Config.FailoverWait = must.HangTimeout
 	connect(r, "adminURL: 'http://%[1]s,%[2]s', brokerURL: 'pulsar://%[1]s,%[3]s', token: %[4]q",
 		silent.Addr(), hostOf(r.Proxy.URL()), hostOf(r.Broker.BrokerURL), token(r)).Apply().Wrote(setTTL)
+	wantApplied(r)
+}
+
+func TestABalancerThatFirstLeadsToAPausedBrokerIsTriedAgain(t *testing.T) {
+	r := newRig(t)
+	balancer := must.Value(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer balancer.Close()
+	go func() {
+		// The first connection only probes the port, and the second gets no answer.
+		for count := 1; ; count++ {
+			client, err := balancer.Accept()
+			if err != nil {
+				return
+			}
+			context.AfterFunc(t.Context(), func() { _ = client.Close() })
+			if count <= 2 {
+				continue
+			}
+			if broker, err := net.Dial("tcp", hostOf(r.Broker.BrokerURL)); err == nil {
+				context.AfterFunc(t.Context(), func() { _ = broker.Close() })
+				go func() { _, _ = io.Copy(broker, client) }()
+				go func() { _, _ = io.Copy(client, broker) }()
+			}
+		}
+	}()
+	r.Config.FailoverWait = must.HangTimeout
+	connect(r, "adminURL: %q, brokerURL: 'pulsar://%s', token: %q", r.Proxy.URL(), balancer.Addr(), token(r)).Apply().Wrote(setTTL)
 	wantApplied(r)
 }
