@@ -110,7 +110,7 @@ func (r *jobRun) request(connection string) engine.Request {
 	request.ApproveCommand = cmp.Or(request.ApproveCommand, "pulsync apply --source "+settings.Name+" --approve ")
 	request.Confirmed, request.ReadLedger = fingerprint(r.job.Confirmed, connection), r.ledger
 	if settings.Git != nil && !r.job.Local {
-		request.ReadsAhead, request.Waiters = true, &r.waiters
+		request.Waiters = &r.waiters
 	}
 	if !r.job.Local {
 		request.MayChangeOthers = r.guardrails.isExplicitlyInScope

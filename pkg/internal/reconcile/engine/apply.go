@@ -50,7 +50,7 @@ func (r *run) apply(ctx context.Context, found sweepFindings) error {
 	r.loadSource = r.loadOnce(stop, r.request.Load)
 	var ahead *readAhead
 	isPush := r.request.SkipUnchanged && found.inResources == nil
-	if isPush && r.request.ReadsAhead {
+	if isPush && r.request.Waiters != nil {
 		known, done := r.client.Ledger.LastKnown()
 		defer done()
 		ahead = r.startReadAhead(stop, known)
@@ -68,25 +68,12 @@ func (r *run) apply(ctx context.Context, found sweepFindings) error {
 
 	// 2. Take the lock and read the ledger. The source is loaded meanwhile, and never before, so no run applies an older commit than the last.
 	// While a push waits, the holder of the lock may apply it. Runs with deadlines do not share the lock, because one's end would stop the others.
-	mayShare, waiters := isPush && len(created.Topics) == 0 && !deadline.Applies(ctx), r.request.Waiters
-	if !mayShare || ahead != nil {
-		waiters = nil
-	}
-	waiting, leave := waiters.add(stop, work, r)
-	r.request.Progress("waiting for the lock", 0, 0)
-	locked, err := store.Lock(waiting, r.client, r.result, r.request.LockWait, func() {
-		if leave() == nil {
-			r.background.Go(func() { _, _ = r.loadSource() })
-		}
-	})
-	if err == nil {
-		defer locked.Release()
-	}
-	if applied := leave(); applied != nil {
-		return applied.err
-	} else if err != nil {
+	mayShare := isPush && len(created.Topics) == 0 && !deadline.Applies(ctx)
+	locked, err := r.lock(stop, work, mayShare && ahead == nil)
+	if locked == nil {
 		return err
 	}
+	defer locked.Release()
 	ahead.keepIfValid(locked)
 	if err := r.checkFollows(locked.Contents); err != nil {
 		return err

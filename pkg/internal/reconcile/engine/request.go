@@ -62,9 +62,8 @@ type Request struct {
 	SweepInterval *time.Duration
 	// TakesTurns lets a long run stop early if another run of this process waits for the lock. The caller must then resume it.
 	TakesTurns bool
-	// ReadsAhead lets a push load its source before it has the lock too. That pays if a second load is cheap.
-	ReadsAhead bool
-	// Waiters, if set, lets a small push share one hold of the lock with the others that are listed there.
+	// Waiters, if set, lets a push load its source before its turn: to read ahead, or to share one hold of the lock with the others that
+	// are listed there. Set it only if a second load is cheap.
 	Waiters *Waiters
 
 	// Place is where the run reads its source from. If it is nil, no place is checked or recorded.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/broker"
+	"github.com/pulsync/pulsync/pkg/internal/reconcile/store"
 )
 
 var errNotFinished = errors.New("a fault in pulsync has ended all the runs that shared the lock; please report it")
@@ -38,12 +39,32 @@ func (w *waiter) release() {
 	close(w.released)
 }
 
+// lock waits for the lock, and starts to load the source once it has it. If mayBeTaken is set, the holder may apply the run meanwhile.
+// The lock is then nil, and the error is the one with which the run has ended, if any.
+func (r *run) lock(stop, work context.Context, mayBeTaken bool) (*store.Locked, error) {
+	waiting, leave := stop, func() *waiter { return nil }
+	if mayBeTaken && r.request.Waiters != nil {
+		waiting, leave = r.request.Waiters.add(stop, work, r)
+	}
+	r.request.Progress("waiting for the lock", 0, 0)
+	locked, err := store.Lock(waiting, r.client, r.result, r.request.LockWait, func() {
+		if leave() == nil {
+			r.background.Go(func() { _, _ = r.loadSource() })
+		}
+	})
+	applied := leave()
+	if applied == nil {
+		return locked, err
+	}
+	if err == nil {
+		locked.Release()
+	}
+	return nil, applied.err
+}
+
 // add lists a run, which must then ask for the lock with the returned context. It calls leave before it does anything else.
 // That returns the waiter if the holder has applied the run, and otherwise nil.
 func (all *Waiters) add(stop, work context.Context, r *run) (waiting context.Context, leave func() *waiter) {
-	if all == nil {
-		return stop, func() *waiter { return nil }
-	}
 	w := &waiter{run: r, stop: stop, work: work, released: make(chan struct{})}
 	waiting, w.stopWaiting = context.WithCancel(stop)
 	all.mu.Lock()
