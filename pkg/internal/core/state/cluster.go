@@ -12,6 +12,8 @@ type Cluster struct {
 	Writer string `json:"writer,omitempty"`
 	// RemovedAt is when the last run ended that removed a policy or deleted a resource. For a moment afterwards a broker may still show it.
 	RemovedAt time.Time `json:"removedAt,omitzero"`
+	// LimitChangedAt is when a run last changed a limit on stored messages. For a moment afterwards a broker may still enforce the old one.
+	LimitChangedAt time.Time `json:"limitChangedAt,omitzero"`
 	// Protected means that the policies which protect the ledger and outcomes topics have been set.
 	Protected bool `json:"protected,omitempty"`
 	// RunsSincePack counts the runs that wrote to the cluster since the ledger was last packed. Packing rewrites all its records together.

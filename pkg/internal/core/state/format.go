@@ -92,6 +92,15 @@ func (l *Ledger) Keys() map[string]bool {
 	return keys
 }
 
+// Size is the number of Keys.
+func (l *Ledger) Size() int {
+	size := 1 + len(l.Sources) + len(l.suspensions) + len(l.watches) + len(l.approvals) + len(l.Awaited)
+	for _, records := range l.records {
+		size += len(records)
+	}
+	return size
+}
+
 // Apply updates the ledger with an entry that was read from the topic.
 func (l *Ledger) Apply(e Entry) error {
 	if len(e.Payload) == 0 {

@@ -62,7 +62,7 @@ func TestVersion1IsReadWhole(t *testing.T) {
 		if err := ledger.Apply(stored); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(string(stored.Payload), entriesOf(ledger)[stored.Key]); diff != "" || !ledger.Keys()[stored.Key] {
+		if diff := cmp.Diff(string(stored.Payload), entriesOf(ledger)[stored.Key]); diff != "" || !ledger.Keys()[stored.Key] || ledger.Size() != len(ledger.Keys()) {
 			t.Errorf("%s is among the keys %v? (-stored +written again):\n%s", stored.Key, ledger.Keys(), diff)
 		}
 	}

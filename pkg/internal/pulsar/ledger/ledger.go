@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -35,7 +36,13 @@ type Ledger struct {
 type snapshot struct {
 	contents *state.Ledger
 	last     pulsar.MessageID
+	// isTooLarge means that contents has more records than the writer of the last message had.
+	isTooLarge bool
 }
+
+// sizeProperty gives the ledger's size, on the last message of a send that leaves nothing buffered. If a compaction ends during a
+// read, the broker skips the deletions that it has not delivered yet. The reader then keeps deleted records, and only the size shows that.
+const sizeProperty = "size"
 
 // receiverQueueSize is how many messages the broker may send ahead. With the default, a large ledger takes many round trips.
 const receiverQueueSize = 20_000
@@ -101,18 +108,18 @@ func (l *Ledger) finishRead(ctx context.Context, r pendingRead) (*snapshot, erro
 	isUsed := false
 	read := func() (*snapshot, error) {
 		if isUsed {
-			r = l.startRead(ctx, l.cached.Load())
+			l.cache(nil)
+			r = l.startRead(ctx, nil)
 		}
 		isUsed = true
-		current, err := r.read(ctx)
-		l.cache(current)
-		return current, err
+		return r.read(ctx)
 	}
 	current, err := bus.Retry(ctx, l.bus, read)
-	if errors.Is(err, errTopicReplaced) {
+	// A second read that is too large is believed, because a writer of another release may know fewer kinds of record.
+	if errors.Is(err, errTopicReplaced) || err == nil && current.isTooLarge {
 		current, err = bus.Retry(ctx, l.bus, read)
 	}
-	if err != nil {
+	if l.cache(current); err != nil {
 		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
 	return &snapshot{contents: current.contents.Clone(), last: current.last}, nil
@@ -134,8 +141,13 @@ func (l *Ledger) cache(current *snapshot) {
 }
 
 func (r pendingRead) read(ctx context.Context) (*snapshot, error) {
-	records := lastPayloads{}
-	last, err := r.each(ctx, records.add)
+	records, lastSize := lastPayloads{}, ""
+	last, err := r.each(ctx, func(message pulsar.Message) error {
+		if r.from == nil || bus.Compare(message.ID(), r.from.last) > 0 {
+			lastSize = message.Properties()[sizeProperty]
+		}
+		return records.add(message)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +165,8 @@ func (r pendingRead) read(ctx context.Context) (*snapshot, error) {
 			return nil, retry.Permanent(err)
 		}
 	}
-	return &snapshot{contents: contents, last: last}, nil
+	size, err := strconv.Atoi(lastSize)
+	return &snapshot{contents: contents, last: last, isTooLarge: err == nil && contents.Size() > size}, nil
 }
 
 // each visits the messages up to the topic's current last one, returns that one's id, and closes the reader.

@@ -22,11 +22,14 @@ type message struct {
 	pulsar.Message
 	position int64
 	entry    state.Entry
+	size     string
 }
 
 func (m message) ID() pulsar.MessageID { return idOf(m.position) }
 func (m message) Key() string          { return m.entry.Key }
 func (m message) Payload() []byte      { return m.entry.Payload }
+
+func (m message) Properties() map[string]string { return map[string]string{sizeProperty: m.size} }
 
 func added(position int64, source string) message {
 	return message{position: position, entry: state.Source{Name: source}.Entry()}
@@ -96,6 +99,30 @@ func TestARead(t *testing.T) {
 	}
 	if got := sourcesOf(cached); got != "a b" || cached.contents.Oldest != 8 {
 		t.Errorf("the cached snapshot has the sources %q and the oldest segment %d", got, cached.contents.Oldest)
+	}
+}
+
+func TestAReadIsTooLargeOnlyIfTheLastNewMessageSaysSo(t *testing.T) {
+	sized := func(m message, size string) message {
+		m.size = size
+		return m
+	}
+	// The cluster's record counts too.
+	cached := must.Value(readFrom(t, nil, 1, added(0, "a"), added(1, "b")))(t)
+	for name, c := range map[string]struct {
+		from     *snapshot
+		messages []message
+		want     bool
+	}{
+		"the size is right":         {messages: []message{added(0, "a"), sized(added(2, "b"), "3")}},
+		"a deletion was skipped":    {messages: []message{added(0, "a"), sized(added(2, "b"), "2")}, want: true},
+		"the last message has none": {messages: []message{sized(added(0, "a"), "2"), added(2, "b")}},
+		"the cache has kept one":    {from: cached, messages: []message{added(1, "b"), sized(added(2, "b"), "2")}, want: true},
+		"the cache was read again":  {from: cached, messages: []message{sized(added(1, "b"), "2")}},
+	} {
+		if got := must.Value(readFrom(t, c.from, c.messages[len(c.messages)-1].position, c.messages...))(t); got.isTooLarge != c.want {
+			t.Errorf("%s: got %t", name, got.isTooLarge)
+		}
 	}
 }
 

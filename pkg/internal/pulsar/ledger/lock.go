@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -161,19 +162,7 @@ func (k *Lock) acquire(ctx context.Context, onBusy func()) error {
 	}
 }
 
-// Append stores entries. After a failure the lock counts as lost.
-func (k *Lock) Append(ctx context.Context, entries ...state.Entry) error {
-	if len(entries) == 0 {
-		return k.LostError()
-	}
-	if err := k.AppendLater(entries...); err != nil {
-		return err
-	}
-	return k.Flush(ctx)
-}
-
-// AppendLater applies entries now, and saves a round trip by leaving them for the next Append or Flush to send. Use it only for entries
-// that may be lost if the process is killed.
+// AppendLater applies entries now, and leaves them for the next Flush to send. Until then they are lost if the process is killed.
 func (k *Lock) AppendLater(entries ...state.Entry) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -186,7 +175,7 @@ func (k *Lock) AppendLater(entries ...state.Entry) error {
 	return nil
 }
 
-// Flush sends the entries that AppendLater has buffered.
+// Flush sends the entries that AppendLater has buffered. After a failure the lock counts as lost.
 func (k *Lock) Flush(ctx context.Context) error {
 	// MayBatch must run before the mutex is taken: it may wait for an admin slot whose holder is waiting for the mutex in Confirm.
 	batched := k.ledger.bus.MayBatch(ctx, k.ledger.topic, len(k.buffered))
@@ -201,14 +190,21 @@ func (k *Lock) send(ctx context.Context, entries []state.Entry, batched bool) er
 	if k.lost != nil || len(entries) == 0 {
 		return k.lost
 	}
+	messages := func() []*pulsar.ProducerMessage {
+		all := messagesOf(entries...)
+		if len(k.buffered) == 0 {
+			all[len(all)-1].Properties = map[string]string{sizeProperty: strconv.Itoa(k.Contents.Size())}
+		}
+		return all
+	}
 	began := time.Now()
-	last, err := k.producer.Send(ctx, messagesOf(entries...), batched)
+	last, err := k.producer.Send(ctx, messages(), batched)
 	for range maxRegains {
 		if !bus.NeedsNewProducer(err) || !failover.Of(ctx).IsOpen() {
 			break
 		}
 		if err = k.regain(ctx); err == nil {
-			last, err = k.producer.Send(ctx, messagesOf(entries...), batched)
+			last, err = k.producer.Send(ctx, messages(), batched)
 		}
 	}
 	if err != nil {

@@ -43,6 +43,12 @@ func newLock() (*Lock, *recordingProducer) {
 	return &Lock{endTurn: func() {}, Contents: state.NewLedger(), ledger: New(nil, "topic", nil), producer: &bus.Producer{Producer: producer}}, producer
 }
 
+func store(t *testing.T, lock *Lock, entries ...state.Entry) error {
+	t.Helper()
+	must.NoError(t, lock.AppendLater(entries...))
+	return lock.Flush(t.Context())
+}
+
 var entryA, entryB = state.Source{Name: "a"}.Entry(), state.Source{Name: "b"}.Entry()
 
 func TestABufferedEntryAppliesAtOnceAndIsSentWithTheNext(t *testing.T) {
@@ -52,14 +58,14 @@ func TestABufferedEntryAppliesAtOnceAndIsSentWithTheNext(t *testing.T) {
 		t.Error("the contents lack the buffered entry")
 	}
 	producer.wantSent(t)
-	must.NoError(t, lock.Append(t.Context(), entryB))
+	must.NoError(t, store(t, lock, entryB))
 	producer.wantSent(t, entryA.Key, entryB.Key)
 }
 
 func TestConfirmWritesOnlyOnceTheLastAcknowledgementHasExpired(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lock, producer := newLock()
-		must.NoError(t, lock.Append(t.Context(), entryA))
+		must.NoError(t, store(t, lock, entryA))
 		time.Sleep(confirmationTTL)
 		must.NoError(t, lock.Confirm(t.Context()))
 		producer.wantSent(t, entryA.Key)
@@ -72,9 +78,9 @@ func TestConfirmWritesOnlyOnceTheLastAcknowledgementHasExpired(t *testing.T) {
 func TestOneFailedSendLosesTheLockForGood(t *testing.T) {
 	lock, producer := newLock()
 	producer.err = io.EOF
-	first := lock.Append(t.Context(), entryA)
+	first := store(t, lock, entryA)
 	producer.err = nil
-	for i, err := range []error{first, lock.LostError(), lock.Append(t.Context(), entryB), lock.Append(t.Context()), lock.Confirm(t.Context())} {
+	for i, err := range []error{first, lock.LostError(), store(t, lock, entryB), store(t, lock), lock.Confirm(t.Context())} {
 		if !errors.Is(err, io.EOF) {
 			t.Errorf("call %d: got %v", i, err)
 		}
@@ -91,11 +97,11 @@ func TestReleaseCachesOnlyContentsThatAreAllStored(t *testing.T) {
 		"an entry is buffered": {func(lock *Lock, _ *recordingProducer) { must.NoError(t, lock.AppendLater(entryB)) }, false},
 		"a send failed": {func(lock *Lock, producer *recordingProducer) {
 			producer.err = io.EOF
-			_ = lock.Append(t.Context(), entryB)
+			_ = store(t, lock, entryB)
 		}, false},
 	} {
 		lock, producer := newLock()
-		must.NoError(t, lock.Append(t.Context(), entryA))
+		must.NoError(t, store(t, lock, entryA))
 		c.then(lock, producer)
 		lock.Release()
 		if cached := lock.ledger.cached.Load() != nil; cached != c.cached {

@@ -11,8 +11,13 @@ import (
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/failover"
 )
 
-// RunsBetweenPacks is how many runs may write to the cluster between two calls of Pack.
-const RunsBetweenPacks = 128
+const (
+	// RunsBetweenPacks is how many runs may write to the cluster between two calls of Pack.
+	RunsBetweenPacks = 128
+	// RunsBetweenCompactions is how many may do so between two requests for compaction. Those add nothing to the topic, so they can be more frequent.
+	// It must divide RunsBetweenPacks, because a pack is always followed by one.
+	RunsBetweenCompactions = RunsBetweenPacks / 4
+)
 
 // lastPayloads holds the last payload of each key. A deleted key has an empty payload.
 type lastPayloads map[string][]byte

@@ -31,10 +31,13 @@ func throughBinaryProxy(r *rig.Rig) *proxy.Binary {
 	return binary
 }
 
-// cutOffDuringWrite unloads the ledger during the run's write of a TTL, and keeps the run from the lock until meanwhile has returned.
 func cutOffDuringWrite(r *rig.Rig, beforeUnload, meanwhile func()) {
-	binary := throughBinaryProxy(r)
-	r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/messageTTL", Times: 1, Forward: true, Before: func(proxy.Request) {
+	cutOff(r, throughBinaryProxy(r), "$T/ns", beforeUnload, meanwhile)
+}
+
+// cutOff unloads the ledger during the run's write of a namespace's TTL, and keeps the run from the lock until meanwhile has returned.
+func cutOff(r *rig.Rig, binary *proxy.Binary, namespace string, beforeUnload, meanwhile func()) {
+	r.Inject(proxy.Fault{Method: http.MethodPost, Path: namespace + "/messageTTL", Times: 1, Forward: true, Before: func(proxy.Request) {
 		returned := make(chan struct{})
 		defer close(returned)
 		binary.SetHooks(proxy.Hooks{BeforeProducer: func(command proxy.Command) bool {
@@ -55,16 +58,8 @@ func otherNamespace(r *rig.Rig, source string) *rig.Source {
 
 func TestAHolderTakesTheLockBackIfNobodyHasWritten(t *testing.T) {
 	r := waitingRig(t)
-	cutOffDuringWrite(r, func() {}, func() {
-		// The broker refuses the holder's own producer for good once another has had the topic.
-		must.Eventually(t, "the lock", func() bool {
-			other, err := r.Client().CreateProducer(pulsar.ProducerOptions{Topic: r.System() + "/ledger", ProducerAccessMode: pulsar.ProducerAccessModeExclusive})
-			if err == nil {
-				other.Close()
-			}
-			return err == nil
-		})
-	})
+	// The broker refuses the holder's own producer for good once another has had the topic.
+	cutOffDuringWrite(r, func() {}, func() { r.HoldLock().Close() })
 	r.Source("s").Declare(rig.Namespace("messageTTL: 1h")).Apply().Wrote("POST " + ns + "/messageTTL").Omits("started again")
 	r.WantNewEvents("resource.adopted $T/ns", "policy.set $T/ns messageTTL", "run.finished s")
 }

@@ -78,7 +78,8 @@ func TestASweepAnnouncesASuspensionWhoseCommandWasKilled(t *testing.T) {
 	r.NewEvents()
 	lock := must.Value(secondClient(r).Lock(t.Context(), "", "killed", must.HangTimeout, func() {}))(t)
 	decision := state.SuspensionDecision{Run: state.Run{ID: "killed", Author: "ann", Trigger: "cli", Time: time.Now()}, Reason: "incident"}
-	must.NoError(t, lock.Append(t.Context(), lock.Contents.Decide(state.Suspension{Source: "other", Reason: "incident"}, decision)))
+	must.NoError(t, lock.AppendLater(lock.Contents.Decide(state.Suspension{Source: "other", Reason: "incident"}, decision)))
+	must.NoError(t, lock.Flush(t.Context()))
 	lock.Release()
 	s.Sweep()
 	r.WantNewEvents("suspension.started other")

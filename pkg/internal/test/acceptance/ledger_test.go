@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -45,6 +47,24 @@ func TestARecordOfALaterVersionStopsAllWrites(t *testing.T) {
 	s.Declare(rig.Namespace("messageTTL: 1h")).TryPush().Fails("upgrade pulsync").Wrote()
 	publish(nil)
 	s.Push().Wrote("POST " + ns + "/messageTTL")
+}
+
+func TestTheBrokerIsAskedToCompactTheLedgerBetweenPacks(t *testing.T) {
+	r := withNamespace(t, rig.Options{})
+	s := r.Source("s").Declare(rig.Namespace(""))
+	s.Push()
+	cluster, producer := r.Ledger().Cluster, r.HoldLock()
+	cluster.RunsSincePack = ledger.RunsBetweenCompactions - 2
+	must.Value(producer.Send(t.Context(), &pulsar.ProducerMessage{Key: cluster.Entry().Key, Payload: cluster.Entry().Payload}))(t)
+	producer.Close()
+	for i, want := range []int{0, 1, 0} {
+		if got := s.Declare(rig.Namespace(fmt.Sprintf("messageTTL: %dh", i+1))).Push().All.Under("/ledger/compaction"); len(got) != want {
+			t.Errorf("push %d sent %v, want %d of those", i+1, got.Strings(), want)
+		}
+	}
+	if runs := r.Ledger().Cluster.RunsSincePack; runs != ledger.RunsBetweenCompactions+1 {
+		t.Errorf("the ledger counts %d runs since it was packed", runs)
+	}
 }
 
 func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {

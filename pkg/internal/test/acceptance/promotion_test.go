@@ -72,7 +72,8 @@ func (s *stages) soakUpTo(sha string) {
 		}
 	}
 	record.Applied = aged
-	must.NoError(s.T, lock.Append(s.T.Context(), record.Entry()))
+	must.NoError(s.T, lock.AppendLater(record.Entry()))
+	must.NoError(s.T, lock.Flush(s.T.Context()))
 }
 
 func (s *stages) wantProduction(limit string, texts ...string) {

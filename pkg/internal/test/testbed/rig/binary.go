@@ -53,3 +53,15 @@ func (r *Rig) Messages(topic string) []pulsar.Message {
 	}
 	return messages
 }
+
+// HoldLock waits for the lock, and keeps every run from it until the producer is closed.
+func (r *Rig) HoldLock() (producer pulsar.Producer) {
+	r.T.Helper()
+	client := r.Client()
+	must.Eventually(r.T, "the lock", func() bool {
+		var err error
+		producer, err = client.CreateProducer(pulsar.ProducerOptions{Topic: r.System() + "/ledger", ProducerAccessMode: pulsar.ProducerAccessModeExclusive})
+		return err == nil
+	})
+	return producer
+}
