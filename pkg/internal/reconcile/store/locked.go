@@ -36,6 +36,8 @@ type Locked struct {
 	client *broker.Client
 	log    *slog.Logger
 	runID  string
+	// writer is nil until NewWriter is called.
+	writer *write.Writer
 	// sharing is nil if the run has the lock to itself. See Share.
 	sharing *sharing
 }
@@ -95,7 +97,9 @@ func (l *Locked) checkLedger(ctx context.Context, missing []resource.ID) error {
 
 // NewWriter returns a writer whose admin writes stop when the lock is lost.
 func (l *Locked) NewWriter(observer *observe.Observer) *write.Writer {
-	return newWriter(l.client, l.client.Admin.Fenced(l.Confirm), observer)
+	l.writer = newWriter(l.client, l.client.Admin.Fenced(l.Confirm), observer)
+	l.writer.LimitChangedAt = l.Contents.Cluster.LimitChangedAt
+	return l.writer
 }
 
 func newWriter(client *broker.Client, admin adminapi.Client, observer *observe.Observer) *write.Writer {
@@ -170,23 +174,30 @@ func (l *Locked) EndRun(stop, work context.Context, source state.Source, hasRemo
 		return err
 	}
 	entries := []state.Entry{source.Entry()}
-	cluster, shouldPack := l.Contents.Cluster, false
+	cluster, shouldPack, shouldCompact := l.Contents.Cluster, false, false
 	if hasRemoved {
 		cluster.RemovedAt = time.Now().UTC()
+	}
+	if l.writer != nil && l.writer.LimitChangedAt.After(cluster.LimitChangedAt) {
+		cluster.LimitChangedAt = l.writer.LimitChangedAt.UTC()
 	}
 	if cluster.Writer != "" && othersHaveFinished {
 		cluster.Writer, cluster.RunsSincePack = "", cluster.RunsSincePack+1
 		if shouldPack = cluster.RunsSincePack >= ledger.RunsBetweenPacks && stop.Err() == nil; shouldPack {
 			cluster.RunsSincePack = 0
 		}
+		shouldCompact = cluster.RunsSincePack%ledger.RunsBetweenCompactions == 0 && stop.Err() == nil
 	}
 	if cluster != l.Contents.Cluster {
 		entries = append(entries, cluster.Entry())
 	}
-	if err := l.Append(work, entries...); err != nil || !shouldPack {
+	if err := l.Append(work, entries...); err != nil || !shouldCompact {
 		return err
 	}
-	if err := errors.Join(l.Pack(stop), l.startCompaction(stop)); err != nil {
+	if shouldPack {
+		err = l.Pack(stop)
+	}
+	if err := errors.Join(err, l.startCompaction(stop)); err != nil {
 		l.log.Info("the ledger was not packed or compacted, which costs only time", "error", err)
 	}
 	return nil

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
+	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
@@ -27,9 +29,30 @@ type Batch struct {
 func (w *Writer) WriteBatch(stop, work context.Context, batch Batch) {
 	for rest := batch.Resources; len(rest) > 0; {
 		batch.Resources = parallel.FirstGroup(rest, len(rest), func(r *result.Resource) int { return r.Plan.Phase() })
+		has := func(is func(*result.Resource) bool) bool { return slices.ContainsFunc(batch.Resources, is) }
+		if has((*result.Resource).NeedsOthers) {
+			w.awaitInForce(stop, w.writtenAt)
+		}
+		if has((*result.Resource).ReliesOnLimits) {
+			w.awaitInForce(stop, w.LimitChangedAt)
+		}
+		writes, changesLimit := has((*result.Resource).Writes), has((*result.Resource).ChangesLimit)
 		w.writePhase(stop, work, batch)
+		if writes {
+			w.writtenAt = time.Now()
+		}
+		if changesLimit {
+			w.LimitChangedAt = time.Now()
+		}
 		rest = rest[len(batch.Resources):]
 	}
+}
+
+// awaitInForce waits until every broker can be expected to enforce what was written at a time, which may be by another host's clock.
+// If stop ends first, the phase begins no write.
+func (w *Writer) awaitInForce(stop context.Context, writtenAt time.Time) {
+	staleness := time.Duration(w.Staleness)
+	_ = retry.Sleep(stop, staleness-min(max(time.Since(writtenAt), 0), staleness))
 }
 
 // writePhase writes resources in parallel. The topics of a namespace share one bulk read-back if that saves requests.

@@ -27,6 +27,11 @@ type Writer struct {
 	// ErasesQuickWrites reports whether a write of a topic's policy can erase the one before it on this broker. It may cost a request.
 	ErasesQuickWrites func(context.Context) bool
 
+	// LimitChangedAt is when this run, or an earlier one, last sent steps of which plan.Steps.ChangesLimit is true.
+	LimitChangedAt time.Time
+
+	// writtenAt is when this run's last phase that had writes ended.
+	writtenAt time.Time
 	// locks has a recordLock for each policy.Kind.WriteLockKey.
 	locks sync.Map
 	// writtenKinds has each resource.Kind of which a broker has accepted a write.

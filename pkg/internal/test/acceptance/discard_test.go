@@ -6,10 +6,12 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/config"
+	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/impact"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
@@ -178,25 +180,40 @@ func TestAChangeIsJudgedByEffectiveValues(t *testing.T) {
 func TestALimitThatMovesBetweenANamespaceAndItsTopicLosesNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
+	// Even a standalone broker applies a policy to a topic a moment after it shows it.
+	r.Config.MaxStaleness = adminapi.DefaultStaleness
 	onNamespace := []rig.Manifest{rig.Namespace("messageTTL: 30d"), rig.Topic("a", "")}
 	onTopic := []rig.Manifest{rig.Namespace("messageTTL: 1s"), rig.Topic("a", "messageTTL: 30d")}
 	s := r.Source("s").Declare(onNamespace...)
 	s.Push()
 	withBacklog(r, "a")
+	// relying checks that a write comes a whole staleness after push began, and so after the write that it relies on.
+	relying := func(method, path string, push func() *rig.Run) *rig.Run {
+		began := time.Now()
+		defer r.Inject(proxy.Fault{Method: method, Path: path, Forward: true, Before: func(proxy.Request) {
+			if since := time.Since(began); since < adminapi.DefaultStaleness {
+				t.Errorf("%s %s was sent after only %s", method, path, since)
+			}
+		}})()
+		return push()
+	}
 
 	heal := r.Inject(proxy.Fault{Method: http.MethodPost, Path: "a/messageTTL", Status: http.StatusForbidden})
 	s.Declare(onTopic...).TryPush().Fails("messageTTL of topic persistent://$T/ns/a must be applied first, and failed").Wrote("POST " + topics + "a/messageTTL?messageTTL=2592000")
 	heal()
-	s.Push().Wrote("POST "+topics+"a/messageTTL?messageTTL=2592000", "POST "+ns+"/messageTTL")
+	relying(http.MethodPost, "$T/ns/messageTTL", s.Push).Wrote("POST "+topics+"a/messageTTL?messageTTL=2592000", "POST "+ns+"/messageTTL")
 
 	heal = r.Inject(proxy.Fault{Method: http.MethodPost, Path: "$T/ns/messageTTL", Status: http.StatusForbidden})
 	s.Declare(onNamespace...).TryPush().Fails("messageTTL of namespace $T/ns must be applied first, and failed").Wrote("POST " + ns + "/messageTTL")
 	heal()
-	s.Push().Wrote("POST "+ns+"/messageTTL", "DELETE "+topics+"a/messageTTL")
+	relying(http.MethodDelete, "a/messageTTL", s.Push).Wrote("POST "+ns+"/messageTTL", "DELETE "+topics+"a/messageTTL")
 
 	// Each of these is harmless alone.
-	s.Declare(rig.Namespace("messageTTL: 30d"), rig.Topic("a", "messageTTL: 30d")).Push()
-	s.Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", "")).TryPush().Fails("discards about 20 unread messages").Wrote("POST " + ns + "/messageTTL")
+	relying(http.MethodPost, "$T/ns/messageTTL", func() *rig.Run {
+		s.Declare(rig.Namespace("messageTTL: 30d"), rig.Topic("a", "messageTTL: 30d")).TryPush().Succeeds()
+		r.App = r.NewApp()
+		return s.Declare(rig.Namespace("messageTTL: 1s"), rig.Topic("a", "")).TryPush()
+	}).Fails("discards about 20 unread messages").Wrote("POST " + ns + "/messageTTL")
 	if stats := r.ByHand(http.MethodGet, topics+"a/stats", ""); !strings.Contains(stats, `"msgBacklog":20,`) {
 		t.Fatalf("messages were lost: %s", stats)
 	}
