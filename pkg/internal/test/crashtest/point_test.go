@@ -110,8 +110,16 @@ func renewals(r *rig.Rig) (count int) {
 func (p point) applyAndDisturb(r *rig.Rig, source *rig.Source, disturb func(*process.Process)) *process.Process {
 	r.T.Helper()
 	started := make(chan *process.Process, 1)
-	disturbOnce := sync.OnceFunc(func() { disturb(<-started) })
 	binaryTraffic := binaryProxy(r)
+	p.onReached(r, binaryTraffic, func() { disturb(<-started) })
+	victim := startApply(r, source, "PULSYNC_BROKER_URL="+binaryTraffic.URL())
+	started <- victim
+	return victim
+}
+
+// onReached makes the proxies call disturb at the point, which they count from now.
+func (p point) onReached(r *rig.Rig, binaryTraffic *proxy.Binary, disturb func()) {
+	disturbOnce := sync.OnceFunc(disturb)
 	if p.channel == adminWrite {
 		r.Inject(proxy.Fault{
 			Method: p.method, Path: strings.ReplaceAll(regexp.QuoteMeta(p.path), `\$T`, "$T") + "$", Skip: p.skip, Times: 1, Hangup: true,
@@ -141,7 +149,4 @@ func (p point) applyAndDisturb(r *rig.Rig, source *rig.Source, disturb func(*pro
 			binaryTraffic.SetHooks(proxy.Hooks{BeforeSend: hook})
 		}
 	}
-	victim := startApply(r, source, "PULSYNC_BROKER_URL="+binaryTraffic.URL())
-	started <- victim
-	return victim
 }
