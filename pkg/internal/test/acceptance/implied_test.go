@@ -37,7 +37,8 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 		r := rig.With(t, rig.Options{Broker: broker})
 		const goes = "inactiveTopicPolicies: {deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 1}"
 		s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 2"), rig.Topic("asked", "partitions: 2, "+goes))
-		s.Push().Omits("unset → keep")
+		// No plan follows, because the broker may have deleted the idle partitions by then.
+		s.TryPush().Succeeds().Omits("unset → keep")
 		// This loads the partitions, unless they have gone already.
 		broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"asked/partitioned-stats"), "")
 		awaitIdleDeletion(r, []string{"a-partition-0", "a-partition-1"}, func() bool { return r.ByHand(http.MethodGet, "persistent/$T/ns", "") == "[]" })

@@ -50,6 +50,7 @@ func TestMessagesAndClientsBlockTheDeletionOfAScalableTopicAndItsSubscription(t 
 	do("producer a")
 	do("drain a work 21")
 	awaitScalableStats(r, "a", `"work":{"type":"QUEUE","msgBacklog":0,`)
+	do("close")
 	s.Declare(anchor).Plan().Fails("it has a connected producer")
 	do("disconnect")
 	for _, consumer := range []string{"queue", "stream"} {

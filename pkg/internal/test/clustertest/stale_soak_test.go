@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/cluster"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/workload"
@@ -59,7 +60,8 @@ func TestAStoppingBrokerLeavesNoPolicyBehindAndCausesNoDrift(t *testing.T) {
 }
 
 func TestALargeSourceHasNoFalseFailureOnAHealthyCluster(t *testing.T) {
-	r := shared.Rig(t, testbed.ViaBalancer)
+	// Pulsar 4.0.7 cannot delete a namespace while it compacts that namespace's topic policies, so this cluster starts no compaction itself.
+	r := cluster.Start(t, cluster.Options{Settings: []string{"brokerServiceCompactionMonitorIntervalInSeconds=0"}}).Rig(t, testbed.ViaBalancer)
 	r.Config.FailoverWait = must.HangTimeout
 	w, s := workload.W(r.Tenant, 200), r.Source("s")
 	for name, text := range w.Files() {

@@ -40,9 +40,10 @@ func StartScalableClient(t testing.TB, broker *testbed.Broker, role string) *Sca
 // Do carries out one of these commands, and fails the test unless it succeeds:
 //
 //	send TOPIC COUNT                        publishes messages of 1,000 bytes, each with another key
-//	drain TOPIC SUBSCRIPTION COUNT          receives and acknowledges messages
+//	drain TOPIC SUBSCRIPTION COUNT          receives and acknowledges messages, and stays connected
 //	producer TOPIC                          publishes one message, and stays connected
 //	queue or stream TOPIC SUBSCRIPTION      stays connected, and acknowledges nothing
+//	close                                   closes the last that stayed connected
 //	disconnect                              closes all that stayed connected
 func (c *ScalableClient) Do(command string) {
 	c.t.Helper()

@@ -34,10 +34,11 @@ public class ScalableClient {
                 }
             }
             case "drain" -> {
-                try (var consumer = client.newQueueConsumer(Schema.bytes()).topic(words[1]).subscriptionName(words[2]).subscribe()) {
-                    for (int i = 0; i < Integer.parseInt(words[3]); i++) {
-                        consumer.acknowledge(consumer.receive().id());
-                    }
+                // The consumer stays, because acknowledgements are sent in the background and nothing waits for them.
+                var consumer = client.newQueueConsumer(Schema.bytes()).topic(words[1]).subscriptionName(words[2]).subscribe();
+                connected.add(consumer);
+                for (int i = 0; i < Integer.parseInt(words[3]); i++) {
+                    consumer.acknowledge(consumer.receive().id());
                 }
             }
             case "producer" -> {
@@ -48,6 +49,7 @@ public class ScalableClient {
             }
             case "queue" -> connected.add(client.newQueueConsumer(Schema.bytes()).topic(words[1]).subscriptionName(words[2]).subscribe());
             case "stream" -> connected.add(client.newStreamConsumer(Schema.bytes()).topic(words[1]).subscriptionName(words[2]).subscribe());
+            case "close" -> connected.removeLast().close();
             case "disconnect" -> {
                 while (!connected.isEmpty()) {
                     connected.remove(0).close();
