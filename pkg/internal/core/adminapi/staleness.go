@@ -18,6 +18,11 @@ type Staleness time.Duration
 // for which a stopping broker with 200 bundles was seen to report every topic policy as unset.
 const DefaultStaleness = 5 * time.Second
 
+// Outlast waits until every broker can be expected to know of a write at writtenAt, which may be by another host's clock.
+func (s Staleness) Outlast(ctx context.Context, writtenAt time.Time) error {
+	return retry.Sleep(ctx, time.Duration(s)-min(max(time.Since(writtenAt), 0), time.Duration(s)))
+}
+
 // Await applies the rule. It calls isExpected at once, and then up to four more times at growing intervals, the last
 // time after a whole Staleness. It stops as soon as that reports true. If ctx ends first, it returns the context's
 // error, and the last reply must not be believed.

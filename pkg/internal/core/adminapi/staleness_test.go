@@ -38,3 +38,15 @@ func TestAnUnexpectedReplyIsReadAgainForAWholeStaleness(t *testing.T) {
 		})
 	}
 }
+
+func TestAWriteIsOutlastedByAtMostOneStaleness(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// A negative age is a write by a host whose clock is ahead.
+		for age, want := range map[time.Duration]time.Duration{time.Second: 4 * time.Second, time.Hour: 0, -time.Hour: 5 * time.Second} {
+			began := time.Now()
+			if err := Staleness(5*time.Second).Outlast(t.Context(), began.Add(-age)); err != nil || time.Since(began) != want {
+				t.Errorf("at the age of %s: waited %s with error %v, want %s", age, time.Since(began), err, want)
+			}
+		}
+	})
+}

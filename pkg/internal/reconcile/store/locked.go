@@ -67,7 +67,8 @@ func (l *Locked) Prepare(stop, work context.Context, missing []resource.ID) erro
 		return nil
 	}
 	l.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", l.Contents.Cluster.Writer)
-	return retry.Sleep(stop, ledger.HandoverDelay)
+	// That run has not recorded whether it removed a policy or changed a limit, so its writes must also have reached every broker.
+	return retry.Sleep(stop, max(ledger.HandoverDelay, time.Duration(l.client.Staleness)))
 }
 
 // checkLedger records a loss, gives a new ledger its id and the cluster's name, and records the first segment, by which later runs notice a truncation.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
-	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
@@ -30,11 +29,12 @@ func (w *Writer) WriteBatch(stop, work context.Context, batch Batch) {
 	for rest := batch.Resources; len(rest) > 0; {
 		batch.Resources = parallel.FirstGroup(rest, len(rest), func(r *result.Resource) int { return r.Plan.Phase() })
 		has := func(is func(*result.Resource) bool) bool { return slices.ContainsFunc(batch.Resources, is) }
+		// If stop ends during these waits, the phase begins no write.
 		if has((*result.Resource).NeedsOthers) {
-			w.awaitInForce(stop, w.writtenAt)
+			_ = w.Staleness.Outlast(stop, w.writtenAt)
 		}
 		if has((*result.Resource).ReliesOnLimits) {
-			w.awaitInForce(stop, w.LimitChangedAt)
+			_ = w.Staleness.Outlast(stop, w.LimitChangedAt)
 		}
 		writes, changesLimit := has((*result.Resource).Writes), has((*result.Resource).ChangesLimit)
 		w.writePhase(stop, work, batch)
@@ -46,13 +46,6 @@ func (w *Writer) WriteBatch(stop, work context.Context, batch Batch) {
 		}
 		rest = rest[len(batch.Resources):]
 	}
-}
-
-// awaitInForce waits until every broker can be expected to enforce what was written at a time, which may be by another host's clock.
-// If stop ends first, the phase begins no write.
-func (w *Writer) awaitInForce(stop context.Context, writtenAt time.Time) {
-	staleness := time.Duration(w.Staleness)
-	_ = retry.Sleep(stop, staleness-min(max(time.Since(writtenAt), 0), staleness))
 }
 
 // writePhase writes resources in parallel. The topics of a namespace share one bulk read-back if that saves requests.

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pulsync/pulsync/pkg/internal/base/retry"
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/result"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/bulk"
@@ -54,7 +53,7 @@ func (w *Writer) Write(ctx context.Context, r *result.Resource) {
 	lock.Lock()
 	defer lock.Unlock()
 	if r.Kind().OverwritesFromCache {
-		if retry.Sleep(ctx, time.Until(lock.writtenAt.Add(time.Duration(w.Staleness)))) != nil {
+		if w.Staleness.Outlast(ctx, lock.writtenAt) != nil {
 			r.MarkNotReached()
 			return
 		}

@@ -84,9 +84,7 @@ func TestASweepAsksOnceWhereATrimmedSystemTopicEnds(t *testing.T) {
 	s := declareWorkload(r.Source("s"), w)
 	s.Apply()
 	changes := "persistent/" + w.Namespace(0) + "/__change_events"
-	// The broker refuses this if it has just begun a compaction itself.
-	r.Broker.Call(t, http.MethodPut, "/admin/v2/"+changes+"/compaction", "")
-	must.Eventually(t, "the compaction", func() bool { return strings.Contains(r.ByHand(http.MethodGet, changes+"/compaction", ""), "SUCCESS") })
+	r.Compact(changes)
 	r.ByHand(http.MethodPut, changes+"/unload", "")
 	must.Eventually(t, "the broker to trim the topic", func() bool {
 		r.ByHand(http.MethodPost, changes+"/trim", "")

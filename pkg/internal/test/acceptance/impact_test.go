@@ -209,8 +209,7 @@ func TestYoungMessagesThatCompactionPassedOverAreNotLost(t *testing.T) {
 	for range 10 {
 		must.Value(producer.Send(t.Context(), &pulsar.ProducerMessage{Key: "one", Payload: []byte("x")}))(t)
 	}
-	r.ByHand(http.MethodPut, topics+"a/compaction", "")
-	must.Eventually(t, "the compaction", func() bool { return strings.Contains(r.ByHand(http.MethodGet, topics+"a/compaction", ""), "SUCCESS") })
+	r.Compact(topics + "a")
 	wantImpact(t, s.Declare(rig.Topic("a", "retentionTime: 7d")).Plan(), outcome.Possible, 0)
 	wantImpact(t, s.Declare(rig.Topic("a", `retentionTime: "0", retentionSize: "0"`)).Plan(), outcome.Now, 10)
 }

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/rig"
 )
 
@@ -53,10 +55,7 @@ func TestTheBrokerIsAskedToCompactTheLedgerBetweenPacks(t *testing.T) {
 	r := withNamespace(t, rig.Options{})
 	s := r.Source("s").Declare(rig.Namespace(""))
 	s.Push()
-	cluster, producer := r.Ledger().Cluster, r.HoldLock()
-	cluster.RunsSincePack = ledger.RunsBetweenCompactions - 2
-	must.Value(producer.Send(t.Context(), &pulsar.ProducerMessage{Key: cluster.Entry().Key, Payload: cluster.Entry().Payload}))(t)
-	producer.Close()
+	r.EditClusterRecord(func(c *state.Cluster) { c.RunsSincePack = ledger.RunsBetweenCompactions - 2 })
 	for i, want := range []int{0, 1, 0} {
 		if got := s.Declare(rig.Namespace(fmt.Sprintf("messageTTL: %dh", i+1))).Push().All.Under("/ledger/compaction"); len(got) != want {
 			t.Errorf("push %d sent %v, want %d of those", i+1, got.Strings(), want)
@@ -74,15 +73,10 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 	s.Declare(rig.Namespace(""), rig.Topic("gone", "")).Push()
 
 	// The ledger is made to say that the next run is the last before it is packed.
-	cluster := r.Ledger().Cluster
-	cluster.RunsSincePack = ledger.RunsBetweenPacks - 1
-	producer := r.Producer(r.System() + "/ledger")
+	r.EditClusterRecord(func(c *state.Cluster) { c.RunsSincePack = ledger.RunsBetweenPacks - 1 })
+	producer := r.HoldLock()
 	const fromLaterRelease = `{"version":1,"source":{"name":"later","novelty":7}}`
-	for _, entry := range []state.Entry{cluster.Entry(), {Key: "source/later", Payload: []byte(fromLaterRelease)}} {
-		if _, err := producer.Send(context.Background(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}); err != nil {
-			t.Fatal(err)
-		}
-	}
+	must.Value(producer.Send(t.Context(), &pulsar.ProducerMessage{Key: "source/later", Payload: []byte(fromLaterRelease)}))(t)
 	producer.Close()
 	s.Declare(rig.Namespace("messageTTL: 1h")).Push()
 
@@ -103,4 +97,20 @@ func TestAnAgedLedgerIsPackedAndLosesNothing(t *testing.T) {
 		t.Errorf("after packing: %+v, %d records, %d sources", contents.Cluster, len(contents.Records("")), len(contents.Sources))
 	}
 	s.Declare(rig.Namespace("")).Push().Wrote(http.MethodDelete + " " + ns + "/messageTTL")
+}
+
+func TestARunAfterAnUnfinishedOneWaitsUntilItsWritesAreInForce(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Config.MaxStaleness = ledger.HandoverDelay + 3*time.Second
+	s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "messageTTL: 30d"))
+	s.Push()
+	r.EditClusterRecord(func(c *state.Cluster) { c.Writer = "killed" })
+	began := time.Now()
+	r.Inject(proxy.Fault{Method: http.MethodDelete, Path: "a/messageTTL", Forward: true, Before: func(proxy.Request) {
+		if since := time.Since(began); since < r.Config.MaxStaleness {
+			t.Errorf("the topic's TTL was removed after only %s", since)
+		}
+	}})
+	s.Declare(rig.Namespace(""), rig.Topic("a", "")).Push().Wrote("DELETE " + topics + "a/messageTTL")
 }

@@ -36,15 +36,7 @@ func truncateOwnTopic(r *rig.Rig, name string) {
 	r.ByHand(http.MethodDelete, ownTopic(r, name)+"/truncate", "")
 }
 
-func compactLedger(r *rig.Rig) {
-	path := ownTopic(r, "ledger") + "/compaction"
-	r.ByHand(http.MethodPut, path, "")
-	awaitCompaction(r, path)
-}
-
-func awaitCompaction(r *rig.Rig, path string) {
-	must.Eventually(r.T, "the compaction to finish", func() bool { return strings.Contains(r.ByHand(http.MethodGet, path, ""), "SUCCESS") })
-}
+func compactLedger(r *rig.Rig) { r.Compact(ownTopic(r, "ledger")) }
 
 func recoverLedger(r *rig.Rig) {
 	r.T.Helper()

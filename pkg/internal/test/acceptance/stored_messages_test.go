@@ -58,8 +58,7 @@ func TestWhatCompactionKeepsBlocksADeletion(t *testing.T) {
 	s := r.Source("s").Declare(anchor, rig.Topic("a", cleanUp))
 	s.Push()
 	publishThree(r, "a")
-	r.ByHand(http.MethodPut, topics+"a/compaction", "")
-	awaitCompaction(r, topics+"a/compaction")
+	r.Compact(topics + "a")
 	// Loading the topic again trims all but the compacted ledger.
 	r.ByHand(http.MethodPut, topics+"a/unload", "")
 	s.Declare(anchor).TryPush().Fails(noSubscription).Wrote()

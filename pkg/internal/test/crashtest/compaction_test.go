@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -45,10 +44,7 @@ func TestACompactionDuringAReadBringsNoRecordBack(t *testing.T) {
 		}
 		return false
 	})
-	r.ByHand(http.MethodPut, ledgerPath(r)+"/compaction", "")
-	must.Eventually(t, "the compaction", func() bool {
-		return strings.Contains(r.ByHand(http.MethodGet, ledgerPath(r)+"/compaction", ""), "SUCCESS")
-	})
+	r.Compact(ledgerPath(r))
 	r.ByHand(http.MethodDelete, ledgerPath(r)+"/subscriptionDispatchRate", "")
 
 	if job := <-planned; job.Failed() || len(job.Runs[0].Records) != 1 {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/pulsar/ledger"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/gitrepo"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/javacode"
@@ -193,12 +194,7 @@ func (s *scenario) suspensions() {
 
 // packing moves the count of runs forward, so that the next run packs the ledger.
 func (s *scenario) packing() {
-	cluster := s.Ledger().Cluster
-	cluster.RunsSincePack = ledger.RunsBetweenPacks - 1
-	producer := s.Producer(s.System() + "/ledger")
-	_, err := producer.Send(s.t.Context(), &pulsar.ProducerMessage{Key: cluster.Entry().Key, Payload: cluster.Entry().Payload})
-	must.NoError(s.t, err)
-	producer.Close()
+	s.EditClusterRecord(func(c *state.Cluster) { c.RunsSincePack = ledger.RunsBetweenPacks - 1 })
 	s.apply(0, "orders", orders("maxProducers: 6, ")...)
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/log"
 
+	"github.com/pulsync/pulsync/pkg/internal/core/state"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
 )
@@ -64,4 +65,15 @@ func (r *Rig) HoldLock() (producer pulsar.Producer) {
 		return err == nil
 	})
 	return producer
+}
+
+// EditClusterRecord changes the ledger's record of the cluster, as an earlier run might have left it.
+func (r *Rig) EditClusterRecord(edit func(*state.Cluster)) {
+	r.T.Helper()
+	producer := r.HoldLock()
+	defer producer.Close()
+	cluster := r.Ledger().Cluster
+	edit(&cluster)
+	entry := cluster.Entry()
+	must.Value(producer.Send(r.T.Context(), &pulsar.ProducerMessage{Key: entry.Key, Payload: entry.Payload}))(r.T)
 }

@@ -174,6 +174,14 @@ func (r *Rig) ByHand(method, path, body string) string {
 	return r.Abbreviate(reply)
 }
 
+// Compact has the broker compact a topic, which is given as a path of the admin API, and waits for the end.
+func (r *Rig) Compact(topic string) {
+	r.T.Helper()
+	// The broker refuses this if it has just begun a compaction itself.
+	r.Broker.Call(r.T, http.MethodPut, r.adminPath(topic+"/compaction"), "")
+	must.Eventually(r.T, "the compaction", func() bool { return strings.Contains(r.ByHand(http.MethodGet, topic+"/compaction", ""), "SUCCESS") })
+}
+
 // AwaitTopicPolicies waits until an edit of a topic's policies is visible. Only brokers before 4.0.7 need that,
 // and they give no signal that works for every policy.
 func (r *Rig) AwaitTopicPolicies() {
