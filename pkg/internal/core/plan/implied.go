@@ -174,7 +174,7 @@ func (x examiner) skipIdlePartitions() {
 		if repair := partitionRepair(r); repair != nil {
 			if policy.DeletesIdle(x.effectiveAfterPlan(r.ID, policy.InactiveTopicsKey).Value) {
 				r.Changes = slices.DeleteFunc(r.Changes, func(c *Change) bool { return c == repair })
-				r.EditNext().Claims[repair.Key] = repair.Claim
+				r.setClaim(repair.Key, repair.Claim)
 			}
 		}
 	}
@@ -217,9 +217,9 @@ func (x examiner) applyImplied(v implied) {
 		change.Failure = UnreadFailure(v.live.Err)
 		r.Changes = append(r.Changes, change)
 	case v.want.IsUnset():
-		delete(r.EditNext().Claims, v.key)
+		r.setClaim(v.key, "")
 	case v.live.JSON == v.want.JSON:
-		r.EditNext().Claims[v.key] = state.ImpliedClaim
+		r.setClaim(v.key, state.ImpliedClaim)
 	default:
 		r.Changes = append(r.Changes, change)
 	}

@@ -247,7 +247,7 @@ func (in Input) planRemoval(removal Removal, live resource.Live) *Resource {
 		r.Impacts = deletionImpacts(r)
 	}
 	if r.Renamed && r.Next != nil {
-		r.Next.CleanUp = false
+		r.EditNext().CleanUp = false
 	}
 	return r
 }

@@ -89,6 +89,17 @@ func (s *Steps) EditNext() *state.Record {
 	return s.Next
 }
 
+// setClaim sets a claim of Next, or drops it if claim is empty. A record that has it already stays shared.
+func (s *Steps) setClaim(key resource.Key, claim string) {
+	switch claim {
+	case s.Next.Claims[key]:
+	case "":
+		delete(s.EditNext().Claims, key)
+	default:
+		s.EditNext().Claims[key] = claim
+	}
+}
+
 // Clone returns steps with changes of their own.
 func (s *Steps) Clone() Steps {
 	clone := *s
