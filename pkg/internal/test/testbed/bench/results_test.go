@@ -32,6 +32,12 @@ func TestTimesAreJudgedByTheMedianAndCountsByTheWorst(t *testing.T) {
 	}
 }
 
+func TestANarrowMissIsNotShownAsNone(t *testing.T) {
+	if got := (verdict{measured: 1.501, limit: 1.5}).String(); got != "**missed** by 0.01" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestManyTeamsAreJudgedAgainstTheIdleEditOfOne(t *testing.T) {
 	var r results
 	r.add(idleEdit, teams(1), direct, sample{wallSeconds: 1})

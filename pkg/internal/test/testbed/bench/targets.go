@@ -15,7 +15,8 @@ func (v verdict) String() string {
 	if v.measured <= v.limit {
 		return "met"
 	}
-	return "**missed** by " + number(v.measured-v.limit)
+	// A miss that would be rounded to nothing is shown as the smallest that can be printed.
+	return "**missed** by " + number(max(v.measured-v.limit, 0.01))
 }
 
 // judge compares a row with its targets in docs/performance.md. A time is judged by its median, a count or a peak by its worst sample.
