@@ -67,8 +67,7 @@ func (l *Locked) Prepare(stop, work context.Context, missing []resource.ID) erro
 		return nil
 	}
 	l.log.Info("an earlier run did not finish; waiting for its writes to land", "earlier", l.Contents.Cluster.Writer)
-	// That run has not recorded whether it removed a policy or changed a limit, so its writes must also have reached every broker.
-	return retry.Sleep(stop, max(ledger.HandoverDelay, time.Duration(l.client.Staleness)))
+	return retry.Sleep(stop, ledger.HandoverDelay)
 }
 
 // checkLedger records a loss, gives a new ledger its id and the cluster's name, and records the first segment, by which later runs notice a truncation.
@@ -100,6 +99,10 @@ func (l *Locked) checkLedger(ctx context.Context, missing []resource.ID) error {
 func (l *Locked) NewWriter(observer *observe.Observer) *write.Writer {
 	l.writer = newWriter(l.client, l.client.Admin.Fenced(l.Confirm), observer)
 	l.writer.LimitChangedAt = l.Contents.Cluster.LimitChangedAt
+	if l.Contents.Cluster.Writer != "" {
+		// An earlier run did not finish, so it has not recorded whether it changed a limit.
+		l.writer.LimitChangedAt = time.Now()
+	}
 	return l.writer
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/base/parallel"
 	"github.com/pulsync/pulsync/pkg/internal/core/policy"
@@ -28,22 +27,7 @@ type Batch struct {
 func (w *Writer) WriteBatch(stop, work context.Context, batch Batch) {
 	for rest := batch.Resources; len(rest) > 0; {
 		batch.Resources = parallel.FirstGroup(rest, len(rest), func(r *result.Resource) int { return r.Plan.Phase() })
-		has := func(is func(*result.Resource) bool) bool { return slices.ContainsFunc(batch.Resources, is) }
-		// If stop ends during these waits, the phase begins no write.
-		if has((*result.Resource).NeedsOthers) {
-			_ = w.Staleness.Outlast(stop, w.writtenAt)
-		}
-		if has((*result.Resource).ReliesOnLimits) {
-			_ = w.Staleness.Outlast(stop, w.LimitChangedAt)
-		}
-		writes, changesLimit := has((*result.Resource).Writes), has((*result.Resource).ChangesLimit)
-		w.writePhase(stop, work, batch)
-		if writes {
-			w.writtenAt = time.Now()
-		}
-		if changesLimit {
-			w.LimitChangedAt = time.Now()
-		}
+		w.afterReliedOn(stop, batch.Resources, func() { w.writePhase(stop, work, batch) })
 		rest = rest[len(batch.Resources):]
 	}
 }

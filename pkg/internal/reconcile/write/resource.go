@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/pulsync/pulsync/pkg/internal/core/adminapi"
 	"github.com/pulsync/pulsync/pkg/internal/core/plan"
@@ -27,6 +28,8 @@ type resourceWriter struct {
 	unverified []*plan.Change
 	// sendErrors are the results of the latest requests.
 	sendErrors map[resource.Key]error
+	// sentAt is when each key's latest request ended.
+	sentAt map[resource.Key]time.Time
 	// isAbsent means that the last write was refused with a 404 that lasted, so the next is not tried again for one.
 	isAbsent bool
 	// hasWrittenLimit means that a backlog quota or a retention has been accepted.
@@ -51,6 +54,7 @@ func (w *Writer) start(ctx context.Context, r *result.Resource) *resourceWriter 
 
 func (w *resourceWriter) sendAll(ctx context.Context) {
 	w.accepted, w.Unconfirmed, w.MayLandLate = map[resource.Key]bool{}, map[resource.Key]bool{}, map[resource.Key]bool{}
+	w.sentAt = map[resource.Key]time.Time{}
 	w.paced = w.ID.Kind == resource.Topic && len(w.Writable()) > 1 && w.ErasesQuickWrites(ctx)
 	for _, change := range w.Changes {
 		w.target.Recorded = append(w.target.Recorded, change.Key)
@@ -125,7 +129,8 @@ func (w *resourceWriter) attempt(ctx context.Context, changes []*plan.Change, li
 func (w *resourceWriter) send(ctx context.Context, edits []policy.Edit, live resource.Live) {
 	w.sendErrors, w.lastWrite = map[resource.Key]error{}, nil
 	sendOne := func(request []policy.Edit) error {
-		if replacement := w.Kind().ReplacingKey(request[0], edits); w.sendErrors[replacement] != nil {
+		replacement := w.Kind().ReplacingKey(request[0], edits)
+		if w.sendErrors[replacement] != nil {
 			w.sendErrors[request[0].Key] = fmt.Errorf("not removed, because %s %w", replacement, errNotReplaced)
 			return w.sendErrors[request[0].Key]
 		}
@@ -134,6 +139,10 @@ func (w *resourceWriter) send(ctx context.Context, edits []policy.Edit, live res
 				w.sendErrors[edit.Key] = fmt.Errorf("not written, because %s %w", failed, errNotReplaced)
 			}
 			return w.sendErrors[request[0].Key]
+		}
+		if err := w.awaitReplacement(ctx, replacement); err != nil {
+			w.sendErrors[request[0].Key] = err
+			return err
 		}
 		if w.paced {
 			w.awaitLastWrite(ctx)
@@ -147,7 +156,7 @@ func (w *resourceWriter) send(ctx context.Context, edits []policy.Edit, live res
 			w.lastWrite = request
 		}
 		for _, key := range keys {
-			w.sendErrors[key] = err
+			w.sendErrors[key], w.sentAt[key] = err, time.Now()
 		}
 		return err
 	}

@@ -29,8 +29,9 @@ type Writer struct {
 	// LimitChangedAt is when this run, or an earlier one, last sent steps of which plan.Steps.ChangesLimit is true.
 	LimitChangedAt time.Time
 
-	// writtenAt is when this run's last phase that had writes ended.
+	// writtenAt is when this run last finished some writes.
 	writtenAt time.Time
+	before    *beforePhase
 	// locks has a recordLock for each policy.Kind.WriteLockKey.
 	locks sync.Map
 	// writtenKinds has each resource.Kind of which a broker has accepted a write.
