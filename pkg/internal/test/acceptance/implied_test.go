@@ -36,10 +36,11 @@ func TestADeclaredTopicOutlivesTheBrokersIdleDeletion(t *testing.T) {
 	t.Run("partitions", func(t *testing.T) {
 		r := rig.With(t, rig.Options{Broker: broker})
 		const goes = "inactiveTopicPolicies: {deleteWhileInactive: true, inactiveTopicDeleteMode: delete_when_no_subscriptions, maxInactiveDurationInSeconds: 1}"
-		s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 2"), rig.Topic("asked", "partitions: 2, "+goes))
+		// The topic that asks for it has one partition. Pulsar 3.0 drops a topic's policies with the first partition that goes, so a second might stay.
+		s := r.Source("s").Declare(rig.Namespace(""), rig.Topic("a", "partitions: 2"), rig.Topic("asked", "partitions: 1, "+goes))
 		// No plan follows, because the broker may have deleted the idle partitions by then.
 		s.TryPush().Succeeds().Omits("unset → keep")
-		// This loads the partitions, unless they have gone already.
+		// This loads the partition, unless it has gone already.
 		broker.Call(t, http.MethodGet, r.Expand("/admin/v2/"+topics+"asked/partitioned-stats"), "")
 		awaitIdleDeletion(r, []string{"a-partition-0", "a-partition-1"}, func() bool { return r.ByHand(http.MethodGet, "persistent/$T/ns", "") == "[]" })
 		if broker.OlderThan("4.0") {
