@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -43,11 +44,10 @@ type timedClient struct {
 }
 
 func (c *timedClient) Do(ctx context.Context, request adminapi.Request) ([]byte, error) {
-	reply, err := c.Client.Do(ctx, request)
-	if strings.HasPrefix(c.Sent[len(c.Sent)-1], removeTTL) {
+	if request.Method == http.MethodDelete && strings.HasSuffix(request.Path, "/messageTTL") {
 		c.removals = append(c.removals, time.Since(c.began))
 	}
-	return reply, err
+	return c.Client.Do(ctx, request)
 }
 
 // writeSingly writes each resource as a batch of its own, and returns when the TTLs were removed.
