@@ -133,6 +133,21 @@ func TestAStoppedFunctionStaysStopped(t *testing.T) {
 	f.wantRunning(functionPath, 2)
 }
 
+// The worker fails a request for the status if an instance closes while it answers. The body is a reply of Pulsar 4.0.7.
+func TestAStatusThatFailsWhileAnInstanceClosesIsReadAgain(t *testing.T) {
+	const body = `{"reason":"Cannot invoke \"org.apache.pulsar.functions.instance.stats.ComponentStatsManager.getLatestSourceExceptions()\" ` +
+		`because \"this.stats\" is null"}`
+	f := newFixture(t)
+	f.source.Declare(function(localJar + "stopped: true")).Push()
+	f.wantQuietSweep()
+
+	f.Inject(proxy.Fault{Path: "$T/ns/f/status", Times: 1, Status: http.StatusInternalServerError, Body: body})
+	run := f.source.Sweep().Succeeds().Wrote().Omits("warning")
+	if statusReads(run) != 2 || run.Health[0].State != state.Stopped {
+		t.Fatalf("got %+v after %d reads of the status", run.Health, statusReads(run))
+	}
+}
+
 // The worker runs no Python here. It keeps the error of that failed start, so its status is the same before and after a stop.
 func TestAFunctionThatCannotStartIsStillStoppedAndStarted(t *testing.T) {
 	f := newFixture(t)

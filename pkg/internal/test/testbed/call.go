@@ -28,10 +28,20 @@ func (b *Broker) Call(t testing.TB, method, path, body string) (status int, repl
 	return status, string(content)
 }
 
-// MustCall is Call for a request that has to succeed.
+// MustCall is Call for a request that has to succeed. It repeats a read that gets a server error, because the broker fails some reads
+// that overlap a change, such as that of a function's status while an instance closes.
 func (b *Broker) MustCall(t testing.TB, method, path, body string) string {
 	t.Helper()
-	_, reply, err := b.Send(context.Background(), method, path, body)
+	var status int
+	var reply []byte
+	var err error
+	must.EventuallyNoError(t, "a reply that is no server error", func() error {
+		status, reply, err = b.Send(context.Background(), method, path, body)
+		if method == http.MethodGet && status >= http.StatusInternalServerError {
+			return err
+		}
+		return nil
+	})
 	must.NoError(t, err)
 	return string(reply)
 }

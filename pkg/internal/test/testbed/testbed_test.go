@@ -13,6 +13,7 @@ import (
 
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed"
 	"github.com/pulsync/pulsync/pkg/internal/test/testbed/must"
+	"github.com/pulsync/pulsync/pkg/internal/test/testbed/proxy"
 )
 
 func TestNameMakesAUniqueTenantName(t *testing.T) {
@@ -28,6 +29,17 @@ func TestNameMakesAUniqueTenantName(t *testing.T) {
 	b.MustCall(t, "DELETE", path, "")
 	if status, reply := b.Call(t, "GET", path, ""); status != 404 {
 		t.Errorf("deleted tenant: status %d: %s", status, reply)
+	}
+}
+
+func TestMustCallRepeatsAReadThatGetsAServerError(t *testing.T) {
+	b := *testbed.Shared(t)
+	p := must.Value(proxy.Start(b.AdminURL))(t)
+	defer p.Close()
+	b.AdminURL = p.URL()
+	p.Inject(proxy.Fault{Times: 2, Status: http.StatusInternalServerError})
+	if reply := b.MustCall(t, "GET", "/admin/v2/clusters", ""); !strings.Contains(reply, b.Cluster) {
+		t.Errorf("clusters are %s", reply)
 	}
 }
 
