@@ -90,6 +90,9 @@ demo: build launcher ## Show pulsync at work on a throwaway broker
 	@$(LAUNCH) run -- .cache/bin/demo
 
 lint: export PATH := $(LINT_HOME)/bin:$(PATH)
+# golangci-lint caches findings with absolute paths, and misses their nolint comments if those paths are gone.
+# Each location of the checkout therefore has its own cache.
+lint: export GOLANGCI_LINT_CACHE := $(LINT_HOME)/cache$(CURDIR)
 lint: linter lint-template lint-release lint-workflows ## Check the workflows, the release and formatting, then run go vet and golangci-lint
 	@unformatted=$$(find . -name '.?*' -prune -o -name testdata -prune -o -name '*.go' -exec gofmt -l {} +) || exit; \
 	test -z "$$unformatted" || { echo "Run gofmt -w on:"; echo "$$unformatted"; exit 1; } >&2
